@@ -1,0 +1,35 @@
+PYTHON ?= python3
+PORT ?= 8000
+BIN := .venv/bin
+
+.PHONY: demo test lint format
+
+demo: .venv/shop static/vendor
+	@$(BIN)/holdfirst demo --port $(PORT)
+
+test: .venv/dev static/vendor
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/dev
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+.venv/shop: requirements.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -r requirements.txt
+	printf '#!/bin/sh\nexec "%s" "%s" "$$@"\n' "$(CURDIR)/$(BIN)/python" "$(CURDIR)/launcher.py" > $(BIN)/holdfirst
+	chmod +x $(BIN)/holdfirst
+	touch $@
+
+.venv/dev: .venv/shop requirements-dev.txt
+	$(BIN)/pip install --quiet -r requirements-dev.txt
+	touch $@
+
+static/vendor: package-lock.json static/copy-vendor.mjs
+	npm ci --ignore-scripts=false

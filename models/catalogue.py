@@ -1,0 +1,75 @@
+"""The shop, its regions, its products and their dates."""
+
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from models.base import Base
+from rules.catalogue import Kind
+
+
+class Shop(Base):
+    __tablename__ = "shop"
+    __table_args__ = (sa.CheckConstraint("id = 1", name="only_one"),)
+
+    # Tells this shop's Stripe objects from those of others on the same account.
+    public_id: Mapped[str]
+    # Changes with any edit to the catalogue, so that each process knows its copy is stale.
+    edition: Mapped[str]
+    name: Mapped[str]
+    currency: Mapped[str]
+    timezone: Mapped[str]
+    local_methods: Mapped[list[str]]
+
+
+class RegionRow(Base):
+    __tablename__ = "regions"
+
+    slug: Mapped[str] = mapped_column(unique=True)
+    name: Mapped[str]
+    countries: Mapped[list[str]]
+    currency: Mapped[str]
+    # Decimals as text: SQLite would make floats of them.
+    rate: Mapped[str]
+    factor: Mapped[str]
+    step: Mapped[int] = mapped_column(sa.BigInteger)
+    round_to: Mapped[int] = mapped_column(sa.BigInteger)
+    local_methods: Mapped[list[str]]
+
+
+class ProductRow(Base):
+    __tablename__ = "products"
+
+    slug: Mapped[str] = mapped_column(unique=True)
+    position: Mapped[int]
+    kind: Mapped[Kind]
+    name: Mapped[str]
+    description: Mapped[str]
+    price: Mapped[int]
+    fixed_prices: Mapped[dict[str, int]]
+    regional: Mapped[bool]
+    minutes: Mapped[int | None]
+    on_sale: Mapped[bool]
+
+
+class ClassDate(Base):
+    __tablename__ = "dates"
+    __table_args__ = (sa.CheckConstraint("0 <= taken AND taken <= capacity", name="not_oversold"),)
+
+    ref: Mapped[str] = mapped_column(unique=True)
+    product_id: Mapped[int] = mapped_column(sa.ForeignKey("products.id"))
+    starts_at: Mapped[datetime] = mapped_column(index=True)
+    capacity: Mapped[int]
+    # Held and confirmed seats. Only services.seats changes it.
+    taken: Mapped[int] = mapped_column(default=0)
+    cancelled_at: Mapped[datetime | None]
+
+    product: Mapped[ProductRow] = relationship(lazy="joined", innerjoin=True)
+
+    @property
+    def ends_at(self) -> datetime:
+        return self.starts_at + timedelta(minutes=self.product.minutes or 0)
+
+    def is_off(self, now: datetime) -> bool:
+        return self.cancelled_at is not None or self.ends_at <= now

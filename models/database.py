@@ -1,0 +1,95 @@
+"""The connection and its transactions.
+
+Connections run in autocommit, so a read never leaves a transaction open while we wait for Stripe.
+Every write happens inside `transaction()`.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import sqlalchemy as sa
+from flask import Flask
+from flask_sqlalchemy import SQLAlchemy
+from sqlalchemy.orm import ORMExecuteState, Session
+
+from models.base import Base
+
+db = SQLAlchemy(metadata=Base.metadata, session_options={"expire_on_commit": False})
+
+_WRITING = "writing"
+# One for each request thread and background task of a process, so that none waits for the pool.
+_CONNECTIONS = 24
+_SQLITE_BUSY_MILLISECONDS = 30_000
+
+
+def connect(app: Flask, url: str) -> None:
+    app.config["SQLALCHEMY_DATABASE_URI"] = url
+    app.config["SQLALCHEMY_ENGINE_OPTIONS"] = {
+        "isolation_level": "AUTOCOMMIT",
+        "pool_size": _CONNECTIONS,
+        "pool_pre_ping": not url.startswith("sqlite"),
+        "hide_parameters": True,  # they hold addresses and tokens, and errors reach the log
+    }
+    db.init_app(app)
+
+
+def disconnect(app: Flask) -> None:
+    """Before a fork: two processes must never share a connection."""
+    with app.app_context():
+        db.engine.dispose()
+
+
+def on_sqlite() -> bool:
+    return db.engine.dialect.name == "sqlite"
+
+
+def in_transaction() -> bool:
+    return _WRITING in db.session.info
+
+
+@contextmanager
+def transaction() -> Iterator[None]:
+    """Commit the block, or none of it. Rows read earlier are read again on their next use."""
+    if in_transaction():
+        raise RuntimeError("Transactions do not nest.")
+    session = db.session()
+    session.expire_all()
+    # SQLite has no row locks: IMMEDIATE makes writers queue before they read anything.
+    begin = "BEGIN IMMEDIATE" if on_sqlite() else "BEGIN ISOLATION LEVEL READ COMMITTED"
+    session.info[_WRITING] = True
+    try:
+        session.connection().exec_driver_sql(begin)
+        yield
+        session.commit()
+    except BaseException:
+        session.rollback()
+        raise
+    finally:
+        del session.info[_WRITING]
+
+
+def rows_changed(statement: sa.Update | sa.Delete) -> int:
+    result = db.session.execute(statement, execution_options={"synchronize_session": False})
+    assert isinstance(result, sa.CursorResult)
+    return result.rowcount
+
+
+@sa.event.listens_for(sa.Engine, "connect")
+def _prepare_sqlite(connection: object, _record: object) -> None:
+    if isinstance(connection, sqlite3.Connection):
+        connection.execute(f"PRAGMA busy_timeout = {_SQLITE_BUSY_MILLISECONDS}")
+        connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("PRAGMA foreign_keys = ON")
+
+
+@sa.event.listens_for(db.session, "before_flush")
+def _require_transaction(session: Session, *_: object) -> None:
+    if _WRITING not in session.info:
+        raise RuntimeError("Write inside transaction().")
+
+
+@sa.event.listens_for(db.session, "do_orm_execute")
+def _require_transaction_for_statements(state: ORMExecuteState) -> None:
+    if state.is_insert or state.is_update or state.is_delete:
+        _require_transaction(state.session)

@@ -1,0 +1,44 @@
+"""Work that must follow a transaction, written in that transaction."""
+
+from datetime import datetime
+from enum import StrEnum
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from models.base import Base
+from models.orders import Order
+from models.states import JobState
+
+
+class JobKind(StrEnum):
+    REFUND = "refund"
+    MAIL_CONFIRMATION = "mail_confirmation"
+    MAIL_RETURNED = "mail_returned"
+    MAIL_FAILED = "mail_failed"
+    MAIL_REFUND = "mail_refund"
+
+    @property
+    def is_mail(self) -> bool:
+        return self.startswith("mail_")
+
+
+class Job(Base):
+    __tablename__ = "jobs"
+    __table_args__ = (sa.Index(None, "state", "run_at"),)
+
+    # The once-only claim.
+    key: Mapped[str] = mapped_column(unique=True)
+    kind: Mapped[JobKind]
+    # The row that the job is about. Its kind says of which table.
+    subject_id: Mapped[int]
+    order_id: Mapped[int | None] = mapped_column(sa.ForeignKey("orders.id"), index=True)
+    state: Mapped[JobState]
+    # While the job runs this is the end of its lease, so a dead runner's job simply falls due.
+    run_at: Mapped[datetime]
+    runner: Mapped[str | None]
+    tries: Mapped[int] = mapped_column(default=0)
+    error: Mapped[str | None]
+    created_at: Mapped[datetime]
+
+    order: Mapped[Order | None] = relationship()

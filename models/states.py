@@ -1,0 +1,115 @@
+"""Every state machine: its states, its allowed moves, and the one way to make a move."""
+
+from collections.abc import Mapping, Set
+from enum import StrEnum
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.orm.attributes import set_committed_value
+
+from models.base import Base
+from models.database import rows_changed
+
+
+class OrderState(StrEnum):
+    PENDING = "pending"  # seats held, code reserved
+    LAPSED = "lapsed"  # seats went back, but a payment may still come
+    SETTLING = "settling"  # a payment is accepted, and the seats cannot lapse
+    PAID = "paid"
+    CANCELLED = "cancelled"
+    REFUNDED = "refunded"
+
+
+class SeatState(StrEnum):
+    HELD = "held"
+    CONFIRMED = "confirmed"
+    RELEASED = "released"
+
+
+class CodeState(StrEnum):
+    AVAILABLE = "available"
+    RESERVED = "reserved"
+    REDEEMED = "redeemed"
+    EXPIRED = "expired"
+
+
+class AttemptState(StrEnum):
+    CREATING = "creating"  # Stripe has been asked for the page, and nobody has seen it
+    OPEN = "open"
+    CLOSING = "closing"  # we no longer want the page, but Stripe has yet to expire it
+    PROCESSING = "processing"  # a bank debit is on its way
+    DECIDED = "decided"  # paid, and the payment has its verdict
+    CLOSED = "closed"
+
+
+class PaymentState(StrEnum):
+    AUTHORISED = "authorised"
+    CAPTURED = "captured"
+    RELEASED = "released"
+
+
+class RefundState(StrEnum):
+    REQUESTED = "requested"  # written here, not yet known to Stripe
+    PENDING = "pending"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    UNNEEDED = "unneeded"  # the money went back another way first
+
+
+class JobState(StrEnum):
+    WAITING = "waiting"
+    DONE = "done"
+    FAILED = "failed"
+
+
+UNPAID = (OrderState.PENDING, OrderState.LAPSED)
+LIVE = (AttemptState.CREATING, AttemptState.OPEN, AttemptState.CLOSING, AttemptState.PROCESSING)
+
+MOVES: Mapping[type[StrEnum], Mapping[str, Set[str]]] = {
+    OrderState: {
+        "pending": {"lapsed", "settling", "cancelled"},
+        "lapsed": {"settling", "cancelled"},
+        "settling": {"paid", "cancelled"},
+        "paid": {"refunded"},
+    },
+    SeatState: {
+        "held": {"confirmed", "released"},
+        "confirmed": {"released"},
+        "released": {"held"},  # a late payment takes its seat again
+    },
+    CodeState: {
+        "available": {"reserved", "expired"},
+        "reserved": {"available", "redeemed"},
+    },
+    AttemptState: {
+        "creating": {"open", "processing", "decided", "closed"},
+        "open": {"closing", "processing", "decided", "closed"},
+        "closing": {"processing", "decided", "closed"},
+        "processing": {"decided", "closed"},
+        "closed": {"decided"},  # an approval that was under way may outlive its page
+    },
+    PaymentState: {"authorised": {"captured", "released"}},
+    RefundState: {
+        "requested": {"pending", "succeeded", "failed", "unneeded"},
+        "pending": {"succeeded", "failed"},
+        "succeeded": {"failed"},  # a bank can bounce a refund weeks later
+    },
+    JobState: {"waiting": {"done", "failed"}, "failed": {"waiting"}},
+}
+
+
+def states_before(target: StrEnum) -> list[StrEnum]:
+    machine = type(target)
+    return [machine(state) for state, targets in MOVES[machine].items() if target in targets]
+
+
+def advance(row: Base, target: StrEnum, **also: Any) -> bool:
+    """Move the row, if the state it has in the database allows. False means nothing changed."""
+    model: Any = type(row)
+    values = {"state": target, **also}
+    allowed = sa.and_(model.id == row.id, model.state.in_(states_before(target)))
+    if not rows_changed(sa.update(model).where(allowed).values(values)):
+        return False
+    for name, value in values.items():
+        set_committed_value(row, name, value)
+    return True

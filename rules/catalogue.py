@@ -1,0 +1,119 @@
+"""What is on sale, as plain values, and what it costs in each region."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from enum import StrEnum
+from fractions import Fraction
+from functools import cached_property
+from zoneinfo import ZoneInfo
+
+from rules.money import minor_per_major, round_half_up, smallest_amount
+
+STANDARD = "standard"
+
+# Up to a tenth under standard is exchange-rate noise; more than that is worth lying for.
+_DISCOUNTED_BELOW = Fraction(9, 10)
+
+
+class Kind(StrEnum):
+    DIGITAL = "digital"
+    CLASS = "class"
+
+
+@dataclass(frozen=True)
+class Region:
+    slug: str
+    name: str
+    currency: str
+    round_to: int  # minor units of the region's currency
+    countries: tuple[str, ...] = ()
+    rate: Decimal = Decimal(1)
+    factor: Decimal = Decimal(1)
+    step: int = 0  # minor units of the shop's currency
+    local_methods: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Product:
+    slug: str
+    kind: Kind
+    name: str
+    description: str
+    price: int
+    fixed_prices: Mapping[str, int]
+    regional: bool
+    minutes: int | None
+    on_sale: bool
+
+
+@dataclass(frozen=True)
+class Price:
+    amount: int
+    currency: str
+    discounted: bool = False
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    name: str
+    currency: str
+    timezone: ZoneInfo
+    local_methods: tuple[str, ...]
+    regions: Mapping[str, Region]
+    products: Mapping[str, Product]
+
+    @cached_property
+    def on_sale(self) -> list[Product]:
+        return [product for product in self.products.values() if product.on_sale]
+
+    @cached_property
+    def standard(self) -> Region:
+        unit = smallest_amount(self.currency)
+        return Region(STANDARD, "Standard", self.currency, unit, local_methods=self.local_methods)
+
+    def region_for(self, country: str | None, *, opted_out: bool = False) -> Region:
+        region = self._by_country.get(country or "", self.standard)
+        # Anyone can set the opt-out cookie, so it must never lead out of a dearer region.
+        return self.standard if opted_out and self.is_discounted(region) else region
+
+    def is_discounted(self, region: Region) -> bool:
+        return any(self.price(product, region).discounted for product in self.on_sale)
+
+    def price(self, product: Product, region: Region) -> Price:
+        return self._prices[product.slug, region.slug]
+
+    def when(self, moment: datetime) -> str:
+        """Sat 9 March 2030, 10:00 GMT."""
+        local = moment.astimezone(self.timezone)
+        return f"{local:%a} {local.day} {local:%B %Y, %H:%M %Z}"
+
+    def time(self, moment: datetime) -> str:
+        return f"{moment.astimezone(self.timezone):%H:%M %Z}"
+
+    @cached_property
+    def _by_country(self) -> dict[str, Region]:
+        return {code: region for region in self.regions.values() for code in region.countries}
+
+    @cached_property
+    def _prices(self) -> dict[tuple[str, str], Price]:
+        return {
+            (product.slug, region.slug): self._work_out(product, region)
+            for product in self.products.values()
+            for region in (self.standard, *self.regions.values())
+        }
+
+    def _work_out(self, product: Product, region: Region) -> Price:
+        if region.slug == STANDARD or not product.regional:
+            return Price(product.price, self.currency)
+        rate = Fraction(region.rate) * minor_per_major(region.currency)
+        rate /= minor_per_major(self.currency)
+        if region.slug in product.fixed_prices:
+            amount = product.fixed_prices[region.slug]
+            exact = Fraction(amount)
+        else:
+            step = region.step if product.price else 0  # what is free is free everywhere
+            exact = (product.price * Fraction(region.factor) + step) * rate
+            amount = round_half_up(exact, region.round_to)
+        return Price(amount, region.currency, exact < product.price * rate * _DISCOUNTED_BELOW)

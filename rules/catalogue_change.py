@@ -1,0 +1,213 @@
+"""Lay a catalogue file over the shop as it stands, and check that the result holds together."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from pydantic import ValidationError
+
+from rules.catalogue import STANDARD, Catalogue, Kind, Product, Region
+from rules.catalogue_file import CatalogueFile, CatalogueInvalid, ProductEntry, RegionEntry
+from rules.methods import LOCAL_METHODS
+from rules.money import LARGEST_AMOUNT, show, smallest_amount, to_minor
+from rules.text import problems_in
+
+_USUAL_MINUTES = 60
+
+
+@dataclass(frozen=True)
+class DateChange:
+    place: str
+    ref: str
+    product: str
+    starts_at: datetime
+    capacity: int
+
+
+@dataclass(frozen=True)
+class Change:
+    catalogue: Catalogue
+    dates: list[DateChange]
+    left_alone: list[str]
+
+
+def plan(document: Mapping[str, Any], current: Catalogue | None) -> Change:
+    """Raises CatalogueInvalid with every problem found. What the file leaves out is kept."""
+    try:
+        file = CatalogueFile.model_validate(document)
+    except ValidationError as error:
+        raise CatalogueInvalid(problems_in(error)) from None
+    return _Planner(file, current).plan()
+
+
+class _Planner:
+    def __init__(self, file: CatalogueFile, current: Catalogue | None) -> None:
+        self.file = file
+        self.problems: list[tuple[str, str]] = []
+        if file.shop:
+            zone, methods = ZoneInfo(file.shop.timezone), tuple(file.shop.local_methods)
+            self.shop = Catalogue(file.shop.name, file.shop.currency, zone, methods, {}, {})
+        elif current:
+            self.shop = current
+        else:
+            raise CatalogueInvalid([("shop", "is required")])
+        self.before = current or self.shop
+
+    def plan(self) -> Change:
+        regions = dict(self.before.regions)
+        regions |= {slug: self._region(slug, entry) for slug, entry in self.file.regions.items()}
+        products = dict(self.before.products)
+        for slug, entry in self.file.products.items():
+            products[slug] = self._product(slug, entry, regions)
+        if self.file.products.keys() == products.keys():  # a whole file also sets the order
+            products = {slug: products[slug] for slug in self.file.products}
+        catalogue = replace(self.shop, regions=regions, products=products)
+        left_alone = [f"regions.{slug}" for slug in regions if slug not in self.file.regions]
+        left_alone += [f"products.{slug}" for slug in products if slug not in self.file.products]
+        dates = self._dates()
+        self._check_methods("shop", catalogue.standard)
+        self._check_countries(regions.values())
+        self._check_currency_changes(catalogue, left_alone)
+        if not self.problems:
+            self._check_prices(catalogue)
+        if self.problems:
+            raise CatalogueInvalid(self.problems)
+        return Change(catalogue, dates, left_alone)
+
+    def _refuse(self, place: str, problem: str) -> None:
+        self.problems.append((place, problem))
+
+    def _minor(self, place: str, major: Decimal, currency: str) -> int:
+        try:
+            return to_minor(major, currency)
+        except ValueError as error:
+            self._refuse(place, str(error))
+            return 0
+
+    def _region(self, slug: str, entry: RegionEntry) -> Region:
+        place = f"regions.{slug}"
+        if slug == STANDARD:
+            self._refuse(place, "this name is kept for countries in no region")
+        if entry.rate is None and entry.currency != self.shop.currency:
+            self._refuse(
+                f"{place}.rate", f"say how many {entry.currency} one {self.shop.currency} is"
+            )
+        if entry.rate not in (None, 1) and entry.currency == self.shop.currency:
+            self._refuse(
+                f"{place}.rate", "must be 1 in the shop's own currency; use factor instead"
+            )
+        region = Region(
+            slug=slug,
+            name=entry.name,
+            countries=tuple(dict.fromkeys(entry.countries)),
+            currency=entry.currency,
+            rate=entry.rate or Decimal(1),
+            factor=entry.factor,
+            step=self._minor(f"{place}.step", entry.step, self.shop.currency),
+            round_to=self._minor(f"{place}.round_to", entry.round_to or Decimal(0), entry.currency)
+            or smallest_amount(entry.currency),
+            local_methods=tuple(dict.fromkeys(entry.local_methods)),
+        )
+        self._check_methods(place, region)
+        return region
+
+    def _product(self, slug: str, entry: ProductEntry, regions: Mapping[str, Region]) -> Product:
+        place = f"products.{slug}"
+        digital = entry.kind is Kind.DIGITAL
+        regional = digital if entry.regional is None else entry.regional
+        if digital and (entry.dates or entry.minutes):
+            self._refuse(f"{place}.kind", "only a class has dates and minutes")
+        if slug in self.before.products and self.before.products[slug].kind is not entry.kind:
+            self._refuse(f"{place}.kind", "cannot change; add a new product instead")
+        if entry.prices and not regional:
+            self._refuse(f"{place}.prices", "these need regional = true")
+        for unknown in entry.prices.keys() - regions.keys():
+            self._refuse(f"{place}.prices.{unknown}", "there is no such region")
+        return Product(
+            slug=slug,
+            kind=entry.kind,
+            name=entry.name,
+            description=entry.description,
+            price=self._minor(f"{place}.price", entry.price, self.shop.currency),
+            fixed_prices={
+                region: self._minor(f"{place}.prices.{region}", major, regions[region].currency)
+                for region, major in entry.prices.items()
+                if region in regions
+            },
+            regional=regional,
+            minutes=None if digital else entry.minutes or _USUAL_MINUTES,
+            on_sale=entry.on_sale,
+        )
+
+    def _dates(self) -> list[DateChange]:
+        dates: dict[str, DateChange] = {}
+        for slug, product in self.file.products.items():
+            for index, entry in enumerate(product.dates):
+                place = f"products.{slug}.dates[{index}]"
+                if entry.ref in dates:
+                    self._refuse(f"{place}.ref", f"{entry.ref} is also {dates[entry.ref].place}")
+                starts_at = self._moment(f"{place}.starts", entry.starts)
+                dates[entry.ref] = DateChange(place, entry.ref, slug, starts_at, entry.capacity)
+        return list(dates.values())
+
+    def _moment(self, place: str, starts: datetime) -> datetime:
+        if starts.tzinfo is None:
+            starts = starts.replace(tzinfo=self.shop.timezone)
+            if starts.utcoffset() != starts.replace(fold=1).utcoffset():
+                self._refuse(
+                    place,
+                    f"the clocks change at this time in {self.shop.timezone}; "
+                    "choose another time, or add an offset such as +01:00",
+                )
+        return starts.astimezone(UTC)
+
+    def _check_methods(self, place: str, region: Region) -> None:
+        for method in (LOCAL_METHODS[name] for name in region.local_methods):
+            if method.currency != region.currency:
+                self._refuse(f"{place}.local_methods", f"{method.label} needs {method.currency}")
+            elif region.countries and method.country not in region.countries:
+                self._refuse(
+                    f"{place}.local_methods", f"{method.label} needs {method.country} in countries"
+                )
+
+    def _check_countries(self, regions: Iterable[Region]) -> None:
+        homes: dict[str, str] = {}
+        # The file's regions come last, so that a clash is named where it can be mended.
+        for region in sorted(regions, key=lambda region: region.slug in self.file.regions):
+            for country in region.countries:
+                if (home := homes.setdefault(country, region.slug)) != region.slug:
+                    self._refuse(
+                        f"regions.{region.slug}.countries", f"{country} is also in regions.{home}"
+                    )
+
+    def _check_currency_changes(self, after: Catalogue, left_alone: list[str]) -> None:
+        """Amounts that the file leaves out must not be read as another currency's."""
+        if after.currency != self.before.currency and left_alone:
+            self._refuse("shop.currency", f"to change it, also restate {', '.join(left_alone)}")
+        for product in after.products.values():
+            for slug in () if product.slug in self.file.products else product.fixed_prices:
+                if after.regions[slug].currency != self.before.regions[slug].currency:
+                    self._refuse(
+                        f"regions.{slug}.currency",
+                        f"to change it, also restate products.{product.slug}, which "
+                        "has a price in it",
+                    )
+
+    def _check_prices(self, catalogue: Catalogue) -> None:
+        for product in catalogue.products.values():
+            for region in (catalogue.standard, *catalogue.regions.values()):
+                price = catalogue.price(product, region)
+                comes_to = f"comes to {show(price.amount, price.currency)} in {region.name}"
+                if price.amount > LARGEST_AMOUNT:
+                    self._refuse(
+                        f"products.{product.slug}.price", f"{comes_to}, too much for Stripe"
+                    )
+                    break
+                if price.amount <= 0 < product.price:
+                    self._refuse(
+                        f"products.{product.slug}.price",
+                        f"{comes_to}, which leaves no payment to check the country by",
+                    )

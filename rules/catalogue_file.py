@@ -1,0 +1,143 @@
+"""The catalogue as an owner writes it: its keys, their types, and each value's own limits."""
+
+import re
+import tomllib
+from datetime import datetime
+from decimal import Decimal
+from typing import Annotated, Any
+from zoneinfo import available_timezones
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, Strict
+
+from rules.catalogue import Kind
+from rules.countries import known_country
+from rules.errors import Invalid
+from rules.methods import LOCAL_METHODS
+from rules.money import CURRENCIES
+from rules.text import Name
+
+LARGEST_FILE = 1_000_000
+
+
+class CatalogueInvalid(Invalid):
+    def __init__(self, problems: list[tuple[str, str]]) -> None:
+        super().__init__("\n".join(f"{place}: {problem}" for place, problem in problems))
+        self.problems = problems
+
+
+def parse_toml(content: bytes) -> dict[str, Any]:
+    if len(content) > LARGEST_FILE:
+        raise Invalid("The file is larger than 1 MB.")
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"), parse_float=Decimal)
+    except UnicodeDecodeError:
+        raise Invalid("The file is not UTF-8, which TOML requires. Save it as UTF-8.") from None
+    except RecursionError:
+        raise Invalid("The file is nested too deeply to be a catalogue.") from None
+    except ValueError as error:
+        raise Invalid(f"The file is not valid TOML: {error}") from None
+
+
+def _slug(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,79}", text):
+        raise ValueError("use up to 80 letters, digits, hyphens and underscores")
+    return text
+
+
+def _currency(text: str) -> str:
+    if (code := text.strip().upper()) not in CURRENCIES:
+        raise ValueError(f"{text!r} is not a supported currency")
+    return code
+
+
+def _country(text: str) -> str:
+    if (code := known_country(text)) is None:
+        hint = " (the United Kingdom is GB)" if text.strip().upper() == "UK" else ""
+        raise ValueError(f"{text!r} is not a two-letter country code{hint}")
+    return code
+
+
+def _method(text: str) -> str:
+    if (method := text.strip().lower()) not in LOCAL_METHODS:
+        raise ValueError(f"{text!r} is not one of {', '.join(LOCAL_METHODS)}")
+    return method
+
+
+def _timezone(text: str) -> str:
+    zones = {zone.lower(): zone for zone in available_timezones()}
+    if (zone := zones.get(text.strip().lower())) is None:
+        raise ValueError(f"{text!r} is not a time zone such as Europe/London")
+    return zone
+
+
+def _plain_number(value: object) -> object:
+    # "1,500" is 1500 to some and 1.5 to others, so it is refused, not guessed.
+    if isinstance(value, str) and not re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)", value.strip()):
+        raise ValueError(f"write {value!r} as a plain number with a decimal point, such as 1500.50")
+    return value
+
+
+def _date_and_time(value: object) -> object:
+    if isinstance(value, str) and ":" in value:
+        value = datetime.fromisoformat(value.strip())
+    if not isinstance(value, datetime) or not 2000 <= value.year <= 2200:
+        raise ValueError("give a date with a time, such as 2030-03-09T10:00:00")
+    return value
+
+
+Slug = Annotated[str, AfterValidator(_slug)]
+Title = Annotated[Name, Field(min_length=1)]
+Currency = Annotated[str, AfterValidator(_currency)]
+Methods = list[Annotated[str, AfterValidator(_method)]]
+Number = Annotated[
+    Decimal, Field(gt=-(10**8), lt=10**8, decimal_places=12), BeforeValidator(_plain_number)
+]
+Amount = Annotated[Number, Field(ge=0)]
+Positive = Annotated[Number, Field(gt=0)]
+Count = Annotated[int, Field(ge=0, le=100_000), BeforeValidator(_plain_number)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+
+class ShopEntry(_Table):
+    name: Title
+    currency: Currency
+    timezone: Annotated[str, AfterValidator(_timezone)]
+    local_methods: Methods = []
+
+
+class RegionEntry(_Table):
+    name: Title
+    countries: list[Annotated[str, AfterValidator(_country)]]
+    currency: Currency
+    rate: Positive | None = None
+    factor: Positive = Decimal(1)
+    step: Number = Decimal(0)
+    round_to: Positive | None = None
+    local_methods: Methods = []
+
+
+class DateEntry(_Table):
+    ref: Slug
+    starts: Annotated[datetime, Strict(), BeforeValidator(_date_and_time)]
+    capacity: Count
+
+
+class ProductEntry(_Table):
+    kind: Kind
+    name: Title
+    description: Annotated[str, Field(max_length=2000)] = ""
+    price: Amount
+    prices: dict[str, Amount] = {}
+    regional: bool | None = None
+    on_sale: bool = True
+    minutes: Annotated[Count, Field(gt=0)] | None = None
+    dates: list[DateEntry] = []
+
+
+class CatalogueFile(_Table):
+    shop: ShopEntry | None = None
+    regions: dict[Slug, RegionEntry] = {}
+    products: dict[Slug, ProductEntry] = {}

@@ -1,0 +1,123 @@
+"""The request that creates a Stripe Checkout page, and its idempotency key.
+
+A key promises that the body will not change. So the body depends only on the attempt's frozen
+terms and an hour number, and the key is derived from the finished body.
+"""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any, TypedDict
+from urllib.parse import urlencode
+
+from rules.countries import any_of
+from rules.methods import CARD
+
+_HOUR = 3600
+# Stripe accepts 30 minutes to 24 hours. This is inside that whenever in the hour it is sent.
+_PAGE_HOURS = 23
+_MOST_COUNTRIES_NAMED = 20
+
+SHOP_KEY, ORDER_KEY, ATTEMPT_KEY = "holdfirst_shop", "holdfirst_order", "holdfirst_attempt"
+
+
+class PageLine(TypedDict):
+    name: str
+    amount: int
+    quantity: int
+
+
+class Terms(TypedDict):
+    """All that a page depends on, stored with its attempt."""
+
+    shop: str
+    order: str
+    region: str
+    email: str
+    currency: str
+    lines: list[PageLine]
+    method: str
+    card_countries: list[str]
+    has_seats: bool
+    success_url: str
+    cancel_url: str
+    card_check_url: str
+
+
+def bucket_of(now: datetime) -> int:
+    return int(now.timestamp()) // _HOUR
+
+
+def page_expiry(bucket: int) -> datetime:
+    return datetime.fromtimestamp((bucket + _PAGE_HOURS) * _HOUR, UTC)
+
+
+def session_body(attempt_id: int, terms: Terms, bucket: int) -> dict[str, Any]:
+    metadata = {
+        SHOP_KEY: terms["shop"],
+        ORDER_KEY: terms["order"],
+        ATTEMPT_KEY: str(attempt_id),
+        "price_region": terms["region"],
+    }
+    body: dict[str, Any] = {
+        "mode": "payment",
+        "line_items": [_line_item(line, terms["currency"]) for line in terms["lines"]],
+        "customer_email": terms["email"],
+        "client_reference_id": terms["order"],
+        "expires_at": int(page_expiry(bucket).timestamp()),
+        "success_url": terms["success_url"],
+        "cancel_url": terms["cancel_url"],
+        "metadata": metadata,
+        "payment_intent_data": {"description": f"Order {terms['order']}", "metadata": metadata},
+        # Each of these would let Stripe charge a total, or open a page, that we never agreed to.
+        "adaptive_pricing": {"enabled": False},
+        "allow_promotion_codes": False,
+        "after_expiration": {"recovery": {"enabled": False}},
+    }
+    if terms["method"] != CARD:
+        body["allowed_payment_method_types"] = [terms["method"]]
+    elif terms["card_countries"] or terms["has_seats"]:
+        body["payment_intent_data"]["capture_method"] = "manual"
+        body |= _card_check(terms["card_countries"])
+    else:
+        return body
+    return body | {"success_url": terms["card_check_url"] + "?session_id={CHECKOUT_SESSION_ID}"}
+
+
+def idempotency_key(attempt_id: int, bucket: int, body: Mapping[str, Any]) -> str:
+    posted = urlencode([field for name in body for field in _fields(name, body[name])], safe="[]")
+    digest = hashlib.sha256(posted.encode()).hexdigest()[:16]
+    return f"holdfirst-checkout-{attempt_id}-{bucket}-{digest}"
+
+
+def _line_item(line: PageLine, currency: str) -> dict[str, Any]:
+    return {
+        "quantity": line["quantity"],
+        "price_data": {
+            "currency": currency.lower(),
+            "unit_amount": line["amount"],
+            "product_data": {"name": line["name"]},
+        },
+    }
+
+
+def _card_check(countries: list[str]) -> dict[str, Any]:
+    if not countries:
+        return {}
+    where = any_of(countries) if len(countries) <= _MOST_COUNTRIES_NAMED else "your region"
+    notice = f"This price is for cards issued in {where}. Any other card is released, not charged."
+    return {
+        "allowed_payment_method_types": [CARD],
+        # Link can stand a US card in for the buyer's own.
+        "wallet_options": {"link": {"display": "never"}},
+        "custom_text": {"submit": {"message": notice}},
+    }
+
+
+def _fields(name: str, value: object) -> Iterator[tuple[str, str]]:
+    """Flatten as the SDK does, so that the bytes hashed are the bytes sent."""
+    if isinstance(value, Mapping | list):
+        for key, inner in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from _fields(f"{name}[{key}]", inner)
+    else:
+        yield name, str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,73 @@
+"""Refusals. Each has a stable name for programs and a message that a person can act on."""
+
+from typing import ClassVar
+
+
+class ShopError(Exception):
+    name: ClassVar[str]
+
+
+class Invalid(ShopError):
+    name = "invalid"
+
+
+class NotFound(ShopError):
+    name = "not_found"
+
+
+class SoldOut(ShopError):
+    name = "sold_out"
+
+
+class CodeUnavailable(ShopError):
+    name = "code_unavailable"
+
+
+class OrderClosed(ShopError):
+    name = "order_closed"
+
+
+class QuoteChanged(ShopError):
+    name = "quote_changed"
+
+
+class TooManyHolds(ShopError):
+    name = "too_many_holds"
+
+
+class MethodUnavailable(ShopError):
+    name = "method_unavailable"
+
+
+class NotSetUp(ShopError):
+    name = "not_set_up"
+
+
+class UpstreamError(ShopError):
+    """A call to Stripe failed."""
+
+    # The order to retry with, set by whoever knows it.
+    order_id: str | None = None
+
+
+class UpstreamRefused(UpstreamError):
+    name = "upstream_refused"
+
+    def __init__(self, status: int, code: str | None) -> None:
+        super().__init__("Stripe answered with an error. Please try again.")
+        self.status = status
+        self.code = code
+
+    @property
+    def busy(self) -> bool:
+        """Stripe stores no answer for these, so the same request can be sent again."""
+        return self.status in (409, 429)
+
+
+class UpstreamUnreachable(UpstreamError):
+    """Carries nothing of its cause, which can name internal hosts."""
+
+    name = "upstream_unreachable"
+
+    def __init__(self) -> None:
+        super().__init__("Stripe did not answer. Please try again.")

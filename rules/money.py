@@ -1,0 +1,69 @@
+"""Money is an integer of minor units, counted as Stripe counts them, beside a currency."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from fractions import Fraction
+from functools import lru_cache
+from math import floor
+
+from babel.numbers import format_currency
+
+NO_DECIMALS = frozenset("BIF CLP DJF GNF JPY KMF KRW MGA PYG RWF VND VUV XAF XOF XPF".split())
+
+# UGX and the three-decimal currencies are left out: Stripe's rules for them are unclear.
+CURRENCIES = NO_DECIMALS | frozenset(
+    """
+    AED AFN ALL AMD ANG AOA ARS AUD AWG AZN BAM BBD BDT BMD BND BOB BRL BSD BWP BYN BZD CAD CDF CHF
+    CNY COP CRC CVE CZK DKK DOP DZD EGP ETB EUR FJD FKP GBP GEL GIP GMD GTQ GYD HKD HNL HTG HUF IDR
+    ILS INR ISK JMD KES KGS KHR KYD KZT LAK LBP LKR LRD LSL MAD MDL MKD MMK MNT MOP MUR MVR MWK MXN
+    MYR MZN NAD NGN NIO NOK NPR NZD PAB PEN PGK PHP PKR PLN QAR RON RSD RUB SAR SBD SCR SEK SGD SHP
+    SLE SOS SRD SZL THB TJS TOP TRY TTD TWD TZS UAH USD UYU UZS WST XCD XCG YER ZAR ZMW
+    """.split()
+)
+
+# Stripe's limit on one payment is eight digits.
+LARGEST_AMOUNT = 99_999_999
+
+
+def minor_per_major(currency: str) -> int:
+    return 1 if currency in NO_DECIMALS else 100
+
+
+def smallest_amount(currency: str) -> int:
+    """Stripe wants ISK multiplied by 100, and refuses fractions of a króna."""
+    return 100 if currency == "ISK" else 1
+
+
+def to_major(amount: int, currency: str) -> Decimal:
+    return Decimal(amount) / minor_per_major(currency)
+
+
+def to_minor(major: Decimal, currency: str) -> int:
+    amount = major * minor_per_major(currency)
+    if amount % smallest_amount(currency):
+        raise ValueError(f"{major} has more decimal places than {currency} allows")
+    return int(amount)
+
+
+def round_half_up(value: Fraction, unit: int) -> int:
+    return floor(value / unit + Fraction(1, 2)) * unit
+
+
+def spread(total: int, weights: Sequence[int], unit: int = 1) -> list[int]:
+    """Split `total` in proportion to `weights` by largest remainder. Ties go to the earliest."""
+    whole = sum(weights) or 1
+    exact = [divmod(total // unit * weight, whole) for weight in weights]
+    left_over = total // unit - sum(share for share, _ in exact)
+    rounded_up = sorted(range(len(exact)), key=lambda index: -exact[index][1])[:left_over]
+    return [(share + (index in rounded_up)) * unit for index, (share, _) in enumerate(exact)]
+
+
+@lru_cache(maxsize=4096)
+def show(amount: int, currency: str) -> str:
+    """£15, £41.67, ₹1,00,000."""
+    digits = "#,##,##0" if currency == "INR" else "#,##0"
+    decimals = ".00" if amount % minor_per_major(currency) else ""
+    text = format_currency(
+        to_major(amount, currency), currency, f"¤{digits}{decimals}", "en", currency_digits=False
+    )
+    return text.replace(currency, f"{currency}\N{NO-BREAK SPACE}")

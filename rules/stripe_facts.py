@@ -1,0 +1,72 @@
+"""What Stripe told us, reduced to what the shop acts on."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class DeclineFact:
+    id: str  # the same however we hear of this decline
+    code: str
+    card_country: str | None
+
+
+@dataclass(frozen=True)
+class Intent:
+    id: str
+    status: str
+    amount: int  # once captured, what was really taken
+    currency: str
+    method: str | None = None
+    card_country: str | None = None
+    refunded: int = 0
+    disputed: bool = False
+    decline: DeclineFact | None = None
+
+    @property
+    def authorised(self) -> bool:
+        return self.status == "requires_capture"
+
+    @property
+    def succeeded(self) -> bool:
+        return self.status == "succeeded"
+
+
+@dataclass(frozen=True)
+class NewPage:
+    session_id: str
+    url: str
+    methods: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A page and its payment, as Stripe has them now."""
+
+    page: str  # open, complete or expired
+    intent: Intent | None  # None until the buyer first tries to pay
+
+
+@dataclass(frozen=True)
+class RefundFact:
+    id: str
+    our_id: str | None  # None for one made in Stripe's dashboard
+    amount: int
+    outcome: Literal["pending", "succeeded", "failed"]
+    failure: str | None
+
+
+DisputeOutcome = Literal["open", "lost", "won"]
+
+
+@dataclass(frozen=True)
+class Event:
+    """A hint to look at Stripe. Only its decline is taken as told."""
+
+    live: bool
+    session_id: str | None
+    intent_id: str | None
+    shop: str | None
+    order: str | None
+    attempt: str | None
+    decline: DeclineFact | None

@@ -1,0 +1,62 @@
+"""What people type, made fit to store. The annotated types are for pydantic models."""
+
+import re
+import secrets
+from collections.abc import Iterable
+from typing import Annotated
+
+from email_validator import validate_email
+from pydantic import AfterValidator, StringConstraints, ValidationError
+
+NAME_LENGTH = 100
+
+# No 0/O, 1/I/L or U, so that a code survives being read aloud and typed.
+_PLAIN_CHARACTERS = "23456789ABCDEFGHJKMNPQRSTVWXYZ"
+_BLANKS_AND_CONTROLS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
+
+
+def one_line(text: str) -> str:
+    return _BLANKS_AND_CONTROLS.sub(" ", text).strip()
+
+
+def clean_email(text: str) -> str:
+    """Raises ValueError, with the reason, for what is no address."""
+    address = validate_email(
+        text.strip(), check_deliverability=False, allow_smtputf8=False, test_environment=True
+    )
+    return address.ascii_email or address.normalized
+
+
+def clean_code(text: str) -> str:
+    return "".join(text.split()).upper()
+
+
+def random_code(*groups: int) -> str:
+    """Groups of the given lengths, such as K7QM-2XWD, at 4.9 bits a character."""
+    return "-".join("".join(secrets.choice(_PLAIN_CHARACTERS) for _ in range(n)) for n in groups)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def place(path: Iterable[str | int]) -> str:
+    """products.wheel.dates[0].capacity"""
+    parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+    return "".join(parts).lstrip(".").removesuffix(".[key]")
+
+
+def problems_in(error: ValidationError) -> list[tuple[str, str]]:
+    """Each of pydantic's findings as (place, what is wrong there)."""
+    wording = {"extra_forbidden": "unknown key", "missing": "is required"}
+    return [
+        (
+            place(found["loc"]),
+            wording.get(found["type"], found["msg"].removeprefix("Value error, ")),
+        )
+        for found in error.errors()
+    ]
+
+
+Name = Annotated[str, StringConstraints(max_length=NAME_LENGTH), AfterValidator(one_line)]
+Email = Annotated[str, StringConstraints(max_length=320), AfterValidator(clean_email)]

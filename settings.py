@@ -1,0 +1,156 @@
+"""Typed settings, read from HOLDFIRST_* environment variables."""
+
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from email.utils import parseaddr
+from pathlib import Path
+from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
+
+from rules.errors import NotSetUp
+from rules.return_urls import origin_of
+from rules.text import problems_in
+
+PREFIX = "HOLDFIRST_"
+_NEEDED_TO_SELL = ("public_url", "stripe_secret_key", "stripe_webhook_secret")
+
+
+def _origin(url: str) -> str:
+    origin = origin_of(url)
+    if origin is None or urlsplit(url).path.strip("/"):
+        raise ValueError("give an address with no path, such as https://shop.example")
+    return origin
+
+
+def _database_url(url: str) -> str:
+    scheme, _, rest = url.partition("://")
+    if scheme in ("postgres", "postgresql", "postgresql+psycopg"):
+        return f"postgresql+psycopg://{rest}"
+    if scheme != "sqlite":
+        raise ValueError("give a postgresql:// or sqlite:/// URL")
+    return url
+
+
+def _smtp_url(url: str) -> str:
+    parts = urlsplit(url)
+    if (
+        parts.scheme not in ("smtp", "smtp+starttls", "smtps")
+        or not parts.hostname
+        or parts.port == 0
+    ):
+        raise ValueError("give smtp://, smtp+starttls:// or smtps://, then a host")
+    return url
+
+
+def _sender(text: str) -> str:
+    if "@" not in parseaddr(text)[1]:
+        raise ValueError("give an address, such as Studio <hello@shop.example>")
+    return text
+
+
+def _comma_separated(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+Origin = Annotated[str, AfterValidator(_origin)]
+Seconds = Annotated[float, Field(gt=0, le=366 * 86400)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, env_ignore_empty=True, str_strip_whitespace=True
+    )
+
+    data_dir: Path = Path("data")
+    database_url: Annotated[str, AfterValidator(_database_url)] | None = Field(None, repr=False)
+    public_url: Origin | None = None
+    secret_key: SecretStr | None = None
+
+    stripe_secret_key: SecretStr | None = None
+    stripe_webhook_secret: SecretStr | None = None
+    stripe_api_base: Origin = "https://api.stripe.com"
+    stripe_checkout_origin: Origin = "https://checkout.stripe.com"
+    stripe_timeout_seconds: Seconds = 8
+    stripe_retries: int = Field(2, ge=0, le=5)
+
+    country_header: str | None = None
+    proxies: int = Field(0, ge=0)
+    return_origins: Annotated[list[Origin], NoDecode, BeforeValidator(_comma_separated)] = []
+    seats_per_address: int = Field(50, gt=0)
+
+    smtp_url: Annotated[str, AfterValidator(_smtp_url)] | None = Field(None, repr=False)
+    mail_from: Annotated[str, AfterValidator(_sender)] | None = None
+
+    hold_seconds: Seconds = 600
+    link_hold_seconds: Seconds = 172_800
+    page_grace_seconds: Seconds = 1800
+
+    @model_validator(mode="after")
+    def _mail_has_a_sender(self) -> Self:
+        if self.smtp_url and not self.mail_from:
+            raise ValueError(f"{PREFIX}SMTP_URL needs {PREFIX}MAIL_FROM")
+        return self
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        try:
+            return cls()
+        except ValidationError as error:
+            lines = [
+                f"{PREFIX}{name.upper()}: {problem}" if name else problem
+                for name, problem in problems_in(error)
+            ]
+            raise NotSetUp("\n".join(lines)) from None
+
+    @property
+    def live(self) -> bool:
+        key = self.stripe_secret_key
+        return key is not None and key.get_secret_value().startswith(("sk_live_", "rk_live_"))
+
+    @property
+    def https(self) -> bool:
+        return (self.public_url or "").startswith("https:")
+
+    @property
+    def database(self) -> str:
+        return self.database_url or f"sqlite:///{self.data_dir.resolve() / 'shop.sqlite3'}"
+
+    def require_for_selling(self) -> None:
+        if missing := [
+            PREFIX + name.upper() for name in _NEEDED_TO_SELL if not getattr(self, name)
+        ]:
+            raise NotSetUp(f"The shop cannot take payments without {', '.join(missing)}.")
+
+    def signing_key(self) -> str:
+        if self.secret_key:
+            return self.secret_key.get_secret_value()
+        path = self.data_dir / "secret-key"
+        if not path.exists():
+            # A link appears whole or not at all, so processes that start together share one key.
+            with tempfile.NamedTemporaryFile("w", dir=self.data_dir) as draft:
+                print(secrets.token_urlsafe(48), file=draft, flush=True)
+                with suppress(FileExistsError):
+                    os.link(draft.name, path)
+        return path.read_text().strip()
+
+
+class IsolatedSettings(Settings):
+    """Ignores the environment, so that a demo or a test can never reach a real shop."""
+
+    @classmethod
+    def settings_customise_sources(
+        cls, *_: Any, **sources: Any
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return (sources["init_settings"],)
