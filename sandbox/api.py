@@ -1,0 +1,118 @@
+"""The routes of Stripe's API that the SDK calls."""
+
+import socket
+from collections.abc import Callable
+from urllib.parse import parse_qsl
+
+from flask import Blueprint, Response, request
+from stripe import params as sdk
+from stripe.params import checkout as sdk_checkout
+
+from sandbox import intents, params, refunds, sessions
+from sandbox.account import Account
+from sandbox.errors import ApiError, BadParameter
+from sandbox.front_desk import AnswerLost, Call
+from sandbox.shapes import Json, new_id
+from sandbox.state import state
+
+blueprint = Blueprint("api", __name__, url_prefix="/v1")
+
+Work = Callable[..., Json]
+
+
+def route(method: str, rule: str, params_type: type) -> Callable[[Work], Work]:
+    def register(work: Work) -> Work:
+        def view(**ids: str) -> Response:
+            return _serve(lambda account, given: work(account, given, **ids), params_type)
+
+        blueprint.add_url_rule(rule, f"{method} {rule}", view, methods=[method])
+        return work
+
+    return register
+
+
+def _serve(work: Work, params_type: type) -> Response:
+    sent = request.authorization
+    if not (sent and (sent.token or "").startswith(("sk_test_", "rk_test_"))):
+        raise ApiError("Invalid API key. The sandbox takes test keys only.", 401)
+    body = (request.get_data() if request.method == "POST" else request.query_string).decode()
+    account = state().account
+
+    def checked_work() -> Json:
+        given = params.parse(parse_qsl(body, keep_blank_values=True), params_type)
+        return account.expanded(work(account, given), given.get("expand", []))
+
+    call = Call(request.method, request.path, body, request.headers.get("Idempotency-Key"))
+    try:
+        answer = state().desk.handle(call, checked_work)
+    except AnswerLost:
+        request.environ["werkzeug.socket"].shutdown(socket.SHUT_RDWR)
+        return Response()
+    response = Response(
+        answer.body, answer.status, {"Request-Id": new_id("req")}, "application/json"
+    )
+    if answer.replayed:
+        response.headers["Idempotent-Replayed"] = "true"
+    if "lock_timeout" in answer.body and answer.status == 429:
+        response.headers["Stripe-Should-Retry"] = "true"
+    elif answer.status >= 500 and call.method == "POST":
+        response.headers["Stripe-Should-Retry"] = "false"  # it would only be replayed
+    return response
+
+
+@route("POST", "/checkout/sessions", sdk_checkout.SessionCreateParams)
+def create_session(account: Account, given: Json) -> Json:
+    return sessions.create(account, given, request.host_url.rstrip("/"))
+
+
+@route("GET", "/checkout/sessions/<session_id>", sdk_checkout.SessionRetrieveParams)
+def read_session(account: Account, _given: Json, session_id: str) -> Json:
+    return account.get("checkout.session", session_id)
+
+
+@route("POST", "/checkout/sessions/<session_id>/expire", sdk_checkout.SessionExpireParams)
+def expire_session(account: Account, _given: Json, session_id: str) -> Json:
+    return sessions.expire(account, account.get("checkout.session", session_id))
+
+
+@route("GET", "/payment_intents/<intent_id>", sdk.PaymentIntentRetrieveParams)
+def read_intent(account: Account, _given: Json, intent_id: str) -> Json:
+    return account.get("payment_intent", intent_id)
+
+
+@route("POST", "/payment_intents/<intent_id>/capture", sdk.PaymentIntentCaptureParams)
+def capture(account: Account, given: Json, intent_id: str) -> Json:
+    intent = account.get("payment_intent", intent_id)
+    return intents.capture(account, intent, given.get("amount_to_capture"))
+
+
+@route("POST", "/payment_intents/<intent_id>/cancel", sdk.PaymentIntentCancelParams)
+def cancel(account: Account, given: Json, intent_id: str) -> Json:
+    intent = account.get("payment_intent", intent_id)
+    return intents.cancel(account, intent, given.get("cancellation_reason"))
+
+
+route("POST", "/refunds", sdk.RefundCreateParams)(refunds.create)
+
+
+def _lister(kind: str) -> Work:
+    def list_newest_first(account: Account, given: Json) -> Json:
+        if not 1 <= (limit := given.get("limit", 10)) <= 100:
+            raise BadParameter("limit", "limit must be from 1 to 100.")
+        filters = {k: v for k, v in given.items() if k not in ("limit", "starting_after", "expand")}
+        if unsupported := filters.keys() - {"payment_intent", "charge", "status"}:
+            raise BadParameter(min(unsupported), "The sandbox does not have this filter.")
+        found = [item for item in reversed(account.all(kind)) if filters.items() <= item.items()]
+        if "starting_after" in given:
+            found = found[found.index(account.get(kind, given["starting_after"])) + 1 :]
+        paths = [path.removeprefix("data.") for path in given.pop("expand", [])]
+        page = [account.expanded(item, paths) for item in found[:limit]]
+        return {"object": "list", "url": request.path, "has_more": len(found) > limit, "data": page}
+
+    return list_newest_first
+
+
+route("GET", "/checkout/sessions", sdk_checkout.SessionListParams)(_lister("checkout.session"))
+route("GET", "/payment_intents", sdk.PaymentIntentListParams)(_lister("payment_intent"))
+route("GET", "/refunds", sdk.RefundListParams)(_lister("refund"))
+route("GET", "/disputes", sdk.DisputeListParams)(_lister("dispute"))

@@ -1,0 +1,80 @@
+"""Controls for tests that run in another process. Each takes and gives JSON."""
+
+from dataclasses import replace
+
+from flask import Blueprint, request
+
+from sandbox import intents, paying, refunds
+from sandbox.errors import ApiError
+from sandbox.front_desk import Fault
+from sandbox.shapes import Json
+from sandbox.state import state
+
+blueprint = Blueprint("controls", __name__, url_prefix="/controls")
+
+
+@blueprint.post("/faults")
+def plant_fault() -> Json:
+    state().desk.faults.append(fault := Fault(**request.get_json()))
+    return vars(fault)
+
+
+@blueprint.post("/switches")
+def set_switches() -> Json:
+    account = state().account
+    account.switches = replace(account.switches, **request.get_json())
+    return vars(account.switches)
+
+
+@blueprint.post("/clock")
+def advance_clock() -> Json:
+    state().account.advance(request.get_json()["seconds"])
+    return {"now": state().account.now()}
+
+
+@blueprint.post("/webhooks")
+def set_delivery() -> Json:
+    courier, given = state().courier, request.get_json()
+    settings = {
+        name: given.get(name, getattr(courier, name)) for name in ("mode", "delay", "copies")
+    }
+    vars(courier).update(settings)
+    return settings
+
+
+@blueprint.get("/events")
+def list_events() -> list[Json]:
+    return state().courier.events
+
+
+@blueprint.post("/events/<event_id>/deliver")
+def deliver(event_id: str) -> Json:
+    courier = state().courier
+    if not (found := [event for event in courier.events if event["id"] == event_id]):
+        raise ApiError("No such event.", 404)
+    return {"status": courier.deliver(found[0], under_new_id="new_id" in request.args)}
+
+
+@blueprint.post("/sessions/<session_id>/debit")
+def finish_debit(session_id: str) -> Json:
+    with (account := state().account).lock:
+        session = account.get("checkout.session", session_id)
+        paying.finish_debit(account, session, succeeds=request.get_json()["succeeds"])
+        return session
+
+
+@blueprint.post("/payment_intents/<intent_id>/dispute")
+def dispute(intent_id: str) -> Json:
+    with (account := state().account).lock:
+        intent = account.get("payment_intent", intent_id)
+        intents.open_dispute(account, intent)
+        if status := request.get_json().get("status"):
+            intents.close_dispute(account, intent, status)
+        return intents.dispute_of(account, intent) or {}
+
+
+@blueprint.post("/refunds/<refund_id>/fail")
+def fail_refund(refund_id: str) -> Json:
+    with (account := state().account).lock:
+        refunds.fail(account, refund := account.get("refund", refund_id))
+        return refund

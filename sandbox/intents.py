@@ -1,0 +1,90 @@
+"""What happens to a PaymentIntent once it has a charge: capture, cancellation and disputes."""
+
+import stripe
+
+from sandbox.account import Account
+from sandbox.errors import ApiError, BadParameter
+from sandbox.shapes import Json
+
+# A test card's dispute follows its payment within moments.
+_DISPUTE_AFTER_SECONDS = 5
+
+
+def capture(account: Account, intent: Json, amount: int | None = None) -> Json:
+    _require_authorised(intent, "captured")
+    if amount is not None and not 0 < amount <= intent["amount"]:
+        raise BadParameter(
+            "amount_to_capture", "That is more than was authorised.", code="amount_too_large"
+        )
+    succeed(account, intent, amount or intent["amount"], "charge.captured")
+    session = account.objects[account.hidden[intent["id"]]["session"]]
+    if account.switches.session_turns_paid_on_capture and session["status"] == "complete":
+        session["payment_status"] = "paid"
+    return intent
+
+
+def succeed(account: Account, intent: Json, amount: int, charge_event: str) -> None:
+    charge = account.objects[intent["latest_charge"]]
+    charge.update(status="succeeded", paid=True, captured=True, amount_captured=amount)
+    intent.update(status="succeeded", amount_capturable=0, amount_received=amount)
+    account.announce(charge_event, charge)
+    account.announce("payment_intent.succeeded", intent)
+    if account.hidden[charge["id"]].get("disputed"):
+        account.at(account.now() + _DISPUTE_AFTER_SECONDS, lambda: open_dispute(account, intent))
+
+
+def cancel(account: Account, intent: Json, reason: str | None = None) -> Json:
+    _require_authorised(intent, "canceled")
+    end(account, intent, reason)
+    return intent
+
+
+def end(account: Account, intent: Json, reason: str | None) -> None:
+    intent.update(status="canceled", amount_capturable=0, next_action=None)
+    intent.update(canceled_at=account.now(), cancellation_reason=reason)
+    account.announce("payment_intent.canceled", intent)
+
+
+def let_lapse(account: Account, intent: Json) -> None:
+    if intent["status"] == "requires_capture":
+        end(account, intent, "automatic")
+
+
+def dispute_of(account: Account, intent: Json) -> Json | None:
+    return account.objects.get(account.hidden[intent["id"]].get("dispute", ""))
+
+
+def open_dispute(account: Account, intent: Json) -> None:
+    charge = account.objects[intent["latest_charge"]]
+    if charge["disputed"] or not charge["captured"]:
+        return
+    charge["disputed"] = True
+    dispute = account.add(
+        stripe.Dispute,
+        amount=charge["amount_captured"],
+        currency=charge["currency"],
+        charge=charge["id"],
+        payment_intent=intent["id"],
+        status="needs_response",
+        reason="fraudulent",
+        is_charge_refundable=False,
+        balance_transactions=[],
+        enhanced_eligibility_types=[],
+        metadata={},
+    )
+    account.hidden[intent["id"]]["dispute"] = dispute["id"]
+    account.announce("charge.dispute.created", dispute)
+
+
+def close_dispute(account: Account, intent: Json, status: str) -> None:
+    dispute = dispute_of(account, intent)
+    if dispute is None or dispute["status"] == "won" or status not in ("won", "lost"):
+        raise ApiError("An open dispute can be won or lost, and a lost one won.")
+    dispute.update(status=status, is_charge_refundable=status == "won")
+    account.announce("charge.dispute.closed", dispute)
+
+
+def _require_authorised(intent: Json, verb: str) -> None:
+    if intent["status"] != "requires_capture":
+        message = f"This PaymentIntent could not be {verb} because it is {intent['status']}."
+        raise ApiError(message, code="payment_intent_unexpected_state")

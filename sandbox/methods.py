@@ -1,0 +1,50 @@
+"""Payment methods, and the test cards."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Method:
+    label: str
+    currency: str | None = None
+    can_be_authorised: bool = False
+    delayed: bool = False
+    least: int = 0
+    most: int = 99_999_999
+
+
+METHODS = {
+    "card": Method("Card", can_be_authorised=True),
+    "link": Method("Link", can_be_authorised=True),
+    "upi": Method("UPI", "inr", least=100, most=10_000_000),
+    "pix": Method("Pix", "brl"),
+    "blik": Method("BLIK", "pln"),
+    "ideal": Method("iDEAL", "eur"),
+    "sepa_debit": Method("SEPA Direct Debit", "eur", delayed=True),
+}
+
+
+@dataclass(frozen=True)
+class Card:
+    label: str
+    country: str | None
+    decline_code: str | None = None
+    refund_fails: bool = False
+    disputed: bool = False
+
+
+CARDS = {
+    "4000003560000008": Card("India", "IN"),
+    "4000008260000000": Card("United Kingdom", "GB"),
+    "4242424242424242": Card("United States", "US"),
+    "4000000760000002": Card("Brazil", "BR"),
+    "4000002760000016": Card("Germany", "DE"),
+    "4000003920000003": Card("Japan", "JP"),
+    "4000000000000002": Card("Declined", "US", "generic_decline"),
+    "4000000000009995": Card("Insufficient funds", "US", "insufficient_funds"),
+    "4000000000005126": Card("Refund fails", "US", refund_fails=True),
+    "4000000000000259": Card("Disputed", "US", disputed=True),
+    # Stripe has no test numbers for these two, though real cards behave so.
+    "4000003560009991": Card("India, declined", "IN", "transaction_not_allowed"),
+    "4000009990000004": Card("Country unknown", None),
+}

@@ -1,0 +1,61 @@
+"""The hosted payment page."""
+
+from decimal import Decimal
+
+from babel.numbers import format_currency
+from flask import Blueprint, redirect, render_template, request
+from flask.typing import ResponseReturnValue
+
+from sandbox import paying
+from sandbox.errors import ApiError
+from sandbox.methods import CARDS, METHODS
+from sandbox.shapes import Json
+from sandbox.state import state
+
+blueprint = Blueprint("page", __name__)
+
+_WEBHOOK_PATIENCE_SECONDS = 10
+_NO_DECIMALS = "bif clp djf gnf jpy kmf krw mga pyg rwf vnd vuv xaf xof xpf".split()
+
+
+@blueprint.get("/pay/<session_id>")
+def show(session_id: str) -> str:
+    return _render(_session(session_id))
+
+
+@blueprint.post("/pay/<session_id>")
+def pay(session_id: str) -> ResponseReturnValue:
+    session, account = _session(session_id), state().account
+    number = request.form.get("test_card") or request.form.get("number", "")
+    try:
+        with account.lock:
+            decline_code = paying.pay(account, session, request.form.get("method", "card"), number)
+    except ApiError as error:
+        return _render(session, str(error)), 400
+    if decline_code:
+        return _render(session, f"Your card was declined ({decline_code}).")
+    state().courier.wait_for_completion(session_id, _WEBHOOK_PATIENCE_SECONDS)
+    return redirect(session["success_url"].replace("{CHECKOUT_SESSION_ID}", session_id), 303)
+
+
+def _session(session_id: str) -> Json:
+    state().account.run_timers()
+    return state().account.get("checkout.session", session_id)
+
+
+def _render(session: Json, problem: str | None = None) -> str:
+    currency = session["currency"]
+
+    def money(amount: int) -> str:
+        major = Decimal(amount) / (1 if currency in _NO_DECIMALS else 100)
+        return format_currency(major, currency.upper(), locale="en")
+
+    return render_template(
+        "pay.html",
+        page=session,
+        lines=state().account.hidden[session["id"]]["line_items"],
+        methods={name: METHODS[name] for name in paying.methods_shown(session)},
+        cards=CARDS,
+        money=money,
+        problem=problem,
+    )

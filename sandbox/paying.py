@@ -1,0 +1,183 @@
+"""What a buyer does on a Checkout page, and what their bank answers."""
+
+import stripe
+
+from sandbox import intents
+from sandbox.account import Account
+from sandbox.errors import ApiError
+from sandbox.methods import CARDS, METHODS, Card
+from sandbox.shapes import Json, blank, new_id
+
+_AUTHORISATION_LASTS = 7 * 86400
+_APPROVAL_LASTS = 5 * 60
+_LINK_STAND_IN = Card("Link", "US")
+
+
+def pay(account: Account, session: Json, method: str, number: str = "") -> str | None:
+    """Returns the decline code, if the bank declines."""
+    begin(account, session, method, number)
+    return approve(account, session)
+
+
+def begin(account: Account, session: Json, method: str, number: str = "") -> None:
+    """As far as 3-D Secure, or the approval in a banking app."""
+    if session["status"] != "open":
+        raise ApiError(f"This page is {session['status']}.")
+    if method not in methods_shown(session):
+        raise ApiError("This page does not take that method.")
+    digits = "".join(number.split())
+    if method == "card" and digits not in CARDS:
+        raise ApiError("That is not one of the test cards.")
+    if not session["amount_total"]:
+        _complete(account, session, "no_payment_required")
+        return
+    intent = account.objects.get(session["payment_intent"]) or _new_intent(account, session)
+    intent.update(status="requires_action", last_payment_error=None, payment_method=new_id("pm"))
+    account.hidden[intent["id"]] |= {"method": method, "number": digits}
+    trying = intent["payment_method"]
+    account.at(account.now() + _APPROVAL_LASTS, lambda: _time_out(account, session, intent, trying))
+
+
+def approve(account: Account, session: Json) -> str | None:
+    if not session["amount_total"]:
+        return None
+    intent = account.objects.get(session["payment_intent"])
+    if intent is None or intent["status"] != "requires_action":
+        raise ApiError("No payment is waiting for approval.")
+    method, number = (account.hidden[intent["id"]][key] for key in ("method", "number"))
+    card = {"card": CARDS.get(number), "link": _LINK_STAND_IN}.get(method)
+    charge = _new_charge(account, intent, method, card, number)
+    if card and card.decline_code:
+        _fail(account, intent, "card_declined", card.decline_code)
+        return card.decline_code
+    if METHODS[method].delayed:
+        intent["status"] = "processing"
+        account.announce("payment_intent.processing", intent)
+    elif intent["capture_method"] == "manual":
+        _authorise(account, intent, charge)
+    else:
+        intents.succeed(account, intent, intent["amount"], "charge.succeeded")
+    _complete(account, session, "paid" if intent["status"] == "succeeded" else "unpaid")
+    return None
+
+
+def finish_debit(account: Account, session: Json, *, succeeds: bool) -> None:
+    intent = account.objects.get(session["payment_intent"])
+    if intent is None or intent["status"] != "processing":
+        raise ApiError("No debit is processing.")
+    if succeeds:
+        intents.succeed(account, intent, intent["amount"], "charge.succeeded")
+        session["payment_status"] = "paid"
+    else:
+        _fail(account, intent, "insufficient_funds", None)
+    account.announce(
+        f"checkout.session.async_payment_{'succeeded' if succeeds else 'failed'}", session
+    )
+
+
+def methods_shown(session: Json) -> list[str]:
+    """Link comes with cards, listed or not, unless it is hidden."""
+    listed = [name for name in session["payment_method_types"] if name != "link"]
+    hidden = (session["wallet_options"] or {}).get("link", {}).get("display") == "never"
+    return [*listed, "link"] if "card" in listed and not hidden else listed
+
+
+def _new_intent(account: Account, session: Json) -> Json:
+    given = account.hidden[session["id"]].get("payment_intent_data", {})
+    intent = account.add(
+        stripe.PaymentIntent,
+        amount=session["amount_total"],
+        amount_capturable=0,
+        amount_received=0,
+        currency=session["currency"],
+        capture_method=given.get("capture_method", "automatic_async"),
+        confirmation_method="automatic",
+        description=given.get("description"),
+        metadata=given.get("metadata", {}),  # a session's own metadata does not flow here
+        payment_method_types=session["payment_method_types"],
+        status="requires_payment_method",
+    )
+    session["payment_intent"] = intent["id"]
+    account.hidden[intent["id"]]["session"] = session["id"]
+    account.announce("payment_intent.created", intent)
+    return intent
+
+
+def _new_charge(
+    account: Account, intent: Json, method: str, card: Card | None, number: str
+) -> Json:
+    details: Json = {"type": method, method: {}}
+    if card:
+        wallet = {"type": "link", "link": {}} if method == "link" else None
+        shown = blank(
+            stripe.Charge.PaymentMethodDetails.Card,
+            brand="visa",
+            country=card.country,
+            wallet=wallet,
+        )
+        details = {"type": "card", "card": shown | {"last4": number[-4:] or "0000"}}
+    charge = account.add(
+        stripe.Charge,
+        amount=intent["amount"],
+        amount_captured=0,
+        amount_refunded=0,
+        currency=intent["currency"],
+        captured=False,
+        disputed=False,
+        paid=False,
+        refunded=False,
+        status="pending",
+        billing_details=blank(stripe.Charge.BillingDetails),
+        metadata=intent["metadata"],
+        payment_intent=intent["id"],
+        payment_method=intent["payment_method"],
+        payment_method_details=details,
+    )
+    account.hidden[charge["id"]] = dict(vars(card)) if card else {}
+    intent["latest_charge"] = charge["id"]
+    return charge
+
+
+def _authorise(account: Account, intent: Json, charge: Json) -> None:
+    capture_before = account.now() + _AUTHORISATION_LASTS
+    charge.update(status="succeeded", paid=True)  # already, though nothing has been taken
+    charge["payment_method_details"]["card"]["capture_before"] = capture_before
+    intent.update(status="requires_capture", amount_capturable=intent["amount"])
+    account.announce("charge.succeeded", charge)
+    account.announce("payment_intent.amount_capturable_updated", intent)
+    account.at(capture_before, lambda: intents.let_lapse(account, intent))
+
+
+def _fail(account: Account, intent: Json, code: str, decline_code: str | None) -> None:
+    charge = account.objects[intent["latest_charge"]]
+    charge.update(status="failed", failure_code=code)
+    method = {
+        "id": intent["payment_method"],
+        "object": "payment_method",
+        **charge["payment_method_details"],
+    }
+    error = {
+        "type": "card_error",
+        "code": code,
+        "decline_code": decline_code,
+        "charge": charge["id"],
+    }
+    intent.update(status="requires_payment_method", payment_method=None)
+    intent["last_payment_error"] = error | {"payment_method": method}
+    account.announce("charge.failed", charge)
+    account.announce("payment_intent.payment_failed", intent)
+
+
+def _time_out(account: Account, session: Json, intent: Json, trying: str) -> None:
+    if intent["status"] != "requires_action" or intent["payment_method"] != trying:
+        return
+    if session["status"] == "open":
+        intent.update(status="requires_payment_method", payment_method=None)
+    else:
+        intents.end(account, intent, "expired")
+
+
+def _complete(account: Account, session: Json, payment_status: str) -> None:
+    if session["status"] == "open":  # an approval that outlives its page does not revive it
+        session.update(status="complete", payment_status=payment_status, url=None)
+        account.announce("checkout.session.completed", session)

@@ -1,0 +1,40 @@
+"""Stripe's objects, with every field that the SDK declares for them."""
+
+import secrets
+from functools import cache
+from typing import Any
+
+Json = dict[str, Any]
+
+_ID_PREFIXES = {
+    "checkout.session": "cs_test",
+    "payment_intent": "pi",
+    "charge": "ch",
+    "refund": "re",
+    "dispute": "dp",
+    "event": "evt",
+}
+
+
+@cache
+def _blank(kind: type) -> Json:
+    return {name: None for name in kind.__annotations__ if name.islower() and name[0] != "_"}
+
+
+def blank(kind: type, **values: Any) -> Json:
+    """Every field that is not given is null, as most of Stripe's are."""
+    if unknown := values.keys() - _blank(kind).keys():
+        raise TypeError(f"{kind.__name__} has no {unknown}")
+    return _blank(kind) | values
+
+
+def new(kind: Any, created: int, **values: Any) -> Json:
+    name = kind.OBJECT_NAME
+    mode = {"livemode": False} if "livemode" in _blank(kind) else {}
+    return blank(
+        kind, id=new_id(_ID_PREFIXES[name]), object=name, created=created, **mode, **values
+    )
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{secrets.token_hex(12)}"
