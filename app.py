@@ -1,0 +1,45 @@
+"""The application factory. Wiring only."""
+
+from datetime import timedelta
+
+from flask import Flask
+from htmx_flask import Htmx
+
+from blueprints import (
+    account,
+    api,
+    cart,
+    checkout,
+    errors,
+    guards,
+    health,
+    layout,
+    orders,
+    pricing,
+    webhooks,
+)
+from models import database
+from services import context
+from settings import Settings
+
+_AREAS = (layout, errors, pricing, cart, checkout, orders, account, webhooks, api, health)
+
+
+def create_app(settings: Settings | None = None) -> Flask:
+    settings = settings or Settings.from_environment()
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    app = Flask(__name__)
+    app.config.update(
+        SECRET_KEY=settings.signing_key(),
+        SESSION_COOKIE_NAME="holdfirst",
+        PERMANENT_SESSION_LIFETIME=timedelta(days=30),
+        # Re-sending an unchanged cookie would let a slow poll overwrite a newer cart.
+        SESSION_REFRESH_EACH_REQUEST=False,
+    )
+    context.install(app, settings)
+    database.connect(app, settings.database)
+    Htmx(app)
+    guards.install(app, settings)
+    for area in _AREAS:
+        app.register_blueprint(area.blueprint)
+    return app

@@ -1,0 +1,97 @@
+"""What the API accepts."""
+
+from datetime import datetime
+from typing import Annotated, Self, TypeVar
+
+from flask import request
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from rules.countries import known_country
+from rules.errors import Invalid
+from rules.methods import CARD
+from rules.money import LARGEST_AMOUNT
+from rules.quote import MOST_ITEMS, MOST_SEATS, Item
+from rules.text import Email, Name, problems_in
+from services.quotes import Cart
+
+Short = Annotated[str, Field(max_length=200)]
+Method = Annotated[Short, AfterValidator(str.lower)]
+
+
+def _this_era(moment: datetime) -> datetime:
+    if not 2000 <= moment.year <= 2200:
+        raise ValueError("give a time between the years 2000 and 2200")
+    return moment
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, str_strip_whitespace=True)
+
+
+Parsed = TypeVar("Parsed", bound=Body)
+
+
+def read(model: type[Parsed]) -> Parsed:
+    try:
+        return model.model_validate_json(request.get_data() or b"{}")
+    except ValidationError as error:
+        found = problems_in(error)[:10]
+        raise Invalid("; ".join(f"{place or 'body'}: {what}" for place, what in found)) from None
+
+
+class ItemBody(Body):
+    product: Short | None = None
+    date: Short | None = None
+    seats: int = Field(1, ge=1, le=MOST_SEATS)
+    names: list[Name | None] = Field([], max_length=MOST_SEATS)
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if bool(self.product) == bool(self.date):
+            raise ValueError("give either a product or a date")
+        if self.product and (self.seats != 1 or self.names):
+            raise ValueError("only a date has seats and names")
+        return self
+
+
+class QuoteBody(Body):
+    items: list[ItemBody] = Field(min_length=1, max_length=MOST_ITEMS)
+    country: Short | None = None
+    code: Short | None = None
+
+    def cart(self) -> Cart:
+        items = [
+            Item(item.product, item.date, item.seats, tuple(name or "" for name in item.names))
+            for item in self.items
+        ]
+        return Cart(items, known_country(self.country), code=self.code)
+
+
+class CheckoutBody(QuoteBody):
+    email: Email
+    name: Name | None = None
+    reference: Short | None = None
+    method: Method = CARD
+    success_url: str | None = None
+    cancel_url: str | None = None
+
+
+class PageBody(Body):
+    method: Method | None = None
+
+
+class CodeBody(Body):
+    percent: int | None = None
+    amount: int | None = Field(None, le=LARGEST_AMOUNT)
+    currency: Short | None = None
+    code: Short | None = None
+    email: Email | None = None
+    expires_at: Annotated[AwareDatetime, AfterValidator(_this_era)] | None = None

@@ -1,0 +1,98 @@
+"""To Stripe, and back."""
+
+from flask import Blueprint, flash, redirect, request, session, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug.wrappers import Response
+
+from blueprints import cart as cart_page
+from blueprints import visitor
+from blueprints.cart_cookie import CartCookie
+from blueprints.checkout_form import CheckoutForm
+from models import Order
+from models.orders import Channel
+from models.states import OrderState, PaymentState
+from rules.errors import Invalid, MethodUnavailable, NotSetUp, OrderClosed, ShopError, UpstreamError
+from rules.methods import CARD
+from rules.return_urls import with_parameter
+from services import attempts, checkout, pages, standing
+from services.placing import Buyer
+from services.timeline import BUYER
+
+blueprint = Blueprint("checkout", __name__)
+
+
+@blueprint.post("/checkout")
+def start() -> ResponseReturnValue:
+    cart = CartCookie.load()
+    if not cart.size:
+        # A tab left open on a cart that has since been paid for.
+        token = session.get("last_order")
+        return redirect(url_for("orders.page", token=token) if token else url_for("cart.page"), 303)
+    form = CheckoutForm.posted(cart)
+    cart.save()
+    if not form.validate():
+        return cart_page.show(cart, form, Invalid())
+    method = request.form.get("method", CARD)
+    try:
+        order = checkout.for_visitor(
+            form.cart(cart), _buyer(form), method, request.form.get("shown", "")
+        )
+        cart.order = order
+        cart.save()
+        return to_payment(order, method)
+    except (UpstreamError, NotSetUp):
+        raise
+    except ShopError as refusal:
+        return cart_page.show(cart, form, refusal)
+
+
+def to_payment(order: Order, method: str) -> Response:
+    """To Stripe's page or, if the order needs or can have none, to its own."""
+    try:
+        if order.state is OrderState.PENDING:
+            return redirect(pages.open_page(order, method, BUYER), 303)
+    except MethodUnavailable as error:
+        flash(str(error))
+    except OrderClosed:
+        pass  # the order page says why
+    return _to_order(order)
+
+
+@blueprint.get("/checkout/card-check")
+def card_check() -> Response:
+    attempt = attempts.by_session(request.args.get("session_id", ""))
+    if attempt is None:
+        return redirect(url_for("account.page"), 303)
+    standing.buyer_returns(attempt)
+    if standing.show_refusal(attempt):
+        came_from = with_parameter(attempt.terms["cancel_url"], "card_check=refused")
+        return visitor.opt_out(redirect(came_from, 303))
+    payment = attempt.payment
+    if (
+        attempt.order.success_url
+        and payment
+        and payment.kept
+        and payment.state is PaymentState.CAPTURED
+    ):
+        # Stripe fills this in only for the URL that it redirects to itself.
+        url = attempt.terms["success_url"].replace(
+            "{CHECKOUT_SESSION_ID}", attempt.session_id or ""
+        )
+        return redirect(url, 303)
+    return _to_order(attempt.order)
+
+
+def _buyer(form: CheckoutForm) -> Buyer:
+    return Buyer(
+        email=form.email,
+        name=form.name or None,
+        channel=Channel.SHOP,
+        country=visitor.country(),
+        browser=visitor.browser(),
+        address_digest=visitor.address_digest(),
+        cancel_url=url_for("pricing.page"),
+    )
+
+
+def _to_order(order: Order) -> Response:
+    return redirect(url_for("orders.page", token=order.token), 303)

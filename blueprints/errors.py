@@ -1,0 +1,69 @@
+"""One handler for every refusal: JSON for the API, a page for a person."""
+
+from flask import Blueprint, Response, g, jsonify, render_template, request
+from flask.typing import ResponseReturnValue
+from flask_wtf.csrf import CSRFError
+from werkzeug.exceptions import HTTPException
+
+from blueprints.guards import LARGEST_BODY
+from rules.errors import ShopError, UpstreamError, UpstreamRefused
+from services import orders
+
+blueprint = Blueprint("errors", __name__)
+
+STATUSES = {
+    "not_found": 404,
+    "sold_out": 409,
+    "code_unavailable": 409,
+    "order_closed": 409,
+    "quote_changed": 409,
+    "method_unavailable": 409,
+    "invalid": 422,
+    "too_many_holds": 429,
+    "upstream_refused": 502,
+    "not_set_up": 503,
+    "upstream_unreachable": 504,
+}
+
+_HTTP_ERRORS = {
+    401: ("unauthorised", "Send a valid API key as `Authorization: Bearer KEY`."),
+    404: ("not_found", "There is nothing at this address. Check that the whole link was copied."),
+    413: ("too_large", f"The request is larger than {LARGEST_BODY // 1_000_000} MB."),
+    500: ("server_error", "Something went wrong on our side. Please try again in a moment."),
+}
+
+
+@blueprint.app_errorhandler(ShopError)
+def _refusal(error: ShopError) -> ResponseReturnValue:
+    extra: dict[str, object] = {}
+    if isinstance(error, UpstreamRefused):
+        extra["upstream_status"] = error.status
+    if isinstance(error, UpstreamError) and error.order_id:
+        extra["order"] = error.order_id
+    return _answer(STATUSES[error.name], error.name, str(error), extra)
+
+
+@blueprint.app_errorhandler(CSRFError)
+def _stale_form(_error: CSRFError) -> ResponseReturnValue:
+    message = "This page had gone stale, or cookies are off. Go back, reload it and try again."
+    return _answer(400, "invalid", message, {})
+
+
+@blueprint.app_errorhandler(HTTPException)
+def _http_error(error: HTTPException) -> ResponseReturnValue:
+    status = error.code or 500
+    g.database_failed = status == 500  # it may have, so the error page must not need it
+    usual = error.name.lower().replace(" ", "_"), error.description or ""
+    headers = [header for header in error.get_headers() if header[0] != "Content-Type"]
+    return *_answer(status, *_HTTP_ERRORS.get(status, usual), {}), headers
+
+
+def _answer(
+    status: int, name: str, message: str, extra: dict[str, object]
+) -> tuple[Response | str, int]:
+    if request.path.startswith(("/api/", "/webhooks/")):
+        return jsonify(error=name, message=message, **extra), status
+    order = orders.by_id(str(extra["order"])) if "order" in extra else None
+    return render_template(
+        "error.html", name=name, message=message, status=status, order=order
+    ), status

@@ -1,0 +1,57 @@
+"""What protects every route: size limits, CSRF, security headers and trust in proxies."""
+
+from flask import Flask, Response, request
+from flask_talisman import Talisman
+from flask_wtf import CSRFProtect
+from werkzeug.middleware.proxy_fix import ProxyFix
+
+from settings import Settings
+
+LARGEST_BODY = 1_000_000
+
+csrf = CSRFProtect()
+
+
+def install(app: Flask, settings: Settings) -> None:
+    app.config.update(
+        MAX_CONTENT_LENGTH=LARGEST_BODY,
+        # A pricing page may be left open for days.
+        WTF_CSRF_TIME_LIMIT=None,
+        # This compares Referer with Host, which many proxies rewrite. The token is the check.
+        WTF_CSRF_SSL_STRICT=False,
+        SESSION_COOKIE_SECURE=settings.https,
+    )
+    csrf.init_app(app)
+    Talisman(
+        app,
+        force_https=False,  # TLS ends at the proxy
+        session_cookie_secure=settings.https,
+        strict_transport_security_include_subdomains=False,
+        frame_options="DENY",
+        referrer_policy="same-origin",  # an order's address is its key
+        content_security_policy=_content_policy(settings),
+    )
+    app.after_request(_keep_private)
+    if settings.proxies:
+        trusted = settings.proxies
+        app.wsgi_app = ProxyFix(app.wsgi_app, x_for=trusted, x_proto=1)  # type: ignore[method-assign]
+
+
+def _content_policy(settings: Settings) -> dict[str, list[str]]:
+    # Browsers apply form-action to the redirect that follows a form, too.
+    payment_pages = [settings.stripe_checkout_origin, settings.stripe_api_base]
+    return {
+        "default-src": ["'self'"],
+        "object-src": ["'none'"],
+        "base-uri": ["'none'"],
+        "frame-ancestors": ["'none'"],
+        "form-action": ["'self'", *payment_pages, *settings.return_origins],
+    }
+
+
+def _keep_private(response: Response) -> Response:
+    """Nearly every answer depends on who asks, so none is cached unless it says otherwise."""
+    if request.endpoint != "static":
+        response.headers.setdefault("Cache-Control", "private, no-store")
+        response.vary.add("HX-Request")
+    return response

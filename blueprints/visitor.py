@@ -1,0 +1,69 @@
+"""Who is asking: their country, their browser and their network."""
+
+import hmac
+import secrets
+from datetime import timedelta
+
+from flask import current_app, g, request, session
+from werkzeug.wrappers import Response
+
+from gateways import visitors
+from rules.catalogue import Catalogue, Region
+from rules.countries import known_country
+from services.context import settings
+
+OPT_OUT_COOKIE = "region_opt_out"
+_OPT_OUT_LASTS = timedelta(days=30)
+
+
+def country() -> str | None:
+    if "viewing_as" in g:
+        return known_country(g.viewing_as)
+    if header := settings().country_header:
+        return known_country(request.headers.get(header))
+    return visitors.country_of(request.remote_addr)
+
+
+def view_as(code: str) -> None:
+    """Take this request to come from a country of our own choosing."""
+    g.viewing_as = code
+
+
+def opted_out() -> bool:
+    return OPT_OUT_COOKIE in request.cookies
+
+
+def browsing_region(shop: Catalogue) -> Region:
+    """For catalogue pages only. A mistaken crawler match must never decide a charge."""
+    if "viewing_as" not in g and visitors.is_crawler(request.user_agent.string):
+        return shop.standard
+    return shop.region_for(country(), opted_out=opted_out())
+
+
+def opt_out(response: Response) -> Response:
+    response.set_cookie(
+        OPT_OUT_COOKIE, "1", _OPT_OUT_LASTS, secure=settings().https, samesite="Lax"
+    )
+    return response
+
+
+def opt_in(response: Response) -> Response:
+    response.delete_cookie(OPT_OUT_COOKIE, secure=settings().https, samesite="Lax")
+    return response
+
+
+def known_browser() -> str | None:
+    return session.get("browser")
+
+
+def browser() -> str:
+    session.permanent = True
+    return str(session.setdefault("browser", secrets.token_urlsafe(16)))
+
+
+def address_digest() -> str:
+    """Tells networks apart without storing anyone's address."""
+    network = visitors.network_of(request.remote_addr)
+    return hmac.new(
+        current_app.config["SECRET_KEY"].encode(), network.encode(), "sha256"
+    ).hexdigest()

@@ -1,0 +1,31 @@
+"""The command line: parse arguments, call a service, print the outcome."""
+
+import logging
+from typing import Any
+
+import click
+from sqlalchemy.exc import OperationalError
+
+from commands import api_key, catalogue, demo, serve
+from rules.errors import ShopError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """Whatever can be expected to go wrong ends in one message, not a traceback."""
+        try:
+            return super().invoke(ctx)
+        except (ShopError, OSError) as error:
+            raise click.ClickException(str(error)) from None
+        except OperationalError as error:
+            reason = str(error.orig).splitlines()[0]
+            raise click.ClickException(f"The database cannot be used: {reason}") from None
+
+
+@click.group(
+    cls=_Commands,
+    commands=[api_key.api_key, catalogue.catalogue, demo.demo, serve.serve, serve.worker],
+)
+def holdfirst() -> None:
+    """A shop for digital products and class seats, on Stripe Checkout."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")

@@ -1,0 +1,17 @@
+import click
+
+from commands.shop import in_shop
+from services import api_keys
+
+
+@click.group("api-key")
+def api_key() -> None:
+    """Keys for the API."""
+
+
+@api_key.command()
+@click.argument("name")
+def create(name: str) -> None:
+    """Print a new key. It cannot be shown again."""
+    with in_shop():
+        click.echo(api_keys.create(name))

@@ -1,0 +1,78 @@
+import signal
+from collections.abc import Mapping
+from typing import Any
+
+import click
+from apscheduler.schedulers.background import BackgroundScheduler
+from flask import Flask
+from gunicorn.app.base import BaseApplication
+
+from commands.shop import migrated_app
+from services import worker as background
+from settings import Settings
+
+# A buyer's request spends most of its time waiting for Stripe, so a worker needs many threads.
+THREADS = 16
+
+
+class Server(BaseApplication):  # type: ignore[misc]
+    def __init__(self, app: Flask, bind: str, workers: int, *, jobs: bool, **more: Any) -> None:
+        self._app = app
+        self._ticker: BackgroundScheduler | None = None
+        self._options: Mapping[str, Any] = {
+            "bind": bind,
+            "workers": workers,
+            "worker_class": "gthread",
+            "threads": THREADS,
+            "control_socket_disable": True,
+            "proc_name": "holdfirst",
+            **(
+                {"post_worker_init": self._start_jobs, "worker_exit": self._stop_jobs}
+                if jobs
+                else {}
+            ),
+            **more,
+        }
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self._options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Flask:
+        return self._app
+
+    def _start_jobs(self, _worker: object) -> None:
+        self._ticker = background.start(self._app)
+
+    def _stop_jobs(self, _server: object, _worker: object) -> None:
+        if self._ticker:
+            self._ticker.shutdown()
+
+
+def _app_that_can_sell() -> Flask:
+    settings = Settings.from_environment()
+    settings.require_for_selling()
+    if not settings.smtp_url:
+        click.echo("HOLDFIRST_SMTP_URL is not set, so mail will wait until it is.", err=True)
+    return migrated_app(settings)
+
+
+@click.command()
+@click.option("--bind", default="127.0.0.1:8000", show_default=True, metavar="HOST:PORT")
+@click.option("--workers", default=2, show_default=True, type=click.IntRange(min=1))
+@click.option("--no-jobs", is_flag=True, help="Leave the background jobs to `holdfirst worker`.")
+def serve(bind: str, workers: int, no_jobs: bool) -> None:
+    """Run the shop."""
+    Server(_app_that_can_sell(), bind, workers, jobs=not no_jobs).run()
+
+
+@click.command()
+def worker() -> None:
+    """Run the background jobs alone."""
+    app = _app_that_can_sell()
+    stop_signals = {signal.SIGINT, signal.SIGTERM}
+    signal.pthread_sigmask(signal.SIG_BLOCK, stop_signals)
+    ticker = background.start(app)
+    signal.sigwait(stop_signals)
+    ticker.shutdown()

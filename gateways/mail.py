@@ -1,0 +1,44 @@
+"""Mail over SMTP."""
+
+import smtplib
+import ssl
+from contextlib import closing, suppress
+from email.message import EmailMessage
+from urllib.parse import unquote, urlsplit
+
+_USUAL_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
+_TIMEOUT_SECONDS = 60
+
+
+class MailError(Exception):
+    """Its message never holds an address, so it is fit for the log."""
+
+
+def send(smtp_url: str, message: EmailMessage) -> None:
+    try:
+        _send(smtp_url, message)
+    except smtplib.SMTPRecipientsRefused:
+        raise MailError("The mail server refused the recipient.") from None
+    except smtplib.SMTPResponseException as error:
+        raise MailError(f"The mail server answered {error.smtp_code}.") from None
+    except OSError as error:
+        raise MailError(f"The mail server could not be used ({type(error).__name__}).") from None
+
+
+def _send(smtp_url: str, message: EmailMessage) -> None:
+    url = urlsplit(smtp_url)
+    host, port = url.hostname or "", url.port or _USUAL_PORTS[url.scheme]
+    server = (
+        smtplib.SMTP_SSL(host, port, timeout=_TIMEOUT_SECONDS, context=ssl.create_default_context())
+        if url.scheme == "smtps"
+        else smtplib.SMTP(host, port, timeout=_TIMEOUT_SECONDS)
+    )
+    with closing(server):
+        if url.scheme == "smtp+starttls":
+            server.starttls(context=ssl.create_default_context())
+        if url.username:
+            server.login(unquote(url.username), unquote(url.password or ""))
+        server.send_message(message)
+        # The message is accepted. A failed goodbye must not make us send it again.
+        with suppress(OSError):
+            server.quit()

@@ -1,0 +1,135 @@
+"""Read the catalogue, and change it."""
+
+import secrets
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+
+from models import ClassDate, ProductRow, RegionRow, Shop
+from models.database import db, transaction
+from rules.catalogue import Catalogue, Product, Region
+from rules.catalogue_change import Change, DateChange, plan
+from rules.catalogue_file import CatalogueInvalid
+from rules.errors import NotSetUp
+from rules.text import count
+from services.context import context
+
+
+def current() -> Catalogue:
+    if (catalogue := current_if_any()) is None:
+        raise NotSetUp("This shop has nothing on sale yet.")
+    return catalogue
+
+
+def current_if_any() -> Catalogue | None:
+    """Never stale, and one statement while nothing has changed."""
+    while edition := db.session.scalar(sa.select(Shop.edition)):
+        cached = context().catalogue
+        if cached and cached[0] == edition:
+            return cached[1]
+        # Going round again catches an edit that landed between the reads.
+        context().catalogue = (edition, _read())
+    return None
+
+
+def shop_id() -> str | None:
+    return db.session.scalar(sa.select(Shop.public_id))
+
+
+def apply(document: Mapping[str, Any]) -> Change:
+    """Create or update what the document names: all of it, or on any problem none."""
+    with transaction():
+        shop = db.session.scalar(sa.select(Shop).with_for_update())
+        change = plan(document, _read() if shop else None)
+        _write_shop(shop or Shop(id=1, public_id=secrets.token_hex(8)), change.catalogue)
+        _write_regions(change.catalogue)
+        _write_dates(change.dates, _write_products(change.catalogue))
+    return change
+
+
+def _read() -> Catalogue:
+    def rows(query: sa.Select[Any]) -> list[Any]:
+        return list(db.session.scalars(query.execution_options(populate_existing=True)))
+
+    [shop] = rows(sa.select(Shop))
+    regions = map(_region, rows(sa.select(RegionRow).order_by(RegionRow.id)))
+    products = map(_product, rows(sa.select(ProductRow).order_by(ProductRow.position)))
+    return Catalogue(
+        name=shop.name,
+        currency=shop.currency,
+        timezone=ZoneInfo(shop.timezone),
+        local_methods=tuple(shop.local_methods),
+        regions={region.slug: region for region in regions},
+        products={product.slug: product for product in products},
+    )
+
+
+def _region(row: RegionRow) -> Region:
+    return Region(
+        slug=row.slug,
+        name=row.name,
+        currency=row.currency,
+        round_to=row.round_to,
+        countries=tuple(row.countries),
+        rate=Decimal(row.rate),
+        factor=Decimal(row.factor),
+        step=row.step,
+        local_methods=tuple(row.local_methods),
+    )
+
+
+def _product(row: ProductRow) -> Product:
+    return Product(**{field: getattr(row, field) for field in Product.__dataclass_fields__})
+
+
+def _write_shop(shop: Shop, catalogue: Catalogue) -> None:
+    shop.edition = secrets.token_hex(8)
+    shop.name, shop.currency = catalogue.name, catalogue.currency
+    shop.timezone, shop.local_methods = catalogue.timezone.key, list(catalogue.local_methods)
+    db.session.add(shop)
+
+
+def _write_regions(catalogue: Catalogue) -> None:
+    rows = {row.slug: row for row in db.session.scalars(sa.select(RegionRow))}
+    for region in catalogue.regions.values():
+        row = rows.get(region.slug) or RegionRow(slug=region.slug)
+        row.name, row.currency = region.name, region.currency
+        row.countries, row.local_methods = list(region.countries), list(region.local_methods)
+        row.rate, row.factor = str(region.rate), str(region.factor)
+        row.step, row.round_to = region.step, region.round_to
+        db.session.add(row)
+
+
+def _write_products(catalogue: Catalogue) -> dict[str, ProductRow]:
+    rows = {row.slug: row for row in db.session.scalars(sa.select(ProductRow))}
+    for position, product in enumerate(catalogue.products.values()):
+        row = rows.setdefault(product.slug, ProductRow())
+        for field, value in {**vars(product), "position": position}.items():
+            setattr(row, field, value)
+        db.session.add(row)
+    return rows
+
+
+def _write_dates(dates: list[DateChange], products: Mapping[str, ProductRow]) -> None:
+    named = sa.select(ClassDate).where(ClassDate.ref.in_([date.ref for date in dates]))
+    locked = named.order_by(ClassDate.id).with_for_update(of=ClassDate, key_share=True)
+    rows = {row.ref: row for row in db.session.scalars(locked)}
+    problems = [found for date in dates if (found := _clash(date, rows.get(date.ref)))]
+    if problems:
+        raise CatalogueInvalid(problems)
+    for date in dates:
+        row = rows.get(date.ref) or ClassDate(ref=date.ref, product=products[date.product])
+        row.starts_at, row.capacity = date.starts_at, date.capacity
+        db.session.add(row)
+
+
+def _clash(date: DateChange, row: ClassDate | None) -> tuple[str, str] | None:
+    if row and row.product.slug != date.product:
+        return f"{date.place}.ref", f"{date.ref} is already a date of {row.product.slug}"
+    if row and date.capacity < row.taken:
+        taken = count(row.taken, "seat")
+        return f"{date.place}.capacity", f"{date.capacity} is under the {taken} taken on {date.ref}"
+    return None

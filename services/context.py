@@ -1,0 +1,54 @@
+"""The running app's settings and its way to Stripe."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from flask import Flask, current_app
+
+from gateways.stripe_gateway import StripeGateway
+from models.database import in_transaction
+from rules.catalogue import Catalogue
+from settings import Settings
+
+
+@dataclass
+class Context:
+    settings: Settings
+    # The catalogue as last read, with the edition that it was read at.
+    catalogue: tuple[str, Catalogue] | None = None
+
+    @cached_property
+    def stripe(self) -> StripeGateway:
+        given = self.settings
+        given.require_for_selling()
+        assert given.stripe_secret_key
+        return StripeGateway(
+            given.stripe_secret_key.get_secret_value(),
+            given.stripe_api_base,
+            given.stripe_timeout_seconds,
+            given.stripe_retries,
+        )
+
+
+def install(app: Flask, given: Settings) -> None:
+    app.extensions["holdfirst"] = Context(given)
+
+
+def context() -> Context:
+    found: Context = current_app.extensions["holdfirst"]
+    return found
+
+
+def settings() -> Settings:
+    return context().settings
+
+
+def stripe() -> StripeGateway:
+    if in_transaction():
+        raise RuntimeError("Stripe is never called inside a transaction.")
+    return context().stripe
+
+
+def absolute_url(path: str) -> str:
+    """Never built from the Host header, which the visitor controls."""
+    return (settings().public_url or "") + path

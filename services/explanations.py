@@ -1,0 +1,69 @@
+"""What we tell a buyer whose purchase did not go through, alike on page and in email."""
+
+from models import Decline, Order, Payment
+from models.states import PaymentState, RefundState
+from rules.countries import COUNTRIES, any_of
+from rules.methods import CARD, method_label
+from rules.money import show
+from rules.verdict import Reason
+
+_WHY = {
+    Reason.EXPIRED: "The time to pay ran out.",
+    Reason.REPLACED: "A newer checkout took the place of this one.",
+    Reason.WITHDRAWN: "This order was withdrawn before it was paid.",
+    Reason.SOLD_OUT: "A date in this order sold out, or was no longer on, when your payment came.",
+    Reason.AMOUNT_MISMATCH: "The amount paid was not the total of this order.",
+    Reason.PAYMENT_FAILED: "The payment did not go through.",
+    Reason.TOTAL_TOO_SMALL: "The total was less than the smallest payment that Stripe takes.",
+    Reason.ORDER_CLOSED: "A payment came after this order was already paid or cancelled.",
+}
+
+
+def why(reason: Reason, order: Order) -> str:
+    if reason is not Reason.CARD_COUNTRY:
+        return _WHY[reason]
+    countries = [
+        payment.card_country for payment in order.payments if payment.returned_for is reason
+    ]
+    issued_in = COUNTRIES.get(countries[-1] or "") if countries else None
+    found = (
+        f"Your card was issued in another country ({issued_in})."
+        if issued_in
+        else ("We could not tell where your card was issued.")
+    )
+    return f"This price is for cards issued in {any_of(order.card_countries)}. {found}"
+
+
+def money_returned(payment: Payment) -> str:
+    """Where the money of a payment that we did not keep is now."""
+    amount = show(payment.amount, payment.currency)
+    if payment.state is PaymentState.AUTHORISED:
+        return (
+            f"You have not been charged. We are releasing the {amount} authorisation on your card."
+        )
+    if payment.state is PaymentState.RELEASED:
+        return (
+            f"You have not been charged. We released the {amount} authorisation on your card. "
+            "Your bank may show it as pending for several days before it clears."
+        )
+    if payment.frozen_by_dispute:
+        return f"{amount} was taken, and is now the subject of a dispute at your bank."
+    if payment.refundable and any(refund.state is RefundState.FAILED for refund in payment.refunds):
+        return (
+            f"{amount} was taken, and our refund of it failed. We will get it to you another way."
+        )
+    return (
+        f"{amount} was taken, and we are refunding it in full. A refund can take up to ten "
+        "days to show."
+    )
+
+
+def after_decline(decline: Decline, order: Order) -> str:
+    local = " or ".join(method_label(method) for method in order.methods if method != CARD)
+    other_way = f"pay with {local}" if local else "try another card"
+    if decline.code == "insufficient_funds":
+        return f"Your bank declined the payment for lack of funds. You could {other_way}."
+    return (
+        "Your bank declined the payment. Many cards block payments abroad until you allow "
+        f"international use in your bank's app. Allow it and try again, or {other_way}."
+    )

@@ -1,0 +1,67 @@
+"""The job queue. A job is written in the transaction that calls for it, and run under a lease."""
+
+from collections.abc import Collection
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import Job, Order
+from models.database import db, rows_changed, transaction
+from models.jobs import JobKind
+from models.states import JobState, advance
+
+# Short, so that a dead runner's jobs are soon taken up. A live runner keeps renewing it.
+LEASE = timedelta(seconds=30)
+_FIRST_RETRY = timedelta(seconds=5)
+_LONGEST_GAP = timedelta(hours=1)
+# About three days' worth. After that the job waits for staff.
+_MOST_TRIES = 80
+
+
+def enqueue(
+    kind: JobKind, subject_id: int, order: Order, *, delay: timedelta = timedelta()
+) -> None:
+    """Needs a locked order. A second call for the same kind and subject does nothing."""
+    key, now = f"{kind}:{subject_id}", clock.now()
+    if not db.session.scalar(sa.select(Job.id).where(Job.key == key)):
+        job = Job(key=key, kind=kind, subject_id=subject_id, order=order, state=JobState.WAITING)
+        job.created_at, job.run_at = now, now + delay
+        db.session.add(job)
+
+
+def claim(runner: str, kinds: Collection[JobKind]) -> Job | None:
+    due = sa.select(Job).where(
+        Job.state == JobState.WAITING, Job.run_at <= clock.now(), Job.kind.in_(kinds)
+    )
+    # Looking first keeps an idle shop from taking SQLite's write lock every second.
+    if not db.session.scalar(sa.select(due.exists())):
+        return None
+    with transaction():
+        first = due.order_by(Job.run_at, Job.id).limit(1).with_for_update(skip_locked=True)
+        if job := db.session.scalar(first):
+            job.runner, job.run_at, job.tries = runner, clock.now() + LEASE, job.tries + 1
+    return job
+
+
+def renew_leases(runners: Collection[str]) -> None:
+    running = sa.and_(Job.state == JobState.WAITING, Job.runner.in_(runners))
+    with transaction():
+        rows_changed(sa.update(Job).where(running).values(run_at=clock.now() + LEASE))
+
+
+def finish(job: Job) -> None:
+    with transaction():
+        advance(job, JobState.DONE, runner=None, error=None)
+
+
+def postpone(job: Job, error: str) -> None:
+    with transaction():
+        job.runner, job.error = None, error
+        job.run_at = clock.now() + growing_gap(_FIRST_RETRY, job.tries - 1, _LONGEST_GAP)
+        if job.tries >= _MOST_TRIES:
+            advance(job, JobState.FAILED)
+
+
+def growing_gap(first: timedelta, doublings: int, longest: timedelta) -> timedelta:
+    return min(first * (1 << min(doublings, 20)), longest)

@@ -1,0 +1,103 @@
+"""The emails that a buyer gets. Each is written when it is sent, from what is true by then."""
+
+from collections.abc import Callable
+
+from models import Attempt, Job, Order, Payment, Refund
+from models.database import db
+from models.jobs import JobKind
+from models.orders import Happening
+from models.states import OrderState
+from rules.money import show
+from rules.verdict import Reason
+from services import explanations, orders, passes, post, timeline
+from services.post import Letter
+
+
+def send(job: Job) -> None:
+    if (letter := _WRITERS[job.kind](job.subject_id)) is None:
+        return
+    post.send(letter, job)
+    if order := job.order:
+        with orders.locked(order):
+            timeline.record(order, Happening.MAIL_SENT, timeline.WORKER, letter.subject)
+
+
+def _confirmation(order_id: int) -> Letter | None:
+    order = db.session.get_one(Order, order_id)
+    if order.state is not OrderState.PAID:
+        return None
+    thanks = f"Thank you, {order.name}." if order.name else "Thank you."
+    paid = (
+        f"You paid {show(order.total, order.currency)}."
+        if order.total
+        else "There was nothing to pay."
+    )
+    at_the_door = "At the door, show each pass's QR code, or read out the code beside it."
+    return Letter(
+        to=order.email,
+        subject=f"Your order {order.public_id} is confirmed",
+        paragraphs=[f"{thanks} {paid}", *([at_the_door] if order.passes else [])],
+        link=("View your order", orders.url_of(order)),
+        receipt=order,
+        passes=order.passes,
+        calendar=passes.calendar_file(order) if order.passes else None,
+    )
+
+
+def _returned(payment_id: int) -> Letter | None:
+    payment = db.session.get_one(Payment, payment_id)
+    order, reason = payment.order, payment.returned_for
+    if reason is None or payment.refusal_shown:
+        return None
+    paragraphs = [explanations.why(reason, order), explanations.money_returned(payment)]
+    if reason is Reason.CARD_COUNTRY:
+        paragraphs.append(
+            "You can pay with a card from there, or with any card at standard prices."
+        )
+    subjects = {
+        Reason.CARD_COUNTRY: "We could not accept your card",
+        Reason.SOLD_OUT: "Sorry, sold out",
+    }
+    subject = subjects.get(reason, "We have not kept a payment")
+    return Letter(order.email, f"{subject} (order {order.public_id})", paragraphs, _way_on(order))
+
+
+def _failed(attempt_id: int) -> Letter | None:
+    order = db.session.get_one(Attempt, attempt_id).order
+    if order.kept_payment:
+        return None
+    paragraph = (
+        "Your payment did not go through, so nothing has been bought. You have not been charged."
+    )
+    subject = f"Your payment did not go through (order {order.public_id})"
+    return Letter(order.email, subject, [paragraph], _way_on(order))
+
+
+def _refund(refund_id: int) -> Letter | None:
+    refund = db.session.get_one(Refund, refund_id)
+    order = refund.payment.order
+    if not refund.stands or not refund.payment.kept:
+        return None
+    amount = show(refund.amount, order.currency)
+    paragraphs = [
+        f"We have refunded {amount} to the way you paid. It can take up to ten days to show."
+    ]
+    if ended := [line.title for line in order.lines if line.voided_at]:
+        paragraphs.append(f"No longer valid: {'; '.join(ended)}.")
+    link = ("View your order", orders.url_of(order))
+    return Letter(order.email, f"A refund of {amount} (order {order.public_id})", paragraphs, link)
+
+
+def _way_on(order: Order) -> tuple[str, str]:
+    if order.state is not OrderState.CANCELLED:
+        return "View your order", orders.url_of(order)
+    label = "Buy what is left" if order.reason is Reason.SOLD_OUT else "Try again"
+    return label, f"{orders.url_of(order)}/again"
+
+
+_WRITERS: dict[JobKind, Callable[[int], Letter | None]] = {
+    JobKind.MAIL_CONFIRMATION: _confirmation,
+    JobKind.MAIL_RETURNED: _returned,
+    JobKind.MAIL_FAILED: _failed,
+    JobKind.MAIL_REFUND: _refund,
+}

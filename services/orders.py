@@ -1,0 +1,86 @@
+"""Find an order, lock it, and end it unpaid."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import sqlalchemy as sa
+
+from models import Order
+from models.database import db, transaction
+from models.orders import Happening
+from models.states import OrderState, advance
+from rules.errors import NotFound
+from rules.verdict import Reason
+from services import attempts, codes, seats, timeline
+from services.context import absolute_url
+
+_MOST_LISTED = 50
+
+
+def by_id(public_id: str) -> Order:
+    return _required(find(Order.public_id == public_id))
+
+
+def by_token(token: str) -> Order:
+    return _required(find(Order.token == token))
+
+
+def current_for(browser: str | None) -> Order | None:
+    return find(Order.current_for == browser) if browser else None
+
+
+def made_in(browser: str) -> Sequence[Order]:
+    mine = sa.select(Order).where(Order.browser == browser)
+    worth_showing = mine.where(Order.reason.is_distinct_from(Reason.REPLACED))
+    return db.session.scalars(worth_showing.order_by(Order.id.desc()).limit(_MOST_LISTED)).all()
+
+
+def find(condition: sa.ColumnElement[bool]) -> Order | None:
+    query = sa.select(Order).where(condition)
+    return db.session.scalar(query.execution_options(populate_existing=True))
+
+
+def url_of(order: Order) -> str:
+    return absolute_url(f"/orders/{order.token}")
+
+
+@contextmanager
+def locked(order: Order) -> Iterator[None]:
+    """A transaction in which this order, and all that belongs to it, is fresh and ours alone."""
+    query = sa.select(Order).where(Order.id == order.id).with_for_update(key_share=True)
+    with transaction():
+        db.session.scalars(query).one()
+        yield
+
+
+def lapse(order: Order, who: str) -> None:
+    """Needs a locked order. Its page stays open, and its code reserved."""
+    if advance(order, OrderState.LAPSED, next_check_at=order.closes_at):
+        seats.release(order.seats)
+        timeline.record(order, Happening.LAPSED, who)
+
+
+def start_settling(order: Order, who: str) -> bool:
+    """Needs a locked order whose seats are held. From here on they cannot lapse."""
+    if moved := advance(order, OrderState.SETTLING, next_check_at=None, current_for=None):
+        attempts.withdraw_live(order, who)
+    return moved
+
+
+def cancel(order: Order, reason: Reason, who: str) -> bool:
+    """Needs a locked order."""
+    if not advance(
+        order, OrderState.CANCELLED, reason=reason, next_check_at=None, current_for=None
+    ):
+        return False
+    seats.release(order.seats)
+    codes.release(order, reason)
+    attempts.withdraw_live(order, who)
+    timeline.record(order, Happening.CANCELLED, who, reason)
+    return True
+
+
+def _required(order: Order | None) -> Order:
+    if order is None:
+        raise NotFound("There is no such order.")
+    return order

@@ -1,0 +1,166 @@
+"""Write a new order: freeze its quote, hold its seats and reserve its code, all or nothing."""
+
+import secrets
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import ClassDate, Line, Order, Payment, ProductRow, Seat
+from models.database import db, transaction
+from models.orders import Channel, Happening
+from models.payments import PaymentKind
+from models.states import UNPAID, OrderState, PaymentState, SeatState
+from rules.errors import OrderClosed, SoldOut, TooManyHolds
+from rules.money import show
+from rules.quote import Unit
+from rules.text import count, random_code
+from rules.verdict import Reason
+from services import codes, deadlines, orders, seats, timeline
+from services.context import settings
+from services.fulfil import fulfil
+from services.quotes import Priced, title_of
+
+# An order that keeps nothing from others lasts as long as a Stripe page can.
+_UNHURRIED = timedelta(hours=24)
+
+
+@dataclass(frozen=True)
+class Buyer:
+    """Who an order is for and how it came to us. Each field is a column of the order."""
+
+    email: str
+    channel: Channel
+    name: str | None = None
+    country: str | None = None
+    reference: str | None = None
+    success_url: str | None = None
+    cancel_url: str | None = None
+    browser: str | None = None
+    address_digest: str | None = None
+    request_key: str | None = None
+    request_digest: str | None = None
+
+
+def place(priced: Priced, buyer: Buyer, who: str, *, replacing: Order | None = None) -> Order:
+    """If the new order cannot be placed, the one that it would replace keeps its hold."""
+    settings().require_for_selling()
+    overdue = iter(deadlines.end_overdue_holds([date.id for date in priced.dates.values()], who))
+    while True:
+        try:
+            with orders.locked(replacing) if replacing else transaction():
+                if replacing:
+                    _make_way(replacing, priced, who)
+                return _write(priced, buyer, who)
+        except seats.DateFull as full:
+            # A stopped worker must block no seat, so the buyer does its job.
+            if next(overdue, None) is None:
+                raise _sold_out(priced, full.date_id, replacing) from None
+
+
+def _make_way(old: Order, priced: Priced, who: str) -> None:
+    if old.state is OrderState.CANCELLED:
+        return
+    if old.state not in UNPAID or old.awaits_bank:
+        raise OrderClosed("Your earlier checkout has just been paid.")
+    new_dates = [date.id for date in priced.dates.values()]
+    seats.lock_dates([*new_dates, *(seat.date_id for seat in old.seats)])
+    orders.cancel(old, Reason.REPLACED, who)
+
+
+def _write(priced: Priced, buyer: Buyer, who: str) -> Order:
+    quote, now = priced.quote, clock.now()
+    _check_address(buyer, quote.seats)
+    hold_until, closes_at = _deadlines(priced, buyer.channel, now)
+    products = _product_ids(priced)
+    order = Order(
+        **vars(buyer),
+        public_id=random_code(5, 5),
+        token=secrets.token_urlsafe(24),
+        state=OrderState.PENDING,
+        live=settings().live,
+        current_for=buyer.browser,
+        region=quote.region.slug,
+        currency=quote.currency,
+        total=quote.total,
+        fingerprint=quote.fingerprint,
+        card_countries=list(quote.card_countries),
+        methods=quote.methods,
+        has_seats=bool(quote.seats),
+        created_at=now,
+        hold_until=hold_until,
+        closes_at=closes_at,
+        next_check_at=hold_until if quote.seats else closes_at,
+        lines=[_line(unit, products[unit.product.slug], priced) for unit in quote.units],
+    )
+    seats.hold(order.seats)
+    db.session.add(order)
+    timeline.record(order, Happening.PLACED, who, show(quote.total, quote.currency))
+    if quote.code:
+        codes.reserve(order, quote.code)
+    if not quote.total:
+        _pay_without_stripe(order, PaymentKind.FREE, who)
+    return order
+
+
+def _deadlines(priced: Priced, channel: Channel, now: datetime) -> tuple[datetime, datetime]:
+    """When the hold ends, and when the order does."""
+    grace = timedelta(seconds=settings().page_grace_seconds)
+    if channel is Channel.LINK:
+        starts = [date.starts_at for date in priced.dates.values()]
+        hold_until = min([now + timedelta(seconds=settings().link_hold_seconds), *starts])
+        return hold_until, hold_until + grace
+    hold_until = now + timedelta(seconds=settings().hold_seconds)
+    keeps_something = priced.quote.seats or priced.quote.code
+    return hold_until, hold_until + grace if keeps_something else now + _UNHURRIED
+
+
+def _product_ids(priced: Priced) -> dict[str, int]:
+    slugs = {unit.product.slug for unit in priced.quote.units}
+    query = sa.select(ProductRow.slug, ProductRow.id).where(ProductRow.slug.in_(slugs))
+    return dict(db.session.execute(query).all())
+
+
+def _line(unit: Unit, product_id: int, priced: Priced) -> Line:
+    date = priced.dates[unit.date] if unit.date else None
+    return Line(
+        product_id=product_id,
+        title=title_of(date, priced.shop) if date else unit.product.name,
+        attendee=unit.attendee,
+        list_amount=unit.list_amount,
+        amount=unit.amount,
+        seats=[Seat(date_id=date.id, state=SeatState.HELD)] if date else [],
+    )
+
+
+def _pay_without_stripe(order: Order, kind: PaymentKind, who: str) -> None:
+    payment = Payment(order=order, kind=kind, state=PaymentState.CAPTURED, created_at=clock.now())
+    payment.amount, payment.currency = order.total, order.currency
+    db.session.add(payment)
+    db.session.flush()
+    orders.start_settling(order, who)
+    fulfil(order, who)
+
+
+def _check_address(buyer: Buyer, wanted: int) -> None:
+    """A browser has one open order, but cookies are free, so its network address has a cap too."""
+    if not buyer.address_digest or not wanted:
+        return
+    holding = sa.and_(Order.state == OrderState.PENDING, Order.hold_until > clock.now())
+    held = sa.select(sa.func.count(Seat.id)).join(Seat.line).join(Line.order)
+    held = held.where(Order.address_digest == buyer.address_digest, holding)
+    if db.session.scalars(held).one() + wanted > settings().seats_per_address:
+        raise TooManyHolds(
+            "Many seats are being held from your network. Try again in a few minutes."
+        )
+
+
+def _sold_out(priced: Priced, date_id: int, replacing: Order | None) -> SoldOut:
+    date = db.session.get_one(ClassDate, date_id, populate_existing=True)
+    own = [s for s in replacing.seats if s.state is SeatState.HELD] if replacing else []
+    left = date.capacity - date.taken + sum(seat.date_id == date_id for seat in own)
+    title = title_of(date, priced.shop)
+    if left <= 0 or date.cancelled_at:
+        return SoldOut(f"{title} is sold out.")
+    return SoldOut(f"{title} is nearly sold out: it has only {count(left, 'seat')} left.")

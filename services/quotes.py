@@ -1,0 +1,49 @@
+"""Price a cart as things stand now."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gateways import clock
+from models import ClassDate, Order
+from rules.catalogue import Catalogue
+from rules.errors import SoldOut
+from rules.quote import Item, Quote, make_quote
+from services import catalogue, codes, dates
+
+
+@dataclass(frozen=True)
+class Cart:
+    items: Sequence[Item]
+    country: str | None = None
+    opted_out: bool = False
+    code: str | None = None
+
+
+@dataclass(frozen=True)
+class Priced:
+    """A quote, with what it was made from."""
+
+    quote: Quote
+    shop: Catalogue
+    dates: dict[str, ClassDate]
+
+
+def price(cart: Cart, *, email: str | None = None, own_order: Order | None = None) -> Priced:
+    shop = catalogue.current()
+    found = dates.get_all({item.date for item in cart.items if item.date})
+    for date in found.values():
+        if date.cancelled_at or date.starts_at <= clock.now():
+            raise SoldOut(f"{title_of(date, shop)} can no longer be booked.")
+    code = (cart.code or "").strip()
+    quote = make_quote(
+        shop,
+        shop.region_for(cart.country, opted_out=cart.opted_out),
+        cart.items,
+        {ref: date.product.slug for ref, date in found.items()},
+        codes.discount_for(code, email, own_order) if code else None,
+    )
+    return Priced(quote, shop, found)
+
+
+def title_of(date: ClassDate, shop: Catalogue) -> str:
+    return f"{date.product.name}, {shop.when(date.starts_at)}"

@@ -1,0 +1,90 @@
+"""Seats, and each date's count of them. Nothing else changes either.
+
+Every function needs a locked order. Dates are locked after the order and in order of id, so two
+carts with the same dates cannot deadlock.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import ClassDate, Seat
+from models.database import db, rows_changed
+from models.states import SeatState, states_before
+
+
+class DateFull(Exception):
+    def __init__(self, date_id: int) -> None:
+        self.date_id = date_id
+
+
+def lock_dates(date_ids: Iterable[int]) -> Sequence[ClassDate]:
+    query = sa.select(ClassDate).where(ClassDate.id.in_(set(date_ids))).order_by(ClassDate.id)
+    # key_share: inserting a seat takes a weak lock on its date, which must not wait for this one.
+    locked = query.with_for_update(of=ClassDate, key_share=True)
+    return db.session.scalars(locked.execution_options(populate_existing=True)).all()
+
+
+def any_date_is_off(seats: Sequence[Seat]) -> bool:
+    """Whether a date is cancelled or over. The dates stay locked, so the answer holds."""
+    dates = lock_dates(seat.date_id for seat in seats) if seats else []
+    return any(date.is_off(clock.now()) for date in dates)
+
+
+def hold(new_seats: Iterable[Seat]) -> None:
+    """Count in rows that are being created. Raises DateFull, and the caller must roll back."""
+    for date_id, seats in _by_date(new_seats):
+        _take(date_id, len(seats))
+
+
+def secure(seats: Sequence[Seat]) -> bool:
+    """Have all of these seats held, taking released ones again. If any is gone, take none."""
+    wanted = dict(_by_date(seat for seat in seats if seat.state is SeatState.RELEASED))
+    if not wanted:
+        return True
+    if any(date.taken + len(wanted[date.id]) > date.capacity for date in lock_dates(wanted)):
+        return False
+    for date_id, released in wanted.items():
+        _take(date_id, _move(released, SeatState.HELD))
+    return True
+
+
+def confirm(seats: Sequence[Seat]) -> None:
+    if seats:
+        _move(seats, SeatState.CONFIRMED)
+
+
+def release(seats: Iterable[Seat]) -> None:
+    """The count falls by the rows that really changed, so a second release changes nothing."""
+    for date_id, on_date in _by_date(seats):
+        if released := _move(on_date, SeatState.RELEASED):
+            date = sa.update(ClassDate).where(ClassDate.id == date_id)
+            rows_changed(date.values(taken=ClassDate.taken - released))
+
+
+def _take(date_id: int, wanted: int) -> None:
+    has_room = sa.and_(
+        ClassDate.taken + wanted <= ClassDate.capacity, ClassDate.cancelled_at.is_(None)
+    )
+    date = sa.update(ClassDate).where(ClassDate.id == date_id, has_room)
+    if not rows_changed(date.values(taken=ClassDate.taken + wanted)):
+        raise DateFull(date_id)
+
+
+def _move(seats: Sequence[Seat], target: SeatState) -> int:
+    movable = sa.and_(
+        Seat.id.in_([seat.id for seat in seats]), Seat.state.in_(states_before(target))
+    )
+    moved = rows_changed(sa.update(Seat).where(movable).values(state=target))
+    for seat in seats:
+        db.session.expire(seat, ["state"])
+    return moved
+
+
+def _by_date(seats: Iterable[Seat]) -> list[tuple[int, list[Seat]]]:
+    grouped = defaultdict(list)
+    for seat in seats:
+        grouped[seat.date_id].append(seat)
+    return sorted(grouped.items())

@@ -1,0 +1,84 @@
+"""Background work: the job runner, and the ticker that drives it and the sweep."""
+
+import logging
+import secrets
+from collections.abc import Callable, Collection
+from datetime import UTC
+
+from apscheduler.schedulers.background import BackgroundScheduler
+from flask import Flask
+
+from gateways.mail import MailError
+from models import Job
+from models.jobs import JobKind
+from rules.errors import UpstreamError
+from services import jobs, letters, refund_sync, sweep
+from services.context import settings
+
+log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 1
+_MAIL = [kind for kind in JobKind if kind.is_mail]
+_JOBS_PER_TICK = 100
+
+# The leases of the jobs that this process is running now.
+_running: set[str] = set()
+
+
+def run_mail_jobs() -> None:
+    if settings().smtp_url:
+        _run_due(_MAIL, letters.send)
+
+
+def run_refund_jobs() -> None:
+    _run_due([JobKind.REFUND], lambda job: refund_sync.send(job.subject_id))
+
+
+# Each has a thread of its own, so that a slow mail server cannot make a hold end late.
+TASKS = (sweep.sweep_deadlines, sweep.sweep_attempts, run_refund_jobs, run_mail_jobs)
+
+
+def start(app: Flask) -> BackgroundScheduler:
+    def in_app(task: Callable[[], None]) -> None:
+        with app.app_context():
+            task()
+
+    # It would warn of every tick skipped because the last one is still at work.
+    logging.getLogger("apscheduler").setLevel(logging.ERROR)
+    ticker = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
+    for task in TASKS:
+        ticker.add_job(in_app, "interval", [task], seconds=_TICK_SECONDS)
+    ticker.add_job(in_app, "interval", [_renew_leases], seconds=jobs.LEASE.total_seconds() / 6)
+    ticker.start()
+    return ticker
+
+
+def _renew_leases() -> None:
+    if runners := list(_running):
+        jobs.renew_leases(runners)
+
+
+def _run_due(kinds: Collection[JobKind], handle: Callable[[Job], None]) -> None:
+    runner = secrets.token_hex(8)
+    for _ in range(_JOBS_PER_TICK):
+        if (job := jobs.claim(runner, kinds)) is None:
+            return
+        _running.add(runner)
+        try:
+            _run(job, handle)
+        finally:
+            _running.discard(runner)
+
+
+def _run(job: Job, handle: Callable[[Job], None]) -> None:
+    key = job.key
+    try:
+        handle(job)
+    except (MailError, UpstreamError) as error:
+        log.warning("Job %s is postponed: %s", key, error)
+        jobs.postpone(job, str(error))
+    except Exception as error:
+        log.exception("Job %s failed", key)
+        jobs.postpone(job, type(error).__name__)
+    else:
+        jobs.finish(job)

@@ -1,0 +1,24 @@
+// Everything here is a refinement: a purchase works with scripts off.
+
+const refusal = document.getElementById("refusal");
+if (refusal) {
+  // So that a reload or a shared link does not bring the dialog back.
+  const address = new URL(location.href);
+  address.searchParams.delete("card_check");
+  history.replaceState(history.state, "", address);
+
+  refusal.close();
+  refusal.showModal();
+  document.getElementById("try-regional").addEventListener("click", (event) => {
+    event.preventDefault();
+    document.cookie = "region_opt_out=; Max-Age=0; Path=/";
+    location.reload();
+  });
+}
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && event.target.id === "code") {
+    event.preventDefault();
+    document.getElementById("apply-code").click();
+  }
+});

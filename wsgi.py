@@ -1,0 +1,17 @@
+"""The entry for `gunicorn wsgi:app` and `flask run`. `holdfirst serve` is the usual way to run."""
+
+from functools import cache
+
+from flask import request_started
+
+from app import create_app
+from models import migrate
+from services import worker
+
+app = create_app()
+with app.app_context():
+    migrate.upgrade()
+
+# On the first request and not on import, because threads do not survive a server's fork.
+_start_jobs_once = cache(worker.start)
+request_started.connect(_start_jobs_once, app)
