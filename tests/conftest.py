@@ -1,0 +1,77 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from sandbox.server import Sandbox
+from tests.support.databases import Postgres
+from tests.support.mailbox import Mailbox
+from tests.support.world import Rig, World
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+NOTHING_SKIPPED = bool(os.environ.get("CI"))
+
+
+def lacking(what):
+    if NOTHING_SKIPPED:
+        pytest.fail(f"{what} is not installed, and CI skips nothing")
+    pytest.skip(f"this suite needs {what}, which is not installed")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not Postgres.is_installed():
+        lacking("PostgreSQL")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    return shutil.which("chromium") or shutil.which("chromium-browser") or lacking("Chromium")
+
+
+@pytest.fixture(scope="session", params=["sqlite", "postgresql"])
+def new_database(request):
+    """Gives the URL of an empty database, or None for SQLite in the data folder."""
+    if request.param == "sqlite":
+        return lambda: None
+    return request.getfixturevalue("postgres").new_database
+
+
+@pytest.fixture(scope="session")
+def sandbox():
+    server = Sandbox()
+    server.start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="session")
+def mailbox():
+    with Mailbox() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def rig(tmp_path_factory, new_database, sandbox, mailbox):
+    with Rig(tmp_path_factory.mktemp("shop"), new_database(), sandbox, mailbox) as made:
+        yield made
+
+
+@pytest.fixture
+def world(rig):
+    """A shop with the sample catalogue. Every test on it ends with the audit."""
+    with World(rig) as fresh:
+        yield fresh
+        if fresh.audited:
+            assert fresh.audit() == []

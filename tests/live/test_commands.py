@@ -1,0 +1,81 @@
+import signal
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.clients import PACK, seats
+from tests.support.live import HOLDFIRST, answers, eventually
+from tests.support.world import ROOT, SAMPLE
+
+
+def test_serve_names_every_missing_key(sqlite_shop):
+    sqlite_shop.settings |= {"public_url": None, "stripe_webhook_secret": None}
+    done = sqlite_shop.run("serve", check=False)
+    assert done.returncode == 1
+    assert done.stderr == (
+        "Error: The shop cannot take payments without HOLDFIRST_PUBLIC_URL, "
+        "HOLDFIRST_STRIPE_WEBHOOK_SECRET.\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"hold_seconds": "ten"}, "HOLDFIRST_HOLD_SECONDS: Input should be a valid number"),
+        (
+            {"database_url": "postgres://shop:hunter2@127.0.0.1:1/shop"},
+            "The database cannot be used",
+        ),
+        ({}, "Nothing was loaded from bad.toml.\nshop.nmae: unknown key"),
+    ],
+)
+def test_a_failure_is_one_clear_message(sqlite_shop, settings, message):
+    sqlite_shop.settings |= settings
+    (sqlite_shop.folder / "bad.toml").write_text(
+        SAMPLE.read_text().replace("[shop]", "[shop]\nnmae = 1")
+    )
+    done = sqlite_shop.run("catalogue", "load", "bad.toml", check=False)
+    assert (done.returncode, done.stderr.startswith(f"Error: {message}")) == (1, True), done.stderr
+    assert "hunter2" not in done.stderr
+
+
+def test_commands_that_start_together_on_an_empty_database_all_succeed(shop):
+    with ThreadPoolExecutor() as pool:
+        keys = list(pool.map(lambda name: shop.run("api-key", "create", name).stdout, "abc"))
+    assert len(set(keys)) == 3
+    assert all(len(key.split()) == 1 for key in keys)
+
+
+def test_h1_ten_buyers_on_several_workers_want_the_last_two_seats(shop):
+    shop.set_up(capacity=2).serve("--workers", "3")
+    with ThreadPoolExecutor(10) as pool:
+        answered = list(pool.map(lambda _: shop.checkout(seats(2)).json(), range(10)))
+    assert Counter(each.get("error", "held") for each in answered) == {"held": 1, "sold_out": 9}
+    assert shop.api("/dates/wheel-march").json()["held"] == 2
+
+
+def test_a_separate_worker_lapses_holds_on_time_and_both_stop_cleanly(sqlite_shop):
+    shop = sqlite_shop.set_up()
+    shop.settings["hold_seconds"] = 2
+    worker, server = shop.spawn(*HOLDFIRST, "worker"), shop.serve("--no-jobs")
+    started, order = time.monotonic(), shop.checkout(seats()).json()
+    eventually(lambda: shop.status(order) == "lapsed")
+    assert time.monotonic() - started >= 2
+    for process in (worker, server):
+        process.send_signal(signal.SIGTERM)
+    assert [process.wait(40) for process in (worker, server)] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    "command", ["gunicorn wsgi:app --no-control-socket --bind 127.0.0.1:{}", "flask run --port {}"]
+)
+def test_the_usual_flask_servers_sell_and_send_mail_from_a_checkout(sqlite_shop, command):
+    shop = sqlite_shop.set_up()
+    shop.spawn(sys.executable, "-m", *command.format(shop.port).split(), cwd=ROOT)
+    eventually(lambda: answers(shop.url))
+    order = shop.checkout(PACK).json()
+    shop.stripe.pay(order["checkout_url"])
+    assert eventually(lambda: shop.mail.subjects) == [f"Your order {order['id']} is confirmed"]

@@ -1,0 +1,82 @@
+from fractions import Fraction
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rules.catalogue_change import plan
+from rules.money import round_half_up, show, spread
+from rules.quote import Discount, Item, make_quote
+from tests.support.world import sample
+
+
+def shop_with(price="10.00", **region):
+    document = sample()
+    document["regions"]["test"] = {"name": "Test", "countries": ["IS"], "currency": "GBP"} | region
+    document["products"] = {"pack": {"kind": "digital", "name": "Pack", "price": price}}
+    return plan(document, None).catalogue
+
+
+def price_in_test_region(shop):
+    return shop.price(shop.products["pack"], shop.region_for("IS"))
+
+
+@pytest.mark.parametrize(
+    ("amount", "currency", "shown"),
+    [
+        (1500, "GBP", "£15"),
+        (4167, "GBP", "£41.67"),
+        (3000, "JPY", "¥3,000"),
+        (100_000_00, "INR", "₹1,00,000"),
+        (2500_00, "ISK", "ISK\xa02,500"),
+        (1234_50, "HUF", "HUF\xa01,234.50"),
+    ],
+)
+def test_amounts_are_shown_as_stripe_counts_them(amount, currency, shown):
+    assert show(amount, currency) == shown
+
+
+@pytest.mark.parametrize(("value", "rounded"), [(Fraction(2449, 10), 240), (245, 250), (255, 260)])
+def test_halves_round_up(value, rounded):
+    assert round_half_up(Fraction(value), 10) == rounded
+
+
+@given(
+    st.lists(st.integers(0, 10**6), min_size=1, max_size=30),
+    st.fractions(0, 1),
+    st.sampled_from([1, 100]),
+)
+def test_a_spread_adds_up_and_each_share_is_within_a_unit_of_fair(sizes, kept, unit):
+    weights = [size * unit for size in sizes]
+    total = int(sum(sizes) * kept) * unit
+    shares = spread(total, weights, unit)
+    assert sum(shares) == total
+    for share, weight in zip(shares, weights, strict=True):
+        assert share % unit == 0
+        assert abs(share - Fraction(total * weight, sum(weights) or 1)) < unit
+
+
+@pytest.mark.parametrize(
+    ("region", "amount", "discounted"),
+    [
+        ({"factor": "0.9"}, 900, False),
+        ({"factor": "0.8999"}, 900, True),
+        ({"factor": "0.92", "round_to": 4}, 800, False),
+        ({"step": -2}, 800, True),
+    ],
+)
+def test_a_price_is_discounted_when_over_a_tenth_under_standard_before_rounding(
+    region, amount, discounted
+):
+    price = price_in_test_region(shop_with(**region))
+    assert (price.amount, price.discounted) == (amount, discounted)
+
+
+def test_what_is_free_is_free_in_every_region():
+    assert price_in_test_region(shop_with("0", step=2)).amount == 0
+
+
+def test_kronur_stay_whole_through_rates_and_discounts():
+    shop = shop_with(currency="ISK", rate="171.37")
+    quote = make_quote(shop, shop.region_for("IS"), [Item("pack")], {}, Discount("X", percent=33))
+    assert (quote.units[0].list_amount, quote.total) == (1714_00, 1148_00)

@@ -1,0 +1,87 @@
+import re
+import socket
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from pytest_socket import SocketConnectBlockedError
+from sqlalchemy.exc import IntegrityError
+
+from models import Order
+from models.database import db, transaction
+from services import context
+
+
+def test_the_migrations_make_the_tables_that_the_models_describe(world):
+    with world.app.app_context(), db.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), Order.metadata) == []
+
+
+def test_the_database_itself_refuses_to_oversell(world):
+    with pytest.raises(IntegrityError, match="not_oversold"):
+        world.sql("UPDATE dates SET taken = capacity + 1")
+
+
+def test_stripe_cannot_be_called_inside_a_transaction(world):
+    with world.app.app_context(), transaction(), pytest.raises(RuntimeError, match="never called"):
+        context.stripe()
+
+
+def test_nothing_can_be_written_outside_a_transaction(world):
+    with world.app.app_context(), pytest.raises(RuntimeError, match="Write inside"):
+        db.session.execute(Order.__table__.delete())
+
+
+@pytest.mark.filterwarnings("ignore:A test tried to use socket")
+def test_tests_cannot_connect_beyond_their_allowed_addresses():
+    # Still this machine, so nothing would leave it even if the guard failed.
+    with socket.socket() as connection, pytest.raises(SocketConnectBlockedError):
+        connection.connect(("127.0.0.2", 9))
+
+
+def test_every_form_post_needs_its_csrf_token(world):
+    rules = [rule for rule in world.app.url_map.iter_rules() if "POST" in rule.methods]
+    forms = [
+        re.sub(r"<[^>]+>", "1", rule.rule)
+        for rule in rules
+        if not rule.rule.startswith(("/api/", "/webhooks/"))
+    ]
+    assert "/checkout" in forms
+    for path in forms:
+        assert "gone stale" in world.visitor().request("POST", path).text, path
+
+
+def test_the_demos_pages_do_not_exist_outside_it(world):
+    visitor = world.visitor()
+    visitor.client.set_cookie("demo_country", "IN")
+    assert visitor.get("/demo/mail").status == 404
+    page = visitor.get("/pricing")
+    assert (page.all(".demo-bar"), page.text_of("#numerical-pack .price")) == ([], "£15")
+
+
+@pytest.mark.parametrize(
+    "back", ["//evil.example", "/\\evil.example", "https://evil.example", "/\t/evil.example"]
+)
+def test_the_price_choice_never_redirects_off_the_shop(world, back):
+    visitor = world.visitor("IN")
+    page = visitor.press(visitor.get("/pricing"), "button[value=standard]", back=back, follow=False)
+    assert page.location == "/pricing"
+
+
+def test_a_bad_email_gets_its_message_beside_the_field_and_nothing_typed_is_lost(world):
+    visitor = world.visitor()
+    page = visitor.check_out(
+        visitor.book(), email="asha@", name="Asha", **{"names-wheel-march": "Ravi"}
+    )
+    assert (page.status, bool(page.text_of("#email-problem"))) == (422, True)
+    assert [page.value(name) for name in ("email", "name", "names-wheel-march")] == [
+        "asha@",
+        "Asha",
+        "Ravi",
+    ]
+
+
+def test_a_shop_with_no_catalogue_says_so_and_is_healthy(world):
+    world.sql("DELETE FROM shop")
+    assert "nothing on sale yet" in world.visitor().get("/pricing").text
+    assert world.visitor().get("/healthz").status == 200

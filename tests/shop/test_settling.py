@@ -1,0 +1,199 @@
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from sandbox.courier import signature
+from tests.support.clients import PACK, seats
+from tests.support.stripe_side import CAPTURE, INDIA, READ
+from tests.support.world import DAY, MINUTE
+
+HTMX = {"HX-Request": "true"}
+
+
+def signed(world, payload, *, age=0, secret=None):
+    header = signature(payload, secret or world.stripe.courier.secret, int(time.time()) - age)
+    return world.post_event(payload, {"Stripe-Signature": header})
+
+
+def test_m5_the_return_route_and_three_deliveries_at_once_sell_once(world):
+    order = world.api.checkout(seats(2, "interview-march"), country="IN")
+    back = world.stripe.pay(order["checkout_url"], INDIA)
+    completed = world.stripe.drop_events()[-1]
+    world.stripe.fail(CAPTURE, delay=0.2)
+    with ThreadPoolExecutor() as pool:
+        at_once = [pool.submit(world.stripe.courier.deliver, completed) for _ in range(3)]
+        assert pool.submit(world.visitor().get, back).result().status == 200
+        assert {delivery.result() for delivery in at_once} <= {200, 500}
+    world.finish()
+    captures = [
+        event for event in world.stripe.courier.events if event["type"] == "charge.captured"
+    ]
+    assert (len(captures), len({call.key for call in world.stripe.calls(CAPTURE)})) == (1, 1)
+    assert (len(world.api.order(order)["passes"]), len(world.mail.messages)) == (2, 1)
+
+
+def test_the_return_route_settles_but_never_grants(world):
+    order = world.api.checkout(seats())
+    page = world.visitor().get(world.stripe.pay(order["checkout_url"]))
+    assert "We have taken £45" in page.text
+    assert (world.api.outcome(order), page.all(".pass"), page.all("[name=method]")) == (
+        "settling",
+        [],
+        [],
+    )
+    world.finish()
+    assert world.api.outcome(order) == "paid"
+
+
+@pytest.mark.parametrize("query", ["", "?session_id=", "?session_id=cs_junk", "?session_id=%00%ff"])
+def test_a_junk_session_id_goes_to_the_account_page_without_asking_stripe(world, query):
+    page = world.visitor().get(f"/checkout/card-check{query}", follow=False)
+    assert (page.status, page.location, world.stripe.calls()) == (303, "/account", [])
+
+
+def test_if_stripe_fails_on_the_way_back_the_page_is_confirming_with_no_pay_button(world):
+    order = world.api.checkout(seats())
+    world.stripe.fail(READ, lose=True)
+    page = world.visitor().get(world.stripe.pay(order["checkout_url"]))
+    assert "We do not yet know whether £45 was taken" in page.text
+    assert page.all("[name=method]") == []
+    world.wait(15)
+    assert world.api.outcome(order) == "paid"
+
+
+def test_a_buyer_back_before_the_webhook_is_not_asked_to_pay_again(world):
+    order = world.api.checkout(PACK)
+    page = world.visitor().get(world.stripe.pay(order["checkout_url"]))
+    assert (page.text_of("h1"), page.all("[name=method]")) == ("Confirming your payment", [])
+    world.wait(15)
+    assert world.api.outcome(order) == "paid"
+
+
+def test_the_order_page_polls_until_the_order_is_final(world):
+    order, visitor = world.api.checkout(seats()), world.visitor()
+    page = visitor.get(order["url"])
+    assert "No money has been taken" in page.text
+    poll = page.html.select_one("#order")["hx-get"]
+    assert visitor.get(poll, headers=HTMX).status == 204
+    world.stripe.pay(order["checkout_url"])
+    world.finish()
+    fragment = visitor.get(poll, headers=HTMX)
+    assert "You paid £45" in fragment.text_of("#order")
+    assert fragment.html.select("html, [hx-get]") == []
+
+
+@pytest.mark.parametrize("turns_paid", [True, False])
+def test_late_repeated_and_reordered_events_never_undo_a_sale(world, turns_paid):
+    world.stripe.switches.session_turns_paid_on_capture = turns_paid
+    order = world.buy(seats(2))
+    for event in reversed(world.stripe.courier.events):
+        assert world.stripe.courier.deliver(event, under_new_id=True) == 200
+    world.wait(MINUTE)
+    assert world.api.order(order)["passes"] == order["passes"]
+    assert len(world.mail.messages) == 1
+
+
+def test_the_webhook_asks_for_another_delivery_only_while_its_work_is_unfinished(world):
+    order = world.api.checkout(seats())
+    world.stripe.pay(order["checkout_url"])
+    completed = world.stripe.drop_events()[-1]
+    world.stripe.fail(CAPTURE, status=429)
+    assert [world.stripe.courier.deliver(completed) for _ in range(2)] == [500, 200]
+    assert world.api.outcome(order) == "paid"
+
+
+@pytest.mark.parametrize("fault", [{"lose": True}, {"status": 500}])
+def test_a_capture_whose_answer_is_lost_is_found_by_reading_again(world, fault):
+    world.stripe.fail(CAPTURE, when="after", **fault)
+    assert world.buy(seats())["status"] == "paid"
+    assert len(world.stripe.calls(CAPTURE)) == 1
+
+
+def test_a_500_that_stripe_keeps_replaying_gets_a_numbered_key(world):
+    world.stripe.fail(CAPTURE, status=500)
+    order = world.buy(seats())
+    key = f"holdfirst-capture-{world.stripe.intent(order['page'])['id']}"
+    assert [call.key for call in world.stripe.calls(CAPTURE)] == [key, key, f"{key}-1"]
+    assert order["status"] == "paid"
+
+
+def test_a_payment_of_the_wrong_amount_is_returned(world):
+    order = world.api.checkout(seats())
+    world.stripe.session(order["checkout_url"])["amount_total"] += 900
+    world.stripe.pay(order["checkout_url"])
+    world.finish()
+    assert (world.api.outcome(order), world.stripe.takings()) == ("cancelled: amount_mismatch", 0)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"livemode": True},
+        {"data": {"object": {"object": "checkout.session", "id": "cs_other", "metadata": {}}}},
+        {"data": {"object": {"object": "payment_intent", "id": "pi_other", "metadata": None}}},
+        {"data": {"object": {"object": "balance"}}, "type": "balance.available"},
+        {"data": None},
+    ],
+)
+def test_events_that_are_not_ours_get_200_and_change_nothing(world, change):
+    order = world.api.checkout(seats())
+    world.stripe.pay(order["checkout_url"])
+    assert world.stripe.courier.deliver(world.stripe.drop_events()[-1] | change) == 200
+    assert (world.api.outcome(order), world.stripe.calls("GET")) == ("pending", [])
+
+
+def test_another_shops_event_is_ignored_even_with_our_order_in_it(world):
+    order = world.api.checkout(seats())
+    world.stripe.pay(order["checkout_url"])
+    event = world.stripe.drop_events()[-1]
+    event["data"]["object"] |= {"id": "cs_other", "payment_intent": "pi_other"}
+    event["data"]["object"]["metadata"]["holdfirst_shop"] = "another"
+    assert (world.stripe.courier.deliver(event), world.stripe.calls("GET")) == (200, [])
+
+
+def test_an_event_with_a_bad_or_old_signature_is_refused(world):
+    order = world.api.checkout(seats())
+    world.stripe.pay(order["checkout_url"])
+    payload = json.dumps(world.stripe.drop_events()[-1]).encode()
+    assert signed(world, payload, secret="whsec_guess") == 400
+    assert signed(world, payload, age=301) == 400
+    for header in ("", "t=x,v1=y", "t=1,v1=é"):
+        assert world.post_event(payload, {"Stripe-Signature": header}) == 400
+    assert world.api.outcome(order) == "pending"
+    assert signed(world, payload) == 200
+
+
+@pytest.mark.parametrize(
+    ("payload", "status"),
+    [(b"\xff", 400), (b"[]", 400), (b"{", 400), (b" " * 1_000_001, 413)],
+    ids=range(4),
+)
+def test_a_malformed_or_huge_event_is_refused(world, payload, status):
+    assert signed(world, payload) == status
+
+
+def test_an_idle_shop_makes_no_calls(world):
+    world.buy(seats())
+    world.api.checkout(PACK)
+    world.wait(DAY)
+    world.wait(DAY)
+    calls = len(world.stripe.calls())
+    world.wait(DAY)
+    assert len(world.stripe.calls()) == calls
+    assert world.sql("SELECT count(next_check_at) FROM attempts") == [(0,)]
+
+
+def test_every_change_is_on_the_timeline_with_who_made_it(world):
+    visitor = world.visitor()
+    visitor.get(world.stripe.pay(visitor.check_out(visitor.book()).location))
+    world.finish()
+    assert world.sql("SELECT what, who FROM timeline ORDER BY id") == [
+        ("placed", "buyer"),
+        ("page_opened", "buyer"),
+        ("payment_kept", "buyer"),
+        ("captured", "buyer"),
+        ("paid", "webhook"),
+        ("mail_sent", "worker"),
+    ]

@@ -1,0 +1,140 @@
+"""Clients of the shop: a visitor whose browser runs no scripts, and a seller's app."""
+
+from urllib.parse import urlsplit
+
+from bs4 import BeautifulSoup
+from werkzeug.datastructures import MultiDict
+
+BROWSER = (
+    "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 "
+    "Safari/537.36"
+)
+PACK = {"product": "numerical-pack"}
+
+
+def seats(count=1, date="wheel-march", **more):
+    return {"date": date, "seats": count, **more}
+
+
+class Page:
+    def __init__(self, response, url):
+        self.response, self.url = response, url
+        self.status, self.headers = response.status_code, response.headers
+        self.location = response.headers.get("Location")
+        self.html = BeautifulSoup(
+            response.text if response.mimetype == "text/html" else "", "html.parser"
+        )
+
+    @property
+    def text(self):
+        return self.text_of("body")
+
+    def text_of(self, selector):
+        return " ".join(self.html.select_one(selector).get_text(" ").split())
+
+    def all(self, selector):
+        return [" ".join(found.get_text(" ").split()) for found in self.html.select(selector)]
+
+    def value(self, name):
+        return self.html.select_one(f"[name='{name}']").get("value")
+
+    def form_for(self, button):
+        """Where pressing this button posts, and what."""
+        pressed = self.html.select_one(button)
+        assert pressed, f"no {button} in: {self.text}"
+        form, fields = pressed.find_parent("form"), MultiDict()
+        for field in form.select("input[name], select[name], textarea[name]"):
+            if field.name == "select":
+                option = field.select_one("[selected]") or field.select_one("option")
+                fields.add(field["name"], option.get("value", option.text))
+            elif field.name == "textarea":
+                fields.add(field["name"], field.text)
+            elif field.get("type") not in ("checkbox", "radio", "file") or field.has_attr(
+                "checked"
+            ):
+                fields.add(field["name"], field.get("value", ""))
+        if pressed.get("name"):
+            fields[pressed["name"]] = pressed.get("value", "")
+        return pressed.get("formaction") or form.get("action") or self.url, fields
+
+
+class Visitor:
+    def __init__(self, app, country=None, user_agent=BROWSER, address="127.0.0.1"):
+        self.client = app.test_client()
+        self.client.environ_base |= {"HTTP_USER_AGENT": user_agent, "REMOTE_ADDR": address}
+        self.country = country
+
+    def request(self, method, url, *, follow=True, headers=None, **more):
+        headers = ({"CF-IPCountry": self.country} if self.country else {}) | (headers or {})
+        page = Page(
+            self.client.open(url, method=method, headers=headers, buffered=True, **more), url
+        )
+        stays_here = page.location and urlsplit(page.location).netloc in ("", "localhost")
+        return self.get(page.location) if follow and stays_here else page
+
+    def get(self, url, **more):
+        return self.request("GET", url, **more)
+
+    def press(self, page, button, *, follow=True, **typed):
+        action, fields = page.form_for(button)
+        for name, value in typed.items():
+            fields.setlist(name, value if isinstance(value, list) else [value])
+        return self.request("POST", action, data=fields, follow=follow)
+
+    def cookie(self, name):
+        return self.client.get_cookie(name)
+
+    def add(self, product="numerical-pack"):
+        return self.press(self.get("/pricing"), f"button[name=product][value={product}]")
+
+    def book(self, count=1, date="wheel-march"):
+        return self.press(self.get("/pricing"), f"button[name=date][value={date}]", seats=count)
+
+    def apply(self, code):
+        return self.press(self.get("/cart"), "#apply-code", code=code)
+
+    def check_out(self, cart=None, *, method="card", **typed):
+        """If all goes well, the answer's `location` is Stripe's page."""
+        typed = {"email": "buyer@example.com"} | typed
+        return self.press(
+            cart or self.get("/cart"), f"button[name=method][value={method}]", **typed
+        )
+
+
+class SellersApp:
+    def __init__(self, app, key):
+        self.client = app.test_client(use_cookies=False)
+        self.headers = {"Authorization": f"Bearer {key}"}
+
+    def get(self, path):
+        return self.client.get(f"/api/v1{path}", headers=self.headers)
+
+    def post(self, path, body=None, **headers):
+        return self.client.post(f"/api/v1{path}", json=body, headers=self.headers | headers)
+
+    def try_checkout(self, *items, **body):
+        return self.post("/checkouts", {"items": items, "email": "buyer@example.com"} | body)
+
+    def checkout(self, *items, **body):
+        answer = self.try_checkout(*items, **body)
+        assert answer.status_code == 201, answer.json
+        return answer.json
+
+    def order(self, order):
+        return self.get(f"/orders/{order['id']}").json
+
+    def outcome(self, order):
+        now = self.order(order)
+        return f"{now['status']}: {now['reason']}" if now["reason"] else now["status"]
+
+    def seats(self, ref="wheel-march"):
+        date = self.get(f"/dates/{ref}").json
+        return {name: date[name] for name in ("held", "sold", "free")}
+
+    def issue_code(self, **body):
+        answer = self.post("/codes", body)
+        assert answer.status_code == 201, answer.json
+        return answer.json["code"]
+
+    def code_state(self, code):
+        return self.get(f"/codes/{code}").json["state"]

@@ -1,0 +1,58 @@
+"""A PostgreSQL server of the tests' own, on a socket in a temporary folder."""
+
+import os
+import secrets
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psycopg
+
+
+def _programs():
+    on_path = [Path(found).resolve()] if (found := shutil.which("initdb")) else []
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), reverse=True)
+    return next((path.parent for path in on_path + debian), None)
+
+
+class Postgres:
+    @staticmethod
+    def is_installed():
+        return _programs() is not None
+
+    def __init__(self, *, durable=False):
+        self._options = "-c listen_addresses= -c max_connections=300"
+        self._options += "" if durable else " -c fsync=off -c synchronous_commit=off"
+
+    def __enter__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="holdfirst-pg-"))
+        # PostgreSQL refuses to run as root.
+        self._user = "postgres" if os.geteuid() == 0 else None
+        if self._user:
+            shutil.chown(self.folder, self._user)
+        self._run(
+            "initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"
+        )
+        self.control("start")
+        return self
+
+    def __exit__(self, *_):
+        self.control("stop", "-m", "immediate")
+        shutil.rmtree(self.folder)
+
+    def control(self, *action):
+        options = f"-k {self.folder} {self._options}"
+        self._run("pg_ctl", "-w", "-l", self.folder / "log", "-o", options, *action)
+
+    def new_database(self):
+        name = f"shop_{secrets.token_hex(4)}"
+        with psycopg.connect(host=str(self.folder), user="postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"postgresql://postgres@/{name}?host={self.folder}"
+
+    def _run(self, program, *arguments):
+        command = [_programs() / program, "-D", self.folder / "data", *arguments]
+        subprocess.run(
+            command, user=self._user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL
+        )

@@ -1,0 +1,49 @@
+"""A real SMTP server that keeps what it is sent."""
+
+import socket
+from email import message_from_bytes, policy
+
+from aiosmtpd.controller import Controller
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def text_of(message):
+    return message.get_body(("plain",)).get_content()
+
+
+def html_of(message):
+    return message.get_body(("html",)).get_content()
+
+
+class Mailbox:
+    def __init__(self, **options):
+        self.port = free_port()
+        self.url = f"smtp://127.0.0.1:{self.port}"
+        self._server = Controller(
+            self, "127.0.0.1", self.port, server_hostname="mail.test", **options
+        )
+        self.reset()
+
+    def __enter__(self):
+        self._server.start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.stop()
+
+    def reset(self):
+        self.messages, self.refusing = [], False
+
+    @property
+    def subjects(self):
+        return [message["Subject"] for message in self.messages]
+
+    async def handle_DATA(self, _server, _session, envelope):
+        if self.refusing:
+            return "451 Try again later"
+        self.messages.append(message_from_bytes(envelope.content, policy=policy.default))
+        return "250 OK"

@@ -1,0 +1,109 @@
+"""The sandbox, as a test works it: as the buyer, the bank, the network or Stripe's dashboard."""
+
+import re
+from urllib.parse import parse_qsl
+
+from sandbox import intents, paying, refunds
+from sandbox.front_desk import Fault
+
+INDIA = "4000 0035 6000 0008"
+UK = "4000 0082 6000 0000"
+US = "4242 4242 4242 4242"
+DECLINED = "4000 0000 0000 0002"
+INDIA_DECLINED = "4000 0035 6000 9991"
+NO_COUNTRY = "4000 0099 9000 0004"
+REFUND_FAILS = "4000 0000 0000 5126"
+DISPUTED = "4000 0000 0000 0259"
+
+CREATE = "POST /v1/checkout/sessions$"
+READ = "GET /v1/checkout/sessions/"
+EXPIRE = "/expire$"
+CAPTURE = "/capture$"
+CANCEL = "/cancel$"
+REFUND = "POST /v1/refunds"
+
+
+class StripeSide:
+    """Pages are named by their URL."""
+
+    def __init__(self, sandbox):
+        self.account = sandbox.state.account
+        self.courier = sandbox.state.courier
+        self.desk = sandbox.state.desk
+        self.switches = self.account.switches
+
+    def session(self, url):
+        return self.account.get("checkout.session", url.rpartition("/")[2])
+
+    def intent(self, url):
+        return self.account.objects[self.session(url)["payment_intent"]]
+
+    def params(self, url):
+        return self.account.hidden[self.session(url)["id"]]
+
+    def open_pages(self):
+        return [page for page in self.account.all("checkout.session") if page["status"] == "open"]
+
+    def refunds(self):
+        return [(refund["amount"], refund["status"]) for refund in self.account.all("refund")]
+
+    def takings(self):
+        charges = self.account.all("charge")
+        return sum(charge["amount_captured"] - charge["amount_refunded"] for charge in charges)
+
+    def pay(self, url, card=UK, *, method="card"):
+        """Returns where Stripe would send the buyer."""
+        session = self.session(url)
+        self._do(paying.pay, session, method, card)
+        return session["success_url"].replace("{CHECKOUT_SESSION_ID}", session["id"])
+
+    def begin_approval(self, url, card=UK, *, method="card"):
+        self._do(paying.begin, self.session(url), method, card)
+
+    def approve(self, url):
+        self._do(paying.approve, self.session(url))
+
+    def finish_debit(self, url, *, succeeds):
+        self._do(paying.finish_debit, self.session(url), succeeds=succeeds)
+
+    def capture_in_dashboard(self, url, amount=None):
+        self._do(intents.capture, self.intent(url), amount)
+
+    def cancel_in_dashboard(self, url):
+        self._do(intents.cancel, self.intent(url))
+
+    def refund_in_dashboard(self, url, **params):
+        self._do(refunds.create, {"payment_intent": self.intent(url)["id"], **params})
+
+    def dispute(self, url, outcome=None):
+        self._do(intents.open_dispute, self.intent(url))
+        if outcome:
+            self._do(intents.close_dispute, self.intent(url), outcome)
+
+    def fail(self, on, **how):
+        self.desk.faults.append(Fault(on, **how))
+
+    def mend(self):
+        self.desk.faults.clear()
+
+    def calls(self, pattern=""):
+        return [
+            call for call in self.desk.calls if re.search(pattern, f"{call.method} {call.path}")
+        ]
+
+    def fields_sent(self, call):
+        return dict(parse_qsl(call.body))
+
+    def drop_events(self):
+        return self.courier.take_held()
+
+    def deliver_events(self):
+        """Until none is left, since our answer to one can cause others. Returns the statuses."""
+        statuses = []
+        while events := self.courier.take_held():
+            statuses += [self.courier.deliver(event) for event in events]
+        return statuses
+
+    def _do(self, action, *arguments, **named):
+        with self.account.lock:
+            return action(self.account, *arguments, **named)

@@ -1,0 +1,151 @@
+"""The real shop in this process, beside the sandbox and a mail server, on a clock that tests move."""
+
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from app import create_app
+from gateways import clock
+from models import Order, migrate
+from models.database import db, disconnect, transaction
+from rules.catalogue_file import parse_toml
+from services import api_keys, audit, audit_stripe, catalogue, worker
+from services.context import install
+from settings import IsolatedSettings
+from tests.support.clients import SellersApp, Visitor
+from tests.support.stripe_side import UK, StripeSide
+
+ROOT = Path(__file__).parents[2]
+SAMPLE = ROOT / "examples" / "shop.toml"
+START = datetime(2030, 1, 15, 10, 20, tzinfo=UTC)
+MINUTE, HOUR, DAY = 60, 3600, 86400
+
+
+def sample():
+    return parse_toml(SAMPLE.read_bytes())
+
+
+class Rig:
+    """What is slow to make, and so is kept from one test to the next."""
+
+    def __init__(self, folder, database_url, sandbox, mailbox, **more):
+        self.sandbox, self.mailbox = sandbox, mailbox
+        self.settings = IsolatedSettings(
+            data_dir=folder,
+            database_url=database_url,
+            public_url="http://localhost",
+            stripe_secret_key="sk_test_tests",
+            stripe_webhook_secret=sandbox.webhook_secret,
+            stripe_api_base=sandbox.url,
+            stripe_retries=0,
+            country_header="CF-IPCountry",
+            return_origins="https://app.example",
+            smtp_url=mailbox.url,
+            mail_from="Kiln & Quiz <hello@shop.example>",
+            **more,
+        )
+        self.app = create_app(self.settings)
+        self.app.testing = True
+        with self.app.app_context():
+            migrate.upgrade()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        disconnect(self.app)
+
+
+class World:
+    def __init__(self, rig):
+        self.rig, self.app, self.mail = rig, rig.app, rig.mailbox
+        self.audited = True
+
+    def __enter__(self):
+        self.rig.sandbox.reset()
+        self.mail.reset()
+        self.stripe = StripeSide(self.rig.sandbox)
+        self.stripe.courier.post = self.post_event
+        self.configure()
+        self.set_clock(START)
+        with self.app.app_context():
+            with transaction():
+                for table in reversed(Order.metadata.sorted_tables):
+                    db.session.execute(table.delete())
+            catalogue.apply(sample())
+            self.api = SellersApp(self.app, api_keys.create("tests"))
+        return self
+
+    def __exit__(self, *_):
+        clock.set_to(None)
+
+    def configure(self, **changes):
+        install(self.app, self.rig.settings.model_copy(update=changes))
+
+    def visitor(self, country=None, **more):
+        return Visitor(self.app, country, **more)
+
+    def post_event(self, payload, headers):
+        return (
+            self.app.test_client()
+            .post("/webhooks/stripe", data=payload, headers=headers)
+            .status_code
+        )
+
+    def load(self, document):
+        with self.app.app_context():
+            return catalogue.apply(document)
+
+    def set_capacity(self, capacity):
+        document = sample()
+        document["products"]["wheel-taster"]["dates"][0]["capacity"] = capacity
+        self.load(document)
+
+    def set_clock(self, moment):
+        clock.set_to(moment)
+        self.stripe.account.stopped_at = moment.timestamp()
+        self.stripe.account.run_timers()
+
+    def skip(self, seconds):
+        """Time passes with the worker stopped."""
+        self.set_clock(clock.now() + timedelta(seconds=seconds))
+
+    def wait(self, seconds):
+        """Time passes, and then the worker gets a turn."""
+        self.skip(seconds)
+        self.work()
+
+    def work(self):
+        for task in worker.TASKS:
+            with self.app.app_context():
+                task()
+
+    def finish(self):
+        """Deliver every event and run every job that is due."""
+        self.stripe.deliver_events()
+        self.work()
+        self.stripe.deliver_events()
+
+    def buy(self, *items, card=UK, **body):
+        """A paid order, with the URL of the page that it was paid on as `page`."""
+        order = self.api.checkout(*items, **body)
+        self.stripe.pay(order["checkout_url"], card, method=body.get("method", "card"))
+        self.finish()
+        return self.api.order(order) | {"page": order["checkout_url"]}
+
+    def order_at(self, url):
+        """The order that a Stripe page is for."""
+        return self.api.order({"id": self.stripe.session(url)["client_reference_id"]})
+
+    def sql(self, statement, **values):
+        with self.app.app_context(), transaction():
+            result = db.session.execute(sa.text(statement), values)
+            return [tuple(row) for row in result] if result.returns_rows else None
+
+    def audit(self, *, stripe=False):
+        with self.app.app_context():
+            return [
+                str(found)
+                for found in audit.breaches() + (audit_stripe.breaches() if stripe else [])
+            ]
