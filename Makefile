@@ -2,7 +2,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: demo test lint format
+.PHONY: demo test histories lint format
 
 demo: .venv/shop static/vendor
 	@$(BIN)/holdfirst demo --port $(PORT)
@@ -33,3 +33,7 @@ format: .venv/dev
 
 static/vendor: package-lock.json static/copy-vendor.mjs
 	npm ci --ignore-scripts=false
+
+# 10,000 random histories: 2,500 for each of two seeds, on each database.
+histories: .venv/dev
+	HISTORIES=2500 $(BIN)/pytest -n 2 -rP --show-capture=stdout tests/histories -k any_history

@@ -14,6 +14,7 @@ from blueprints import (
     guards,
     health,
     layout,
+    links,
     orders,
     pricing,
     webhooks,
@@ -22,7 +23,7 @@ from models import database
 from services import context
 from settings import Settings
 
-_AREAS = (layout, errors, pricing, cart, checkout, orders, account, webhooks, api, health)
+_AREAS = (layout, errors, pricing, cart, checkout, orders, links, account, webhooks, api, health)
 
 
 def create_app(settings: Settings | None = None) -> Flask:

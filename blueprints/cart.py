@@ -13,7 +13,7 @@ from blueprints.layout import shop
 from rules.catalogue import Kind
 from rules.errors import CodeUnavailable, Invalid, NotFound, ShopError
 from rules.quote import MOST_SEATS_FOR_VISITORS
-from services import dates, orders, quotes
+from services import dates, explanations, orders, quotes
 from services.context import settings
 
 blueprint = Blueprint("cart", __name__)
@@ -75,6 +75,7 @@ def show(
         quote=priced and priced.quote,
         dates=dates.get_all(cart.seats),
         own=own,
+        advice=own and own.declines and explanations.after_decline(own.declines[-1], own),
         refusal="" if isinstance(refusal, CodeUnavailable) and form.errors else str(refusal or ""),
         hold_minutes=max(1, int(settings().hold_seconds // 60)),
         most_seats=MOST_SEATS_FOR_VISITORS,

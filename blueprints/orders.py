@@ -29,6 +29,10 @@ def page(token: str) -> ResponseReturnValue:
         standing.buyer_is_looking(order, back_from_stripe=False)
     elif request.args.get("seen") == _version(order):
         return "", 204  # nothing is swapped, so the buyer keeps their focus
+    return render_order(order)
+
+
+def render_order(order: Order) -> str:
     return render_template(
         "shop/_order.html" if htmx_request.htmx else "shop/order.html",
         order=order,

@@ -6,7 +6,7 @@ from typing import Any
 import click
 from sqlalchemy.exc import OperationalError
 
-from commands import api_key, catalogue, demo, serve
+from commands import api_key, audit, catalogue, demo, serve
 from rules.errors import ShopError
 
 
@@ -24,7 +24,14 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[api_key.api_key, catalogue.catalogue, demo.demo, serve.serve, serve.worker],
+    commands=[
+        api_key.api_key,
+        audit.audit,
+        catalogue.catalogue,
+        demo.demo,
+        serve.serve,
+        serve.worker,
+    ],
 )
 def holdfirst() -> None:
     """A shop for digital products and class seats, on Stripe Checkout."""

@@ -99,7 +99,9 @@ class Payment(Base):
     currency: Mapped[str]
     method: Mapped[str | None]
     card_country: Mapped[str | None]
-    dispute: Mapped[Dispute | None]
+    dispute: Mapped[Dispute | None] = mapped_column(index=True)
+    # The stage of the dispute that staff have dealt with.
+    dispute_seen: Mapped[Dispute | None]
     server_errors: Mapped[int] = mapped_column(default=0)
     refusal_shown: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[datetime]
@@ -141,8 +143,10 @@ class Refund(Base):
     state: Mapped[RefundState] = mapped_column(index=True)
     amount: Mapped[int]
     # How much of a refund made in Stripe's dashboard is not yet matched to seats or products.
-    unassigned: Mapped[int] = mapped_column(default=0)
+    unassigned: Mapped[int] = mapped_column(default=0, index=True)
     failure: Mapped[str | None]
+    # When staff dealt with its failure.
+    mended_at: Mapped[datetime | None]
     server_errors: Mapped[int] = mapped_column(default=0)
     created_at: Mapped[datetime]
 

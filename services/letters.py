@@ -6,7 +6,7 @@ from models import Attempt, Job, Order, Payment, Refund
 from models.database import db
 from models.jobs import JobKind
 from models.orders import Happening
-from models.states import OrderState
+from models.states import JobState, OrderState, advance
 from rules.money import show
 from rules.verdict import Reason
 from services import explanations, orders, passes, post, timeline
@@ -19,6 +19,7 @@ def send(job: Job) -> None:
     post.send(letter, job)
     if order := job.order:
         with orders.locked(order):
+            advance(job, JobState.DONE)  # at once: a crash before this commit sends a copy
             timeline.record(order, Happening.MAIL_SENT, timeline.WORKER, letter.subject)
 
 

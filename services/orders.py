@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from models import Order
 from models.database import db, transaction
-from models.orders import Happening
+from models.orders import Channel, Happening
 from models.states import OrderState, advance
 from rules.errors import NotFound
 from rules.verdict import Reason
@@ -42,6 +42,11 @@ def find(condition: sa.ColumnElement[bool]) -> Order | None:
 
 def url_of(order: Order) -> str:
     return absolute_url(f"/orders/{order.token}")
+
+
+def link_of(order: Order) -> str:
+    """The address to give the buyer."""
+    return absolute_url(f"/pay/{order.token}") if order.channel is Channel.LINK else url_of(order)
 
 
 @contextmanager

@@ -115,7 +115,7 @@ def _terms(order: Order, method: str) -> Terms:
         card_countries=order.card_countries,
         has_seats=order.has_seats,
         success_url=checked(order.success_url or f"/orders/{order.token}?returned=1"),
-        cancel_url=checked(order.cancel_url or f"/orders/{order.token}"),
+        cancel_url=checked(order.cancel_url or orders.link_of(order)),
         card_check_url=absolute_url("/checkout/card-check"),
     )
 

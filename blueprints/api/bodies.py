@@ -14,12 +14,13 @@ from pydantic import (
     model_validator,
 )
 
+from models import Order
 from rules.countries import known_country
 from rules.errors import Invalid
 from rules.methods import CARD
 from rules.money import LARGEST_AMOUNT
 from rules.quote import MOST_ITEMS, MOST_SEATS, Item
-from rules.text import Email, Name, problems_in
+from rules.text import Email, Name, clean_code, problems_in
 from services.quotes import Cart
 
 Short = Annotated[str, Field(max_length=200)]
@@ -86,6 +87,23 @@ class CheckoutBody(QuoteBody):
 
 class PageBody(Body):
     method: Method | None = None
+
+
+class RefundBody(Body):
+    # An empty list is refused, so that a caller's slip cannot refund everything.
+    passes: list[Short] | None = Field(None, min_length=1, max_length=MOST_SEATS)
+    products: list[Short] | None = Field(None, min_length=1, max_length=MOST_ITEMS)
+
+    def line_ids(self, order: Order) -> list[int] | None:
+        if self.passes is None and self.products is None:
+            return None
+        by_pass = {line.pass_code: line.id for line in order.lines if line.pass_code}
+        by_product = {line.product.slug: line.id for line in order.lines if not line.seats}
+        try:
+            seats = [by_pass[clean_code(code)] for code in self.passes or ()]
+            return seats + [by_product[slug] for slug in self.products or ()]
+        except KeyError as error:
+            raise Invalid(f"This order has no pass or digital product {error}.") from None
 
 
 class CodeBody(Body):

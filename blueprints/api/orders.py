@@ -6,13 +6,13 @@ from typing import Any
 
 from flask import Blueprint, g, request
 
-from blueprints.api.bodies import CheckoutBody, PageBody, read
+from blueprints.api.bodies import CheckoutBody, PageBody, RefundBody, read
 from models import Order
 from models.orders import Channel
 from models.states import OrderState
 from rules.errors import Invalid, MethodUnavailable, OrderClosed
 from rules.methods import CARD
-from services import checkout, orders, pages
+from services import checkout, orders, pages, refunds
 from services.placing import Buyer
 
 blueprint = Blueprint("orders", __name__)
@@ -28,6 +28,20 @@ def start() -> tuple[dict[str, Any], int]:
         with suppress(OrderClosed):
             _open_page(order, body.method)
     return as_json(order), 201
+
+
+@blueprint.post("/payment-links")
+def make_link() -> tuple[dict[str, Any], int]:
+    body = read(CheckoutBody)
+    order = checkout.for_seller(body.cart(), _buyer(body, Channel.LINK), body.method, g.who)
+    return as_json(order), 201
+
+
+@blueprint.post("/orders/<order_id>/refunds")
+def refund(order_id: str) -> dict[str, Any]:
+    order, body = orders.by_id(order_id), read(RefundBody)
+    refunds.refund(order, body.line_ids(order), g.who)
+    return as_json(order)
 
 
 @blueprint.post("/orders/<order_id>/checkout")
@@ -53,7 +67,7 @@ def as_json(order: Order) -> dict[str, Any]:
         "total": order.total,
         "refunded": order.refunded,
         "reference": order.reference,
-        "url": orders.url_of(order),
+        "url": orders.link_of(order),
         "checkout_url": order.checkout_url,
         "method": order.attempts[-1].method if order.attempts else None,
         "passes": [line.pass_code for line in order.passes],

@@ -285,6 +285,7 @@ def upgrade() -> None:
         sa.Column("method", sa.Text(), nullable=True),
         sa.Column("card_country", sa.Text(), nullable=True),
         sa.Column("dispute", sa.String(length=32), nullable=True),
+        sa.Column("dispute_seen", sa.String(length=32), nullable=True),
         sa.Column("server_errors", sa.Integer(), nullable=False),
         sa.Column("refusal_shown", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
@@ -297,6 +298,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("intent_id", name=op.f("uq_payments_intent_id")),
     )
     with op.batch_alter_table("payments", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_payments_dispute"), ["dispute"], unique=False)
         batch_op.create_index(batch_op.f("ix_payments_order_id"), ["order_id"], unique=False)
         batch_op.create_index(
             "one_kept_payment",
@@ -332,6 +334,7 @@ def upgrade() -> None:
         sa.Column("amount", sa.Integer(), nullable=False),
         sa.Column("unassigned", sa.Integer(), nullable=False),
         sa.Column("failure", sa.Text(), nullable=True),
+        sa.Column("mended_at", sa.DateTime(), nullable=True),
         sa.Column("server_errors", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(
@@ -344,3 +347,4 @@ def upgrade() -> None:
     with op.batch_alter_table("refunds", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_refunds_payment_id"), ["payment_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_refunds_state"), ["state"], unique=False)
+        batch_op.create_index(batch_op.f("ix_refunds_unassigned"), ["unassigned"], unique=False)

@@ -120,6 +120,14 @@ class SellersApp:
         assert answer.status_code == 201, answer.json
         return answer.json
 
+    def link(self, *items, **body):
+        answer = self.post("/payment-links", {"items": items, "email": "buyer@example.com"} | body)
+        assert answer.status_code == 201, answer.json
+        return answer.json
+
+    def refund(self, order, **body):
+        return self.post(f"/orders/{order['id']}/refunds", body)
+
     def order(self, order):
         return self.get(f"/orders/{order['id']}").json
 

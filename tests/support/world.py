@@ -10,7 +10,7 @@ from gateways import clock
 from models import Order, migrate
 from models.database import db, disconnect, transaction
 from rules.catalogue_file import parse_toml
-from services import api_keys, audit, audit_stripe, catalogue, worker
+from services import api_keys, attention, audit, audit_stripe, catalogue, worker
 from services.context import install
 from settings import IsolatedSettings
 from tests.support.clients import SellersApp, Visitor
@@ -142,6 +142,10 @@ class World:
         with self.app.app_context(), transaction():
             result = db.session.execute(sa.text(statement), values)
             return [tuple(row) for row in result] if result.returns_rows else None
+
+    def concerns(self):
+        with self.app.app_context():
+            return [concern.kind for concern in attention.about_orders()]
 
     def audit(self, *, stripe=False):
         with self.app.app_context():

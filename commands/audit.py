@@ -1,0 +1,34 @@
+import time
+
+import click
+
+from commands.shop import in_shop
+from rules.text import count
+from services import attention, audit_stripe
+from services.audit import Breach, breaches
+
+# Stripe knows of a payment a moment before we do. That is a breach only if it lasts.
+_SECOND_LOOK_SECONDS = 5
+
+
+@click.command()
+@click.option("--stripe", is_flag=True, help="Check against Stripe's books too.")
+def audit(stripe: bool) -> None:
+    """Check the shop's promises, and name each breach."""
+    with in_shop():
+        found = breaches() + (_lasting_differences() if stripe else [])
+        for concern in attention.about_orders():
+            order = f"order {concern.order.public_id}: " if concern.order else ""
+            click.echo(f"For staff: {order}{concern.text}")
+    for breach in found:
+        click.echo(f"Breach of {breach}")
+    if found:
+        raise click.ClickException(f"The audit found {count(len(found), 'fault')}.")
+    click.echo("Every promise holds" + (", here and at Stripe." if stripe else "."))
+
+
+def _lasting_differences() -> list[Breach]:
+    if not (first := audit_stripe.breaches()):
+        return []
+    time.sleep(_SECOND_LOOK_SECONDS)
+    return [breach for breach in audit_stripe.breaches() if breach in first]

@@ -1,0 +1,102 @@
+"""What the shop cannot put right by itself. It is worked out afresh, so it clears when mended."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.orm import joinedload
+
+from gateways import clock
+from models import Attempt, Job, Order, Payment, Refund
+from models.database import db
+from models.jobs import JobKind
+from models.payments import Dispute
+from models.states import AttemptState, JobState, OrderState, PaymentState, RefundState
+from rules.money import show
+
+_STUCK_AFTER = timedelta(minutes=5)
+_TRIES_BEFORE_STUCK = 3
+_MOST_OF_A_KIND = 20
+
+_DISPUTES = {
+    Dispute.OPEN: "The payment is disputed. Answer the dispute in Stripe's dashboard.",
+    Dispute.LOST: "A dispute was lost, so the buyer's passes and access have ended.",
+    Dispute.WON: "A lost dispute has been won after all. Refund the buyer, or book them again.",
+}
+
+
+@dataclass(frozen=True)
+class Concern:
+    kind: str
+    text: str
+    order: Order | None = None
+
+
+def about_orders() -> list[Concern]:
+    return [*_stuck_payments(), *_refunds(), *_disputes(), *_jobs()]
+
+
+def _stuck_payments() -> Iterator[Concern]:
+    since = clock.now() - _STUCK_AFTER
+    unfinished = sa.or_(
+        Payment.state == PaymentState.AUTHORISED, Payment.order.has(state=OrderState.SETTLING)
+    )
+    stuck = sa.or_(
+        Attempt.payment.has(sa.and_(unfinished, Payment.created_at < since)),
+        sa.and_(Attempt.state == AttemptState.CLOSING, Attempt.order.has(Order.closes_at < since)),
+    )
+    for attempt in _some(Attempt, Attempt.order, Attempt.next_check_at.is_not(None), stuck):
+        what = "A payment is unfinished" if attempt.payment else "A payment page will not close"
+        yield Concern("stuck payment", f"{what}. The shop keeps trying Stripe.", attempt.order)
+
+
+def _refunds() -> Iterator[Concern]:
+    with_order = joinedload(Refund.payment).joinedload(Payment.order)
+    failed = sa.and_(Refund.state == RefundState.FAILED, Refund.mended_at.is_(None))
+    query = sa.select(Refund).where(sa.or_(failed, Refund.unassigned > 0)).options(with_order)
+    for refund in db.session.scalars(query.limit(_MOST_OF_A_KIND)):
+        currency, order = refund.payment.currency, refund.payment.order
+        if refund.unassigned:
+            text = (
+                f"{show(refund.unassigned, currency)} was refunded in Stripe's dashboard. Say "
+                "which seats or products it was for."
+            )
+            yield Concern("partial refund", text, order)
+        else:
+            text = (
+                f"A refund of {show(refund.amount, currency)} failed ({refund.failure}). The "
+                "buyer is still owed it."
+            )
+            yield Concern("failed refund", text, order)
+
+
+def _disputes() -> Iterator[Concern]:
+    unseen = sa.and_(
+        Payment.dispute.is_not(None), Payment.dispute.is_distinct_from(Payment.dispute_seen)
+    )
+    won_too_late = sa.and_(
+        Payment.returned_for.is_(None), Payment.order.has(state=OrderState.REFUNDED)
+    )
+    for payment in _some(
+        Payment, Payment.order, unseen, sa.or_(Payment.dispute != Dispute.WON, won_too_late)
+    ):
+        yield Concern("dispute", _DISPUTES[payment.dispute], payment.order)
+
+
+def _jobs() -> Iterator[Concern]:
+    undone = Job.state.in_([JobState.WAITING, JobState.FAILED])
+    for job in _some(
+        Job, Job.order, undone, Job.tries >= _TRIES_BEFORE_STUCK, Job.error.is_not(None)
+    ):
+        kind, what = ("mail", "An email") if job.kind.is_mail else _OTHER_JOBS[job.kind]
+        yield Concern(kind, f"{what} has failed {job.tries} times. {job.error}", job.order)
+
+
+_OTHER_JOBS = {JobKind.REFUND: ("stuck refund", "Sending a refund")}
+
+
+def _some(model: Any, order: Any, *conditions: sa.ColumnElement[bool]) -> list[Any]:
+    query = sa.select(model).where(*conditions).options(joinedload(order))
+    return list(db.session.scalars(query.limit(_MOST_OF_A_KIND)))

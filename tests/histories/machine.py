@@ -1,0 +1,348 @@
+"""Random histories of a small shop under faults. When things go quiet, the books must be right."""
+
+from collections import Counter
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+
+from models.orders import Channel
+from rules.errors import ShopError
+from rules.quote import Item
+from sandbox.errors import ApiError
+from services import attempts, checkout, orders, pages, quotes, refunds, standing
+from services.placing import Buyer
+from services.quotes import Cart
+from tests.histories.mischief import before_step, crash, meanwhile
+from tests.support import stripe_side as side
+from tests.support.world import DAY, HOUR, MINUTE, World
+
+CATALOGUE = {
+    "products": {
+        "small": {
+            "kind": "class",
+            "name": "Small class",
+            "price": "20.00",
+            "regional": True,
+            "dates": [
+                {"ref": "a", "starts": "2030-06-01 10:00", "capacity": 2},
+                {"ref": "b", "starts": "2030-06-08 10:00", "capacity": 3},
+            ],
+        }
+    }
+}
+CARTS = [
+    [Item(date="a", seats=2)],
+    [Item(date="a")],
+    [Item(date="b", seats=2), Item(date="a")],
+    [Item(product="numerical-pack")],
+    [Item(date="b"), Item(product="verbal-pack")],
+]
+WAYS_TO_PAY = [side.INDIA, side.INDIA, side.US, side.DECLINED, side.NO_COUNTRY, "sepa_debit"]
+CALLS = [side.CREATE, side.READ, side.EXPIRE, side.CAPTURE, side.CANCEL, side.REFUND, "/v1/"]
+FAULTS = [{"status": 409}, {"status": 429}, {"status": 500}, {"lose": True}]
+# Nothing but an event tells the shop what someone did to a finished sale at Stripe.
+ONLY_BY_EVENT = ("refund.", "charge.refunded", "charge.dispute.")
+
+carts = st.builds(
+    Cart,
+    items=st.sampled_from(CARTS),
+    country=st.sampled_from(["IN", "IN", "GB", "DE"]),
+    code=st.sampled_from([None, None, None, "TENTH", "FREE"]),
+)
+methods = st.sampled_from(["card", "card", "upi"])
+picks = st.integers(0, 3)
+ways = st.sampled_from(WAYS_TO_PAY)
+mischief = st.none() | st.tuples(
+    st.sampled_from(["crash", "webhooks", "sweep", "lapse", "pay"]), st.integers(0, 6)
+)
+
+
+def pick(things, back):
+    """Counting back from the newest, which is where most of the action is."""
+    return things[-1 - back % len(things)]
+
+
+class Shop(RuleBasedStateMachine):
+    def __init__(self, rig, tally):
+        super().__init__()
+        self.tally = tally
+        self.world = World(rig).__enter__()
+        self.stripe = self.world.stripe
+        self.world.load(CATALOGUE)
+        self.world.api.issue_code(percent=10, code="TENTH")
+        self.world.api.issue_code(percent=100, code="FREE")
+        self.orders, self.pages = [], []
+        self.paid_in_time = set()
+        self.crashes = self.faults = 0
+
+    def run(self, action, trouble=None):
+        """Run something of the shop's, perhaps with a crash or another actor between two steps."""
+        interruptions = {
+            "crash": crash,
+            "webhooks": meanwhile(self.stripe.deliver_events),
+            "sweep": meanwhile(self.world.work),
+            "lapse": meanwhile(lambda: self.world.wait(11 * MINUTE)),
+            "pay": meanwhile(lambda: self.pages and self.pay_page(self.pages[-1], side.INDIA)),
+        }
+        kind, number = trouble or (None, None)
+        with (
+            before_step(self.world.app, number, interruptions[kind])
+            if kind
+            else nullcontext([]) as happened
+        ):
+            action()
+        self.crashes += bool(happened) and kind == "crash"
+
+    def service(self, action, trouble=None):
+        def in_app():
+            with self.world.app.app_context(), suppress(ShopError):
+                action()
+
+        self.run(in_app, trouble)
+
+    def open_page(self, order, method):
+        if order.public_id not in self.orders:
+            self.orders.append(order.public_id)
+        if (
+            url := pages.open_page(order, method if method in order.methods else "card", "buyer")
+        ) not in self.pages:
+            self.pages.append(url)
+
+    @initialize(outlives=st.booleans(), turns_paid=st.booleans(), cart=carts, method=methods)
+    def open_shop(self, outlives, turns_paid, cart, method):
+        self.stripe.switches.approval_outlives_page = outlives
+        self.stripe.switches.session_turns_paid_on_capture = turns_paid
+        self.buy("ann", cart, method, None)
+
+    @rule(
+        browser=st.sampled_from(["ann", "bob", "cy"]), cart=carts, method=methods, trouble=mischief
+    )
+    def buy(self, browser, cart, method, trouble):
+        """For a browser that has an open order, this resumes it or edits its cart."""
+
+        def check_out():
+            shown = quotes.price(cart, own_order=orders.current_for(browser)).quote.fingerprint
+            buyer = Buyer(f"{browser}@example.com", Channel.SHOP, browser=browser)
+            self.open_page(checkout.for_visitor(cart, buyer, "card", shown), method)
+
+        self.service(check_out, trouble)
+
+    @rule(cart=carts, method=methods, trouble=mischief)
+    def open_a_staff_link(self, cart, method, trouble):
+        buyer = Buyer("link@example.com", Channel.LINK)
+        self.service(
+            lambda: self.open_page(
+                checkout.for_seller(replace(cart, code=None), buyer, "card", "staff"), method
+            ),
+            trouble,
+        )
+
+    @precondition(lambda self: self.orders)
+    @rule(
+        which=picks, method=methods, give_up=st.sampled_from([False, False, True]), trouble=mischief
+    )
+    def use_the_order_page(self, which, method, give_up, trouble):
+        def act():
+            order = orders.by_id(pick(self.orders, which))
+            standing.buyer_is_looking(order, back_from_stripe=False)
+            checkout.withdraw(order, "buyer") if give_up else self.open_page(order, method)
+
+        self.service(act, trouble)
+
+    def pay_page(self, url, way, *, approved=True):
+        offered = self.stripe.session(url)["payment_method_types"]
+        method = way if way in offered else offered[0]
+        order = self.world.order_at(url)
+        with suppress(ApiError):
+            self.stripe.begin_approval(url, way, method=method)
+            if approved:
+                self.stripe.approve(url)
+                if way == side.INDIA and (order["status"], order["checkout_url"]) == (
+                    "pending",
+                    url,
+                ):
+                    self.paid_in_time.add(order["id"])
+
+    @precondition(lambda self: self.pages)
+    @rule(
+        which=picks,
+        way=ways,
+        then=st.sampled_from(["webhook", "return", "leave"]),
+        trouble=mischief,
+    )
+    def pay(self, which, way, then, trouble):
+        still_open = [url for url in self.pages if self.stripe.session(url)["status"] == "open"]
+        self.pay_page(url := pick(still_open or self.pages, which), way)
+        if then == "webhook":
+            self.run(self.stripe.deliver_events, trouble)
+        elif then == "return":
+            self.come_back(len(self.pages) - 1 - self.pages.index(url), trouble)
+
+    @precondition(lambda self: self.pages)
+    @rule(which=picks, way=ways, wait=st.sampled_from([0, 9 * MINUTE, 38 * MINUTE]))
+    def start_an_approval(self, which, way, wait):
+        self.world.wait(wait)
+        self.pay_page(pick(self.pages, which), way, approved=False)
+
+    @precondition(lambda self: self.stripe.account.all("payment_intent"))
+    @rule(succeeds=st.booleans())
+    def banks_answer(self, succeeds):
+        for url in self.pages:
+            with suppress(ApiError):
+                self.stripe.finish_debit(url, succeeds=succeeds)
+            with suppress(ApiError):
+                self.stripe.approve(url)
+
+    @precondition(lambda self: self.pages)
+    @rule(which=picks, trouble=mischief)
+    def come_back(self, which, trouble):
+        session_id = self.stripe.session(pick(self.pages, which))["id"]
+        self.service(lambda: standing.buyer_returns(attempts.by_session(session_id)), trouble)
+
+    @rule(
+        seconds=st.sampled_from([15, 11 * MINUTE, 11 * MINUTE, 31 * MINUTE, DAY, 8 * DAY]),
+        worker=st.booleans(),
+        trouble=mischief,
+    )
+    def time_passes(self, seconds, worker, trouble):
+        self.world.skip(seconds)
+        self.faults += seconds > 7 * DAY  # an authorisation runs out
+        if worker:
+            self.run(self.world.work, trouble)
+
+    @precondition(lambda self: self.stripe.courier.events)
+    @rule(how=st.sampled_from(["deliver", "reverse", "drop", "repeat"]), trouble=mischief)
+    def events_arrive(self, how, trouble):
+        held = self.stripe.drop_events()
+        chosen = {
+            "deliver": held,
+            "reverse": held[::-1],
+            "drop": [],
+            "repeat": self.stripe.courier.events[-6:],
+        }[how]
+        self.run(
+            lambda: [self.stripe.courier.deliver(each, under_new_id=True) for each in chosen],
+            trouble,
+        )
+
+    @rule(
+        on=st.sampled_from(CALLS),
+        fault=st.sampled_from(FAULTS),
+        when=st.sampled_from(["before", "after"]),
+        times=st.integers(1, 4),
+    )
+    def stripe_misbehaves(self, on, fault, when, times):
+        self.faults += 1
+        self.stripe.fail(on, when=when, times=times, **fault)
+
+    def paid_orders(self):
+        return [
+            row[0]
+            for row in self.world.sql(
+                "SELECT public_id FROM orders WHERE state = 'paid' ORDER BY id"
+            )
+        ]
+
+    @precondition(lambda self: self.stripe.account.all("charge"))
+    @rule(which=picks, whole=st.booleans(), trouble=mischief)
+    def staff_refund(self, which, whole, trouble):
+        def refund():
+            order = orders.by_id(pick(self.paid_orders() or self.orders, which))
+            refunds.refund(order, None if whole else [pick(order.lines, which).id], "staff")
+
+        self.service(refund)
+        self.run(self.world.work, trouble)
+
+    @precondition(lambda self: self.stripe.account.all("charge"))
+    @rule(
+        which=picks,
+        what=st.sampled_from(
+            ["refund", "refund part", "capture", "cancel", "dispute", "lost", "won"]
+        ),
+    )
+    def something_is_done_at_stripe(self, which, what):
+        url = pick([url for url in self.pages if self.stripe.session(url)["payment_intent"]], which)
+        self.paid_in_time.discard(self.stripe.session(url)["client_reference_id"])
+        actions = {
+            "refund": lambda: self.stripe.refund_in_dashboard(url),
+            "refund part": lambda: self.stripe.refund_in_dashboard(url, amount=500),
+            "capture": lambda: self.stripe.capture_in_dashboard(url),
+            "cancel": lambda: self.stripe.cancel_in_dashboard(url),
+        }
+        with suppress(ApiError):
+            if self.stripe.intent(url)["latest_charge"]:
+                actions.get(
+                    what, lambda: self.stripe.dispute(url, None if what == "dispute" else what)
+                )()
+
+    @invariant()
+    def no_date_is_oversold_even_for_a_moment(self):
+        in_use = "SELECT count(*) FROM seats WHERE date_id = dates.id AND state <> 'released'"
+        assert (
+            self.world.sql(f"SELECT ref FROM dates WHERE taken > capacity OR taken <> ({in_use})")
+            == []
+        )
+
+    def teardown(self):
+        try:
+            self.go_quiet()
+            self.check_the_books()
+        finally:
+            self.world.__exit__()
+
+    def go_quiet(self):
+        self.stripe.mend()
+        self.banks_answer(succeeds=True)
+        self.banks_answer(succeeds=True)
+        unfinished = (
+            "SELECT 1 FROM orders WHERE next_check_at IS NOT NULL "
+            "UNION SELECT 1 FROM attempts WHERE next_check_at IS NOT NULL "
+            "UNION SELECT 1 FROM jobs WHERE state <> 'done'"
+        )
+        for seconds in (MINUTE, 3 * HOUR, *[3 * DAY] * 6):
+            self.world.wait(seconds)
+            last_words = {
+                each["data"]["object"]["id"]: each
+                for each in self.stripe.courier.events
+                if each["type"].startswith(ONLY_BY_EVENT)
+            }
+            for each in last_words.values():
+                self.stripe.courier.deliver(each)
+            if not self.world.sql(unfinished):
+                return
+        raise AssertionError("the shop never went quiet")
+
+    def check_the_books(self):
+        assert self.world.audit(stripe=True) == []
+        ends = {
+            row[0]: row[1:]
+            for row in self.world.sql("SELECT public_id, state, reason, paid_at FROM orders")
+        }
+        assert {state for state, _, _ in ends.values()} <= {"paid", "refunded", "cancelled"}
+        self.tally.update(histories=1, crashes=self.crashes)
+        self.tally.update(reason or state for state, reason, _ in ends.values())
+        if not self.faults:
+            assert [order for order in self.paid_in_time if not ends[order][2]] == []
+        if not self.world.concerns():
+            self.check_takings()
+        self.check_mail(ends)
+
+    def check_takings(self):
+        [(sold,)] = self.world.sql(
+            "SELECT coalesce(sum(amount), 0) FROM lines WHERE granted_at IS NOT NULL AND "
+            "voided_at IS NULL"
+        )
+        assert self.stripe.takings() == sold
+
+    def check_mail(self, ends):
+        """SMTP has no transactions: a crash just after sending repeats that message, under its id."""
+        messages = {
+            message["Message-ID"]: message["Subject"] for message in self.world.mail.messages
+        }
+        assert len(self.world.mail.messages) <= len(messages) + self.crashes
+        sent = Counter(messages.values())
+        for order, (state, _, _) in ends.items():
+            allowed = {"paid": [1], "refunded": [0, 1], "cancelled": [0]}[state]
+            assert sent[f"Your order {order} is confirmed"] in allowed

@@ -1,0 +1,61 @@
+import os
+import sys
+from collections import Counter
+
+import pytest
+from hypothesis import seed, settings
+from hypothesis.stateful import run_state_machine_as_test
+
+from tests.histories.machine import Shop
+from tests.histories.mischief import before_step, crash
+from tests.support.clients import seats
+from tests.support.stripe_side import INDIA, US
+from tests.support.world import MINUTE
+
+# For each seed, on each database.
+HISTORIES = int(os.environ.get("HISTORIES", "12"))
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_after_any_history_the_books_are_right(rig, number):
+    tally = Counter()
+
+    @seed(number)
+    def new_shop():
+        return Shop(rig, tally)
+
+    run_state_machine_as_test(
+        new_shop, settings=settings(max_examples=HISTORIES, stateful_step_count=20)
+    )
+    sys.stdout.write(f"{tally.most_common()}\n")
+    assert tally["histories"] >= HISTORIES
+
+
+@pytest.mark.parametrize("step", range(5))
+@pytest.mark.parametrize(("card", "outcome"), [(INDIA, "paid"), (US, "cancelled: card_country")])
+def test_m9_wherever_the_process_dies_in_settling_the_sweep_finishes_the_order(
+    world, step, card, outcome
+):
+    order = world.api.checkout(seats(1, "interview-march"), country="IN")
+    world.stripe.pay(order["checkout_url"], card)
+    with before_step(world.app, step, crash) as crashed:
+        world.stripe.courier.deliver(world.stripe.drop_events()[-1])
+    world.stripe.courier.mode = "drop"
+    world.wait(MINUTE)
+    world.wait(MINUTE)
+    assert crashed
+    assert (world.api.outcome(order), len(world.mail.messages), world.audit(stripe=True)) == (
+        outcome,
+        1,
+        [],
+    )
+
+
+def test_a_dead_runners_job_is_taken_up_again_within_a_minute(world):
+    world.api.refund(world.buy(seats()))
+    with before_step(world.app, 1, crash):
+        world.work()
+    world.wait(29)
+    assert world.stripe.refunds() == []
+    world.wait(1)
+    assert world.stripe.refunds() == [(4500, "succeeded")]

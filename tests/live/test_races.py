@@ -1,0 +1,82 @@
+"""Races against real gunicorn workers."""
+
+import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tests.support.clients import PACK, seats
+from tests.support.live import eventually
+from tests.support.stripe_side import CAPTURE
+
+UNGUARDED = [sys.executable, Path(__file__).with_name("unguarded.py")]
+
+
+def rush(buyers, buy):
+    with ThreadPoolExecutor(min(buyers, 100)) as pool:
+        return Counter(
+            (each.status_code, each.json().get("error"))
+            for each in pool.map(lambda _: buy(), range(buyers))
+        )
+
+
+def test_500_buyers_for_100_seats_make_exactly_100_holds(shop):
+    shop.set_up(capacity=100).serve()
+    assert rush(500, lambda: shop.checkout(seats())) == {(201, None): 100, (409, "sold_out"): 400}
+    assert shop.api("/dates/wheel-march").json()["held"] == 100
+    assert shop.run("audit").stdout == "Every promise holds.\n"
+
+
+def test_the_same_rush_oversells_with_the_guard_taken_away(shop):
+    shop.set_up(capacity=20).serve(program=UNGUARDED)
+    assert rush(100, lambda: shop.checkout(seats()))[201, None] > 20
+    audit = shop.run("audit", check=False)
+    assert (audit.returncode, "date wheel-march is oversold" in audit.stdout) == (1, True)
+
+
+def test_20_buyers_with_one_code_make_one_reservation(shop):
+    shop.set_up().serve()
+    code = shop.api("/codes", {"percent": 50}).json()["code"]
+    assert rush(20, lambda: shop.checkout(PACK, code=code)) == {
+        (201, None): 1,
+        (409, "code_unavailable"): 19,
+    }
+
+
+def test_carts_with_the_same_dates_in_either_order_never_deadlock(shop):
+    shop.set_up().serve()
+    carts = iter([[seats(), seats(1, "wheel-april")], [seats(1, "wheel-april"), seats()]] * 20)
+    assert rush(40, lambda: shop.checkout(*next(carts))) == {(201, None): 8, (409, "sold_out"): 32}
+
+
+def test_two_late_payers_for_one_seat_make_one_sale(shop):
+    shop.settings["hold_seconds"] = 1
+    shop.set_up(capacity=1).serve()
+    late = []
+    for _ in range(2):
+        late.append(shop.checkout(seats()).json())
+        eventually(lambda: shop.status(late[-1]) == "lapsed")
+    shop.stripe.courier.mode = "hold"
+    for order in late:
+        shop.stripe.pay(order["checkout_url"])
+    events, shop.stripe.courier.mode = shop.stripe.drop_events(), "send"
+    with ThreadPoolExecutor(len(events)) as pool:
+        list(pool.map(shop.stripe.courier.deliver, events))
+    eventually(lambda: sorted(map(shop.status, late)) == ["cancelled", "paid"])
+    eventually(lambda: len(shop.mail.messages) == 2)
+    assert (shop.stripe.takings(), shop.stripe.refunds()) == (4500, [])
+    shop.run("audit", "--stripe")
+
+
+def test_kill_9_in_the_middle_of_a_capture_then_a_restart_pays_the_order_once(shop):
+    shop.set_up().serve()
+    order = shop.checkout(seats(2)).json()
+    shop.stripe.fail(CAPTURE, delay=2)
+    shop.stripe.pay(order["checkout_url"])
+    eventually(lambda: shop.stripe.calls(CAPTURE))
+    shop.kill()
+    shop.stripe.courier.mode = "hold"
+    shop.serve()
+    eventually(lambda: shop.mail.messages, 60)
+    assert (shop.status(order), shop.stripe.takings(), len(shop.mail.messages)) == ("paid", 9000, 1)
+    shop.run("audit", "--stripe")
