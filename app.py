@@ -17,13 +17,27 @@ from blueprints import (
     links,
     orders,
     pricing,
+    staff,
     webhooks,
 )
 from models import database
 from services import context
 from settings import Settings
 
-_AREAS = (layout, errors, pricing, cart, checkout, orders, links, account, webhooks, api, health)
+_AREAS = (
+    layout,
+    errors,
+    pricing,
+    cart,
+    checkout,
+    orders,
+    links,
+    account,
+    webhooks,
+    api,
+    staff,
+    health,
+)
 
 
 def create_app(settings: Settings | None = None) -> Flask:

@@ -13,7 +13,7 @@ from blueprints.layout import shop
 from rules.catalogue import Kind
 from rules.errors import CodeUnavailable, Invalid, NotFound, ShopError
 from rules.quote import MOST_SEATS_FOR_VISITORS
-from services import dates, explanations, orders, quotes
+from services import checkout, dates, explanations, quotes
 from services.context import settings
 
 blueprint = Blueprint("cart", __name__)
@@ -58,7 +58,7 @@ def show(
     cart: CartCookie, form: CheckoutForm, refusal: ShopError | None = None
 ) -> ResponseReturnValue:
     _drop_what_is_off_sale(cart)
-    own = orders.current_for(visitor.known_browser())
+    own = checkout.own_order(visitor.known_browser(), cart.order)
     priced = None
     if cart.size:
         try:

@@ -13,6 +13,7 @@ from models.orders import Channel
 from models.states import OrderState, PaymentState
 from rules.errors import Invalid, MethodUnavailable, NotSetUp, OrderClosed, ShopError, UpstreamError
 from rules.methods import CARD
+from rules.quote import is_of_nothing_to_pay
 from rules.return_urls import with_parameter
 from services import attempts, checkout, pages, standing
 from services.placing import Buyer
@@ -34,8 +35,9 @@ def start() -> ResponseReturnValue:
         return cart_page.show(cart, form, Invalid())
     method = request.form.get("method", CARD)
     try:
+        shown = request.form.get("shown", "")
         order = checkout.for_visitor(
-            form.cart(cart), _buyer(form), method, request.form.get("shown", "")
+            form.cart(cart), _buyer(form, cart.order, shown), method, shown, cart.order
         )
         cart.order = order
         cart.save()
@@ -82,7 +84,9 @@ def card_check() -> Response:
     return _to_order(attempt.order)
 
 
-def _buyer(form: CheckoutForm) -> Buyer:
+def _buyer(form: CheckoutForm, last: Order | None, shown: str) -> Buyer:
+    # A free order is over at once, leaving a second click nothing to resume. So it gets a key.
+    once = f"free:{visitor.browser()}:{session.get('last_order')}:{shown[:60]}"
     return Buyer(
         email=form.email,
         name=form.name or None,
@@ -91,6 +95,10 @@ def _buyer(form: CheckoutForm) -> Buyer:
         browser=visitor.browser(),
         address_digest=visitor.address_digest(),
         cancel_url=url_for("pricing.page"),
+        # A second try at an order from the seller's app is still for that app's user.
+        reference=last.reference if last else None,
+        success_url=last.success_url if last else None,
+        request_key=once if is_of_nothing_to_pay(shown) else None,
     )
 
 

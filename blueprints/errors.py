@@ -3,6 +3,8 @@
 from flask import Blueprint, Response, g, jsonify, render_template, request
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError
+from htmx_flask import make_response as htmx_response
+from htmx_flask import request as htmx_request
 from werkzeug.exceptions import HTTPException
 
 from blueprints.guards import LARGEST_BODY
@@ -20,6 +22,7 @@ STATUSES = {
     "method_unavailable": 409,
     "invalid": 422,
     "too_many_holds": 429,
+    "throttled": 429,
     "upstream_refused": 502,
     "not_set_up": 503,
     "upstream_unreachable": 504,
@@ -27,6 +30,7 @@ STATUSES = {
 
 _HTTP_ERRORS = {
     401: ("unauthorised", "Send a valid API key as `Authorization: Bearer KEY`."),
+    403: ("forbidden", "Your role does not open this page. An owner can change that."),
     404: ("not_found", "There is nothing at this address. Check that the whole link was copied."),
     413: ("too_large", f"The request is larger than {LARGEST_BODY // 1_000_000} MB."),
     500: ("server_error", "Something went wrong on our side. Please try again in a moment."),
@@ -34,7 +38,7 @@ _HTTP_ERRORS = {
 
 
 @blueprint.app_errorhandler(ShopError)
-def _refusal(error: ShopError) -> ResponseReturnValue:
+def refusal(error: ShopError) -> ResponseReturnValue:
     extra: dict[str, object] = {}
     if isinstance(error, UpstreamRefused):
         extra["upstream_status"] = error.status
@@ -45,6 +49,8 @@ def _refusal(error: ShopError) -> ResponseReturnValue:
 
 @blueprint.app_errorhandler(CSRFError)
 def _stale_form(_error: CSRFError) -> ResponseReturnValue:
+    if htmx_request.htmx:  # a reload brings a new token, or the sign-in page
+        return htmx_response("", 400, refresh=True)  # type: ignore[no-any-return]
     message = "This page had gone stale, or cookies are off. Go back, reload it and try again."
     return _answer(400, "invalid", message, {})
 
@@ -52,7 +58,8 @@ def _stale_form(_error: CSRFError) -> ResponseReturnValue:
 @blueprint.app_errorhandler(HTTPException)
 def _http_error(error: HTTPException) -> ResponseReturnValue:
     status = error.code or 500
-    g.database_failed = status == 500  # it may have, so the error page must not need it
+    if status == 500:
+        g.shop = None  # the database may be what failed, so the error page must not need it
     usual = error.name.lower().replace(" ", "_"), error.description or ""
     headers = [header for header in error.get_headers() if header[0] != "Content-Type"]
     return *_answer(status, *_HTTP_ERRORS.get(status, usual), {}), headers

@@ -4,12 +4,17 @@ from flask import Flask, Response, request
 from flask_talisman import Talisman
 from flask_wtf import CSRFProtect
 from werkzeug.middleware.proxy_fix import ProxyFix
+from werkzeug.routing import IntegerConverter
 
 from settings import Settings
 
 LARGEST_BODY = 1_000_000
 
 csrf = CSRFProtect()
+
+
+class _RowId(IntegerConverter):
+    regex = "[0-9]{1,9}"  # a longer number would overflow the database's integers
 
 
 def install(app: Flask, settings: Settings) -> None:
@@ -21,6 +26,7 @@ def install(app: Flask, settings: Settings) -> None:
         WTF_CSRF_SSL_STRICT=False,
         SESSION_COOKIE_SECURE=settings.https,
     )
+    app.url_map.converters["id"] = _RowId
     csrf.init_app(app)
     Talisman(
         app,

@@ -1,7 +1,10 @@
 """What every template can use."""
 
+from collections.abc import Iterable
 from typing import Any
+from urllib.parse import urlencode
 
+from babel.dates import format_timedelta
 from flask import Blueprint, g, request
 from flask.blueprints import BlueprintSetupState
 from jinja2 import StrictUndefined
@@ -16,10 +19,14 @@ blueprint = Blueprint("layout", __name__)
 
 
 def shop() -> Catalogue:
+    return shop_if_any() or catalogue.current()
+
+
+def shop_if_any() -> Catalogue | None:
     """The catalogue, read once for the whole page."""
     if "shop" not in g:
-        g.shop = catalogue.current()
-    found: Catalogue = g.shop
+        g.shop = catalogue.current_if_any()
+    found: Catalogue | None = g.shop
     return found
 
 
@@ -32,16 +39,28 @@ def _prepare_templates(state: BlueprintSetupState) -> None:
         any_of=countries.any_of,
         method_label=methods.method_label,
         counted=text.count,
+        pairs=_pairs,
+        words=text.words,
+        span=lambda delta: format_timedelta(delta, threshold=1.5, locale="en"),
     )
-    jinja.globals.update(visitor=visitor, countries=countries.COUNTRIES)
+    jinja.globals.update(this_url=_this_url, visitor=visitor, countries=countries.COUNTRIES)
 
 
 @blueprint.app_context_processor
 def _for_the_base_layout() -> dict[str, Any]:
-    if "shop" not in g and not g.get("database_failed") and (found := catalogue.current_if_any()):
-        g.shop = found
     return {
-        "shop": g.get("shop"),
+        "shop": shop_if_any(),
         "cart_size": lambda: CartCookie.load().size,
         "card_was_refused": request.args.get("card_check") == "refused",
     }
+
+
+def _this_url(**changes: object) -> str:
+    """This page's address, with some of its query changed."""
+    query = {name: value for name, value in (request.args.to_dict() | changes).items() if value}
+    return f"{request.path}?{urlencode(query)}".rstrip("?")
+
+
+def _pairs(things: Iterable[Any], value: str = "", label: str = "") -> list[tuple[Any, Any]]:
+    """The options of a select: two attributes of each thing, or else the thing itself."""
+    return [(getattr(each, value, each), getattr(each, label, each)) for each in things]

@@ -14,6 +14,7 @@ from rules.errors import NotFound
 from rules.methods import CARD
 from rules.quote import MOST_ITEMS, MOST_SEATS_FOR_VISITORS
 from services import checkout, dates, explanations, orders, passes, standing
+from services.standing import Stage
 from services.timeline import BUYER
 
 blueprint = Blueprint("orders", __name__, url_prefix="/orders/<token>")
@@ -58,7 +59,7 @@ def cancel(token: str) -> ResponseReturnValue:
 def again(token: str) -> ResponseReturnValue:
     """Fill the cart with what can still be had of this order. Nothing is held."""
     order = orders.by_token(token)
-    if order.kept_payment or order.awaits_bank:
+    if standing.stage_of(order) not in (Stage.LAPSED, Stage.CANCELLED):
         return redirect(url_for(".page", token=token), 303)
     left = {date.ref: date.left for date in dates.upcoming()}
     products = [line.product.slug for line in order.lines if not line.date]

@@ -30,7 +30,7 @@ def view_as(code: str) -> None:
 
 
 def opted_out() -> bool:
-    return OPT_OUT_COOKIE in request.cookies
+    return OPT_OUT_COOKIE in request.cookies and "previewing" not in g
 
 
 def browsing_region(shop: Catalogue) -> Region:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 from sqlalchemy.exc import OperationalError
 
-from commands import api_key, audit, catalogue, demo, serve
+from commands import api_key, audit, catalogue, demo, serve, staff
 from rules.errors import ShopError
 
 
@@ -31,6 +31,7 @@ class _Commands(click.Group):
         demo.demo,
         serve.serve,
         serve.worker,
+        staff.staff,
     ],
 )
 def holdfirst() -> None:

@@ -5,18 +5,26 @@ import secrets
 import signal
 import socket
 import tempfile
+from contextlib import suppress
+from multiprocessing.process import BaseProcess
+from multiprocessing.synchronize import Event
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 from aiosmtpd.controller import Controller
 from aiosmtpd.handlers import Mailbox
+from flask import Flask
 
 from commands.serve import Server
 from commands.shop import migrated_app
-from models.database import disconnect
 from rules.catalogue_file import parse_toml
+from rules.text import random_code
 from services import api_keys, catalogue
 from settings import IsolatedSettings, Settings
+
+if TYPE_CHECKING:
+    from sandbox.state import State
 
 _HOST = "127.0.0.1"
 _CATALOGUE = Path(__file__).parent.parent / "examples" / "shop.toml"
@@ -40,20 +48,23 @@ def demo(port: int) -> None:
         url, mail_port = f"http://{_HOST}:{port}", _free_port()
         sandbox = Sandbox(webhook_url=f"{url}/webhooks/stripe", webhook_secret=secrets.token_hex())
         settings = _settings(Path(folder), url, sandbox.url, sandbox.webhook_secret, mail_port)
-        shop = _start_shop(settings, listener)
+        app = migrated_app(settings)
+        shop, go = _fork_shop(app, listener)
         mail = Controller(
             Mailbox(settings.data_dir / "mail"), _HOST, mail_port, server_hostname=_HOST
         )
-        mail.start()
-        sandbox.start()
         try:
+            mail.start()
+            sandbox.start()
+            _stock(app, sandbox.state, settings)
+            go.set()
             shop.join()
         except KeyboardInterrupt:
+            pass
+        finally:
             shop.terminate()
             shop.join()
-        finally:
-            sandbox.stop()
-            mail.stop()
+            mail.stop(no_assert=True)
 
 
 def _settings(folder: Path, url: str, stripe_url: str, secret: str, mail_port: int) -> Settings:
@@ -70,24 +81,43 @@ def _settings(folder: Path, url: str, stripe_url: str, secret: str, mail_port: i
     )
 
 
-def _start_shop(settings: Settings, listener: socket.socket) -> multiprocessing.process.BaseProcess:
-    """Forks, so it must come before any thread is started."""
+def _fork_shop(app: Flask, listener: socket.socket) -> tuple[BaseProcess, Event]:
+    """A fork must come before any thread is started, so the shop waits for the word to serve."""
     from blueprints.demo import blueprint
 
-    app = migrated_app(settings)
     app.register_blueprint(blueprint)
-    with app.app_context():
-        catalogue.apply(parse_toml(_CATALOGUE.read_bytes()))
-        key = api_keys.create("demo")
-    disconnect(app)
     server = Server(
         app, f"fd://{listener.fileno()}", 1, jobs=True, loglevel="warning", graceful_timeout=2
     )
-    shop = multiprocessing.get_context("fork").Process(target=server.run)
+    forking = multiprocessing.get_context("fork")
+    go = forking.Event()
+
+    def serve() -> None:
+        with suppress(KeyboardInterrupt):
+            go.wait()
+            server.run()
+
+    shop = forking.Process(target=serve)
     shop.start()
-    click.echo(f"The demo shop is at {settings.public_url}")
-    click.echo(f"API key: {key}\nPress Ctrl+C to stop it. Nothing is kept.")
-    return shop
+    return shop, go
+
+
+def _stock(app: Flask, sandbox: "State", settings: Settings) -> None:
+    from commands.demo_history import DOOR, OWNER, History
+
+    password = random_code(4, 4).lower()
+    with app.app_context():
+        catalogue.apply(parse_toml(_CATALOGUE.read_bytes()))
+        History(sandbox).make(password)
+        key = api_keys.create("demo")
+    for old_mail in (settings.data_dir / "mail" / "new").iterdir():
+        old_mail.unlink()
+    click.echo(
+        f"The demo shop is at {settings.public_url}\n"
+        f"Dashboard: {settings.public_url}/staff\n"
+        f"Staff login: {OWNER}\nDoor login: {DOOR}\nPassword: {password}\nAPI key: {key}\n"
+        "Press Ctrl+C to stop it. Nothing is kept."
+    )
 
 
 def _free_port() -> int:

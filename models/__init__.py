@@ -1,23 +1,28 @@
 """The tables. Importing this package registers all of them."""
 
-from models.access import ApiKey
+from models.access import ApiKey, Counter, Member
+from models.arrivals import Arrival
 from models.catalogue import ClassDate, ProductRow, RegionRow, Shop
 from models.codes import Code, Reservation
-from models.jobs import Job
+from models.jobs import Job, Pulse
 from models.orders import Line, Order, Seat, TimelineEntry
 from models.payments import Attempt, Decline, Payment, Refund
 
 __all__ = [
     "ApiKey",
+    "Arrival",
     "Attempt",
     "ClassDate",
     "Code",
+    "Counter",
     "Decline",
     "Job",
     "Line",
+    "Member",
     "Order",
     "Payment",
     "ProductRow",
+    "Pulse",
     "Refund",
     "RegionRow",
     "Reservation",

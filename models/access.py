@@ -1,6 +1,7 @@
 """Who may act for the shop."""
 
 from datetime import datetime
+from enum import StrEnum
 
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -14,3 +15,52 @@ class ApiKey(Base):
     digest: Mapped[str] = mapped_column(unique=True)
     created_at: Mapped[datetime]
     revoked_at: Mapped[datetime | None]
+
+
+class Role(StrEnum):
+    """Each can do all that those before it can."""
+
+    DOOR = "door"
+    STAFF = "staff"
+    OWNER = "owner"
+
+    def covers(self, other: "Role") -> bool:
+        return list(Role).index(self) >= list(Role).index(other)
+
+
+class Member(Base):
+    __tablename__ = "staff"
+
+    email: Mapped[str] = mapped_column(unique=True)
+    name: Mapped[str | None]
+    role: Mapped[Role]
+    password_hash: Mapped[str | None]  # None until the invitation is taken up
+    # In every session cookie and emailed link of theirs. Changing it ends them all.
+    session_key: Mapped[str] = mapped_column(unique=True)
+    totp_secret: Mapped[str | None]
+    # The last time step used, so that a code works once. None until the first code is confirmed.
+    totp_step: Mapped[int | None]
+    created_at: Mapped[datetime]
+
+    is_active = is_authenticated = True  # for Flask-Login
+
+    def get_id(self) -> str:
+        return self.session_key
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.email})" if self.name else self.email
+
+    @property
+    def has_two_steps(self) -> bool:
+        return self.totp_step is not None
+
+
+class Counter(Base):
+    """How often something was tried lately, counted across all workers."""
+
+    __tablename__ = "counters"
+
+    key: Mapped[str] = mapped_column(unique=True)
+    count: Mapped[int]
+    resets_at: Mapped[datetime] = mapped_column(index=True)

@@ -43,6 +43,7 @@ class Reservation(Base):
     reserved_at: Mapped[datetime]
     released_at: Mapped[datetime | None]
     released_for: Mapped[Reason | None]
+    changed_at: Mapped[datetime] = mapped_column(index=True)
 
     code: Mapped[Code] = relationship(lazy="joined", innerjoin=True)
     order: Mapped[Order] = relationship(back_populates="reservation")

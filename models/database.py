@@ -11,6 +11,7 @@ from contextlib import contextmanager
 import sqlalchemy as sa
 from flask import Flask
 from flask_sqlalchemy import SQLAlchemy
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import ORMExecuteState, Session
 
 from models.base import Base
@@ -69,6 +70,11 @@ def transaction() -> Iterator[None]:
         del session.info[_WRITING]
 
 
+def upsert(model: type[Base]) -> sqlite.Insert | postgresql.Insert:
+    """An INSERT that can take ON CONFLICT."""
+    return sqlite.insert(model) if on_sqlite() else postgresql.insert(model)
+
+
 def rows_changed(statement: sa.Update | sa.Delete) -> int:
     result = db.session.execute(statement, execution_options={"synchronize_session": False})
     assert isinstance(result, sa.CursorResult)
@@ -81,6 +87,10 @@ def _prepare_sqlite(connection: object, _record: object) -> None:
         connection.execute(f"PRAGMA busy_timeout = {_SQLITE_BUSY_MILLISECONDS}")
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute("PRAGMA foreign_keys = ON")
+        # SQLite's own knows only ASCII, so a search for "émile" would miss "Émile".
+        connection.create_function(
+            "lower", 1, lambda text: text and text.lower(), deterministic=True
+        )
 
 
 @sa.event.listens_for(db.session, "before_flush")

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -17,6 +18,9 @@ class JobKind(StrEnum):
     MAIL_RETURNED = "mail_returned"
     MAIL_FAILED = "mail_failed"
     MAIL_REFUND = "mail_refund"
+    MAIL_RESEND = "mail_resend"
+    MAIL_LINK = "mail_link"
+    MAIL_PASSWORD = "mail_password"
 
     @property
     def is_mail(self) -> bool:
@@ -32,6 +36,7 @@ class Job(Base):
     kind: Mapped[JobKind]
     # The row that the job is about. Its kind says of which table.
     subject_id: Mapped[int]
+    details: Mapped[dict[str, Any]] = mapped_column(sa.JSON)
     order_id: Mapped[int | None] = mapped_column(sa.ForeignKey("orders.id"), index=True)
     state: Mapped[JobState]
     # While the job runs this is the end of its lease, so a dead runner's job simply falls due.
@@ -42,3 +47,12 @@ class Job(Base):
     created_at: Mapped[datetime]
 
     order: Mapped[Order | None] = relationship()
+
+
+class Pulse(Base):
+    """When the worker, or Stripe's webhook, last gave a sign of life."""
+
+    __tablename__ = "pulses"
+
+    name: Mapped[str] = mapped_column(unique=True)
+    at: Mapped[datetime]

@@ -21,6 +21,7 @@ class Channel(StrEnum):
     SHOP = "shop"
     API = "api"
     LINK = "link"
+    STAFF = "staff"  # cash or complimentary
 
 
 class Order(Base):
@@ -36,7 +37,7 @@ class Order(Base):
     channel: Mapped[Channel]
     live: Mapped[bool]
 
-    email: Mapped[str] = mapped_column(index=True)
+    email: Mapped[str] = mapped_column(index=True)  # empty if staff were given none
     name: Mapped[str | None]
     reference: Mapped[str | None] = mapped_column(index=True)
     country: Mapped[str | None]
@@ -52,6 +53,7 @@ class Order(Base):
     total: Mapped[int]
     fingerprint: Mapped[str]
     card_countries: Mapped[list[str]]  # empty when any card will do
+    check_waived_by: Mapped[str | None]
     methods: Mapped[list[str]]
     has_seats: Mapped[bool]
     success_url: Mapped[str | None]
@@ -60,7 +62,8 @@ class Order(Base):
     created_at: Mapped[datetime] = mapped_column(index=True)
     hold_until: Mapped[datetime]
     closes_at: Mapped[datetime]
-    paid_at: Mapped[datetime | None]
+    paid_at: Mapped[datetime | None] = mapped_column(index=True)
+    lapsed_at: Mapped[datetime | None] = mapped_column(index=True)
     # When the sweep next acts on hold_until or closes_at.
     next_check_at: Mapped[datetime | None] = mapped_column(index=True)
 
@@ -72,6 +75,14 @@ class Order(Base):
     timeline: Mapped[list["TimelineEntry"]] = relationship(
         back_populates="order", order_by="TimelineEntry.id"
     )
+
+    @property
+    def required_countries(self) -> list[str]:
+        return [] if self.check_waived_by else self.card_countries
+
+    @property
+    def buyer(self) -> str:
+        return self.name or self.email or f"Order {self.public_id}"
 
     @property
     def deadline(self) -> datetime:
@@ -171,15 +182,18 @@ class Happening(StrEnum):
     REFUND = "refund"
     DISPUTE = "dispute"
     MAIL_SENT = "mail_sent"
+    HOLD_EXTENDED = "hold_extended"
+    STAFF_ACTION = "staff_action"
 
 
 class TimelineEntry(Base):
     __tablename__ = "timeline"
 
-    order_id: Mapped[int] = mapped_column(sa.ForeignKey("orders.id"), index=True)
+    # None for what staff do to the shop itself.
+    order_id: Mapped[int | None] = mapped_column(sa.ForeignKey("orders.id"), index=True)
     at: Mapped[datetime]
     what: Mapped[Happening]
     who: Mapped[str]
     detail: Mapped[str]
 
-    order: Mapped[Order] = relationship(back_populates="timeline")
+    order: Mapped[Order | None] = relationship(back_populates="timeline")

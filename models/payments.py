@@ -70,6 +70,7 @@ class Decline(Base):
 class PaymentKind(StrEnum):
     STRIPE = "stripe"
     FREE = "free"
+    CASH = "cash"
 
 
 class Dispute(StrEnum):
@@ -93,7 +94,7 @@ class Payment(Base):
     kind: Mapped[PaymentKind]
     state: Mapped[PaymentState]
     # The verdict: None to keep the payment, or why it goes back.
-    returned_for: Mapped[Reason | None]
+    returned_for: Mapped[Reason | None] = mapped_column(index=True)
     intent_id: Mapped[str | None] = mapped_column(unique=True)
     amount: Mapped[int]
     currency: Mapped[str]
@@ -155,3 +156,7 @@ class Refund(Base):
     @property
     def stands(self) -> bool:
         return self.state not in (RefundState.FAILED, RefundState.UNNEEDED)
+
+    @property
+    def is_owed(self) -> bool:
+        return self.state is RefundState.FAILED and not self.mended_at

@@ -68,6 +68,10 @@ class Catalogue:
     def on_sale(self) -> list[Product]:
         return [product for product in self.products.values() if product.on_sale]
 
+    @property
+    def currencies(self) -> list[str]:
+        return sorted({self.currency, *(region.currency for region in self.regions.values())})
+
     @cached_property
     def standard(self) -> Region:
         unit = smallest_amount(self.currency)
@@ -77,6 +81,9 @@ class Catalogue:
         region = self._by_country.get(country or "", self.standard)
         # Anyone can set the opt-out cookie, so it must never lead out of a dearer region.
         return self.standard if opted_out and self.is_discounted(region) else region
+
+    def region_name(self, slug: str) -> str:
+        return self.regions.get(slug, self.standard).name
 
     def is_discounted(self, region: Region) -> bool:
         return any(self.price(product, region).discounted for product in self.on_sale)
@@ -88,6 +95,14 @@ class Catalogue:
         """Sat 9 March 2030, 10:00 GMT."""
         local = moment.astimezone(self.timezone)
         return f"{local:%a} {local.day} {local:%B %Y, %H:%M %Z}"
+
+    def briefly(self, moment: datetime) -> str:
+        """9 Mar 2030, 10:00."""
+        local = moment.astimezone(self.timezone)
+        return f"{local.day} {local:%b %Y, %H:%M}"
+
+    def midnight_before(self, moment: datetime) -> datetime:
+        return moment.astimezone(self.timezone).replace(hour=0, minute=0, second=0, microsecond=0)
 
     def time(self, moment: datetime) -> str:
         return f"{moment.astimezone(self.timezone):%H:%M %Z}"

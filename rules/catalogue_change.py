@@ -10,7 +10,8 @@ from zoneinfo import ZoneInfo
 from pydantic import ValidationError
 
 from rules.catalogue import STANDARD, Catalogue, Kind, Product, Region
-from rules.catalogue_file import CatalogueFile, CatalogueInvalid, ProductEntry, RegionEntry
+from rules.catalogue_file import CatalogueFile, ProductEntry, RegionEntry
+from rules.errors import FieldsInvalid
 from rules.methods import LOCAL_METHODS
 from rules.money import LARGEST_AMOUNT, show, smallest_amount, to_minor
 from rules.text import problems_in
@@ -35,11 +36,11 @@ class Change:
 
 
 def plan(document: Mapping[str, Any], current: Catalogue | None) -> Change:
-    """Raises CatalogueInvalid with every problem found. What the file leaves out is kept."""
+    """Raises FieldsInvalid with every problem found. What the file leaves out is kept."""
     try:
         file = CatalogueFile.model_validate(document)
     except ValidationError as error:
-        raise CatalogueInvalid(problems_in(error)) from None
+        raise FieldsInvalid(problems_in(error)) from None
     return _Planner(file, current).plan()
 
 
@@ -53,7 +54,7 @@ class _Planner:
         elif current:
             self.shop = current
         else:
-            raise CatalogueInvalid([("shop", "is required")])
+            raise FieldsInvalid([("shop", "is required")])
         self.before = current or self.shop
 
     def plan(self) -> Change:
@@ -74,7 +75,7 @@ class _Planner:
         if not self.problems:
             self._check_prices(catalogue)
         if self.problems:
-            raise CatalogueInvalid(self.problems)
+            raise FieldsInvalid(self.problems)
         return Change(catalogue, dates, left_alone)
 
     def _refuse(self, place: str, problem: str) -> None:

@@ -19,12 +19,6 @@ from rules.text import Name
 LARGEST_FILE = 1_000_000
 
 
-class CatalogueInvalid(Invalid):
-    def __init__(self, problems: list[tuple[str, str]]) -> None:
-        super().__init__("\n".join(f"{place}: {problem}" for place, problem in problems))
-        self.problems = problems
-
-
 def parse_toml(content: bytes) -> dict[str, Any]:
     if len(content) > LARGEST_FILE:
         raise Invalid("The file is larger than 1 MB.")

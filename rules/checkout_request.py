@@ -62,7 +62,7 @@ def session_body(attempt_id: int, terms: Terms, bucket: int) -> dict[str, Any]:
     body: dict[str, Any] = {
         "mode": "payment",
         "line_items": [_line_item(line, terms["currency"]) for line in terms["lines"]],
-        "customer_email": terms["email"],
+        **({"customer_email": terms["email"]} if terms["email"] else {}),
         "client_reference_id": terms["order"],
         "expires_at": int(page_expiry(bucket).timestamp()),
         "success_url": terms["success_url"],

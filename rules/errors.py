@@ -11,6 +11,28 @@ class Invalid(ShopError):
     name = "invalid"
 
 
+class FieldsInvalid(Invalid):
+    """Each problem comes with its place: a form's field, or a key in a file."""
+
+    def __init__(self, problems: list[tuple[str, str]]) -> None:
+        super().__init__("\n".join(f"{place}: {problem}" for place, problem in problems))
+        self.problems = problems
+
+
+def invalid(field: str, problem: str) -> FieldsInvalid:
+    return FieldsInvalid([(field, problem)])
+
+
+class Throttled(ShopError):
+    name = "throttled"
+
+    def __init__(self, seconds: int) -> None:
+        minutes = -(-seconds // 60)
+        wait = "a minute" if minutes == 1 else f"{minutes} minutes"
+        super().__init__(f"That is too many tries. Please try again in {wait}.")
+        self.seconds = seconds
+
+
 class NotFound(ShopError):
     name = "not_found"
 

@@ -27,7 +27,7 @@ class Item:
 
 @dataclass(frozen=True)
 class Discount:
-    code: str
+    code: str | None = None
     percent: int | None = None
     amount: int | None = None
     currency: str | None = None
@@ -79,6 +79,10 @@ class Quote:
         items = sorted((unit.product.slug, unit.date or "") for unit in self.units)
         terms = repr((items, self.region.slug, self.code, self.card_countries))
         return f"{self.currency}-{self.total}-{hashlib.sha256(terms.encode()).hexdigest()[:16]}"
+
+
+def is_of_nothing_to_pay(fingerprint: str) -> bool:
+    return fingerprint.split("-")[1:2] == ["0"]
 
 
 def make_quote(

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import unicodedata
 from collections.abc import Iterable
 from typing import Annotated
 
@@ -12,6 +13,7 @@ NAME_LENGTH = 100
 
 # No 0/O, 1/I/L or U, so that a code survives being read aloud and typed.
 _PLAIN_CHARACTERS = "23456789ABCDEFGHJKMNPQRSTVWXYZ"
+_ACCENTS = re.compile(r"[\u0300-\u036f]")
 _BLANKS_AND_CONTROLS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 
 
@@ -21,14 +23,22 @@ def one_line(text: str) -> str:
 
 def clean_email(text: str) -> str:
     """Raises ValueError, with the reason, for what is no address."""
+    if "=?" in text:  # mail software would decode what follows into another address
+        raise ValueError("An email address cannot contain =?.")
     address = validate_email(
         text.strip(), check_deliverability=False, allow_smtputf8=False, test_environment=True
     )
-    return address.ascii_email or address.normalized
+    # In practice no mailbox minds the case, and one spelling makes one person.
+    return (address.ascii_email or address.normalized).lower()
 
 
 def clean_code(text: str) -> str:
     return "".join(text.split()).upper()
+
+
+def folded(text: str) -> str:
+    """For comparing names: "Zoë" and "ZOE" come out the same."""
+    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).casefold()
 
 
 def random_code(*groups: int) -> str:
@@ -38,6 +48,11 @@ def random_code(*groups: int) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def words(name: str | None) -> str:
+    """card_country becomes "card country"."""
+    return (name or "").replace("_", " ")
 
 
 def place(path: Iterable[str | int]) -> str:

@@ -2,23 +2,39 @@
 
 import hashlib
 import secrets
+from collections.abc import Sequence
 
 import sqlalchemy as sa
 
 from gateways import clock
 from models import ApiKey
 from models.database import db, transaction
-from rules.errors import Invalid
+from rules.errors import invalid
 from rules.text import NAME_LENGTH, one_line
+from services import timeline
 
 
-def create(name: str) -> str:
+def create(name: str, who: str = "command line") -> str:
     if not 0 < len(name := one_line(name)) <= NAME_LENGTH:
-        raise Invalid(f"A key needs a name of up to {NAME_LENGTH} characters.")
+        raise invalid("name", f"A key needs a name of up to {NAME_LENGTH} characters.")
     key = f"hf_{secrets.token_urlsafe(32)}"
     with transaction():
         db.session.add(ApiKey(name=name, digest=_digest(key), created_at=clock.now()))
+        timeline.note(who, f"Created the API key {name}")
     return key
+
+
+def in_use() -> Sequence[ApiKey]:
+    return db.session.scalars(
+        sa.select(ApiKey).where(ApiKey.revoked_at.is_(None)).order_by(ApiKey.id)
+    ).all()
+
+
+def revoke(key_id: int, who: str) -> None:
+    with transaction():
+        if (key := db.session.get(ApiKey, key_id)) and not key.revoked_at:
+            key.revoked_at = clock.now()
+            timeline.note(who, f"Revoked the API key {key.name}")
 
 
 def find(key: str) -> ApiKey | None:

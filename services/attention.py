@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -15,8 +15,12 @@ from models.jobs import JobKind
 from models.payments import Dispute
 from models.states import AttemptState, JobState, OrderState, PaymentState, RefundState
 from rules.money import show
+from services import pulses
+from services.context import settings
 
 _STUCK_AFTER = timedelta(minutes=5)
+_SILENCE = timedelta(minutes=2)
+_NEVER = datetime.fromtimestamp(0, UTC)
 _TRIES_BEFORE_STUCK = 3
 _MOST_OF_A_KIND = 20
 
@@ -100,3 +104,30 @@ _OTHER_JOBS = {JobKind.REFUND: ("stuck refund", "Sending a refund")}
 def _some(model: Any, order: Any, *conditions: sa.ColumnElement[bool]) -> list[Any]:
     query = sa.select(model).where(*conditions).options(joinedload(order))
     return list(db.session.scalars(query.limit(_MOST_OF_A_KIND)))
+
+
+def about_the_shop() -> Iterator[Concern]:
+    last, now = pulses.last(), clock.now()
+    if now - last.get(pulses.WORKER, _NEVER) > _SILENCE:
+        yield Concern(
+            "worker",
+            "The background worker has stopped, so no mail or refunds go out. Run "
+            "`holdfirst serve` without --no-jobs, or `holdfirst worker`.",
+        )
+    newest = sa.select(Payment.created_at).where(
+        Payment.intent_id.is_not(None), Payment.created_at < now - _SILENCE
+    )
+    paid_at = db.session.scalar(newest.order_by(Payment.id.desc()).limit(1))
+    if paid_at and paid_at - last.get(pulses.WEBHOOK, _NEVER) > _SILENCE:
+        yield Concern(
+            "webhook",
+            "Stripe has sent no event since the last payment. Sales still complete, but "
+            "refunds and disputes made at Stripe go unnoticed. Check the webhook "
+            "endpoint and its secret.",
+        )
+    if not settings().smtp_url:
+        yield Concern(
+            "mail",
+            "No mail server is set up, so all mail is waiting. Set HOLDFIRST_SMTP_URL "
+            "and HOLDFIRST_MAIL_FROM.",
+        )

@@ -25,7 +25,6 @@ from models import (
 from models.database import db
 from models.jobs import JobKind
 from models.orders import Happening
-from models.payments import PaymentKind
 from models.states import UNPAID, CodeState, OrderState, PaymentState, RefundState, SeatState
 from rules.verdict import proves_country
 
@@ -105,7 +104,8 @@ def _regions() -> Findings:
         .join(Order.payments)
         .where(
             _KEPT,
-            Payment.kind == PaymentKind.STRIPE,
+            Payment.amount > 0,
+            Order.check_waived_by.is_(None),
             sa.func.json_array_length(Order.card_countries) > 0,
         )
     )

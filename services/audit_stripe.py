@@ -64,7 +64,7 @@ def _differences(payment: Payment, intent: Intent | None) -> Iterator[tuple[str,
         and (intent.amount, intent.currency) != (order.total, order.currency)
     ):
         yield "amount", f"was charged {show(intent.amount, intent.currency)} at Stripe"
-    checked = payment.kept and order.card_countries
+    checked = payment.kept and order.required_countries
     if checked and not proves_country(intent.method, intent.card_country, order.card_countries):
         yield (
             "region",

@@ -12,9 +12,9 @@ from models import ClassDate, ProductRow, RegionRow, Shop
 from models.database import db, transaction
 from rules.catalogue import Catalogue, Product, Region
 from rules.catalogue_change import Change, DateChange, plan
-from rules.catalogue_file import CatalogueInvalid
-from rules.errors import NotSetUp
+from rules.errors import FieldsInvalid, NotSetUp
 from rules.text import count
+from services import timeline
 from services.context import context
 
 
@@ -39,7 +39,9 @@ def shop_id() -> str | None:
     return db.session.scalar(sa.select(Shop.public_id))
 
 
-def apply(document: Mapping[str, Any]) -> Change:
+def apply(
+    document: Mapping[str, Any], who: str = "command line", what: str = "Loaded a catalogue file"
+) -> Change:
     """Create or update what the document names: all of it, or on any problem none."""
     with transaction():
         shop = db.session.scalar(sa.select(Shop).with_for_update())
@@ -47,6 +49,7 @@ def apply(document: Mapping[str, Any]) -> Change:
         _write_shop(shop or Shop(id=1, public_id=secrets.token_hex(8)), change.catalogue)
         _write_regions(change.catalogue)
         _write_dates(change.dates, _write_products(change.catalogue))
+        timeline.note(who, what)
     return change
 
 
@@ -119,7 +122,7 @@ def _write_dates(dates: list[DateChange], products: Mapping[str, ProductRow]) ->
     rows = {row.ref: row for row in db.session.scalars(locked)}
     problems = [found for date in dates if (found := _clash(date, rows.get(date.ref)))]
     if problems:
-        raise CatalogueInvalid(problems)
+        raise FieldsInvalid(problems)
     for date in dates:
         row = rows.get(date.ref) or ClassDate(ref=date.ref, product=products[date.product])
         row.starts_at, row.capacity = date.starts_at, date.capacity

@@ -8,7 +8,7 @@ from sqlalchemy.exc import IntegrityError
 from gateways import clock
 from models import Order
 from models.orders import Happening
-from models.states import UNPAID, AttemptState, OrderState
+from models.states import UNPAID, OrderState
 from rules.errors import CodeUnavailable, Invalid, OrderClosed, QuoteChanged, SoldOut
 from rules.money import show
 from rules.quote import MOST_SEATS_FOR_VISITORS, Quote
@@ -20,9 +20,13 @@ from services.settle import settle
 from services.timeline import BUYER
 
 
-def for_visitor(cart: Cart, buyer: Buyer, method: str, shown: str) -> Order:
-    """`shown` is the fingerprint of the quote that the buyer last saw."""
-    own = orders.current_for(buyer.browser)
+def for_visitor(
+    cart: Cart, buyer: Buyer, method: str, shown: str, last: Order | None = None
+) -> Order:
+    """`shown` is the fingerprint of the quote last seen, and `last` an order whose token they have."""
+    if earlier := _repeat_of(buyer):
+        return earlier
+    own = own_order(buyer.browser, last)
     priced = quotes.price(cart, email=buyer.email, own_order=own)
     _check(priced.quote, method, shown)
     try:
@@ -30,10 +34,17 @@ def for_visitor(cart: Cart, buyer: Buyer, method: str, shown: str) -> Order:
     except (IntegrityError, SoldOut, CodeUnavailable):
         # A double click: its twin may just have taken the browser's one open order, or the last
         # seat.
+        if earlier := _repeat_of(buyer):
+            return earlier
         twin = orders.current_for(buyer.browser)
         if twin is None or twin is own:
             raise
         return _resume_or_replace(twin, priced, buyer)
+
+
+def own_order(browser: str | None, last: Order | None) -> Order | None:
+    """The unpaid order that this buyer's next checkout resumes or replaces."""
+    return orders.current_for(browser) or (last if last and last.state in UNPAID else None)
 
 
 def for_seller(cart: Cart, buyer: Buyer, method: str, who: str) -> Order:
@@ -75,9 +86,9 @@ def _resume_or_replace(own: Order, priced: Priced, buyer: Buyer) -> Order:
     attempt = own.live_attempt
     is_held = own.state is OrderState.PENDING and clock.now() < own.deadline
     if is_held and own.fingerprint == priced.quote.fingerprint:
+        if attempt and attempt.reached_stripe:
+            settle(attempt, BUYER)  # first, so that an order paid meanwhile keeps its names
         _update_details(own, priced.quote, buyer)
-        if attempt and attempt.state is AttemptState.OPEN:
-            settle(attempt, BUYER)
         if own.reason is not Reason.EXPIRED:
             return own
     else:

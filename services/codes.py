@@ -1,6 +1,7 @@
 """Nurture codes: issued, reserved by a checkout, then redeemed or released."""
 
 import re
+from dataclasses import replace
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -10,11 +11,12 @@ from gateways import clock
 from models import Code, Order, Reservation
 from models.database import db, transaction
 from models.states import CodeState, advance
-from rules.errors import CodeUnavailable, Invalid, NotFound
+from rules.errors import CodeUnavailable, NotFound, invalid
 from rules.money import CURRENCIES, smallest_amount
 from rules.quote import Discount
 from rules.text import clean_code, random_code
 from rules.verdict import Reason
+from services import timeline
 
 _WHY_NOT = {
     CodeState.RESERVED: (
@@ -26,25 +28,49 @@ _WHY_NOT = {
 
 
 def issue(
+    discount: Discount,
+    who: str,
     *,
-    percent: int | None = None,
-    amount: int | None = None,
-    currency: str | None = None,
-    code: str | None = None,
     email: str | None = None,
     expires_at: datetime | None = None,
-) -> Code:
-    text = clean_code(code or "") or random_code(5, 5)
-    discount = Discount(text, percent, amount, currency.strip().upper() if currency else None)
-    _check(discount)
-    row = Code(**vars(discount), email=email, expires_at=expires_at)
-    row.state, row.created_at = CodeState.AVAILABLE, clock.now()
+    copies: int = 1,
+) -> list[Code]:
+    """Each code is random, unless the discount names one."""
+    discount = replace(
+        discount,
+        code=clean_code(discount.code or "") or None,
+        currency=discount.currency and discount.currency.strip().upper(),
+    )
+    check(discount)
+    if discount.code and copies > 1:
+        raise invalid("code", "A code is used once, so leave this empty for a batch.")
     try:
         with transaction():
-            db.session.add(row)
+            made = [add(discount, email, expires_at) for _ in range(copies)]
+            timeline.note(
+                who, f"Issued the code {made[0].code}" if copies == 1 else f"Issued {copies} codes"
+            )
     except IntegrityError:
-        raise Invalid(f"There is already a code {text}.") from None
+        raise invalid("code", f"There is already a code {discount.code}.") from None
+    return made
+
+
+def add(discount: Discount, email: str | None, expires_at: datetime | None) -> Code:
+    """Needs a transaction."""
+    row = Code(**vars(discount), email=email, expires_at=expires_at, created_at=clock.now())
+    row.code, row.state = discount.code or random_code(5, 5), CodeState.AVAILABLE
+    db.session.add(row)
     return row
+
+
+def revoke(code: Code, who: str) -> None:
+    with transaction():
+        if code.state is CodeState.REDEEMED:
+            raise CodeUnavailable(_WHY_NOT[code.state])
+        # One that is in a checkout is honoured there, but cannot be used again.
+        code.expires_at = clock.now()
+        advance(code, CodeState.EXPIRED)
+        timeline.note(who, f"Revoked the code {code.code}")
 
 
 def find(text: str) -> Code | None:
@@ -67,7 +93,7 @@ def discount_for(text: str, email: str | None, own_order: Order | None) -> Disco
     is_theirs = reservation and reservation.code is code and not reservation.released_at
     if state is not CodeState.AVAILABLE and not (state is CodeState.RESERVED and is_theirs):
         raise CodeUnavailable(_WHY_NOT[state])
-    if email and code.email and email.lower() != code.email.lower():
+    if email and code.email and email != code.email:
         raise CodeUnavailable("That code works only with the email address that it was sent to.")
     return Discount(code.code, code.percent, code.amount, code.currency)
 
@@ -77,7 +103,8 @@ def reserve(order: Order, text: str) -> None:
     code = get(text)
     if not advance(code, CodeState.RESERVED):
         raise CodeUnavailable(_WHY_NOT.get(code.state, _WHY_NOT[CodeState.RESERVED]))
-    db.session.add(Reservation(code=code, order=order, reserved_at=clock.now()))
+    now = clock.now()
+    db.session.add(Reservation(code=code, order=order, reserved_at=now, changed_at=now))
 
 
 def release(order: Order, reason: Reason) -> None:
@@ -88,26 +115,29 @@ def release(order: Order, reason: Reason) -> None:
         and not reservation.released_at
         and advance(reservation.code, CodeState.AVAILABLE)
     ):
-        reservation.released_at, reservation.released_for = clock.now(), reason
+        reservation.released_at = reservation.changed_at = clock.now()
+        reservation.released_for = reason
 
 
 def redeem(order: Order) -> None:
     """Needs a locked order."""
-    if order.reservation:
-        advance(order.reservation.code, CodeState.REDEEMED)
+    if order.reservation and advance(order.reservation.code, CodeState.REDEEMED):
+        order.reservation.changed_at = clock.now()
 
 
-def _check(discount: Discount) -> None:
-    if not re.fullmatch(r"[A-Z0-9_-]{1,64}", discount.code):
-        raise Invalid("A code is up to 64 letters, digits, hyphens and underscores.")
+def check(discount: Discount) -> None:
+    if discount.code and not re.fullmatch(r"[A-Z0-9_-]{1,64}", discount.code):
+        raise invalid("code", "A code is up to 64 letters, digits, hyphens and underscores.")
     if (discount.percent is None) == (discount.amount is None):
-        raise Invalid("Give either a percent, or an amount and its currency.")
+        raise invalid("percent", "Give either a percent, or an amount and its currency.")
     if discount.percent is not None and not 1 <= discount.percent <= 100:
-        raise Invalid("A percent is from 1 to 100.")
+        raise invalid("percent", "A percent is from 1 to 100.")
     if discount.percent is not None and discount.currency:
-        raise Invalid("A percent works in every currency, so give none.")
+        raise invalid("currency", "A percent works in every currency, so give none.")
     if discount.amount is not None:
         if discount.currency is None or discount.currency not in CURRENCIES:
-            raise Invalid("An amount needs a supported currency.")
+            raise invalid("currency", "An amount needs a supported currency.")
         if discount.amount <= 0 or discount.amount % smallest_amount(discount.currency):
-            raise Invalid(f"That is not an amount that can be taken off in {discount.currency}.")
+            raise invalid(
+                "amount", f"That is not an amount that can be taken off in {discount.currency}."
+            )

@@ -1,6 +1,7 @@
 """The running app's settings and its way to Stripe."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 
 from flask import Flask, current_app
@@ -16,6 +17,9 @@ class Context:
     settings: Settings
     # The catalogue as last read, with the edition that it was read at.
     catalogue: tuple[str, Catalogue] | None = None
+
+    # When this process last wrote each pulse.
+    pulses: dict[str, datetime] = field(default_factory=dict)
 
     @cached_property
     def stripe(self) -> StripeGateway:

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -22,6 +23,7 @@ class Availability:
     taken: int
     held: int
     overdue: int  # held past their time, because the sweep has not come yet
+    cancelled_at: datetime | None
 
     @property
     def sold(self) -> int:
@@ -60,18 +62,24 @@ def availability_of(ref: str) -> Availability:
 
 
 def availability(*conditions: sa.ColumnElement[bool]) -> list[Availability]:
+    return [
+        Availability(*row) for row in db.session.execute(availability_query().where(*conditions))
+    ]
+
+
+def availability_query() -> sa.Select[*tuple[Any, ...]]:
+    """Its rows are the fields of Availability."""
     held = sa.select(sa.func.count(Seat.id)).where(
         Seat.date_id == ClassDate.id, Seat.state == SeatState.HELD
     )
     overdue = held.join(Seat.line).join(Line.order).where(hold_is_overdue())
-    query = (
+    return (
         sa.select(ClassDate.ref, ProductRow.slug, ClassDate.starts_at, ClassDate.capacity)
         .add_columns(ClassDate.taken, held.scalar_subquery(), overdue.scalar_subquery())
         .join(ClassDate.product)
-        .where(*conditions)
+        .add_columns(ClassDate.cancelled_at)
         .order_by(ClassDate.starts_at, ClassDate.id)
     )
-    return [Availability(*row) for row in db.session.execute(query)]
 
 
 def hold_is_overdue() -> sa.ColumnElement[bool]:

@@ -1,13 +1,14 @@
 """The job queue. A job is written in the transaction that calls for it, and run under a lease."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import timedelta
+from typing import Any
 
 import sqlalchemy as sa
 
 from gateways import clock
 from models import Job, Order
-from models.database import db, rows_changed, transaction
+from models.database import db, rows_changed, transaction, upsert
 from models.jobs import JobKind
 from models.states import JobState, advance
 
@@ -20,14 +21,40 @@ _MOST_TRIES = 80
 
 
 def enqueue(
-    kind: JobKind, subject_id: int, order: Order, *, delay: timedelta = timedelta()
+    kind: JobKind,
+    subject_id: int,
+    order: Order | None = None,
+    *,
+    occasion: str = "",
+    delay: timedelta = timedelta(),
+    details: Mapping[str, Any] | None = None,
 ) -> None:
-    """Needs a locked order. A second call for the same kind and subject does nothing."""
-    key, now = f"{kind}:{subject_id}", clock.now()
-    if not db.session.scalar(sa.select(Job.id).where(Job.key == key)):
-        job = Job(key=key, kind=kind, subject_id=subject_id, order=order, state=JobState.WAITING)
-        job.created_at, job.run_at = now, now + delay
-        db.session.add(job)
+    """Needs a transaction. A second call for the same kind, subject and occasion does nothing."""
+    now = clock.now()
+    job = upsert(Job).values(
+        key=f"{kind}:{subject_id}:{occasion}".rstrip(":"),
+        kind=kind,
+        subject_id=subject_id,
+        details=details or {},
+        order_id=order.id if order else None,
+        state=JobState.WAITING,
+        created_at=now,
+        run_at=now + delay,
+    )
+    db.session.execute(job.on_conflict_do_nothing(index_elements=["key"]))
+
+
+def this_minute() -> str:
+    """The occasion for what a person may ask for again, but not by a double click."""
+    return f"{clock.now():%Y%m%d%H%M}"
+
+
+def retry_now(*conditions: sa.ColumnElement[bool]) -> int:
+    """Needs a transaction. Returns how many jobs it brought forward."""
+    idle = sa.update(Job).where(Job.state != JobState.DONE, Job.runner.is_(None), *conditions)
+    return rows_changed(
+        idle.values(state=JobState.WAITING, run_at=clock.now(), tries=0, error=None)
+    )
 
 
 def claim(runner: str, kinds: Collection[JobKind]) -> Job | None:

@@ -2,19 +2,20 @@
 
 from collections.abc import Callable
 
-from models import Attempt, Job, Order, Payment, Refund
+from models import Attempt, Job, Member, Order, Payment, Refund
 from models.database import db
 from models.jobs import JobKind
 from models.orders import Happening
 from models.states import JobState, OrderState, advance
 from rules.money import show
 from rules.verdict import Reason
-from services import explanations, orders, passes, post, timeline
+from services import catalogue, explanations, orders, passes, post, team, timeline
 from services.post import Letter
 
 
 def send(job: Job) -> None:
-    if (letter := _WRITERS[job.kind](job.subject_id)) is None:
+    letter = _WRITERS[job.kind](job.subject_id)
+    if letter is None or not letter.to:
         return
     post.send(letter, job)
     if order := job.order:
@@ -80,13 +81,38 @@ def _refund(refund_id: int) -> Letter | None:
     if not refund.stands or not refund.payment.kept:
         return None
     amount = show(refund.amount, order.currency)
-    paragraphs = [
+    through_stripe = (
         f"We have refunded {amount} to the way you paid. It can take up to ten days to show."
-    ]
+    )
+    in_cash = f"You paid in cash, so we will give the {amount} back to you ourselves."
+    paragraphs = [through_stripe if refund.payment.intent_id else in_cash]
     if ended := [line.title for line in order.lines if line.voided_at]:
         paragraphs.append(f"No longer valid: {'; '.join(ended)}.")
     link = ("View your order", orders.url_of(order))
     return Letter(order.email, f"A refund of {amount} (order {order.public_id})", paragraphs, link)
+
+
+def _payment_link(order_id: int) -> Letter | None:
+    order, shop = db.session.get_one(Order, order_id), catalogue.current()
+    if order.state is not OrderState.PENDING:
+        return None
+    until = "Your seats are held until" if order.has_seats else "You can pay until"
+    paragraphs = [f"Here is your link to pay. {until} {shop.when(order.hold_until)}."]
+    link = (f"Pay {show(order.total, order.currency)}", orders.link_of(order))
+    return Letter(
+        order.email, f"Your link to pay (order {order.public_id})", paragraphs, link, receipt=order
+    )
+
+
+def _password(member_id: int) -> Letter | None:
+    if (member := db.session.get(Member, member_id)) is None:
+        return None
+    link = ("Choose a password", team.password_link(member))
+    if member.password_hash:
+        text = "This link works once, for an hour. If you did not ask for it, you can ignore it."
+        return Letter(member.email, "Reset your password", [text], link)
+    text = f"You have been given the {member.role} role. This link works once, for a week."
+    return Letter(member.email, "You are invited to join the staff", [text], link)
 
 
 def _way_on(order: Order) -> tuple[str, str]:
@@ -101,4 +127,7 @@ _WRITERS: dict[JobKind, Callable[[int], Letter | None]] = {
     JobKind.MAIL_RETURNED: _returned,
     JobKind.MAIL_FAILED: _failed,
     JobKind.MAIL_REFUND: _refund,
+    JobKind.MAIL_RESEND: _confirmation,
+    JobKind.MAIL_LINK: _payment_link,
+    JobKind.MAIL_PASSWORD: _password,
 }

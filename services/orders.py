@@ -5,7 +5,8 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from models import Order
+from gateways import clock
+from models import Line, Order
 from models.database import db, transaction
 from models.orders import Channel, Happening
 from models.states import OrderState, advance
@@ -23,6 +24,12 @@ def by_id(public_id: str) -> Order:
 
 def by_token(token: str) -> Order:
     return _required(find(Order.token == token))
+
+
+def line(line_id: int) -> Line:
+    if (found := db.session.get(Line, line_id)) is None:
+        raise NotFound("There is no such seat.")
+    return found
 
 
 def current_for(browser: str | None) -> Order | None:
@@ -60,7 +67,7 @@ def locked(order: Order) -> Iterator[None]:
 
 def lapse(order: Order, who: str) -> None:
     """Needs a locked order. Its page stays open, and its code reserved."""
-    if advance(order, OrderState.LAPSED, next_check_at=order.closes_at):
+    if advance(order, OrderState.LAPSED, next_check_at=order.closes_at, lapsed_at=clock.now()):
         seats.release(order.seats)
         timeline.record(order, Happening.LAPSED, who)
 

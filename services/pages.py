@@ -112,7 +112,7 @@ def _terms(order: Order, method: str) -> Terms:
             PageLine(name=name, amount=amount, quantity=n) for (name, amount), n in lines.items()
         ],
         method=method,
-        card_countries=order.card_countries,
+        card_countries=order.required_countries,
         has_seats=order.has_seats,
         success_url=checked(order.success_url or f"/orders/{order.token}?returned=1"),
         cancel_url=checked(order.cancel_url or orders.link_of(order)),

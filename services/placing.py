@@ -22,8 +22,8 @@ from services.context import settings
 from services.fulfil import fulfil
 from services.quotes import Priced, title_of
 
-# An order that keeps nothing from others lasts as long as a Stripe page can.
-_UNHURRIED = timedelta(hours=24)
+# An order that keeps nothing from others lasts as long as its page surely does.
+_UNHURRIED = timedelta(hours=22)
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class Buyer:
     address_digest: str | None = None
     request_key: str | None = None
     request_digest: str | None = None
+    check_waived_by: str | None = None
 
 
 def place(priced: Priced, buyer: Buyer, who: str, *, replacing: Order | None = None) -> Order:
@@ -79,7 +80,7 @@ def _write(priced: Priced, buyer: Buyer, who: str) -> Order:
         public_id=random_code(5, 5),
         token=secrets.token_urlsafe(24),
         state=OrderState.PENDING,
-        live=settings().live,
+        live=settings().live or buyer.channel is Channel.STAFF,
         current_for=buyer.browser,
         region=quote.region.slug,
         currency=quote.currency,
@@ -99,8 +100,8 @@ def _write(priced: Priced, buyer: Buyer, who: str) -> Order:
     timeline.record(order, Happening.PLACED, who, show(quote.total, quote.currency))
     if quote.code:
         codes.reserve(order, quote.code)
-    if not quote.total:
-        _pay_without_stripe(order, PaymentKind.FREE, who)
+    if not quote.total or buyer.channel is Channel.STAFF:
+        pay_without_stripe(order, who)
     return order
 
 
@@ -108,7 +109,11 @@ def _deadlines(priced: Priced, channel: Channel, now: datetime) -> tuple[datetim
     """When the hold ends, and when the order does."""
     grace = timedelta(seconds=settings().page_grace_seconds)
     if channel is Channel.LINK:
-        starts = [date.starts_at for date in priced.dates.values()]
+        # A walk-in to a class that has begun gets a checkout's short hold.
+        short = now + timedelta(seconds=settings().hold_seconds)
+        starts = [
+            date.starts_at if date.starts_at > now else short for date in priced.dates.values()
+        ]
         hold_until = min([now + timedelta(seconds=settings().link_hold_seconds), *starts])
         return hold_until, hold_until + grace
     hold_until = now + timedelta(seconds=settings().hold_seconds)
@@ -134,7 +139,11 @@ def _line(unit: Unit, product_id: int, priced: Priced) -> Line:
     )
 
 
-def _pay_without_stripe(order: Order, kind: PaymentKind, who: str) -> None:
+def pay_without_stripe(order: Order, who: str) -> None:
+    """Needs a locked order whose seats are held. It is free, or staff have its total in cash."""
+    kind = PaymentKind.CASH if order.total else PaymentKind.FREE
+    if order.total and order.card_countries:
+        order.check_waived_by = who
     payment = Payment(order=order, kind=kind, state=PaymentState.CAPTURED, created_at=clock.now())
     payment.amount, payment.currency = order.total, order.currency
     db.session.add(payment)

@@ -34,7 +34,7 @@ def _compose(letter: Letter, job: Job) -> EmailMessage:
     sender = settings().mail_from or ""
     message = EmailMessage()
     message["From"], message["To"] = sender, letter.to
-    message["Subject"] = one_line(letter.subject)
+    message["Subject"] = one_line(letter.subject).replace("=?", "= ?")  # or it would be decoded
     message["Date"] = format_datetime(clock.now())
     # The same on every try, so a mailbox can drop the copy if a crash makes us send one.
     domain = parseaddr(sender)[1].rpartition("@")[2]

@@ -7,7 +7,7 @@ from gateways import clock
 from models import ClassDate, Order
 from rules.catalogue import Catalogue
 from rules.errors import SoldOut
-from rules.quote import Item, Quote, make_quote
+from rules.quote import Discount, Item, Quote, make_quote
 from services import catalogue, codes, dates
 
 
@@ -17,6 +17,11 @@ class Cart:
     country: str | None = None
     opted_out: bool = False
     code: str | None = None
+    # A region chosen by hand, in place of the country's.
+    region: str | None = None
+    # Staff can book a class until it ends, and can give it away.
+    by_staff: bool = False
+    complimentary: bool = False
 
 
 @dataclass(frozen=True)
@@ -32,15 +37,19 @@ def price(cart: Cart, *, email: str | None = None, own_order: Order | None = Non
     shop = catalogue.current()
     found = dates.get_all({item.date for item in cart.items if item.date})
     for date in found.values():
-        if date.cancelled_at or date.starts_at <= clock.now():
+        if date.is_off(clock.now()) or (date.starts_at <= clock.now() and not cart.by_staff):
             raise SoldOut(f"{title_of(date, shop)} can no longer be booked.")
     code = (cart.code or "").strip()
+    discount = codes.discount_for(code, email, own_order) if code else None
+    region = shop.regions.get(cart.region or "") or shop.region_for(
+        cart.country, opted_out=cart.opted_out
+    )
     quote = make_quote(
         shop,
-        shop.region_for(cart.country, opted_out=cart.opted_out),
+        region,
         cart.items,
         {ref: date.product.slug for ref, date in found.items()},
-        codes.discount_for(code, email, own_order) if code else None,
+        Discount(percent=100) if cart.complimentary else discount,
     )
     return Priced(quote, shop, found)
 

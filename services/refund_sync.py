@@ -58,12 +58,15 @@ def send(refund_id: int) -> None:
 
 
 def _shrink_to_fit(refund: Refund) -> None:
-    """Someone may have refunded in Stripe's dashboard since this row was written."""
-    excess = refund.payment.refunded - refund.payment.amount
-    if refund.state is RefundState.REQUESTED and excess >= refund.amount:
+    """Money sent from Stripe's dashboard since this row was written counts towards it."""
+    if refund.state is not RefundState.REQUESTED:
+        return
+    payment = refund.payment
+    covered = max(refunds.assign(payment, refund.amount), payment.refunded - payment.amount)
+    if covered >= refund.amount:
         advance(refund, RefundState.UNNEEDED)
-    elif refund.state is RefundState.REQUESTED and excess > 0:
-        refund.amount -= excess
+    else:
+        refund.amount -= covered
 
 
 def _take_in(payment: Payment, found: Iterable[RefundFact], who: str) -> None:
@@ -80,7 +83,8 @@ def _take_in(payment: Payment, found: Iterable[RefundFact], who: str) -> None:
 
 def _is_all_gone(payment: Payment) -> bool:
     refunded_elsewhere = any(refund.unassigned for refund in payment.refunds)
-    return payment.dispute is Dispute.LOST or (refunded_elsewhere and not payment.refundable)
+    sent = sum(refund.amount for refund in payment.refunds if refund.stands and refund.stripe_id)
+    return payment.dispute is Dispute.LOST or (refunded_elsewhere and sent >= payment.amount)
 
 
 def _row_for(payment: Payment, fact: RefundFact) -> Refund:
@@ -91,10 +95,20 @@ def _row_for(payment: Payment, fact: RefundFact) -> Refund:
     refund = Refund(payment=payment, state=RefundState.REQUESTED, amount=fact.amount)
     refund.created_at = clock.now()
     is_of_a_sale = payment.kept and payment.order.state is OrderState.PAID
-    refund.unassigned = fact.amount if is_of_a_sale else 0
+    left = _after_repaying_failures(payment, fact.amount) if fact.outcome != "failed" else 0
+    refund.unassigned = left if is_of_a_sale else 0
     db.session.add(refund)
     db.session.flush()
     return refund
+
+
+def _after_repaying_failures(payment: Payment, amount: int) -> int:
+    """Staff may repay a failed refund of ours in Stripe's dashboard. That money is spoken for."""
+    for refund in payment.refunds:
+        if refund.is_owed and refund.amount <= amount:
+            refund.mended_at = clock.now()
+            amount -= refund.amount
+    return amount
 
 
 def _move(refund: Refund, state: RefundState, failure: str | None, who: str) -> None:

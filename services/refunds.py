@@ -8,13 +8,15 @@ from models.database import db
 from models.jobs import JobKind
 from models.orders import Happening
 from models.states import OrderState, RefundState, advance
-from rules.errors import Invalid, OrderClosed
+from rules.errors import Invalid, OrderClosed, QuoteChanged
 from rules.money import show
 from rules.text import random_code
 from services import jobs, orders, seats, timeline
 
 
-def refund(order: Order, line_ids: Collection[int] | None, who: str) -> None:
+def refund(
+    order: Order, line_ids: Collection[int] | None, who: str, *, expected: int | None = None
+) -> None:
     """Refund these lines, or with None all that is left. Lines refunded before are passed over."""
     with orders.locked(order):
         if order.state is OrderState.REFUNDED:
@@ -27,7 +29,9 @@ def refund(order: Order, line_ids: Collection[int] | None, who: str) -> None:
         lines = [line for line in order.lines if line_ids is None or line.id in line_ids]
         lines = [line for line in lines if line.is_valid]
         amount = amount_due(payment, lines)
-        _assign(payment, sum(line.amount for line in lines))
+        if expected not in (None, amount):
+            raise QuoteChanged("The amount has changed since this preview. Please check it again.")
+        assign(payment, sum(line.amount for line in lines))
         if amount:
             request(payment, amount, who)
         void(order, lines, who)
@@ -40,12 +44,16 @@ def amount_due(payment: Payment, lines: Sequence[Line]) -> int:
 
 
 def request(payment: Payment, amount: int, who: str) -> None:
-    """Needs a locked order. A job takes the refund to Stripe."""
+    """Needs a locked order. A job takes it to Stripe."""
     row = Refund(payment=payment, amount=amount, state=RefundState.REQUESTED)
     row.public_id, row.created_at = random_code(16), clock.now()
     db.session.add(row)
     db.session.flush()
-    jobs.enqueue(JobKind.REFUND, row.id, payment.order)
+    if payment.intent_id:
+        jobs.enqueue(JobKind.REFUND, row.id, payment.order)
+    else:  # cash, which staff hand back themselves
+        advance(row, RefundState.SUCCEEDED)
+        jobs.enqueue(JobKind.MAIL_REFUND, row.id, payment.order)
     timeline.record(
         payment.order, Happening.REFUND, who, f"{show(amount, payment.currency)} requested"
     )
@@ -62,11 +70,17 @@ def void(order: Order, lines: Sequence[Line], who: str) -> None:
         )
     if not any(line.is_valid for line in order.lines) and advance(order, OrderState.REFUNDED):
         for payment in order.payments:
-            _assign(payment, payment.amount)
+            assign(payment, payment.amount)
 
 
-def _assign(payment: Payment, worth: int) -> None:
+def assign(payment: Payment, worth: int) -> int:
+    """Needs a locked order.
+
+    Match up to `worth` of dashboard refunds, and return how much that was.
+    """
+    matched = 0
     for row in payment.refunds:
-        matched = min(row.unassigned, worth)
-        row.unassigned -= matched
-        worth -= matched
+        share = min(row.unassigned, worth - matched)
+        row.unassigned -= share
+        matched += share
+    return matched

@@ -19,7 +19,7 @@ from rules.money import show
 from rules.stripe_facts import Intent, Reading
 from rules.verdict import Reason, objection
 from services import attempts, jobs, orders, refund_sync, returns, seats, timeline
-from services.context import stripe
+from services.context import settings, stripe
 
 # Stripe does not say whether an approval under way can outlive its page, so we watch for a while.
 _APPROVAL_MAY_OUTLIVE_PAGE = timedelta(days=1)
@@ -44,6 +44,10 @@ def settle(attempt: Attempt, who: str) -> Reading:
 
 
 def _read(attempt: Attempt) -> Reading:
+    if settings().live and not attempt.order.live:
+        return Reading(
+            "expired", None
+        )  # a live key cannot see a test page, and no money rides on it
     if attempt.session_id:
         return stripe().read_page(attempt.session_id)
     # Its page was made during a call that failed, and only its payment's events have reached us.
@@ -131,7 +135,7 @@ def _claim_order(attempt: Attempt, intent: Intent, who: str) -> Reason | None:
         intent,
         total=order.total,
         currency=order.currency,
-        card_countries=order.card_countries,
+        card_countries=order.required_countries,
         method=attempt.method,
     ):
         return reason

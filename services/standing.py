@@ -5,10 +5,12 @@ from enum import StrEnum
 
 from gateways import clock
 from models import Attempt, Order
-from models.states import UNPAID, AttemptState, OrderState, PaymentState, RefundState
+from models.states import UNPAID, OrderState, PaymentState, RefundState
 from rules.errors import UpstreamError
+from rules.return_urls import origin_of
 from rules.verdict import Reason
 from services import attempts, orders
+from services.context import settings
 from services.settle import settle
 from services.timeline import BUYER
 
@@ -29,12 +31,14 @@ class Stage(StrEnum):
 def stage_of(order: Order) -> Stage:
     if order.state is OrderState.SETTLING:
         return Stage.CONFIRMING
-    if order.state not in UNPAID:
+    if order.paid_at:
         return Stage(order.state)
     if order.awaits_bank:
         return Stage.PROCESSING
-    if order.live_attempt and order.live_attempt.buyer_returned:
+    if any(attempt.buyer_returned for attempt in order.attempts):
         return Stage.CONFIRMING
+    if order.state is OrderState.CANCELLED:
+        return Stage.CANCELLED
     in_time = order.state is OrderState.PENDING and clock.now() < order.deadline
     return Stage.PAYABLE if in_time else Stage.LAPSED
 
@@ -42,6 +46,8 @@ def stage_of(order: Order) -> Stage:
 def is_final(order: Order) -> bool:
     """Whether the order page has nothing more to wait for."""
     if order.state in (*UNPAID, OrderState.SETTLING):
+        return False
+    if not order.paid_at and any(attempt.may_be_paid for attempt in order.attempts):
         return False
     return not any(
         payment.state is PaymentState.AUTHORISED
@@ -56,7 +62,7 @@ def buyer_is_looking(order: Order, *, back_from_stripe: bool) -> None:
         return
     with orders.locked(order):
         for attempt in (attempt for attempt in order.attempts if attempt.may_be_paid):
-            attempt.buyer_returned |= back_from_stripe and attempt.state is AttemptState.OPEN
+            attempt.buyer_returned |= back_from_stripe
             rested = (attempt.checked_at or attempt.created_at) + _BETWEEN_LOOKS
             attempts.look_within(attempt, max(rested - clock.now(), timedelta()))
 
@@ -77,5 +83,6 @@ def show_refusal(attempt: Attempt) -> bool:
     if payment.state is not PaymentState.RELEASED:
         return False
     with orders.locked(attempt.order):
-        payment.refusal_shown = True
+        # The dialog is in our own layout, so it cannot appear on the seller's site.
+        payment.refusal_shown = origin_of(attempt.terms["cancel_url"]) == settings().public_url
     return True

@@ -6,7 +6,7 @@ from gateways.stripe_gateway import verified_event
 from models import Attempt, Order
 from models.database import db
 from rules.stripe_facts import Event
-from services import attempts, catalogue, orders
+from services import attempts, catalogue, orders, pulses
 from services.context import settings
 from services.sweep import catch_up
 from services.timeline import WEBHOOK
@@ -18,7 +18,10 @@ def receive(payload: bytes, signature: str) -> None:
     secret = settings().stripe_webhook_secret
     assert secret
     event = verified_event(payload, signature, secret.get_secret_value())
-    attempt = _attempt_of(event) if event.live == settings().live else None
+    if event.live != settings().live:
+        return
+    pulses.beat(pulses.WEBHOOK)
+    attempt = _attempt_of(event)
     if attempt is None:
         return
     if event.decline or not attempt.reached_stripe:

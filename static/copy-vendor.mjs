@@ -4,6 +4,8 @@ import { copyFileSync, mkdirSync, rmSync } from "node:fs";
 const files = {
   "htmx.min.js": "htmx.org/dist/htmx.min.js",
   "htmx.LICENSE": "htmx.org/LICENSE",
+  "idiomorph.min.js": "idiomorph/dist/idiomorph-ext.min.js",
+  "idiomorph.LICENSE": "idiomorph/LICENSE",
   "fraunces.woff2": "@fontsource-variable/fraunces/files/fraunces-latin-wght-normal.woff2",
   "fraunces.LICENSE": "@fontsource-variable/fraunces/LICENSE",
 };

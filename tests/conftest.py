@@ -1,8 +1,11 @@
 import os
 import shutil
+from functools import partial
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
+from werkzeug.security import generate_password_hash
 
 from sandbox.server import Sandbox
 from tests.support.databases import Postgres
@@ -66,6 +69,14 @@ def mailbox():
 def rig(tmp_path_factory, new_database, sandbox, mailbox):
     with Rig(tmp_path_factory.mktemp("shop"), new_database(), sandbox, mailbox) as made:
         yield made
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_password_hashes():
+    """The real hash is slow on purpose. Tests in other processes still use it."""
+    quick = partial(generate_password_hash, method="pbkdf2:sha256:1")
+    with mock.patch("services.team.generate_password_hash", quick):
+        yield
 
 
 @pytest.fixture

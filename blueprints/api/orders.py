@@ -93,6 +93,6 @@ def _buyer(body: CheckoutBody, channel: Channel) -> Buyer:
         reference=body.reference,
         success_url=body.success_url,
         cancel_url=body.cancel_url,
-        request_key=key,
+        request_key=key and f"api:{key}",
         request_digest=hashlib.sha256(f"{channel}{body.model_dump_json()}".encode()).hexdigest(),
     )

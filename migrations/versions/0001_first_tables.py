@@ -34,6 +34,18 @@ def upgrade() -> None:
         sa.UniqueConstraint("code", name=op.f("uq_codes_code")),
     )
     op.create_table(
+        "counters",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("count", sa.Integer(), nullable=False),
+        sa.Column("resets_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_counters")),
+        sa.UniqueConstraint("key", name=op.f("uq_counters_key")),
+    )
+    with op.batch_alter_table("counters", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_counters_resets_at"), ["resets_at"], unique=False)
+
+    op.create_table(
         "orders",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("public_id", sa.Text(), nullable=False),
@@ -56,6 +68,7 @@ def upgrade() -> None:
         sa.Column("total", sa.Integer(), nullable=False),
         sa.Column("fingerprint", sa.Text(), nullable=False),
         sa.Column("card_countries", sa.JSON(), nullable=False),
+        sa.Column("check_waived_by", sa.Text(), nullable=True),
         sa.Column("methods", sa.JSON(), nullable=False),
         sa.Column("has_seats", sa.Boolean(), nullable=False),
         sa.Column("success_url", sa.Text(), nullable=True),
@@ -64,6 +77,7 @@ def upgrade() -> None:
         sa.Column("hold_until", sa.DateTime(), nullable=False),
         sa.Column("closes_at", sa.DateTime(), nullable=False),
         sa.Column("paid_at", sa.DateTime(), nullable=True),
+        sa.Column("lapsed_at", sa.DateTime(), nullable=True),
         sa.Column("next_check_at", sa.DateTime(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_orders")),
         sa.UniqueConstraint("current_for", name=op.f("uq_orders_current_for")),
@@ -78,9 +92,11 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_orders_browser"), ["browser"], unique=False)
         batch_op.create_index(batch_op.f("ix_orders_created_at"), ["created_at"], unique=False)
         batch_op.create_index(batch_op.f("ix_orders_email"), ["email"], unique=False)
+        batch_op.create_index(batch_op.f("ix_orders_lapsed_at"), ["lapsed_at"], unique=False)
         batch_op.create_index(
             batch_op.f("ix_orders_next_check_at"), ["next_check_at"], unique=False
         )
+        batch_op.create_index(batch_op.f("ix_orders_paid_at"), ["paid_at"], unique=False)
         batch_op.create_index(batch_op.f("ix_orders_reference"), ["reference"], unique=False)
         batch_op.create_index(batch_op.f("ix_orders_state"), ["state"], unique=False)
 
@@ -99,6 +115,14 @@ def upgrade() -> None:
         sa.Column("on_sale", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_products")),
         sa.UniqueConstraint("slug", name=op.f("uq_products_slug")),
+    )
+    op.create_table(
+        "pulses",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_pulses")),
+        sa.UniqueConstraint("name", name=op.f("uq_pulses_name")),
     )
     op.create_table(
         "regions",
@@ -126,6 +150,21 @@ def upgrade() -> None:
         sa.Column("local_methods", sa.JSON(), nullable=False),
         sa.CheckConstraint("id = 1", name=op.f("ck_shop_only_one")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_shop")),
+    )
+    op.create_table(
+        "staff",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("email", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=True),
+        sa.Column("role", sa.String(length=32), nullable=False),
+        sa.Column("password_hash", sa.Text(), nullable=True),
+        sa.Column("session_key", sa.Text(), nullable=False),
+        sa.Column("totp_secret", sa.Text(), nullable=True),
+        sa.Column("totp_step", sa.Integer(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_staff")),
+        sa.UniqueConstraint("email", name=op.f("uq_staff_email")),
+        sa.UniqueConstraint("session_key", name=op.f("uq_staff_session_key")),
     )
     op.create_table(
         "attempts",
@@ -199,6 +238,7 @@ def upgrade() -> None:
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("kind", sa.String(length=32), nullable=False),
         sa.Column("subject_id", sa.Integer(), nullable=False),
+        sa.Column("details", sa.JSON(), nullable=False),
         sa.Column("order_id", sa.Integer(), nullable=True),
         sa.Column("state", sa.String(length=32), nullable=False),
         sa.Column("run_at", sa.DateTime(), nullable=False),
@@ -242,12 +282,16 @@ def upgrade() -> None:
         sa.Column("reserved_at", sa.DateTime(), nullable=False),
         sa.Column("released_at", sa.DateTime(), nullable=True),
         sa.Column("released_for", sa.String(length=32), nullable=True),
+        sa.Column("changed_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(["code_id"], ["codes.id"], name=op.f("fk_reservations_code_id")),
         sa.ForeignKeyConstraint(["order_id"], ["orders.id"], name=op.f("fk_reservations_order_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_reservations")),
         sa.UniqueConstraint("order_id", name=op.f("uq_reservations_order_id")),
     )
     with op.batch_alter_table("reservations", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_reservations_changed_at"), ["changed_at"], unique=False
+        )
         batch_op.create_index(batch_op.f("ix_reservations_code_id"), ["code_id"], unique=False)
         batch_op.create_index(
             "one_reservation",
@@ -260,7 +304,7 @@ def upgrade() -> None:
     op.create_table(
         "timeline",
         sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("order_id", sa.Integer(), nullable=False),
+        sa.Column("order_id", sa.Integer(), nullable=True),
         sa.Column("at", sa.DateTime(), nullable=False),
         sa.Column("what", sa.String(length=32), nullable=False),
         sa.Column("who", sa.Text(), nullable=False),
@@ -301,6 +345,9 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_payments_dispute"), ["dispute"], unique=False)
         batch_op.create_index(batch_op.f("ix_payments_order_id"), ["order_id"], unique=False)
         batch_op.create_index(
+            batch_op.f("ix_payments_returned_for"), ["returned_for"], unique=False
+        )
+        batch_op.create_index(
             "one_kept_payment",
             ["order_id"],
             unique=True,
@@ -323,6 +370,25 @@ def upgrade() -> None:
             batch_op.f("ix_seats_date_id_state"), ["date_id", "state"], unique=False
         )
         batch_op.create_index(batch_op.f("ix_seats_line_id"), ["line_id"], unique=False)
+
+    op.create_table(
+        "arrivals",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("date_id", sa.Integer(), nullable=False),
+        sa.Column("order_id", sa.Integer(), nullable=False),
+        sa.Column("seat_id", sa.Integer(), nullable=True),
+        sa.Column("at", sa.DateTime(), nullable=True),
+        sa.Column("by", sa.Text(), nullable=False),
+        sa.Column("scan_id", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["date_id"], ["dates.id"], name=op.f("fk_arrivals_date_id")),
+        sa.ForeignKeyConstraint(["order_id"], ["orders.id"], name=op.f("fk_arrivals_order_id")),
+        sa.ForeignKeyConstraint(["seat_id"], ["seats.id"], name=op.f("fk_arrivals_seat_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_arrivals")),
+        sa.UniqueConstraint("seat_id", name=op.f("uq_arrivals_seat_id")),
+    )
+    with op.batch_alter_table("arrivals", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_arrivals_date_id"), ["date_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_arrivals_order_id"), ["order_id"], unique=False)
 
     op.create_table(
         "refunds",

@@ -4,6 +4,7 @@ import subprocess
 from dataclasses import dataclass
 
 import pytest
+import requests
 from playwright.sync_api import sync_playwright
 
 from tests.support.browsing import CHROMIUM_FLAGS, Tabs
@@ -28,6 +29,17 @@ def browser(chromium, playwright):
 class Demo:
     url: str
     printed: dict
+
+    def api(self, path, body=None):
+        headers = {"Authorization": f"Bearer {self.printed['API key']}"}
+        answer = requests.request(
+            "GET" if body is None else "POST",
+            f"{self.url}/api/v1{path}",
+            json=body,
+            headers=headers,
+        )
+        answer.raise_for_status()
+        return answer.json()
 
 
 @pytest.fixture(scope="package")

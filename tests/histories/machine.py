@@ -154,16 +154,15 @@ class Shop(RuleBasedStateMachine):
     def pay_page(self, url, way, *, approved=True):
         offered = self.stripe.session(url)["payment_method_types"]
         method = way if way in offered else offered[0]
-        order = self.world.order_at(url)
+        with self.world.app.app_context():
+            order = orders.by_id(self.stripe.session(url)["client_reference_id"])
+            in_time = standing.stage_of(order) == "payable" and order.checkout_url == url
         with suppress(ApiError):
             self.stripe.begin_approval(url, way, method=method)
             if approved:
                 self.stripe.approve(url)
-                if way == side.INDIA and (order["status"], order["checkout_url"]) == (
-                    "pending",
-                    url,
-                ):
-                    self.paid_in_time.add(order["id"])
+                if way == side.INDIA and in_time:
+                    self.paid_in_time.add(order.public_id)
 
     @precondition(lambda self: self.pages)
     @rule(

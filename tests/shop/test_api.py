@@ -115,6 +115,7 @@ def test_a_repeated_key_finishes_a_checkout_that_stripe_failed(world):
         ({"items": [seats(1.5)]}, 422, "items[0].seats"),
         ({"items": [seats(10**30)]}, 422, "items[0].seats"),
         ({"items": [seats(1, names=["A", "B"])]}, 422, "more names than seats"),
+        ({"email": "=?utf-8?q?x=40other.example?=@example.com"}, 422, "email:"),
         ({"email": "nobody"}, 422, "email:"),
         ({"email": "a@example.com\nBcc: b@example.com"}, 422, "email:"),
         ({"method": "upi"}, 422, "can be paid by card"),

@@ -110,8 +110,8 @@ def two_sales(world):
         ),
         (
             two_sales,
-            "INSERT INTO reservations (code_id, order_id, reserved_at, released_at) "
-            "SELECT code_id, order_id - 1, reserved_at, reserved_at FROM reservations",
+            "INSERT INTO reservations (code_id, order_id, reserved_at, released_at, changed_at) "
+            "SELECT code_id, order_id - 1, reserved_at, reserved_at, reserved_at FROM reservations",
             "code: code TEN is on more than one order",
         ),
         (

@@ -64,6 +64,8 @@ def test_a_refused_buyer_goes_back_to_the_sellers_own_page(world):
     order = world.api.checkout(PACK, country="IN", cancel_url="https://app.example/plans?a=1#top")
     page = world.visitor().get(world.stripe.pay(order["checkout_url"], US))
     assert page.location == "https://app.example/plans?a=1&card_check=refused#top"
+    world.wait(10)
+    assert "We could not accept your card" in world.mail.subjects[0]
 
 
 def test_m6_a_card_of_unknown_country_is_refused(world):

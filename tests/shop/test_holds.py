@@ -149,9 +149,9 @@ def test_a_code_is_not_released_until_stripe_has_expired_the_page(world):
 
 def test_an_order_with_nothing_held_lasts_as_long_as_its_page(world):
     order = world.api.checkout(PACK)
-    world.wait(22 * HOUR)
+    world.wait(22 * HOUR - 1)
     assert world.api.outcome(order) == "pending"
-    world.wait(2 * HOUR)
+    world.wait(1)
     assert world.api.outcome(order) == "cancelled: expired"
 
 
@@ -254,3 +254,31 @@ def test_h8_following_every_link_holds_and_spends_nothing(world):
     assert {"/checkout", "/cart/add", f"{held['url']}/pay".removeprefix("http://localhost")} <= seen
     assert [world.sql(f"SELECT * FROM {table}") for table in tables] == before
     assert len(world.stripe.calls("POST")) == posts
+
+
+def test_resuming_never_rewrites_an_order_that_was_paid_meanwhile(world):
+    visitor = world.visitor()
+    world.stripe.pay(visitor.check_out(visitor.book(), email="ann@example.com").location)
+    visitor.check_out(email="bob@example.com")
+    world.finish()
+    assert [message["To"] for message in world.mail.messages] == ["ann@example.com"]
+
+
+def test_a_second_click_on_a_free_order_shows_that_order(world):
+    visitor = world.visitor()
+    visitor.book()
+    cart = visitor.apply(world.api.issue_code(percent=100))
+    before_the_click = visitor.cookie("holdfirst").value
+    first = visitor.check_out(cart)
+    visitor.client.set_cookie("holdfirst", before_the_click)
+    assert visitor.check_out(cart).url == first.url
+    assert world.api.seats()["sold"] == 1
+
+
+def test_starting_again_by_an_orders_token_keeps_its_code_and_its_reference(world):
+    order = world.api.checkout(seats(), code=world.api.issue_code(percent=10), reference="user-7")
+    world.wait(11 * MINUTE)
+    visitor = world.visitor()
+    again = world.order_at(visitor.check_out(visitor.get(f"{order['url']}/again")).location)
+    assert (again["total"], again["reference"]) == (4050, "user-7")
+    assert world.api.outcome(order) == "cancelled: replaced"

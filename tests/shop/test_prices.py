@@ -1,9 +1,7 @@
 import time
 
 import pytest
-import sqlalchemy as sa
 
-from models.database import db
 from tests.support.clients import PACK, seats
 from tests.support.world import sample
 
@@ -193,15 +191,8 @@ def test_the_page_shows_seats_left_and_is_never_cached(world):
 
 
 def test_the_page_takes_two_statements(world):
-    visitor, statements = world.visitor("IN"), []
+    visitor = world.visitor("IN")
     visitor.get("/pricing")
-
-    def note(_connection, _cursor, statement, *_):
-        statements.append(statement)
-
-    with world.app.app_context():
-        engine = db.engine
-    sa.event.listen(engine, "before_cursor_execute", note)
-    visitor.get("/pricing")
-    sa.event.remove(engine, "before_cursor_execute", note)
+    with world.statements() as statements:
+        visitor.get("/pricing")
     assert len(statements) == 2

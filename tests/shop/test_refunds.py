@@ -157,3 +157,27 @@ def test_a_won_dispute_needs_staff_only_if_access_had_ended(world, outcomes, sta
         world.stripe.dispute(order["page"], outcome)
         world.finish()
     assert (world.api.outcome(order), world.concerns()) == (status, concerns)
+
+
+def test_a_seat_refunded_both_there_and_here_before_the_webhook_is_refunded_once(world):
+    order = world.buy(seats(2))
+    world.stripe.refund_in_dashboard(order["page"], amount=4500)
+    world.api.refund(order, passes=order["passes"][:1])
+    world.work()
+    world.finish()
+    assert (world.stripe.takings(), world.api.order(order)["passes"]) == (4500, order["passes"][1:])
+
+
+def test_repaying_a_failed_refund_in_stripes_dashboard_does_not_swallow_the_next(world):
+    order = world.buy(seats(2), card=REFUND_FAILS)
+    world.api.refund(order, passes=order["passes"][:1])
+    world.work()
+    world.wait(MINUTE)
+    world.finish()
+    world.stripe.refund_in_dashboard(order["page"], amount=4500)
+    world.finish()
+    assert world.concerns() == []
+    world.api.refund(order)
+    assert "£90 is being refunded" in world.visitor().get(order["url"]).text
+    world.finish()
+    assert world.stripe.takings() == 0

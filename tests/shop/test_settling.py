@@ -189,7 +189,7 @@ def test_every_change_is_on_the_timeline_with_who_made_it(world):
     visitor = world.visitor()
     visitor.get(world.stripe.pay(visitor.check_out(visitor.book()).location))
     world.finish()
-    assert world.sql("SELECT what, who FROM timeline ORDER BY id") == [
+    assert world.sql("SELECT what, who FROM timeline WHERE order_id > 0 ORDER BY id") == [
         ("placed", "buyer"),
         ("page_opened", "buyer"),
         ("payment_kept", "buyer"),
@@ -197,3 +197,11 @@ def test_every_change_is_on_the_timeline_with_who_made_it(world):
         ("paid", "webhook"),
         ("mail_sent", "worker"),
     ]
+
+
+def test_a_buyer_who_paid_and_then_pressed_cancel_is_never_told_that_nothing_was_taken(world):
+    order, visitor = world.api.checkout(PACK), world.visitor()
+    page, back = visitor.get(order["url"]), world.stripe.pay(order["checkout_url"])
+    world.stripe.fail(READ, status=500, times=9)
+    visitor.press(page, "form[action$=cancel] button")
+    assert visitor.get(back).text_of("h1") == "Confirming your payment"

@@ -91,7 +91,7 @@ def test_a_timeout_is_unreachable(world):
 
 def test_an_attempt_too_old_to_resend_gives_way_to_a_new_one(world):
     world.stripe.fail(CREATE, lose=True)
-    failed = world.api.try_checkout(PACK)
+    failed = world.api.post(f"/orders/{world.api.link(PACK)['id']}/checkout")
     world.wait(22 * HOUR + 30 * MINUTE)
     assert retry(world, failed).status_code == 200
 

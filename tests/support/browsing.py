@@ -20,7 +20,7 @@ PHONE, DESKTOP = {"width": 375, "height": 740}, {"width": 1280, "height": 800}
 # A browser logs these answers as errors, though they are the shop saying no on purpose.
 _REFUSALS = ("status of 409", "status of 422", "status of 401")
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=15_000)
 
 
 class Tabs:
@@ -41,10 +41,20 @@ class Tabs:
         options = {"base_url": self._url, "user_agent": BROWSER, "viewport": DESKTOP} | options
         self._contexts.append(self._browser.new_context(**options))
         page = self._contexts[-1].new_page()
+        page.set_default_timeout(15_000)
         page.on("console", lambda message: self.console.append(message.text))
         page.on("pageerror", lambda error: self.console.append(str(error)))
         page.goto(path)
         return page
+
+
+def sign_in(tabs, demo, path, login="Staff login", **options):
+    page = tabs.open(path, **options)
+    page.get_by_label("Email").fill(demo.printed[login])
+    page.get_by_label("Password").fill(demo.printed["Password"])
+    press(page, "Sign in")
+    page.wait_for_url(path)
+    return page
 
 
 def press(page, name, **more):

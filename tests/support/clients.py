@@ -1,5 +1,7 @@
 """Clients of the shop: a visitor whose browser runs no scripts, and a seller's app."""
 
+import csv
+from io import StringIO
 from urllib.parse import urlsplit
 
 from bs4 import BeautifulSoup
@@ -79,7 +81,21 @@ class Visitor:
         action, fields = page.form_for(button)
         for name, value in typed.items():
             fields.setlist(name, value if isinstance(value, list) else [value])
-        return self.request("POST", action, data=fields, follow=follow)
+        return self.request(
+            "POST", action, data=fields, follow=follow, headers={"Referer": page.url}
+        )
+
+    def fill_in(self, url, button="main form .primary", **typed):
+        return self.press(self.get(url), button, **typed)
+
+    def act(self, url, action, **typed):
+        """Press the button of the form on that page whose address ends so."""
+        return self.fill_in(url, f"form[action$='{action}'] button", **typed)
+
+    def spreadsheet(self, url):
+        content = self.get(url).response.data
+        assert content.startswith(b"\xef\xbb\xbf")
+        return list(csv.DictReader(StringIO(content.decode("utf-8-sig"))))
 
     def cookie(self, name):
         return self.client.get_cookie(name)

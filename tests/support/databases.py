@@ -32,7 +32,7 @@ class Postgres:
         if self._user:
             shutil.chown(self.folder, self._user)
         self._run(
-            "initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"
+            "initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C.UTF-8", "--no-sync"
         )
         self.control("start")
         return self

@@ -1,5 +1,6 @@
 """A real SMTP server that keeps what it is sent."""
 
+import re
 import socket
 from email import message_from_bytes, policy
 
@@ -47,3 +48,7 @@ class Mailbox:
             return "451 Try again later"
         self.messages.append(message_from_bytes(envelope.content, policy=policy.default))
         return "250 OK"
+
+
+def link_in(message):
+    return re.findall(r"http://\S+", text_of(message))[0]

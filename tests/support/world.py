@@ -1,5 +1,6 @@
 """The real shop in this process, beside the sandbox and a mail server, on a clock that tests move."""
 
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -8,9 +9,10 @@ import sqlalchemy as sa
 from app import create_app
 from gateways import clock
 from models import Order, migrate
+from models.access import Role
 from models.database import db, disconnect, transaction
 from rules.catalogue_file import parse_toml
-from services import api_keys, attention, audit, audit_stripe, catalogue, worker
+from services import api_keys, attention, audit, audit_stripe, catalogue, team, worker
 from services.context import install
 from settings import IsolatedSettings
 from tests.support.clients import SellersApp, Visitor
@@ -19,6 +21,7 @@ from tests.support.stripe_side import UK, StripeSide
 ROOT = Path(__file__).parents[2]
 SAMPLE = ROOT / "examples" / "shop.toml"
 START = datetime(2030, 1, 15, 10, 20, tzinfo=UTC)
+PASSWORD = "correct horse"
 MINUTE, HOUR, DAY = 60, 3600, 86400
 
 
@@ -86,6 +89,21 @@ class World:
     def visitor(self, country=None, **more):
         return Visitor(self.app, country, **more)
 
+    def staff(self, role="owner", email=None):
+        """A browser in which a new member of staff has signed in."""
+        email = email or f"{role}@shop.example"
+        with self.app.app_context():
+            team.add(email, Role(role), "tests", password=PASSWORD)
+        browser = self.visitor()
+        browser.press(
+            browser.get("/staff/login"),
+            "form .primary",
+            email=email,
+            password=PASSWORD,
+            follow=False,
+        )
+        return browser
+
     def post_event(self, payload, headers):
         return (
             self.app.test_client()
@@ -146,6 +164,20 @@ class World:
     def concerns(self):
         with self.app.app_context():
             return [concern.kind for concern in attention.about_orders()]
+
+    @contextmanager
+    def statements(self):
+        """Collects the SQL that is run meanwhile."""
+        seen = []
+
+        def note(_connection, _cursor, statement, *_):
+            seen.append(statement)
+
+        with self.app.app_context():
+            engine = db.engine
+        sa.event.listen(engine, "before_cursor_execute", note)
+        yield seen
+        sa.event.remove(engine, "before_cursor_execute", note)
 
     def audit(self, *, stripe=False):
         with self.app.app_context():

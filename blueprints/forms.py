@@ -1,0 +1,68 @@
+"""Forms whose problems are shown beside their fields, with what was typed kept."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from flask import g, render_template, request
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from blueprints.errors import STATUSES
+from rules.errors import FieldsInvalid, ShopError
+from rules.text import problems_in
+
+
+class Form(BaseModel):
+    model_config = ConfigDict(str_strip_whitespace=True)
+
+
+Filled = TypeVar("Filled", bound=Form)
+
+
+def is_posted() -> bool:
+    return request.method == "POST"
+
+
+def filled_in(*names: str) -> dict[str, Any]:
+    """These fields, or all, without those left blank."""
+    return {
+        name: value
+        for name in names or request.form
+        if (value := request.form.get(name, "").strip())
+    }
+
+
+def read(model: type[Filled]) -> Filled:
+    try:
+        return model.model_validate(filled_in())
+    except ValidationError as error:
+        raise FieldsInvalid(problems_in(error)) from None
+
+
+@contextmanager
+def showing_problems(prefix: str = "") -> Iterator[None]:
+    """A refusal ends the block, and `page` then shows it.
+
+    `prefix` is what a place has before its field.
+    """
+    try:
+        yield
+    except FieldsInvalid as error:
+        g.status, g.problems = 422, {}
+        for place, problem in error.problems:
+            field = place.removeprefix(prefix).partition("[")[0]
+            sentence = (
+                "This is required."
+                if problem == "is required"
+                else problem[0].upper() + problem[1:]
+            )
+            if field in request.form or field in request.files:
+                g.problems.setdefault(field, sentence)
+            else:
+                g.problems[""] = f"{g.problems.get('', '')} {place}: {problem}".strip()
+    except ShopError as error:
+        g.status, g.problems = STATUSES[error.name], {"": str(error)}
+
+
+def page(template: str, **values: Any) -> tuple[str, int]:
+    return render_template(template, **values), g.get("status", 200)

@@ -1,0 +1,34 @@
+"""The staff dashboard. Each area is guarded here, by the least role that may open it."""
+
+from flask import Blueprint
+
+from blueprints.staff import (
+    access,
+    catalogue,
+    codes,
+    dates,
+    holds,
+    order,
+    orders,
+    overview,
+    profile,
+    refusals,
+    sign_in,
+    team,
+)
+from models.access import Role
+
+blueprint = Blueprint("staff", __name__, url_prefix="/staff")
+blueprint.record_once(lambda state: access.logins.init_app(state.app, add_context_processor=False))
+blueprint.register_blueprint(sign_in.blueprint)
+
+_AREAS = {
+    Role.DOOR: (profile,),
+    Role.STAFF: (overview, holds, refusals, codes, dates, orders, order),
+    Role.OWNER: (catalogue, team),
+}
+
+for role, areas in _AREAS.items():
+    for area in areas:
+        access.guard(area.blueprint, role)
+        blueprint.register_blueprint(area.blueprint)

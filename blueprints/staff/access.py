@@ -1,0 +1,91 @@
+"""Who is signed in, and what they may open."""
+
+from typing import Any
+from urllib.parse import urlsplit
+
+from flask import Blueprint, abort, flash, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_login import LoginManager, current_user
+from htmx_flask import request as htmx_request
+from werkzeug.wrappers import Response
+
+from blueprints.errors import refusal
+from blueprints.layout import shop_if_any
+from gateways import clock
+from models import Member
+from models.access import Role
+from rules.errors import NotSetUp, ShopError
+from rules.return_urls import is_local_path
+from services import team
+from services.context import settings
+
+logins = LoginManager()
+logins.session_protection = None  # it would sign a phone out whenever it changes network
+logins.user_loader(team.by_session_key)
+
+
+def me() -> Member:
+    member: Member = current_user._get_current_object()
+    return member
+
+
+def who() -> str:
+    return me().label
+
+
+def home() -> str:
+    return url_for("staff.overview.page" if me().role.covers(Role.STAFF) else "staff.profile.page")
+
+
+def guard(area: Blueprint, least: Role) -> None:
+    @area.before_request
+    def require_role() -> ResponseReturnValue | None:
+        if not current_user.is_authenticated:
+            return _to_sign_in()
+        if not me().role.covers(least):
+            abort(403)
+        return None
+
+    area.context_processor(_for_templates)
+    area.register_error_handler(ShopError, _tell_staff)
+
+
+def back(message: str | None = None, kind: str = "done") -> Response:
+    """To the page that the button was on, with its search and filters."""
+    if message:
+        flash(message, kind)
+    return redirect(_came_from() or home(), 303)
+
+
+def _came_from() -> str | None:
+    path = urlsplit(request.referrer or "")._replace(scheme="", netloc="").geturl()
+    return path if is_local_path(path) else None
+
+
+def _to_sign_in() -> ResponseReturnValue:
+    plain_page = request.method == "GET" and not htmx_request.htmx
+    url = url_for(
+        "staff.sign_in.page", next=request.full_path.rstrip("?") if plain_page else _came_from()
+    )
+    # A redirect would be followed unseen, and the sign-in page swapped into a table.
+    return ("", 401, {"HX-Redirect": url}) if htmx_request.htmx else redirect(url, 303)
+
+
+def _tell_staff(error: ShopError) -> ResponseReturnValue:
+    if request.method == "POST":
+        return back(str(error), "problem")
+    if isinstance(error, NotSetUp):
+        flash("Set up the shop first.", "problem")
+        return redirect(home(), 303)
+    return refusal(error)
+
+
+def _for_templates() -> dict[str, Any]:
+    return {
+        "me": me(),
+        "Role": Role,
+        "shop": shop_if_any(),
+        "now": clock.now(),
+        "test_mode": not settings().live,
+        "fragment": bool(htmx_request.htmx),
+    }

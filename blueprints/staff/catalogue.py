@@ -1,0 +1,110 @@
+"""Edit the shop, its products and its regions. Each form becomes a piece of a catalogue file."""
+
+import re
+from collections.abc import Container
+from itertools import count
+from typing import Any
+from zoneinfo import available_timezones
+
+from flask import Blueprint, flash, g, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from htmx_flask import request as htmx_request
+
+from blueprints import forms, pricing, visitor
+from blueprints.layout import shop, shop_if_any
+from blueprints.staff.access import who
+from rules.catalogue import Kind
+from rules.catalogue_change import plan
+from rules.catalogue_entries import entry_of_product, entry_of_region, entry_of_shop
+from rules.errors import NotFound
+from rules.methods import LOCAL_METHODS
+from rules.money import CURRENCIES
+from rules.text import folded
+from services import catalogue
+
+blueprint = Blueprint("catalogue", __name__, url_prefix="/catalogue")
+
+
+@blueprint.get("")
+def page() -> str:
+    shop()
+    return render_template("staff/catalogue/index.html")
+
+
+@blueprint.get("/pricing")
+def see_pricing() -> str:
+    visitor.view_as(request.args.get("country", ""))
+    g.previewing = True
+    return pricing.page()
+
+
+@blueprint.route("/shop", methods=["GET", "POST"])
+def edit_shop() -> ResponseReturnValue:
+    current = shop_if_any()
+    entry = forms.filled_in("name", "currency", "timezone") | _methods()
+    saved = entry_of_shop(current) if current else {}
+    return _edit("shop", "shop.", {"shop": entry}, saved, zones=sorted(available_timezones()))
+
+
+@blueprint.route("/products/new", methods=["GET", "POST"])
+@blueprint.route("/products/<slug>/edit", methods=["GET", "POST"])
+def edit_product(slug: str | None = None) -> ResponseReturnValue:
+    if slug and slug not in shop().products:
+        raise NotFound("There is no such product.")
+    kind = Kind.CLASS if request.args.get("kind") == "class" else Kind.DIGITAL
+    blank = {"kind": kind, "regional": kind is Kind.DIGITAL, "on_sale": True}
+    saved = entry_of_product(shop(), shop().products[slug]) if slug else blank
+    fixed = (
+        forms.filled_in(*(f"prices.{region}" for region in shop().regions))
+        if shop().regions
+        else {}
+    )
+    entry = {
+        **forms.filled_in("name", "description", "price", "minutes"),
+        "kind": saved["kind"],
+        "regional": "regional" in request.form,
+        "on_sale": "on_sale" in request.form,
+        "prices": {name.removeprefix("prices."): price for name, price in fixed.items()},
+    }
+    key = slug or _new_slug(shop().products, "product")
+    return _edit("product", f"products.{key}.", {"products": {key: entry}}, saved, slug=key)
+
+
+@blueprint.route("/regions/new", methods=["GET", "POST"])
+@blueprint.route("/regions/<slug>/edit", methods=["GET", "POST"])
+def edit_region(slug: str | None = None) -> ResponseReturnValue:
+    if slug and slug not in shop().regions:
+        raise NotFound("There is no such region.")
+    saved = entry_of_region(shop(), shop().regions[slug]) if slug else {"currency": shop().currency}
+    entry = forms.filled_in("name", "currency", "rate", "factor", "step", "round_to") | _methods()
+    entry["countries"] = re.findall(r"[^\s,;]+", request.form.get("countries", ""))
+    key = slug or _new_slug({*shop().regions, "standard"}, "region")
+    return _edit("region", f"regions.{key}.", {"regions": {key: entry}}, saved, slug=key)
+
+
+def _edit(
+    what: str, prefix: str, document: dict[str, Any], saved: dict[str, Any], **values: Any
+) -> ResponseReturnValue:
+    """An HTMX request asks only for the preview, and saves nothing."""
+    preview = None if forms.is_posted() else shop_if_any()
+    with forms.showing_problems(prefix):
+        if forms.is_posted() and htmx_request.htmx:
+            preview = plan(document, shop_if_any()).catalogue
+        elif forms.is_posted():
+            catalogue.apply(document, who(), f"Saved {prefix.rstrip('.')}")
+            flash(f"The {what} is saved.", "done")
+            return redirect(url_for(".page"), 303)
+    choices = {"currencies": sorted(CURRENCIES), "methods": LOCAL_METHODS}
+    text, status = forms.page(
+        f"staff/catalogue/{what}.html", saved=saved, preview=preview, **choices, **values
+    )
+    return text, 200 if htmx_request.htmx else status
+
+
+def _methods() -> dict[str, Any]:
+    return {"local_methods": request.form.getlist("local_methods")}
+
+
+def _new_slug(taken: Container[str], fallback: str) -> str:
+    base = "-".join(re.findall("[a-z0-9]+", folded(request.form.get("name", ""))))[:50] or fallback
+    return next(slug for n in count(1) if (slug := base if n == 1 else f"{base}-{n}") not in taken)

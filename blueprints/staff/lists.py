@@ -1,0 +1,82 @@
+"""What every list shares. One URL gives its page, its fragment or its CSV."""
+
+from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
+from decimal import Decimal
+from io import StringIO
+from typing import Any
+
+from defusedcsv import csv
+from flask import Response, render_template, request, stream_with_context
+from flask.typing import ResponseReturnValue
+
+from blueprints.layout import shop
+from rules.money import minor_per_major, to_major
+from rules.text import one_line
+from services.reports.listing import Listing
+
+PAGE_SIZE = 50
+_LONGEST_SEARCH = 100
+_LAST_PAGE = 100_000
+_FLUSH_AT = 64_000
+
+# A CSV's headings, each with how to get its cell from a row.
+Columns = Mapping[str, Callable[[Any], object]]
+
+
+def search() -> str:
+    return one_line(request.args.get("q", ""))[:_LONGEST_SEARCH]
+
+
+def chosen(name: str = "view") -> str:
+    return request.args.get(name, "")
+
+
+def respond(
+    name: str, listing: Listing, columns: Columns, *, size: int = PAGE_SIZE, **values: Any
+) -> ResponseReturnValue:
+    shop()
+    if request.args.get("format") == "csv":
+        return as_csv(name, listing, columns)
+    number = min(max(1, request.args.get("page", 1, type=int)), _LAST_PAGE)
+    # One row more than fits tells whether there is a next page, with no count of them all.
+    rows = listing.slice((number - 1) * size, size + 1)
+    return render_template(
+        f"staff/{name}.html",
+        rows=rows[:size],
+        page_number=number,
+        has_more=len(rows) > size,
+        **values,
+    )
+
+
+def as_csv(name: str, listing: Listing, columns: Columns) -> Response:
+    def chunks() -> Iterator[str]:
+        text = StringIO()
+        text.write("\ufeff")  # without it, Excel misreads UTF-8
+        writer = csv.writer(text)
+        writer.writerow(columns)
+        for row in listing:
+            writer.writerow([_cell(value_of(row)) for value_of in columns.values()])
+            if text.tell() > _FLUSH_AT:
+                yield text.getvalue()
+                text.seek(0)
+                text.truncate()
+        yield text.getvalue()
+
+    response = Response(stream_with_context(chunks()), mimetype="text/csv")
+    response.headers.set("Content-Disposition", "attachment", filename=f"{name}.csv")
+    return response
+
+
+def major(amount: int, currency: str) -> Decimal:
+    return to_major(amount, currency).quantize(Decimal(1) / minor_per_major(currency))
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, datetime):
+        return f"{value.astimezone(shop().timezone):%Y-%m-%d %H:%M}"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    # Stripped, because a spreadsheet takes a formula even after a space.
+    return one_line(value) if isinstance(value, str) else value

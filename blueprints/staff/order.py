@@ -1,0 +1,88 @@
+"""One order: its timeline, and what staff can do to it."""
+
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug.wrappers import Response
+
+from blueprints import forms
+from blueprints.staff.access import back, who
+from blueprints.staff.sign_in import AddressForm
+from models import Line, Order
+from models.states import OrderState
+from rules.errors import OrderClosed
+from services import checkout, desk, orders, refunds
+
+blueprint = Blueprint("order", __name__, url_prefix="/orders/<order_id>")
+
+
+@blueprint.route("", methods=["GET", "POST"])
+def page(order_id: str) -> ResponseReturnValue:
+    order = orders.by_id(order_id)
+    with forms.showing_problems():
+        if forms.is_posted():
+            desk.resend(order, forms.read(AddressForm).email, who())
+            return _to_order(order, f"It is on its way to {order.email}.")
+    return forms.page("staff/order.html", order=order, link=orders.link_of(order))
+
+
+@blueprint.get("/refund")
+def preview_refund(order_id: str) -> ResponseReturnValue:
+    order = orders.by_id(order_id)
+    lines = _chosen(order)
+    if not lines or not order.kept_payment:
+        return _to_order(order, "Tick what to refund first.", "problem")
+    amount = refunds.amount_due(order.kept_payment, lines)
+    return render_template("staff/refund.html", order=order, lines=lines, amount=amount)
+
+
+@blueprint.post("/refund")
+def refund(order_id: str) -> ResponseReturnValue:
+    order = orders.by_id(order_id)
+    if not (lines := _chosen(order)):
+        return _to_order(order, "That has been refunded already.", "problem")
+    refunds.refund(
+        order, [line.id for line in lines], who(), expected=request.form.get("amount", type=int)
+    )
+    return _to_order(order, "The refund is made.")
+
+
+@blueprint.post("/cancel")
+def cancel(order_id: str) -> ResponseReturnValue:
+    checkout.withdraw(order := orders.by_id(order_id), who())
+    if order.state is not OrderState.CANCELLED:
+        raise OrderClosed(f"{order_id} has been paid, so it stands.")
+    return back(f"{order_id} is cancelled, and what it held is free again.")
+
+
+@blueprint.post("/cash")
+def take_cash(order_id: str) -> ResponseReturnValue:
+    desk.take_cash(orders.by_id(order_id), who())
+    return back("Paid in cash. Its payment page no longer works.")
+
+
+@blueprint.post("/check")
+def check(order_id: str) -> ResponseReturnValue:
+    desk.try_again(orders.by_id(order_id), who())
+    return back("The order is up to date with Stripe.")
+
+
+@blueprint.post("/refunds/<id:refund_id>")
+def mend_refund(order_id: str, refund_id: int) -> ResponseReturnValue:
+    desk.mend_refund(orders.by_id(order_id), refund_id, who(), send_again="again" in request.args)
+    return back("Done.")
+
+
+@blueprint.post("/dispute")
+def note_dispute(order_id: str) -> ResponseReturnValue:
+    desk.note_dispute(orders.by_id(order_id), who())
+    return back("The dispute is off the list, until it changes.")
+
+
+def _chosen(order: Order) -> list[Line]:
+    ticked = request.values.getlist("line", type=int)
+    return [line for line in order.lines if line.id in ticked and line.is_valid]
+
+
+def _to_order(order: Order, message: str, kind: str = "done") -> Response:
+    flash(message, kind)
+    return redirect(url_for(".page", order_id=order.public_id), 303)

@@ -1,0 +1,78 @@
+"""Signing in, and the emailed links that set a password. These pages are open to anyone."""
+
+from datetime import timedelta
+
+from flask import Blueprint, flash, redirect, request, session, url_for
+from flask.typing import ResponseReturnValue
+from flask_login import login_user
+from werkzeug.wrappers import Response
+
+from blueprints import forms, visitor
+from blueprints.staff.access import home
+from models import Member
+from rules.return_urls import is_local_path
+from rules.text import Email
+from services import sign_in, team, tokens
+
+blueprint = Blueprint("sign_in", __name__)
+
+_TIME_FOR_SECOND_STEP = timedelta(minutes=5)
+
+
+class AddressForm(forms.Form):
+    email: Email
+
+
+@blueprint.route("/login", methods=["GET", "POST"])
+def page() -> ResponseReturnValue:
+    with forms.showing_problems():
+        if forms.is_posted():
+            email, password = request.form.get("email", ""), request.form.get("password", "")
+            member = sign_in.with_password(email, password, visitor.address_digest())
+            if not member.has_two_steps:
+                return _let_in(member)
+            session["second_step"] = tokens.make(
+                "second step", member.session_key, _TIME_FOR_SECOND_STEP
+            )
+            return redirect(url_for(".second_step", next=request.args.get("next")), 303)
+    return forms.page("staff/sign_in/password.html")
+
+
+@blueprint.route("/login/code", methods=["GET", "POST"])
+def second_step() -> ResponseReturnValue:
+    member = team.by_session_key(tokens.read("second step", session.get("second_step", "")) or "")
+    if member is None:
+        return redirect(url_for(".page"), 303)
+    with forms.showing_problems():
+        if forms.is_posted():
+            sign_in.with_code(member, request.form.get("code", ""))
+            return _let_in(member)
+    return forms.page("staff/sign_in/code.html")
+
+
+@blueprint.route("/password", methods=["GET", "POST"])
+def forgot() -> ResponseReturnValue:
+    with forms.showing_problems():
+        if forms.is_posted():
+            team.ask_for_reset(forms.read(AddressForm).email, visitor.address_digest())
+            flash("If that address is on the staff, a link is on its way.", "done")
+            return redirect(url_for(".page"), 303)
+    return forms.page("staff/sign_in/forgot.html")
+
+
+@blueprint.route("/password/<token>", methods=["GET", "POST"])
+def choose_password(token: str) -> ResponseReturnValue:
+    member = team.by_password_link(token)
+    with forms.showing_problems():
+        if forms.is_posted():
+            team.set_password(member, request.form.get("password", ""))
+            flash("Your password is set. Sign in with it.", "done")
+            return redirect(url_for(".page"), 303)
+    return forms.page("staff/sign_in/choose.html", member=member)
+
+
+def _let_in(member: Member) -> Response:
+    session.pop("second_step", None)
+    login_user(member)
+    wanted = request.args.get("next", "")
+    return redirect(wanted if is_local_path(wanted) else home(), 303)

@@ -1,0 +1,143 @@
+"""Give the demo shop a past. Everything goes through the real services and the sandbox."""
+
+import json
+import random
+import time
+from datetime import UTC, datetime, timedelta
+
+from gateways import clock
+from models import Order
+from models.access import Role
+from models.orders import Channel
+from rules.quote import Discount, Item
+from rules.text import folded
+from sandbox import paying
+from sandbox.courier import signature
+from sandbox.state import State
+from services import catalogue, checkout, codes, desk, pages, refunds, stripe_events, team, worker
+from services.placing import Buyer
+from services.quotes import Cart
+
+OWNER, DOOR = "owner@shop.example", "door@shop.example"
+
+_CARDS = {
+    "IN": "4000003560000008",
+    "GB": "4000008260000000",
+    "US": "4242424242424242",
+    "DE": "4000002760000016",
+    "declined": "4000003560009991",
+}
+_FIRST_NAMES = (
+    "Asha Björn Chloé Dev Elena Femi Grace Hiro Imani Jonas Kiran Lucía Mei Noor Omar".split()
+)
+_LAST_NAMES = ["Example", "Sample", "Specimen"]
+_PACK, _WORKSHOP = Item(product="numerical-pack"), Item(date="interview-march")
+
+
+class History:
+    def __init__(self, sandbox: State) -> None:
+        self._sandbox = sandbox
+        self._now = datetime.now(UTC)
+        self._names = [f"{first} {last}" for last in _LAST_NAMES for first in _FIRST_NAMES]
+        random.Random(1).shuffle(self._names)
+
+    def make(self, password: str) -> None:
+        self._sandbox.courier.mode = "hold"
+        self._go_to(days=6)
+        self._who = team.add(OWNER, Role.OWNER, "demo", password=password).label
+        team.add(DOOR, Role.DOOR, "demo", password=password)
+        self._add_todays_class()
+        self._sell_packs()
+        self._refuse_some()
+        self._fill_todays_class()
+        self._go_to(minutes=3)
+        self._check_out([Item(date="wheel-april", seats=2)], "GB")
+        desk.book(
+            Cart([Item(date="interview-march", seats=3)]), self._buyer(Channel.LINK), self._who
+        )
+        self._go_to()
+        clock.set_to(None)
+        self._sandbox.account.stopped_at, self._sandbox.courier.mode = None, "send"
+
+    def _add_todays_class(self) -> None:
+        starts = (self._now + timedelta(hours=1)).replace(minute=0, second=0, microsecond=0)
+        dates = [{"ref": "glazing-today", "starts": starts, "capacity": 10}]
+        glazing = {
+            "kind": "class",
+            "name": "Glazing session",
+            "price": 28,
+            "minutes": 120,
+            "dates": dates,
+        }
+        glazing["description"] = "Bring your fired pots, and leave them ready for the kiln."
+        catalogue.apply({"products": {"glazing": glazing}}, self._who, "Added the glazing session")
+
+    def _sell_packs(self) -> None:
+        for country in ("GB", "US", "DE", "US", "IN"):
+            self._pay(self._check_out([_PACK], country), country)
+        self._go_to(days=5)
+        for card in ["declined"] * 6 + [None] * 2:
+            order = self._check_out([_PACK], "IN")
+            if card:
+                self._pay(order, card)
+
+    def _refuse_some(self) -> None:
+        self._go_to(days=3)
+        made = codes.issue(Discount(percent=15), self._who, copies=6)
+        self._pay(self._check_out([_WORKSHOP], "IN", made[0].code), "US")
+        refused = self._check_out([_PACK], "IN", made[1].code)
+        self._pay(refused, "GB")
+        self._pay(self._check_out([_PACK], "IN", made[1].code, again=refused), "IN")
+        self._check_out([_WORKSHOP], "DE", made[2].code)
+
+    def _fill_todays_class(self) -> None:
+        self._go_to(days=1)
+        for seats, named in ((2, 2), (3, 1), (1, 0)):
+            names = tuple(self._names.pop() for _ in range(named))
+            self._pay(
+                party := self._check_out(
+                    [Item(date="glazing-today", seats=seats, names=names)], "GB"
+                ),
+                "GB",
+            )
+            if seats == 3:
+                refunds.refund(party, [party.lines[-1].id], self._who)
+        late = self._check_out([Item(date="glazing-today")], "GB")
+        self._go_to(days=1, minutes=-15)
+        self._pay(late, "GB")
+        self._go_to(minutes=10)
+        desk.book(Cart([Item(date="glazing-today")]), self._buyer(Channel.STAFF), self._who)
+
+    def _buyer(
+        self, channel: Channel, country: str | None = None, name: str | None = None
+    ) -> Buyer:
+        name = name or self._names.pop()
+        return Buyer(f"{folded(name).replace(' ', '.')}@example.com", channel, name, country)
+
+    def _check_out(
+        self, items: list[Item], country: str, code: str | None = None, again: Order | None = None
+    ) -> Order:
+        buyer = self._buyer(Channel.SHOP, country, again.name if again else None)
+        order = checkout.for_seller(Cart(items, country, code=code), buyer, "card", "buyer")
+        pages.open_page(order, "card", "buyer")
+        return order
+
+    def _pay(self, order: Order, card: str) -> None:
+        account = self._sandbox.account
+        with account.lock:
+            session = account.get("checkout.session", order.attempts[-1].session_id or "")
+            paying.pay(account, session, "card", _CARDS[card])
+        self._catch_up()
+
+    def _go_to(self, **ago: float) -> None:
+        clock.set_to(moment := self._now - timedelta(**ago))
+        self._sandbox.account.stopped_at = moment.timestamp()
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        courier = self._sandbox.courier
+        for event in courier.take_held():
+            payload = json.dumps(event).encode()
+            stripe_events.receive(payload, signature(payload, courier.secret, int(time.time())))
+        for task in worker.TASKS:
+            task()

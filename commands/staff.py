@@ -1,0 +1,47 @@
+import sys
+
+import click
+
+from commands.shop import in_shop
+from models.access import Role
+from rules.errors import Invalid, NotFound
+from rules.text import clean_email
+from services import team
+
+_WHO = "command line"
+
+
+@click.group()
+def staff() -> None:
+    """People who can sign in to the dashboard or the door."""
+
+
+@staff.command()
+@click.argument("email")
+@click.option("--role", type=click.Choice([role.value for role in Role]), required=True)
+@click.option("--password-stdin", is_flag=True, help="Read their password from standard input.")
+def add(email: str, role: str, password_stdin: bool) -> None:
+    """Add a staff member. With no password, print a link on which they choose one."""
+    try:
+        email = clean_email(email)
+    except ValueError as error:
+        raise Invalid(str(error)) from None
+    password = sys.stdin.readline().rstrip("\r\n") if password_stdin else None
+    with in_shop():
+        member = team.add(email, Role(role), _WHO, password=password)
+        click.echo(
+            f"{email} can sign in."
+            if password
+            else f"Choose a password at {team.password_link(member)}"
+        )
+
+
+@staff.command()
+@click.argument("email")
+def reset(email: str) -> None:
+    """Clear someone's password and two-step sign-in, and print a link on which they start again."""
+    with in_shop():
+        if (member := team.by_email(email)) is None:
+            raise NotFound(f"{email} is not on the staff.")
+        team.start_over(member, _WHO)
+        click.echo(f"Choose a password at {team.password_link(member)}")

@@ -1,0 +1,39 @@
+"""The shop as it stands, written as a catalogue file would have it, for a form to start from."""
+
+from typing import Any
+
+from rules.catalogue import Catalogue, Product, Region
+from rules.money import to_major
+
+
+def entry_of_shop(shop: Catalogue) -> dict[str, Any]:
+    return {
+        "name": shop.name,
+        "currency": shop.currency,
+        "timezone": shop.timezone.key,
+        "local_methods": list(shop.local_methods),
+    }
+
+
+def entry_of_region(shop: Catalogue, region: Region) -> dict[str, Any]:
+    return {
+        "name": region.name,
+        "countries": list(region.countries),
+        "currency": region.currency,
+        "rate": region.rate,
+        "factor": region.factor,
+        "step": to_major(region.step, shop.currency),
+        "round_to": to_major(region.round_to, region.currency),
+        "local_methods": list(region.local_methods),
+    }
+
+
+def entry_of_product(shop: Catalogue, product: Product) -> dict[str, Any]:
+    entry = {
+        name: value for name, value in vars(product).items() if name not in ("slug", "fixed_prices")
+    }
+    fixed = {
+        slug: to_major(amount, shop.regions[slug].currency)
+        for slug, amount in product.fixed_prices.items()
+    }
+    return entry | {"price": to_major(product.price, shop.currency), "prices": fixed}

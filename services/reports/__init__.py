@@ -1,0 +1,1 @@
+"""What staff look at. Nothing here writes."""

@@ -1,0 +1,115 @@
+"""Takings, and the funnel from checkout to sale."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from models import Attempt, Decline, Order, Payment, Refund
+from models.database import db
+from models.orders import Channel
+from models.states import UNPAID, RefundState
+from rules.verdict import Reason
+from services.context import settings
+
+OUTCOMES = {
+    "paid": "Paid",
+    "refused": "Refused by us",
+    "declined": "Declined",
+    "untried": "Never tried to pay",
+    "open": "Still open",
+}
+# Fewer checkouts than this say nothing about why buyers leave.
+_ENOUGH_TO_JUDGE = 5
+
+
+@dataclass
+class Funnel:
+    region: str
+    outcomes: Counter[str] = field(default_factory=Counter)
+    declines: list[tuple[str, str | None, int]] = field(
+        default_factory=list
+    )  # code, country, checkouts
+
+    @property
+    def started(self) -> int:
+        return self.outcomes.total()
+
+    @property
+    def reading(self) -> str:
+        lost = {name: self.outcomes[name] for name in ("untried", "declined", "refused")}
+        if sum(lost.values()) < _ENOUGH_TO_JUDGE:
+            return "Too few were lost to say why."
+        worst = max(lost, key=lambda name: lost[name])
+        causes = {
+            "untried": (
+                "never tried to pay, which points to the price or the payment methods on offer"
+            ),
+            "declined": "were declined by their bank, which points to the cards, not the price",
+            "refused": "paid and were refused by us: see the refusals",
+        }
+        return f"Of the {sum(lost.values())} lost, {lost[worst]} {causes[worst]}."
+
+
+def counts_as_real() -> sa.ColumnElement[bool]:
+    """With a live key, orders made under a test key are in no figure."""
+    return Order.live.is_(True) if settings().live else sa.true()
+
+
+def takings(since: datetime) -> dict[str, int]:
+    """By currency: what was paid since then, less what has been refunded of it."""
+    stands = Refund.state.not_in([RefundState.FAILED, RefundState.UNNEEDED])
+    refunded = sa.select(sa.func.coalesce(sa.func.sum(Refund.amount), 0)).where(
+        Refund.payment_id == Payment.id, stands
+    )
+    query = (
+        sa.select(Payment.currency, sa.func.sum(Payment.amount - refunded.scalar_subquery()))
+        .join(Payment.order)
+        .where(
+            Order.paid_at >= since,
+            Payment.returned_for.is_(None),
+            Payment.amount > 0,
+            counts_as_real(),
+        )
+        .where(Payment.dispute.is_distinct_from("lost"))
+    )
+    return {
+        currency: int(total)
+        for currency, total in db.session.execute(query.group_by(Payment.currency))
+    }
+
+
+def funnels(since: datetime) -> list[Funnel]:
+    """Each checkout counts once, by the furthest that it got."""
+    tried = sa.or_(Order.declines.any(), Order.attempts.any(Attempt.intent_id.is_not(None)))
+    outcome = sa.case(
+        (Order.payments.any(Payment.returned_for.is_(None)), "paid"),
+        (Order.payments.any(), "refused"),
+        (Order.declines.any(), "declined"),
+        (Order.state.in_(UNPAID), "open"),
+        else_="untried",
+    )
+    # A cart that was edited before any payment is the same checkout as the one that replaced it.
+    counted: list[Any] = [
+        Order.created_at >= since,
+        Order.channel.in_([Channel.SHOP, Channel.API]),
+        sa.or_(Order.reason.is_distinct_from(Reason.REPLACED), tried),
+        counts_as_real(),
+    ]
+    each = sa.select(Order.region, outcome.label("outcome")).where(*counted).subquery()
+    found: dict[str, Counter[str]] = defaultdict(Counter)
+    for region, name, number in db.session.execute(
+        sa.select(each, sa.func.count()).group_by(*each.c)
+    ):
+        found[region][name] = number
+    by_region = {region: Funnel(region, outcomes) for region, outcomes in found.items()}
+    why, checkouts = (
+        (Order.region, Decline.code, Decline.card_country),
+        sa.func.count(Order.id.distinct()),
+    )
+    declines = sa.select(*why, checkouts).join(Order.declines).where(*counted).group_by(*why)
+    for region, code, country, number in db.session.execute(declines.order_by(checkouts.desc())):
+        by_region.setdefault(region, Funnel(region)).declines.append((code, country, number))
+    return sorted(by_region.values(), key=lambda funnel: -funnel.started)

@@ -1,0 +1,55 @@
+"""A list that can be read a page at a time, or whole in flat memory."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import sqlalchemy as sa
+
+from models.database import db
+
+_CHUNK = 500
+
+
+class Listing(Protocol):
+    def slice(self, start: int, size: int) -> Sequence[Any]: ...
+
+    def __iter__(self) -> Iterator[Any]: ...
+
+
+@dataclass(frozen=True)
+class InMemory:
+    rows: Sequence[Any]
+
+    def slice(self, start: int, size: int) -> Sequence[Any]:
+        return self.rows[start : start + size]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.rows)
+
+
+@dataclass(frozen=True)
+class Query:
+    select: sa.Select[*tuple[Any, ...]]
+    key: Any  # a unique integer column, by which an export walks the rows
+    make: Callable[..., Any] = lambda row: row
+
+    def slice(self, start: int, size: int) -> Sequence[Any]:
+        return [
+            self.make(*row) for row in db.session.execute(self.select.offset(start).limit(size))
+        ]
+
+    def __iter__(self) -> Iterator[Any]:
+        keyed = self.select.add_columns(self.key).order_by(None).order_by(self.key).limit(_CHUNK)
+        last = 0
+        while rows := db.session.execute(keyed.where(self.key > last)).all():
+            yield from (self.make(*row[:-1]) for row in rows)
+            last = rows[-1][-1]
+
+
+def matching(search: str, *columns: Any) -> sa.ColumnElement[bool]:
+    """Every word is somewhere in one of the columns."""
+    each_word = (
+        sa.or_(*(c.icontains(word, autoescape=True) for c in columns)) for word in search.split()
+    )
+    return sa.and_(sa.true(), *each_word)

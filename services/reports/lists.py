@@ -1,0 +1,148 @@
+"""The queries behind the dashboard's lists. Each loads all that its rows show."""
+
+from datetime import timedelta
+
+import sqlalchemy as sa
+from sqlalchemy.orm import aliased, contains_eager, joinedload, selectinload
+
+from gateways import clock
+from models import (
+    Attempt,
+    ClassDate,
+    Code,
+    Line,
+    Order,
+    Payment,
+    ProductRow,
+    Reservation,
+    TimelineEntry,
+)
+from models.orders import Channel
+from models.states import CodeState, OrderState
+from rules.text import clean_code
+from services import dates, timeline
+from services.reports.listing import Query, matching
+
+_RECENT = timedelta(days=7)
+_WITH_CONTENTS = (
+    selectinload(Order.lines),
+    selectinload(Order.payments).selectinload(Payment.refunds),
+)
+
+
+def holds(search: str, view: str) -> Query:
+    live, recent = Order.state == OrderState.PENDING, Order.lapsed_at > clock.now() - _RECENT
+    is_link = Order.channel == Channel.LINK
+    views = {
+        "checkouts": (sa.and_(live, Order.has_seats, ~is_link), Order.hold_until),
+        "links": (sa.and_(live, is_link), Order.hold_until),
+        "lapsed": (recent, Order.lapsed_at.desc()),
+        "late": (
+            sa.and_(
+                Order.lapsed_at.is_not(None),
+                Order.payments.any(Payment.created_at >= Order.lapsed_at),
+            ),
+            Order.lapsed_at.desc(),
+        ),
+    }
+    condition, order_by = views.get(
+        view, (sa.and_(live, sa.or_(Order.has_seats, is_link)), is_link)
+    )
+    query = sa.select(Order).where(condition, _order_matching(search)).options(*_WITH_CONTENTS)
+    return Query(query.order_by(order_by, Order.hold_until, Order.id), Order.id)
+
+
+def orders(search: str, state: str) -> Query:
+    query = sa.select(Order).where(_order_matching(search)).options(*_WITH_CONTENTS)
+    if state in list(OrderState):
+        query = query.where(Order.state == state)
+    return Query(query.order_by(Order.id.desc()), Order.id)
+
+
+def refusals(search: str, reason: str) -> Query:
+    """Rows of (payment, the order that its buyer went on to pay for)."""
+    later = aliased(Order)
+    bought = sa.select(later.public_id).where(later.paid_at.is_not(None), later.id >= Order.id)
+    by_email = (
+        bought.where(later.email == Order.email, Order.email != "").limit(1).scalar_subquery()
+    )
+    by_browser = bought.where(later.browser == Order.browser).limit(1).scalar_subquery()
+    query = (
+        sa.select(Payment, sa.func.coalesce(by_email, by_browser))
+        .join(Payment.order)
+        .where(Payment.returned_for.is_not(None), _order_matching(search))
+        .options(contains_eager(Payment.order), selectinload(Payment.refunds))
+    )
+    if reason:
+        query = query.where(sa.cast(Payment.returned_for, sa.String) == reason)
+    return Query(query.order_by(Payment.id.desc()), Payment.id, lambda *row: row)
+
+
+def code_activity(search: str, *, releases_only: bool) -> Query:
+    query = (
+        sa.select(Reservation)
+        .join(Reservation.code)
+        .join(Reservation.order)
+        .where(matching(search, Code.code, Order.email, Order.name, Order.public_id))
+        .options(contains_eager(Reservation.code), contains_eager(Reservation.order))
+    )
+    if releases_only:
+        query = query.where(Reservation.released_at.is_not(None))
+    return Query(
+        query.order_by(Reservation.changed_at.desc(), Reservation.id.desc()), Reservation.id
+    )
+
+
+def codes(search: str, state: str) -> Query:
+    query = sa.select(Code).where(matching(search, Code.code, Code.email))
+    out_of_time = sa.and_(Code.state == CodeState.AVAILABLE, Code.expires_at <= clock.now())
+    state_now = sa.case(
+        (out_of_time, CodeState.EXPIRED.value), else_=sa.cast(Code.state, sa.String)
+    )
+    if state in list(CodeState):
+        query = query.where(state_now == state)
+    return Query(query.order_by(Code.id.desc()), Code.id)
+
+
+def class_dates(search: str, *, past: bool) -> Query:
+    query = dates.availability_query().where(matching(search, ProductRow.name, ClassDate.ref))
+    # A class stays among those to come until well after it has ended.
+    is_past = ClassDate.starts_at < clock.now() - timedelta(hours=12)
+    if past:
+        return Query(
+            query.where(is_past).order_by(None).order_by(ClassDate.starts_at.desc()),
+            ClassDate.id,
+            dates.Availability,
+        )
+    return Query(query.where(~is_past), ClassDate.id, dates.Availability)
+
+
+def activity(search: str, *, people_only: bool) -> Query:
+    entry = TimelineEntry
+    query = (
+        sa.select(entry)
+        .where(matching(search, entry.who, entry.detail))
+        .options(joinedload(entry.order))
+    )
+    if people_only:
+        query = query.where(
+            entry.who.not_in([timeline.BUYER, timeline.WEBHOOK, timeline.SWEEP, timeline.WORKER])
+        )
+    return Query(query.order_by(entry.id.desc()), entry.id)
+
+
+def _order_matching(search: str) -> sa.ColumnElement[bool]:
+    if not search:
+        return sa.true()
+    bare = clean_code(search).replace("-", "")
+    of_a_line = sa.or_(
+        matching(search, Line.attendee), sa.func.replace(Line.pass_code, "-", "") == bare
+    )
+    at_stripe = sa.or_(Attempt.session_id == search, Attempt.intent_id == search)
+    refunded = sa.select(Payment.order_id).where(Payment.refunds.any(stripe_id=search))
+    return sa.or_(
+        matching(search, Order.name, Order.email, Order.public_id, Order.reference),
+        Order.id.in_(sa.select(Line.order_id).where(of_a_line)),
+        Order.id.in_(sa.select(Attempt.order_id).where(at_stripe)),
+        Order.id.in_(refunded),
+    )

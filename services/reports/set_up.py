@@ -1,0 +1,21 @@
+"""The steps from an empty shop to its first sale."""
+
+import sqlalchemy as sa
+
+from models import Order
+from models.database import db
+from services import catalogue
+from services.context import settings
+
+
+def steps() -> dict[str, bool]:
+    shop, given = catalogue.current_if_any(), settings()
+    return {
+        "shop": shop is not None,
+        "product": bool(shop and shop.products),
+        "stripe": bool(
+            given.public_url and given.stripe_secret_key and given.stripe_webhook_secret
+        ),
+        "mail": bool(given.smtp_url),
+        "sale": bool(db.session.scalar(sa.select(sa.exists().where(Order.paid_at.is_not(None))))),
+    }

@@ -1,0 +1,87 @@
+"""A date's roster: a row for every paid seat."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+from sqlalchemy.orm import contains_eager
+
+from models import Arrival, ClassDate, Line, Order, Seat
+from models.database import db
+from models.states import SeatState
+from rules.roster import lay
+from rules.text import folded
+
+
+@dataclass(frozen=True)
+class Row:
+    seat: Seat
+    number: int  # within its party
+    arrival: Arrival | None
+
+    @property
+    def line(self) -> Line:
+        return self.seat.line
+
+    @property
+    def order(self) -> Order:
+        return self.seat.line.order
+
+    @property
+    def label(self) -> str:
+        """An unnamed seat never goes under the buyer's own name."""
+        return self.line.attendee or f"Guest {self.number} of {self.order.buyer}"
+
+
+@dataclass(frozen=True)
+class Party:
+    order: Order
+    rows: list[Row]
+    # Arrivals beyond its valid seats: imported that way, or refunded after they came in.
+    extra: list[Arrival]
+
+    @property
+    def waiting(self) -> int:
+        return sum(row.arrival is None for row in self.rows)
+
+    @property
+    def arrived(self) -> int:
+        return len(self.rows) - self.waiting + len(self.extra)
+
+    def matches(self, search: str) -> bool:
+        of_seats = (f"{row.line.attendee or ''} {row.line.pass_code}" for row in self.rows)
+        known_as = folded(
+            " ".join([self.order.buyer, self.order.email, self.order.public_id, *of_seats])
+        )
+        return all(word in known_as for word in folded(search).split())
+
+
+def parties(date: ClassDate, order: Order | None = None) -> list[Party]:
+    """Every party on the date by its buyer's name, or just that of `order`."""
+    confirmed = (
+        sa.select(Seat)
+        .join(Seat.line)
+        .join(Line.order)
+        .where(Seat.date_id == date.id, Seat.state == SeatState.CONFIRMED)
+        .options(contains_eager(Seat.line).contains_eager(Line.order))
+        .order_by(Line.id)
+    )
+    came = (
+        sa.select(Arrival, Order).join(Order).where(Arrival.date_id == date.id).order_by(Arrival.id)
+    )
+    only = [Order.id == order.id] if order else []
+    seats, arrivals = defaultdict(list), defaultdict(list)
+    for seat in db.session.scalars(confirmed.where(*only)):
+        seats[seat.line.order].append(seat)
+    for arrival, booking in db.session.execute(came.where(*only)):
+        arrivals[booking].append(arrival)
+    bookings = sorted(
+        seats.keys() | arrivals.keys(), key=lambda each: (folded(each.buyer), each.id)
+    )
+    return [_party(booking, seats[booking], arrivals[booking]) for booking in bookings]
+
+
+def _party(order: Order, seats: list[Seat], arrivals: list[Arrival]) -> Party:
+    seated, extra = lay([seat.id for seat in seats], arrivals)
+    rows = [Row(seat, number, seated.get(seat.id)) for number, seat in enumerate(seats, 1)]
+    return Party(order, rows, extra)

@@ -1,0 +1,136 @@
+"""Who is on the staff, and their passwords."""
+
+import secrets
+from collections.abc import Sequence
+from datetime import timedelta
+
+import sqlalchemy as sa
+from sqlalchemy.exc import IntegrityError
+from werkzeug.security import generate_password_hash
+
+from gateways import clock
+from models import Member
+from models.access import Role
+from models.database import db, transaction
+from models.jobs import JobKind
+from rules.errors import Invalid, NotFound, invalid
+from services import jobs, limits, timeline, tokens
+from services.context import absolute_url
+
+_SHORTEST_PASSWORD, _LONGEST_PASSWORD = 8, 200
+_INVITATION_LASTS, _RESET_LASTS = timedelta(days=7), timedelta(hours=1)
+
+
+def members() -> Sequence[Member]:
+    return db.session.scalars(sa.select(Member).order_by(Member.id)).all()
+
+
+def by_email(email: str) -> Member | None:
+    return db.session.scalar(sa.select(Member).where(Member.email == email.strip().lower()))
+
+
+def by_session_key(key: str) -> Member | None:
+    return db.session.scalar(sa.select(Member).where(Member.session_key == key))
+
+
+def get(member_id: int) -> Member:
+    if (member := db.session.get(Member, member_id)) is None:
+        raise NotFound("They are no longer on the staff.")
+    return member
+
+
+def add(
+    email: str, role: Role, who: str, *, name: str | None = None, password: str | None = None
+) -> Member:
+    """With no password, they are sent an invitation."""
+    member = Member(
+        email=email, name=name, role=role, session_key=_new_key(), created_at=clock.now()
+    )
+    member.password_hash = None if password is None else _hashed(password)
+    try:
+        with transaction():
+            db.session.add(member)
+            db.session.flush()
+            timeline.note(who, f"Added {email} as {role}")
+            if password is None:
+                jobs.enqueue(JobKind.MAIL_PASSWORD, member.id, occasion=member.session_key)
+    except IntegrityError:
+        raise invalid("email", f"{email} is already on the staff.") from None
+    return member
+
+
+def change_role(member: Member, role: Role, who: str) -> None:
+    with transaction():
+        if role is not Role.OWNER:
+            _require_another_owner(member)
+        member.role = role
+        timeline.note(who, f"Gave {member.email} the {role} role")
+
+
+def remove(member: Member, who: str) -> None:
+    with transaction():
+        _require_another_owner(member)
+        timeline.note(who, f"Removed {member.email}")
+        db.session.delete(member)
+
+
+def start_over(member: Member, who: str) -> None:
+    """For someone who has lost their authenticator: sign them out, and invite them afresh."""
+    with transaction():
+        member.password_hash = member.totp_secret = member.totp_step = None
+        member.session_key = _new_key()
+        jobs.enqueue(JobKind.MAIL_PASSWORD, member.id, occasion=member.session_key)
+        timeline.note(who, f"Reset the sign-in of {member.email}")
+
+
+def ask_for_reset(email: str, address: str) -> None:
+    """Answers alike whether or not the address is on the staff."""
+    limits.spend_on_mail(email, address)
+    with transaction():
+        if member := by_email(email):
+            jobs.enqueue(JobKind.MAIL_PASSWORD, member.id, occasion=jobs.this_minute())
+
+
+def password_link(member: Member) -> str:
+    lasts = _RESET_LASTS if member.password_hash else _INVITATION_LASTS
+    return absolute_url(f"/staff/password/{tokens.make('password', member.session_key, lasts)}")
+
+
+def by_password_link(token: str) -> Member:
+    if (member := by_session_key(tokens.read("password", token) or "")) is None:
+        raise NotFound(
+            "This link has been used, or has expired. Ask for a new one from the sign-in page."
+        )
+    return member
+
+
+def set_password(member: Member, password: str) -> None:
+    """Ends their sessions, and every link that they have been sent."""
+    hashed = _hashed(password)
+    with transaction():
+        member.password_hash, member.session_key = hashed, _new_key()
+        timeline.note(member.label, "Changed their password")
+
+
+def _require_another_owner(member: Member) -> None:
+    # Locked, so that two owners cannot remove each other at once.
+    owners = (
+        sa.select(Member).where(Member.role == Role.OWNER).order_by(Member.id).with_for_update()
+    )
+    others = [
+        each for each in db.session.scalars(owners) if each is not member and each.password_hash
+    ]
+    if member.role is Role.OWNER and not others:
+        raise Invalid("The shop needs an owner who can sign in. Add another first.")
+
+
+def _hashed(password: str) -> str:
+    if not _SHORTEST_PASSWORD <= len(password) <= _LONGEST_PASSWORD:
+        raise invalid(
+            "password", f"Use from {_SHORTEST_PASSWORD} to {_LONGEST_PASSWORD} characters."
+        )
+    return generate_password_hash(password)
+
+
+def _new_key() -> str:
+    return secrets.token_urlsafe(18)

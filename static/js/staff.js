@@ -1,0 +1,36 @@
+// Live views, and the few things that the dashboard cannot do in HTML alone.
+
+const REFRESH_MILLISECONDS = 4000;
+
+// A refresh must not close what someone has opened, or undo what they are typing.
+const isBeingEdited = (results) => results.querySelector("details[open], .toasts > *:hover") !== null;
+let requestsUnderWay = 0;
+
+function refresh() {
+  const results = document.querySelector("#results[data-live]");
+  if (!results || document.hidden || requestsUnderWay || isBeingEdited(results)) return;
+  if (String(getSelection())) return;
+  htmx.ajax("GET", location.href, { source: results, target: results, swap: "morph" }).catch(() => {});
+}
+
+let timer = setInterval(refresh, REFRESH_MILLISECONDS);
+
+document.addEventListener("htmx:beforeSend", ({ detail }) => {
+  // An older answer must never land on top of what a search or a button has just asked for.
+  if (detail.elt.id !== "results") htmx.trigger("#results", "htmx:abort");
+  requestsUnderWay += 1;
+  detail.xhr.addEventListener("loadend", () => {
+    requestsUnderWay -= 1;
+    // From now, so that a message stays for a whole gap.
+    clearInterval(timer);
+    timer = setInterval(refresh, REFRESH_MILLISECONDS);
+  });
+});
+
+for (const [name, isDown] of [["htmx:sendError", true], ["htmx:responseError", true], ["htmx:afterSwap", false]]) {
+  document.addEventListener(name, () => { document.getElementById("offline").hidden = !isDown; });
+}
+
+document.addEventListener("click", (event) => {
+  if (event.target.matches("[data-print]")) print();
+});

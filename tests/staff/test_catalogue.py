@@ -1,0 +1,87 @@
+import pytest
+
+from tests.support.clients import seats
+
+PACK = "/staff/catalogue/products/numerical-pack/edit"
+
+
+@pytest.fixture
+def owner(world):
+    return world.staff()
+
+
+def test_a_new_shop_goes_from_a_checklist_to_a_class_on_sale(world, owner):
+    for table in ("dates", "products", "regions", "shop"):
+        world.sql(f"DELETE FROM {table}")
+    page = owner.get("/staff/holds")
+    assert (page.text_of("main h2"), page.all("table")) == ("Set up your shop", [])
+    owner.fill_in(
+        "/staff/catalogue/shop", name="Clay Café", currency="EUR", timezone="Europe/Paris"
+    )
+    owner.fill_in("/staff/catalogue/products/new?kind=class", name="Tour à la main", price="30")
+    owner.fill_in("/staff/dates/new", starts="2030-07-02T18:00", capacity="6")
+    pricing = world.visitor().get("/pricing")
+    assert "€30" in pricing.text_of("#tour-a-la-main")
+    assert "Tue 2 July 2030, 18:00 CEST 6 seats left" in pricing.text
+
+
+def test_typing_previews_each_regions_price_and_card_rule_and_saves_nothing(world, owner):
+    action, fields = owner.get(PACK).form_for("#entry .primary")
+    fields["price"], fields["prices.euro"] = "20", "9"
+    preview = owner.request("POST", action, data=fields, headers={"HX-Request": "true"}).all(
+        "#preview tr"
+    )
+    assert preview[:2] == ["Standard any card £20", "Higher any card $29"]
+    assert preview[2].endswith("or Ireland only €9")
+    assert world.api.get("/prices").json["products"][0]["amount"] == 1500
+
+
+def test_saving_every_form_unchanged_changes_nothing(world, owner):
+    before = [
+        world.sql(f"SELECT * FROM {table} ORDER BY id")
+        for table in ("regions", "products", "dates")
+    ]
+    links = [
+        link["href"] for link in owner.get("/staff/catalogue").html.select("main a[href$=edit]")
+    ]
+    for url in [*links, "/staff/catalogue/shop", "/staff/dates/wheel-april/edit"]:
+        assert "is saved" in owner.fill_in(url).text, url
+    assert [
+        world.sql(f"SELECT * FROM {table} ORDER BY id")
+        for table in ("regions", "products", "dates")
+    ] == before
+
+
+@pytest.mark.parametrize(
+    ("url", "typed", "field", "message"),
+    [
+        (PACK, {"price": "1,500"}, "price", "plain number"),
+        (PACK, {"prices.japan": "10.5"}, "prices\\.japan", "more decimal places than JPY"),
+        (
+            "/staff/catalogue/regions/japan/edit",
+            {"countries": "jp, de"},
+            "countries",
+            "DE is also in regions.euro",
+        ),
+        ("/staff/catalogue/regions/new", {"name": "", "countries": "BR"}, "name", "required"),
+        ("/staff/dates/wheel-march/edit", {"capacity": "1"}, "capacity", "under the 2 seats taken"),
+    ],
+)
+def test_the_loaders_messages_appear_beside_their_fields(world, owner, url, typed, field, message):
+    world.api.checkout(seats(2))
+    page = owner.fill_in(url, **typed)
+    assert (page.status, message in page.text_of(f"#{field}-problem")) == (422, True)
+    assert {name: page.value(name) for name in typed} == typed
+
+
+def test_a_new_product_never_overwrites_one_of_the_same_name(world, owner):
+    owner.fill_in("/staff/catalogue/products/new", name="Verbal pack", price="1")
+    prices = {each["slug"]: each["amount"] for each in world.api.get("/prices").json["products"]}
+    assert (prices["verbal-pack"], prices["verbal-pack-2"]) == (1000, 100)
+
+
+def test_the_pricing_page_can_be_seen_as_any_country(owner):
+    assert (
+        owner.get("/staff/catalogue/pricing?country=JP").text_of("#numerical-pack .price")
+        == "¥3,000"
+    )
