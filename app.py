@@ -10,12 +10,14 @@ from blueprints import (
     api,
     cart,
     checkout,
+    door,
     errors,
     guards,
     health,
     layout,
     links,
     orders,
+    passes,
     pricing,
     staff,
     webhooks,
@@ -36,6 +38,8 @@ _AREAS = (
     webhooks,
     api,
     staff,
+    door,
+    passes,
     health,
 )
 

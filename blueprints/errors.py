@@ -7,7 +7,6 @@ from htmx_flask import make_response as htmx_response
 from htmx_flask import request as htmx_request
 from werkzeug.exceptions import HTTPException
 
-from blueprints.guards import LARGEST_BODY
 from rules.errors import ShopError, UpstreamError, UpstreamRefused
 from services import orders
 
@@ -32,7 +31,6 @@ _HTTP_ERRORS = {
     401: ("unauthorised", "Send a valid API key as `Authorization: Bearer KEY`."),
     403: ("forbidden", "Your role does not open this page. An owner can change that."),
     404: ("not_found", "There is nothing at this address. Check that the whole link was copied."),
-    413: ("too_large", f"The request is larger than {LARGEST_BODY // 1_000_000} MB."),
     500: ("server_error", "Something went wrong on our side. Please try again in a moment."),
 }
 
@@ -61,6 +59,11 @@ def _http_error(error: HTTPException) -> ResponseReturnValue:
     if status == 500:
         g.shop = None  # the database may be what failed, so the error page must not need it
     usual = error.name.lower().replace(" ", "_"), error.description or ""
+    if status == 413:
+        usual = (
+            "too_large",
+            f"That is larger than the {(request.max_content_length or 0) // 1_000_000} MB allowed.",
+        )
     headers = [header for header in error.get_headers() if header[0] != "Content-Type"]
     return *_answer(status, *_HTTP_ERRORS.get(status, usual), {}), headers
 

@@ -9,11 +9,19 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from blueprints.errors import STATUSES
 from rules.errors import FieldsInvalid, ShopError
-from rules.text import problems_in
+from rules.text import Email, Name, problems_in
 
 
 class Form(BaseModel):
     model_config = ConfigDict(str_strip_whitespace=True)
+
+
+class NameForm(Form):
+    name: Name = ""
+
+
+class AddressForm(Form):
+    email: Email
 
 
 Filled = TypeVar("Filled", bound=Form)

@@ -7,13 +7,14 @@ from flask import Blueprint, Response, flash, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from htmx_flask import request as htmx_request
 
+from blueprints import forms
 from blueprints.cart_cookie import CartCookie
 from blueprints.checkout import to_payment
-from models import Order
+from models import Line, Order
 from rules.errors import NotFound
 from rules.methods import CARD
 from rules.quote import MOST_ITEMS, MOST_SEATS_FOR_VISITORS
-from services import checkout, dates, explanations, orders, passes, standing
+from services import checkout, dates, desk, explanations, orders, passes, standing
 from services.standing import Stage
 from services.timeline import BUYER
 
@@ -75,11 +76,11 @@ def again(token: str) -> ResponseReturnValue:
     return redirect(url_for("cart.page"), 303)
 
 
-@blueprint.get("/passes/<code>.png")
-def pass_image(token: str, code: str) -> Response:
-    if all(line.pass_code != code for line in orders.by_token(token).passes):
-        raise NotFound("This order has no such pass.")
-    return Response(passes.qr_png(code), mimetype="image/png")
+@blueprint.post("/passes/<code>/name")
+def name_seat(token: str, code: str) -> ResponseReturnValue:
+    desk.rename(pass_of(orders.by_token(token), code), forms.read(forms.NameForm).name, BUYER)
+    flash("The name is saved.", "done")
+    return redirect(url_for(".page", token=token), 303)
 
 
 @blueprint.get("/classes.ics")
@@ -93,3 +94,9 @@ def _version(order: Order) -> str:
     """Changes whenever the page would."""
     state = standing.stage_of(order), standing.is_final(order), len(order.timeline)
     return hashlib.sha256(repr(state).encode()).hexdigest()[:12]
+
+
+def pass_of(order: Order, code: str) -> Line:
+    if not (found := [line for line in order.passes if line.pass_code == code]):
+        raise NotFound("This order has no such pass.")
+    return found[0]

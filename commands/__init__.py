@@ -6,7 +6,7 @@ from typing import Any
 import click
 from sqlalchemy.exc import OperationalError
 
-from commands import api_key, audit, catalogue, demo, serve, staff
+from commands import api_key, audit, catalogue, demo, imports, serve, staff
 from rules.errors import ShopError
 
 
@@ -32,6 +32,7 @@ class _Commands(click.Group):
         serve.serve,
         serve.worker,
         staff.staff,
+        imports.import_group,
     ],
 )
 def holdfirst() -> None:

@@ -1,7 +1,7 @@
 """The tables. Importing this package registers all of them."""
 
 from models.access import ApiKey, Counter, Member
-from models.arrivals import Arrival
+from models.arrivals import Arrival, Upload
 from models.catalogue import ClassDate, ProductRow, RegionRow, Shop
 from models.codes import Code, Reservation
 from models.jobs import Job, Pulse
@@ -29,4 +29,5 @@ __all__ = [
     "Seat",
     "Shop",
     "TimelineEntry",
+    "Upload",
 ]

@@ -1,11 +1,12 @@
-"""People who came through the door."""
+"""People who came through the door, and files of bookings from elsewhere."""
 
 from datetime import datetime
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from models.base import Base
+from models.catalogue import ClassDate
 
 
 class Arrival(Base):
@@ -19,3 +20,21 @@ class Arrival(Base):
     by: Mapped[str]
     # Chosen by the phone, so that a request that it repeats is one arrival.
     scan_id: Mapped[str | None]
+
+
+class Upload(Base):
+    """A booking file on its way in through the dashboard."""
+
+    __tablename__ = "uploads"
+
+    date_id: Mapped[int] = mapped_column(sa.ForeignKey("dates.id"))
+    name: Mapped[str]
+    content: Mapped[bytes | None] = mapped_column(deferred=True)  # dropped once it is imported
+    by: Mapped[str]
+    created_at: Mapped[datetime]
+    # None until staff confirm the preview.
+    progress: Mapped[int | None]
+    outcome: Mapped[str | None]
+    succeeded: Mapped[bool] = mapped_column(default=False)
+
+    date: Mapped[ClassDate] = relationship()

@@ -5,8 +5,9 @@ Every write happens inside `transaction()`.
 """
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import sqlalchemy as sa
 from flask import Flask
@@ -73,6 +74,16 @@ def transaction() -> Iterator[None]:
 def upsert(model: type[Base]) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that can take ON CONFLICT."""
     return sqlite.insert(model) if on_sqlite() else postgresql.insert(model)
+
+
+def insert_all(model: type[Base], rows: Sequence[Mapping[str, Any]]) -> Sequence[int]:
+    """Their ids, in the same order."""
+    statement = sa.insert(model).returning(model.id, sort_by_parameter_order=True)
+    return (
+        db.session.scalars(statement.execution_options(render_nulls=True), rows).all()
+        if rows
+        else []
+    )
 
 
 def rows_changed(statement: sa.Update | sa.Delete) -> int:

@@ -14,6 +14,7 @@ from models.states import JobState
 
 class JobKind(StrEnum):
     REFUND = "refund"
+    IMPORT = "import"
     MAIL_CONFIRMATION = "mail_confirmation"
     MAIL_RETURNED = "mail_returned"
     MAIL_FAILED = "mail_failed"

@@ -22,6 +22,7 @@ class Channel(StrEnum):
     API = "api"
     LINK = "link"
     STAFF = "staff"  # cash or complimentary
+    IMPORT = "import"
 
 
 class Order(Base):
@@ -40,6 +41,7 @@ class Order(Base):
     email: Mapped[str] = mapped_column(index=True)  # empty if staff were given none
     name: Mapped[str | None]
     reference: Mapped[str | None] = mapped_column(index=True)
+    imported_as: Mapped[str | None]  # its number in the system that it came from
     country: Mapped[str | None]
     browser: Mapped[str | None] = mapped_column(index=True)
     # The browser again, while this is the order that its next checkout resumes or replaces.
@@ -133,6 +135,8 @@ class Line(Base):
     list_amount: Mapped[int]
     amount: Mapped[int]
     pass_code: Mapped[str | None] = mapped_column(unique=True)
+    # From the system that it was imported from, as rules.passes.bare gives it.
+    barcode: Mapped[str | None] = mapped_column(index=True)
     granted_at: Mapped[datetime | None]
     voided_at: Mapped[datetime | None]
 
@@ -145,6 +149,11 @@ class Line(Base):
     @property
     def is_valid(self) -> bool:
         return self.granted_at is not None and self.voided_at is None
+
+    @property
+    def booked_seats(self) -> list["Seat"]:
+        confirmed = (seat for seat in self.seats if seat.state is SeatState.CONFIRMED)
+        return sorted(confirmed, key=lambda seat: seat.date.starts_at)
 
     @property
     def date(self) -> ClassDate | None:
@@ -183,6 +192,8 @@ class Happening(StrEnum):
     DISPUTE = "dispute"
     MAIL_SENT = "mail_sent"
     HOLD_EXTENDED = "hold_extended"
+    ADMITTED = "admitted"
+    ADMISSION_UNDONE = "admission_undone"
     STAFF_ACTION = "staff_action"
 
 

@@ -71,6 +71,7 @@ class PaymentKind(StrEnum):
     STRIPE = "stripe"
     FREE = "free"
     CASH = "cash"
+    IMPORTED = "imported"
 
 
 class Dispute(StrEnum):

@@ -98,7 +98,10 @@ def _jobs() -> Iterator[Concern]:
         yield Concern(kind, f"{what} has failed {job.tries} times. {job.error}", job.order)
 
 
-_OTHER_JOBS = {JobKind.REFUND: ("stuck refund", "Sending a refund")}
+_OTHER_JOBS = {
+    JobKind.REFUND: ("stuck refund", "Sending a refund"),
+    JobKind.IMPORT: ("import", "An import"),
+}
 
 
 def _some(model: Any, order: Any, *conditions: sa.ColumnElement[bool]) -> list[Any]:

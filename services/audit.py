@@ -24,7 +24,7 @@ from models import (
 )
 from models.database import db
 from models.jobs import JobKind
-from models.orders import Happening
+from models.orders import Channel, Happening
 from models.states import UNPAID, CodeState, OrderState, PaymentState, RefundState, SeatState
 from rules.verdict import proves_country
 
@@ -158,7 +158,12 @@ def _once() -> Findings:
     emails = _count(Job.order_id == Order.id, Job.kind == JobKind.MAIL_CONFIRMATION)
     lacking = sa.or_(Line.granted_at.is_(None), sa.and_(Line.seats.any(), Line.pass_code.is_(None)))
     yield from _orders("was not fulfilled exactly once", sold, grants != 1)
-    yield from _orders("does not have exactly one confirmation email", sold, emails != 1)
+    yield from _orders(
+        "does not have exactly one confirmation email",
+        sold,
+        emails != 1,
+        Order.channel != Channel.IMPORT,
+    )
     yield from _orders("lacks a pass or a grant", sold, Order.lines.any(lacking))
     yield from _orders(
         "gives access, though it is not paid",

@@ -1,11 +1,16 @@
 """The one place where access is granted."""
 
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
 from gateways import clock
-from models import Order
+from models import Line, Order, TimelineEntry
+from models.database import db, rows_changed
 from models.jobs import JobKind
 from models.orders import Happening
 from models.states import OrderState, PaymentState, advance
-from rules.text import random_code
+from rules.passes import new_pass_code
 from rules.verdict import Reason
 from services import codes, jobs, returns, seats, timeline
 
@@ -33,6 +38,27 @@ def _grant(order: Order, who: str) -> None:
     for line in order.lines:
         line.granted_at = clock.now()
         if line.seats:
-            line.pass_code = random_code(4, 4, 4)  # 59 bits
+            line.pass_code = new_pass_code()
     timeline.record(order, Happening.PAID, who)
     jobs.enqueue(JobKind.MAIL_CONFIRMATION, order.id, order)
+
+
+def fulfil_imported(order_ids: Sequence[int], who: str) -> None:
+    """Needs the transaction that wrote these orders.
+
+    The same moves, made on many at once so that a large file does not keep the shop locked. They
+    were paid for and confirmed elsewhere, so no mail goes out.
+    """
+    now, of_them = clock.now(), Line.order_id.in_(order_ids)
+    settling = sa.update(Order).where(Order.id.in_(order_ids), Order.state == OrderState.SETTLING)
+    rows_changed(settling.values(state=OrderState.PAID, paid_at=now))
+    seats.confirm_all(sa.select(Line.id).where(of_them))
+    lines = db.session.scalars(sa.select(Line.id).where(of_them))
+    db.session.execute(
+        sa.update(Line),
+        [{"id": line, "granted_at": now, "pass_code": new_pass_code()} for line in lines],
+    )
+    entry = {"at": now, "what": Happening.PAID, "who": who, "detail": "imported"}
+    db.session.execute(
+        sa.insert(TimelineEntry), [entry | {"order_id": order} for order in order_ids]
+    )

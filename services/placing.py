@@ -108,12 +108,9 @@ def _write(priced: Priced, buyer: Buyer, who: str) -> Order:
 def _deadlines(priced: Priced, channel: Channel, now: datetime) -> tuple[datetime, datetime]:
     """When the hold ends, and when the order does."""
     grace = timedelta(seconds=settings().page_grace_seconds)
-    if channel is Channel.LINK:
-        # A walk-in to a class that has begun gets a checkout's short hold.
-        short = now + timedelta(seconds=settings().hold_seconds)
-        starts = [
-            date.starts_at if date.starts_at > now else short for date in priced.dates.values()
-        ]
+    starts = [date.starts_at for date in priced.dates.values()]
+    # A link for someone at the door, or for a class that has begun, gets a checkout's short hold.
+    if channel is Channel.LINK and not priced.cart.walk_in and all(start > now for start in starts):
         hold_until = min([now + timedelta(seconds=settings().link_hold_seconds), *starts])
         return hold_until, hold_until + grace
     hold_until = now + timedelta(seconds=settings().hold_seconds)

@@ -22,6 +22,7 @@ class Cart:
     # Staff can book a class until it ends, and can give it away.
     by_staff: bool = False
     complimentary: bool = False
+    walk_in: bool = False
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Priced:
     """A quote, with what it was made from."""
 
     quote: Quote
+    cart: Cart
     shop: Catalogue
     dates: dict[str, ClassDate]
 
@@ -51,7 +53,7 @@ def price(cart: Cart, *, email: str | None = None, own_order: Order | None = Non
         {ref: date.product.slug for ref, date in found.items()},
         Discount(percent=100) if cart.complimentary else discount,
     )
-    return Priced(quote, shop, found)
+    return Priced(quote, cart, shop, found)
 
 
 def title_of(date: ClassDate, shop: Catalogue) -> str:

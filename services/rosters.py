@@ -45,8 +45,12 @@ class Party:
         return sum(row.arrival is None for row in self.rows)
 
     @property
+    def arrivals(self) -> list[Arrival]:
+        return [row.arrival for row in self.rows if row.arrival] + self.extra
+
+    @property
     def arrived(self) -> int:
-        return len(self.rows) - self.waiting + len(self.extra)
+        return len(self.arrivals)
 
     def matches(self, search: str) -> bool:
         of_seats = (f"{row.line.attendee or ''} {row.line.pass_code}" for row in self.rows)

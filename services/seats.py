@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from gateways import clock
 from models import ClassDate, Seat
-from models.database import db, rows_changed
+from models.database import db, insert_all, rows_changed
 from models.states import SeatState, states_before
 
 
@@ -54,6 +54,19 @@ def secure(seats: Sequence[Seat]) -> bool:
 def confirm(seats: Sequence[Seat]) -> None:
     if seats:
         _move(seats, SeatState.CONFIRMED)
+
+
+def hold_for_lines(date_id: int, line_ids: Sequence[int]) -> Sequence[int]:
+    """Create a held seat for each of many new lines, and give their ids."""
+    _take(date_id, len(line_ids))
+    return insert_all(
+        Seat, [{"line_id": line, "date_id": date_id, "state": SeatState.HELD} for line in line_ids]
+    )
+
+
+def confirm_all(line_ids: sa.Select[int]) -> None:
+    held = sa.update(Seat).where(Seat.line_id.in_(line_ids), Seat.state == SeatState.HELD)
+    rows_changed(held.values(state=SeatState.CONFIRMED))
 
 
 def release(seats: Iterable[Seat]) -> None:

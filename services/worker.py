@@ -12,7 +12,7 @@ from gateways.mail import MailError
 from models import Job
 from models.jobs import JobKind
 from rules.errors import UpstreamError
-from services import jobs, letters, limits, pulses, refund_sync, sweep
+from services import jobs, letters, limits, pulses, refund_sync, sweep, uploads
 from services.context import settings
 
 log = logging.getLogger(__name__)
@@ -34,13 +34,25 @@ def run_refund_jobs() -> None:
     _run_due([JobKind.REFUND], lambda job: refund_sync.send(job.subject_id))
 
 
+def run_imports() -> None:
+    _run_due([JobKind.IMPORT], uploads.run)
+
+
 def keep_house() -> None:
     if pulses.beat(pulses.WORKER):
         limits.forget_old()
+        uploads.forget_old()
 
 
 # Each has a thread of its own, so that a slow mail server cannot make a hold end late.
-TASKS = (sweep.sweep_deadlines, sweep.sweep_attempts, run_refund_jobs, run_mail_jobs, keep_house)
+TASKS = (
+    sweep.sweep_deadlines,
+    sweep.sweep_attempts,
+    run_refund_jobs,
+    run_mail_jobs,
+    run_imports,
+    keep_house,
+)
 
 
 def start(app: Flask) -> BackgroundScheduler:

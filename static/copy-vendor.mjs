@@ -6,6 +6,9 @@ const files = {
   "htmx.LICENSE": "htmx.org/LICENSE",
   "idiomorph.min.js": "idiomorph/dist/idiomorph-ext.min.js",
   "idiomorph.LICENSE": "idiomorph/LICENSE",
+  "qr-scanner.min.js": "qr-scanner/qr-scanner.min.js",
+  "qr-scanner-worker.min.js": "qr-scanner/qr-scanner-worker.min.js",
+  "qr-scanner.LICENSE": "qr-scanner/LICENSE",
   "fraunces.woff2": "@fontsource-variable/fraunces/files/fraunces-latin-wght-normal.woff2",
   "fraunces.LICENSE": "@fontsource-variable/fraunces/LICENSE",
 };

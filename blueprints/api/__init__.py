@@ -3,13 +3,13 @@
 from flask import Blueprint, abort, g, request
 from werkzeug.datastructures import WWWAuthenticate
 
-from blueprints.api import catalogue, codes, orders
+from blueprints.api import catalogue, codes, door, orders
 from blueprints.guards import csrf
 from services import api_keys
 
 blueprint = Blueprint("api", __name__, url_prefix="/api/v1")
 
-for area in (catalogue, codes, orders):
+for area in (catalogue, codes, door, orders):
     csrf.exempt(area.blueprint)  # a browser never sends a key by itself
     blueprint.register_blueprint(area.blueprint)
 

@@ -113,3 +113,8 @@ class CodeBody(Body):
     code: Short | None = None
     email: Email | None = None
     expires_at: Annotated[AwareDatetime, AfterValidator(_this_era)] | None = None
+
+
+class CheckInBody(Body):
+    date: Short
+    pass_code: str = Field(alias="pass", max_length=2000)

@@ -8,6 +8,7 @@ from blueprints.staff import (
     codes,
     dates,
     holds,
+    imports,
     order,
     orders,
     overview,
@@ -24,7 +25,7 @@ blueprint.register_blueprint(sign_in.blueprint)
 
 _AREAS = {
     Role.DOOR: (profile,),
-    Role.STAFF: (overview, holds, refusals, codes, dates, orders, order),
+    Role.STAFF: (overview, holds, refusals, codes, dates, imports, orders, order),
     Role.OWNER: (catalogue, team),
 }
 

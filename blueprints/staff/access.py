@@ -34,7 +34,7 @@ def who() -> str:
 
 
 def home() -> str:
-    return url_for("staff.overview.page" if me().role.covers(Role.STAFF) else "staff.profile.page")
+    return url_for("staff.overview.page" if me().role.covers(Role.STAFF) else "door.dates")
 
 
 def guard(area: Blueprint, least: Role) -> None:

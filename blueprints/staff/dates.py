@@ -11,7 +11,6 @@ from models import ClassDate
 from rules.catalogue import Kind
 from rules.catalogue_entries import entry_of_product
 from rules.errors import NotFound, invalid
-from rules.text import Name
 from services import catalogue, dates, desk, orders, rosters
 from services.reports import lists as queries
 from services.reports.listing import InMemory
@@ -38,10 +37,6 @@ _ROSTER_COLUMNS: lists.Columns = {
     "Pass": lambda row: row.line.pass_code,
     "Arrived": lambda row: bool(row.arrival),
 }
-
-
-class NameForm(forms.Form):
-    name: Name = ""
 
 
 @blueprint.get("")
@@ -73,7 +68,7 @@ def roster_csv(ref: str) -> ResponseReturnValue:
 
 @blueprint.post("/lines/<id:line_id>/name")
 def rename(line_id: int) -> ResponseReturnValue:
-    desk.rename(orders.line(line_id), forms.read(NameForm).name, who())
+    desk.rename(orders.line(line_id), forms.read(forms.NameForm).name, who())
     return back("The name is saved.")
 
 

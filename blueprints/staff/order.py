@@ -6,7 +6,6 @@ from werkzeug.wrappers import Response
 
 from blueprints import forms
 from blueprints.staff.access import back, who
-from blueprints.staff.sign_in import AddressForm
 from models import Line, Order
 from models.states import OrderState
 from rules.errors import OrderClosed
@@ -20,7 +19,7 @@ def page(order_id: str) -> ResponseReturnValue:
     order = orders.by_id(order_id)
     with forms.showing_problems():
         if forms.is_posted():
-            desk.resend(order, forms.read(AddressForm).email, who())
+            desk.resend(order, forms.read(forms.AddressForm).email, who())
             return _to_order(order, f"It is on its way to {order.email}.")
     return forms.page("staff/order.html", order=order, link=orders.link_of(order))
 

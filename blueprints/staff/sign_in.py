@@ -11,16 +11,11 @@ from blueprints import forms, visitor
 from blueprints.staff.access import home
 from models import Member
 from rules.return_urls import is_local_path
-from rules.text import Email
 from services import sign_in, team, tokens
 
 blueprint = Blueprint("sign_in", __name__)
 
 _TIME_FOR_SECOND_STEP = timedelta(minutes=5)
-
-
-class AddressForm(forms.Form):
-    email: Email
 
 
 @blueprint.route("/login", methods=["GET", "POST"])
@@ -54,7 +49,7 @@ def second_step() -> ResponseReturnValue:
 def forgot() -> ResponseReturnValue:
     with forms.showing_problems():
         if forms.is_posted():
-            team.ask_for_reset(forms.read(AddressForm).email, visitor.address_digest())
+            team.ask_for_reset(forms.read(forms.AddressForm).email, visitor.address_digest())
             flash("If that address is on the staff, a link is on its way.", "done")
             return redirect(url_for(".page"), 303)
     return forms.page("staff/sign_in/forgot.html")

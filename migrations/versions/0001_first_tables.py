@@ -57,6 +57,7 @@ def upgrade() -> None:
         sa.Column("email", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=True),
         sa.Column("reference", sa.Text(), nullable=True),
+        sa.Column("imported_as", sa.Text(), nullable=True),
         sa.Column("country", sa.Text(), nullable=True),
         sa.Column("browser", sa.Text(), nullable=True),
         sa.Column("current_for", sa.Text(), nullable=True),
@@ -264,6 +265,7 @@ def upgrade() -> None:
         sa.Column("list_amount", sa.Integer(), nullable=False),
         sa.Column("amount", sa.Integer(), nullable=False),
         sa.Column("pass_code", sa.Text(), nullable=True),
+        sa.Column("barcode", sa.Text(), nullable=True),
         sa.Column("granted_at", sa.DateTime(), nullable=True),
         sa.Column("voided_at", sa.DateTime(), nullable=True),
         sa.ForeignKeyConstraint(["order_id"], ["orders.id"], name=op.f("fk_lines_order_id")),
@@ -272,6 +274,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("pass_code", name=op.f("uq_lines_pass_code")),
     )
     with op.batch_alter_table("lines", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_lines_barcode"), ["barcode"], unique=False)
         batch_op.create_index(batch_op.f("ix_lines_order_id"), ["order_id"], unique=False)
 
     op.create_table(
@@ -371,6 +374,20 @@ def upgrade() -> None:
         )
         batch_op.create_index(batch_op.f("ix_seats_line_id"), ["line_id"], unique=False)
 
+    op.create_table(
+        "uploads",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("date_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=True),
+        sa.Column("by", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("progress", sa.Integer(), nullable=True),
+        sa.Column("outcome", sa.Text(), nullable=True),
+        sa.Column("succeeded", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["date_id"], ["dates.id"], name=op.f("fk_uploads_date_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_uploads")),
+    )
     op.create_table(
         "arrivals",
         sa.Column("id", sa.Integer(), nullable=False),

@@ -19,7 +19,7 @@ from models import (
 )
 from models.orders import Channel
 from models.states import CodeState, OrderState
-from rules.text import clean_code
+from rules.passes import as_printed, bare
 from services import dates, timeline
 from services.reports.listing import Query, matching
 
@@ -134,14 +134,17 @@ def activity(search: str, *, people_only: bool) -> Query:
 def _order_matching(search: str) -> sa.ColumnElement[bool]:
     if not search:
         return sa.true()
-    bare = clean_code(search).replace("-", "")
     of_a_line = sa.or_(
-        matching(search, Line.attendee), sa.func.replace(Line.pass_code, "-", "") == bare
+        matching(search, Line.attendee),
+        Line.pass_code == as_printed(search),
+        Line.barcode == bare(search),
     )
     at_stripe = sa.or_(Attempt.session_id == search, Attempt.intent_id == search)
     refunded = sa.select(Payment.order_id).where(Payment.refunds.any(stripe_id=search))
     return sa.or_(
-        matching(search, Order.name, Order.email, Order.public_id, Order.reference),
+        matching(
+            search, Order.name, Order.email, Order.public_id, Order.reference, Order.imported_as
+        ),
         Order.id.in_(sa.select(Line.order_id).where(of_a_line)),
         Order.id.in_(sa.select(Attempt.order_id).where(at_stripe)),
         Order.id.in_(refunded),

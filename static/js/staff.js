@@ -1,6 +1,6 @@
 // Live views, and the few things that the dashboard cannot do in HTML alone.
 
-const REFRESH_MILLISECONDS = 4000;
+const REFRESH_MILLISECONDS = 3000;
 
 // A refresh must not close what someone has opened, or undo what they are typing.
 const isBeingEdited = (results) => results.querySelector("details[open], .toasts > *:hover") !== null;
@@ -13,6 +13,7 @@ function refresh() {
   htmx.ajax("GET", location.href, { source: results, target: results, swap: "morph" }).catch(() => {});
 }
 
+document.addEventListener("refresh-results", refresh);
 let timer = setInterval(refresh, REFRESH_MILLISECONDS);
 
 document.addEventListener("htmx:beforeSend", ({ detail }) => {

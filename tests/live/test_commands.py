@@ -79,3 +79,22 @@ def test_the_usual_flask_servers_sell_and_send_mail_from_a_checkout(sqlite_shop,
     order = shop.checkout(PACK).json()
     shop.stripe.pay(order["checkout_url"])
     assert eventually(lambda: shop.mail.subjects) == [f"Your order {order['id']} is confirmed"]
+
+
+def test_an_import_is_previewed_by_a_dry_run_and_done_once(sqlite_shop):
+    command = (
+        "import",
+        "bookings",
+        ROOT / "examples/imports/spreadsheet.csv",
+        "--date",
+        "wheel-march",
+    )
+    sqlite_shop.set_up()
+    said = [
+        sqlite_shop.run(*command, *more).stdout.splitlines()[-1] for more in (["--dry-run"], [], [])
+    ]
+    assert said == [
+        "Would import 4 bookings, 7 seats (3 unnamed) and 3 arrivals.",
+        "Imported 4 bookings, 7 seats (3 unnamed) and 3 arrivals.",
+        "Imported 0 bookings, 0 seats (0 unnamed) and 0 arrivals.",
+    ]

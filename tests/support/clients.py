@@ -1,10 +1,12 @@
 """Clients of the shop: a visitor whose browser runs no scripts, and a seller's app."""
 
 import csv
-from io import StringIO
+from io import BytesIO, StringIO
 from urllib.parse import urlsplit
 
+import zxingcpp
 from bs4 import BeautifulSoup
+from PIL import Image
 from werkzeug.datastructures import MultiDict
 
 BROWSER = (
@@ -16,6 +18,10 @@ PACK = {"product": "numerical-pack"}
 
 def seats(count=1, date="wheel-march", **more):
     return {"date": date, "seats": count, **more}
+
+
+def read_qr(png):
+    return zxingcpp.read_barcode(Image.open(BytesIO(png)).convert("L")).text
 
 
 class Page:
@@ -150,6 +156,12 @@ class SellersApp:
     def outcome(self, order):
         now = self.order(order)
         return f"{now['status']}: {now['reason']}" if now["reason"] else now["status"]
+
+    def roster(self, ref="wheel-march"):
+        return self.get(f"/dates/{ref}/roster").json
+
+    def scan(self, code, date="wheel-march", **headers):
+        return self.post("/checkins", {"date": date, "pass": code}, **headers).json["result"]
 
     def seats(self, ref="wheel-march"):
         date = self.get(f"/dates/{ref}").json

@@ -1,0 +1,161 @@
+"""Check-in on a phone."""
+
+import secrets
+from datetime import timedelta
+from typing import Annotated, Literal
+
+from flask import Blueprint, Response, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from htmx_flask import request as htmx_request
+from pydantic import Field
+
+from blueprints import forms
+from blueprints.layout import shop, shop_if_any
+from blueprints.orders import pass_of
+from blueprints.staff import access, lists
+from blueprints.staff.access import back, who
+from gateways import clock
+from models import ClassDate, Order
+from models.access import Role
+from models.orders import Channel
+from models.states import OrderState
+from rules.errors import NotFound
+from rules.quote import MOST_SEATS_FOR_VISITORS, Item
+from rules.text import Email, Name
+from services import checkout, desk, door, orders, passes, rosters, standing
+from services import dates as class_dates
+from services.placing import Buyer
+from services.quotes import Cart
+
+blueprint = Blueprint("door", __name__, url_prefix="/door")
+access.guard(blueprint, Role.DOOR)
+
+# Beyond this, a phone on a weak signal is better served by the search.
+_MOST_PARTIES_SHOWN = 150
+_MOST_OTHER_DATES = 20
+
+
+class WalkInForm(forms.Form):
+    name: Name
+    email: Email = ""
+    seats: int = Field(1, ge=1, le=MOST_SEATS_FOR_VISITORS)
+    payment: Literal["cash", "link"]
+    once: Annotated[str, Field(max_length=64)]
+
+
+@blueprint.get("")
+def dates() -> str:
+    if shop_if_any() is None:
+        return render_template("door/dates.html", today=[], others=[])
+    midnight = shop().midnight_before(clock.now())
+    # From yesterday, for a class that runs past midnight.
+    found = class_dates.availability(
+        ClassDate.starts_at >= midnight - timedelta(days=1), ClassDate.cancelled_at.is_(None)
+    )
+    today = [date for date in found if shop().midnight_before(date.starts_at) == midnight]
+    return render_template(
+        "door/dates.html",
+        today=today,
+        others=[date for date in found if date not in today][:_MOST_OTHER_DATES],
+    )
+
+
+@blueprint.get("/<ref>")
+def page(ref: str, answer: door.Answer | None = None) -> str:
+    date = class_dates.get(ref)
+    everyone = rosters.parties(date)
+    parties = [party for party in everyone if party.matches(lists.search())]
+    return render_template(
+        "door/page.html",
+        date=date,
+        answer=answer,
+        parties=parties[:_MOST_PARTIES_SHOWN],
+        more=len(parties) > _MOST_PARTIES_SHOWN,
+        arrived=sum(party.arrived for party in everyone),
+        sold=sum(len(party.rows) for party in everyone),
+    )
+
+
+@blueprint.post("/<ref>")
+def admit(ref: str) -> ResponseReturnValue:
+    """A pass, or so many of a party."""
+    date, scan_id = class_dates.get(ref), request.form.get("scan_id", "")[:64] or None
+    if party := request.form.get("party"):
+        number = max(1, request.form.get("number", 1, type=int))
+        answer = door.admit_some(date, door.booking_on(date, party), number, who(), scan_id)
+    else:
+        answer = door.check_in(date, request.form.get("code", ""), who(), scan_id)
+    return (
+        render_template("door/_answer.html", answer=answer)
+        if htmx_request.htmx
+        else page(ref, answer)
+    )
+
+
+@blueprint.post("/<ref>/<order_id>/undo/<id:arrival_id>")
+def undo(ref: str, order_id: str, arrival_id: int) -> ResponseReturnValue:
+    date = class_dates.get(ref)
+    door.undo(date, door.booking_on(date, order_id), arrival_id, who())
+    return back()
+
+
+@blueprint.post("/<ref>/<order_id>/name/<code>")
+def name_guest(ref: str, order_id: str, code: str) -> ResponseReturnValue:
+    order = door.booking_on(class_dates.get(ref), order_id)
+    desk.rename(pass_of(order, code), forms.read(forms.NameForm).name, who())
+    return back()
+
+
+@blueprint.route("/<ref>/walk-in", methods=["GET", "POST"])
+def walk_in(ref: str) -> ResponseReturnValue:
+    date = class_dates.get(ref)
+    with forms.showing_problems():
+        if forms.is_posted():
+            form = forms.read(WalkInForm)
+            channel = Channel.STAFF if form.payment == "cash" else Channel.LINK
+            buyer = Buyer(form.email, channel, form.name, request_key=f"door:{form.once}")
+            cart = Cart(
+                [Item(date=ref, seats=form.seats, names=(form.name,))], by_staff=True, walk_in=True
+            )
+            order = desk.book(cart, buyer, who())
+            return redirect(url_for(".walk_in_order", ref=ref, order_id=order.public_id), 303)
+    return forms.page(
+        "door/walk_in.html",
+        date=date,
+        seats=class_dates.availability_of(ref),
+        once=secrets.token_hex(12),
+    )
+
+
+@blueprint.get("/<ref>/walk-in/<order_id>")
+def walk_in_order(ref: str, order_id: str) -> str:
+    order = _walk_in(ref, order_id)
+    standing.buyer_is_looking(order, back_from_stripe=False)
+    return render_template(
+        "door/walk_in_order.html",
+        date=class_dates.get(ref),
+        order=order,
+        stage=standing.stage_of(order),
+    )
+
+
+@blueprint.get("/<ref>/walk-in/<order_id>/link.png")
+def walk_in_link(ref: str, order_id: str) -> Response:
+    order = _walk_in(ref, order_id)
+    if order.state is not OrderState.PENDING:
+        raise NotFound("This link can no longer be paid.")
+    return Response(passes.qr_png(orders.link_of(order)), mimetype="image/png")
+
+
+@blueprint.post("/<ref>/walk-in/<order_id>/cancel")
+def cancel_walk_in(ref: str, order_id: str) -> ResponseReturnValue:
+    checkout.withdraw(_walk_in(ref, order_id), who())
+    return back()
+
+
+def _walk_in(ref: str, order_id: str) -> Order:
+    """The door may show or cancel only what it sold itself."""
+    order = door.booking_on(class_dates.get(ref), order_id)
+    if not (order.request_key or "").startswith("door:"):
+        raise NotFound("That is not a walk-in.")
+    return order

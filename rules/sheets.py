@@ -1,0 +1,113 @@
+"""Read a CSV file or an Excel workbook into rows of text."""
+
+import csv
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable
+from io import BytesIO, StringIO
+from itertools import islice
+
+import chardet
+import clevercsv
+from python_calamine import CalamineError, CalamineWorkbook
+
+from rules.errors import Invalid
+from rules.text import one_line
+
+LARGEST_MEGABYTES = 10
+MOST_ROWS = 50_000
+ROWS_ABOVE_THE_DATA = 30  # titles, and the header
+_LARGEST_UNPACKED = 100_000_000
+_SAMPLE = 10_000
+# A sheet is read as a full rectangle, so one far-off cell could ask for gigabytes.
+_FAR_CELL = re.compile(
+    rb"""<(?:\w+:)?c [^>]*r=["'](?:[A-Z]{3}|[G-Z][A-Z]|[A-Z]+\d{6})[^>]*(?<!/)>"""
+)
+_TOO_MANY_ROWS = f"The file has more than {MOST_ROWS:,} rows."
+
+# Each row that is not empty, with its number as a spreadsheet shows it.
+Sheet = list[tuple[int, list[str]]]
+
+
+def read_sheets(content: bytes) -> dict[str, Sheet]:
+    if len(content) > LARGEST_MEGABYTES * 1_000_000:
+        raise Invalid(f"The file is larger than {LARGEST_MEGABYTES} MB.")
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise Invalid("This is an old or password-protected Excel file. Save it as XLSX or CSV.")
+    return _workbook(content) if content.startswith(b"PK\x03\x04") else {"": _csv(content)}
+
+
+def _csv(content: bytes) -> Sheet:
+    allowed = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+    encoding = chardet.detect(content, include_encodings=allowed, max_bytes=len(content) or 1)[
+        "encoding"
+    ]
+    try:
+        text = content.decode(encoding or "")
+    except (UnicodeDecodeError, LookupError):
+        raise Invalid(
+            "The file is not text that we can read. Save it as CSV in UTF-8, or as XLSX."
+        ) from None
+    dialect = clevercsv.Detector().detect(text[:_SAMPLE], delimiters=[",", ";", "\t"])
+    separator = (dialect and dialect.delimiter) or ","
+    reader = csv.reader(
+        StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    try:
+        return _filled(reader)
+    except csv.Error as error:
+        raise Invalid(
+            f"A quotation mark is out of place at or before line {reader.line_num} ({error})."
+        ) from None
+
+
+def _workbook(content: bytes) -> dict[str, Sheet]:
+    try:
+        with zipfile.ZipFile(BytesIO(content)) as archive:
+            if sum(part.file_size for part in archive.infolist()) > _LARGEST_UNPACKED:
+                raise Invalid(f"The workbook unpacks to more than {_LARGEST_UNPACKED // 10**6} MB.")
+            # Reading each part also fails if it is larger than it claims.
+            if any(_FAR_CELL.search(archive.read(part)) for part in archive.infolist()):
+                raise Invalid(
+                    f"The workbook has cells beyond column FZ, or more than {MOST_ROWS:,} rows."
+                )
+            if "xl/workbook.xml" not in archive.namelist():
+                raise zipfile.BadZipFile
+        book = CalamineWorkbook.from_filelike(BytesIO(content), load_merged_cells=False)
+        return {
+            name: _filled(book.get_sheet_by_name(name).to_python(skip_empty_area=False))
+            for name in book.sheet_names
+        }
+    except (zipfile.BadZipFile, CalamineError, RuntimeError, EOFError, zlib.error):
+        raise Invalid(
+            "The file is not an XLSX workbook that we can read. Save it again as XLSX or CSV."
+        ) from None
+
+
+def _filled(rows: Iterable[Iterable[object]]) -> Sheet:
+    texts = (
+        (number, [_text(cell) for cell in row]) for number, row in enumerate(rows, 1) if any(row)
+    )
+    most = MOST_ROWS + ROWS_ABOVE_THE_DATA
+    sheet = list(islice((row for row in texts if any(row[1])), most + 1))
+    if len(sheet) > most:
+        raise Invalid(_TOO_MANY_ROWS)
+    return sheet
+
+
+def require_few_enough(rows: Sheet) -> None:
+    if len(rows) > MOST_ROWS:
+        raise Invalid(_TOO_MANY_ROWS)
+
+
+def _text(cell: object) -> str:
+    # Excel keeps 15 digits. A longer number is left as a float, for the reader to refuse.
+    is_whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15
+    return one_line(
+        f"{cell:.0f}"
+        if is_whole
+        else f"{cell:E}"
+        if isinstance(cell, float) and abs(cell) >= 1e15
+        else str(cell)
+    )

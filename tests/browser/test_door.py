@@ -1,0 +1,122 @@
+from io import BytesIO
+
+from PIL import Image
+from playwright.sync_api import expect
+
+from services.passes import qr_png
+from tests.support.browsing import CHROMIUM_FLAGS, PHONE, Tabs, inspect, press, sign_in
+from tests.support.world import ROOT
+
+DOOR = "/door/interview-march"
+
+
+def free_passes(demo, *names):
+    code = demo.api("/codes", {"percent": 100})["code"]
+    items = [{"date": "interview-march", "seats": len(names), "names": names}]
+    return demo.api("/checkouts", {"items": items, "email": "door@example.com", "code": code})[
+        "passes"
+    ]
+
+
+def film(path, *scenes):
+    """A video for Chromium's fake camera: two seconds of each QR code, or of nothing."""
+    with path.open("wb") as video:
+        video.write(b"YUV4MPEG2 W640 H480 F5:1 Ip A1:1 C420jpeg\n")
+        for text in scenes:
+            frame = Image.new("L", (640, 480), 200)
+            if text:
+                frame.paste(
+                    Image.open(BytesIO(qr_png(text))).convert("L").resize((260, 260)), (190, 110)
+                )
+            video.write((b"FRAME\n" + frame.tobytes() + b"\x80" * (640 * 240)) * 10)
+
+
+def test_d3_the_camera_reads_junk_then_a_real_pass_then_the_same_again(
+    playwright, chromium, demo, tmp_path
+):
+    [code] = free_passes(demo, "Camera Guest")
+    film(tmp_path / "camera.y4m", "junk", code, None, None, code)
+    camera = [
+        "--use-fake-device-for-media-stream",
+        "--use-fake-ui-for-media-stream",
+        f"--use-file-for-fake-video-capture={tmp_path}/camera.y4m",
+    ]
+    with (
+        playwright.chromium.launch(
+            executable_path=chromium, args=CHROMIUM_FLAGS + camera
+        ) as browser,
+        Tabs(browser, demo.url) as tabs,
+    ):
+        page = sign_in(tabs, demo, DOOR, "Door login", viewport=PHONE)
+        page.evaluate("""() => {
+            window.answers = [];
+            navigator.vibrate = (pattern) => {
+                const shown = document.querySelector('.answer');
+                const colour = getComputedStyle(shown).backgroundColor;
+                answers.push([shown.dataset.result, colour, pattern.join()]);
+            };
+        }""")
+        press(page, "Start the camera")
+        expect(page.locator("#answer")).to_contain_text("Already in at", timeout=40_000)
+        first_three = page.evaluate("answers")[:3]
+        assert sorted(answer[0] for answer in first_three) == ["admitted", "already_in", "unknown"]
+        assert [len(set(signals)) for signals in zip(*first_three, strict=True)] == [3, 3, 3]
+        inspect(page, "door-camera")
+        # The scanner library's own advice, on plain http and about its canvas.
+        tabs.console[:] = [
+            line for line in tabs.console if not line.startswith(("The camera stream", "Canvas2D"))
+        ]
+
+
+def test_a_scan_whose_answer_is_lost_is_never_green_and_then_one_arrival(tabs, demo):
+    [code] = free_passes(demo, "Weak Signal")
+    page = sign_in(tabs, demo, DOOR, "Door login", viewport=PHONE)
+    before = demo.api("/dates/interview-march/roster")["arrived"]
+
+    def lose_the_answer(route):
+        if route.request.method == "POST":
+            route.fetch()
+            route.fulfill(status=200, body="Welcome to the café's wifi")
+        else:
+            route.continue_()
+
+    page.route("**" + DOOR, lose_the_answer)
+    page.keyboard.type(code.lower() + "\n")  # as a handheld scanner does
+    expect(page.locator("#answer")).to_contain_text("No answer")
+    page.unroute_all(behavior="wait")
+    press(page, "Try again")
+    expect(page.locator(".answer.admitted")).to_contain_text("Weak Signal")
+    assert demo.api("/dates/interview-march/roster")["arrived"] == before + 1
+
+
+def test_two_phones_agree(tabs, demo):
+    free_passes(demo, "Pair One", "Pair Two", "Pair Three")
+    one, other = (sign_in(tabs, demo, DOOR, "Door login", viewport=PHONE) for _ in range(2))
+    for phone in (one, other):
+        phone.get_by_role("searchbox").fill("pair")
+        expect(phone.locator(".seat")).to_have_count(3)
+    press(one, "Admit Pair Two")
+    expect(other.locator(".seat.in")).to_contain_text("Pair Two", timeout=8000)
+    inspect(one, "door")
+    press(other, "Undo")
+    expect(one.locator(".seat.in")).to_have_count(0, timeout=8000)
+    one.get_by_role("link", name="Walk-in").click()
+    one.get_by_label("Name").fill("Walk In")
+    press(one, "Show a QR code")
+    inspect(one, "door-walk-in")
+    one.goto("/door")
+    inspect(one, "door-dates")
+
+
+def test_a_file_is_previewed_and_imported(tabs, demo):
+    page = sign_in(tabs, demo, "/staff/dates/interview-march/import")
+    page.get_by_label("File").set_input_files(ROOT / "examples" / "imports" / "eventbrite.csv")
+    press(page, "See the preview")
+    expect(page.locator("#skipped")).to_contain_text(
+        "Row 6 is skipped: its status is Not Attending"
+    )
+    inspect(page, "staff-import")
+    press(page, "Import them")
+    expect(page.get_by_role("status")).to_contain_text(
+        "Imported 2 bookings, 4 seats (1 unnamed) and 1 arrival"
+    )
