@@ -1,6 +1,7 @@
 """Typed settings, read from HOLDFIRST_* environment variables."""
 
 import os
+import re
 import secrets
 import tempfile
 from contextlib import suppress
@@ -54,6 +55,20 @@ def _smtp_url(url: str) -> str:
     return url
 
 
+def _web_address(url: str) -> str:
+    if urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname:
+        raise ValueError("give a whole address, starting with https://")
+    return url
+
+
+def _webhook_secret(secret: SecretStr) -> SecretStr:
+    if not re.fullmatch(
+        r"(whsec_)?([A-Za-z0-9+/]{4}){3,}([A-Za-z0-9+/]{2,3}={0,2})?", secret.get_secret_value()
+    ):
+        raise ValueError("give whsec_ and then base64, such as `openssl rand -base64 32` prints")
+    return secret
+
+
 def _sender(text: str) -> str:
     if "@" not in parseaddr(text)[1]:
         raise ValueError("give an address, such as Studio <hello@shop.example>")
@@ -82,6 +97,7 @@ class Settings(BaseSettings):
     stripe_webhook_secret: SecretStr | None = None
     stripe_api_base: Origin = "https://api.stripe.com"
     stripe_checkout_origin: Origin = "https://checkout.stripe.com"
+    stripe_tax: bool = False
     stripe_timeout_seconds: Seconds = 8
     stripe_retries: int = Field(2, ge=0, le=5)
 
@@ -93,12 +109,17 @@ class Settings(BaseSettings):
     smtp_url: Annotated[str, AfterValidator(_smtp_url)] | None = Field(None, repr=False)
     mail_from: Annotated[str, AfterValidator(_sender)] | None = None
 
+    app_webhook_url: Annotated[str, AfterValidator(_web_address)] | None = Field(None, repr=False)
+    app_webhook_secret: Annotated[SecretStr, AfterValidator(_webhook_secret)] | None = None
+
     hold_seconds: Seconds = 600
     link_hold_seconds: Seconds = 172_800
     page_grace_seconds: Seconds = 1800
 
     @model_validator(mode="after")
-    def _mail_has_a_sender(self) -> Self:
+    def _pairs_are_whole(self) -> Self:
+        if self.app_webhook_url and not self.app_webhook_secret:
+            raise ValueError(f"{PREFIX}APP_WEBHOOK_URL needs {PREFIX}APP_WEBHOOK_SECRET")
         if self.smtp_url and not self.mail_from:
             raise ValueError(f"{PREFIX}SMTP_URL needs {PREFIX}MAIL_FROM")
         return self

@@ -13,7 +13,8 @@ from blueprints.layout import shop
 from rules.catalogue import Kind
 from rules.errors import CodeUnavailable, Invalid, NotFound, ShopError
 from rules.quote import MOST_SEATS_FOR_VISITORS
-from services import checkout, dates, explanations, quotes
+from rules.text import clean_code
+from services import accounts, checkout, dates, explanations, quotes
 from services.context import settings
 
 blueprint = Blueprint("cart", __name__)
@@ -37,6 +38,22 @@ def add() -> ResponseReturnValue:
         flash(str(error))
     cart.save()
     return redirect(url_for(".page"), 303)
+
+
+@blueprint.get("/buy/<name>")
+def buy(name: str) -> ResponseReturnValue:
+    """A plain link for another site or an email. It fills the cart, and holds nothing."""
+    cart, product = CartCookie.load(), shop().products.get(name)
+    cart.code = clean_code(request.args.get("code", ""))[:64] or cart.code
+    destination = url_for(".page")
+    if product and product.kind is Kind.CLASS:
+        destination = url_for("pricing.product", slug=name)
+    elif product:
+        cart.add_product(name)
+    else:
+        cart.set_seats(dates.get(name).ref, _seats_wanted())
+    cart.save()
+    return redirect(destination, 303)
 
 
 @blueprint.post("/cart")
@@ -75,6 +92,7 @@ def show(
         quote=priced and priced.quote,
         dates=dates.get_all(cart.seats),
         own=own,
+        owned=accounts.entitlements(email=email) if (email := visitor.signed_in_email()) else [],
         advice=own and own.declines and explanations.after_decline(own.declines[-1], own),
         refusal="" if isinstance(refusal, CodeUnavailable) and form.errors else str(refusal or ""),
         hold_minutes=max(1, int(settings().hold_seconds // 60)),
@@ -103,7 +121,7 @@ def _digital(slug: str) -> str:
 
 
 def _seats_wanted() -> int:
-    seats = request.form.get("seats", 0, type=int) if "seats" in request.form else 1
+    seats = request.values.get("seats", 0, type=int) if "seats" in request.values else 1
     if seats < 1:
         raise Invalid("Choose one seat or more.")
     return seats

@@ -15,7 +15,7 @@ from rules.errors import Invalid, MethodUnavailable, NotSetUp, OrderClosed, Shop
 from rules.methods import CARD
 from rules.quote import is_of_nothing_to_pay
 from rules.return_urls import with_parameter
-from services import attempts, checkout, pages, standing
+from services import attempts, checkout, nurture, pages, standing
 from services.placing import Buyer
 from services.timeline import BUYER
 
@@ -41,6 +41,8 @@ def start() -> ResponseReturnValue:
         )
         cart.order = order
         cart.save()
+        if form.wants_offers:
+            nurture.ask_at_checkout(form.email, visitor.address_digest())
         return to_payment(order, method)
     except (UpstreamError, NotSetUp):
         raise

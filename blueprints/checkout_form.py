@@ -21,6 +21,7 @@ class CheckoutForm:
     email: str = ""
     name: str = ""
     attendees: dict[str, list[str]] = field(default_factory=dict)
+    wants_offers: bool = False
     errors: dict[str, str] = field(default_factory=dict)
 
     @classmethod
@@ -29,6 +30,7 @@ class CheckoutForm:
         return cls(
             email=request.form.get("email", "").strip()[:_LONGEST_EMAIL],
             name=one_line(request.form.get("name", "")),
+            wants_offers="offers" in request.form,
             attendees={
                 ref: [one_line(name) for name in request.form.getlist(f"names-{ref}")[:seats]]
                 for ref, seats in cart.seats.items()
@@ -39,7 +41,7 @@ class CheckoutForm:
     def remembered(cls, cart: CartCookie) -> Self:
         """Filled in from the cart's last order, so that a second try needs no typing."""
         if cart.order is None:
-            return cls()
+            return cls(visitor.signed_in_email() or "")
         attendees = defaultdict(list)
         for line in cart.order.lines:
             if line.date:
@@ -72,4 +74,10 @@ class CheckoutForm:
             items.append(
                 Item(date=ref, seats=seats, names=tuple(self.attendees.get(ref, [])[:seats]))
             )
-        return Cart(items, visitor.country(), visitor.opted_out(), cart.code if with_code else None)
+        return Cart(
+            items,
+            visitor.country(),
+            visitor.opted_out(),
+            cart.code if with_code else None,
+            visitor.chosen_region(),
+        )

@@ -14,7 +14,7 @@ from models import Line, Order
 from rules.errors import NotFound
 from rules.methods import CARD
 from rules.quote import MOST_ITEMS, MOST_SEATS_FOR_VISITORS
-from services import checkout, dates, desk, explanations, orders, passes, standing
+from services import checkout, dates, desk, explanations, files, orders, passes, standing
 from services.standing import Stage
 from services.timeline import BUYER
 
@@ -42,6 +42,7 @@ def render_order(order: Order) -> str:
         final=standing.is_final(order),
         version=_version(order),
         explain=explanations,
+        files=files.for_order(order),
     )
 
 

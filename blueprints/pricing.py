@@ -1,18 +1,26 @@
 """The pricing page, and the choice between regional and standard prices."""
 
 from collections import defaultdict
+from typing import Any
 
-from flask import Blueprint, redirect, render_template, request, url_for
+from flask import Blueprint, redirect, render_template, request, send_file, session, url_for
 from werkzeug.wrappers import Response
 
 from blueprints import visitor
 from blueprints.cart_cookie import CartCookie
 from blueprints.layout import shop
+from rules.catalogue import Kind, Product
+from rules.errors import NotFound
+from rules.money import to_major
 from rules.quote import MOST_SEATS_FOR_VISITORS
 from rules.return_urls import is_local_path
-from services import dates
+from rules.text import clean_code
+from services import dates, files
+from services.context import absolute_url
 
 blueprint = Blueprint("pricing", __name__)
+
+_IMAGE_SECONDS = 365 * 86400  # a new image has a new name
 
 
 @blueprint.get("/")
@@ -22,22 +30,72 @@ def home() -> Response:
 
 @blueprint.get("/pricing")
 def page() -> str:
+    if code := clean_code(request.args.get("code", ""))[:64]:
+        cart = CartCookie.load()
+        cart.code = code
+        cart.save()
+    return _render("shop/pricing.html", dates.upcoming())
+
+
+@blueprint.get("/products/<slug>")
+def product(slug: str) -> str:
+    found = shop().products.get(slug)
+    if found is None or not found.on_sale:
+        raise NotFound("That is not on sale.")
+    its_dates = [date for date in dates.upcoming() if date.product == slug]
+    return _render(
+        "shop/product.html", its_dates, product=found, structured=_structured_data(found, its_dates)
+    )
+
+
+@blueprint.get("/products/<slug>/<image>")
+def product_image(slug: str, image: str) -> Response:
+    if slug not in shop().products or shop().products[slug].image != image:
+        raise NotFound("There is no such image.")
+    return send_file(files.path_of(image), max_age=_IMAGE_SECONDS)
+
+
+def _render(template: str, upcoming: list[dates.Availability], **values: Any) -> str:
     dates_of = defaultdict(list)
-    region = visitor.browsing_region(shop())
-    for date in dates.upcoming():
+    for date in upcoming:
         dates_of[date.product].append(date)
+    region = visitor.browsing_region(shop())
     return render_template(
-        "shop/pricing.html",
+        template,
         region=region,
         dates_of=dates_of,
         cart=CartCookie.load(),
         most_seats=MOST_SEATS_FOR_VISITORS,
+        **values,
     )
+
+
+def _structured_data(product: Product, its_dates: list[dates.Availability]) -> dict[str, Any]:
+    """Always at standard prices, which are what a crawler is shown."""
+    url = absolute_url(url_for(".product", slug=product.slug))
+    available = product.kind is not Kind.CLASS or any(date.left for date in its_dates)
+    image = product.image and url_for(".product_image", slug=product.slug, image=product.image)
+    return {
+        "@context": "https://schema.org",
+        "@type": "Product",
+        "name": product.name,
+        "description": product.description,
+        **({"image": absolute_url(image)} if image else {}),
+        "offers": {
+            "@type": "Offer",
+            "url": url,
+            "price": str(to_major(product.price, shop().currency)),
+            "priceCurrency": shop().currency,
+            "availability": f"https://schema.org/{'InStock' if available else 'SoldOut'}",
+        },
+    }
 
 
 @blueprint.post("/pricing/region")
 def choose_prices() -> Response:
     back = request.form.get("back", "")
     response = redirect(back if is_local_path(back) else url_for(".page"), 303)
+    if "region" in request.form:
+        session["region"] = request.form["region"][:80]
     standard = request.form.get("prices") == "standard"
     return visitor.opt_out(response) if standard else visitor.opt_in(response)

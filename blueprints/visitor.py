@@ -37,7 +37,20 @@ def browsing_region(shop: Catalogue) -> Region:
     """For catalogue pages only. A mistaken crawler match must never decide a charge."""
     if "viewing_as" not in g and visitors.is_crawler(request.user_agent.string):
         return shop.standard
-    return shop.region_for(country(), opted_out=opted_out())
+    return shop.region_for(country(), opted_out=opted_out(), chosen=chosen_region())
+
+
+def home_region(shop: Catalogue) -> Region:
+    """The region that they would have without the opt-out cookie."""
+    return shop.region_for(country(), chosen=chosen_region())
+
+
+def chosen_region() -> str | None:
+    return None if "previewing" in g else session.get("region")
+
+
+def signed_in_email() -> str | None:
+    return session.get("buyer")
 
 
 def opt_out(response: Response) -> Response:

@@ -4,9 +4,10 @@ import json
 import random
 import time
 from datetime import UTC, datetime, timedelta
+from io import BytesIO
 
 from gateways import clock
-from models import Order
+from models import NurtureStep, Order
 from models.access import Role
 from models.orders import Channel
 from rules.quote import Discount, Item
@@ -14,7 +15,19 @@ from rules.text import folded
 from sandbox import paying
 from sandbox.courier import signature
 from sandbox.state import State
-from services import catalogue, checkout, codes, desk, pages, refunds, stripe_events, team, worker
+from services import (
+    catalogue,
+    checkout,
+    codes,
+    desk,
+    files,
+    nurture,
+    pages,
+    refunds,
+    stripe_events,
+    team,
+    worker,
+)
 from services.placing import Buyer
 from services.quotes import Cart
 
@@ -47,6 +60,15 @@ class History:
         self._who = team.add(OWNER, Role.OWNER, "demo", password=password).label
         team.add(DOOR, Role.DOOR, "demo", password=password)
         self._add_todays_class()
+        offer = {
+            "hours": 0,
+            "subject": "A tenth off your first order",
+            "message": "Thank you for looking round.",
+            "valid_days": 7,
+        }
+        nurture.save_step(NurtureStep(), Discount(percent=10), self._who, **offer)
+        sample = BytesIO(b"Question 1. A price of 15 falls by 65%. What is it now?\n")
+        files.add(catalogue.product_row("numerical-pack"), "sample-paper.txt", sample, self._who)
         self._sell_packs()
         self._refuse_some()
         self._fill_todays_class()

@@ -25,7 +25,12 @@ _DISPUTE_OUTCOMES: dict[str, DisputeOutcome] = {
 
 def reading_from(session: Json) -> Reading:
     intent = session.get("payment_intent")
-    return Reading(session["status"], intent_from(intent) if intent else None)
+    tax = (
+        _at(session, "total_details", "amount_tax")
+        if _at(session, "automatic_tax", "enabled")
+        else None
+    )
+    return Reading(session["status"], intent_from(intent) if intent else None, tax)
 
 
 def intent_from(intent: Json) -> Intent:

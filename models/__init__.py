@@ -4,7 +4,9 @@ from models.access import ApiKey, Counter, Member
 from models.arrivals import Arrival, Upload
 from models.catalogue import ClassDate, ProductRow, RegionRow, Shop
 from models.codes import Code, Reservation
+from models.delivery import ProductFile, Receipt, Series, SignInLink
 from models.jobs import Job, Pulse
+from models.nurture import NurtureStep, Subscriber
 from models.orders import Line, Order, Seat, TimelineEntry
 from models.payments import Attempt, Decline, Payment, Refund
 
@@ -19,15 +21,21 @@ __all__ = [
     "Job",
     "Line",
     "Member",
+    "NurtureStep",
     "Order",
     "Payment",
+    "ProductFile",
     "ProductRow",
     "Pulse",
+    "Receipt",
     "Refund",
     "RegionRow",
     "Reservation",
     "Seat",
+    "Series",
     "Shop",
+    "SignInLink",
+    "Subscriber",
     "TimelineEntry",
     "Upload",
 ]

@@ -30,6 +30,8 @@ class Role(StrEnum):
 
 class Member(Base):
     __tablename__ = "staff"
+    # Ids are never reused, since queued mail names a member by id.
+    __table_args__ = ({"sqlite_autoincrement": True},)
 
     email: Mapped[str] = mapped_column(unique=True)
     name: Mapped[str | None]

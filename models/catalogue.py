@@ -20,6 +20,7 @@ class Shop(Base):
     name: Mapped[str]
     currency: Mapped[str]
     timezone: Mapped[str]
+    seller: Mapped[str]
     local_methods: Mapped[list[str]]
 
 
@@ -34,6 +35,7 @@ class RegionRow(Base):
     rate: Mapped[str]
     factor: Mapped[str]
     step: Mapped[int] = mapped_column(sa.BigInteger)
+    can_be_chosen: Mapped[bool]
     round_to: Mapped[int] = mapped_column(sa.BigInteger)
     local_methods: Mapped[list[str]]
 
@@ -51,6 +53,8 @@ class ProductRow(Base):
     regional: Mapped[bool]
     minutes: Mapped[int | None]
     on_sale: Mapped[bool]
+    access_link: Mapped[str]
+    image: Mapped[str | None]
 
 
 class ClassDate(Base):

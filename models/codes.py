@@ -23,6 +23,8 @@ class Code(Base):
     email: Mapped[str | None]
     expires_at: Mapped[datetime | None]
     created_at: Mapped[datetime]
+    # The key of the nurture job that sends it.
+    sent_by: Mapped[str | None] = mapped_column(unique=True)
 
     def state_at(self, now: datetime) -> CodeState:
         """A code that is reserved when its time runs out is still honoured."""

@@ -18,6 +18,10 @@ class JobKind(StrEnum):
     MAIL_CONFIRMATION = "mail_confirmation"
     MAIL_RETURNED = "mail_returned"
     MAIL_FAILED = "mail_failed"
+    MAIL_SIGN_IN = "mail_sign_in"
+    MAIL_CONSENT = "mail_consent"
+    MAIL_NURTURE = "mail_nurture"
+    APP_EVENT = "app_event"
     MAIL_REFUND = "mail_refund"
     MAIL_RESEND = "mail_resend"
     MAIL_LINK = "mail_link"
@@ -30,7 +34,7 @@ class JobKind(StrEnum):
 
 class Job(Base):
     __tablename__ = "jobs"
-    __table_args__ = (sa.Index(None, "state", "run_at"),)
+    __table_args__ = (sa.Index(None, "state", "run_at"), sa.Index(None, "kind", "id"))
 
     # The once-only claim.
     key: Mapped[str] = mapped_column(unique=True)

@@ -14,6 +14,7 @@ from rules.verdict import Reason
 
 if TYPE_CHECKING:
     from models.codes import Reservation
+    from models.delivery import Receipt
     from models.payments import Attempt, Decline, Payment
 
 
@@ -74,6 +75,7 @@ class Order(Base):
     payments: Mapped[list["Payment"]] = relationship(back_populates="order", order_by="Payment.id")
     declines: Mapped[list["Decline"]] = relationship(back_populates="order", order_by="Decline.id")
     reservation: Mapped["Reservation | None"] = relationship(back_populates="order")
+    receipts: Mapped[list["Receipt"]] = relationship(back_populates="order", order_by="Receipt.id")
     timeline: Mapped[list["TimelineEntry"]] = relationship(
         back_populates="order", order_by="TimelineEntry.id"
     )

@@ -99,6 +99,7 @@ class Payment(Base):
     intent_id: Mapped[str | None] = mapped_column(unique=True)
     amount: Mapped[int]
     currency: Mapped[str]
+    tax: Mapped[int | None]  # included in the amount, if Stripe Tax worked it out
     method: Mapped[str | None]
     card_country: Mapped[str | None]
     dispute: Mapped[Dispute | None] = mapped_column(index=True)

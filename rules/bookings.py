@@ -214,7 +214,7 @@ class _Reader:
 def _whole(text: str, what: str) -> int:
     # Not "1.000", which is one to some and a thousand to others.
     if (
-        not (found := re.fullmatch(r"\+?(\d{1,9})([.,]00?)?", text))
+        not (found := re.fullmatch(r"\+?(\d{1,9})([.,]00?)?(E\+00)?", text))
         or int(found[1]) > _MOST_SEATS_IN_A_ROW
     ):
         raise ValueError(f"{text!r} is not a number of {what} from 0 to {_MOST_SEATS_IN_A_ROW}.")

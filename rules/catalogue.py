@@ -33,6 +33,7 @@ class Region:
     factor: Decimal = Decimal(1)
     step: int = 0  # minor units of the shop's currency
     local_methods: tuple[str, ...] = ()
+    can_be_chosen: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Product:
     regional: bool
     minutes: int | None
     on_sale: bool
+    access_link: str
+    image: str | None
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,8 @@ class Catalogue:
     local_methods: tuple[str, ...]
     regions: Mapping[str, Region]
     products: Mapping[str, Product]
+    seller: str = ""
+    sends_offers: bool = False
 
     @cached_property
     def on_sale(self) -> list[Product]:
@@ -77,10 +82,22 @@ class Catalogue:
         unit = smallest_amount(self.currency)
         return Region(STANDARD, "Standard", self.currency, unit, local_methods=self.local_methods)
 
-    def region_for(self, country: str | None, *, opted_out: bool = False) -> Region:
+    def region_for(
+        self, country: str | None, *, opted_out: bool = False, chosen: str | None = None
+    ) -> Region:
+        if not opted_out and (picked := self.choosable.get(chosen or "")):
+            return picked
         region = self._by_country.get(country or "", self.standard)
         # Anyone can set the opt-out cookie, so it must never lead out of a dearer region.
         return self.standard if opted_out and self.is_discounted(region) else region
+
+    @cached_property
+    def choosable(self) -> dict[str, Region]:
+        """Only a discounted region can be picked by hand: the card check is what makes it safe."""
+        allowed = (
+            region for region in self.regions.values() if region.can_be_chosen and region.countries
+        )
+        return {region.slug: region for region in allowed if self.is_discounted(region)}
 
     def region_name(self, slug: str) -> str:
         return self.regions.get(slug, self.standard).name

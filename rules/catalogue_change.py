@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from rules.catalogue import STANDARD, Catalogue, Kind, Product, Region
 from rules.catalogue_file import CatalogueFile, ProductEntry, RegionEntry
@@ -17,6 +17,9 @@ from rules.money import LARGEST_AMOUNT, show, smallest_amount, to_minor
 from rules.text import problems_in
 
 _USUAL_MINUTES = 60
+# These may have been typed into the dashboard, so a file that leaves them out does not clear them.
+_SHOP_DETAILS = ("seller",)
+_PRODUCT_DETAILS = ("description", "access_link")
 
 
 @dataclass(frozen=True)
@@ -44,13 +47,21 @@ def plan(document: Mapping[str, Any], current: Catalogue | None) -> Change:
     return _Planner(file, current).plan()
 
 
+def _stated_or_kept(entry: BaseModel, before: object, names: Iterable[str]) -> dict[str, Any]:
+    stated = entry.model_fields_set
+    return {
+        name: getattr(before if before and name not in stated else entry, name) for name in names
+    }
+
+
 class _Planner:
     def __init__(self, file: CatalogueFile, current: Catalogue | None) -> None:
         self.file = file
         self.problems: list[tuple[str, str]] = []
         if file.shop:
             zone, methods = ZoneInfo(file.shop.timezone), tuple(file.shop.local_methods)
-            self.shop = Catalogue(file.shop.name, file.shop.currency, zone, methods, {}, {})
+            kept = _stated_or_kept(file.shop, current, _SHOP_DETAILS)
+            self.shop = Catalogue(file.shop.name, file.shop.currency, zone, methods, {}, {}, **kept)
         elif current:
             self.shop = current
         else:
@@ -107,6 +118,7 @@ class _Planner:
             currency=entry.currency,
             rate=entry.rate or Decimal(1),
             factor=entry.factor,
+            can_be_chosen=entry.can_be_chosen,
             step=self._minor(f"{place}.step", entry.step, self.shop.currency),
             round_to=self._minor(f"{place}.round_to", entry.round_to or Decimal(0), entry.currency)
             or smallest_amount(entry.currency),
@@ -121,7 +133,7 @@ class _Planner:
         regional = digital if entry.regional is None else entry.regional
         if digital and (entry.dates or entry.minutes):
             self._refuse(f"{place}.kind", "only a class has dates and minutes")
-        if slug in self.before.products and self.before.products[slug].kind is not entry.kind:
+        if (before := self.before.products.get(slug)) and before.kind is not entry.kind:
             self._refuse(f"{place}.kind", "cannot change; add a new product instead")
         if entry.prices and not regional:
             self._refuse(f"{place}.prices", "these need regional = true")
@@ -131,7 +143,8 @@ class _Planner:
             slug=slug,
             kind=entry.kind,
             name=entry.name,
-            description=entry.description,
+            image=before.image if before else None,
+            **_stated_or_kept(entry, before, _PRODUCT_DETAILS),
             price=self._minor(f"{place}.price", entry.price, self.shop.currency),
             fixed_prices={
                 region: self._minor(f"{place}.prices.{region}", major, regions[region].currency)

@@ -11,6 +11,7 @@ def entry_of_shop(shop: Catalogue) -> dict[str, Any]:
         "name": shop.name,
         "currency": shop.currency,
         "timezone": shop.timezone.key,
+        "seller": shop.seller,
         "local_methods": list(shop.local_methods),
     }
 
@@ -21,6 +22,7 @@ def entry_of_region(shop: Catalogue, region: Region) -> dict[str, Any]:
         "countries": list(region.countries),
         "currency": region.currency,
         "rate": region.rate,
+        "can_be_chosen": region.can_be_chosen,
         "factor": region.factor,
         "step": to_major(region.step, shop.currency),
         "round_to": to_major(region.round_to, region.currency),
@@ -30,7 +32,9 @@ def entry_of_region(shop: Catalogue, region: Region) -> dict[str, Any]:
 
 def entry_of_product(shop: Catalogue, product: Product) -> dict[str, Any]:
     entry = {
-        name: value for name, value in vars(product).items() if name not in ("slug", "fixed_prices")
+        name: value
+        for name, value in vars(product).items()
+        if name not in ("slug", "fixed_prices", "image")
     }
     fixed = {
         slug: to_major(amount, shop.regions[slug].currency)

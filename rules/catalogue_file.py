@@ -14,6 +14,7 @@ from rules.countries import known_country
 from rules.errors import Invalid
 from rules.methods import LOCAL_METHODS
 from rules.money import CURRENCIES
+from rules.return_urls import origin_of
 from rules.text import Name
 
 LARGEST_FILE = 1_000_000
@@ -64,6 +65,12 @@ def _timezone(text: str) -> str:
     return zone
 
 
+def _link(text: str) -> str:
+    if text and not origin_of(text):
+        raise ValueError("give a whole address, starting with https://")
+    return text
+
+
 def _plain_number(value: object) -> object:
     # "1,500" is 1500 to some and 1.5 to others, so it is refused, not guessed.
     if isinstance(value, str) and not re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)", value.strip()):
@@ -100,6 +107,7 @@ class ShopEntry(_Table):
     currency: Currency
     timezone: Annotated[str, AfterValidator(_timezone)]
     local_methods: Methods = []
+    seller: Annotated[str, Field(max_length=1000)] = ""
 
 
 class RegionEntry(_Table):
@@ -110,6 +118,7 @@ class RegionEntry(_Table):
     factor: Positive = Decimal(1)
     step: Number = Decimal(0)
     round_to: Positive | None = None
+    can_be_chosen: bool = False
     local_methods: Methods = []
 
 
@@ -127,6 +136,7 @@ class ProductEntry(_Table):
     prices: dict[str, Amount] = {}
     regional: bool | None = None
     on_sale: bool = True
+    access_link: Annotated[str, Field(max_length=2000), AfterValidator(_link)] = ""
     minutes: Annotated[Count, Field(gt=0)] | None = None
     dates: list[DateEntry] = []
 

@@ -39,6 +39,7 @@ class Terms(TypedDict):
     method: str
     card_countries: list[str]
     has_seats: bool
+    stripe_tax: bool
     success_url: str
     cancel_url: str
     card_check_url: str
@@ -74,6 +75,10 @@ def session_body(attempt_id: int, terms: Terms, bucket: int) -> dict[str, Any]:
         "allow_promotion_codes": False,
         "after_expiration": {"recovery": {"enabled": False}},
     }
+    if terms["stripe_tax"]:
+        body["automatic_tax"] = {"enabled": True}
+        for line in body["line_items"]:  # inclusive, so that the total stays the one shown
+            line["price_data"]["tax_behavior"] = "inclusive"
     if terms["method"] != CARD:
         body["allowed_payment_method_types"] = [terms["method"]]
     elif terms["card_countries"] or terms["has_seats"]:

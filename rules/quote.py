@@ -91,13 +91,18 @@ def make_quote(
     items: Sequence[Item],
     classes: Mapping[str, str],
     discount: Discount | None = None,
+    *,
+    by_hand: bool = False,
 ) -> Quote:
     """`classes` gives the product of each date among the items."""
     wanted = _units_wanted(catalogue, items, classes)
     regional = [product.regional for product, _, _ in wanted]
     priced_in = region if all(regional) else catalogue.standard
     prices = [catalogue.price(product, priced_in) for product, _, _ in wanted]
-    card_check = any(price.discounted for price in prices)
+    # Picked by hand, even an undiscounted price may be under the visitor's own.
+    card_check = any(
+        price.discounted or (by_hand and price.amount and all(regional)) for price in prices
+    )
     listed = [price.amount for price in prices]
     total = _after_discount(sum(listed), priced_in.currency, discount)
     if discount and card_check and not total and discount.percent != 100:

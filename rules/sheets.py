@@ -49,6 +49,10 @@ def _csv(content: bytes) -> Sheet:
         raise Invalid(
             "The file is not text that we can read. Save it as CSV in UTF-8, or as XLSX."
         ) from None
+    if "\0" in text:
+        raise Invalid(
+            "The file has NUL bytes, so it is not plain text. Save it again as CSV or XLSX."
+        )
     dialect = clevercsv.Detector().detect(text[:_SAMPLE], delimiters=[",", ";", "\t"])
     separator = (dialect and dialect.delimiter) or ","
     reader = csv.reader(
@@ -74,9 +78,13 @@ def _workbook(content: bytes) -> dict[str, Sheet]:
                 )
             if "xl/workbook.xml" not in archive.namelist():
                 raise zipfile.BadZipFile
-        book = CalamineWorkbook.from_filelike(BytesIO(content), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(BytesIO(content))
         return {
-            name: _filled(book.get_sheet_by_name(name).to_python(skip_empty_area=False))
+            name: _filled(
+                book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
+            )
             for name in book.sheet_names
         }
     except (zipfile.BadZipFile, CalamineError, RuntimeError, EOFError, zlib.error):

@@ -45,6 +45,7 @@ class Reading:
 
     page: str  # open, complete or expired
     intent: Intent | None  # None until the buyer first tries to pay
+    tax: int | None = None
 
 
 @dataclass(frozen=True)

@@ -83,6 +83,8 @@ def methods_shown(session: Json) -> list[str]:
 
 
 def _new_intent(account: Account, session: Json) -> Json:
+    if session["automatic_tax"]["enabled"]:
+        _add_tax(session, account.hidden[session["id"]]["line_items"])
     given = account.hidden[session["id"]].get("payment_intent_data", {})
     intent = account.add(
         stripe.PaymentIntent,
@@ -101,6 +103,17 @@ def _new_intent(account: Account, session: Json) -> Json:
     account.hidden[intent["id"]]["session"] = session["id"]
     account.announce("payment_intent.created", intent)
     return intent
+
+
+def _add_tax(session: Json, lines: list[Json]) -> None:
+    """Every buyer owes 20%, which is on top of a price unless that says it is inclusive."""
+    session["automatic_tax"]["status"] = "complete"
+    for line in lines:
+        amount = line["quantity"] * line["price_data"]["unit_amount"]
+        inclusive = line["price_data"].get("tax_behavior") == "inclusive"
+        tax = round(amount / (6 if inclusive else 5))
+        session["total_details"]["amount_tax"] += tax
+        session["amount_total"] += 0 if inclusive else tax
 
 
 def _new_charge(

@@ -8,11 +8,11 @@ from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from models import ClassDate, ProductRow, RegionRow, Shop
-from models.database import db, transaction
+from models import ClassDate, NurtureStep, ProductRow, RegionRow, Shop
+from models.database import db, rows_changed, transaction
 from rules.catalogue import Catalogue, Product, Region
 from rules.catalogue_change import Change, DateChange, plan
-from rules.errors import FieldsInvalid, NotSetUp
+from rules.errors import FieldsInvalid, NotFound, NotSetUp
 from rules.text import count
 from services import timeline
 from services.context import context
@@ -53,6 +53,17 @@ def apply(
     return change
 
 
+def product_row(slug: str) -> ProductRow:
+    if (row := db.session.scalar(sa.select(ProductRow).where(ProductRow.slug == slug))) is None:
+        raise NotFound("There is no such product.")
+    return row
+
+
+def new_edition() -> None:
+    """Needs a transaction, before it changes a product or a region."""
+    rows_changed(sa.update(Shop).values(edition=secrets.token_hex(8)))
+
+
 def _read() -> Catalogue:
     def rows(query: sa.Select[Any]) -> list[Any]:
         return list(db.session.scalars(query.execution_options(populate_existing=True)))
@@ -62,6 +73,8 @@ def _read() -> Catalogue:
     products = map(_product, rows(sa.select(ProductRow).order_by(ProductRow.position)))
     return Catalogue(
         name=shop.name,
+        seller=shop.seller,
+        sends_offers=bool(db.session.scalar(sa.select(NurtureStep.id).limit(1))),
         currency=shop.currency,
         timezone=ZoneInfo(shop.timezone),
         local_methods=tuple(shop.local_methods),
@@ -80,6 +93,7 @@ def _region(row: RegionRow) -> Region:
         rate=Decimal(row.rate),
         factor=Decimal(row.factor),
         step=row.step,
+        can_be_chosen=row.can_be_chosen,
         local_methods=tuple(row.local_methods),
     )
 
@@ -92,6 +106,7 @@ def _write_shop(shop: Shop, catalogue: Catalogue) -> None:
     shop.edition = secrets.token_hex(8)
     shop.name, shop.currency = catalogue.name, catalogue.currency
     shop.timezone, shop.local_methods = catalogue.timezone.key, list(catalogue.local_methods)
+    shop.seller = catalogue.seller
     db.session.add(shop)
 
 
@@ -102,6 +117,7 @@ def _write_regions(catalogue: Catalogue) -> None:
         row.name, row.currency = region.name, region.currency
         row.countries, row.local_methods = list(region.countries), list(region.local_methods)
         row.rate, row.factor = str(region.rate), str(region.factor)
+        row.can_be_chosen = region.can_be_chosen
         row.step, row.round_to = region.step, region.round_to
         db.session.add(row)
 

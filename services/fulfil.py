@@ -12,7 +12,7 @@ from models.orders import Happening
 from models.states import OrderState, PaymentState, advance
 from rules.passes import new_pass_code
 from rules.verdict import Reason
-from services import codes, jobs, returns, seats, timeline
+from services import app_events, codes, jobs, receipts, returns, seats, timeline
 
 
 def fulfil(order: Order, who: str) -> None:
@@ -40,7 +40,9 @@ def _grant(order: Order, who: str) -> None:
         if line.seats:
             line.pass_code = new_pass_code()
     timeline.record(order, Happening.PAID, who)
+    receipts.issue(order)
     jobs.enqueue(JobKind.MAIL_CONFIRMATION, order.id, order)
+    app_events.announce("order.paid", order)
 
 
 def fulfil_imported(order_ids: Sequence[int], who: str) -> None:

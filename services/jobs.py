@@ -17,7 +17,7 @@ LEASE = timedelta(seconds=30)
 _FIRST_RETRY = timedelta(seconds=5)
 _LONGEST_GAP = timedelta(hours=1)
 # About three days' worth. After that the job waits for staff.
-_MOST_TRIES = 80
+_MOST_TRIES = 84
 
 
 def enqueue(

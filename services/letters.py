@@ -9,12 +9,22 @@ from models.orders import Happening
 from models.states import JobState, OrderState, advance
 from rules.money import show
 from rules.verdict import Reason
-from services import catalogue, explanations, orders, passes, post, team, timeline
+from services import (
+    accounts,
+    catalogue,
+    explanations,
+    nurture,
+    orders,
+    passes,
+    post,
+    team,
+    timeline,
+)
 from services.post import Letter
 
 
 def send(job: Job) -> None:
-    letter = _WRITERS[job.kind](job.subject_id)
+    letter = _WRITERS[job.kind](job)
     if letter is None or not letter.to:
         return
     post.send(letter, job)
@@ -24,8 +34,8 @@ def send(job: Job) -> None:
             timeline.record(order, Happening.MAIL_SENT, timeline.WORKER, letter.subject)
 
 
-def _confirmation(order_id: int) -> Letter | None:
-    order = db.session.get_one(Order, order_id)
+def _confirmation(job: Job) -> Letter | None:
+    order = db.session.get_one(Order, job.subject_id)
     if order.state is not OrderState.PAID:
         return None
     thanks = f"Thank you, {order.name}." if order.name else "Thank you."
@@ -38,7 +48,11 @@ def _confirmation(order_id: int) -> Letter | None:
     return Letter(
         to=order.email,
         subject=f"Your order {order.public_id} is confirmed",
-        paragraphs=[f"{thanks} {paid}", *([at_the_door] if order.passes else [])],
+        paragraphs=[
+            f"{thanks} {paid}",
+            *([at_the_door] if order.passes else []),
+            "Your order page has your receipt, and anything to download or open.",
+        ],
         link=("View your order", orders.url_of(order)),
         receipt=order,
         passes=order.passes,
@@ -46,8 +60,8 @@ def _confirmation(order_id: int) -> Letter | None:
     )
 
 
-def _returned(payment_id: int) -> Letter | None:
-    payment = db.session.get_one(Payment, payment_id)
+def _returned(job: Job) -> Letter | None:
+    payment = db.session.get_one(Payment, job.subject_id)
     order, reason = payment.order, payment.returned_for
     if reason is None or payment.refusal_shown:
         return None
@@ -64,8 +78,8 @@ def _returned(payment_id: int) -> Letter | None:
     return Letter(order.email, f"{subject} (order {order.public_id})", paragraphs, _way_on(order))
 
 
-def _failed(attempt_id: int) -> Letter | None:
-    order = db.session.get_one(Attempt, attempt_id).order
+def _failed(job: Job) -> Letter | None:
+    order = db.session.get_one(Attempt, job.subject_id).order
     if order.kept_payment:
         return None
     paragraph = (
@@ -75,8 +89,8 @@ def _failed(attempt_id: int) -> Letter | None:
     return Letter(order.email, subject, [paragraph], _way_on(order))
 
 
-def _refund(refund_id: int) -> Letter | None:
-    refund = db.session.get_one(Refund, refund_id)
+def _refund(job: Job) -> Letter | None:
+    refund = db.session.get_one(Refund, job.subject_id)
     order = refund.payment.order
     if not refund.stands or not refund.payment.kept:
         return None
@@ -92,8 +106,8 @@ def _refund(refund_id: int) -> Letter | None:
     return Letter(order.email, f"A refund of {amount} (order {order.public_id})", paragraphs, link)
 
 
-def _payment_link(order_id: int) -> Letter | None:
-    order, shop = db.session.get_one(Order, order_id), catalogue.current()
+def _payment_link(job: Job) -> Letter | None:
+    order, shop = db.session.get_one(Order, job.subject_id), catalogue.current()
     if order.state is not OrderState.PENDING:
         return None
     until = "Your seats are held until" if order.has_seats else "You can pay until"
@@ -104,8 +118,8 @@ def _payment_link(order_id: int) -> Letter | None:
     )
 
 
-def _password(member_id: int) -> Letter | None:
-    if (member := db.session.get(Member, member_id)) is None:
+def _password(job: Job) -> Letter | None:
+    if (member := db.session.get(Member, job.subject_id)) is None:
         return None
     link = ("Choose a password", team.password_link(member))
     if member.password_hash:
@@ -122,12 +136,15 @@ def _way_on(order: Order) -> tuple[str, str]:
     return label, f"{orders.url_of(order)}/again"
 
 
-_WRITERS: dict[JobKind, Callable[[int], Letter | None]] = {
+_WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {
     JobKind.MAIL_CONFIRMATION: _confirmation,
     JobKind.MAIL_RETURNED: _returned,
     JobKind.MAIL_FAILED: _failed,
     JobKind.MAIL_REFUND: _refund,
     JobKind.MAIL_RESEND: _confirmation,
+    JobKind.MAIL_SIGN_IN: accounts.sign_in_letter,
+    JobKind.MAIL_CONSENT: nurture.consent_letter,
+    JobKind.MAIL_NURTURE: nurture.step_letter,
     JobKind.MAIL_LINK: _payment_link,
     JobKind.MAIL_PASSWORD: _password,
 }

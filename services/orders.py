@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import sqlalchemy as sa
+from sqlalchemy.orm import selectinload
 
 from gateways import clock
-from models import Line, Order
+from models import Line, Order, Payment
 from models.database import db, transaction
 from models.orders import Channel, Happening
 from models.states import OrderState, advance
@@ -14,8 +15,6 @@ from rules.errors import NotFound
 from rules.verdict import Reason
 from services import attempts, codes, seats, timeline
 from services.context import absolute_url
-
-_MOST_LISTED = 50
 
 
 def by_id(public_id: str) -> Order:
@@ -36,10 +35,17 @@ def current_for(browser: str | None) -> Order | None:
     return find(Order.current_for == browser) if browser else None
 
 
-def made_in(browser: str) -> Sequence[Order]:
-    mine = sa.select(Order).where(Order.browser == browser)
-    worth_showing = mine.where(Order.reason.is_distinct_from(Reason.REPLACED))
-    return db.session.scalars(worth_showing.order_by(Order.id.desc()).limit(_MOST_LISTED)).all()
+def page_of(
+    conditions: Sequence[sa.ColumnElement[bool]], after: Order | None, size: int
+) -> Sequence[Order]:
+    """Newest first."""
+    query = sa.select(Order).where(*conditions, *([Order.id < after.id] if after else []))
+    query = query.options(
+        selectinload(Order.lines),
+        selectinload(Order.attempts),
+        selectinload(Order.payments).selectinload(Payment.refunds),
+    )
+    return db.session.scalars(query.order_by(Order.id.desc()).limit(size)).all()
 
 
 def find(condition: sa.ColumnElement[bool]) -> Order | None:

@@ -114,6 +114,7 @@ def _terms(order: Order, method: str) -> Terms:
         method=method,
         card_countries=order.required_countries,
         has_seats=order.has_seats,
+        stripe_tax=settings().stripe_tax,
         success_url=checked(order.success_url or f"/orders/{order.token}?returned=1"),
         cancel_url=checked(order.cancel_url or orders.link_of(order)),
         card_check_url=absolute_url("/checkout/card-check"),

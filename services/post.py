@@ -24,6 +24,7 @@ class Letter:
     receipt: Order | None = None
     passes: Sequence[Line] = ()
     calendar: bytes | None = None
+    unsubscribe_url: str | None = None
 
 
 def send(letter: Letter, job: Job) -> None:
@@ -40,6 +41,9 @@ def _compose(letter: Letter, job: Job) -> EmailMessage:
     domain = parseaddr(sender)[1].rpartition("@")[2]
     message["Message-ID"] = f"<{job.id}.{job.created_at:%Y%m%d%H%M%S%f}@{domain}>"
     message["Auto-Submitted"] = "auto-generated"
+    if letter.unsubscribe_url:
+        message["List-Unsubscribe"] = f"<{letter.unsubscribe_url}>"
+        message["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
     message.set_content(_render("mail/letter.txt", letter), cte="quoted-printable")
     message.add_alternative(_render("mail/letter.html", letter), "html", cte="quoted-printable")
     # Real attachments, which a reader that blocks images still lets the buyer open.
@@ -50,6 +54,8 @@ def _compose(letter: Letter, job: Job) -> EmailMessage:
         message.add_attachment(
             letter.calendar, "text", "calendar", filename="classes.ics", params={"charset": "utf-8"}
         )
+    # Folding a long URL in a header would encode it, and mail programs would not see a link.
+    message.policy = message.policy.clone(max_line_length=998)
     return message
 
 

@@ -17,7 +17,8 @@ class Cart:
     country: str | None = None
     opted_out: bool = False
     code: str | None = None
-    # A region chosen by hand, in place of the country's.
+    chosen_region: str | None = None  # by the visitor, where the owner allows it
+    # Set by staff, in place of the country's.
     region: str | None = None
     # Staff can book a class until it ends, and can give it away.
     by_staff: bool = False
@@ -44,7 +45,7 @@ def price(cart: Cart, *, email: str | None = None, own_order: Order | None = Non
     code = (cart.code or "").strip()
     discount = codes.discount_for(code, email, own_order) if code else None
     region = shop.regions.get(cart.region or "") or shop.region_for(
-        cart.country, opted_out=cart.opted_out
+        cart.country, opted_out=cart.opted_out, chosen=cart.chosen_region
     )
     quote = make_quote(
         shop,
@@ -52,6 +53,7 @@ def price(cart: Cart, *, email: str | None = None, own_order: Order | None = Non
         cart.items,
         {ref: date.product.slug for ref, date in found.items()},
         Discount(percent=100) if cart.complimentary else discount,
+        by_hand=region.slug == cart.chosen_region and region.slug in shop.choosable,
     )
     return Priced(quote, cart, shop, found)
 

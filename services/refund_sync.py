@@ -12,7 +12,7 @@ from models.states import OrderState, RefundState, advance
 from rules.errors import UpstreamRefused
 from rules.money import show
 from rules.stripe_facts import Intent, RefundFact
-from services import attempts, jobs, orders, refunds, returns, timeline
+from services import attempts, jobs, orders, receipts, refunds, returns, timeline
 from services.context import stripe
 
 
@@ -121,6 +121,7 @@ def _move(refund: Refund, state: RefundState, failure: str | None, who: str) -> 
     if state is RefundState.FAILED:
         refund.unassigned = 0
     elif payment.kept:
+        receipts.issue_credit_note(refund)
         jobs.enqueue(JobKind.MAIL_REFUND, refund.id, payment.order)
     if state is RefundState.PENDING and payment.attempt:
         attempts.look_within(payment.attempt, attempts.FIRST_GAP)

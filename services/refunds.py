@@ -11,7 +11,7 @@ from models.states import OrderState, RefundState, advance
 from rules.errors import Invalid, OrderClosed, QuoteChanged
 from rules.money import show
 from rules.text import random_code
-from services import jobs, orders, seats, timeline
+from services import app_events, jobs, orders, receipts, seats, timeline
 
 
 def refund(
@@ -53,6 +53,7 @@ def request(payment: Payment, amount: int, who: str) -> None:
         jobs.enqueue(JobKind.REFUND, row.id, payment.order)
     else:  # cash, which staff hand back themselves
         advance(row, RefundState.SUCCEEDED)
+        receipts.issue_credit_note(row)
         jobs.enqueue(JobKind.MAIL_REFUND, row.id, payment.order)
     timeline.record(
         payment.order, Happening.REFUND, who, f"{show(amount, payment.currency)} requested"
@@ -71,6 +72,8 @@ def void(order: Order, lines: Sequence[Line], who: str) -> None:
     if not any(line.is_valid for line in order.lines) and advance(order, OrderState.REFUNDED):
         for payment in order.payments:
             assign(payment, payment.amount)
+    if ending:
+        app_events.announce("order.refunded", order)
 
 
 def assign(payment: Payment, worth: int) -> int:

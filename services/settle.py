@@ -68,7 +68,7 @@ def _take_in(attempt: Attempt, reading: Reading, who: str) -> None:
         return
     # Only these two: a verdict on a declined card would let the next card through unchecked.
     if intent and (intent.authorised or intent.succeeded):
-        _decide(attempt, intent, who)
+        _decide(attempt, intent, reading.tax, who)
     elif intent and intent.status == "processing":
         _wait_for_bank(attempt, who)
     elif reading.page == "expired":
@@ -100,7 +100,7 @@ def _close_unpaid(attempt: Attempt, reason: Reason, who: str) -> None:
             jobs.enqueue(JobKind.MAIL_FAILED, attempt.id, attempt.order)
 
 
-def _decide(attempt: Attempt, intent: Intent, who: str) -> None:
+def _decide(attempt: Attempt, intent: Intent, tax: int | None, who: str) -> None:
     order = attempt.order
     advance(attempt, AttemptState.DECIDED)
     attempts.look_within(attempt, attempts.FIRST_GAP)
@@ -114,6 +114,7 @@ def _decide(attempt: Attempt, intent: Intent, who: str) -> None:
         intent_id=intent.id,
         amount=intent.amount,
         currency=intent.currency,
+        tax=tax,
         method=intent.method,
         card_country=intent.card_country,
         created_at=clock.now(),

@@ -9,10 +9,21 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from flask import Flask
 
 from gateways.mail import MailError
+from gateways.sellers_app import AppError
 from models import Job
 from models.jobs import JobKind
 from rules.errors import UpstreamError
-from services import jobs, letters, limits, pulses, refund_sync, sweep, uploads
+from services import (
+    accounts,
+    app_events,
+    jobs,
+    letters,
+    limits,
+    pulses,
+    refund_sync,
+    sweep,
+    uploads,
+)
 from services.context import settings
 
 log = logging.getLogger(__name__)
@@ -34,6 +45,11 @@ def run_refund_jobs() -> None:
     _run_due([JobKind.REFUND], lambda job: refund_sync.send(job.subject_id))
 
 
+def run_app_events() -> None:
+    if settings().app_webhook_url:
+        _run_due([JobKind.APP_EVENT], app_events.deliver)
+
+
 def run_imports() -> None:
     _run_due([JobKind.IMPORT], uploads.run)
 
@@ -42,6 +58,7 @@ def keep_house() -> None:
     if pulses.beat(pulses.WORKER):
         limits.forget_old()
         uploads.forget_old()
+        accounts.forget_old()
 
 
 # Each has a thread of its own, so that a slow mail server cannot make a hold end late.
@@ -50,6 +67,7 @@ TASKS = (
     sweep.sweep_attempts,
     run_refund_jobs,
     run_mail_jobs,
+    run_app_events,
     run_imports,
     keep_house,
 )
@@ -91,7 +109,7 @@ def _run(job: Job, handle: Callable[[Job], None]) -> None:
     key = job.key
     try:
         handle(job)
-    except (MailError, UpstreamError) as error:
+    except (AppError, MailError, UpstreamError) as error:
         log.warning("Job %s is postponed: %s", key, error)
         jobs.postpone(job, str(error))
     except Exception as error:

@@ -1,26 +1,25 @@
 """What the API accepts."""
 
 from datetime import datetime
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Self
 
-from flask import request
 from pydantic import (
     AfterValidator,
     AwareDatetime,
     BaseModel,
     ConfigDict,
     Field,
-    ValidationError,
     model_validator,
 )
 
 from models import Order
+from models.states import OrderState
 from rules.countries import known_country
 from rules.errors import Invalid
 from rules.methods import CARD
 from rules.money import LARGEST_AMOUNT
 from rules.quote import MOST_ITEMS, MOST_SEATS, Item
-from rules.text import Email, Name, clean_code, problems_in
+from rules.text import Email, Name, clean_code
 from services.quotes import Cart
 
 Short = Annotated[str, Field(max_length=200)]
@@ -35,17 +34,6 @@ def _this_era(moment: datetime) -> datetime:
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, str_strip_whitespace=True)
-
-
-Parsed = TypeVar("Parsed", bound=Body)
-
-
-def read(model: type[Parsed]) -> Parsed:
-    try:
-        return model.model_validate_json(request.get_data() or b"{}")
-    except ValidationError as error:
-        found = problems_in(error)[:10]
-        raise Invalid("; ".join(f"{place or 'body'}: {what}" for place, what in found)) from None
 
 
 class ItemBody(Body):
@@ -118,3 +106,22 @@ class CodeBody(Body):
 class CheckInBody(Body):
     date: Short
     pass_code: str = Field(alias="pass", max_length=2000)
+
+
+class Query(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+
+class PricesQuery(Query):
+    country: Short = ""
+
+
+class PersonQuery(Query):
+    reference: Short = ""
+    email: Annotated[Short, AfterValidator(str.lower)] = ""
+
+
+class OrdersQuery(PersonQuery):
+    status: OrderState | None = None
+    after: Short = ""
+    limit: int = Field(50, ge=1, le=100)

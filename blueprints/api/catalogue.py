@@ -1,62 +1,94 @@
 """Prices, dates and quotes. None of these holds anything."""
 
-from typing import Any
+from pydantic import BaseModel
 
-from flask import Blueprint, request
-
-from blueprints.api.bodies import QuoteBody, read
+from blueprints.api.bodies import PricesQuery, QuoteBody
+from blueprints.api.endpoint import endpoint
 from rules.countries import known_country
 from services import catalogue, dates, quotes
 
-blueprint = Blueprint("catalogue", __name__)
+
+class ProductPrice(BaseModel):
+    slug: str
+    name: str
+    currency: str
+    amount: int
 
 
-@blueprint.get("/prices")
-def prices() -> dict[str, Any]:
+class Prices(BaseModel):
+    region: str
+    currency: str
+    products: list[ProductPrice]
+
+
+class Date(BaseModel):
+    ref: str
+    product: str
+    starts_at: str
+    capacity: int
+    held: int
+    sold: int
+    free: int
+
+
+class QuoteLine(BaseModel):
+    product: str
+    date: str | None
+    name: str
+    list_amount: int
+    amount: int
+
+
+class Quote(BaseModel):
+    region: str
+    currency: str
+    total: int
+    card_countries: list[str]
+    methods: list[str]
+    lines: list[QuoteLine]
+
+
+@endpoint("GET", "/prices")
+def get_prices(query: PricesQuery) -> Prices:
+    """Every product's price in a country."""
     shop = catalogue.current()
-    region = shop.region_for(known_country(request.args.get("country")))
+    region = shop.region_for(known_country(query.country))
     priced = ((product, shop.price(product, region)) for product in shop.on_sale)
-    return {
-        "region": region.slug,
-        "currency": region.currency,
-        "products": [
-            {
-                "slug": product.slug,
-                "name": product.name,
-                "currency": price.currency,
-                "amount": price.amount,
-            }
-            for product, price in priced
-        ],
-    }
+    products = [
+        ProductPrice(slug=each.slug, name=each.name, currency=price.currency, amount=price.amount)
+        for each, price in priced
+    ]
+    return Prices(region=region.slug, currency=region.currency, products=products)
 
 
-@blueprint.get("/dates/<ref>")
-def date(ref: str) -> dict[str, Any]:
+@endpoint("GET", "/dates/<ref>")
+def get_date(ref: str) -> Date:
+    """A date, and how full it is."""
     found = dates.availability_of(ref)
-    fields = ("ref", "product", "capacity", "held", "sold", "free")
-    return {name: getattr(found, name) for name in fields} | {
-        "starts_at": found.starts_at.isoformat()
-    }
+    return Date.model_validate(
+        {name: getattr(found, name) for name in Date.model_fields}
+        | {"starts_at": found.starts_at.isoformat()}
+    )
 
 
-@blueprint.post("/quotes")
-def quote() -> dict[str, Any]:
-    found = quotes.price(read(QuoteBody).cart()).quote
-    return {
-        "region": found.region.slug,
-        "currency": found.currency,
-        "total": found.total,
-        "card_countries": found.card_countries,
-        "methods": found.methods,
-        "lines": [
-            {
-                "product": unit.product.slug,
-                "date": unit.date,
-                "name": unit.product.name,
-                "list_amount": unit.list_amount,
-                "amount": unit.amount,
-            }
+@endpoint("POST", "/quotes")
+def make_quote(body: QuoteBody) -> Quote:
+    """Price a cart."""
+    found = quotes.price(body.cart()).quote
+    return Quote(
+        region=found.region.slug,
+        currency=found.currency,
+        total=found.total,
+        card_countries=list(found.card_countries),
+        methods=found.methods,
+        lines=[
+            QuoteLine(
+                product=unit.product.slug,
+                date=unit.date,
+                name=unit.product.name,
+                list_amount=unit.list_amount,
+                amount=unit.amount,
+            )
             for unit in found.units
         ],
-    }
+    )

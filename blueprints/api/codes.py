@@ -1,28 +1,31 @@
 """Nurture codes."""
 
-from flask import Blueprint, g
+from flask import g
+from pydantic import BaseModel
 
-from blueprints.api.bodies import CodeBody, read
+from blueprints.api.bodies import CodeBody
+from blueprints.api.endpoint import endpoint
 from gateways import clock
-from models import Code
+from models.states import CodeState
 from rules.quote import Discount
 from services import codes
 
-blueprint = Blueprint("codes", __name__)
+
+class Code(BaseModel):
+    code: str
+    state: CodeState
 
 
-@blueprint.post("/codes")
-def issue() -> tuple[dict[str, str], int]:
-    body = read(CodeBody)
+@endpoint("POST", "/codes", 201)
+def issue_code(body: CodeBody) -> Code:
+    """Issue a single-use code."""
     discount = Discount(body.code, body.percent, body.amount, body.currency)
-    [code] = codes.issue(discount, g.who, email=body.email, expires_at=body.expires_at)
-    return _answer(code), 201
+    [made] = codes.issue(discount, g.who, email=body.email, expires_at=body.expires_at)
+    return Code(code=made.code, state=made.state_at(clock.now()))
 
 
-@blueprint.get("/codes/<code>")
-def get(code: str) -> dict[str, str]:
-    return _answer(codes.get(code))
-
-
-def _answer(code: Code) -> dict[str, str]:
-    return {"code": code.code, "state": code.state_at(clock.now())}
+@endpoint("GET", "/codes/<code>")
+def get_code(code: str) -> Code:
+    """A code's state."""
+    found = codes.get(code)
+    return Code(code=found.code, state=found.state_at(clock.now()))

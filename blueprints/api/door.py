@@ -1,35 +1,52 @@
 """Rosters and check-ins."""
 
-from typing import Any
+from flask import g, request
+from pydantic import BaseModel, ConfigDict, Field
 
-from flask import Blueprint, g, request
-
-from blueprints.api.bodies import CheckInBody, read
+from blueprints.api.bodies import CheckInBody
+from blueprints.api.endpoint import endpoint
 from services import dates, door, rosters
 
-blueprint = Blueprint("door", __name__)
+
+class RosterSeat(BaseModel):
+    model_config = ConfigDict(validate_by_name=True)
+
+    name: str | None
+    order: str
+    pass_code: str | None = Field(alias="pass")
+    admitted: bool
 
 
-@blueprint.get("/dates/<ref>/roster")
-def roster(ref: str) -> dict[str, Any]:
+class Roster(BaseModel):
+    arrived: int
+    seats: list[RosterSeat]
+
+
+class CheckIn(BaseModel):
+    result: door.Result
+
+
+@endpoint("GET", "/dates/<ref>/roster")
+def get_roster(ref: str) -> Roster:
+    """A row for every paid seat."""
     parties = rosters.parties(dates.get(ref))
-    return {
-        "arrived": sum(party.arrived for party in parties),
-        "seats": [
-            {
-                "name": row.line.attendee,
-                "order": row.order.public_id,
-                "pass": row.line.pass_code,
-                "admitted": bool(row.arrival),
-            }
-            for party in parties
-            for row in party.rows
-        ],
-    }
+    seats = [
+        RosterSeat(
+            name=row.line.attendee,
+            order=row.order.public_id,
+            pass_code=row.line.pass_code,
+            admitted=bool(row.arrival),
+        )
+        for party in parties
+        for row in party.rows
+    ]
+    return Roster(arrived=sum(party.arrived for party in parties), seats=seats)
 
 
-@blueprint.post("/checkins")
-def check_in() -> dict[str, Any]:
-    body = read(CheckInBody)
+@endpoint("POST", "/checkins")
+def check_in(body: CheckInBody) -> CheckIn:
+    """Admit a pass. A repeated Idempotency-Key header is the same scan."""
     scan_id = request.headers.get("Idempotency-Key")
-    return {"result": door.check_in(dates.get(body.date), body.pass_code, g.who, scan_id).result}
+    return CheckIn(
+        result=door.check_in(dates.get(body.date), body.pass_code, g.who, scan_id).result
+    )

@@ -1,77 +1,101 @@
-"""Checkouts and orders."""
+"""Checkouts, orders and what they entitle a person to."""
 
 import hashlib
 from contextlib import suppress
-from typing import Any
 
-from flask import Blueprint, g, request
+from flask import g, request
+from pydantic import BaseModel
 
-from blueprints.api.bodies import CheckoutBody, PageBody, RefundBody, read
+from blueprints.api.bodies import CheckoutBody, OrdersQuery, PageBody, PersonQuery, RefundBody
+from blueprints.api.endpoint import endpoint
 from models import Order
 from models.orders import Channel
 from models.states import OrderState
 from rules.errors import Invalid, MethodUnavailable, OrderClosed
 from rules.methods import CARD
-from services import checkout, orders, pages, refunds
+from services import accounts, checkout, orders, pages, refunds
 from services.placing import Buyer
-
-blueprint = Blueprint("orders", __name__)
+from services.public_order import PublicOrder
 
 _LONGEST_KEY = 255
 
 
-@blueprint.post("/checkouts")
-def start() -> tuple[dict[str, Any], int]:
-    body = read(CheckoutBody)
+class Orders(BaseModel):
+    orders: list[PublicOrder]
+    next: str | None
+
+
+class Entitlements(BaseModel):
+    products: list[str]
+
+
+@endpoint("POST", "/checkouts", 201)
+def start_checkout(body: CheckoutBody) -> PublicOrder:
+    """Make an order and its payment page.
+
+    A repeated Idempotency-Key header gives the same order.
+    """
     order = checkout.for_seller(body.cart(), _buyer(body, Channel.API), body.method, g.who)
     if order.state is OrderState.PENDING and not order.checkout_url:
         with suppress(OrderClosed):
             _open_page(order, body.method)
-    return as_json(order), 201
+    return PublicOrder.of(order)
 
 
-@blueprint.post("/payment-links")
-def make_link() -> tuple[dict[str, Any], int]:
-    body = read(CheckoutBody)
-    order = checkout.for_seller(body.cart(), _buyer(body, Channel.LINK), body.method, g.who)
-    return as_json(order), 201
+@endpoint("POST", "/payment-links", 201)
+def make_payment_link(body: CheckoutBody) -> PublicOrder:
+    """Make an order with the long hold. Its `url` is the link."""
+    return PublicOrder.of(
+        checkout.for_seller(body.cart(), _buyer(body, Channel.LINK), body.method, g.who)
+    )
 
 
-@blueprint.post("/orders/<order_id>/refunds")
-def refund(order_id: str) -> dict[str, Any]:
-    order, body = orders.by_id(order_id), read(RefundBody)
-    refunds.refund(order, body.line_ids(order), g.who)
-    return as_json(order)
-
-
-@blueprint.post("/orders/<order_id>/checkout")
-def resume(order_id: str) -> dict[str, Any]:
+@endpoint("POST", "/orders/<order_id>/checkout")
+def resume_checkout(order_id: str, body: PageBody) -> PublicOrder:
+    """The order with a payable page: the same one while that is open."""
     order = orders.by_id(order_id)
-    last_method = order.attempts[-1].method if order.attempts else CARD
-    _open_page(order, read(PageBody).method or last_method)
-    return as_json(order)
+    _open_page(order, body.method or (order.attempts[-1].method if order.attempts else CARD))
+    return PublicOrder.of(order)
 
 
-@blueprint.get("/orders/<order_id>")
-def get(order_id: str) -> dict[str, Any]:
-    return as_json(orders.by_id(order_id))
+@endpoint("POST", "/orders/<order_id>/refunds")
+def refund_order(order_id: str, body: RefundBody) -> PublicOrder:
+    """Refund some passes or products, or everything."""
+    order = orders.by_id(order_id)
+    refunds.refund(order, body.line_ids(order), g.who)
+    return PublicOrder.of(order)
 
 
-def as_json(order: Order) -> dict[str, Any]:
-    return {
-        "id": order.public_id,
-        "status": order.state,
-        "reason": order.reason,
-        "region": order.region,
-        "currency": order.currency,
-        "total": order.total,
-        "refunded": order.refunded,
-        "reference": order.reference,
-        "url": orders.link_of(order),
-        "checkout_url": order.checkout_url,
-        "method": order.attempts[-1].method if order.attempts else None,
-        "passes": [line.pass_code for line in order.passes],
-    }
+@endpoint("GET", "/orders/<order_id>")
+def get_order(order_id: str) -> PublicOrder:
+    """An order."""
+    return PublicOrder.of(orders.by_id(order_id))
+
+
+@endpoint("GET", "/orders")
+def list_orders(query: OrdersQuery) -> Orders:
+    """Orders, newest first. For the next page, give `next` as `after`."""
+    asked = (
+        (Order.reference, query.reference),
+        (Order.email, query.email),
+        (Order.state, query.status),
+    )
+    after = orders.by_id(query.after) if query.after else None
+    found = orders.page_of(
+        [column == value for column, value in asked if value], after, query.limit + 1
+    )
+    shown = [PublicOrder.of(order) for order in found[: query.limit]]
+    return Orders(orders=shown, next=shown[-1].id if len(found) > query.limit else None)
+
+
+@endpoint("GET", "/entitlements")
+def get_entitlements(query: PersonQuery) -> Entitlements:
+    """What one person has paid for and still has."""
+    if bool(query.reference) == bool(query.email):
+        raise Invalid("Give either a reference or an email.")
+    return Entitlements(
+        products=accounts.entitlements(email=query.email, reference=query.reference)
+    )
 
 
 def _open_page(order: Order, method: str) -> None:

@@ -7,11 +7,15 @@ from blueprints.staff import (
     catalogue,
     codes,
     dates,
+    events,
+    files,
     holds,
     imports,
+    nurture,
     order,
     orders,
     overview,
+    privacy,
     profile,
     refusals,
     sign_in,
@@ -25,8 +29,8 @@ blueprint.register_blueprint(sign_in.blueprint)
 
 _AREAS = {
     Role.DOOR: (profile,),
-    Role.STAFF: (overview, holds, refusals, codes, dates, imports, orders, order),
-    Role.OWNER: (catalogue, team),
+    Role.STAFF: (overview, holds, refusals, codes, dates, events, imports, orders, order),
+    Role.OWNER: (catalogue, files, nurture, privacy, team),
 }
 
 for role, areas in _AREAS.items():

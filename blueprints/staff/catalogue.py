@@ -41,7 +41,7 @@ def see_pricing() -> str:
 @blueprint.route("/shop", methods=["GET", "POST"])
 def edit_shop() -> ResponseReturnValue:
     current = shop_if_any()
-    entry = forms.filled_in("name", "currency", "timezone") | _methods()
+    entry = forms.filled_in("name", "currency", "timezone") | _methods() | _texts("seller")
     saved = entry_of_shop(current) if current else {}
     return _edit("shop", "shop.", {"shop": entry}, saved, zones=sorted(available_timezones()))
 
@@ -60,7 +60,8 @@ def edit_product(slug: str | None = None) -> ResponseReturnValue:
         else {}
     )
     entry = {
-        **forms.filled_in("name", "description", "price", "minutes"),
+        **forms.filled_in("name", "price", "minutes"),
+        **_texts("description", "access_link"),
         "kind": saved["kind"],
         "regional": "regional" in request.form,
         "on_sale": "on_sale" in request.form,
@@ -77,6 +78,7 @@ def edit_region(slug: str | None = None) -> ResponseReturnValue:
         raise NotFound("There is no such region.")
     saved = entry_of_region(shop(), shop().regions[slug]) if slug else {"currency": shop().currency}
     entry = forms.filled_in("name", "currency", "rate", "factor", "step", "round_to") | _methods()
+    entry["can_be_chosen"] = "can_be_chosen" in request.form
     entry["countries"] = re.findall(r"[^\s,;]+", request.form.get("countries", ""))
     key = slug or _new_slug({*shop().regions, "standard"}, "region")
     return _edit("region", f"regions.{key}.", {"regions": {key: entry}}, saved, slug=key)
@@ -99,6 +101,11 @@ def _edit(
         f"staff/catalogue/{what}.html", saved=saved, preview=preview, **choices, **values
     )
     return text, 200 if htmx_request.htmx else status
+
+
+def _texts(*names: str) -> dict[str, Any]:
+    """Stated even when blank, so that they can be cleared."""
+    return {name: request.form.get(name, "").replace("\r\n", "\n") for name in names}
 
 
 def _methods() -> dict[str, Any]:

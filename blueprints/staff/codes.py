@@ -18,6 +18,7 @@ from rules.money import LARGEST_AMOUNT, to_minor
 from rules.quote import Discount
 from rules.text import Email, count, words
 from services import codes
+from services.reports import figures
 from services.reports import lists as queries
 
 blueprint = Blueprint("codes", __name__, url_prefix="/codes")
@@ -74,7 +75,10 @@ def page() -> ResponseReturnValue:
     view = lists.chosen()
     if view in ("", "released"):
         activity = queries.code_activity(lists.search(), releases_only=bool(view))
-        return lists.respond("codes", activity, _ACTIVITY_COLUMNS, of_activity=True)
+        results = figures.code_results(clock.now() - timedelta(days=30))
+        return lists.respond(
+            "codes", activity, _ACTIVITY_COLUMNS, of_activity=True, results=results
+        )
     return lists.respond(
         "codes", queries.codes(lists.search(), view), _CODE_COLUMNS, of_activity=False
     )

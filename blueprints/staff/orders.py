@@ -2,6 +2,7 @@
 
 import secrets
 from collections import Counter
+from decimal import Decimal
 from typing import Annotated, Literal
 
 from flask import Blueprint, flash, redirect, url_for
@@ -31,6 +32,12 @@ def contents(order: Order) -> list[str]:
     return [f"{number} × {title}" if number > 1 else title for title, number in titles.items()]
 
 
+def _tax(order: Order, *, credited: bool) -> Decimal | None:
+    taxed = [each for each in order.receipts if each.tax is not None and each.stands]
+    total = sum(each.tax or 0 for each in taxed if bool(each.refund) == credited)
+    return lists.major(total, order.currency) if taxed else None
+
+
 BUYER_COLUMNS: lists.Columns = {
     "Order": lambda order: order.public_id,
     "Placed": lambda order: order.created_at,
@@ -47,6 +54,10 @@ _COLUMNS: lists.Columns = {
     "Currency": lambda order: order.currency,
     "Total": lambda order: lists.major(order.total, order.currency),
     "Refunded": lambda order: lists.major(order.refunded, order.currency),
+    "Tax": lambda order: _tax(order, credited=False),
+    "Tax refunded": lambda order: _tax(order, credited=True),
+    "Receipts": lambda order: " ".join(each.number for each in order.receipts if each.stands),
+    "Dispute": lambda order: order.kept_payment and order.kept_payment.dispute,
     "Region": lambda order: shop().region_name(order.region),
     "Visitor's country": lambda order: order.country,
     "Card's country": lambda order: order.kept_payment and order.kept_payment.card_country,

@@ -29,9 +29,11 @@ def upgrade() -> None:
         sa.Column("email", sa.Text(), nullable=True),
         sa.Column("expires_at", sa.DateTime(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("sent_by", sa.Text(), nullable=True),
         sa.CheckConstraint("(percent IS NULL) <> (amount IS NULL)", name=op.f("ck_codes_one_kind")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_codes")),
         sa.UniqueConstraint("code", name=op.f("uq_codes_code")),
+        sa.UniqueConstraint("sent_by", name=op.f("uq_codes_sent_by")),
     )
     op.create_table(
         "counters",
@@ -45,6 +47,19 @@ def upgrade() -> None:
     with op.batch_alter_table("counters", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_counters_resets_at"), ["resets_at"], unique=False)
 
+    op.create_table(
+        "nurture_steps",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("hours", sa.Integer(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("message", sa.Text(), nullable=False),
+        sa.Column("percent", sa.Integer(), nullable=True),
+        sa.Column("amount", sa.Integer(), nullable=True),
+        sa.Column("currency", sa.Text(), nullable=True),
+        sa.Column("valid_days", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_nurture_steps")),
+        sqlite_autoincrement=True,
+    )
     op.create_table(
         "orders",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -114,6 +129,8 @@ def upgrade() -> None:
         sa.Column("regional", sa.Boolean(), nullable=False),
         sa.Column("minutes", sa.Integer(), nullable=True),
         sa.Column("on_sale", sa.Boolean(), nullable=False),
+        sa.Column("access_link", sa.Text(), nullable=False),
+        sa.Column("image", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_products")),
         sa.UniqueConstraint("slug", name=op.f("uq_products_slug")),
     )
@@ -135,10 +152,19 @@ def upgrade() -> None:
         sa.Column("rate", sa.Text(), nullable=False),
         sa.Column("factor", sa.Text(), nullable=False),
         sa.Column("step", sa.BigInteger(), nullable=False),
+        sa.Column("can_be_chosen", sa.Boolean(), nullable=False),
         sa.Column("round_to", sa.BigInteger(), nullable=False),
         sa.Column("local_methods", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_regions")),
         sa.UniqueConstraint("slug", name=op.f("uq_regions_slug")),
+    )
+    op.create_table(
+        "series",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("prefix", sa.Text(), nullable=False),
+        sa.Column("last", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_series")),
+        sa.UniqueConstraint("prefix", name=op.f("uq_series_prefix")),
     )
     op.create_table(
         "shop",
@@ -148,9 +174,19 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("currency", sa.Text(), nullable=False),
         sa.Column("timezone", sa.Text(), nullable=False),
+        sa.Column("seller", sa.Text(), nullable=False),
         sa.Column("local_methods", sa.JSON(), nullable=False),
         sa.CheckConstraint("id = 1", name=op.f("ck_shop_only_one")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_shop")),
+    )
+    op.create_table(
+        "sign_in_links",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("email", sa.Text(), nullable=False),
+        sa.Column("secret", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sign_in_links")),
+        sa.UniqueConstraint("secret", name=op.f("uq_sign_in_links_secret")),
     )
     op.create_table(
         "staff",
@@ -166,6 +202,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_staff")),
         sa.UniqueConstraint("email", name=op.f("uq_staff_email")),
         sa.UniqueConstraint("session_key", name=op.f("uq_staff_session_key")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "subscribers",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("email", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("asked_at", sa.DateTime(), nullable=False),
+        sa.Column("confirmed_at", sa.DateTime(), nullable=True),
+        sa.Column("unsubscribed_at", sa.DateTime(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_subscribers")),
+        sa.UniqueConstraint("email", name=op.f("uq_subscribers_email")),
+        sqlite_autoincrement=True,
     )
     op.create_table(
         "attempts",
@@ -234,6 +283,19 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_declines_order_id"), ["order_id"], unique=False)
 
     op.create_table(
+        "files",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("product_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("stored_as", sa.Text(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(["product_id"], ["products.id"], name=op.f("fk_files_product_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_files")),
+    )
+    with op.batch_alter_table("files", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_files_product_id"), ["product_id"], unique=False)
+
+    op.create_table(
         "jobs",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
@@ -252,6 +314,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("key", name=op.f("uq_jobs_key")),
     )
     with op.batch_alter_table("jobs", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_jobs_kind_id"), ["kind", "id"], unique=False)
         batch_op.create_index(batch_op.f("ix_jobs_order_id"), ["order_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_jobs_state_run_at"), ["state", "run_at"], unique=False)
 
@@ -329,6 +392,7 @@ def upgrade() -> None:
         sa.Column("intent_id", sa.Text(), nullable=True),
         sa.Column("amount", sa.Integer(), nullable=False),
         sa.Column("currency", sa.Text(), nullable=False),
+        sa.Column("tax", sa.Integer(), nullable=True),
         sa.Column("method", sa.Text(), nullable=True),
         sa.Column("card_country", sa.Text(), nullable=True),
         sa.Column("dispute", sa.String(length=32), nullable=True),
@@ -431,3 +495,22 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_refunds_payment_id"), ["payment_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_refunds_state"), ["state"], unique=False)
         batch_op.create_index(batch_op.f("ix_refunds_unassigned"), ["unassigned"], unique=False)
+
+    op.create_table(
+        "receipts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Text(), nullable=False),
+        sa.Column("order_id", sa.Integer(), nullable=False),
+        sa.Column("refund_id", sa.Integer(), nullable=True),
+        sa.Column("seller", sa.Text(), nullable=False),
+        sa.Column("amount", sa.Integer(), nullable=False),
+        sa.Column("tax", sa.Integer(), nullable=True),
+        sa.Column("issued_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["order_id"], ["orders.id"], name=op.f("fk_receipts_order_id")),
+        sa.ForeignKeyConstraint(["refund_id"], ["refunds.id"], name=op.f("fk_receipts_refund_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_receipts")),
+        sa.UniqueConstraint("number", name=op.f("uq_receipts_number")),
+        sa.UniqueConstraint("refund_id", name=op.f("uq_receipts_refund_id")),
+    )
+    with op.batch_alter_table("receipts", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_receipts_order_id"), ["order_id"], unique=False)

@@ -7,10 +7,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from models import Attempt, Decline, Order, Payment, Refund
+from models import Attempt, Code, Decline, Order, Payment, Refund, Reservation
 from models.database import db
 from models.orders import Channel
-from models.states import UNPAID, RefundState
+from models.states import UNPAID, CodeState, RefundState
 from rules.verdict import Reason
 from services.context import settings
 
@@ -58,7 +58,7 @@ def counts_as_real() -> sa.ColumnElement[bool]:
     return Order.live.is_(True) if settings().live else sa.true()
 
 
-def takings(since: datetime) -> dict[str, int]:
+def takings(since: datetime, *conditions: sa.ColumnElement[bool]) -> dict[str, int]:
     """By currency: what was paid since then, less what has been refunded of it."""
     stands = Refund.state.not_in([RefundState.FAILED, RefundState.UNNEEDED])
     refunded = sa.select(sa.func.coalesce(sa.func.sum(Refund.amount), 0)).where(
@@ -73,7 +73,7 @@ def takings(since: datetime) -> dict[str, int]:
             Payment.amount > 0,
             counts_as_real(),
         )
-        .where(Payment.dispute.is_distinct_from("lost"))
+        .where(Payment.dispute.is_distinct_from("lost"), *conditions)
     )
     return {
         currency: int(total)
@@ -113,3 +113,26 @@ def funnels(since: datetime) -> list[Funnel]:
     for region, code, country, number in db.session.execute(declines.order_by(checkouts.desc())):
         by_region.setdefault(region, Funnel(region)).declines.append((code, country, number))
     return sorted(by_region.values(), key=lambda funnel: -funnel.started)
+
+
+def code_results(since: datetime) -> tuple[dict[str, int], dict[str, int]]:
+    """How many codes were sent and used since then, and the takings that they brought."""
+    sent = sa.select(sa.func.count()).where(Code.sent_by.is_not(None), Code.created_at >= since)
+    state = sa.case(
+        (Reservation.released_at.is_not(None), "Released"),
+        (Code.state == CodeState.REDEEMED, "Redeemed"),
+        else_="Reserved",
+    )
+    uses = (
+        sa.select(state.label("state"))
+        .join_from(Reservation, Code)
+        .where(Reservation.changed_at >= since)
+        .subquery()
+    )
+    counted: dict[str, int] = dict(
+        db.session.execute(sa.select(uses, sa.func.count()).group_by(uses.c.state)).all()
+    )
+    counts = {"Sent": db.session.scalars(sent).one()} | {
+        name: counted.get(name, 0) for name in ("Reserved", "Released", "Redeemed")
+    }
+    return counts, takings(since, Order.reservation.has())

@@ -10,15 +10,18 @@ from models import (
     Attempt,
     ClassDate,
     Code,
+    Job,
     Line,
     Order,
     Payment,
     ProductRow,
     Reservation,
+    Subscriber,
     TimelineEntry,
 )
+from models.jobs import JobKind
 from models.orders import Channel
-from models.states import CodeState, OrderState
+from models.states import CodeState, JobState, OrderState
 from rules.passes import as_printed, bare
 from services import dates, timeline
 from services.reports.listing import Query, matching
@@ -26,6 +29,7 @@ from services.reports.listing import Query, matching
 _RECENT = timedelta(days=7)
 _WITH_CONTENTS = (
     selectinload(Order.lines),
+    selectinload(Order.receipts),
     selectinload(Order.payments).selectinload(Payment.refunds),
 )
 
@@ -149,3 +153,25 @@ def _order_matching(search: str) -> sa.ColumnElement[bool]:
         Order.id.in_(sa.select(Attempt.order_id).where(at_stripe)),
         Order.id.in_(refunded),
     )
+
+
+def app_events(search: str, *, undelivered: bool) -> Query:
+    query = (
+        sa.select(Job)
+        .join(Job.order)
+        .where(Job.kind == JobKind.APP_EVENT)
+        .options(contains_eager(Job.order))
+    )
+    query = query.where(
+        matching(search, Order.public_id, Order.reference),
+        *[Job.state != JobState.DONE] * undelivered,
+    )
+    return Query(query.order_by(Job.id.desc()), Job.id)
+
+
+def subscribers(search: str, *, unsubscribed: bool) -> Query:
+    query = sa.select(Subscriber).where(
+        matching(search, Subscriber.email),
+        *[Subscriber.unsubscribed_at.is_not(None)] * unsubscribed,
+    )
+    return Query(query.order_by(Subscriber.id.desc()), Subscriber.id)

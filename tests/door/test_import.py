@@ -224,6 +224,7 @@ def bomb():
         (lambda: "Wer,Wie viele\nAnn,2", "No column has names"),
         (lambda: as_xlsx([["Name"], ["Ann"]], [["Name"], ["Bo"]]), "Several sheets"),
         (lambda: "", "empty"),
+        (lambda: "Name,Seats\nAnn\0,1\n" * 9, "NUL bytes|not text"),
         (lambda: b"PK\x03\x04 cut short", "not an XLSX workbook"),
         (lambda: "Name\n" + "Ann\n" * 50_001, "more than 50,000 rows"),
         (lambda: bytes(10_000_001), "larger than 10 MB"),

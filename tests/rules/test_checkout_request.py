@@ -17,6 +17,7 @@ TERMS = {
     "method": "card",
     "card_countries": ["IN"],
     "has_seats": False,
+    "stripe_tax": True,
     "success_url": "https://shop.example/thanks",
     "cancel_url": "https://shop.example/pricing",
     "card_check_url": "https://shop.example/checkout/card-check",

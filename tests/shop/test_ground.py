@@ -44,7 +44,7 @@ def test_every_form_post_needs_its_csrf_token(world):
     forms = [
         re.sub(r"<[^>]+>", "1", rule.rule)
         for rule in rules
-        if not rule.rule.startswith(("/api/", "/webhooks/"))
+        if not rule.rule.startswith(("/api/", "/webhooks/", "/offers/stop/"))
     ]
     assert "/checkout" in forms
     for path in forms:

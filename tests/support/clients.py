@@ -77,6 +77,7 @@ class Visitor:
         page = Page(
             self.client.open(url, method=method, headers=headers, buffered=True, **more), url
         )
+        page.response.request.input_stream.close()  # a large upload is spooled to a file
         stays_here = page.location and urlsplit(page.location).netloc in ("", "localhost")
         return self.get(page.location) if follow and stays_here else page
 

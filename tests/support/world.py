@@ -161,6 +161,9 @@ class World:
             result = db.session.execute(sa.text(statement), values)
             return [tuple(row) for row in result] if result.returns_rows else None
 
+    def dump(self):
+        return str([self.sql(f"SELECT * FROM {table}") for table in Order.metadata.tables])
+
     def concerns(self):
         with self.app.app_context():
             return [concern.kind for concern in attention.about_orders()]

@@ -1,0 +1,35 @@
+"""Export or erase one person."""
+
+import json
+
+from flask import Blueprint, Response, flash, redirect, request
+from flask.typing import ResponseReturnValue
+
+from blueprints import forms
+from blueprints.staff.access import who
+from rules.errors import invalid
+from rules.text import count
+from services import privacy
+
+blueprint = Blueprint("privacy", __name__)
+
+
+@blueprint.route("/privacy", methods=["GET", "POST"])
+def page() -> ResponseReturnValue:
+    with forms.showing_problems():
+        if forms.is_posted():
+            email = forms.read(forms.AddressForm).email
+            if "erase" not in request.form:
+                text = json.dumps(
+                    privacy.export(email, who()), indent=2, default=str, ensure_ascii=False
+                )
+                return Response(
+                    text,
+                    headers={"Content-Disposition": "attachment; filename=person.json"},
+                    mimetype="application/json",
+                )
+            if request.form.get("again", "").strip().lower() != email:
+                raise invalid("again", "To erase someone, type the same address here.")
+            flash(f"Erased, from {count(privacy.erase(email, who()), 'order')}.", "done")
+            return redirect(request.path, 303)
+    return forms.page("staff/privacy.html")
