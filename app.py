@@ -22,6 +22,8 @@ from blueprints import (
     orders,
     passes,
     pricing,
+    schedule,
+    seats,
     staff,
     webhooks,
 )
@@ -45,6 +47,8 @@ _AREAS = (
     passes,
     delivery,
     embed,
+    schedule,
+    seats,
     offers,
     health,
 )

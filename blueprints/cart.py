@@ -10,7 +10,6 @@ from blueprints.cart_cookie import CartCookie
 from blueprints.checkout_form import CheckoutForm
 from blueprints.errors import STATUSES
 from blueprints.layout import shop
-from rules.catalogue import Kind
 from rules.errors import CodeUnavailable, Invalid, NotFound, ShopError
 from rules.quote import MOST_SEATS_FOR_VISITORS
 from rules.text import clean_code
@@ -31,9 +30,9 @@ def add() -> ResponseReturnValue:
     cart = CartCookie.load()
     try:
         if ref := request.form.get("date"):
-            cart.set_seats(dates.get(ref).ref, _seats_wanted())
+            cart.set_seats(_first_session(ref), _seats_wanted())
         else:
-            cart.add_product(_digital(request.form.get("product", "")))
+            cart.add_product(_undated(request.form.get("product", "")))
     except Invalid as error:
         flash(str(error))
     cart.save()
@@ -46,12 +45,12 @@ def buy(name: str) -> ResponseReturnValue:
     cart, product = CartCookie.load(), shop().products.get(name)
     cart.code = clean_code(request.args.get("code", ""))[:64] or cart.code
     destination = url_for(".page")
-    if product and product.kind is Kind.CLASS:
+    if product and product.kind.has_dates:
         destination = url_for("pricing.product", slug=name)
     elif product:
         cart.add_product(name)
     else:
-        cart.set_seats(dates.get(name).ref, _seats_wanted())
+        cart.set_seats(_first_session(name), _seats_wanted())
     cart.save()
     return redirect(destination, 303)
 
@@ -90,7 +89,7 @@ def show(
         cart=cart,
         form=form,
         quote=priced and priced.quote,
-        dates=dates.get_all(cart.seats),
+        dates=dates.find_all(cart.seats),
         own=own,
         owned=accounts.entitlements(email=email) if (email := visitor.signed_in_email()) else [],
         advice=own and own.declines and explanations.after_decline(own.declines[-1], own),
@@ -113,9 +112,9 @@ def _drop_what_is_off_sale(cart: CartCookie) -> None:
         flash("Something in your cart is no longer on sale, so we took it out.")
 
 
-def _digital(slug: str) -> str:
+def _undated(slug: str) -> str:
     product = shop().products.get(slug)
-    if product is None or product.kind is not Kind.DIGITAL:
+    if product is None or product.kind.has_dates:
         raise NotFound("That product is not on sale.")
     return slug
 
@@ -125,3 +124,7 @@ def _seats_wanted() -> int:
     if seats < 1:
         raise Invalid("Choose one seat or more.")
     return seats
+
+
+def _first_session(ref: str) -> str:
+    return dates.sessions(dates.get(ref))[0].ref

@@ -53,7 +53,11 @@ def start() -> ResponseReturnValue:
 def to_payment(order: Order, method: str) -> Response:
     """To Stripe's page or, if the order needs or can have none, to its own."""
     try:
-        if order.state is OrderState.PENDING:
+        if order.channel is Channel.LINK and any(line.unaccepted for line in order.lines):
+            flash("Please answer the questions first.")
+        elif not order.total:
+            checkout.accept_free(order, BUYER)
+        elif order.state is OrderState.PENDING:
             return redirect(pages.open_page(order, method, BUYER), 303)
     except MethodUnavailable as error:
         flash(str(error))

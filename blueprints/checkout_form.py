@@ -8,8 +8,10 @@ from flask import request
 
 from blueprints import visitor
 from blueprints.cart_cookie import CartCookie
+from blueprints.questions import posted_answers
 from rules.quote import Item
 from rules.text import NAME_LENGTH, clean_code, clean_email, one_line
+from services import dates
 from services.quotes import Cart
 
 _LONGEST_CODE = 64
@@ -21,6 +23,7 @@ class CheckoutForm:
     email: str = ""
     name: str = ""
     attendees: dict[str, list[str]] = field(default_factory=dict)
+    answers: dict[str, list[dict[str, str]]] = field(default_factory=dict)
     wants_offers: bool = False
     errors: dict[str, str] = field(default_factory=dict)
 
@@ -30,6 +33,12 @@ class CheckoutForm:
         return cls(
             email=request.form.get("email", "").strip()[:_LONGEST_EMAIL],
             name=one_line(request.form.get("name", "")),
+            answers={
+                ref: [
+                    posted_answers(date.product, f"{ref}-{seat}") for seat in range(cart.seats[ref])
+                ]
+                for ref, date in dates.find_all(cart.seats).items()
+            },
             wants_offers="offers" in request.form,
             attendees={
                 ref: [one_line(name) for name in request.form.getlist(f"names-{ref}")[:seats]]
@@ -42,11 +51,12 @@ class CheckoutForm:
         """Filled in from the cart's last order, so that a second try needs no typing."""
         if cart.order is None:
             return cls(visitor.signed_in_email() or "")
-        attendees = defaultdict(list)
+        attendees, answers = defaultdict(list), defaultdict(list)
         for line in cart.order.lines:
             if line.date:
                 attendees[line.date.ref].append(line.attendee or "")
-        return cls(cart.order.email, cart.order.name or "", dict(attendees))
+                answers[line.date.ref].append(line.answers)
+        return cls(cart.order.email, cart.order.name or "", dict(attendees), dict(answers))
 
     @property
     def valid_email(self) -> str | None:
@@ -66,14 +76,18 @@ class CheckoutForm:
         for name, values in typed.items():
             if any(len(value) > NAME_LENGTH for value in values):
                 self.errors[name] = f"A name can have up to {NAME_LENGTH} characters."
+        for ref, date in dates.find_all(self.answers).items():
+            if any(
+                waiver not in seat for seat in self.answers[ref] for waiver in date.product.waivers
+            ):
+                self.errors[f"names-{ref}"] = "Each seat needs its box ticked."
         return not self.errors
 
     def cart(self, cart: CartCookie, *, with_code: bool = True) -> Cart:
         items = [Item(product=slug) for slug in cart.products]
         for ref, seats in cart.seats.items():
-            items.append(
-                Item(date=ref, seats=seats, names=tuple(self.attendees.get(ref, [])[:seats]))
-            )
+            names, answers = self.attendees.get(ref, [])[:seats], self.answers.get(ref, [])[:seats]
+            items.append(Item(None, ref, seats, tuple(names), tuple(answers)))
         return Cart(
             items,
             visitor.country(),

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from blueprints import forms
 from blueprints.layout import shop, shop_if_any
-from blueprints.orders import pass_of
+from blueprints.seats import pass_of
 from blueprints.staff import access, lists
 from blueprints.staff.access import back, who
 from gateways import clock

@@ -7,14 +7,13 @@ from flask import Blueprint, Response, flash, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from htmx_flask import request as htmx_request
 
-from blueprints import forms
 from blueprints.cart_cookie import CartCookie
 from blueprints.checkout import to_payment
-from models import Line, Order
+from models import Order
 from rules.errors import NotFound
 from rules.methods import CARD
 from rules.quote import MOST_ITEMS, MOST_SEATS_FOR_VISITORS
-from services import checkout, dates, desk, explanations, files, orders, passes, standing
+from services import checkout, dates, explanations, files, moves, orders, passes, standing
 from services.standing import Stage
 from services.timeline import BUYER
 
@@ -42,6 +41,7 @@ def render_order(order: Order) -> str:
         final=standing.is_final(order),
         version=_version(order),
         explain=explanations,
+        can_change=moves.is_in_window,
         files=files.for_order(order),
     )
 
@@ -77,13 +77,6 @@ def again(token: str) -> ResponseReturnValue:
     return redirect(url_for("cart.page"), 303)
 
 
-@blueprint.post("/passes/<code>/name")
-def name_seat(token: str, code: str) -> ResponseReturnValue:
-    desk.rename(pass_of(orders.by_token(token), code), forms.read(forms.NameForm).name, BUYER)
-    flash("The name is saved.", "done")
-    return redirect(url_for(".page", token=token), 303)
-
-
 @blueprint.get("/classes.ics")
 def calendar(token: str) -> Response:
     if not (order := orders.by_token(token)).passes:
@@ -95,9 +88,3 @@ def _version(order: Order) -> str:
     """Changes whenever the page would."""
     state = standing.stage_of(order), standing.is_final(order), len(order.timeline)
     return hashlib.sha256(repr(state).encode()).hexdigest()[:12]
-
-
-def pass_of(order: Order, code: str) -> Line:
-    if not (found := [line for line in order.passes if line.pass_code == code]):
-        raise NotFound("This order has no such pass.")
-    return found[0]

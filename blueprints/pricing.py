@@ -9,7 +9,7 @@ from werkzeug.wrappers import Response
 from blueprints import visitor
 from blueprints.cart_cookie import CartCookie
 from blueprints.layout import shop
-from rules.catalogue import Kind, Product
+from rules.catalogue import Product
 from rules.errors import NotFound
 from rules.money import to_major
 from rules.quote import MOST_SEATS_FOR_VISITORS
@@ -73,7 +73,7 @@ def _render(template: str, upcoming: list[dates.Availability], **values: Any) ->
 def _structured_data(product: Product, its_dates: list[dates.Availability]) -> dict[str, Any]:
     """Always at standard prices, which are what a crawler is shown."""
     url = absolute_url(url_for(".product", slug=product.slug))
-    available = product.kind is not Kind.CLASS or any(date.left for date in its_dates)
+    available = not product.kind.has_dates or any(date.left for date in its_dates)
     image = product.image and url_for(".product_image", slug=product.slug, image=product.image)
     return {
         "@context": "https://schema.org",

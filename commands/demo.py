@@ -108,6 +108,7 @@ def _stock(app: Flask, sandbox: "State", settings: Settings) -> None:
     password = random_code(4, 4).lower()
     with app.app_context():
         catalogue.apply(parse_toml(_CATALOGUE.read_bytes()))
+        catalogue.apply(parse_toml(_CATALOGUE.with_name("studio.toml").read_bytes()))
         History(sandbox).make(password)
         key = api_keys.create("demo")
     for old_mail in (settings.data_dir / "mail" / "new").iterdir():

@@ -9,6 +9,7 @@ from models.jobs import Job, Pulse
 from models.nurture import NurtureStep, Subscriber
 from models.orders import Line, Order, Seat, TimelineEntry
 from models.payments import Attempt, Decline, Payment, Refund
+from models.studio import Credit, Waiter, Wallet
 
 __all__ = [
     "ApiKey",
@@ -17,6 +18,7 @@ __all__ = [
     "ClassDate",
     "Code",
     "Counter",
+    "Credit",
     "Decline",
     "Job",
     "Line",
@@ -38,4 +40,6 @@ __all__ = [
     "Subscriber",
     "TimelineEntry",
     "Upload",
+    "Waiter",
+    "Wallet",
 ]

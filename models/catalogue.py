@@ -21,6 +21,8 @@ class Shop(Base):
     currency: Mapped[str]
     timezone: Mapped[str]
     seller: Mapped[str]
+    cancel_hours: Mapped[int | None]
+    cancel_gives: Mapped[str]
     local_methods: Mapped[list[str]]
 
 
@@ -55,6 +57,14 @@ class ProductRow(Base):
     on_sale: Mapped[bool]
     access_link: Mapped[str]
     image: Mapped[str | None]
+    venue: Mapped[str]
+    teacher: Mapped[str]
+    cutoff_minutes: Mapped[int]
+    questions: Mapped[list[str]]
+    waivers: Mapped[list[str]]
+    credits: Mapped[int | None]
+    valid_days: Mapped[int | None]
+    classes: Mapped[list[str]]
 
 
 class ClassDate(Base):
@@ -68,12 +78,31 @@ class ClassDate(Base):
     # Held and confirmed seats. Only services.seats changes it.
     taken: Mapped[int] = mapped_column(default=0)
     cancelled_at: Mapped[datetime | None]
+    reminded_at: Mapped[datetime | None]
+    revision: Mapped[int] = mapped_column(default=0)  # how often its time has changed
+    # Empty for its product's.
+    venue: Mapped[str] = mapped_column(default="")
+    teacher: Mapped[str] = mapped_column(default="")
 
     product: Mapped[ProductRow] = relationship(lazy="joined", innerjoin=True)
 
     @property
     def ends_at(self) -> datetime:
         return self.starts_at + timedelta(minutes=self.product.minutes or 0)
+
+    @property
+    def closes_at(self) -> datetime:
+        """The booking cut-off."""
+        return self.starts_at - timedelta(minutes=self.product.cutoff_minutes)
+
+    @property
+    def where(self) -> str:
+        return self.venue or self.product.venue
+
+    @property
+    def particulars(self) -> str:
+        teacher = self.teacher or self.product.teacher
+        return ", ".join(filter(None, [self.where, teacher and f"with {teacher}"]))
 
     def is_off(self, now: datetime) -> bool:
         return self.cancelled_at is not None or self.ends_at <= now

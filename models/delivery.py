@@ -28,6 +28,7 @@ class Receipt(Base):
     order_id: Mapped[int] = mapped_column(sa.ForeignKey("orders.id"), index=True)
     refund_id: Mapped[int | None] = mapped_column(sa.ForeignKey("refunds.id"), unique=True)
     seller: Mapped[str]  # as it was when this was issued
+    lines: Mapped[list[tuple[str, int]]] = mapped_column(sa.JSON)  # likewise: titles and amounts
     amount: Mapped[int]
     tax: Mapped[int | None]  # included in the amount. None if it was not worked out.
     issued_at: Mapped[datetime]

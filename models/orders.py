@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from models.codes import Reservation
     from models.delivery import Receipt
     from models.payments import Attempt, Decline, Payment
+    from models.studio import Wallet
 
 
 class Channel(StrEnum):
@@ -37,6 +38,7 @@ class Order(Base):
     state: Mapped[OrderState] = mapped_column(index=True)
     reason: Mapped[Reason | None]
     channel: Mapped[Channel]
+    is_offer: Mapped[bool] = mapped_column(default=False)  # to a party on the waitlist
     live: Mapped[bool]
 
     email: Mapped[str] = mapped_column(index=True)  # empty if staff were given none
@@ -59,6 +61,9 @@ class Order(Base):
     check_waived_by: Mapped[str | None]
     methods: Mapped[list[str]]
     has_seats: Mapped[bool]
+    # The cancellation terms that the buyer was shown.
+    cancel_hours: Mapped[int | None]
+    cancel_gives: Mapped[str | None]
     success_url: Mapped[str | None]
     cancel_url: Mapped[str | None]
 
@@ -136,6 +141,11 @@ class Line(Base):
     attendee: Mapped[str | None]
     list_amount: Mapped[int]
     amount: Mapped[int]
+    # How much of the amount has gone back as money, and how much became credit or was used as such.
+    refunded: Mapped[int] = mapped_column(default=0)
+    credited: Mapped[int] = mapped_column(default=0)
+    by_credit: Mapped[bool] = mapped_column(default=False)
+    answers: Mapped[dict[str, str]] = mapped_column(sa.JSON, default=dict)
     pass_code: Mapped[str | None] = mapped_column(unique=True)
     # From the system that it was imported from, as rules.passes.bare gives it.
     barcode: Mapped[str | None] = mapped_column(index=True)
@@ -144,6 +154,7 @@ class Line(Base):
 
     order: Mapped[Order] = relationship(back_populates="lines")
     product: Mapped[ProductRow] = relationship()
+    wallet: Mapped["Wallet | None"] = relationship(back_populates="line")
     seats: Mapped[list["Seat"]] = relationship(
         back_populates="line", order_by="Seat.id", lazy="selectin"
     )
@@ -151,6 +162,14 @@ class Line(Base):
     @property
     def is_valid(self) -> bool:
         return self.granted_at is not None and self.voided_at is None
+
+    @property
+    def unaccepted(self) -> list[str]:
+        return (
+            [waiver for waiver in self.product.waivers if not self.answers.get(waiver)]
+            if self.seats
+            else []
+        )
 
     @property
     def booked_seats(self) -> list["Seat"]:
@@ -194,6 +213,8 @@ class Happening(StrEnum):
     DISPUTE = "dispute"
     MAIL_SENT = "mail_sent"
     HOLD_EXTENDED = "hold_extended"
+    MOVED = "moved"
+    CREDITED = "credited"
     ADMITTED = "admitted"
     ADMISSION_UNDONE = "admission_undone"
     STAFF_ACTION = "staff_action"

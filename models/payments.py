@@ -148,6 +148,8 @@ class Refund(Base):
     # How much of a refund made in Stripe's dashboard is not yet matched to seats or products.
     unassigned: Mapped[int] = mapped_column(default=0, index=True)
     failure: Mapped[str | None]
+    # Another email tells the buyer of it.
+    quiet: Mapped[bool] = mapped_column(default=False)
     # When staff dealt with its failure.
     mended_at: Mapped[datetime | None]
     server_errors: Mapped[int] = mapped_column(default=0)

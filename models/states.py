@@ -33,6 +33,19 @@ class CodeState(StrEnum):
     EXPIRED = "expired"
 
 
+class CreditState(StrEnum):
+    AVAILABLE = "available"
+    RESERVED = "reserved"
+    SPENT = "spent"
+    REVOKED = "revoked"
+
+
+class WaitState(StrEnum):
+    WAITING = "waiting"
+    OFFERED = "offered"  # its order says what came of that
+    CLOSED = "closed"
+
+
 class AttemptState(StrEnum):
     CREATING = "creating"  # Stripe has been asked for the page, and nobody has seen it
     OPEN = "open"
@@ -81,6 +94,12 @@ MOVES: Mapping[type[StrEnum], Mapping[str, Set[str]]] = {
         "available": {"reserved", "expired"},
         "reserved": {"available", "redeemed"},
     },
+    CreditState: {
+        "available": {"reserved", "revoked"},
+        "reserved": {"available", "spent"},
+        "spent": {"available"},  # its seat was cancelled
+    },
+    WaitState: {"waiting": {"offered", "closed"}},
     AttemptState: {
         "creating": {"open", "processing", "decided", "closed"},
         "open": {"closing", "processing", "decided", "closed"},

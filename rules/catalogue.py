@@ -20,6 +20,12 @@ _DISCOUNTED_BELOW = Fraction(9, 10)
 class Kind(StrEnum):
     DIGITAL = "digital"
     CLASS = "class"
+    COURSE = "course"  # one purchase is a seat on each of its dates
+    PACK = "pack"  # credits for classes
+
+    @property
+    def has_dates(self) -> bool:
+        return self in (Kind.CLASS, Kind.COURSE)
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,14 @@ class Product:
     on_sale: bool
     access_link: str
     image: str | None
+    venue: str
+    teacher: str
+    cutoff_minutes: int
+    questions: list[str]
+    waivers: list[str]
+    credits: int | None
+    valid_days: int | None
+    classes: list[str]
 
 
 @dataclass(frozen=True)
@@ -68,6 +82,9 @@ class Catalogue:
     products: Mapping[str, Product]
     seller: str = ""
     sends_offers: bool = False
+    # Until how long before a class its buyer may move or cancel it. None if they may not.
+    cancel_hours: int | None = None
+    cancel_gives: str = "refund"
 
     @cached_property
     def on_sale(self) -> list[Product]:

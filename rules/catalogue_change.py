@@ -9,17 +9,27 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ValidationError
 
+from rules import repeats
 from rules.catalogue import STANDARD, Catalogue, Kind, Product, Region
 from rules.catalogue_file import CatalogueFile, ProductEntry, RegionEntry
-from rules.errors import FieldsInvalid
+from rules.errors import FieldsInvalid, invalid
 from rules.methods import LOCAL_METHODS
 from rules.money import LARGEST_AMOUNT, show, smallest_amount, to_minor
 from rules.text import problems_in
 
 _USUAL_MINUTES = 60
+_MOST_DATES = 10_000
 # These may have been typed into the dashboard, so a file that leaves them out does not clear them.
-_SHOP_DETAILS = ("seller",)
-_PRODUCT_DETAILS = ("description", "access_link")
+_SHOP_DETAILS = ("seller", "cancel_hours", "cancel_gives")
+_PRODUCT_DETAILS = (
+    "description",
+    "access_link",
+    "venue",
+    "teacher",
+    "cutoff_minutes",
+    "questions",
+    "waivers",
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,8 @@ class DateChange:
     product: str
     starts_at: datetime
     capacity: int
+    details: dict[str, str]  # its own venue and teacher, where the file states them
+    repeated: bool
 
 
 @dataclass(frozen=True)
@@ -36,6 +48,8 @@ class Change:
     catalogue: Catalogue
     dates: list[DateChange]
     left_alone: list[str]
+    # (place, product, start) of each day that a repeat skips
+    skipped: list[tuple[str, str, datetime]]
 
 
 def plan(document: Mapping[str, Any], current: Catalogue | None) -> Change:
@@ -80,6 +94,7 @@ class _Planner:
         left_alone = [f"regions.{slug}" for slug in regions if slug not in self.file.regions]
         left_alone += [f"products.{slug}" for slug in products if slug not in self.file.products]
         dates = self._dates()
+        self._check_packs(products)
         self._check_methods("shop", catalogue.standard)
         self._check_countries(regions.values())
         self._check_currency_changes(catalogue, left_alone)
@@ -87,7 +102,7 @@ class _Planner:
             self._check_prices(catalogue)
         if self.problems:
             raise FieldsInvalid(self.problems)
-        return Change(catalogue, dates, left_alone)
+        return Change(catalogue, dates, left_alone, self._skipped())
 
     def _refuse(self, place: str, problem: str) -> None:
         self.problems.append((place, problem))
@@ -129,10 +144,23 @@ class _Planner:
 
     def _product(self, slug: str, entry: ProductEntry, regions: Mapping[str, Region]) -> Product:
         place = f"products.{slug}"
-        digital = entry.kind is Kind.DIGITAL
-        regional = digital if entry.regional is None else entry.regional
-        if digital and (entry.dates or entry.minutes):
-            self._refuse(f"{place}.kind", "only a class has dates and minutes")
+        regional = entry.kind is Kind.DIGITAL if entry.regional is None else entry.regional
+        if not entry.kind.has_dates and (entry.dates or entry.repeats or entry.minutes):
+            self._refuse(f"{place}.kind", "only a class or a course has dates and minutes")
+        for key in ("credits", "valid_days", "classes"):
+            if bool(getattr(entry, key)) != (entry.kind is Kind.PACK):
+                self._refuse(
+                    f"{place}.{key}",
+                    "is required" if entry.kind is Kind.PACK else "only a pack has this",
+                )
+        if (
+            entry.kind is Kind.COURSE
+            and len(
+                {each.capacity for each in entry.dates} | {each.capacity for each in entry.repeats}
+            )
+            > 1
+        ):
+            self._refuse(f"{place}.dates", "a course has the same capacity on every date")
         if (before := self.before.products.get(slug)) and before.kind is not entry.kind:
             self._refuse(f"{place}.kind", "cannot change; add a new product instead")
         if entry.prices and not regional:
@@ -152,20 +180,55 @@ class _Planner:
                 if region in regions
             },
             regional=regional,
-            minutes=None if digital else entry.minutes or _USUAL_MINUTES,
+            minutes=entry.minutes or _USUAL_MINUTES if entry.kind.has_dates else None,
+            credits=entry.credits,
+            valid_days=entry.valid_days,
+            classes=entry.classes,
             on_sale=entry.on_sale,
         )
 
     def _dates(self) -> list[DateChange]:
         dates: dict[str, DateChange] = {}
         for slug, product in self.file.products.items():
-            for index, entry in enumerate(product.dates):
-                place = f"products.{slug}.dates[{index}]"
+            listed = [(f"dates[{index}]", entry) for index, entry in enumerate(product.dates)]
+            made = [
+                (f"repeats[{index}]", entry)
+                for index, entry in repeats.expand(slug, product.repeats)
+            ]
+            for where, entry in listed + made:
+                place, repeated = f"products.{slug}.{where}", where.startswith("repeats")
                 if entry.ref in dates:
                     self._refuse(f"{place}.ref", f"{entry.ref} is also {dates[entry.ref].place}")
-                starts_at = self._moment(f"{place}.starts", entry.starts)
-                dates[entry.ref] = DateChange(place, entry.ref, slug, starts_at, entry.capacity)
+                starts_at = self._moment(
+                    f"{place}.{'time' if repeated else 'starts'}", entry.starts
+                )
+                details = entry.model_dump(include={"venue", "teacher"}, exclude_unset=True)
+                dates[entry.ref] = DateChange(
+                    place, entry.ref, slug, starts_at, entry.capacity, details, repeated
+                )
+            if len(dates) > _MOST_DATES:
+                raise invalid(
+                    f"products.{slug}", f"one file can have at most {_MOST_DATES:,} dates"
+                )
         return list(dates.values())
+
+    def _skipped(self) -> list[tuple[str, str, datetime]]:
+        return [
+            (
+                f"products.{slug}.repeats[{index}].skip",
+                slug,
+                starts.replace(tzinfo=self.shop.timezone),
+            )
+            for slug, product in self.file.products.items()
+            for index, repeat in enumerate(product.repeats)
+            for starts in repeats.skipped(repeat)
+        ]
+
+    def _check_packs(self, products: Mapping[str, Product]) -> None:
+        for pack in products.values():
+            for slug in pack.classes:
+                if slug not in products or products[slug].kind is not Kind.CLASS:
+                    self._refuse(f"products.{pack.slug}.classes", f"{slug} is not a class")
 
     def _moment(self, place: str, starts: datetime) -> datetime:
         if starts.tzinfo is None:
@@ -173,7 +236,7 @@ class _Planner:
             if starts.utcoffset() != starts.replace(fold=1).utcoffset():
                 self._refuse(
                     place,
-                    f"the clocks change at this time in {self.shop.timezone}; "
+                    f"the clocks change at {starts:%H:%M on %Y-%m-%d} in {self.shop.timezone}; "
                     "choose another time, or add an offset such as +01:00",
                 )
         return starts.astimezone(UTC)

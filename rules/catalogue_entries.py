@@ -12,6 +12,8 @@ def entry_of_shop(shop: Catalogue) -> dict[str, Any]:
         "currency": shop.currency,
         "timezone": shop.timezone.key,
         "seller": shop.seller,
+        "cancel_hours": shop.cancel_hours,
+        "cancel_gives": shop.cancel_gives,
         "local_methods": list(shop.local_methods),
     }
 

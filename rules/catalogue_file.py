@@ -2,12 +2,21 @@
 
 import re
 import tomllib
-from datetime import datetime
+from datetime import date, datetime, time
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, Strict
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    Strict,
+    ValidationInfo,
+    field_validator,
+)
 
 from rules.catalogue import Kind
 from rules.countries import known_country
@@ -18,6 +27,8 @@ from rules.return_urls import origin_of
 from rules.text import Name
 
 LARGEST_FILE = 1_000_000
+WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_LONGEST_REPEAT_DAYS = 3 * 366
 
 
 def parse_toml(content: bytes) -> dict[str, Any]:
@@ -71,6 +82,29 @@ def _link(text: str) -> str:
     return text
 
 
+def _weekday(text: str) -> str:
+    names = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+    if len(day := text.lower()) < 3 or not any(name.startswith(day) for name in names):
+        raise ValueError(f"{text!r} is not one of {', '.join(WEEKDAYS)}")
+    return day[:3]
+
+
+def _day(value: object) -> object:
+    if isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", value.strip()):
+        value = date.fromisoformat(value.strip())
+    if type(value) is not date or not 2000 <= value.year <= 2200:
+        raise ValueError("give a day as year-month-day, such as 2030-03-26")
+    return value
+
+
+def _time(value: object) -> object:
+    if isinstance(value, str) and re.fullmatch(r"\d?\d:\d\d(:\d\d)?", value.strip()):
+        value = time.fromisoformat(":".join(part.zfill(2) for part in value.strip().split(":")))
+    if not isinstance(value, time):
+        raise ValueError("give a time on the 24-hour clock, such as 18:00:00")
+    return value
+
+
 def _plain_number(value: object) -> object:
     # "1,500" is 1500 to some and 1.5 to others, so it is refused, not guessed.
     if isinstance(value, str) and not re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)", value.strip()):
@@ -98,6 +132,12 @@ Positive = Annotated[Number, Field(gt=0)]
 Count = Annotated[int, Field(ge=0, le=100_000), BeforeValidator(_plain_number)]
 
 
+Day = Annotated[date, BeforeValidator(_day)]
+Questions = Annotated[
+    list[Annotated[str, Field(min_length=1, max_length=1000)]], Field(max_length=10)
+]
+
+
 class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
@@ -108,6 +148,8 @@ class ShopEntry(_Table):
     timezone: Annotated[str, AfterValidator(_timezone)]
     local_methods: Methods = []
     seller: Annotated[str, Field(max_length=1000)] = ""
+    cancel_hours: Count | None = None
+    cancel_gives: Literal["refund", "credit"] = "refund"
 
 
 class RegionEntry(_Table):
@@ -126,6 +168,26 @@ class DateEntry(_Table):
     ref: Slug
     starts: Annotated[datetime, Strict(), BeforeValidator(_date_and_time)]
     capacity: Count
+    venue: Name = ""
+    teacher: Name = ""
+
+
+class RepeatEntry(_Table):
+    weekdays: Annotated[list[Annotated[str, AfterValidator(_weekday)]], Field(min_length=1)]
+    time: Annotated[time, BeforeValidator(_time)]
+    first: Day = Field(alias="from")
+    until: Day
+    skip: list[Day] = []
+    capacity: Count
+    venue: Name = ""
+    teacher: Name = ""
+
+    @field_validator("until")
+    @classmethod
+    def _follows_the_start(cls, until: date, known: ValidationInfo) -> date:
+        if not 0 <= (until - known.data.get("first", until)).days <= _LONGEST_REPEAT_DAYS:
+            raise ValueError("must be on or after the first day, and within three years of it")
+        return until
 
 
 class ProductEntry(_Table):
@@ -139,6 +201,15 @@ class ProductEntry(_Table):
     access_link: Annotated[str, Field(max_length=2000), AfterValidator(_link)] = ""
     minutes: Annotated[Count, Field(gt=0)] | None = None
     dates: list[DateEntry] = []
+    repeats: Annotated[list[RepeatEntry], Field(max_length=30)] = []
+    venue: Name = ""
+    teacher: Name = ""
+    cutoff_minutes: Count = 0
+    questions: Questions = []
+    waivers: Questions = []
+    credits: Annotated[Count, Field(gt=0, le=500)] | None = None
+    valid_days: Annotated[Count, Field(gt=0, le=3650)] | None = None
+    classes: list[str] = []
 
 
 class CatalogueFile(_Table):

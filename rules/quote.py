@@ -2,10 +2,11 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import zip_longest
 
-from rules.catalogue import Catalogue, Kind, Product, Region
+from rules.catalogue import Catalogue, Price, Product, Region
 from rules.errors import CodeUnavailable, Invalid, NotFound
 from rules.methods import CARD, LOCAL_METHODS
 from rules.money import LARGEST_AMOUNT, round_half_up, show, smallest_amount, spread
@@ -23,6 +24,7 @@ class Item:
     date: str | None = None
     seats: int = 1
     names: tuple[str, ...] = ()
+    answers: tuple[Mapping[str, str], ...] = ()  # for each seat, by question
 
 
 @dataclass(frozen=True)
@@ -34,14 +36,25 @@ class Discount:
 
 
 @dataclass(frozen=True)
+class Credits:
+    """Typed where a code is. Each pays for one seat in one of these classes."""
+
+    code: str
+    number: int
+    classes: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Unit:
     """One copy of a digital product, or one seat."""
 
     product: Product
     date: str | None
     attendee: str | None
-    list_amount: int
-    amount: int
+    answers: Mapping[str, str]
+    list_amount: int = 0
+    amount: int = 0
+    by_credit: bool = False
 
 
 @dataclass(frozen=True)
@@ -90,34 +103,38 @@ def make_quote(
     region: Region,
     items: Sequence[Item],
     classes: Mapping[str, str],
-    discount: Discount | None = None,
+    discount: Discount | Credits | None = None,
     *,
     by_hand: bool = False,
 ) -> Quote:
-    """`classes` gives the product of each date among the items."""
+    """`classes` gives the product of each date among the items. `by_hand` is of the region."""
     wanted = _units_wanted(catalogue, items, classes)
-    regional = [product.regional for product, _, _ in wanted]
+    regional = [unit.product.regional for unit in wanted]
     priced_in = region if all(regional) else catalogue.standard
-    prices = [catalogue.price(product, priced_in) for product, _, _ in wanted]
-    # Picked by hand, even an undiscounted price may be under the visitor's own.
+    prices = [catalogue.price(unit.product, priced_in) for unit in wanted]
+    covered = _covered(wanted, prices, discount) if isinstance(discount, Credits) else set()
+    payable = [0 if index in covered else price.amount for index, price in enumerate(prices)]
+    # In a region picked by hand, even an undiscounted price may be under the visitor's own.
+    picked = by_hand and all(regional)
     card_check = any(
-        price.discounted or (by_hand and price.amount and all(regional)) for price in prices
+        owed and (price.discounted or picked) for owed, price in zip(payable, prices, strict=True)
     )
-    listed = [price.amount for price in prices]
-    total = _after_discount(sum(listed), priced_in.currency, discount)
-    if discount and card_check and not total and discount.percent != 100:
-        raise CodeUnavailable(
-            "That code covers the whole regional price, which leaves no payment to check the "
-            "country by. Add something to the cart, or choose standard prices."
+    off = discount if isinstance(discount, Discount) else None
+    total = _after_discount(sum(payable), priced_in.currency, off)
+    _check_total(total, priced_in.currency, card_check and not (off and off.percent == 100))
+    amounts = spread(total, payable, smallest_amount(priced_in.currency))
+    units = (
+        replace(
+            unit,
+            list_amount=prices[index].amount,
+            amount=amounts[index],
+            by_credit=index in covered,
         )
-    if total > LARGEST_AMOUNT:
-        raise Invalid(f"{show(total, priced_in.currency)} is more than one payment can be.")
-    amounts = spread(total, listed, smallest_amount(priced_in.currency))
+        for index, unit in enumerate(wanted)
+    )
     return Quote(
         region=priced_in,
-        units=tuple(
-            Unit(*unit, *pair) for unit, *pair in zip(wanted, listed, amounts, strict=True)
-        ),
+        units=tuple(units),
         code=discount.code if discount else None,
         card_countries=priced_in.countries if card_check else (),
         mixed=any(regional) and priced_in != region,
@@ -126,28 +143,56 @@ def make_quote(
 
 def _units_wanted(
     catalogue: Catalogue, items: Sequence[Item], classes: Mapping[str, str]
-) -> list[tuple[Product, str | None, str | None]]:
+) -> list[Unit]:
     if not 1 <= len(items) <= MOST_ITEMS:
         raise Invalid(f"An order has from 1 to {MOST_ITEMS} items.")
     if sum(item.seats for item in items if item.date) > MOST_SEATS:
         raise Invalid(f"An order has at most {MOST_SEATS} seats.")
-    units: list[tuple[Product, str | None, str | None]] = []
+    units: list[Unit] = []
     for item in items:
         product = catalogue.products.get(classes[item.date] if item.date else item.product or "")
         if product is None or not product.on_sale:
             raise NotFound(f"{item.product or item.date} is not on sale.")
         if item.date:
-            if len(item.names) > item.seats:
-                raise Invalid(f"{item.date} has more names than seats.")
-            names = [*item.names, *[""] * (item.seats - len(item.names))]
-            units += [(product, item.date, name or None) for name in names]
-        elif product.kind is Kind.CLASS:
+            units += _seats(product, item)
+        elif product.kind.has_dates:
             raise Invalid(f"{product.name} is a class: choose one of its dates.")
-        elif (product, None, None) in units:
+        elif item.seats > 1 or item.names:
+            raise Invalid(f"{product.name} has no seats or names.")
+        elif any(unit.product is product for unit in units):
             raise Invalid(f"{product.name} is in the order twice, and one copy is all it takes.")
         else:
-            units.append((product, None, None))
+            units.append(Unit(product, None, None, {}))
     return units
+
+
+def _seats(product: Product, item: Item) -> list[Unit]:
+    if max(len(item.names), len(item.answers)) > item.seats:
+        raise Invalid(f"{item.date} has more names than seats.")
+    seats = zip_longest(range(item.seats), item.names, item.answers)
+    return [Unit(product, item.date, name or None, answers or {}) for _, name, answers in seats]
+
+
+def _covered(units: Sequence[Unit], prices: Sequence[Price], credits: Credits) -> set[int]:
+    """The dearest seats that the credits are good for."""
+    eligible = [
+        index
+        for index, unit in enumerate(units)
+        if unit.product.slug in credits.classes and prices[index].amount
+    ]
+    if not eligible:
+        raise CodeUnavailable("Those credits are not for anything in this cart.")
+    return set(sorted(eligible, key=lambda index: -prices[index].amount)[: credits.number])
+
+
+def _check_total(total: int, currency: str, needs_a_payment: bool) -> None:
+    if needs_a_payment and not total:
+        raise CodeUnavailable(
+            "That code covers the whole regional price, which leaves no payment to check the "
+            "country by. Add something to the cart, or choose standard prices."
+        )
+    if total > LARGEST_AMOUNT:
+        raise Invalid(f"{show(total, currency)} is more than one payment can be.")
 
 
 def _after_discount(subtotal: int, currency: str, discount: Discount | None) -> int:

@@ -101,6 +101,7 @@ def _jobs() -> Iterator[Concern]:
 _OTHER_JOBS = {
     JobKind.REFUND: ("stuck refund", "Sending a refund"),
     JobKind.APP_EVENT: ("your app", "An event for your app"),
+    JobKind.CANCEL_DATE: ("cancelled date", "Cancelling a date"),
     JobKind.IMPORT: ("import", "An import"),
 }
 

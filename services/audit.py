@@ -13,6 +13,7 @@ from models import (
     Attempt,
     ClassDate,
     Code,
+    Credit,
     Job,
     Line,
     Order,
@@ -25,7 +26,16 @@ from models import (
 from models.database import db
 from models.jobs import JobKind
 from models.orders import Channel, Happening
-from models.states import UNPAID, CodeState, OrderState, PaymentState, RefundState, SeatState
+from models.states import (
+    UNPAID,
+    CodeState,
+    CreditState,
+    JobState,
+    OrderState,
+    PaymentState,
+    RefundState,
+    SeatState,
+)
 from rules.verdict import proves_country
 
 _SOLD = (OrderState.PAID, OrderState.REFUNDED)
@@ -91,7 +101,8 @@ def _money() -> Findings:
         "has a refused payment that is not being returned",
         Order.payments.any(sa.and_(~_KEPT, unreturned, ~watched)),
     )
-    voided = _sum(Line.amount, Line.order_id == Payment.order_id, Line.voided_at.is_not(None))
+    owed = sa.case((Line.voided_at.is_(None), Line.refunded), else_=Line.amount - Line.credited)
+    voided = _sum(owed, Line.order_id == Payment.order_id, of=Line)
     yield from _orders(
         "keeps money for something that it has voided",
         Order.payments.any(sa.and_(_KEPT, ours, sent < voided)),
@@ -152,6 +163,30 @@ def _codes() -> Findings:
             yield f"code {code}", detail
 
 
+def _credits() -> Findings:
+    def with_credit(state: CreditState) -> sa.ColumnElement[bool]:
+        return sa.exists().where(Credit.line_id == Line.id, Credit.state == state)
+
+    reserved, spent = with_credit(CreditState.RESERVED), with_credit(CreditState.SPENT)
+    in_checkout = Order.state.in_([*UNPAID, OrderState.SETTLING])
+    yield from _orders(
+        "has a seat on credit with none reserved",
+        in_checkout,
+        Order.lines.any(sa.and_(Line.by_credit, ~reserved)),
+    )
+    yield from _orders(
+        "keeps a credit reserved after its checkout", ~in_checkout, Order.lines.any(reserved)
+    )
+    yield from _orders(
+        "has a seat on credit with none spent, or the reverse",
+        Order.lines.any(sa.and_(Line.by_credit, _VALID) != spent),
+    )
+    yield from _orders(
+        "kept money for a credit that it never gave",
+        Order.lines.any(sa.and_(Line.credited > 0, ~Line.wallet.has())),
+    )
+
+
 def _once() -> Findings:
     sold = Order.state.in_(_SOLD)
     grants = _count(TimelineEntry.order_id == Order.id, TimelineEntry.what == Happening.PAID)
@@ -174,7 +209,17 @@ def _once() -> Findings:
 
 def _rosters() -> Findings:
     on_roster = Seat.state == SeatState.CONFIRMED
-    yield from _orders("has a paid seat that is on no roster", _has_seat(~on_roster, _VALID))
+    yield from _orders(
+        "has a paid seat that is on no roster",
+        _has_seat(sa.and_(~on_roster, Seat.date.has(cancelled_at=None)), _VALID),
+    )
+    being_cancelled = sa.exists().where(
+        Job.kind == JobKind.CANCEL_DATE, Job.state == JobState.WAITING
+    )
+    called_off = sa.and_(on_roster, Seat.date.has(ClassDate.cancelled_at.is_not(None)))
+    yield from _orders(
+        "still has a seat on a cancelled date", _has_seat(called_off), ~being_cancelled
+    )
     yield from _orders("has a seat on a roster that is not paid for", _has_seat(on_roster, ~_VALID))
 
 
@@ -184,6 +229,7 @@ _CHECKS: dict[str, Callable[[], Iterable[tuple[str, str]]]] = {
     "region": _regions,
     "amount": _amounts,
     "code": _codes,
+    "credit": _credits,
     "once": _once,
     "roster": _rosters,
 }
@@ -204,6 +250,6 @@ def _count(*conditions: sa.ColumnElement[bool]) -> sa.ScalarSelect[int]:
     return sa.select(sa.func.count()).where(*conditions).scalar_subquery()
 
 
-def _sum(column: Any, *conditions: sa.ColumnElement[bool]) -> sa.ScalarSelect[int]:
+def _sum(column: Any, *conditions: sa.ColumnElement[bool], of: Any = None) -> sa.ScalarSelect[int]:
     total = sa.select(sa.func.coalesce(sa.func.sum(column), 0)).where(*conditions)
-    return total.correlate_except(column.class_).scalar_subquery()
+    return total.correlate_except(of or column.class_).scalar_subquery()

@@ -8,13 +8,12 @@ from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from models import ClassDate, NurtureStep, ProductRow, RegionRow, Shop
+from models import NurtureStep, ProductRow, RegionRow, Shop
 from models.database import db, rows_changed, transaction
 from rules.catalogue import Catalogue, Product, Region
-from rules.catalogue_change import Change, DateChange, plan
-from rules.errors import FieldsInvalid, NotFound, NotSetUp
-from rules.text import count
-from services import timeline
+from rules.catalogue_change import Change, plan
+from rules.errors import NotFound, NotSetUp
+from services import schedule, timeline
 from services.context import context
 
 
@@ -48,7 +47,7 @@ def apply(
         change = plan(document, _read() if shop else None)
         _write_shop(shop or Shop(id=1, public_id=secrets.token_hex(8)), change.catalogue)
         _write_regions(change.catalogue)
-        _write_dates(change.dates, _write_products(change.catalogue))
+        schedule.write(change, _write_products(change.catalogue))
         timeline.note(who, what)
     return change
 
@@ -74,6 +73,8 @@ def _read() -> Catalogue:
     return Catalogue(
         name=shop.name,
         seller=shop.seller,
+        cancel_hours=shop.cancel_hours,
+        cancel_gives=shop.cancel_gives,
         sends_offers=bool(db.session.scalar(sa.select(NurtureStep.id).limit(1))),
         currency=shop.currency,
         timezone=ZoneInfo(shop.timezone),
@@ -107,6 +108,7 @@ def _write_shop(shop: Shop, catalogue: Catalogue) -> None:
     shop.name, shop.currency = catalogue.name, catalogue.currency
     shop.timezone, shop.local_methods = catalogue.timezone.key, list(catalogue.local_methods)
     shop.seller = catalogue.seller
+    shop.cancel_hours, shop.cancel_gives = catalogue.cancel_hours, catalogue.cancel_gives
     db.session.add(shop)
 
 
@@ -130,25 +132,3 @@ def _write_products(catalogue: Catalogue) -> dict[str, ProductRow]:
             setattr(row, field, value)
         db.session.add(row)
     return rows
-
-
-def _write_dates(dates: list[DateChange], products: Mapping[str, ProductRow]) -> None:
-    named = sa.select(ClassDate).where(ClassDate.ref.in_([date.ref for date in dates]))
-    locked = named.order_by(ClassDate.id).with_for_update(of=ClassDate, key_share=True)
-    rows = {row.ref: row for row in db.session.scalars(locked)}
-    problems = [found for date in dates if (found := _clash(date, rows.get(date.ref)))]
-    if problems:
-        raise FieldsInvalid(problems)
-    for date in dates:
-        row = rows.get(date.ref) or ClassDate(ref=date.ref, product=products[date.product])
-        row.starts_at, row.capacity = date.starts_at, date.capacity
-        db.session.add(row)
-
-
-def _clash(date: DateChange, row: ClassDate | None) -> tuple[str, str] | None:
-    if row and row.product.slug != date.product:
-        return f"{date.place}.ref", f"{date.ref} is already a date of {row.product.slug}"
-    if row and date.capacity < row.taken:
-        taken = count(row.taken, "seat")
-        return f"{date.place}.capacity", f"{date.capacity} is under the {taken} taken on {date.ref}"
-    return None

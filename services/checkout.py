@@ -14,7 +14,7 @@ from rules.money import show
 from rules.quote import MOST_SEATS_FOR_VISITORS, Quote
 from rules.verdict import Reason
 from services import orders, pages, quotes, timeline
-from services.placing import Buyer, place
+from services.placing import Buyer, pay_without_stripe, place
 from services.quotes import Cart, Priced
 from services.settle import settle
 from services.timeline import BUYER
@@ -62,6 +62,12 @@ def for_seller(cart: Cart, buyer: Buyer, method: str, who: str) -> Order:
         raise
 
 
+def accept_free(order: Order, who: str) -> None:
+    with orders.locked(order):
+        if order.state is OrderState.PENDING and not order.total and clock.now() < order.deadline:
+            pay_without_stripe(order, who)
+
+
 def withdraw(order: Order, who: str) -> None:
     """Cancel an unpaid order. If its page turns out to be paid, the sale stands."""
     pages.retire_live(order, who)
@@ -104,14 +110,14 @@ def _update_details(order: Order, quote: Quote, buyer: Buyer) -> None:
     """The cart is the same, but the buyer may have come back to mend a name or an address."""
     attendees = defaultdict(list)
     for unit in quote.units:
-        attendees[unit.date].append(unit.attendee)
+        attendees[unit.date].append((unit.attendee, dict(unit.answers)))
     with orders.locked(order):
         if order.state is not OrderState.PENDING:
             return
         before = order.email, order.name, [line.attendee for line in order.lines]
         order.email, order.name = buyer.email, buyer.name
         for line in order.lines:
-            line.attendee = attendees[line.date.ref if line.date else None].pop(0)
+            line.attendee, line.answers = attendees[line.date.ref if line.date else None].pop(0)
         if before != (order.email, order.name, [line.attendee for line in order.lines]):
             timeline.record(order, Happening.DETAILS_CHANGED, BUYER)
 

@@ -17,6 +17,7 @@ from rules.quote import Discount
 from rules.text import clean_code, random_code
 from rules.verdict import Reason
 from services import timeline
+from services.credits import WALLET_PREFIX
 
 _WHY_NOT = {
     CodeState.RESERVED: (
@@ -130,6 +131,8 @@ def check(discount: Discount) -> None:
         raise invalid("code", "A code is up to 64 letters, digits, hyphens and underscores.")
     if (discount.percent is None) == (discount.amount is None):
         raise invalid("percent", "Give either a percent, or an amount and its currency.")
+    if discount.code and discount.code.startswith(WALLET_PREFIX):
+        raise invalid("code", f"Codes that start with {WALLET_PREFIX} are kept for class credits.")
     if discount.percent is not None and not 1 <= discount.percent <= 100:
         raise invalid("percent", "A percent is from 1 to 100.")
     if discount.percent is not None and discount.currency:

@@ -2,15 +2,17 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.orm import aliased
 
 from gateways import clock
-from models import ClassDate, Line, Order, ProductRow, Seat
+from models import ClassDate, Line, Order, ProductRow, Seat, Waiter
 from models.database import db
-from models.states import OrderState, SeatState
+from models.states import OrderState, SeatState, WaitState
+from rules.catalogue import Kind
 from rules.errors import NotFound
 
 
@@ -24,6 +26,11 @@ class Availability:
     held: int
     overdue: int  # held past their time, because the sweep has not come yet
     cancelled_at: datetime | None
+    is_course: bool
+    cutoff_minutes: int
+    own_teacher: str
+    own_venue: str
+    smallest_waiting: int | None  # party on its waitlist
 
     @property
     def sold(self) -> int:
@@ -36,23 +43,54 @@ class Availability:
     @property
     def left(self) -> int:
         """What a buyer can try for: a checkout ends overdue holds itself."""
-        return self.free + self.overdue
+        left = self.free + self.overdue
+        return 0 if self.smallest_waiting and self.smallest_waiting <= left else left
+
+    @property
+    def closes_at(self) -> datetime:
+        return self.starts_at - timedelta(minutes=self.cutoff_minutes)
 
 
 def get(ref: str) -> ClassDate:
-    return get_all([ref])[ref]
+    if (date := find_all([ref]).get(ref)) is None:
+        raise NotFound(f"There is no date {ref}.")
+    return date
 
 
-def get_all(refs: Collection[str]) -> dict[str, ClassDate]:
+def find_all(refs: Collection[str]) -> dict[str, ClassDate]:
     query = sa.select(ClassDate).where(ClassDate.ref.in_(refs))
-    found = {date.ref: date for date in db.session.scalars(query)} if refs else {}
-    if missing := sorted(set(refs) - found.keys()):
-        raise NotFound(f"There is no date {missing[0]}.")
-    return found
+    return {date.ref: date for date in db.session.scalars(query)} if refs else {}
 
 
 def upcoming() -> list[Availability]:
-    return availability(ClassDate.starts_at > clock.now(), ClassDate.cancelled_at.is_(None))
+    """The dates that can still be booked.
+
+    A course is there whole, or once it has begun, not at all.
+    """
+    now, sibling = clock.now(), aliased(ClassDate)
+    begun = sa.exists().where(
+        sibling.product_id == ClassDate.product_id,
+        sibling.starts_at <= now,
+        sibling.cancelled_at.is_(None),
+    )
+    is_course = ProductRow.kind == Kind.COURSE
+    found = availability(
+        ClassDate.starts_at > now, ClassDate.cancelled_at.is_(None), ~sa.and_(is_course, begun)
+    )
+    closed_courses = {date.product for date in found if date.closes_at <= now and date.is_course}
+    return [date for date in found if date.closes_at > now and date.product not in closed_courses]
+
+
+def sessions(date: ClassDate) -> list[ClassDate]:
+    """The dates that are booked together with this one, in order. The first stands for them all."""
+    return (of_product(date.product.slug) or [date]) if date.product.kind is Kind.COURSE else [date]
+
+
+def of_product(slug: str) -> list[ClassDate]:
+    query = sa.select(ClassDate).where(
+        ClassDate.product.has(slug=slug), ClassDate.cancelled_at.is_(None)
+    )
+    return list(db.session.scalars(query.order_by(ClassDate.starts_at)))
 
 
 def availability_of(ref: str) -> Availability:
@@ -72,12 +110,18 @@ def availability_query() -> sa.Select[*tuple[Any, ...]]:
     held = sa.select(sa.func.count(Seat.id)).where(
         Seat.date_id == ClassDate.id, Seat.state == SeatState.HELD
     )
+    waiting = sa.select(sa.func.min(Waiter.seats)).where(
+        Waiter.date_id == ClassDate.id, Waiter.state == WaitState.WAITING
+    )
     overdue = held.join(Seat.line).join(Line.order).where(hold_is_overdue())
     return (
         sa.select(ClassDate.ref, ProductRow.slug, ClassDate.starts_at, ClassDate.capacity)
         .add_columns(ClassDate.taken, held.scalar_subquery(), overdue.scalar_subquery())
         .join(ClassDate.product)
-        .add_columns(ClassDate.cancelled_at)
+        .add_columns(
+            ClassDate.cancelled_at, ProductRow.kind == Kind.COURSE, ProductRow.cutoff_minutes
+        )
+        .add_columns(ClassDate.teacher, ClassDate.venue, waiting.scalar_subquery())
         .order_by(ClassDate.starts_at, ClassDate.id)
     )
 

@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 from collections import Counter
+from collections.abc import Mapping
 from datetime import timedelta
 
 from gateways import clock
@@ -147,3 +148,11 @@ def note_dispute(order: Order, who: str) -> None:
         for payment in order.payments:
             payment.dispute_seen = payment.dispute
         timeline.record(order, Happening.STAFF_ACTION, who, "Dealt with the dispute")
+
+
+def save_answers(order: Order, answers: Mapping[int, Mapping[str, str]], who: str) -> None:
+    """By line id. A waiver that was accepted stays accepted."""
+    with orders.locked(order):
+        for line in order.lines:
+            line.answers = line.answers | dict(answers.get(line.id, {}))
+        timeline.record(order, Happening.DETAILS_CHANGED, who, "answers")

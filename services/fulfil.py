@@ -10,9 +10,10 @@ from models.database import db, rows_changed
 from models.jobs import JobKind
 from models.orders import Happening
 from models.states import OrderState, PaymentState, advance
+from rules.catalogue import Kind
 from rules.passes import new_pass_code
 from rules.verdict import Reason
-from services import app_events, codes, jobs, receipts, returns, seats, timeline
+from services import app_events, codes, credits, jobs, receipts, returns, seats, timeline
 
 
 def fulfil(order: Order, who: str) -> None:
@@ -35,10 +36,13 @@ def fulfil(order: Order, who: str) -> None:
 def _grant(order: Order, who: str) -> None:
     seats.confirm(order.seats)
     codes.redeem(order)
+    credits.spend(order)
     for line in order.lines:
         line.granted_at = clock.now()
         if line.seats:
             line.pass_code = new_pass_code()
+        elif line.product.kind is Kind.PACK:
+            credits.issue_pack(line)
     timeline.record(order, Happening.PAID, who)
     receipts.issue(order)
     jobs.enqueue(JobKind.MAIL_CONFIRMATION, order.id, order)

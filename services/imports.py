@@ -17,8 +17,8 @@ from models.payments import PaymentKind
 from models.states import OrderState, PaymentState
 from rules.booking_columns import Table
 from rules.bookings import Booking, read_bookings
-from rules.catalogue import STANDARD
-from rules.errors import SoldOut
+from rules.catalogue import STANDARD, Kind
+from rules.errors import Invalid, SoldOut
 from rules.text import count, random_code
 from services import catalogue, seats, timeline
 from services.fulfil import fulfil_imported
@@ -53,6 +53,10 @@ class Plan:
 
     def require_room(self) -> None:
         date = self.date
+        if date.product.kind is Kind.COURSE:
+            raise Invalid(
+                "Only a single class can be imported into. Book a course's students by hand."
+            )
         if date.cancelled_at:
             raise SoldOut(f"{date.ref} is cancelled.")
         if self.seats > date.capacity - date.taken:

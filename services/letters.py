@@ -12,6 +12,7 @@ from rules.verdict import Reason
 from services import (
     accounts,
     catalogue,
+    class_letters,
     explanations,
     nurture,
     orders,
@@ -51,6 +52,7 @@ def _confirmation(job: Job) -> Letter | None:
         paragraphs=[
             f"{thanks} {paid}",
             *([at_the_door] if order.passes else []),
+            *map(class_letters.about_credit, (line.wallet for line in order.lines if line.wallet)),
             "Your order page has your receipt, and anything to download or open.",
         ],
         link=("View your order", orders.url_of(order)),
@@ -92,7 +94,7 @@ def _failed(job: Job) -> Letter | None:
 def _refund(job: Job) -> Letter | None:
     refund = db.session.get_one(Refund, job.subject_id)
     order = refund.payment.order
-    if not refund.stands or not refund.payment.kept:
+    if not refund.stands or refund.quiet or not refund.payment.kept:
         return None
     amount = show(refund.amount, order.currency)
     through_stripe = (
@@ -112,6 +114,18 @@ def _payment_link(job: Job) -> Letter | None:
         return None
     until = "Your seats are held until" if order.has_seats else "You can pay until"
     paragraphs = [f"Here is your link to pay. {until} {shop.when(order.hold_until)}."]
+    if order.is_offer:
+        paragraphs = [
+            f"Seats have come free, and are yours until {shop.when(order.hold_until)}. If "
+            "you do not want them, decline on the same page, and they go to the next person."
+        ]
+        return Letter(
+            order.email,
+            f"Your seats are free: {order.lines[0].title}",
+            paragraphs,
+            ("Accept or decline", orders.link_of(order)),
+            receipt=order,
+        )
     link = (f"Pay {show(order.total, order.currency)}", orders.link_of(order))
     return Letter(
         order.email, f"Your link to pay (order {order.public_id})", paragraphs, link, receipt=order
@@ -145,6 +159,7 @@ _WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {
     JobKind.MAIL_SIGN_IN: accounts.sign_in_letter,
     JobKind.MAIL_CONSENT: nurture.consent_letter,
     JobKind.MAIL_NURTURE: nurture.step_letter,
+    **class_letters.WRITERS,
     JobKind.MAIL_LINK: _payment_link,
     JobKind.MAIL_PASSWORD: _password,
 }

@@ -13,7 +13,7 @@ from models.orders import Channel, Happening
 from models.states import OrderState, advance
 from rules.errors import NotFound
 from rules.verdict import Reason
-from services import attempts, codes, seats, timeline
+from services import attempts, codes, credits, seats, timeline
 from services.context import absolute_url
 
 
@@ -71,6 +71,16 @@ def locked(order: Order) -> Iterator[None]:
         yield
 
 
+def lock_belongings(order: Order) -> None:
+    """Needs a locked order.
+
+    Locks are taken in one sequence: order, dates, code or credits, series.
+    """
+    if order.has_seats:
+        seats.lock_dates(seat.date_id for seat in order.seats)
+    credits.lock_wallets(order)
+
+
 def lapse(order: Order, who: str) -> None:
     """Needs a locked order. Its page stays open, and its code reserved."""
     if advance(order, OrderState.LAPSED, next_check_at=order.closes_at, lapsed_at=clock.now()):
@@ -93,6 +103,7 @@ def cancel(order: Order, reason: Reason, who: str) -> bool:
         return False
     seats.release(order.seats)
     codes.release(order, reason)
+    credits.give_back(order.lines)
     attempts.withdraw_live(order, who)
     timeline.record(order, Happening.CANCELLED, who, reason)
     return True

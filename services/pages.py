@@ -89,7 +89,7 @@ def _attempt_for(order: Order, method: str) -> Attempt:
     now = clock.now()
     if order.state in UNPAID and (live := order.live_attempt):
         return live
-    if order.state is not OrderState.PENDING or order.deadline <= now:
+    if order.state is not OrderState.PENDING or order.deadline <= now or not order.total:
         raise OrderClosed("This order can no longer be paid.")
     attempt = Attempt(state=AttemptState.CREATING, terms=_terms(order, method), created_at=now)
     attempt.bucket, attempt.order = checkout_request.bucket_of(now), order

@@ -20,7 +20,7 @@ def qr_png(text: str) -> bytes:
 
 
 def calendar_file(order: Order) -> bytes:
-    booked = {seat.date for line in order.passes for seat in line.seats}
+    booked = {seat.date for line in order.passes for seat in line.booked_seats}
     shop, shop_id = catalogue.current(), catalogue.shop_id()
     calendar = icalendar.Calendar()
     calendar.add("prodid", "-//Holdfirst//EN")
@@ -29,6 +29,9 @@ def calendar_file(order: Order) -> bytes:
     for date in sorted(booked, key=lambda date: (date.starts_at, date.id)):
         event = icalendar.Event()
         event.add("uid", f"{date.ref}@{shop_id}")
+        event.add("sequence", date.revision)
+        if date.where:
+            event.add("location", date.where)
         event.add("dtstamp", clock.now())
         event.add("dtstart", date.starts_at)
         event.add("dtend", date.ends_at)

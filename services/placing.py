@@ -1,6 +1,8 @@
 """Write a new order: freeze its quote, hold its seats and reserve its code, all or nothing."""
 
 import secrets
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -17,7 +19,7 @@ from rules.money import show
 from rules.quote import Unit
 from rules.text import count, random_code
 from rules.verdict import Reason
-from services import codes, deadlines, orders, seats, timeline
+from services import codes, credits, dates, deadlines, orders, seats, timeline
 from services.context import settings
 from services.fulfil import fulfil
 from services.quotes import Priced, title_of
@@ -42,35 +44,51 @@ class Buyer:
     request_key: str | None = None
     request_digest: str | None = None
     check_waived_by: str | None = None
+    is_offer: bool = False
 
 
-def place(priced: Priced, buyer: Buyer, who: str, *, replacing: Order | None = None) -> Order:
-    """If the new order cannot be placed, the one that it would replace keeps its hold."""
+def place(
+    priced: Priced,
+    buyer: Buyer,
+    who: str,
+    *,
+    replacing: Order | None = None,
+    then: Callable[[Order], None] = lambda _: None,
+) -> Order:
+    """`then` runs in the same transaction. If anything fails, `replacing` keeps its hold."""
     settings().require_for_selling()
-    overdue = iter(deadlines.end_overdue_holds([date.id for date in priced.dates.values()], who))
+    overdue = iter(deadlines.end_overdue_holds([date.id for date in priced.dates], who))
     while True:
         try:
             with orders.locked(replacing) if replacing else transaction():
-                if replacing:
-                    _make_way(replacing, priced, who)
-                return _write(priced, buyer, who)
+                claims = _make_way(replacing, priced, who) if replacing else {}
+                then(order := _write(priced, buyer, claims, who))
+                return order
         except seats.DateFull as full:
             # A stopped worker must block no seat, so the buyer does its job.
             if next(overdue, None) is None:
                 raise _sold_out(priced, full.date_id, replacing) from None
 
 
-def _make_way(old: Order, priced: Priced, who: str) -> None:
+def _make_way(old: Order, priced: Priced, who: str) -> dict[int, int]:
+    """Returns how many seats it held on each date, which are this buyer's before the waitlist's."""
     if old.state is OrderState.CANCELLED:
-        return
+        return {}
     if old.state not in UNPAID or old.awaits_bank:
         raise OrderClosed("Your earlier checkout has just been paid.")
-    new_dates = [date.id for date in priced.dates.values()]
+    new_dates = [date.id for date in priced.dates]
     seats.lock_dates([*new_dates, *(seat.date_id for seat in old.seats)])
+    # A hold that is overdue has had its turn.
+    held = Counter(
+        seat.date_id
+        for seat in old.seats
+        if seat.state is SeatState.HELD and clock.now() < old.hold_until
+    )
     orders.cancel(old, Reason.REPLACED, who)
+    return held
 
 
-def _write(priced: Priced, buyer: Buyer, who: str) -> Order:
+def _write(priced: Priced, buyer: Buyer, claims: dict[int, int], who: str) -> Order:
     quote, now = priced.quote, clock.now()
     _check_address(buyer, quote.seats)
     hold_until, closes_at = _deadlines(priced, buyer.channel, now)
@@ -89,18 +107,24 @@ def _write(priced: Priced, buyer: Buyer, who: str) -> Order:
         card_countries=list(quote.card_countries),
         methods=quote.methods,
         has_seats=bool(quote.seats),
+        # Money taken by hand cannot go back by itself.
+        cancel_hours=None if buyer.channel is Channel.STAFF else priced.shop.cancel_hours,
+        cancel_gives=priced.shop.cancel_gives,
         created_at=now,
         hold_until=hold_until,
         closes_at=closes_at,
         next_check_at=hold_until if quote.seats else closes_at,
         lines=[_line(unit, products[unit.product.slug], priced) for unit in quote.units],
     )
-    seats.hold(order.seats)
+    seats.hold(order.seats, None if priced.cart.by_staff or priced.cart.offered_until else claims)
     db.session.add(order)
     timeline.record(order, Happening.PLACED, who, show(quote.total, quote.currency))
     if quote.code:
-        codes.reserve(order, quote.code)
-    if not quote.total or buyer.channel is Channel.STAFF:
+        (credits if any(unit.by_credit for unit in quote.units) else codes).reserve(
+            order, quote.code
+        )
+    # An offer waits to be accepted, even when there is nothing to pay.
+    if (not quote.total and not priced.cart.offered_until) or buyer.channel is Channel.STAFF:
         pay_without_stripe(order, who)
     return order
 
@@ -108,7 +132,9 @@ def _write(priced: Priced, buyer: Buyer, who: str) -> Order:
 def _deadlines(priced: Priced, channel: Channel, now: datetime) -> tuple[datetime, datetime]:
     """When the hold ends, and when the order does."""
     grace = timedelta(seconds=settings().page_grace_seconds)
-    starts = [date.starts_at for date in priced.dates.values()]
+    if until := priced.cart.offered_until:
+        return until, until + grace
+    starts = [date.starts_at for date in priced.dates]
     # A link for someone at the door, or for a class that has begun, gets a checkout's short hold.
     if channel is Channel.LINK and not priced.cart.walk_in and all(start > now for start in starts):
         hold_until = min([now + timedelta(seconds=settings().link_hold_seconds), *starts])
@@ -125,14 +151,16 @@ def _product_ids(priced: Priced) -> dict[str, int]:
 
 
 def _line(unit: Unit, product_id: int, priced: Priced) -> Line:
-    date = priced.dates[unit.date] if unit.date else None
+    booked = priced.sessions.get(unit.date or "", [])
     return Line(
         product_id=product_id,
-        title=title_of(date, priced.shop) if date else unit.product.name,
+        title=title_of(booked[0], priced.shop) if booked else unit.product.name,
+        answers=dict(unit.answers),
+        by_credit=unit.by_credit,
         attendee=unit.attendee,
         list_amount=unit.list_amount,
         amount=unit.amount,
-        seats=[Seat(date_id=date.id, state=SeatState.HELD)] if date else [],
+        seats=[Seat(date_id=date.id, state=SeatState.HELD) for date in booked],
     )
 
 
@@ -154,7 +182,7 @@ def _check_address(buyer: Buyer, wanted: int) -> None:
     if not buyer.address_digest or not wanted:
         return
     holding = sa.and_(Order.state == OrderState.PENDING, Order.hold_until > clock.now())
-    held = sa.select(sa.func.count(Seat.id)).join(Seat.line).join(Line.order)
+    held = sa.select(sa.func.count(Seat.line_id.distinct())).join(Seat.line).join(Line.order)
     held = held.where(Order.address_digest == buyer.address_digest, holding)
     if db.session.scalars(held).one() + wanted > settings().seats_per_address:
         raise TooManyHolds(
@@ -165,7 +193,7 @@ def _check_address(buyer: Buyer, wanted: int) -> None:
 def _sold_out(priced: Priced, date_id: int, replacing: Order | None) -> SoldOut:
     date = db.session.get_one(ClassDate, date_id, populate_existing=True)
     own = [s for s in replacing.seats if s.state is SeatState.HELD] if replacing else []
-    left = date.capacity - date.taken + sum(seat.date_id == date_id for seat in own)
+    left = dates.availability_of(date.ref).left + sum(seat.date_id == date_id for seat in own)
     title = title_of(date, priced.shop)
     if left <= 0 or date.cancelled_at:
         return SoldOut(f"{title} is sold out.")

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from gateways import clock
-from models import Code, Job, Order, SignInLink, Subscriber
+from models import Code, Job, Order, SignInLink, Subscriber, Waiter
 from models.database import db, rows_changed, transaction
 from models.jobs import JobKind
 from models.states import UNPAID, JobState, OrderState
@@ -15,7 +15,7 @@ from services import timeline
 from services.public_order import PublicOrder
 
 # Tables whose rows are about nothing but the person.
-_THEIR_OWN = (Subscriber, SignInLink)
+_THEIR_OWN = (Subscriber, SignInLink, Waiter)
 
 
 def export(email: str, who: str) -> dict[str, Any]:
@@ -79,7 +79,12 @@ def _described(order: Order) -> dict[str, Any]:
         "card_countries": [payment.card_country for payment in order.payments],
         "declines": [[decline.code, decline.card_country] for decline in order.declines],
         "lines": [
-            {"title": line.title, "attendee": line.attendee, "amount": line.amount}
+            {
+                "title": line.title,
+                "attendee": line.attendee,
+                "answers": line.answers,
+                "amount": line.amount,
+            }
             for line in order.lines
         ],
         "timeline": [
@@ -93,7 +98,7 @@ def _forget(order: Order) -> None:
     order.name = order.reference = order.browser = order.address_digest = None
     order.success_url = order.cancel_url = order.request_digest = None
     for line in order.lines:
-        line.attendee = None
+        line.attendee, line.answers = None, {}
     for attempt in order.attempts:
         attempt.terms = attempt.terms | {"email": "", "success_url": "/", "cancel_url": "/"}
     # Events hold the seller's own id for the person.

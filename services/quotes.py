@@ -1,14 +1,15 @@
 """Price a cart as things stand now."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 
 from gateways import clock
 from models import ClassDate, Order
-from rules.catalogue import Catalogue
+from rules.catalogue import Catalogue, Kind
 from rules.errors import SoldOut
-from rules.quote import Discount, Item, Quote, make_quote
-from services import catalogue, codes, dates
+from rules.quote import Credits, Discount, Item, Quote, make_quote
+from services import catalogue, codes, credits, dates
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Cart:
     by_staff: bool = False
     complimentary: bool = False
     walk_in: bool = False
+    # An offer to the waitlist, which holds its seats until then.
+    offered_until: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -33,30 +36,52 @@ class Priced:
     quote: Quote
     cart: Cart
     shop: Catalogue
-    dates: dict[str, ClassDate]
+    # For each date among the quote's units, every date that its seat is on.
+    sessions: dict[str, list[ClassDate]]
+
+    @property
+    def dates(self) -> list[ClassDate]:
+        return [date for booked in self.sessions.values() for date in booked]
 
 
 def price(cart: Cart, *, email: str | None = None, own_order: Order | None = None) -> Priced:
     shop = catalogue.current()
-    found = dates.get_all({item.date for item in cart.items if item.date})
-    for date in found.values():
-        if date.is_off(clock.now()) or (date.starts_at <= clock.now() and not cart.by_staff):
-            raise SoldOut(f"{title_of(date, shop)} can no longer be booked.")
-    code = (cart.code or "").strip()
-    discount = codes.discount_for(code, email, own_order) if code else None
+    booked = [_sessions_of(item, shop) for item in cart.items]
+    for first in (each[0] for each in booked if each):
+        if first.is_off(clock.now()) or (first.closes_at <= clock.now() and not cart.by_staff):
+            raise SoldOut(f"{title_of(first, shop)} can no longer be booked.")
     region = shop.regions.get(cart.region or "") or shop.region_for(
         cart.country, opted_out=cart.opted_out, chosen=cart.chosen_region
     )
     quote = make_quote(
         shop,
         region,
-        cart.items,
-        {ref: date.product.slug for ref, date in found.items()},
-        Discount(percent=100) if cart.complimentary else discount,
+        [
+            replace(item, product=None, date=each[0].ref) if each else item
+            for item, each in zip(cart.items, booked, strict=True)
+        ],
+        {each[0].ref: each[0].product.slug for each in booked if each},
+        _discount(cart, email, own_order),
         by_hand=region.slug == cart.chosen_region and region.slug in shop.choosable,
     )
-    return Priced(quote, cart, shop, found)
+    return Priced(quote, cart, shop, {each[0].ref: each for each in booked if each})
 
 
 def title_of(date: ClassDate, shop: Catalogue) -> str:
-    return f"{date.product.name}, {shop.when(date.starts_at)}"
+    course = "from " if date.product.kind is Kind.COURSE else ""
+    return f"{date.product.name}, {course}{shop.when(date.starts_at)}"
+
+
+def _sessions_of(item: Item, shop: Catalogue) -> list[ClassDate]:
+    if item.date:
+        return dates.sessions(dates.get(item.date))
+    product = shop.products.get(item.product or "")
+    return dates.of_product(product.slug) if product and product.kind is Kind.COURSE else []
+
+
+def _discount(cart: Cart, email: str | None, own_order: Order | None) -> Discount | Credits | None:
+    if cart.complimentary:
+        return Discount(percent=100)
+    if not (code := (cart.code or "").strip()):
+        return None
+    return credits.spendable(code, own_order) or codes.discount_for(code, email, own_order)

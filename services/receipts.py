@@ -40,4 +40,5 @@ def _add(order: Order, letter: str, amount: int, tax: int | None, refund: Refund
     number = f"{prefix}-{db.session.scalars(counted.returning(Series.last)).one():06}"
     receipt = Receipt(number=number, order=order, refund=refund, amount=amount, tax=tax)
     receipt.seller, receipt.issued_at = shop.seller or shop.name, clock.now()
+    receipt.lines = [] if refund else [(line.title, line.amount) for line in order.lines]
     db.session.add(receipt)

@@ -12,7 +12,7 @@ from models.states import OrderState, RefundState, advance
 from rules.errors import UpstreamRefused
 from rules.money import show
 from rules.stripe_facts import Intent, RefundFact
-from services import attempts, jobs, orders, receipts, refunds, returns, timeline
+from services import attempts, credits, jobs, orders, receipts, refunds, returns, timeline
 from services.context import stripe
 
 
@@ -71,18 +71,24 @@ def _shrink_to_fit(refund: Refund) -> None:
 
 def _take_in(payment: Payment, found: Iterable[RefundFact], who: str) -> None:
     order = payment.order
+    orders.lock_belongings(order)
     for fact in found:
         refund = _row_for(payment, fact)
         refund.stripe_id, refund.amount = fact.id, fact.amount
         _move(refund, RefundState(fact.outcome), fact.failure, who)
     if not payment.kept:
         returns.send_back(payment, who)
-    elif order.state is OrderState.PAID and _is_all_gone(payment):
+    elif order.paid_at and _is_all_gone(payment):
+        credits.revoke_all(order)
+        credits.give_back([line for line in order.lines if line.is_valid])
         refunds.void(order, order.lines, who)
 
 
 def _is_all_gone(payment: Payment) -> bool:
-    refunded_elsewhere = any(refund.unassigned for refund in payment.refunds)
+    refunded_elsewhere = (
+        any(refund.unassigned for refund in payment.refunds)
+        or payment.order.state is OrderState.REFUNDED
+    )
     sent = sum(refund.amount for refund in payment.refunds if refund.stands and refund.stripe_id)
     return payment.dispute is Dispute.LOST or (refunded_elsewhere and sent >= payment.amount)
 

@@ -5,14 +5,14 @@ carts with the same dates cannot deadlock.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import sqlalchemy as sa
 
 from gateways import clock
-from models import ClassDate, Seat
+from models import ClassDate, Seat, Waiter
 from models.database import db, insert_all, rows_changed
-from models.states import SeatState, states_before
+from models.states import SeatState, WaitState, states_before
 
 
 class DateFull(Exception):
@@ -33,22 +33,34 @@ def any_date_is_off(seats: Sequence[Seat]) -> bool:
     return any(date.is_off(clock.now()) for date in dates)
 
 
-def hold(new_seats: Iterable[Seat]) -> None:
-    """Count in rows that are being created. Raises DateFull, and the caller must roll back."""
+def hold(new_seats: Iterable[Seat], claims: Mapping[int, int] | None) -> None:
+    """Count in rows that are being created. Raises DateFull, and the caller must roll back.
+
+    The waitlist comes first, except for as many seats of a date as `claims` has. None skips it.
+    """
     for date_id, seats in _by_date(new_seats):
-        _take(date_id, len(seats))
+        _take(date_id, len(seats), None if claims is None else claims.get(date_id, 0))
 
 
 def secure(seats: Sequence[Seat]) -> bool:
     """Have all of these seats held, taking released ones again. If any is gone, take none."""
     wanted = dict(_by_date(seat for seat in seats if seat.state is SeatState.RELEASED))
-    if not wanted:
-        return True
-    if any(date.taken + len(wanted[date.id]) > date.capacity for date in lock_dates(wanted)):
-        return False
+    for date in lock_dates(wanted) if wanted else ():
+        if not db.session.scalar(
+            sa.select(_has_room(len(wanted[date.id]), 0)).where(ClassDate.id == date.id)
+        ):
+            return False
     for date_id, released in wanted.items():
-        _take(date_id, _move(released, SeatState.HELD))
+        _take(date_id, _move(released, SeatState.HELD), None)
     return True
+
+
+def transfer(seat: Seat, to: ClassDate, *, after_waitlist: bool) -> None:
+    """Move a confirmed seat to another date. Raises DateFull, and the caller must roll back."""
+    lock_dates([seat.date_id, to.id])
+    _take(to.id, 1, 0 if after_waitlist else None)
+    _give_back(seat.date_id, 1)
+    seat.date = to
 
 
 def confirm(seats: Sequence[Seat]) -> None:
@@ -58,7 +70,7 @@ def confirm(seats: Sequence[Seat]) -> None:
 
 def hold_for_lines(date_id: int, line_ids: Sequence[int]) -> Sequence[int]:
     """Create a held seat for each of many new lines, and give their ids."""
-    _take(date_id, len(line_ids))
+    _take(date_id, len(line_ids), None)
     return insert_all(
         Seat, [{"line_id": line, "date_id": date_id, "state": SeatState.HELD} for line in line_ids]
     )
@@ -73,17 +85,32 @@ def release(seats: Iterable[Seat]) -> None:
     """The count falls by the rows that really changed, so a second release changes nothing."""
     for date_id, on_date in _by_date(seats):
         if released := _move(on_date, SeatState.RELEASED):
-            date = sa.update(ClassDate).where(ClassDate.id == date_id)
-            rows_changed(date.values(taken=ClassDate.taken - released))
+            _give_back(date_id, released)
 
 
-def _take(date_id: int, wanted: int) -> None:
-    has_room = sa.and_(
-        ClassDate.taken + wanted <= ClassDate.capacity, ClassDate.cancelled_at.is_(None)
-    )
-    date = sa.update(ClassDate).where(ClassDate.id == date_id, has_room)
+def _take(date_id: int, wanted: int, claim: int | None) -> None:
+    date = sa.update(ClassDate).where(ClassDate.id == date_id, _has_room(wanted, claim))
     if not rows_changed(date.values(taken=ClassDate.taken + wanted)):
         raise DateFull(date_id)
+
+
+def _has_room(wanted: int, claim: int | None) -> sa.ColumnElement[bool]:
+    free = ClassDate.capacity - ClassDate.taken
+    room = sa.and_(free >= wanted, ClassDate.cancelled_at.is_(None))
+    if claim is None or wanted <= claim:
+        return room
+    would_fit = sa.and_(
+        Waiter.date_id == ClassDate.id,
+        Waiter.state == WaitState.WAITING,
+        Waiter.seats <= free - claim,
+    )
+    return sa.and_(room, ~sa.exists().where(would_fit))
+
+
+def _give_back(date_id: int, number: int) -> None:
+    rows_changed(
+        sa.update(ClassDate).where(ClassDate.id == date_id).values(taken=ClassDate.taken - number)
+    )
 
 
 def _move(seats: Sequence[Seat], target: SeatState) -> int:

@@ -16,13 +16,16 @@ from rules.errors import UpstreamError
 from services import (
     accounts,
     app_events,
+    cancellations,
     jobs,
     letters,
     limits,
+    notices,
     pulses,
     refund_sync,
     sweep,
     uploads,
+    waitlist,
 )
 from services.context import settings
 
@@ -45,6 +48,12 @@ def run_refund_jobs() -> None:
     _run_due([JobKind.REFUND], lambda job: refund_sync.send(job.subject_id))
 
 
+def run_the_studio() -> None:
+    _run_due([JobKind.CANCEL_DATE], cancellations.carry_on)
+    waitlist.make_offers()
+    notices.queue_reminders()
+
+
 def run_app_events() -> None:
     if settings().app_webhook_url:
         _run_due([JobKind.APP_EVENT], app_events.deliver)
@@ -65,6 +74,7 @@ def keep_house() -> None:
 TASKS = (
     sweep.sweep_deadlines,
     sweep.sweep_attempts,
+    run_the_studio,
     run_refund_jobs,
     run_mail_jobs,
     run_app_events,

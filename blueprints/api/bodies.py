@@ -46,8 +46,6 @@ class ItemBody(Body):
     def _is_of_one_kind(self) -> Self:
         if bool(self.product) == bool(self.date):
             raise ValueError("give either a product or a date")
-        if self.product and (self.seats != 1 or self.names):
-            raise ValueError("only a date has seats and names")
         return self
 
 
@@ -125,3 +123,15 @@ class OrdersQuery(PersonQuery):
     status: OrderState | None = None
     after: Short = ""
     limit: int = Field(50, ge=1, le=100)
+
+
+class WaitlistBody(Body):
+    email: Email
+    seats: int = Field(1, ge=1, le=MOST_SEATS)
+    name: Name | None = None
+    country: Short | None = None
+
+
+class CancelDateBody(Body):
+    credit: bool = False
+    note: str = Field("", max_length=2000)

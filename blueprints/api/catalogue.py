@@ -1,5 +1,7 @@
 """Prices, dates and quotes. None of these holds anything."""
 
+from typing import Self
+
 from pydantic import BaseModel
 
 from blueprints.api.bodies import PricesQuery, QuoteBody
@@ -29,6 +31,19 @@ class Date(BaseModel):
     held: int
     sold: int
     free: int
+    cancelled: bool
+
+    @classmethod
+    def of(cls, ref: str) -> Self:
+        found = dates.availability_of(ref)
+        counts = {name: getattr(found, name) for name in ("capacity", "held", "sold", "free")}
+        return cls(
+            ref=ref,
+            product=found.product,
+            starts_at=found.starts_at.isoformat(),
+            cancelled=bool(found.cancelled_at),
+            **counts,
+        )
 
 
 class QuoteLine(BaseModel):
@@ -64,11 +79,7 @@ def get_prices(query: PricesQuery) -> Prices:
 @endpoint("GET", "/dates/<ref>")
 def get_date(ref: str) -> Date:
     """A date, and how full it is."""
-    found = dates.availability_of(ref)
-    return Date.model_validate(
-        {name: getattr(found, name) for name in Date.model_fields}
-        | {"starts_at": found.starts_at.isoformat()}
-    )
+    return Date.of(ref)
 
 
 @endpoint("POST", "/quotes")

@@ -19,6 +19,7 @@ from blueprints.staff import (
     profile,
     refusals,
     sign_in,
+    studio,
     team,
 )
 from models.access import Role
@@ -29,7 +30,7 @@ blueprint.register_blueprint(sign_in.blueprint)
 
 _AREAS = {
     Role.DOOR: (profile,),
-    Role.STAFF: (overview, holds, refusals, codes, dates, events, imports, orders, order),
+    Role.STAFF: (overview, holds, refusals, codes, dates, events, imports, orders, order, studio),
     Role.OWNER: (catalogue, files, nurture, privacy, team),
 }
 

@@ -42,6 +42,7 @@ def see_pricing() -> str:
 def edit_shop() -> ResponseReturnValue:
     current = shop_if_any()
     entry = forms.filled_in("name", "currency", "timezone") | _methods() | _texts("seller")
+    entry |= {"cancel_hours": None} | forms.filled_in("cancel_hours", "cancel_gives")
     saved = entry_of_shop(current) if current else {}
     return _edit("shop", "shop.", {"shop": entry}, saved, zones=sorted(available_timezones()))
 
@@ -51,7 +52,7 @@ def edit_shop() -> ResponseReturnValue:
 def edit_product(slug: str | None = None) -> ResponseReturnValue:
     if slug and slug not in shop().products:
         raise NotFound("There is no such product.")
-    kind = Kind.CLASS if request.args.get("kind") == "class" else Kind.DIGITAL
+    kind = Kind(asked) if (asked := request.args.get("kind", "")) in list(Kind) else Kind.DIGITAL
     blank = {"kind": kind, "regional": kind is Kind.DIGITAL, "on_sale": True}
     saved = entry_of_product(shop(), shop().products[slug]) if slug else blank
     fixed = (
@@ -60,8 +61,14 @@ def edit_product(slug: str | None = None) -> ResponseReturnValue:
         else {}
     )
     entry = {
-        **forms.filled_in("name", "price", "minutes"),
-        **_texts("description", "access_link"),
+        **forms.filled_in("name", "price", "minutes", "credits", "valid_days"),
+        **{
+            name: [line.strip() for line in text.splitlines() if line.strip()]
+            for name, text in _texts("questions", "waivers").items()
+        },
+        "cutoff_minutes": request.form.get("cutoff_minutes", "").strip() or 0,
+        "classes": request.form.getlist("classes"),
+        **_texts("description", "access_link", "venue", "teacher"),
         "kind": saved["kind"],
         "regional": "regional" in request.form,
         "on_sale": "on_sale" in request.form,

@@ -1,6 +1,8 @@
 """Dates and their rosters."""
 
-from flask import Blueprint, flash, redirect, request, url_for
+from functools import partial
+
+from flask import Blueprint
 from flask.typing import ResponseReturnValue
 
 from blueprints import forms
@@ -8,10 +10,8 @@ from blueprints.layout import shop
 from blueprints.staff import lists
 from blueprints.staff.access import back, who
 from models import ClassDate
-from rules.catalogue import Kind
-from rules.catalogue_entries import entry_of_product
-from rules.errors import NotFound, invalid
-from services import catalogue, dates, desk, orders, rosters
+from rules.text import one_line
+from services import dates, desk, orders, rosters, waitlist
 from services.reports import lists as queries
 from services.reports.listing import InMemory
 
@@ -53,7 +53,8 @@ def roster(ref: str) -> ResponseReturnValue:
     return lists.respond(
         "roster",
         _rows(parties),
-        _ROSTER_COLUMNS,
+        _columns(date, parties),
+        waiters=waitlist.of(date),
         size=_ROSTER_PAGE,
         date=date,
         seats=dates.availability_of(ref),
@@ -63,7 +64,8 @@ def roster(ref: str) -> ResponseReturnValue:
 
 @blueprint.get("/<ref>/roster.csv")
 def roster_csv(ref: str) -> ResponseReturnValue:
-    return lists.as_csv(ref, _rows(rosters.parties(dates.get(ref))), _ROSTER_COLUMNS)
+    parties = rosters.parties(date := dates.get(ref))
+    return lists.as_csv(ref, _rows(parties), _columns(date, parties))
 
 
 @blueprint.post("/lines/<id:line_id>/name")
@@ -72,34 +74,17 @@ def rename(line_id: int) -> ResponseReturnValue:
     return back("The name is saved.")
 
 
-@blueprint.route("/new", methods=["GET", "POST"])
-@blueprint.route("/<ref>/edit", methods=["GET", "POST"])
-def edit(ref: str | None = None) -> ResponseReturnValue:
-    date = dates.get(ref) if ref else None
-    product = shop().products.get(date.product.slug if date else request.values.get("product", ""))
-    with forms.showing_problems(f"products.{product and product.slug}.dates[0]."):
-        if forms.is_posted():
-            if product is None or product.kind is not Kind.CLASS:
-                raise NotFound("Choose a class.")
-            entry = _entry(date, product.slug)
-            document = {
-                "products": {product.slug: entry_of_product(shop(), product) | {"dates": [entry]}}
-            }
-            catalogue.apply(document, who(), f"Saved the date {entry['ref']}")
-            flash("The date is saved.", "done")
-            return redirect(url_for(".roster", ref=entry["ref"]), 303)
-    return forms.page("staff/date_form.html", date=date, product=product)
-
-
-def _entry(date: ClassDate | None, slug: str) -> dict[str, str]:
-    entry = forms.filled_in("starts", "capacity")
-    digits = "".join(each for each in entry.get("starts", "") if each.isdigit())
-    ref = (
-        date.ref if date else f"{slug[:60]}-{digits[:4]}-{digits[4:6]}-{digits[6:8]}-{digits[8:12]}"
+def _columns(date: ClassDate, parties: list[rosters.Party]) -> lists.Columns:
+    """With a column for each question, those since reworded too."""
+    answered = (
+        question for party in parties for row in party.rows for question in row.line.answers
     )
-    if not date and dates.availability(ClassDate.ref == ref):
-        raise invalid("starts", "This class already has a date that was made for that time.")
-    return entry | {"ref": ref}
+    asked = dict.fromkeys([*date.product.questions, *date.product.waivers, *answered])
+    return {**_ROSTER_COLUMNS, **{f"Q: {one_line(each)}": partial(_answer, each) for each in asked}}
+
+
+def _answer(question: str, row: rosters.Row) -> str | None:
+    return row.line.answers.get(question)
 
 
 def _rows(parties: list[rosters.Party]) -> InMemory:

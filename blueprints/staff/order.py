@@ -9,7 +9,7 @@ from blueprints.staff.access import back, who
 from models import Line, Order
 from models.states import OrderState
 from rules.errors import OrderClosed
-from services import checkout, desk, orders, refunds
+from services import checkout, credits, desk, orders, refunds
 
 blueprint = Blueprint("order", __name__, url_prefix="/orders/<order_id>")
 
@@ -31,7 +31,14 @@ def preview_refund(order_id: str) -> ResponseReturnValue:
     if not lines or not order.kept_payment:
         return _to_order(order, "Tick what to refund first.", "problem")
     amount = refunds.amount_due(order.kept_payment, lines)
-    return render_template("staff/refund.html", order=order, lines=lines, amount=amount)
+    return render_template(
+        "staff/refund.html",
+        order=order,
+        lines=lines,
+        amount=amount,
+        worth=refunds.worth,
+        creditable=all(map(credits.can_replace, lines)),
+    )
 
 
 @blueprint.post("/refund")
@@ -40,9 +47,15 @@ def refund(order_id: str) -> ResponseReturnValue:
     if not (lines := _chosen(order)):
         return _to_order(order, "That has been refunded already.", "problem")
     refunds.refund(
-        order, [line.id for line in lines], who(), expected=request.form.get("amount", type=int)
+        order,
+        [line.id for line in lines],
+        who(),
+        expected=request.form.get("amount", type=int),
+        as_credit="credit" in request.form,
     )
-    return _to_order(order, "The refund is made.")
+    return _to_order(
+        order, "The credit is given." if "credit" in request.form else "The refund is made."
+    )
 
 
 @blueprint.post("/cancel")

@@ -68,6 +68,7 @@ def upgrade() -> None:
         sa.Column("state", sa.String(length=32), nullable=False),
         sa.Column("reason", sa.String(length=32), nullable=True),
         sa.Column("channel", sa.String(length=32), nullable=False),
+        sa.Column("is_offer", sa.Boolean(), nullable=False),
         sa.Column("live", sa.Boolean(), nullable=False),
         sa.Column("email", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=True),
@@ -87,6 +88,8 @@ def upgrade() -> None:
         sa.Column("check_waived_by", sa.Text(), nullable=True),
         sa.Column("methods", sa.JSON(), nullable=False),
         sa.Column("has_seats", sa.Boolean(), nullable=False),
+        sa.Column("cancel_hours", sa.Integer(), nullable=True),
+        sa.Column("cancel_gives", sa.Text(), nullable=True),
         sa.Column("success_url", sa.Text(), nullable=True),
         sa.Column("cancel_url", sa.Text(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
@@ -131,6 +134,14 @@ def upgrade() -> None:
         sa.Column("on_sale", sa.Boolean(), nullable=False),
         sa.Column("access_link", sa.Text(), nullable=False),
         sa.Column("image", sa.Text(), nullable=True),
+        sa.Column("venue", sa.Text(), nullable=False),
+        sa.Column("teacher", sa.Text(), nullable=False),
+        sa.Column("cutoff_minutes", sa.Integer(), nullable=False),
+        sa.Column("questions", sa.JSON(), nullable=False),
+        sa.Column("waivers", sa.JSON(), nullable=False),
+        sa.Column("credits", sa.Integer(), nullable=True),
+        sa.Column("valid_days", sa.Integer(), nullable=True),
+        sa.Column("classes", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_products")),
         sa.UniqueConstraint("slug", name=op.f("uq_products_slug")),
     )
@@ -175,6 +186,8 @@ def upgrade() -> None:
         sa.Column("currency", sa.Text(), nullable=False),
         sa.Column("timezone", sa.Text(), nullable=False),
         sa.Column("seller", sa.Text(), nullable=False),
+        sa.Column("cancel_hours", sa.Integer(), nullable=True),
+        sa.Column("cancel_gives", sa.Text(), nullable=False),
         sa.Column("local_methods", sa.JSON(), nullable=False),
         sa.CheckConstraint("id = 1", name=op.f("ck_shop_only_one")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_shop")),
@@ -259,6 +272,10 @@ def upgrade() -> None:
         sa.Column("capacity", sa.Integer(), nullable=False),
         sa.Column("taken", sa.Integer(), nullable=False),
         sa.Column("cancelled_at", sa.DateTime(), nullable=True),
+        sa.Column("reminded_at", sa.DateTime(), nullable=True),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("venue", sa.Text(), nullable=False),
+        sa.Column("teacher", sa.Text(), nullable=False),
         sa.CheckConstraint("0 <= taken AND taken <= capacity", name=op.f("ck_dates_not_oversold")),
         sa.ForeignKeyConstraint(["product_id"], ["products.id"], name=op.f("fk_dates_product_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_dates")),
@@ -327,6 +344,10 @@ def upgrade() -> None:
         sa.Column("attendee", sa.Text(), nullable=True),
         sa.Column("list_amount", sa.Integer(), nullable=False),
         sa.Column("amount", sa.Integer(), nullable=False),
+        sa.Column("refunded", sa.Integer(), nullable=False),
+        sa.Column("credited", sa.Integer(), nullable=False),
+        sa.Column("by_credit", sa.Boolean(), nullable=False),
+        sa.Column("answers", sa.JSON(), nullable=False),
         sa.Column("pass_code", sa.Text(), nullable=True),
         sa.Column("barcode", sa.Text(), nullable=True),
         sa.Column("granted_at", sa.DateTime(), nullable=True),
@@ -453,6 +474,39 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_uploads")),
     )
     op.create_table(
+        "waitlist",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("date_id", sa.Integer(), nullable=False),
+        sa.Column("email", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=True),
+        sa.Column("country", sa.Text(), nullable=True),
+        sa.Column("seats", sa.Integer(), nullable=False),
+        sa.Column("state", sa.String(length=32), nullable=False),
+        sa.Column("order_id", sa.Integer(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["date_id"], ["dates.id"], name=op.f("fk_waitlist_date_id")),
+        sa.ForeignKeyConstraint(["order_id"], ["orders.id"], name=op.f("fk_waitlist_order_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_waitlist")),
+        sa.UniqueConstraint("date_id", "email", name=op.f("uq_waitlist_date_id_email")),
+    )
+    with op.batch_alter_table("waitlist", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_waitlist_state_date_id"), ["state", "date_id"], unique=False
+        )
+
+    op.create_table(
+        "wallets",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("code", sa.Text(), nullable=False),
+        sa.Column("line_id", sa.Integer(), nullable=False),
+        sa.Column("classes", sa.JSON(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["line_id"], ["lines.id"], name=op.f("fk_wallets_line_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_wallets")),
+        sa.UniqueConstraint("code", name=op.f("uq_wallets_code")),
+        sa.UniqueConstraint("line_id", name=op.f("uq_wallets_line_id")),
+    )
+    op.create_table(
         "arrivals",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("date_id", sa.Integer(), nullable=False),
@@ -472,6 +526,20 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_arrivals_order_id"), ["order_id"], unique=False)
 
     op.create_table(
+        "credits",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("wallet_id", sa.Integer(), nullable=False),
+        sa.Column("state", sa.String(length=32), nullable=False),
+        sa.Column("line_id", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(["line_id"], ["lines.id"], name=op.f("fk_credits_line_id")),
+        sa.ForeignKeyConstraint(["wallet_id"], ["wallets.id"], name=op.f("fk_credits_wallet_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_credits")),
+        sa.UniqueConstraint("line_id", name=op.f("uq_credits_line_id")),
+    )
+    with op.batch_alter_table("credits", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_credits_wallet_id"), ["wallet_id"], unique=False)
+
+    op.create_table(
         "refunds",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("public_id", sa.Text(), nullable=True),
@@ -481,6 +549,7 @@ def upgrade() -> None:
         sa.Column("amount", sa.Integer(), nullable=False),
         sa.Column("unassigned", sa.Integer(), nullable=False),
         sa.Column("failure", sa.Text(), nullable=True),
+        sa.Column("quiet", sa.Boolean(), nullable=False),
         sa.Column("mended_at", sa.DateTime(), nullable=True),
         sa.Column("server_errors", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
@@ -503,6 +572,7 @@ def upgrade() -> None:
         sa.Column("order_id", sa.Integer(), nullable=False),
         sa.Column("refund_id", sa.Integer(), nullable=True),
         sa.Column("seller", sa.Text(), nullable=False),
+        sa.Column("lines", sa.JSON(), nullable=False),
         sa.Column("amount", sa.Integer(), nullable=False),
         sa.Column("tax", sa.Integer(), nullable=True),
         sa.Column("issued_at", sa.DateTime(), nullable=False),

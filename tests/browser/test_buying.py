@@ -92,10 +92,10 @@ def test_the_cart_keeps_typing_and_focus_and_enter_pays(tabs):
     expect(page.locator(".total")).to_contain_text("£40")
     expect(more).to_be_focused()
     expect(page.locator("#cart-link")).to_contain_text("2")
-    page.get_by_label("Discount code").fill("nope")
+    page.get_by_label("credit code").fill("nope")
     page.keyboard.press("Enter")
     expect(page.locator("#code-problem")).to_contain_text("We do not know that code")
-    page.get_by_label("Discount code").fill("")
+    page.get_by_label("credit code").fill("")
     page.get_by_label("Email for").press("Enter")
     expect(page.get_by_role("heading", name="£40.00")).to_be_visible()
 

@@ -11,7 +11,19 @@ from models.orders import Channel
 from rules.errors import ShopError
 from rules.quote import Item
 from sandbox.errors import ApiError
-from services import attempts, checkout, orders, pages, quotes, refunds, standing
+from services import (
+    attempts,
+    cancellations,
+    checkout,
+    dates,
+    moves,
+    orders,
+    pages,
+    quotes,
+    refunds,
+    standing,
+    waitlist,
+)
 from services.placing import Buyer
 from services.quotes import Cart
 from tests.histories.mischief import before_step, crash, meanwhile
@@ -29,7 +41,15 @@ CATALOGUE = {
                 {"ref": "a", "starts": "2030-06-01 10:00", "capacity": 2},
                 {"ref": "b", "starts": "2030-06-08 10:00", "capacity": 3},
             ],
-        }
+        },
+        "two-pack": {
+            "kind": "pack",
+            "name": "Two",
+            "price": 30,
+            "credits": 2,
+            "valid_days": 90,
+            "classes": ["small"],
+        },
     }
 }
 CARTS = [
@@ -37,6 +57,7 @@ CARTS = [
     [Item(date="a")],
     [Item(date="b", seats=2), Item(date="a")],
     [Item(product="numerical-pack")],
+    [Item(product="two-pack")],
     [Item(date="b"), Item(product="verbal-pack")],
 ]
 WAYS_TO_PAY = [side.INDIA, side.INDIA, side.US, side.DECLINED, side.NO_COUNTRY, "sepa_debit"]
@@ -49,7 +70,7 @@ carts = st.builds(
     Cart,
     items=st.sampled_from(CARTS),
     country=st.sampled_from(["IN", "IN", "GB", "DE"]),
-    code=st.sampled_from([None, None, None, "TENTH", "FREE"]),
+    code=st.sampled_from([None, None, None, "TENTH", "FREE", "CREDIT"]),
 )
 methods = st.sampled_from(["card", "card", "upi"])
 picks = st.integers(0, 3)
@@ -75,7 +96,7 @@ class Shop(RuleBasedStateMachine):
         self.world.api.issue_code(percent=100, code="FREE")
         self.orders, self.pages = [], []
         self.paid_in_time = set()
-        self.crashes = self.faults = 0
+        self.crashes = self.faults = self.meddled = 0
 
     def run(self, action, trouble=None):
         """Run something of the shop's, perhaps with a crash or another actor between two steps."""
@@ -121,6 +142,10 @@ class Shop(RuleBasedStateMachine):
     )
     def buy(self, browser, cart, method, trouble):
         """For a browser that has an open order, this resumes it or edits its cart."""
+
+        if cart.code == "CREDIT":
+            wallets = self.world.sql("SELECT code FROM wallets ORDER BY id")
+            cart = replace(cart, code=wallets[-1][0] if wallets else None)
 
         def check_out():
             shown = quotes.price(cart, own_order=orders.current_for(browser)).quote.fingerprint
@@ -245,11 +270,16 @@ class Shop(RuleBasedStateMachine):
         ]
 
     @precondition(lambda self: self.stripe.account.all("charge"))
-    @rule(which=picks, whole=st.booleans(), trouble=mischief)
-    def staff_refund(self, which, whole, trouble):
+    @rule(which=picks, whole=st.booleans(), as_credit=st.booleans(), trouble=mischief)
+    def staff_refund(self, which, whole, as_credit, trouble):
         def refund():
             order = orders.by_id(pick(self.paid_orders() or self.orders, which))
-            refunds.refund(order, None if whole else [pick(order.lines, which).id], "staff")
+            refunds.refund(
+                order,
+                None if whole else [pick(order.lines, which).id],
+                "staff",
+                as_credit=as_credit,
+            )
 
         self.service(refund)
         self.run(self.world.work, trouble)
@@ -263,6 +293,7 @@ class Shop(RuleBasedStateMachine):
     )
     def something_is_done_at_stripe(self, which, what):
         url = pick([url for url in self.pages if self.stripe.session(url)["payment_intent"]], which)
+        self.meddled += 1
         self.paid_in_time.discard(self.stripe.session(url)["client_reference_id"])
         actions = {
             "refund": lambda: self.stripe.refund_in_dashboard(url),
@@ -275,6 +306,48 @@ class Shop(RuleBasedStateMachine):
                 actions.get(
                     what, lambda: self.stripe.dispute(url, None if what == "dispute" else what)
                 )()
+
+    @rule(cart=carts)
+    def someone_simply_buys(self, cart):
+        """So that histories soon have paid seats, packs and full dates to work on."""
+        before = len(self.pages)
+        self.buy(f"buyer-{len(self.orders)}", replace(cart, country="IN"), "card", None)
+        for url in self.pages[before:]:
+            self.pay_page(url, side.INDIA)
+        self.stripe.deliver_events()
+
+    @precondition(lambda self: self.stripe.account.all("charge"))
+    @rule(which=picks, trouble=mischief)
+    def a_seat_moves(self, which, trouble):
+        def move():
+            order = orders.by_id(pick(self.paid_orders() or self.orders, which))
+            for line in order.passes[:1]:
+                moves.move(line, dates.get("b" if line.date.ref == "a" else "a"), "staff")
+
+        self.service(move, trouble)
+
+    @rule(ref=st.sampled_from("ab"), name=st.sampled_from(["wyn", "xan"]), party=st.integers(1, 2))
+    def join_a_waitlist(self, ref, name, party):
+        self.service(
+            lambda: waitlist.join(dates.get(ref), f"{name}@example.com", party, country="IN")
+        )
+
+    @precondition(lambda self: self.world.sql("SELECT 1 FROM waitlist"))
+    @rule(method=methods, trouble=mischief)
+    def open_an_offer(self, method, trouble):
+        self.run(self.world.work, trouble)
+        for (offer,) in self.world.sql("SELECT public_id FROM orders WHERE is_offer ORDER BY id")[
+            -1:
+        ]:
+            self.service(lambda offer=offer: self.open_page(orders.by_id(offer), method))
+
+    @precondition(lambda self: len(self.orders) > 1)
+    @rule(ref=st.sampled_from("ab"), as_credit=st.booleans(), trouble=mischief)
+    def a_date_is_cancelled(self, ref, as_credit, trouble):
+        self.faults += 1  # so a payment in good time may come to nothing
+        self.service(
+            lambda: cancellations.cancel(dates.get(ref), "staff", as_credit=as_credit), trouble
+        )
 
     @invariant()
     def no_date_is_oversold_even_for_a_moment(self):
@@ -320,6 +393,15 @@ class Shop(RuleBasedStateMachine):
             for row in self.world.sql("SELECT public_id, state, reason, paid_at FROM orders")
         }
         assert {state for state, _, _ in ends.values()} <= {"paid", "refunded", "cancelled"}
+        for table, where in {
+            "waitlist": "order_id > 0",
+            "credits": "state = 'spent'",
+            "timeline": "what = 'moved'",
+            "dates": "cancelled_at IS NOT NULL",
+        }.items():
+            self.tally[f"{table} with {where}"] += len(
+                self.world.sql(f"SELECT 1 FROM {table} WHERE {where}")
+            )
         self.tally.update(histories=1, crashes=self.crashes)
         self.tally.update(reason or state for state, reason, _ in ends.values())
         if not self.faults:
@@ -329,11 +411,19 @@ class Shop(RuleBasedStateMachine):
         self.check_mail(ends)
 
     def check_takings(self):
-        [(sold,)] = self.world.sql(
-            "SELECT coalesce(sum(amount), 0) FROM lines WHERE granted_at IS NOT NULL AND "
-            "voided_at IS NULL"
+        """Stripe holds the price of what is still valid, and of what became credit."""
+        kept = "CASE WHEN voided_at IS NULL THEN amount - refunded ELSE credited END"
+        sales = dict(
+            self.world.sql(
+                f"SELECT order_id, sum({kept}) FROM lines WHERE granted_at IS NOT NULL "
+                "GROUP BY order_id"
+            )
         )
-        assert self.stripe.takings() == sold
+        # Money given for a credit can still be sent back from Stripe's dashboard, or lost in a
+        # dispute.
+        if self.meddled and self.world.sql("SELECT 1 FROM lines WHERE credited > 0"):
+            return
+        assert self.stripe.takings() == sum(sales.values())
 
     def check_mail(self, ends):
         """SMTP has no transactions: a crash just after sending repeats that message, under its id."""

@@ -14,7 +14,7 @@ from models.database import db, rows_changed
 from services import seats
 
 
-def read_then_write(date_id, wanted):
+def read_then_write(date_id, wanted, _claim):
     date = db.session.get_one(ClassDate, date_id, populate_existing=True)
     if date.taken + wanted > date.capacity:
         raise seats.DateFull(date_id)

@@ -43,6 +43,7 @@ def test_a_date(world):
         "held": 2,
         "sold": 1,
         "free": 5,
+        "cancelled": False,
     }
 
 

@@ -186,7 +186,7 @@ def test_the_page_shows_seats_left_and_is_never_cached(world):
     world.buy(seats(8, "wheel-april"))
     page = world.visitor().get("/")
     assert "Sat 9 March 2030, 10:00 GMT 5 seats left" in page.text_of("#wheel-march")
-    assert page.text_of("#wheel-april").endswith("10:00 BST Sold out")
+    assert page.text_of("#wheel-april").endswith("10:00 BST Sold out Join the waitlist")
     assert page.headers["Cache-Control"] == "private, no-store"
 
 

@@ -19,7 +19,7 @@ def test_a_new_shop_goes_from_a_checklist_to_a_class_on_sale(world, owner):
         "/staff/catalogue/shop", name="Clay Café", currency="EUR", timezone="Europe/Paris"
     )
     owner.fill_in("/staff/catalogue/products/new?kind=class", name="Tour à la main", price="30")
-    owner.fill_in("/staff/dates/new", starts="2030-07-02T18:00", capacity="6")
+    owner.fill_in("/staff/dates/new", time="18:00", capacity="6", **{"from": "2030-07-02"})
     pricing = world.visitor().get("/pricing")
     assert "€30" in pricing.text_of("#tour-a-la-main")
     assert "Tue 2 July 2030, 18:00 CEST 6 seats left" in pricing.text

@@ -1,0 +1,23 @@
+"""Waitlists, and cancelling a date."""
+
+from flask import g
+
+from blueprints.api.bodies import CancelDateBody, WaitlistBody
+from blueprints.api.catalogue import Date
+from blueprints.api.endpoint import endpoint
+from rules.countries import known_country
+from services import cancellations, dates, waitlist
+
+
+@endpoint("POST", "/dates/<ref>/waitlist", 201)
+def join_waitlist(ref: str, body: WaitlistBody) -> Date:
+    """Put a party on a full date's waitlist."""
+    waitlist.join(dates.get(ref), body.email, body.seats, body.name, known_country(body.country))
+    return Date.of(ref)
+
+
+@endpoint("POST", "/dates/<ref>/cancel")
+def cancel_date(ref: str, body: CancelDateBody) -> Date:
+    """Cancel a date. Everyone on it is refunded, or credited, and told."""
+    cancellations.cancel(dates.get(ref), g.who, as_credit=body.credit, note=body.note)
+    return Date.of(ref)

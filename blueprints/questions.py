@@ -1,0 +1,24 @@
+"""A class's questions, as form fields. Each seat's fields share a prefix."""
+
+from flask import request
+
+from models import ProductRow
+from rules.catalogue import Product
+from rules.text import one_line
+
+_LONGEST_ANSWER = 500
+
+
+def posted_answers(product: Product | ProductRow, prefix: str) -> dict[str, str]:
+    """By the question's own words, so that an edit to it cannot change what was answered."""
+    typed = {
+        question: one_line(request.form[name])[:_LONGEST_ANSWER]
+        for index, question in enumerate(product.questions)
+        if (name := f"{prefix}-ask-{index}") in request.form
+    }
+    ticked = (
+        waiver
+        for index, waiver in enumerate(product.waivers)
+        if f"{prefix}-accept-{index}" in request.form
+    )
+    return typed | dict.fromkeys(ticked, "accepted")

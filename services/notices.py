@@ -1,0 +1,76 @@
+"""Queue mail to a date's attendees. Each gets a message of their own."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import ClassDate, Line, Order, Seat
+from models.database import db, rows_changed, transaction
+from models.jobs import JobKind
+from models.orders import Channel
+from models.states import SeatState
+from services import jobs, timeline
+
+_REMINDER_AHEAD = timedelta(hours=24)
+
+
+def orders_on(date: ClassDate, *states: SeatState) -> Sequence[Order]:
+    seated = (
+        sa.select(Line.order_id)
+        .join(Line.seats)
+        .where(Seat.date_id == date.id, Seat.state.in_(states))
+    )
+    return db.session.scalars(sa.select(Order).where(Order.id.in_(seated)).order_by(Order.id)).all()
+
+
+def tell_of_change(date: ClassDate, was: datetime) -> None:
+    """Needs a transaction. Those still paying are told too, since they chose the old time."""
+    for order in orders_on(date, SeatState.HELD, SeatState.CONFIRMED):
+        details = {"was": was.isoformat(), "revision": date.revision}
+        jobs.enqueue(
+            JobKind.MAIL_CHANGED,
+            date.id,
+            order,
+            occasion=f"{order.id}:{date.revision}",
+            details=details,
+        )
+
+
+def write_to(date: ClassDate, subject: str, message: str, once: str, who: str) -> int:
+    """Returns how many people. The same `once` sends nothing more."""
+    with transaction():
+        people = {
+            order.email: order for order in orders_on(date, SeatState.CONFIRMED) if order.email
+        }
+        for order in people.values():
+            details = {"subject": subject, "message": message}
+            jobs.enqueue(
+                JobKind.MAIL_NOTICE, date.id, order, occasion=f"{order.id}:{once}", details=details
+            )
+        timeline.note(who, f"Wrote to the attendees of {date.ref}: {subject}")
+    return len(people)
+
+
+def queue_reminders() -> None:
+    now = clock.now()
+    is_due = sa.and_(
+        ClassDate.starts_at.between(now, now + _REMINDER_AHEAD),
+        ClassDate.reminded_at.is_(None),
+        ClassDate.cancelled_at.is_(None),
+    )
+    for date in db.session.scalars(sa.select(ClassDate).where(is_due)).all():
+        with transaction():
+            if rows_changed(
+                sa.update(ClassDate).where(ClassDate.id == date.id, is_due).values(reminded_at=now)
+            ):
+                _remind(date)
+
+
+def _remind(date: ClassDate) -> None:
+    for order in orders_on(date, SeatState.CONFIRMED):
+        if order.channel is not Channel.IMPORT:  # the system that it came from may remind them
+            jobs.enqueue(
+                JobKind.MAIL_REMINDER, date.id, order, occasion=f"{order.id}:{date.revision}"
+            )
