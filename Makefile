@@ -34,6 +34,6 @@ format: .venv/dev
 static/vendor: package-lock.json static/copy-vendor.mjs
 	npm ci --ignore-scripts=false
 
-# 10,000 random histories: 2,500 for each of two seeds, on each database.
+# 10,000 random histories: 500 for each of ten seeds, on each database.
 histories: .venv/dev
-	HISTORIES=2500 $(BIN)/pytest -n 2 -rP --show-capture=stdout tests/histories -k any_history
+	HISTORIES=500 SEEDS=10 $(BIN)/pytest -n 2 -rP --show-capture=stdout tests/histories -k any_history

@@ -3,7 +3,7 @@ import sys
 from collections import Counter
 
 import pytest
-from hypothesis import seed, settings
+from hypothesis import Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
 from tests.histories.machine import Shop
@@ -14,9 +14,10 @@ from tests.support.world import MINUTE
 
 # For each seed, on each database.
 HISTORIES = int(os.environ.get("HISTORIES", "12"))
+SEEDS = range(int(os.environ.get("SEEDS", "2")))
 
 
-@pytest.mark.parametrize("number", [1, 2])
+@pytest.mark.parametrize("number", SEEDS)
 def test_after_any_history_the_books_are_right(rig, number):
     tally = Counter()
 
@@ -24,8 +25,10 @@ def test_after_any_history_the_books_are_right(rig, number):
     def new_shop():
         return Shop(rig, tally)
 
+    # Shrinking takes many minutes, and twenty steps are few enough to read.
     run_state_machine_as_test(
-        new_shop, settings=settings(max_examples=HISTORIES, stateful_step_count=20)
+        new_shop,
+        settings=settings(max_examples=HISTORIES, stateful_step_count=20, phases=[Phase.generate]),
     )
     sys.stdout.write(f"{tally.most_common()}\n")
     assert tally["histories"] >= HISTORIES
