@@ -2,7 +2,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: demo test histories lint format
+.PHONY: demo test bench histories lint format
 
 demo: .venv/shop static/vendor
 	@$(BIN)/holdfirst demo --port $(PORT)
@@ -37,3 +37,6 @@ static/vendor: package-lock.json static/copy-vendor.mjs
 # 10,000 random histories: 500 for each of ten seeds, on each database.
 histories: .venv/dev
 	HISTORIES=500 SEEDS=10 $(BIN)/pytest -n 2 -rP --show-capture=stdout tests/histories -k any_history
+
+bench: .venv/dev static/vendor
+	$(BIN)/python -m bench $(ARGS)

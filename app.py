@@ -68,6 +68,7 @@ def create_app(settings: Settings | None = None) -> Flask:
     context.install(app, settings)
     database.connect(app, settings.database)
     Htmx(app)
+    app.before_request(health.begin_request)  # first, so that a refused request has an id too
     guards.install(app, settings)
     for area in _AREAS:
         app.register_blueprint(area.blueprint)

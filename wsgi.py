@@ -5,12 +5,17 @@ from functools import cache
 from flask import request_started
 
 from app import create_app
+from gateways import logs
 from models import migrate
-from services import worker
+from models.database import disconnect
+from services import modes, worker
 
+logs.start()
 app = create_app()
 with app.app_context():
     migrate.upgrade()
+    modes.enter()
+disconnect(app)
 
 # On the first request and not on import, because threads do not survive a server's fork.
 _start_jobs_once = cache(worker.start)

@@ -12,7 +12,6 @@ from blueprints.errors import STATUSES
 from blueprints.layout import shop
 from rules.errors import CodeUnavailable, Invalid, NotFound, ShopError
 from rules.quote import MOST_SEATS_FOR_VISITORS
-from rules.text import clean_code
 from services import accounts, checkout, dates, explanations, quotes
 from services.context import settings
 
@@ -43,7 +42,7 @@ def add() -> ResponseReturnValue:
 def buy(name: str) -> ResponseReturnValue:
     """A plain link for another site or an email. It fills the cart, and holds nothing."""
     cart, product = CartCookie.load(), shop().products.get(name)
-    cart.code = clean_code(request.args.get("code", ""))[:64] or cart.code
+    cart.enter_code(request.args.get("code") or cart.code)
     destination = url_for(".page")
     if product and product.kind.has_dates:
         destination = url_for("pricing.product", slug=name)

@@ -3,14 +3,17 @@
 from dataclasses import dataclass, field
 from typing import Self
 
-from flask import session
+from flask import flash, session
 
 from blueprints import visitor
 from models import Order
 from models.states import UNPAID, OrderState
-from rules.errors import Invalid
+from rules.errors import Invalid, Throttled
 from rules.quote import MOST_ITEMS, MOST_SEATS_FOR_VISITORS
-from services import orders
+from rules.text import clean_code
+from services import codes, credits, limits, orders
+
+_LONGEST_CODE = 64
 
 
 @dataclass
@@ -49,6 +52,23 @@ class CartCookie:
     @property
     def size(self) -> int:
         return len(self.products) + sum(self.seats.values())
+
+    def enter_code(self, text: str) -> None:
+        """The only way that a code gets into a cart, so guesses are counted here."""
+        code = clean_code(text)[:_LONGEST_CODE]
+        if code and code != self.code:
+            tries = (
+                limits.WRONG_CODE_IN_BROWSER.on(visitor.browser()),
+                limits.WRONG_CODE_FROM_ADDRESS.on(visitor.address_digest()),
+            )
+            try:
+                limits.spend(*tries)
+            except Throttled as error:
+                flash(f"We could not check that code. {error}")
+                return
+            if codes.find(code) or credits.find(code):
+                limits.give_back(*tries)
+        self.code = code
 
     def add_product(self, slug: str) -> None:
         if slug not in self.products:

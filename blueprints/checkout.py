@@ -15,7 +15,7 @@ from rules.errors import Invalid, MethodUnavailable, NotSetUp, OrderClosed, Shop
 from rules.methods import CARD
 from rules.quote import is_of_nothing_to_pay
 from rules.return_urls import with_parameter
-from services import attempts, checkout, nurture, pages, standing
+from services import attempts, checkout, limits, nurture, pages, standing
 from services.placing import Buyer
 from services.timeline import BUYER
 
@@ -35,6 +35,10 @@ def start() -> ResponseReturnValue:
         return cart_page.show(cart, form, Invalid())
     method = request.form.get("method", CARD)
     try:
+        browser, address = visitor.browser(), visitor.address_digest()
+        limits.spend(
+            limits.CHECKOUT_IN_BROWSER.on(browser), limits.CHECKOUT_FROM_ADDRESS.on(address)
+        )
         shown = request.form.get("shown", "")
         order = checkout.for_visitor(
             form.cart(cart), _buyer(form, cart.order, shown), method, shown, cart.order
@@ -48,6 +52,12 @@ def start() -> ResponseReturnValue:
         raise
     except ShopError as refusal:
         return cart_page.show(cart, form, refusal)
+
+
+def pay_again(order: Order) -> Response:
+    """From the order's own page, or its link."""
+    limits.spend(limits.PAGES_FOR_ORDER.on(order.public_id))
+    return to_payment(order, request.form.get("method", CARD))
 
 
 def to_payment(order: Order, method: str) -> Response:

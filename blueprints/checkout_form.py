@@ -10,11 +10,10 @@ from blueprints import visitor
 from blueprints.cart_cookie import CartCookie
 from blueprints.questions import posted_answers
 from rules.quote import Item
-from rules.text import NAME_LENGTH, clean_code, clean_email, one_line
+from rules.text import NAME_LENGTH, clean_email, one_line
 from services import dates
 from services.quotes import Cart
 
-_LONGEST_CODE = 64
 _LONGEST_EMAIL = 320
 
 
@@ -29,7 +28,7 @@ class CheckoutForm:
 
     @classmethod
     def posted(cls, cart: CartCookie) -> Self:
-        cart.code = clean_code(request.form.get("code", ""))[:_LONGEST_CODE]
+        cart.enter_code(request.form.get("code", ""))
         return cls(
             email=request.form.get("email", "").strip()[:_LONGEST_EMAIL],
             name=one_line(request.form.get("name", "")),

@@ -7,7 +7,7 @@ from htmx_flask import make_response as htmx_response
 from htmx_flask import request as htmx_request
 from werkzeug.exceptions import HTTPException
 
-from rules.errors import ShopError, UpstreamError, UpstreamRefused
+from rules.errors import ShopError, Throttled, UpstreamError, UpstreamRefused
 from services import orders
 
 blueprint = Blueprint("errors", __name__)
@@ -42,7 +42,10 @@ def refusal(error: ShopError) -> ResponseReturnValue:
         extra["upstream_status"] = error.status
     if isinstance(error, UpstreamError) and error.order_id:
         extra["order"] = error.order_id
-    return _answer(STATUSES[error.name], error.name, str(error), extra)
+        if error.busy and not _wants_json():
+            return render_template("shop/one_moment.html", order=orders.by_id(error.order_id)), 429
+    wait = {"Retry-After": str(error.seconds)} if isinstance(error, Throttled) else {}
+    return *_answer(STATUSES[error.name], error.name, str(error), extra), wait
 
 
 @blueprint.app_errorhandler(CSRFError)
@@ -71,9 +74,13 @@ def _http_error(error: HTTPException) -> ResponseReturnValue:
 def _answer(
     status: int, name: str, message: str, extra: dict[str, object]
 ) -> tuple[Response | str, int]:
-    if request.path.startswith(("/api/", "/webhooks/")):
+    if _wants_json():
         return jsonify(error=name, message=message, **extra), status
     order = orders.by_id(str(extra["order"])) if "order" in extra else None
     return render_template(
         "error.html", name=name, message=message, status=status, order=order
     ), status
+
+
+def _wants_json() -> bool:
+    return request.path.startswith(("/api/", "/webhooks/", "/metrics"))

@@ -1,12 +1,21 @@
-"""For a load balancer or an uptime check."""
+"""For whoever runs the shop: a health check, metrics, and a log line for each request."""
 
-from flask import Blueprint
+import logging
+import secrets
+import time
+
+from flask import Blueprint, Response, g, request
 from flask.typing import ResponseReturnValue
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy.exc import SQLAlchemyError
 
+from blueprints.api.endpoint import require_key
+from gateways import logs
 from services import catalogue
+from services.reports.metrics import ShopCollector
 
 blueprint = Blueprint("health", __name__)
+log = logging.getLogger("holdfirst.requests")
 
 
 @blueprint.get("/healthz")
@@ -16,3 +25,32 @@ def healthz() -> ResponseReturnValue:
     except SQLAlchemyError:
         return {"database": "down"}, 503
     return {"database": "up"}
+
+
+@blueprint.get("/metrics")
+def metrics() -> Response:
+    require_key()
+    return Response(generate_latest(ShopCollector()), content_type=CONTENT_TYPE_LATEST)
+
+
+def begin_request() -> None:
+    g.began = time.perf_counter()
+    logs.request_id.set(secrets.token_hex(6))
+    logs.order_id.set(None)
+
+
+@blueprint.after_app_request
+def _log_request(response: Response) -> Response:
+    response.headers["X-Request-Id"] = logs.request_id.get() or ""
+    if request.endpoint not in ("static", "health.healthz"):
+        # The route and not the path, which may hold a token.
+        facts = {
+            "method": request.method,
+            "route": str(request.url_rule),
+            "status": response.status_code,
+        }
+        log.info(
+            "request",
+            extra={"facts": facts | {"ms": round((time.perf_counter() - g.began) * 1000)}},
+        )
+    return response

@@ -11,6 +11,7 @@ from jinja2 import StrictUndefined
 
 from blueprints import visitor
 from blueprints.cart_cookie import CartCookie
+from gateways import logs
 from rules import countries, methods, money, text
 from rules.catalogue import Catalogue
 from services import catalogue
@@ -43,7 +44,12 @@ def _prepare_templates(state: BlueprintSetupState) -> None:
         words=text.words,
         span=lambda delta: format_timedelta(delta, threshold=1.5, locale="en"),
     )
-    jinja.globals.update(this_url=_this_url, visitor=visitor, countries=countries.COUNTRIES)
+    jinja.globals.update(
+        this_url=_this_url,
+        request_id=logs.request_id.get,
+        visitor=visitor,
+        countries=countries.COUNTRIES,
+    )
 
 
 @blueprint.app_context_processor

@@ -1,11 +1,10 @@
 """Payment links. Opening one changes nothing; only its button asks Stripe for a page."""
 
-from flask import Blueprint, request
+from flask import Blueprint
 from werkzeug.wrappers import Response
 
-from blueprints.checkout import to_payment
+from blueprints.checkout import pay_again
 from blueprints.orders import render_order
-from rules.methods import CARD
 from services import orders
 
 blueprint = Blueprint("links", __name__, url_prefix="/pay/<token>")
@@ -18,4 +17,4 @@ def page(token: str) -> str:
 
 @blueprint.post("")
 def pay(token: str) -> Response:
-    return to_payment(orders.by_token(token), request.form.get("method", CARD))
+    return pay_again(orders.by_token(token))

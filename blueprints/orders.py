@@ -8,10 +8,9 @@ from flask.typing import ResponseReturnValue
 from htmx_flask import request as htmx_request
 
 from blueprints.cart_cookie import CartCookie
-from blueprints.checkout import to_payment
+from blueprints.checkout import pay_again
 from models import Order
 from rules.errors import NotFound
-from rules.methods import CARD
 from rules.quote import MOST_ITEMS, MOST_SEATS_FOR_VISITORS
 from services import checkout, dates, explanations, files, moves, orders, passes, standing
 from services.standing import Stage
@@ -48,7 +47,7 @@ def render_order(order: Order) -> str:
 
 @blueprint.post("/pay")
 def pay(token: str) -> ResponseReturnValue:
-    return to_payment(orders.by_token(token), request.form.get("method", CARD))
+    return pay_again(orders.by_token(token))
 
 
 @blueprint.post("/cancel")

@@ -14,7 +14,6 @@ from rules.errors import NotFound
 from rules.money import to_major
 from rules.quote import MOST_SEATS_FOR_VISITORS
 from rules.return_urls import is_local_path
-from rules.text import clean_code
 from services import dates, files
 from services.context import absolute_url
 
@@ -30,9 +29,9 @@ def home() -> Response:
 
 @blueprint.get("/pricing")
 def page() -> str:
-    if code := clean_code(request.args.get("code", ""))[:64]:
+    if code := request.args.get("code"):
         cart = CartCookie.load()
-        cart.code = code
+        cart.enter_code(code)
         cart.save()
     return _render("shop/pricing.html", dates.upcoming())
 

@@ -8,10 +8,17 @@ from blueprints import forms
 from blueprints.questions import posted_answers
 from models import Line, Order
 from rules.errors import NotFound
-from services import credits, dates, desk, moves, orders, refunds
+from services import credits, dates, desk, limits, moves, orders, refunds
 from services.timeline import BUYER
 
 blueprint = Blueprint("seats", __name__, url_prefix="/orders/<token>")
+
+
+@blueprint.before_request
+def _limit_changes() -> None:
+    """Each adds to the timeline, and a move sends mail."""
+    if forms.is_posted():
+        limits.spend(limits.CHANGES_TO_ORDER.on((request.view_args or {})["token"]))
 
 
 @blueprint.post("/passes/<code>/name")

@@ -1,12 +1,12 @@
 """The command line: parse arguments, call a service, print the outcome."""
 
-import logging
 from typing import Any
 
 import click
 from sqlalchemy.exc import OperationalError
 
-from commands import api_key, audit, catalogue, demo, imports, serve, staff
+from commands import api_key, audit, catalogue, demo, imports, serve, staff, upkeep
+from gateways import logs
 from rules.errors import ShopError
 
 
@@ -32,9 +32,12 @@ class _Commands(click.Group):
         serve.serve,
         serve.worker,
         staff.staff,
+        upkeep.doctor,
+        upkeep.backup,
+        upkeep.restore,
         imports.import_group,
     ],
 )
 def holdfirst() -> None:
     """A shop for digital products and class seats, on Stripe Checkout."""
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logs.start(requests=click.get_current_context().invoked_subcommand != "demo")

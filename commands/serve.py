@@ -1,3 +1,4 @@
+import logging
 import signal
 from collections.abc import Mapping
 from typing import Any
@@ -6,13 +7,26 @@ import click
 from apscheduler.schedulers.background import BackgroundScheduler
 from flask import Flask
 from gunicorn.app.base import BaseApplication
+from gunicorn.glogging import Logger
 
 from commands.shop import migrated_app
+from models.database import disconnect
+from services import modes
 from services import worker as background
 from settings import Settings
 
 # A buyer's request spends most of its time waiting for Stripe, so a worker needs many threads.
 THREADS = 16
+
+log = logging.getLogger(__name__)
+
+
+class _GunicornLog(Logger):  # type: ignore[misc]
+    """Through our own formatter, since gunicorn's errors quote whole addresses."""
+
+    def setup(self, cfg: Any) -> None:
+        super().setup(cfg)
+        self.error_log.handlers, self.error_log.propagate = [], True
 
 
 class Server(BaseApplication):  # type: ignore[misc]
@@ -25,6 +39,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             "worker_class": "gthread",
             "threads": THREADS,
             "control_socket_disable": True,
+            "logger_class": _GunicornLog,
             "proc_name": "holdfirst",
             **(
                 {"post_worker_init": self._start_jobs, "worker_exit": self._stop_jobs}
@@ -47,15 +62,23 @@ class Server(BaseApplication):  # type: ignore[misc]
 
     def _stop_jobs(self, _server: object, _worker: object) -> None:
         if self._ticker:
-            self._ticker.shutdown()
+            background.stop(self._ticker)
 
 
 def _app_that_can_sell() -> Flask:
     settings = Settings.from_environment()
     settings.require_for_selling()
     if not settings.smtp_url:
-        click.echo("HOLDFIRST_SMTP_URL is not set, so mail will wait until it is.", err=True)
-    return migrated_app(settings)
+        log.warning("HOLDFIRST_SMTP_URL is not set, so mail will wait until it is.")
+    if settings.https and not settings.proxies:
+        log.warning(
+            "HOLDFIRST_PROXIES is 0, so behind a proxy all visitors share one address's limits."
+        )
+    app = migrated_app(settings)
+    with app.app_context():
+        modes.enter()
+    disconnect(app)
+    return app
 
 
 @click.command()
@@ -75,4 +98,4 @@ def worker() -> None:
     signal.pthread_sigmask(signal.SIG_BLOCK, stop_signals)
     ticker = background.start(app)
     signal.sigwait(stop_signals)
-    ticker.shutdown()
+    background.stop(ticker)

@@ -2,7 +2,8 @@
 
 import smtplib
 import ssl
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from email.message import EmailMessage
 from urllib.parse import unquote, urlsplit
 
@@ -15,8 +16,19 @@ class MailError(Exception):
 
 
 def send(smtp_url: str, message: EmailMessage) -> None:
+    with _translated_errors(), _signed_in(smtp_url) as server:
+        server.send_message(message)
+
+
+def check(smtp_url: str) -> None:
+    with _translated_errors(), _signed_in(smtp_url) as server:
+        server.ehlo_or_helo_if_needed()
+
+
+@contextmanager
+def _translated_errors() -> Iterator[None]:
     try:
-        _send(smtp_url, message)
+        yield
     except smtplib.SMTPRecipientsRefused:
         raise MailError("The mail server refused the recipient.") from None
     except smtplib.SMTPResponseException as error:
@@ -25,7 +37,8 @@ def send(smtp_url: str, message: EmailMessage) -> None:
         raise MailError(f"The mail server could not be used ({type(error).__name__}).") from None
 
 
-def _send(smtp_url: str, message: EmailMessage) -> None:
+@contextmanager
+def _signed_in(smtp_url: str) -> Iterator[smtplib.SMTP]:
     url = urlsplit(smtp_url)
     host, port = url.hostname or "", url.port or _USUAL_PORTS[url.scheme]
     server = (
@@ -38,7 +51,7 @@ def _send(smtp_url: str, message: EmailMessage) -> None:
             server.starttls(context=ssl.create_default_context())
         if url.username:
             server.login(unquote(url.username), unquote(url.password or ""))
-        server.send_message(message)
-        # The message is accepted. A failed goodbye must not make us send it again.
+        yield server
+        # A failed goodbye must not make us send an accepted message again.
         with suppress(OSError):
             server.quit()

@@ -9,12 +9,15 @@ import stripe
 from stripe.params.checkout import SessionCreateParams
 
 from gateways import stripe_payloads as payloads
+from gateways.stripe_gate import Gate
 from rules.errors import Invalid, UpstreamRefused, UpstreamUnreachable
 from rules.stripe_facts import DisputeOutcome, Event, Intent, NewPage, Reading, RefundFact
 
 log = logging.getLogger(__name__)
 
 stripe.enable_telemetry = False
+
+_gate = Gate()
 
 _WITH_PAYMENT = ["payment_intent.latest_charge"]
 _WITH_CHARGE = ["latest_charge"]
@@ -24,9 +27,11 @@ _SERVER_ERRORS_PER_KEY = 2
 
 
 @contextmanager
-def _translated_errors() -> Iterator[None]:
+def _call() -> Iterator[None]:
+    """Wait for a turn, and turn the SDK's errors into ours."""
     try:
-        yield
+        with _gate.passing():
+            yield
     except stripe.APIConnectionError:
         log.warning("Stripe did not answer")
         raise UpstreamUnreachable from None
@@ -54,39 +59,39 @@ class StripeGateway:
             http_client=stripe.RequestsClient(timeout=timeout),
         ).v1
 
-    @_translated_errors()
+    @_call()
     def create_page(self, body: dict[str, Any], key: str) -> NewPage:
         params = cast(SessionCreateParams, body)
         session = self._api.checkout.sessions.create(params, {"idempotency_key": key})
         return NewPage(session.id, session.url or "", tuple(session.payment_method_types))
 
-    @_translated_errors()
+    @_call()
     def read_page(self, session_id: str) -> Reading:
         session = self._api.checkout.sessions.retrieve(session_id, {"expand": _WITH_PAYMENT})
         return payloads.reading_from(session.to_dict())
 
-    @_translated_errors()
+    @_call()
     def expire_page(self, session_id: str) -> None:
         self._api.checkout.sessions.expire(session_id)
 
-    @_translated_errors()
+    @_call()
     def read_intent(self, intent_id: str) -> Intent:
         intent = self._api.payment_intents.retrieve(intent_id, {"expand": _WITH_CHARGE})
         return payloads.intent_from(intent.to_dict())
 
-    @_translated_errors()
+    @_call()
     def capture(self, intent_id: str, server_errors: int) -> Intent:
         options = _keyed("capture", intent_id, server_errors)
         intent = self._api.payment_intents.capture(intent_id, {"expand": _WITH_CHARGE}, options)
         return payloads.intent_from(intent.to_dict())
 
-    @_translated_errors()
+    @_call()
     def cancel(self, intent_id: str, server_errors: int) -> Intent:
         options = _keyed("cancel", intent_id, server_errors)
         intent = self._api.payment_intents.cancel(intent_id, {"expand": _WITH_CHARGE}, options)
         return payloads.intent_from(intent.to_dict())
 
-    @_translated_errors()
+    @_call()
     def refund(self, intent_id: str, amount: int, our_id: str, server_errors: int) -> RefundFact:
         refund = self._api.refunds.create(
             {
@@ -98,12 +103,12 @@ class StripeGateway:
         )
         return payloads.refund_from(refund.to_dict())
 
-    @_translated_errors()
+    @_call()
     def refunds(self, intent_id: str) -> list[RefundFact]:
         found = self._api.refunds.list({"payment_intent": intent_id, "limit": _FULL_PAGE})
         return [payloads.refund_from(refund.to_dict()) for refund in found.auto_paging_iter()]
 
-    @_translated_errors()
+    @_call()
     def intents_of(self, shop_id: str) -> list[Intent]:
         """Every payment that this shop's pages have led to. It pages through the whole account."""
         found = self._api.payment_intents.list(
@@ -112,7 +117,17 @@ class StripeGateway:
         intents = (intent.to_dict() for intent in found.auto_paging_iter())
         return [payloads.intent_from(each) for each in intents if payloads.shop_of(each) == shop_id]
 
-    @_translated_errors()
+    @_call()
+    def check_key(self) -> None:
+        self._api.checkout.sessions.list({"limit": 1})
+
+    @_call()
+    def events_sent_to(self, url: str) -> set[str] | None:
+        endpoints = self._api.webhook_endpoints.list({"limit": _FULL_PAGE}).auto_paging_iter()
+        ours = [each for each in endpoints if each.url == url and each.status == "enabled"]
+        return {event for each in ours for event in each.enabled_events} if ours else None
+
+    @_call()
     def dispute(self, intent_id: str) -> DisputeOutcome | None:
         found = self._api.disputes.list({"payment_intent": intent_id, "limit": 1})
         return payloads.dispute_from(found.data[0].to_dict()) if found.data else None

@@ -71,7 +71,7 @@ def transaction() -> Iterator[None]:
         del session.info[_WRITING]
 
 
-def upsert(model: type[Base]) -> sqlite.Insert | postgresql.Insert:
+def upsert(model: Any) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that can take ON CONFLICT."""
     return sqlite.insert(model) if on_sqlite() else postgresql.insert(model)
 

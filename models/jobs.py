@@ -28,6 +28,7 @@ class JobKind(StrEnum):
     MAIL_NOTICE = "mail_notice"
     MAIL_REMINDER = "mail_reminder"
     CANCEL_DATE = "cancel_date"
+    END_CREDIT_BOOKINGS = "end_credit_bookings"
     APP_EVENT = "app_event"
     MAIL_REFUND = "mail_refund"
     MAIL_RESEND = "mail_resend"

@@ -70,6 +70,8 @@ class UpstreamError(ShopError):
 
     # The order to retry with, set by whoever knows it.
     order_id: str | None = None
+    # Stripe has stored no answer, so the same request can be sent again in a moment.
+    busy = False
 
 
 class UpstreamRefused(UpstreamError):
@@ -79,11 +81,7 @@ class UpstreamRefused(UpstreamError):
         super().__init__("Stripe answered with an error. Please try again.")
         self.status = status
         self.code = code
-
-    @property
-    def busy(self) -> bool:
-        """Stripe stores no answer for these, so the same request can be sent again."""
-        return self.status in (409, 429)
+        self.busy = status in (409, 429)
 
 
 class UpstreamUnreachable(UpstreamError):
@@ -93,3 +91,9 @@ class UpstreamUnreachable(UpstreamError):
 
     def __init__(self) -> None:
         super().__init__("Stripe did not answer. Please try again.")
+
+
+class UpstreamBusy(UpstreamUnreachable):
+    """So many calls are waiting for Stripe that this one was not sent."""
+
+    busy = True

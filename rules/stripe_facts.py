@@ -3,6 +3,17 @@
 from dataclasses import dataclass
 from typing import Literal
 
+# What the webhook endpoint has to be subscribed to.
+EVENTS = frozenset(
+    """
+    checkout.session.completed checkout.session.expired checkout.session.async_payment_succeeded
+    checkout.session.async_payment_failed payment_intent.amount_capturable_updated
+    payment_intent.succeeded payment_intent.canceled payment_intent.payment_failed refund.created
+    refund.updated refund.failed charge.refunded charge.dispute.created charge.dispute.updated
+    charge.dispute.closed
+    """.split()
+)
+
 
 @dataclass(frozen=True)
 class DeclineFact:

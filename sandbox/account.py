@@ -26,6 +26,7 @@ class Switches:
     # A session none of whose allowed methods is on: refused, or made with the account's others.
     missing_method_is_refused: bool = True
     creations_per_second: int | None = None
+    subscribed_events: list[str] | None = None  # None for all
 
 
 class Account:
@@ -91,6 +92,8 @@ class Account:
         return found
 
     def announce(self, event_type: str, subject: Json) -> None:
+        if (wanted := self.switches.subscribed_events) is not None and event_type not in wanted:
+            return
         snapshot = json.loads(json.dumps(subject))
         event = shapes.new(stripe.Event, self.now(), type=event_type, data={"object": snapshot})
         event |= {"api_version": stripe.api_version, "pending_webhooks": 1}

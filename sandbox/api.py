@@ -116,3 +116,4 @@ route("GET", "/checkout/sessions", sdk_checkout.SessionListParams)(_lister("chec
 route("GET", "/payment_intents", sdk.PaymentIntentListParams)(_lister("payment_intent"))
 route("GET", "/refunds", sdk.RefundListParams)(_lister("refund"))
 route("GET", "/disputes", sdk.DisputeListParams)(_lister("dispute"))
+route("GET", "/webhook_endpoints", sdk.WebhookEndpointListParams)(_lister("webhook_endpoint"))

@@ -19,6 +19,12 @@ def plant_fault() -> Json:
     return vars(fault)
 
 
+@blueprint.post("/faults/clear")
+def clear_faults() -> Json:
+    state().desk.faults.clear()
+    return {}
+
+
 @blueprint.post("/switches")
 def set_switches() -> Json:
     account = state().account

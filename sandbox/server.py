@@ -2,6 +2,7 @@
 
 import threading
 
+import stripe
 from flask import Flask
 from werkzeug.exceptions import NotFound
 from werkzeug.serving import WSGIRequestHandler, make_server
@@ -46,6 +47,10 @@ class Sandbox:
     def reset(self, webhook_url: str | None = None) -> None:
         """Start again with empty books."""
         self.state = State(self.webhook_secret, post_to(webhook_url) if webhook_url else None)
+        if webhook_url:
+            self.state.account.add(
+                stripe.WebhookEndpoint, url=webhook_url, status="enabled", enabled_events=["*"]
+            )
         self._app.extensions["sandbox"] = self.state
 
     def start(self) -> None:

@@ -13,6 +13,7 @@ _ID_PREFIXES = {
     "refund": "re",
     "dispute": "dp",
     "event": "evt",
+    "webhook_endpoint": "we",
 }
 
 

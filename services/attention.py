@@ -15,6 +15,7 @@ from models.jobs import JobKind
 from models.payments import Dispute
 from models.states import AttemptState, JobState, OrderState, PaymentState, RefundState
 from rules.money import show
+from rules.text import words
 from services import pulses
 from services.context import settings
 
@@ -94,15 +95,17 @@ def _jobs() -> Iterator[Concern]:
     for job in _some(
         Job, Job.order, undone, Job.tries >= _TRIES_BEFORE_STUCK, Job.error.is_not(None)
     ):
-        kind, what = ("mail", "An email") if job.kind.is_mail else _OTHER_JOBS[job.kind]
+        kind, what = (
+            ("mail", "An email")
+            if job.kind.is_mail
+            else _OTHER_JOBS.get(job.kind, ("job", f"The job to {words(job.kind)}"))
+        )
         yield Concern(kind, f"{what} has failed {job.tries} times. {job.error}", job.order)
 
 
 _OTHER_JOBS = {
     JobKind.REFUND: ("stuck refund", "Sending a refund"),
     JobKind.APP_EVENT: ("your app", "An event for your app"),
-    JobKind.CANCEL_DATE: ("cancelled date", "Cancelling a date"),
-    JobKind.IMPORT: ("import", "An import"),
 }
 
 

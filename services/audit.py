@@ -37,6 +37,7 @@ from models.states import (
     SeatState,
 )
 from rules.verdict import proves_country
+from services.reports.figures import counts_as_real
 
 _SOLD = (OrderState.PAID, OrderState.REFUNDED)
 _KEPT = Payment.returned_for.is_(None)
@@ -91,6 +92,7 @@ def _money() -> Findings:
     ours = sa.and_(
         captured,
         Payment.dispute.is_(None),
+        Payment.order.has(counts_as_real()),
         ~Payment.refunds.any(Refund.state == RefundState.FAILED),
     )
     watched = Payment.attempt.has(Attempt.next_check_at.is_not(None))
@@ -100,6 +102,7 @@ def _money() -> Findings:
     yield from _orders(
         "has a refused payment that is not being returned",
         Order.payments.any(sa.and_(~_KEPT, unreturned, ~watched)),
+        counts_as_real(),
     )
     owed = sa.case((Line.voided_at.is_(None), Line.refunded), else_=Line.amount - Line.credited)
     voided = _sum(owed, Line.order_id == Payment.order_id, of=Line)

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from gateways import clock
-from models import ClassDate, Job, Line, Order, Seat
+from models import ClassDate, Credit, Job, Line, Order, Seat, Waiter
 from models.database import db, rows_changed, transaction
 from models.jobs import JobKind
 from models.states import UNPAID, OrderState, SeatState
+from rules.errors import Invalid
 from rules.money import smallest_amount, spread
 from rules.verdict import Reason
-from services import credits, jobs, notices, orders, refunds, seats, timeline
+from services import credits, dates, jobs, notices, orders, refunds, seats, timeline
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ def preview(date: ClassDate, *, as_credit: bool) -> list[Due]:
 
 
 def cancel(date: ClassDate, who: str, *, as_credit: bool = False, note: str = "") -> None:
+    if date.ends_at <= clock.now() and not date.cancelled_at:
+        raise Invalid("That class is over. If anyone is owed money, refund their order.")
     still_on = sa.update(ClassDate).where(ClassDate.id == date.id, ClassDate.cancelled_at.is_(None))
     with transaction():
         if rows_changed(still_on.values(cancelled_at=clock.now())):
@@ -50,6 +53,7 @@ def cancel(date: ClassDate, who: str, *, as_credit: bool = False, note: str = ""
                 date.id,
                 details={"who": who, "as_credit": as_credit, "note": note},
             )
+            _pass_waitlist_on(date)
             timeline.note(who, f"Cancelled the date {date.ref}")
     carry_on(
         db.session.scalars(
@@ -73,6 +77,30 @@ def carry_on(job: Job) -> None:
                 _make_good(
                     _due(order, date, details["as_credit"]), date, details["note"], details["who"]
                 )
+
+
+def end_credit_bookings(job: Job) -> None:
+    """A wallet's money has gone back, so the seats still to come that it paid for go too."""
+    paid_for = (
+        sa.select(Line)
+        .join(Credit, Credit.line_id == Line.id)
+        .where(Credit.wallet_id == job.subject_id)
+    )
+    for line in db.session.scalars(paid_for).all():
+        with orders.locked(order := line.order):
+            orders.lock_belongings(order)
+            if order.state in UNPAID:
+                orders.cancel(order, Reason.WITHDRAWN, timeline.WORKER)
+            elif order.kept_payment and any(
+                seat.date.starts_at > clock.now() for seat in line.booked_seats
+            ):
+                refunds.give_back(order.kept_payment, [line], timeline.WORKER, as_credit=False)
+
+
+def _pass_waitlist_on(date: ClassDate) -> None:
+    """A course's waitlist is kept on its first date."""
+    if (first := dates.sessions(date)[0]) is not date:
+        rows_changed(sa.update(Waiter).where(Waiter.date_id == date.id).values(date_id=first.id))
 
 
 def _due(order: Order, date: ClassDate, as_credit: bool) -> Due:

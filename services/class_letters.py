@@ -30,7 +30,11 @@ def _cancelled(job: Job) -> Letter | None:
     date, order = _subjects(job)
     paragraphs = [f"We are sorry: {_named(date)} is cancelled.", job.details["note"]]
     payment = order.kept_payment
-    if money := job.details["money"]:
+    if payment and payment.frozen_by_dispute:
+        paragraphs.append(
+            "Your payment is disputed at your bank, which will decide where the money goes."
+        )
+    elif money := job.details["money"]:
         way = (
             "to the way you paid. It can take up to ten days to show"
             if payment and payment.intent_id
@@ -107,7 +111,10 @@ def _credit(job: Job) -> Letter | None:
     now_has = (
         about_credit(line.wallet)
         if line.wallet
-        else "The credit that you used is yours again, under the same code."
+        else (
+            "The credit that you used is back under its code, if that has not expired or "
+            "been refunded."
+        )
     )
     return Letter(
         line.order.email, f"Your seat is cancelled: {line.title}", [now_has], _link(line.order)

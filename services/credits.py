@@ -12,15 +12,27 @@ from sqlalchemy.orm import selectinload
 from gateways import clock
 from models import Credit, Line, Order, Wallet
 from models.database import db
+from models.jobs import JobKind
 from models.states import CreditState, advance
 from rules.catalogue import Kind
 from rules.errors import CodeUnavailable
 from rules.quote import Credits
 from rules.text import clean_code, random_code
+from services import jobs
 
 WALLET_PREFIX = "CR-"
 _SEAT_CREDIT_LASTS = timedelta(days=365)
 _LEAST_TIME_TO_REBOOK = timedelta(days=90)
+
+
+def new_code() -> str:
+    return WALLET_PREFIX + random_code(4, 4, 4)
+
+
+def find(text: str) -> Wallet | None:
+    if not (code := clean_code(text)).startswith(WALLET_PREFIX):
+        return None
+    return db.session.scalar(sa.select(Wallet).where(Wallet.code == code))
 
 
 def spendable(text: str, own_order: Order | None) -> Credits | None:
@@ -28,13 +40,7 @@ def spendable(text: str, own_order: Order | None) -> Credits | None:
 
     What the buyer's open order has reserved is still theirs.
     """
-    code = clean_code(text)
-    wallet = (
-        db.session.scalar(sa.select(Wallet).where(Wallet.code == code))
-        if code.startswith(WALLET_PREFIX)
-        else None
-    )
-    if wallet is None:
+    if (wallet := find(text)) is None:
         return None
     own_lines = {line.id for line in own_order.lines} if own_order else set()
     theirs = sum(
@@ -90,6 +96,14 @@ def issue_for_seat(line: Line) -> None:
     _issue(line, 1, [line.product.slug], _SEAT_CREDIT_LASTS)
 
 
+def is_in_a_checkout(line: Line) -> bool:
+    return (
+        any(credit.state is CreditState.RESERVED for credit in line.wallet.credits)
+        if line.wallet
+        else False
+    )
+
+
 def revoke_unused(line: Line) -> None:
     for credit in line.wallet.unused if line.wallet else ():
         advance(credit, CreditState.REVOKED)
@@ -100,10 +114,9 @@ def revoke_all(order: Order) -> None:
     for line in order.lines:
         revoke_unused(line)
         if line.wallet:
-            line.wallet.classes, line.wallet.expires_at = (
-                [],
-                min(line.wallet.expires_at, clock.now()),
-            )
+            line.wallet.classes = []
+            line.wallet.expires_at = min(line.wallet.expires_at, clock.now())
+            jobs.enqueue(JobKind.END_CREDIT_BOOKINGS, line.wallet.id)
 
 
 def lock_wallets(order: Order) -> None:
@@ -118,10 +131,13 @@ def lock_wallets(order: Order) -> None:
 
 def _issue(line: Line, number: int, classes: list[str], lasts: timedelta) -> None:
     credits = [Credit(state=CreditState.AVAILABLE) for _ in range(number)]
-    code = WALLET_PREFIX + random_code(4, 4, 4)
     db.session.add(
         Wallet(
-            code=code, line=line, classes=classes, expires_at=clock.now() + lasts, credits=credits
+            code=new_code(),
+            line=line,
+            classes=classes,
+            expires_at=clock.now() + lasts,
+            credits=credits,
         )
     )
 

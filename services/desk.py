@@ -14,9 +14,10 @@ from models.orders import Channel, Happening
 from models.states import UNPAID, OrderState
 from rules.errors import Invalid, NotFound, OrderClosed, SoldOut
 from rules.methods import CARD
+from rules.passes import new_pass_code
 from rules.quote import Item
 from rules.verdict import Reason
-from services import catalogue, checkout, jobs, orders, pages, refunds, seats, timeline
+from services import catalogue, checkout, credits, jobs, orders, pages, refunds, seats, timeline
 from services.context import settings
 from services.placing import Buyer, pay_without_stripe
 from services.quotes import Cart
@@ -86,13 +87,15 @@ def extend_hold(order: Order, who: str) -> None:
 
 def resend(order: Order, email: str, who: str) -> None:
     """Send the confirmation or the link again, to a corrected address if it differs."""
+    if email != order.email and order.state is OrderState.PENDING:
+        pages.retire_live(order, who)
     kind = JobKind.MAIL_RESEND if order.state is OrderState.PAID else JobKind.MAIL_LINK
     with orders.locked(order):
         if order.state not in (OrderState.PAID, OrderState.PENDING):
             raise OrderClosed("Only a paid or pending order has anything to send.")
         if email != order.email:
-            if any(entry.what is Happening.MAIL_SENT for entry in order.timeline) and order.paid_at:
-                order.token = secrets.token_urlsafe(24)  # a stranger has the old address
+            if any(entry.what is Happening.MAIL_SENT for entry in order.timeline):
+                _change_the_locks(order)
             order.email = email
             timeline.record(order, Happening.DETAILS_CHANGED, who, "email address")
         timeline.record(order, Happening.STAFF_ACTION, who, "Asked for its email to be sent again")
@@ -100,6 +103,15 @@ def resend(order: Order, email: str, who: str) -> None:
             Job.order_id == order.id, Job.kind.in_([kind, JobKind.MAIL_CONFIRMATION])
         ):
             jobs.enqueue(kind, order.id, order, occasion=f"{jobs.this_minute()}:{_digest(email)}")
+
+
+def _change_the_locks(order: Order) -> None:
+    """A stranger has been sent the order's address, its passes and its credits' code."""
+    order.token = secrets.token_urlsafe(24)
+    for line in order.lines:
+        line.pass_code = line.pass_code and new_pass_code()
+        if line.wallet:
+            line.wallet.code = credits.new_code()
 
 
 def _digest(email: str) -> str:

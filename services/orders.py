@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import sqlalchemy as sa
 from sqlalchemy.orm import selectinload
 
-from gateways import clock
+from gateways import clock, logs
 from models import Line, Order, Payment
 from models.database import db, transaction
 from models.orders import Channel, Happening
@@ -67,7 +67,7 @@ def locked(order: Order) -> Iterator[None]:
     """A transaction in which this order, and all that belongs to it, is fresh and ours alone."""
     query = sa.select(Order).where(Order.id == order.id).with_for_update(key_share=True)
     with transaction():
-        db.session.scalars(query).one()
+        logs.order_id.set(db.session.scalars(query).one().public_id)
         yield
 
 
@@ -97,6 +97,8 @@ def start_settling(order: Order, who: str) -> bool:
 
 def cancel(order: Order, reason: Reason, who: str) -> bool:
     """Needs a locked order."""
+    # First, since changing a unique column blocks an edit that holds a date and names this order.
+    lock_belongings(order)
     if not advance(
         order, OrderState.CANCELLED, reason=reason, next_check_at=None, current_for=None
     ):
@@ -112,4 +114,5 @@ def cancel(order: Order, reason: Reason, who: str) -> bool:
 def _required(order: Order | None) -> Order:
     if order is None:
         raise NotFound("There is no such order.")
+    logs.order_id.set(order.public_id)
     return order

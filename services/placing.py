@@ -107,8 +107,7 @@ def _write(priced: Priced, buyer: Buyer, claims: dict[int, int], who: str) -> Or
         card_countries=list(quote.card_countries),
         methods=quote.methods,
         has_seats=bool(quote.seats),
-        # Money taken by hand cannot go back by itself.
-        cancel_hours=None if buyer.channel is Channel.STAFF else priced.shop.cancel_hours,
+        cancel_hours=priced.shop.cancel_hours,
         cancel_gives=priced.shop.cancel_gives,
         created_at=now,
         hold_until=hold_until,
@@ -167,6 +166,8 @@ def _line(unit: Unit, product_id: int, priced: Priced) -> Line:
 def pay_without_stripe(order: Order, who: str) -> None:
     """Needs a locked order whose seats are held. It is free, or staff have its total in cash."""
     kind = PaymentKind.CASH if order.total else PaymentKind.FREE
+    if order.total:
+        order.cancel_hours = None  # money taken by hand cannot go back by itself
     if order.total and order.card_countries:
         order.check_waived_by = who
     payment = Payment(order=order, kind=kind, state=PaymentState.CAPTURED, created_at=clock.now())

@@ -43,6 +43,10 @@ def refund(
             for line in order.lines
             if line.is_valid and (line_ids is None or line.id in line_ids)
         ]
+        if any(map(credits.is_in_a_checkout, lines)):
+            raise Invalid(
+                "Some of this pack's credits are in a checkout. Refund it when that has ended."
+            )
         if expected not in (None, amount_due(payment, lines)):
             raise QuoteChanged("The amount has changed since this preview. Please check it again.")
         give_back(payment, lines, who, as_credit=as_credit)

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 
 import sqlalchemy as sa
 
-from models import ClassDate, ProductRow, Seat, Upload, Waiter
-from models.database import db
-from rules.catalogue import Kind
+from gateways import clock
+from models import ClassDate, Line, ProductRow, Seat, Upload, Waiter
+from models.database import db, rows_changed
+from rules.catalogue import Catalogue, Kind
 from rules.catalogue_change import Change, DateChange
 from rules.errors import FieldsInvalid
 from rules.text import count
@@ -65,6 +66,7 @@ def write(change: Change, products: Mapping[str, ProductRow]) -> None:
             found
             or ClassDate(ref=date.ref, product=products[date.product], starts_at=date.starts_at),
             date,
+            change.catalogue,
         )
     _level_courses(change, rows)
 
@@ -80,6 +82,8 @@ def _clashes(
             )
     elif row.product is not product:
         yield f"{date.place}.ref", f"{date.ref} is already a date of {row.product.slug}"
+    elif row.taken and date.starts_at != row.starts_at and date.starts_at < clock.now():
+        yield f"{date.place}.starts", f"{row.ref} has bookings, so it cannot move into the past"
     elif date.capacity < row.taken:
         yield (
             f"{date.place}.capacity",
@@ -94,13 +98,19 @@ def _is_used(row: ClassDate) -> bool:
     )
 
 
-def _update(row: ClassDate, date: DateChange) -> None:
+def _update(row: ClassDate, date: DateChange, shop: Catalogue) -> None:
     row.capacity = date.capacity
     for name, value in date.details.items():
         setattr(row, name, value)
     db.session.add(row)
     if row.starts_at != date.starts_at:
         was, row.starts_at = row.starts_at, date.starts_at
+        on_it = sa.update(Line).where(Line.seats.any(date_id=row.id))
+        rows_changed(
+            on_it.values(
+                title=sa.func.replace(Line.title, shop.when(was), shop.when(row.starts_at))
+            )
+        )
         row.revision, row.reminded_at = row.revision + 1, None
         notices.tell_of_change(row, was)
 

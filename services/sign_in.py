@@ -16,26 +16,24 @@ from services import limits, team, timeline
 
 def with_password(email: str, password: str, address: str, *, field: str = "password") -> Member:
     email = email.strip().lower()
-    tries = [
-        (limits.SIGN_IN_FROM_ADDRESS, address),
-        (limits.SIGN_IN_TO_ACCOUNT_FROM_ADDRESS, f"{email} {address}"),
-        (limits.SIGN_IN_TO_ACCOUNT, email),
-    ]
-    for limit, subject in tries:
-        limit.spend(subject)
+    tries = (
+        limits.SIGN_IN_TO_ACCOUNT_FROM_ADDRESS.on(f"{email} {address}"),
+        limits.SIGN_IN_FROM_ADDRESS.on(address),
+        limits.SIGN_IN_TO_ACCOUNT.on(email),
+    )
+    limits.spend(*tries)
     member = team.by_email(email)
     # A stranger's address takes as long to refuse as a wrong password does.
     matches = check_password_hash((member and member.password_hash) or _decoy_hash(), password)
     if not member or not matches:
         raise invalid(field, "That email address and password do not match.")
-    for limit, subject in tries:
-        limit.give_back(subject)
+    limits.give_back(*tries)
     return member
 
 
 def with_code(member: Member, code: str) -> None:
     """Also turns two-step sign-in on, if this is the first code."""
-    limits.SECOND_STEP.spend(member.email)
+    limits.spend(limits.SECOND_STEP.on(member.email))
     step = _step_of(member, "".join(code.split()))
     unused = sa.update(Member).where(
         Member.id == member.id, sa.func.coalesce(Member.totp_step, 0) < step
@@ -45,7 +43,7 @@ def with_code(member: Member, code: str) -> None:
             timeline.note(member.label, "Turned on two-step sign-in")
         if not rows_changed(unused.values(totp_step=step)):
             raise invalid("code", "That code is wrong, or has been used. Try the next one.")
-    limits.SECOND_STEP.give_back(member.email)
+    limits.give_back(limits.SECOND_STEP.on(member.email))
 
 
 def prepare_two_steps(member: Member) -> None:

@@ -2,12 +2,14 @@
 
 import logging
 import secrets
+import threading
 from collections.abc import Callable, Collection
 from datetime import UTC
 
 from apscheduler.schedulers.background import BackgroundScheduler
 from flask import Flask
 
+from gateways import logs
 from gateways.mail import MailError
 from gateways.sellers_app import AppError
 from models import Job
@@ -37,6 +39,7 @@ _JOBS_PER_TICK = 100
 
 # The leases of the jobs that this process is running now.
 _running: set[str] = set()
+_stopping = threading.Event()
 
 
 def run_mail_jobs() -> None:
@@ -50,6 +53,7 @@ def run_refund_jobs() -> None:
 
 def run_the_studio() -> None:
     _run_due([JobKind.CANCEL_DATE], cancellations.carry_on)
+    _run_due([JobKind.END_CREDIT_BOOKINGS], cancellations.end_credit_bookings)
     waitlist.make_offers()
     notices.queue_reminders()
 
@@ -85,6 +89,7 @@ TASKS = (
 
 def start(app: Flask) -> BackgroundScheduler:
     def in_app(task: Callable[[], None]) -> None:
+        logs.order_id.set(None)
         with app.app_context():
             task()
 
@@ -98,6 +103,12 @@ def start(app: Flask) -> BackgroundScheduler:
     return ticker
 
 
+def stop(ticker: BackgroundScheduler) -> None:
+    """Jobs under way are finished, and no more are taken."""
+    _stopping.set()
+    ticker.shutdown()
+
+
 def _renew_leases() -> None:
     if runners := list(_running):
         jobs.renew_leases(runners)
@@ -106,7 +117,7 @@ def _renew_leases() -> None:
 def _run_due(kinds: Collection[JobKind], handle: Callable[[Job], None]) -> None:
     runner = secrets.token_hex(8)
     for _ in range(_JOBS_PER_TICK):
-        if (job := jobs.claim(runner, kinds)) is None:
+        if _stopping.is_set() or (job := jobs.claim(runner, kinds)) is None:
             return
         _running.add(runner)
         try:
@@ -116,7 +127,8 @@ def _run_due(kinds: Collection[JobKind], handle: Callable[[Job], None]) -> None:
 
 
 def _run(job: Job, handle: Callable[[Job], None]) -> None:
-    key = job.key
+    key = f"{job.kind} {job.id}"
+    logs.order_id.set(job.order.public_id if job.order else None)
     try:
         handle(job)
     except (AppError, MailError, UpstreamError) as error:

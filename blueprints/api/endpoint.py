@@ -53,7 +53,7 @@ def endpoint(method: str, rule: str, status: int = 200) -> Callable[[View], View
         models = declared.models
 
         def serve(**path: str) -> Response:
-            _require_key()
+            require_key()
             return Response(
                 view(**path, **_read(models)).model_dump_json(by_alias=True),
                 status,
@@ -66,7 +66,7 @@ def endpoint(method: str, rule: str, status: int = 200) -> Callable[[View], View
     return register
 
 
-def _require_key() -> None:
+def require_key() -> None:
     sent = request.authorization
     key = api_keys.find(sent.token) if sent and sent.type == "bearer" and sent.token else None
     if key is None:

@@ -41,10 +41,10 @@ class Query:
 
     def __iter__(self) -> Iterator[Any]:
         keyed = self.select.add_columns(self.key).order_by(None).order_by(self.key).limit(_CHUNK)
-        last = 0
-        while rows := db.session.execute(keyed.where(self.key > last)).all():
+        rest = keyed
+        while rows := db.session.execute(rest).all():
             yield from (self.make(*row[:-1]) for row in rows)
-            last = rows[-1][-1]
+            rest = keyed.where(self.key > rows[-1][-1])
 
 
 def matching(search: str, *columns: Any) -> sa.ColumnElement[bool]:

@@ -22,3 +22,7 @@ document.addEventListener("keydown", (event) => {
     document.getElementById("apply-code").click();
   }
 });
+
+// After a random wait, so that a rush does not come back all at once.
+const retry = document.getElementById("retry");
+if (retry) setTimeout(() => retry.requestSubmit(), 1000 + Math.random() * 2000);

@@ -105,6 +105,7 @@ def test_a_corrected_address_gets_one_email_and_the_wrong_one_loses_its_link(wor
         404,
         200,
     ]
+    assert world.api.scan(order["passes"][0]) == "unknown"
 
 
 def test_a_confirmation_that_never_went_is_not_doubled_by_a_resend(world, staff):

@@ -204,3 +204,35 @@ def test_the_audit_names_a_planted_breach(rig, plant, named):
         assert world.audit() == []
         world.sql(plant)
         assert named in str(world.audit())
+
+
+def test_a_lost_dispute_on_a_pack_ends_the_seats_booked_with_it(world):
+    pack = world.buy({"product": "three-pack"})
+    booked = world.api.checkout(drop_in(2), code=wallet_of(world, pack))
+    world.stripe.dispute(pack["page"], "lost")
+    world.finish()
+    assert (world.api.scan(booked["passes"][0], FIRST), world.api.seats(FIRST)["free"]) == (
+        "void",
+        2,
+    )
+
+
+def test_a_pack_is_not_refunded_while_its_credits_are_in_a_checkout(world):
+    pack = world.buy({"product": "three-pack"})
+    world.api.checkout(drop_in(), seats(), code=wallet_of(world, pack))
+    assert "in a checkout" in world.api.refund(pack).json["message"]
+
+
+def test_a_link_paid_in_cash_cannot_be_cancelled_online(world):
+    link = world.api.link(drop_in())
+    world.staff().act(f"/staff/orders/{link['id']}", "/cash")
+    assert world.visitor().get(link["url"]).all("a[href$=change]") == []
+
+
+def test_a_class_that_is_over_is_not_cancelled_and_a_booked_one_does_not_move_into_the_past(world):
+    order, staff = world.buy(drop_in()), world.staff()
+    assert staff.fill_in(f"/staff/dates/{FIRST}/edit", starts="2029-03-19T18:00").status == 422
+    staff.fill_in(f"/staff/dates/{FIRST}/edit", starts="2030-03-19T19:00")
+    assert "18:00" not in world.visitor().get(order["url"]).text
+    world.set_clock(datetime(2030, 3, 20, tzinfo=UTC))
+    assert world.api.post(f"/dates/{FIRST}/cancel").status_code == 422

@@ -1,7 +1,7 @@
 from datetime import UTC, datetime
 
 from tests.support.mailbox import link_in
-from tests.support.studio import FIRST, drop_in, sent_since, studio
+from tests.support.studio import COURSE, FIRST, drop_in, sent_since, studio
 from tests.support.world import HOUR, MINUTE
 
 OFFER = "Your seats are free"
@@ -112,3 +112,13 @@ def test_an_offer_never_lasts_past_the_cut_off_and_a_free_one_still_needs_a_yes(
         ["ann", "bob"],
         {"held": 0, "sold": 1, "free": 1},
     )
+
+
+def test_a_courses_waitlist_outlives_the_cancellation_of_its_first_date(world):
+    order = world.buy({"product": "beginners", "seats": 3})
+    world.api.post(f"/dates/{COURSE[0]}/waitlist", {"email": "ann@example.com"})
+    world.api.post(f"/dates/{COURSE[0]}/cancel")
+    free_one_seat(world, order)
+    assert world.api.try_checkout({"product": "beginners"}).json["error"] == "sold_out"
+    world.work()
+    assert offered(world) == ["ann"]

@@ -65,12 +65,19 @@ class LiveShop:
             "mail_from": "hello@shop.example",
         }
 
+    @property
+    def log(self):
+        return (self.folder / "log").read_text()
+
     def __enter__(self):
+        self._log = (self.folder / "log").open("a")
         return self
 
     def __exit__(self, *_):
         self._sandbox.reset()
         self.kill()
+        self._log.close()
+        sys.stderr.write(self.log[-5000:])
 
     def run(self, *arguments, check=True, **more):
         env = environment(**self.settings)
@@ -96,7 +103,9 @@ class LiveShop:
     def spawn(self, *command, cwd=None):
         env = environment(**self.settings)
         self._processes.append(
-            subprocess.Popen(command, env=env, cwd=cwd or self.folder, start_new_session=True)
+            subprocess.Popen(
+                command, env=env, cwd=cwd or self.folder, start_new_session=True, stderr=self._log
+            )
         )
         return self._processes[-1]
 

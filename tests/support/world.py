@@ -12,6 +12,7 @@ from models import Order, migrate
 from models.access import Role
 from models.database import db, disconnect, transaction
 from rules.catalogue_file import parse_toml
+from rules.stripe_facts import EVENTS
 from services import api_keys, attention, audit, audit_stripe, catalogue, team, worker
 from services.context import install
 from settings import IsolatedSettings
@@ -70,6 +71,7 @@ class World:
         self.mail.reset()
         self.stripe = StripeSide(self.rig.sandbox)
         self.stripe.courier.post = self.post_event
+        self.stripe.switches.subscribed_events = EVENTS  # only those that owners are told to add
         self.configure()
         self.set_clock(START)
         with self.app.app_context():

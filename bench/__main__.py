@@ -1,0 +1,115 @@
+"""`python -m bench`: print every figure as Markdown."""
+
+import statistics
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import click
+
+from bench import scale, speed
+from bench.speed import Result
+from bench.stage import Stage
+from tests.support.databases import Postgres
+
+_AGAINST = {
+    "Pricing page": "Floor: page",
+    "Checkout": "Floor: hold",
+    "Check-in": "Floor: hold",
+    "Whole purchase": "Floor: hold",
+}
+
+
+@click.command()
+@click.option(
+    "--database",
+    "databases",
+    type=click.Choice(["postgresql", "sqlite"]),
+    multiple=True,
+    default=["postgresql", "sqlite"],
+)
+@click.option(
+    "--part",
+    "parts",
+    type=click.Choice(["speed", "scale"]),
+    multiple=True,
+    default=["speed", "scale"],
+)
+@click.option("--rounds", default=3, type=click.IntRange(1, 10))
+@click.option("--seconds", default=3.0, help="Of each round.")
+def main(databases: list[str], parts: list[str], rounds: int, seconds: float) -> None:
+    for database in databases:
+        click.echo(f"\n## {database}")
+        if "speed" in parts:
+            with _stage(database) as stage:
+                _report_speed(speed.measure(stage, rounds, seconds), stage.shop.megabytes)
+        if "scale" in parts:
+            with _stage(database) as stage:
+                figures = scale.measure(stage, (10_000, 100_000))
+            rows = (
+                [name, f"{few:.1f}", f"{many:.1f}", f"{many / few:.1f}"]
+                for name, (few, many) in figures.items()
+            )
+            _table(["Work", "10,000 orders", "100,000 orders", "Ratio"], rows)
+
+
+@contextmanager
+def _stage(database: str) -> Iterator[Stage]:
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as servers:
+        new: Callable[[], str | None] = (
+            servers.enter_context(Postgres(durable=True)).new_database
+            if database == "postgresql"
+            else lambda: None
+        )
+        yield servers.enter_context(Stage(Path(folder), new(), new()))
+
+
+def _report_speed(results: dict[str, Result], megabytes: float) -> None:
+    def row(name: str, result: Result) -> list[str]:
+        done, mixed = (
+            len(result.durations),
+            name.endswith("slow"),
+        )  # which has checkouts in its costs
+        costs = (
+            ["", ""]
+            if mixed
+            else [f"{1000 * result.cpu / done:.1f}", f"{result.statements / done:.1f}"]
+        )
+        return [
+            name,
+            f"{result.rate:.0f}",
+            f"{result.percentile(50):.1f}",
+            f"{result.percentile(99):.0f}",
+            *costs,
+            _ratio(name, results),
+        ]
+
+    _table(
+        ["Work", "A second", "p50, ms", "p99, ms", "CPU, ms", "Statements", "Ratio"],
+        (row(*each) for each in results.items()),
+    )
+    click.echo(f"\nThe larger worker's resident memory afterwards: {megabytes:.0f} MB.")
+
+
+def _ratio(name: str, results: dict[str, Result]) -> str:
+    if name in _AGAINST:
+        return f"{results[name].rate / results[_AGAINST[name]].rate:.2f} × the floor's rate"
+    if name == "Rush":
+        ours, floors = (
+            statistics.median(results[each].seconds) for each in ("Rush", "Floor: rush")
+        )
+        return f"{ours / floors:.1f} × the floor's time"
+    if name == "Pricing page, Stripe slow":
+        slow, idle = (results[each].percentile(50) for each in (name, "Pricing page, idle"))
+        return f"{slow / idle:.1f} × the idle p50"
+    return ""
+
+
+def _table(headings: list[str], rows: Iterable[list[str]]) -> None:
+    click.echo()
+    for row in (headings, ["---"] * len(headings), *rows):
+        click.echo(f"| {' | '.join(row)} |")
+
+
+main()

@@ -1,0 +1,169 @@
+"""How time and memory grow with the shop's history, and with a file's rows."""
+
+import statistics
+import time
+import tracemalloc
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+import requests
+import sqlalchemy as sa
+from flask.testing import FlaskClient
+
+from bench.stage import Stage, add_date
+from gateways import clock
+from models import Order
+from models.access import Role
+from models.database import db, transaction
+from rules.booking_columns import find_table
+from rules.sheets import read_sheets
+from services import dates, imports, team, worker
+
+_PAGES = (
+    "/ /holds /holds?view=late /refusals /codes /dates /dates/wheel-march/roster /orders "
+    "/orders?view=paid /funnel /activity /events"
+).split()
+_ORDERS_A_DAY = 100
+_CHUNK = 5000
+_REPEATS = 9
+
+
+def measure(stage: Stage, sizes: tuple[int, int]) -> dict[str, list[float]]:
+    """Each figure, at the smaller size and at the larger."""
+    client, made = _signed_in(stage), 0
+    figures: dict[str, list[float]] = {}
+    templates = _template_rows(stage, client)
+    for size in sizes:
+        _add_history(stage, templates, range(made, made := size))
+        timed: dict[str, Callable[[], object]] = {
+            f"/staff{path}, ms": partial(_get, client, f"/staff{path}".rstrip("/"))
+            for path in _PAGES
+        }
+        timed["Order search, ms"] = partial(_get, client, "/staff/orders?q=nobody")
+        timed["Checkout, ms"] = partial(_check_out, stage, client, "wheel-april")
+        timed["Sweep, ms"] = partial(_sweep, stage)
+        found = {
+            name: 1000 * statistics.median(_seconds(action) for _ in range(_REPEATS))
+            for name, action in timed.items()
+        }
+        found |= _export(client)
+        for name, value in found.items():
+            figures.setdefault(name, []).append(value)
+    # Last, or its bookings would be among the newest orders of the larger size.
+    return figures | {
+        "Import (5,000 and 50,000 rows), s": [_import(stage, size // 2) for size in sizes]
+    }
+
+
+def _seconds(action: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
+
+
+def _signed_in(stage: Stage) -> FlaskClient:
+    client = stage.app.test_client()
+    with stage.app.app_context(), client.session_transaction() as session:
+        session["_user_id"] = team.add("owner@shop.example", Role.OWNER, "bench").session_key
+    return client
+
+
+def _get(client: FlaskClient, path: str) -> None:
+    if (status := client.get(path).status_code) != 200:
+        raise RuntimeError(f"{path} answered {status}")
+
+
+def _check_out(stage: Stage, client: FlaskClient, ref: str, **more: str) -> Any:
+    body = {"items": [{"date": ref}], "email": "buyer@example.com", **more}
+    return client.post(
+        "/api/v1/checkouts", json=body, headers={"Authorization": f"Bearer {stage.key}"}
+    ).json["checkout_url"]  # type: ignore[index]
+
+
+def _sweep(stage: Stage) -> None:
+    with stage.app.app_context():
+        for task in worker.TASKS:
+            task()
+
+
+def _template_rows(stage: Stage, client: FlaskClient) -> list[dict[sa.Table, dict[str, Any]]]:
+    """The rows of a real sale and of a real refusal, one from each table."""
+    for card in ("4000003560000008", "4242424242424242"):
+        requests.post(
+            _check_out(stage, client, "interview-march", country="IN"),
+            {"number": card},
+            allow_redirects=False,
+            timeout=30,
+        )
+    tables = [
+        Order.metadata.tables[name]
+        for name in ("orders", "lines", "seats", "attempts", "payments", "timeline")
+    ]
+    with stage.app.app_context():
+        rows = {
+            table: db.session.execute(table.select().order_by(table.c.id.desc())).mappings().all()
+            for table in tables
+        }
+    return [{table: dict(found[index]) for table, found in rows.items()} for index in (1, 0)]
+
+
+def _add_history(
+    stage: Stage, templates: list[dict[sa.Table, dict[str, Any]]], numbers: range
+) -> None:
+    """Copies going back in time at a steady rate, one in twenty a refusal, on one old date."""
+    add_date(stage.app, "history", 100_000)
+    with stage.app.app_context(), transaction():
+        date_id = dates.get("history").id
+        for start in range(numbers.start, numbers.stop, _CHUNK):
+            for table in templates[0]:
+                chunk = range(start, min(start + _CHUNK, numbers.stop))
+                db.session.execute(
+                    table.insert(),
+                    [_copy(templates[n % 20 == 0][table], n, date_id) for n in chunk],
+                )
+    with stage.app.app_context():
+        db.session.execute(sa.text("ANALYZE"))
+
+
+def _copy(row: dict[str, Any], number: int, date_id: int) -> dict[str, Any]:
+    # Negative ids, so that older orders have lower ones, as real orders do.
+    row_id, at = -1 - number, clock.now() - timedelta(days=number / _ORDERS_A_DAY)
+    copy = row | {
+        name: row_id for name in ("id", "order_id", "line_id", "attempt_id") if name in row
+    }
+    copy |= {
+        name: at for name, value in row.items() if value and name in ("at", "created_at", "paid_at")
+    }
+    unique = ("public_id", "token", "pass_code", "session_id", "intent_id", "email")
+    copy |= {name: f"{number}{row[name]}" for name in unique if row.get(name)}
+    return copy | {
+        name: value
+        for name, value in (("date_id", date_id), ("next_check_at", None))
+        if name in row
+    }
+
+
+def _export(client: FlaskClient) -> dict[str, float]:
+    def download() -> None:
+        for _ in client.get("/staff/orders?format=csv&view=cancelled").response:
+            pass
+
+    seconds = _seconds(download)
+    tracemalloc.start()
+    download()
+    peak = tracemalloc.get_traced_memory()[1] / 2**20
+    tracemalloc.stop()
+    return {"Export (a twentieth of the orders), s": seconds, "Export's peak memory, MB": peak}
+
+
+def _import(stage: Stage, rows: int) -> float:
+    add_date(stage.app, ref := f"import-{rows}", rows)
+    content = "Name,Email\n" + "".join(f"Guest {n},guest{n}@example.com\n" for n in range(rows))
+    with stage.app.app_context():
+        return _seconds(
+            lambda: imports.carry_out(
+                imports.plan(dates.get(ref), find_table(read_sheets(content.encode()))), "bench"
+            )
+        )

@@ -1,0 +1,37 @@
+"""`python -m bench.server shop|floor PORT COUNTER`: either app, under the settings of `serve`."""
+
+import mmap
+import os
+import struct
+import sys
+
+import sqlalchemy as sa
+
+from app import create_app
+from bench import floor
+from commands.serve import Server
+from gateways import logs
+from settings import Settings
+
+ROOMY, RUSH_SEATS, RUSH_DATES = 100_000, 100, 10
+SLOTS = 64
+
+
+def main(which: str, port: str, counter_file: str) -> None:
+    with open(counter_file, "r+b") as file:
+        counter = mmap.mmap(file.fileno(), 0)
+
+    @sa.event.listens_for(sa.Engine, "before_cursor_execute")
+    def count(_connection: object, _cursor: object, statement: str, *_: object) -> None:
+        if not statement.startswith("BEGIN"):  # the floor's driver sends its own unseen
+            at = os.getpid() % SLOTS * 8
+            struct.pack_into("q", counter, at, struct.unpack_from("q", counter, at)[0] + 1)
+
+    logs.start()
+    capacities = [ROOMY, *[RUSH_SEATS] * RUSH_DATES]
+    app = create_app() if which == "shop" else floor.create_app(Settings().database, capacities)
+    Server(app, f"127.0.0.1:{port}", 2, jobs=which == "shop").run()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

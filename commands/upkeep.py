@@ -1,0 +1,36 @@
+from pathlib import Path
+
+import click
+
+from commands.shop import in_shop
+from services import backups
+from services.doctor import examine
+
+
+@click.command()
+def doctor() -> None:
+    """Check the set-up, and say how to mend what is wrong."""
+    with in_shop():
+        findings = examine()
+    for name, finding in findings.items():
+        click.echo(f"{finding.level:6} {name}: {finding.text}")
+    if faults := [name for name, finding in findings.items() if finding.level == "fault"]:
+        raise click.ClickException(f"To mend: {', '.join(faults)}.")
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+def backup(file: Path) -> None:
+    """Copy the database and files into FILE, while the shop runs."""
+    with in_shop():
+        backups.back_up(file)
+    click.echo(f"The shop is backed up in {file}.")
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def restore(file: Path) -> None:
+    """Bring a backup into an empty shop. One of SQLite can go into PostgreSQL."""
+    with in_shop():
+        backups.restore(file)
+    click.echo("The shop is restored.")

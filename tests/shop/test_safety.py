@@ -1,0 +1,128 @@
+import logging
+from collections import Counter
+
+import pytest
+from pydantic import SecretStr
+
+from gateways.logs import JsonLines
+from rules.errors import NotSetUp
+from services import modes
+from tests.support.clients import PACK, seats
+from tests.support.stripe_side import CREATE
+from tests.support.world import DAY, MINUTE
+
+
+def start_with(world, key):
+    world.configure(stripe_secret_key=SecretStr(key))
+    with world.app.app_context():
+        modes.enter()
+
+
+def test_h9_one_visitor_who_starts_200_checkouts_is_throttled_and_others_can_buy(world):
+    greedy, neighbour = world.visitor(), world.visitor()
+    action, fields = greedy.add().form_for("button[name=method]")
+    statuses = Counter(
+        greedy.request("POST", action, data=fields.to_dict() | {"email": f"{n}@example.com"}).status
+        for n in range(200)
+    )
+    assert (statuses, len(world.stripe.calls(CREATE))) == ({303: 20, 429: 180}, 20)
+    assert neighbour.check_out(neighbour.book()).status == 303
+
+
+def test_h9_throwing_cookies_away_meets_the_limit_on_the_address(world):
+    def check_out(address):
+        visitor = world.visitor(address=address)
+        return visitor.check_out(visitor.get("/buy/numerical-pack")).status
+
+    assert check_out("192.0.2.1") == 303
+    world.sql("UPDATE counters SET count = 119 WHERE key LIKE 'checkout-address%'")
+    assert [check_out(address) for address in ("192.0.2.1", "192.0.2.1", "192.0.2.2")] == [
+        303,
+        429,
+        303,
+    ]
+    world.skip(10 * MINUTE)
+    assert check_out("192.0.2.1") == 303
+
+
+def test_guessing_codes_is_throttled_by_every_way_in_but_real_codes_do_not_count(world):
+    real, visitor = [world.api.issue_code(percent=10) for _ in range(2)], world.visitor()
+    visitor.add()
+    for number in range(12):
+        assert visitor.apply(real[number % 2]).text_of(".total") == "Total £13.50"
+    for number in range(10):
+        visitor.get(f"/pricing?code=GUESS{number}")
+    for page in (visitor.apply(real[0]), visitor.get(f"/buy/numerical-pack?code={real[0]}")):
+        assert ("too many tries" in page.text, page.text_of(".total")) == (True, "Total £15")
+
+
+def test_when_stripe_is_busy_the_buyer_keeps_the_hold_and_the_page_retries(world):
+    world.stripe.fail(CREATE, status=429, times=2)
+    visitor = world.visitor()
+    page = visitor.check_out(visitor.book())
+    assert (page.text_of("h1"), world.api.seats()["held"]) == ("One moment", 1)
+    page = visitor.press(visitor.press(page, "#retry button"), "#retry button")
+    assert [each["url"] for each in world.stripe.open_pages()] == [page.location]
+
+
+def test_pages_have_a_strict_policy_and_leak_no_referrer(world):
+    headers = world.visitor().get(world.api.checkout(PACK)["url"]).headers
+    policy = headers["Content-Security-Policy"]
+    assert (
+        "default-src 'self'" in policy,
+        "frame-ancestors 'none'" in policy,
+        "unsafe" in policy,
+    ) == (True, True, False)
+    assert (headers["X-Frame-Options"], headers["Referrer-Policy"]) == ("DENY", "same-origin")
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Exception on /orders/SECRET-x_y/pay [POST]",
+        "Error handling request /checkout/card-check?session_id=SECRET",
+        "refused <SECRET@example.com>",
+        "duplicate key\nDETAIL:  Key (token)=(SECRET) already exists.",
+        "bad key sk_live_SECRET",
+        "GET /staff/password/SECRET.abc",
+    ],
+)
+def test_what_a_library_puts_in_a_message_is_hidden(message):
+    assert "SECRET" not in JsonLines().format(
+        logging.makeLogRecord({"msg": message, "levelname": "ERROR"})
+    )
+
+
+def test_going_live_ends_test_orders_but_not_cash_ones(world):
+    paid, held, staff = world.buy(seats(), PACK), world.api.checkout(seats()), world.staff()
+    staff.fill_in("/staff/orders/new", item="date:wheel-march", name="Real", payment="cash")
+    calls = len(world.stripe.calls())
+    start_with(world, "sk_live_x")
+    assert (world.api.scan(paid["passes"][0]), world.api.outcome(held)) == (
+        "void",
+        "cancelled: withdrawn",
+    )
+    assert (world.api.seats()["free"], staff.get("/staff").all("#takings section")[0]) == (
+        7,
+        "Today £45",
+    )
+    assert world.api.get("/entitlements?email=buyer@example.com").json == {"products": []}
+    assert {world.stripe.courier.deliver(event) for event in world.stripe.courier.events} == {200}
+    world.wait(DAY)
+    assert len(world.stripe.calls()) == calls
+
+
+def test_a_shop_that_has_taken_real_money_will_not_start_with_a_test_key(world):
+    world.buy(PACK)
+    world.sql("UPDATE orders SET live = TRUE")
+    with pytest.raises(NotSetUp, match="has taken real money"):
+        start_with(world, "sk_test_x")
+
+
+def test_metrics_need_a_key(world):
+    world.buy(PACK)
+    assert world.visitor().get("/metrics").status == 401
+    assert (
+        'holdfirst_orders{state="paid"} 1.0'
+        in world.api.client.get("/metrics", headers=world.api.headers).text
+    )
