@@ -18,6 +18,7 @@ from app import create_app
 from bench.server import ROOMY, RUSH_SEATS, SLOTS
 from models import migrate
 from models.database import disconnect
+from rules.stripe_facts import EVENTS
 from services import api_keys, catalogue
 from settings import IsolatedSettings
 from tests.support.mailbox import free_port
@@ -73,6 +74,7 @@ class Stage(ExitStack):
         self.floor = self._serve(
             "floor", free_port(), {"data_dir": str(folder), "database_url": floor_database}
         )
+        self.control("switches", subscribed_events=sorted(EVENTS))
 
     def control(self, path: str, **body: object) -> None:
         requests.post(

@@ -1,9 +1,11 @@
 """The pricing page, and the choice between regional and standard prices."""
 
+import secrets
 from collections import defaultdict
 from typing import Any
 
-from flask import Blueprint, redirect, render_template, request, send_file, session, url_for
+from flask import Blueprint, g, redirect, render_template, request, send_file, session, url_for
+from flask_wtf.csrf import generate_csrf
 from werkzeug.wrappers import Response
 
 from blueprints import visitor
@@ -15,10 +17,11 @@ from rules.money import to_major
 from rules.quote import MOST_SEATS_FOR_VISITORS
 from rules.return_urls import is_local_path
 from services import dates, files
-from services.context import absolute_url
+from services.context import absolute_url, context
 
 blueprint = Blueprint("pricing", __name__)
 
+_TOKEN_GOES_HERE = secrets.token_hex()
 _IMAGE_SECONDS = 365 * 86400  # a new image has a new name
 
 
@@ -33,7 +36,23 @@ def page() -> str:
         cart = CartCookie.load()
         cart.enter_code(code)
         cart.save()
-    return _render("shop/pricing.html", dates.upcoming())
+    if request.args or "viewing_as" in g or session.keys() & {"cart", "_flashes"}:
+        return _render("shop/pricing.html", dates.upcoming())
+    return _for_anyone(dates.upcoming()).replace(_TOKEN_GOES_HERE, generate_csrf())
+
+
+def _for_anyone(upcoming: list[dates.Availability]) -> str:
+    """The page as last rendered for such a visitor, unless anything on it has changed since."""
+    chosen = visitor.chosen_region() if visitor.chosen_region() in shop().choosable else None
+    regions = visitor.browsing_region(shop()).slug, visitor.home_region(shop()).slug
+    kind, rendered = (*regions, chosen, visitor.opted_out()), context().pricing_pages
+    catalogue, seats, html = rendered.get(kind, (None, None, ""))
+    if catalogue is not shop() or seats != upcoming:
+        g.csrf_token = _TOKEN_GOES_HERE  # where Flask-WTF keeps a request's token
+        html = _render("shop/pricing.html", upcoming)
+        del g.csrf_token
+        rendered[kind] = (shop(), upcoming, html)
+    return html
 
 
 @blueprint.get("/products/<slug>")

@@ -12,8 +12,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
-from aiosmtpd.controller import Controller
-from aiosmtpd.handlers import Mailbox
 from flask import Flask
 
 from commands.serve import Server
@@ -34,7 +32,10 @@ _CATALOGUE = Path(__file__).parent.parent / "examples" / "shop.toml"
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(1, 65535))
 def demo(port: int) -> None:
     """Try a sample shop. No money moves, no mail leaves, and nothing is kept."""
-    # Imported here, so that no other command loads the sandbox.
+    # Imported here, so that no other command loads them.
+    from aiosmtpd.controller import Controller
+    from aiosmtpd.handlers import Mailbox
+
     from sandbox.server import Sandbox
 
     try:

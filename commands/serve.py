@@ -1,3 +1,4 @@
+import gc
 import logging
 import signal
 from collections.abc import Mapping
@@ -55,6 +56,8 @@ class Server(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, value)
 
     def load(self) -> Flask:
+        # What exists by now lives for good, so the collector need not keep looking through it.
+        gc.freeze()
         return self._app
 
     def _start_jobs(self, _worker: object) -> None:

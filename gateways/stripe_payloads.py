@@ -72,6 +72,7 @@ def event_from(event: Json) -> Event:
     declined = event.get("type") == "payment_intent.payment_failed"
     return Event(
         live=bool(event.get("livemode")),
+        of_refund_or_dispute=any(word in str(event.get("type")) for word in ("refund", "dispute")),
         session_id=_text(subject, "id") if kind == "checkout.session" else None,
         intent_id=_text(subject, "id" if kind == "payment_intent" else "payment_intent"),
         shop=shop_of(subject),

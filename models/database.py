@@ -51,12 +51,16 @@ def in_transaction() -> bool:
 
 
 @contextmanager
-def transaction() -> Iterator[None]:
-    """Commit the block, or none of it. Rows read earlier are read again on their next use."""
+def transaction(*, rereading: bool = True) -> Iterator[None]:
+    """Commit the block, or none of it. Rows read earlier are read again on their next use.
+
+    A block that decides only by conditional updates can do without that.
+    """
     if in_transaction():
         raise RuntimeError("Transactions do not nest.")
     session = db.session()
-    session.expire_all()
+    if rereading:
+        session.expire_all()
     # SQLite has no row locks: IMMEDIATE makes writers queue before they read anything.
     begin = "BEGIN IMMEDIATE" if on_sqlite() else "BEGIN ISOLATION LEVEL READ COMMITTED"
     session.info[_WRITING] = True
@@ -86,10 +90,19 @@ def insert_all(model: type[Base], rows: Sequence[Mapping[str, Any]]) -> Sequence
     )
 
 
-def rows_changed(statement: sa.Update | sa.Delete) -> int:
-    result = db.session.execute(statement, execution_options={"synchronize_session": False})
-    assert isinstance(result, sa.CursorResult)
-    return result.rowcount
+def rows_changed(statement: sa.Update | sa.Delete, values: Mapping[str, Any] | None = None) -> int:
+    """Rows already read are not told of the change."""
+    session = db.session()
+    _require_transaction(session)
+    session.flush()
+    return session.connection().execute(statement, values).rowcount
+
+
+def id_of(row: Base) -> int:
+    """Without reading the row again, as `row.id` does once it has expired."""
+    if sa.inspect(row).identity is None:
+        db.session.flush()
+    return int((sa.inspect(row).identity or ())[0])
 
 
 @sa.event.listens_for(sa.Engine, "connect")

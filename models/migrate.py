@@ -3,10 +3,6 @@
 from pathlib import Path
 
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
-from alembic.migration import MigrationContext
-from alembic.util import CommandError
 
 from models.database import db
 from rules.errors import NotSetUp
@@ -18,24 +14,36 @@ _ADVISORY_LOCK = 0x486F6C64  # any number will do, if every process uses the sam
 def upgrade(engine: sa.Engine | None = None) -> None:
     """All in one locked transaction, so processes that start together migrate once."""
     engine = engine or db.engine
-    config = Config()
-    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    newest = max(path.name for path in (_MIGRATIONS / "versions").glob("[0-9]*.py")).partition("_")[
+        0
+    ]
     with engine.connect() as connection:
         _begin(connection)
-        config.attributes["connection"] = connection
-        try:
-            command.upgrade(config, "head")
-        except CommandError:
-            raise NotSetUp(
-                "This database was made by a later version of Holdfirst. Install that one."
-            ) from None
+        if revision(connection) != newest:
+            _run_alembic(connection)
         connection.commit()
     # Neither the settings below nor an open connection may reach a forked worker.
     engine.dispose()
 
 
-def revision() -> str | None:
-    return MigrationContext.configure(db.session.connection()).get_current_revision()
+def revision(connection: sa.Connection) -> str | None:
+    if not sa.inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+
+
+def _run_alembic(connection: sa.Connection) -> None:
+    # Imported only when needed, since it would add 11 MB to every worker.
+    from alembic import command, config, util
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    try:
+        command.upgrade(settings, "head")
+    except util.CommandError:
+        raise NotSetUp(
+            "This database was made by a later version of Holdfirst. Install that one."
+        ) from None
 
 
 def _begin(connection: sa.Connection) -> None:

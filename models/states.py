@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Set
 from enum import StrEnum
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm.attributes import set_committed_value
 
 from models.base import Base
-from models.database import rows_changed
+from models.database import id_of, rows_changed
 
 
 class OrderState(StrEnum):
@@ -124,11 +125,16 @@ def states_before(target: StrEnum) -> list[StrEnum]:
 
 def advance(row: Base, target: StrEnum, **also: Any) -> bool:
     """Move the row, if the state it has in the database allows. False means nothing changed."""
-    model: Any = type(row)
     values = {"state": target, **also}
-    allowed = sa.and_(model.id == row.id, model.state.in_(states_before(target)))
-    if not rows_changed(sa.update(model).where(allowed).values(values)):
+    if not rows_changed(_moving(type(row), type(target), target), {"row": id_of(row), **values}):
         return False
     for name, value in values.items():
         set_committed_value(row, name, value)
     return True
+
+
+@cache
+def _moving(model: Any, machine: type[StrEnum], target: str) -> sa.Update:
+    table = model.__table__
+    allowed = sa.or_(*(table.c.state == state for state in states_before(machine(target))))
+    return sa.update(table).where(table.c.id == sa.bindparam("row"), allowed)

@@ -80,6 +80,7 @@ class Catalogue:
     local_methods: tuple[str, ...]
     regions: Mapping[str, Region]
     products: Mapping[str, Product]
+    shop_id: str = ""
     seller: str = ""
     sends_offers: bool = False
     # Until how long before a class its buyer may move or cancel it. None if they may not.

@@ -4,6 +4,7 @@ import re
 import tomllib
 from datetime import date, datetime, time
 from decimal import Decimal
+from functools import cache
 from typing import Annotated, Any, Literal
 from zoneinfo import available_timezones
 
@@ -69,9 +70,13 @@ def _method(text: str) -> str:
     return method
 
 
+@cache
+def _zones() -> dict[str, str]:
+    return {zone.lower(): zone for zone in available_timezones()}
+
+
 def _timezone(text: str) -> str:
-    zones = {zone.lower(): zone for zone in available_timezones()}
-    if (zone := zones.get(text.strip().lower())) is None:
+    if (zone := _zones().get(text.strip().lower())) is None:
         raise ValueError(f"{text!r} is not a time zone such as Europe/London")
     return zone
 

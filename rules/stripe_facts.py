@@ -76,6 +76,7 @@ class Event:
     """A hint to look at Stripe. Only its decline is taken as told."""
 
     live: bool
+    of_refund_or_dispute: bool
     session_id: str | None
     intent_id: str | None
     shop: str | None

@@ -13,6 +13,10 @@ from rules.errors import invalid
 from rules.text import NAME_LENGTH, one_line
 from services import timeline
 
+_NAME_OF = sa.select(ApiKey.name).where(
+    ApiKey.digest == sa.bindparam("digest"), ApiKey.revoked_at.is_(None)
+)
+
 
 def create(name: str, who: str = "command line") -> str:
     if not 0 < len(name := one_line(name)) <= NAME_LENGTH:
@@ -37,9 +41,9 @@ def revoke(key_id: int, who: str) -> None:
             timeline.note(who, f"Revoked the API key {key.name}")
 
 
-def find(key: str) -> ApiKey | None:
-    query = sa.select(ApiKey).where(ApiKey.digest == _digest(key), ApiKey.revoked_at.is_(None))
-    return db.session.scalar(query)
+def name_of(key: str) -> str | None:
+    """None if it is no key of ours."""
+    return db.session.connection().scalar(_NAME_OF, {"digest": _digest(key)})
 
 
 def _digest(key: str) -> str:

@@ -4,6 +4,7 @@ Everything that changes an attempt needs a locked order.
 """
 
 from datetime import timedelta
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -52,9 +53,14 @@ def record_decline(order: Order, decline: DeclineFact, who: str) -> None:
         )
 
 
-def start_watching(attempt: Attempt) -> None:
-    attempt.may_be_paid, attempt.checks = True, _DOUBLINGS_FOR_A_NEW_PAGE
-    look_later(attempt)
+def first_watch() -> dict[str, Any]:
+    """The columns of an attempt whose page has just been made."""
+    gap = growing_gap(FIRST_GAP, _DOUBLINGS_FOR_A_NEW_PAGE, _LONGEST_GAP)
+    return {
+        "may_be_paid": True,
+        "checks": _DOUBLINGS_FOR_A_NEW_PAGE + 1,
+        "next_check_at": clock.now() + gap,
+    }
 
 
 def look_within(attempt: Attempt, delay: timedelta) -> None:

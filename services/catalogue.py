@@ -16,6 +16,8 @@ from rules.errors import NotFound, NotSetUp
 from services import schedule, timeline
 from services.context import context
 
+_EDITION = sa.select(Shop.edition)
+
 
 def current() -> Catalogue:
     if (catalogue := current_if_any()) is None:
@@ -25,7 +27,7 @@ def current() -> Catalogue:
 
 def current_if_any() -> Catalogue | None:
     """Never stale, and one statement while nothing has changed."""
-    while edition := db.session.scalar(sa.select(Shop.edition)):
+    while edition := db.session.connection().scalar(_EDITION):
         cached = context().catalogue
         if cached and cached[0] == edition:
             return cached[1]
@@ -72,6 +74,7 @@ def _read() -> Catalogue:
     products = map(_product, rows(sa.select(ProductRow).order_by(ProductRow.position)))
     return Catalogue(
         name=shop.name,
+        shop_id=shop.public_id,
         seller=shop.seller,
         cancel_hours=shop.cancel_hours,
         cancel_gives=shop.cancel_gives,

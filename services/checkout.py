@@ -30,7 +30,9 @@ def for_visitor(
     priced = quotes.price(cart, email=buyer.email, own_order=own)
     _check(priced.quote, method, shown)
     try:
-        return _resume_or_replace(own, priced, buyer) if own else place(priced, buyer, BUYER)
+        if own:
+            return _resume_or_replace(own, priced, buyer)
+        return place(priced, buyer, BUYER, then=pages.first_attempt(method, priced.shop))
     except (IntegrityError, SoldOut, CodeUnavailable):
         # A double click: its twin may just have taken the browser's one open order, or the last
         # seat.
@@ -55,7 +57,7 @@ def for_seller(cart: Cart, buyer: Buyer, method: str, who: str) -> Order:
         priced = quotes.price(cart, email=buyer.email)
         if priced.quote.total:
             pages.require_method(method, priced.quote.methods)
-        return place(priced, buyer, who)
+        return place(priced, buyer, who, then=pages.first_attempt(method, priced.shop))
     except (IntegrityError, SoldOut, CodeUnavailable):
         if twin := _repeat_of(buyer):
             return twin

@@ -18,6 +18,8 @@ class Context:
     # The catalogue as last read, with the edition that it was read at.
     catalogue: tuple[str, Catalogue] | None = None
 
+    # The pricing page as last rendered for each kind of visitor, with what it was rendered from.
+    pricing_pages: dict[object, tuple[object, object, str]] = field(default_factory=dict)
     # When this process last wrote each pulse.
     pulses: dict[str, datetime] = field(default_factory=dict)
 

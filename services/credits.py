@@ -120,6 +120,8 @@ def revoke_all(order: Order) -> None:
 
 
 def lock_wallets(order: Order) -> None:
+    if all(line.seats and not (line.by_credit or line.credited) for line in order.lines):
+        return
     lines = [line.id for line in order.lines]
     _lock(
         sa.or_(

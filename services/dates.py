@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,10 +11,15 @@ from sqlalchemy.orm import aliased
 
 from gateways import clock
 from models import ClassDate, Line, Order, ProductRow, Seat, Waiter
+from models.base import Moment
 from models.database import db
 from models.states import OrderState, SeatState, WaitState
 from rules.catalogue import Kind
 from rules.errors import NotFound
+
+# Building a statement costs more than running it, so the busiest are built once.
+_NOW = sa.bindparam("now", callable_=clock.now, type_=Moment)
+_BY_REFS = sa.select(ClassDate).where(ClassDate.ref.in_(sa.bindparam("refs")))
 
 
 @dataclass(frozen=True)
@@ -58,25 +64,19 @@ def get(ref: str) -> ClassDate:
 
 
 def find_all(refs: Collection[str]) -> dict[str, ClassDate]:
-    query = sa.select(ClassDate).where(ClassDate.ref.in_(refs))
-    return {date.ref: date for date in db.session.scalars(query)} if refs else {}
+    return (
+        {date.ref: date for date in db.session.scalars(_BY_REFS, {"refs": list(refs)})}
+        if refs
+        else {}
+    )
 
 
 def upcoming() -> list[Availability]:
     """The dates that can still be booked.
 
-    A course is there whole, or once it has begun, not at all.
+    A course is there whole or, once it has closed, not at all.
     """
-    now, sibling = clock.now(), aliased(ClassDate)
-    begun = sa.exists().where(
-        sibling.product_id == ClassDate.product_id,
-        sibling.starts_at <= now,
-        sibling.cancelled_at.is_(None),
-    )
-    is_course = ProductRow.kind == Kind.COURSE
-    found = availability(
-        ClassDate.starts_at > now, ClassDate.cancelled_at.is_(None), ~sa.and_(is_course, begun)
-    )
+    found, now = _read(_upcoming_query()), clock.now()
     closed_courses = {date.product for date in found if date.closes_at <= now and date.is_course}
     return [date for date in found if date.closes_at > now and date.product not in closed_courses]
 
@@ -94,17 +94,39 @@ def of_product(slug: str) -> list[ClassDate]:
 
 
 def availability_of(ref: str) -> Availability:
-    if not (found := availability(ClassDate.ref == ref)):
+    if not (found := _read(_one_query(), ref=ref)):
         raise NotFound(f"There is no date {ref}.")
     return found[0]
 
 
 def availability(*conditions: sa.ColumnElement[bool]) -> list[Availability]:
-    return [
-        Availability(*row) for row in db.session.execute(availability_query().where(*conditions))
-    ]
+    return _read(availability_query().where(*conditions))
 
 
+def _read(query: sa.Executable, **values: str) -> list[Availability]:
+    return [Availability(*row) for row in db.session.connection().execute(query, values)]
+
+
+@cache
+def _one_query() -> sa.Executable:
+    return availability_query().where(ClassDate.ref == sa.bindparam("ref"))
+
+
+@cache
+def _upcoming_query() -> sa.Executable:
+    sibling = aliased(ClassDate)
+    begun = sa.exists().where(
+        sibling.product_id == ClassDate.product_id,
+        sibling.starts_at <= _NOW,
+        sibling.cancelled_at.is_(None),
+    )
+    is_begun_course = sa.and_(ProductRow.kind == Kind.COURSE, begun)
+    return availability_query().where(
+        ClassDate.starts_at > _NOW, ClassDate.cancelled_at.is_(None), ~is_begun_course
+    )
+
+
+@cache
 def availability_query() -> sa.Select[*tuple[Any, ...]]:
     """Its rows are the fields of Availability."""
     held = sa.select(sa.func.count(Seat.id)).where(
@@ -127,4 +149,4 @@ def availability_query() -> sa.Select[*tuple[Any, ...]]:
 
 
 def hold_is_overdue() -> sa.ColumnElement[bool]:
-    return sa.and_(Order.state == OrderState.PENDING, Order.hold_until <= clock.now())
+    return sa.and_(Order.state == OrderState.PENDING, Order.hold_until <= _NOW)

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from gateways import mail
 from models import migrate
+from models.database import db
 from rules.errors import NotSetUp, UpstreamError, UpstreamRefused
 from rules.stripe_facts import EVENTS
 from services import attention, catalogue
@@ -24,7 +25,9 @@ def examine() -> dict[str, Finding]:
 
 
 def _database() -> Finding:
-    return Finding("ok", f"Migrations are up to date, at {migrate.revision()}.")
+    return Finding(
+        "ok", f"Migrations are up to date, at {migrate.revision(db.session.connection())}."
+    )
 
 
 def _catalogue() -> Finding:

@@ -4,16 +4,24 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 import sqlalchemy as sa
+from sqlalchemy.orm import joinedload, lazyload
 
 from gateways import clock
 from models import Arrival, ClassDate, Line, Order
-from models.database import db
+from models.database import db, id_of
 from models.orders import Happening
 from rules.errors import NotFound
 from rules.passes import as_printed, bare
 from rules.text import count
 from services import orders, rosters, timeline
 from services.rosters import Party, Row
+
+_WITH_CODE = (
+    sa.select(Line)
+    .where(sa.or_(Line.pass_code == sa.bindparam("code"), Line.barcode == sa.bindparam("barcode")))
+    .options(joinedload(Line.order, innerjoin=True), lazyload(Line.seats))
+    .order_by(Line.id)
+)
 
 
 class Result(StrEnum):
@@ -37,9 +45,11 @@ def check_in(date: ClassDate, code: str, who: str, scan_id: str | None = None) -
     if not (lines := lines_with(code)):
         return Answer(Result.UNKNOWN)
     # An imported barcode can be on several seats of a booking, or on several dates.
-    line = max(
-        lines, key=lambda each: (any(s.date_id == date.id for s in each.seats), each.is_valid)
-    )
+    line = lines[0]
+    if len(lines) > 1:
+        line = max(
+            lines, key=lambda each: (any(s.date_id == date.id for s in each.seats), each.is_valid)
+        )
     line_ids, order = {each.id for each in lines}, line.order
     with orders.locked(order):
         party = _party(date, order)
@@ -80,8 +90,7 @@ def undo(date: ClassDate, order: Order, arrival_id: int, who: str) -> None:
 def lines_with(code: str) -> list[Line]:
     if not bare(code):
         return []
-    either = sa.or_(Line.pass_code == as_printed(code), Line.barcode == bare(code))
-    return list(db.session.scalars(sa.select(Line).where(either).order_by(Line.id)))
+    return list(db.session.scalars(_WITH_CODE, {"code": as_printed(code), "barcode": bare(code)}))
 
 
 def booking_on(date: ClassDate, public_id: str) -> Order:
@@ -111,12 +120,11 @@ def _admit_one_of(
 
 
 def _record(date: ClassDate, order: Order, row: Row | None, who: str, scan_id: str | None) -> None:
-    arrival = Arrival(date_id=date.id, order_id=order.id, at=clock.now(), by=who, scan_id=scan_id)
+    arrival = Arrival(
+        date_id=id_of(date), order_id=order.id, at=clock.now(), by=who, scan_id=scan_id
+    )
     arrival.seat_id = row.seat.id if row else None
     db.session.add(arrival)
     timeline.record(
-        order,
-        Happening.ADMITTED,
-        who,
-        f"{row.line.pass_code if row else 'one of the party'} to {date.ref}",
+        order, Happening.ADMITTED, who, f"{row.line.pass_code}" if row else "one of the party"
     )

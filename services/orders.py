@@ -8,13 +8,15 @@ from sqlalchemy.orm import selectinload
 
 from gateways import clock, logs
 from models import Line, Order, Payment
-from models.database import db, transaction
+from models.database import db, id_of, transaction
 from models.orders import Channel, Happening
 from models.states import OrderState, advance
 from rules.errors import NotFound
 from rules.verdict import Reason
 from services import attempts, codes, credits, seats, timeline
 from services.context import absolute_url
+
+_LOCK = sa.select(Order).where(Order.id == sa.bindparam("id")).with_for_update(key_share=True)
 
 
 def by_id(public_id: str) -> Order:
@@ -63,11 +65,10 @@ def link_of(order: Order) -> str:
 
 
 @contextmanager
-def locked(order: Order) -> Iterator[None]:
+def locked(order: Order, *, rereading: bool = True) -> Iterator[None]:
     """A transaction in which this order, and all that belongs to it, is fresh and ours alone."""
-    query = sa.select(Order).where(Order.id == order.id).with_for_update(key_share=True)
-    with transaction():
-        logs.order_id.set(db.session.scalars(query).one().public_id)
+    with transaction(rereading=rereading):
+        logs.order_id.set(db.session.scalars(_LOCK, {"id": id_of(order)}).one().public_id)
         yield
 
 

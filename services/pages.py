@@ -1,15 +1,17 @@
 """Open and expire Stripe Checkout pages. Every session is created here."""
 
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 
 from gateways import clock
 from models import Attempt, Order
 from models.database import db
-from models.orders import Happening
+from models.orders import Channel, Happening
 from models.states import UNPAID, AttemptState, OrderState, advance
 from rules import checkout_request
+from rules.catalogue import Catalogue
 from rules.checkout_request import PageLine, Terms
 from rules.errors import Invalid, MethodUnavailable, OrderClosed, UpstreamError, UpstreamRefused
 from rules.methods import CARD, method_label
@@ -68,8 +70,10 @@ def _open_page(order: Order, method: str, who: str) -> str:
         retire_live(order, who)
     elif live and live.state is AttemptState.OPEN:
         settle(live, who)  # it may have been paid, or have expired, since we last heard
-    with orders.locked(order):
-        attempt = _attempt_for(order, method)
+    attempt = order.live_attempt
+    if attempt is None or attempt.state is not AttemptState.CREATING:
+        with orders.locked(order):
+            attempt = _attempt_for(order, method)
     if attempt.state is AttemptState.CREATING:
         _create(attempt, who)
     if attempt.state is not AttemptState.OPEN or not attempt.url:
@@ -91,19 +95,36 @@ def _attempt_for(order: Order, method: str) -> Attempt:
         return live
     if order.state is not OrderState.PENDING or order.deadline <= now or not order.total:
         raise OrderClosed("This order can no longer be paid.")
-    attempt = Attempt(state=AttemptState.CREATING, terms=_terms(order, method), created_at=now)
+    return _new_attempt(order, method, catalogue.current().shop_id)
+
+
+def first_attempt(method: str, shop: Catalogue) -> Callable[[Order], None]:
+    """For `placing.place`, to write it in the order's own transaction."""
+
+    def add(order: Order) -> None:
+        if order.total and order.channel in (Channel.SHOP, Channel.API):
+            _new_attempt(order, method, shop.shop_id)
+
+    return add
+
+
+def _new_attempt(order: Order, method: str, shop_id: str) -> Attempt:
+    now = clock.now()
+    attempt = Attempt(
+        state=AttemptState.CREATING, terms=_terms(order, method, shop_id), created_at=now
+    )
     attempt.bucket, attempt.order = checkout_request.bucket_of(now), order
     db.session.add(attempt)
     return attempt
 
 
-def _terms(order: Order, method: str) -> Terms:
+def _terms(order: Order, method: str, shop_id: str) -> Terms:
     def checked(url: str) -> str:
         return safe_return_url(url, absolute_url(""), settings().return_origins)
 
     lines = Counter((line.title, line.amount) for line in order.lines)
     return Terms(
-        shop=catalogue.shop_id() or "",
+        shop=shop_id,
         order=order.public_id,
         region=order.region,
         email=order.email,
@@ -132,7 +153,7 @@ def _create(attempt: Attempt, who: str) -> None:
         if not error.busy:
             _give_up(attempt, error, who)
         raise
-    with orders.locked(attempt.order):
+    with orders.locked(attempt.order, rereading=False):
         _store(attempt, page, who)
     if attempt.method != CARD and attempt.method not in page.methods:
         with suppress(UpstreamError):  # the sweep will see to it
@@ -141,11 +162,13 @@ def _create(attempt: Attempt, who: str) -> None:
 
 
 def _store(attempt: Attempt, page: NewPage, who: str) -> None:
-    attempt.session_id = page.session_id
-    if advance(attempt, AttemptState.OPEN, url=page.url):
-        attempts.start_watching(attempt)
+    found = {"session_id": page.session_id, "url": page.url}
+    if advance(attempt, AttemptState.OPEN, **found, **attempts.first_watch()):
         timeline.record(attempt.order, Happening.PAGE_OPENED, who, method_label(attempt.method))
-    elif attempt.state is AttemptState.CLOSED:
+        return
+    db.session.expire_all()
+    attempt.session_id = page.session_id
+    if attempt.state is AttemptState.CLOSED:
         # It was closed while Stripe was making the page, so the sweep expires that unseen.
         attempt.may_be_paid = True
         attempts.look_within(attempt, timedelta())

@@ -19,7 +19,7 @@ from rules.money import show
 from rules.quote import Unit
 from rules.text import count, random_code
 from rules.verdict import Reason
-from services import codes, credits, dates, deadlines, orders, seats, timeline
+from services import catalogue, codes, credits, dates, deadlines, orders, seats, timeline
 from services.context import settings
 from services.fulfil import fulfil
 from services.quotes import Priced, title_of
@@ -57,17 +57,32 @@ def place(
 ) -> Order:
     """`then` runs in the same transaction. If anything fails, `replacing` keeps its hold."""
     settings().require_for_selling()
+    if replacing is None:
+        _turn_away_if_full(priced)
     overdue = iter(deadlines.end_overdue_holds([date.id for date in priced.dates], who))
     while True:
         try:
-            with orders.locked(replacing) if replacing else transaction():
+            with orders.locked(replacing) if replacing else transaction(rereading=False):
                 claims = _make_way(replacing, priced, who) if replacing else {}
-                then(order := _write(priced, buyer, claims, who))
+                order = _write(priced, buyer, who)
+                then(order)
+                # Last, because from here on every other buyer of these dates waits for us.
+                _claim(order, priced, claims, who)
                 return order
         except seats.DateFull as full:
             # A stopped worker must block no seat, so the buyer does its job.
             if next(overdue, None) is None:
                 raise _sold_out(priced, full.date_id, replacing) from None
+
+
+def _turn_away_if_full(priced: Priced) -> None:
+    """In a rush most buyers come too late, and need not queue for the lock to hear it."""
+    for ref, wanted in Counter(unit.date for unit in priced.quote.units).items():
+        date = priced.sessions[ref][0] if ref else None
+        if date and date.taken + wanted > date.capacity:
+            now = dates.availability_of(date.ref)
+            if now.free + now.overdue < wanted:
+                raise _too_few(title_of(date, priced.shop), now.left)
 
 
 def _make_way(old: Order, priced: Priced, who: str) -> dict[int, int]:
@@ -88,11 +103,11 @@ def _make_way(old: Order, priced: Priced, who: str) -> dict[int, int]:
     return held
 
 
-def _write(priced: Priced, buyer: Buyer, claims: dict[int, int], who: str) -> Order:
+def _write(priced: Priced, buyer: Buyer, who: str) -> Order:
     quote, now = priced.quote, clock.now()
     _check_address(buyer, quote.seats)
     hold_until, closes_at = _deadlines(priced, buyer.channel, now)
-    products = _product_ids(priced)
+    products = _products(priced)
     order = Order(
         **vars(buyer),
         public_id=random_code(5, 5),
@@ -115,17 +130,22 @@ def _write(priced: Priced, buyer: Buyer, claims: dict[int, int], who: str) -> Or
         next_check_at=hold_until if quote.seats else closes_at,
         lines=[_line(unit, products[unit.product.slug], priced) for unit in quote.units],
     )
-    seats.hold(order.seats, None if priced.cart.by_staff or priced.cart.offered_until else claims)
+    order.attempts, order.payments, order.receipts = [], [], []  # so that none is looked for
     db.session.add(order)
     timeline.record(order, Happening.PLACED, who, show(quote.total, quote.currency))
+    return order
+
+
+def _claim(order: Order, priced: Priced, claims: dict[int, int], who: str) -> None:
+    quote, cart = priced.quote, priced.cart
+    seats.hold(order.seats, None if cart.by_staff or cart.offered_until else claims)
     if quote.code:
         (credits if any(unit.by_credit for unit in quote.units) else codes).reserve(
             order, quote.code
         )
     # An offer waits to be accepted, even when there is nothing to pay.
-    if (not quote.total and not priced.cart.offered_until) or buyer.channel is Channel.STAFF:
+    if (not quote.total and not cart.offered_until) or order.channel is Channel.STAFF:
         pay_without_stripe(order, who)
-    return order
 
 
 def _deadlines(priced: Priced, channel: Channel, now: datetime) -> tuple[datetime, datetime]:
@@ -143,16 +163,16 @@ def _deadlines(priced: Priced, channel: Channel, now: datetime) -> tuple[datetim
     return hold_until, hold_until + grace if keeps_something else now + _UNHURRIED
 
 
-def _product_ids(priced: Priced) -> dict[str, int]:
-    slugs = {unit.product.slug for unit in priced.quote.units}
-    query = sa.select(ProductRow.slug, ProductRow.id).where(ProductRow.slug.in_(slugs))
-    return dict(db.session.execute(query).all())
+def _products(priced: Priced) -> dict[str, ProductRow]:
+    dated = {date.product.slug: date.product for date in priced.dates}
+    others = {unit.product.slug for unit in priced.quote.units} - dated.keys()
+    return dated | {slug: catalogue.product_row(slug) for slug in others}
 
 
-def _line(unit: Unit, product_id: int, priced: Priced) -> Line:
+def _line(unit: Unit, product: ProductRow, priced: Priced) -> Line:
     booked = priced.sessions.get(unit.date or "", [])
     return Line(
-        product_id=product_id,
+        product=product,
         title=title_of(booked[0], priced.shop) if booked else unit.product.name,
         answers=dict(unit.answers),
         by_credit=unit.by_credit,
@@ -195,7 +215,10 @@ def _sold_out(priced: Priced, date_id: int, replacing: Order | None) -> SoldOut:
     date = db.session.get_one(ClassDate, date_id, populate_existing=True)
     own = [s for s in replacing.seats if s.state is SeatState.HELD] if replacing else []
     left = dates.availability_of(date.ref).left + sum(seat.date_id == date_id for seat in own)
-    title = title_of(date, priced.shop)
-    if left <= 0 or date.cancelled_at:
+    return _too_few(title_of(date, priced.shop), 0 if date.cancelled_at else left)
+
+
+def _too_few(title: str, left: int) -> SoldOut:
+    if left <= 0:
         return SoldOut(f"{title} is sold out.")
     return SoldOut(f"{title} is nearly sold out: it has only {count(left, 'seat')} left.")

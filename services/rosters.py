@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cache
 
 import sqlalchemy as sa
-from sqlalchemy.orm import contains_eager
+from sqlalchemy.orm import contains_eager, lazyload
 
 from models import Arrival, ClassDate, Line, Order, Seat
-from models.database import db
+from models.database import db, id_of
 from models.states import SeatState
 from rules.roster import lay
 from rules.text import folded
@@ -62,27 +63,38 @@ class Party:
 
 def parties(date: ClassDate, order: Order | None = None) -> list[Party]:
     """Every party on the date by its buyer's name, or just that of `order`."""
-    confirmed = (
-        sa.select(Seat)
-        .join(Seat.line)
-        .join(Line.order)
-        .where(Seat.date_id == date.id, Seat.state == SeatState.CONFIRMED)
-        .options(contains_eager(Seat.line).contains_eager(Line.order))
-        .order_by(Line.id)
-    )
-    came = (
-        sa.select(Arrival, Order).join(Order).where(Arrival.date_id == date.id).order_by(Arrival.id)
-    )
-    only = [Order.id == order.id] if order else []
+    confirmed, came = _queries(of_one_order=order is not None)
+    values = {"date": id_of(date), "order": order and id_of(order)}
     seats, arrivals = defaultdict(list), defaultdict(list)
-    for seat in db.session.scalars(confirmed.where(*only)):
+    for seat in db.session.scalars(confirmed, values):
         seats[seat.line.order].append(seat)
-    for arrival, booking in db.session.execute(came.where(*only)):
+    for arrival, booking in db.session.execute(came, values):
         arrivals[booking].append(arrival)
     bookings = sorted(
         seats.keys() | arrivals.keys(), key=lambda each: (folded(each.buyer), each.id)
     )
     return [_party(booking, seats[booking], arrivals[booking]) for booking in bookings]
+
+
+@cache
+def _queries(*, of_one_order: bool) -> tuple[sa.Select[Seat], sa.Select[Arrival, Order]]:
+    date, only = (
+        sa.bindparam("date", type_=sa.Integer),
+        [Order.id == sa.bindparam("order")] * of_one_order,
+    )
+    confirmed = (
+        sa.select(Seat)
+        .join(Seat.line)
+        .join(Line.order)
+        .where(Seat.date_id == date, Seat.state == SeatState.CONFIRMED, *only)
+        .options(
+            contains_eager(Seat.line).options(contains_eager(Line.order), lazyload(Line.seats))
+        )
+        .order_by(Line.id)
+    )
+    return confirmed, sa.select(Arrival, Order).join(Order).where(
+        Arrival.date_id == date, *only
+    ).order_by(Arrival.id)
 
 
 def _party(order: Order, seats: list[Seat], arrivals: list[Arrival]) -> Party:

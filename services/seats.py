@@ -14,6 +14,20 @@ from models import ClassDate, Seat, Waiter
 from models.database import db, insert_all, rows_changed
 from models.states import SeatState, WaitState, states_before
 
+_WANTED, _FREE = sa.bindparam("wanted", type_=sa.Integer), ClassDate.capacity - ClassDate.taken
+_HAS_ROOM = sa.and_(
+    ClassDate.id == sa.bindparam("date"), _WANTED <= _FREE, ClassDate.cancelled_at.is_(None)
+)
+_NOBODY_WAITING_FITS = ~sa.exists().where(
+    Waiter.date_id == ClassDate.id,
+    Waiter.state == WaitState.WAITING,
+    Waiter.seats <= _FREE - sa.bindparam("claim"),
+)
+# The guard against overselling: the check and the count are one statement.
+_TAKE = sa.update(ClassDate).where(_HAS_ROOM).values(taken=ClassDate.taken + _WANTED)
+_TAKE_AFTER_WAITLIST = _TAKE.where(_NOBODY_WAITING_FITS)
+_COULD_TAKE = sa.select(ClassDate.id).where(_HAS_ROOM, _NOBODY_WAITING_FITS)
+
 
 class DateFull(Exception):
     def __init__(self, date_id: int) -> None:
@@ -47,7 +61,7 @@ def secure(seats: Sequence[Seat]) -> bool:
     wanted = dict(_by_date(seat for seat in seats if seat.state is SeatState.RELEASED))
     for date in lock_dates(wanted) if wanted else ():
         if not db.session.scalar(
-            sa.select(_has_room(len(wanted[date.id]), 0)).where(ClassDate.id == date.id)
+            _COULD_TAKE, {"date": date.id, "wanted": len(wanted[date.id]), "claim": 0}
         ):
             return False
     for date_id, released in wanted.items():
@@ -89,22 +103,11 @@ def release(seats: Iterable[Seat]) -> None:
 
 
 def _take(date_id: int, wanted: int, claim: int | None) -> None:
-    date = sa.update(ClassDate).where(ClassDate.id == date_id, _has_room(wanted, claim))
-    if not rows_changed(date.values(taken=ClassDate.taken + wanted)):
+    statement, values = _TAKE, {"date": date_id, "wanted": wanted}
+    if claim is not None and wanted > claim:
+        statement, values = _TAKE_AFTER_WAITLIST, values | {"claim": claim}
+    if not rows_changed(statement, values):
         raise DateFull(date_id)
-
-
-def _has_room(wanted: int, claim: int | None) -> sa.ColumnElement[bool]:
-    free = ClassDate.capacity - ClassDate.taken
-    room = sa.and_(free >= wanted, ClassDate.cancelled_at.is_(None))
-    if claim is None or wanted <= claim:
-        return room
-    would_fit = sa.and_(
-        Waiter.date_id == ClassDate.id,
-        Waiter.state == WaitState.WAITING,
-        Waiter.seats <= free - claim,
-    )
-    return sa.and_(room, ~sa.exists().where(would_fit))
 
 
 def _give_back(date_id: int, number: int) -> None:

@@ -27,7 +27,7 @@ def receive(payload: bytes, signature: str) -> None:
     if event.decline or not attempt.reached_stripe:
         with orders.locked(attempt.order):
             _take_from(event, attempt)
-    if attempt.reached_stripe:
+    if attempt.reached_stripe and not _is_old_news(event, attempt):
         catch_up(attempt, WEBHOOK)
 
 
@@ -50,4 +50,13 @@ def _take_from(event: Event, attempt: Attempt) -> None:
         attempts.record_decline(attempt.order, event.decline, WEBHOOK)
     if not attempt.reached_stripe:  # the call failed for us, but Stripe made the page
         attempt.session_id, attempt.intent_id = event.session_id, event.intent_id
-        attempts.start_watching(attempt)
+        attempt.may_be_paid = True
+        attempts.look_within(attempt, attempts.FIRST_GAP)
+
+
+def _is_old_news(event: Event, attempt: Attempt) -> bool:
+    """One sale brings several events. Once it is paid, only a refund or a dispute can change it."""
+    payment = attempt.payment
+    return not event.of_refund_or_dispute and bool(
+        payment and payment.kept and attempt.order.paid_at
+    )

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from functools import partial
@@ -68,6 +69,7 @@ def mailbox():
 @pytest.fixture(scope="session")
 def rig(tmp_path_factory, new_database, sandbox, mailbox):
     with Rig(tmp_path_factory.mktemp("shop"), new_database(), sandbox, mailbox) as made:
+        gc.freeze()  # as a server does; it makes the suite a good deal quicker
         yield made
 
 

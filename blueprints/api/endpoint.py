@@ -68,10 +68,10 @@ def endpoint(method: str, rule: str, status: int = 200) -> Callable[[View], View
 
 def require_key() -> None:
     sent = request.authorization
-    key = api_keys.find(sent.token) if sent and sent.type == "bearer" and sent.token else None
-    if key is None:
+    name = api_keys.name_of(sent.token) if sent and sent.type == "bearer" and sent.token else None
+    if name is None:
         abort(401, www_authenticate=WWWAuthenticate("bearer"))
-    g.who = f"API key {key.name}"
+    g.who = f"API key {name}"
 
 
 def _read(models: dict[str, Any]) -> dict[str, BaseModel]:

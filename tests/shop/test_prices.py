@@ -190,6 +190,17 @@ def test_the_page_shows_seats_left_and_is_never_cached(world):
     assert page.headers["Cache-Control"] == "private, no-store"
 
 
+def test_a_page_that_was_rendered_before_is_never_stale_and_has_each_visitors_own_token(world):
+    assert "8 seats left" in world.visitor().get("/pricing").text_of("#wheel-march")
+    world.api.checkout(seats(3))
+    assert "5 seats left" in world.visitor().get("/pricing").text_of("#wheel-march")
+    world.load({"products": {"verbal-pack": {"kind": "digital", "name": "Verbal", "price": 11}}})
+    assert [world.visitor().add("verbal-pack").text_of(".total") for _ in range(2)] == [
+        "Total £11"
+    ] * 2
+    assert price_seen(world.visitor(), "verbal-pack") == "£11"
+
+
 def test_the_page_takes_two_statements(world):
     visitor = world.visitor("IN")
     visitor.get("/pricing")

@@ -28,7 +28,9 @@ def test_m5_the_return_route_and_three_deliveries_at_once_sell_once(world):
         assert {delivery.result() for delivery in at_once} <= {200, 500}
     world.finish()
     captures = [
-        event for event in world.stripe.courier.events if event["type"] == "charge.captured"
+        event
+        for event in world.stripe.courier.events
+        if event["type"] == "payment_intent.succeeded"
     ]
     assert (len(captures), len({call.key for call in world.stripe.calls(CAPTURE)})) == (1, 1)
     assert (len(world.api.order(order)["passes"]), len(world.mail.messages)) == (2, 1)
@@ -114,9 +116,10 @@ def test_a_capture_whose_answer_is_lost_is_found_by_reading_again(world, fault):
 def test_a_500_that_stripe_keeps_replaying_gets_a_numbered_key(world):
     world.stripe.fail(CAPTURE, status=500)
     order = world.buy(seats())
+    world.wait(15)
     key = f"holdfirst-capture-{world.stripe.intent(order['page'])['id']}"
     assert [call.key for call in world.stripe.calls(CAPTURE)] == [key, key, f"{key}-1"]
-    assert order["status"] == "paid"
+    assert world.api.outcome(order) == "paid"
 
 
 def test_a_payment_of_the_wrong_amount_is_returned(world):
