@@ -1,5 +1,6 @@
 PYTHON ?= python3
 PORT ?= 8000
+DATABASE ?= sqlite
 BIN := .venv/bin
 
 .PHONY: demo test bench histories lint format
@@ -34,9 +35,9 @@ format: .venv/dev
 static/vendor: package-lock.json static/copy-vendor.mjs
 	npm ci --ignore-scripts=false
 
-# 10,000 random histories: 500 for each of ten seeds, on each database.
+# 10,000 random histories: 500 for each of twenty seeds. DATABASE=postgresql takes twice as long.
 histories: .venv/dev
-	HISTORIES=500 SEEDS=10 $(BIN)/pytest -n 2 -rP --show-capture=stdout tests/histories -k any_history
+	HISTORIES=500 SEEDS=20 $(BIN)/pytest -n 2 -rP --show-capture=stdout tests/histories -k "any_history and $(DATABASE)"
 
 bench: .venv/dev static/vendor
 	$(BIN)/python -m bench $(ARGS)

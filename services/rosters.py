@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import contains_eager, lazyload
@@ -78,22 +79,24 @@ def parties(date: ClassDate, order: Order | None = None) -> list[Party]:
 
 @cache
 def _queries(*, of_one_order: bool) -> tuple[sa.Select[Seat], sa.Select[Arrival, Order]]:
-    date, only = (
-        sa.bindparam("date", type_=sa.Integer),
-        [Order.id == sa.bindparam("order")] * of_one_order,
-    )
+    date, order = (sa.bindparam(name, type_=sa.Integer) for name in ("date", "order"))
+
+    def wanted(date_id: Any, order_id: Any) -> sa.ColumnElement[bool]:
+        # "+ 0" keeps the planner off the date's index, which walks every seat of a large date.
+        return sa.and_(date_id + 0 == date, order_id == order) if of_one_order else date_id == date
+
     confirmed = (
         sa.select(Seat)
         .join(Seat.line)
         .join(Line.order)
-        .where(Seat.date_id == date, Seat.state == SeatState.CONFIRMED, *only)
+        .where(wanted(Seat.date_id, Line.order_id), Seat.state == SeatState.CONFIRMED)
         .options(
             contains_eager(Seat.line).options(contains_eager(Line.order), lazyload(Line.seats))
         )
         .order_by(Line.id)
     )
     return confirmed, sa.select(Arrival, Order).join(Order).where(
-        Arrival.date_id == date, *only
+        wanted(Arrival.date_id, Arrival.order_id)
     ).order_by(Arrival.id)
 
 
