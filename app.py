@@ -5,18 +5,13 @@ from datetime import timedelta
 from flask import Flask
 from htmx_flask import Htmx
 
-from blueprints import (
+from blueprints import api, door, errors, guards, health, layout, staff, webhooks
+from blueprints.shop import (
     account,
-    api,
     cart,
     checkout,
     delivery,
-    door,
     embed,
-    errors,
-    guards,
-    health,
-    layout,
     links,
     offers,
     orders,
@@ -24,8 +19,6 @@ from blueprints import (
     pricing,
     schedule,
     seats,
-    staff,
-    webhooks,
 )
 from models import database
 from services import context

@@ -8,7 +8,8 @@ from app import create_app
 from gateways import logs
 from models import migrate
 from models.database import disconnect
-from services import modes, worker
+from services import worker
+from services.upkeep import modes
 
 logs.start()
 app = create_app()

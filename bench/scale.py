@@ -19,7 +19,10 @@ from models.access import Role
 from models.database import db, transaction
 from rules.booking_columns import find_table
 from rules.sheets import read_sheets
-from services import dates, imports, team, worker
+from services import worker
+from services.classes import imports
+from services.shop import dates
+from services.staff import team
 
 _PAGES = (
     "/ /holds /holds?view=late /refusals /codes /dates /dates/wheel-march/roster /orders "

@@ -13,7 +13,8 @@ from itertools import count, cycle
 from bench.load import Client, Operation, for_seconds
 from bench.stage import Served, Stage, add_date
 from rules.booking_columns import Table
-from services import dates, imports
+from services.classes import imports
+from services.shop import dates
 
 _COUNTRIES = cycle(["GB", "US", "IN", "DE", "JP", "BR", "XX"])
 _AGENTS = cycle(

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from blueprints import forms
 from blueprints.layout import shop, shop_if_any
-from blueprints.seats import pass_of
+from blueprints.shop.seats import pass_of
 from blueprints.staff import access, lists
 from blueprints.staff.access import back, who
 from gateways import clock
@@ -22,10 +22,12 @@ from models.states import OrderState
 from rules.errors import NotFound
 from rules.quote import MOST_SEATS_FOR_VISITORS, Item
 from rules.text import Email, Name
-from services import checkout, desk, door, orders, passes, rosters, standing
-from services import dates as class_dates
-from services.placing import Buyer
-from services.quotes import Cart
+from services.aftersale import desk, passes
+from services.classes import door, rosters
+from services.sale import checkout, orders, standing
+from services.sale.placing import Buyer
+from services.shop import dates as class_dates
+from services.shop.quotes import Cart
 
 blueprint = Blueprint("door", __name__, url_prefix="/door")
 access.guard(blueprint, Role.DOOR)

@@ -8,7 +8,7 @@ from htmx_flask import request as htmx_request
 from werkzeug.exceptions import HTTPException
 
 from rules.errors import ShopError, Throttled, UpstreamError, UpstreamRefused
-from services import orders
+from services.sale import orders
 
 blueprint = Blueprint("errors", __name__)
 

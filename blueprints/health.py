@@ -11,8 +11,8 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from blueprints.api.endpoint import require_key
 from gateways import logs
-from services import catalogue
 from services.reports.metrics import ShopCollector
+from services.shop import catalogue
 
 blueprint = Blueprint("health", __name__)
 log = logging.getLogger("holdfirst.requests")

@@ -10,11 +10,11 @@ from flask.blueprints import BlueprintSetupState
 from jinja2 import StrictUndefined
 
 from blueprints import visitor
-from blueprints.cart_cookie import CartCookie
+from blueprints.shop.cart_cookie import CartCookie
 from gateways import logs
 from rules import countries, methods, money, text
 from rules.catalogue import Catalogue
-from services import catalogue
+from services.shop import catalogue
 
 blueprint = Blueprint("layout", __name__)
 

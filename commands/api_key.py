@@ -1,7 +1,7 @@
 import click
 
 from commands.shop import in_shop
-from services import api_keys
+from services.staff import api_keys
 
 
 @click.group("api-key")

@@ -4,8 +4,8 @@ import click
 
 from commands.shop import in_shop
 from rules.text import count
-from services import attention, audit_stripe
-from services.audit import Breach, breaches
+from services.upkeep import attention, audit_stripe
+from services.upkeep.audit import Breach, breaches
 
 # Stripe knows of a payment a moment before we do. That is a breach only if it lasts.
 _SECOND_LOOK_SECONDS = 5

@@ -6,7 +6,7 @@ from commands.shop import in_shop
 from rules.catalogue_file import LARGEST_FILE, parse_toml
 from rules.errors import Invalid
 from rules.text import count
-from services.catalogue import apply
+from services.shop.catalogue import apply
 
 
 @click.group()

@@ -18,7 +18,8 @@ from commands.serve import Server
 from commands.shop import migrated_app
 from rules.catalogue_file import parse_toml
 from rules.text import random_code
-from services import api_keys, catalogue
+from services.shop import catalogue
+from services.staff import api_keys
 from settings import IsolatedSettings, Settings
 
 if TYPE_CHECKING:

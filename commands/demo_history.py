@@ -15,21 +15,14 @@ from rules.text import folded
 from sandbox import paying
 from sandbox.courier import signature
 from sandbox.state import State
-from services import (
-    catalogue,
-    checkout,
-    codes,
-    desk,
-    files,
-    nurture,
-    pages,
-    refunds,
-    stripe_events,
-    team,
-    worker,
-)
-from services.placing import Buyer
-from services.quotes import Cart
+from services import worker
+from services.aftersale import desk, refunds
+from services.mail import nurture
+from services.sale import checkout, codes, pages, stripe_events
+from services.sale.placing import Buyer
+from services.shop import catalogue, files
+from services.shop.quotes import Cart
+from services.staff import team
 
 OWNER, DOOR = "owner@shop.example", "door@shop.example"
 

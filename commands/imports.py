@@ -9,7 +9,8 @@ from commands.shop import in_shop
 from rules.booking_columns import ColumnsUnclear, find_table
 from rules.errors import Invalid, ShopError
 from rules.sheets import LARGEST_MEGABYTES, read_sheets
-from services import dates, imports
+from services.classes import imports
+from services.shop import dates
 
 _LONG = 2000  # rows
 

@@ -1,3 +1,4 @@
+import ctypes
 import gc
 import logging
 import signal
@@ -12,12 +13,13 @@ from gunicorn.glogging import Logger
 
 from commands.shop import migrated_app
 from models.database import disconnect
-from services import modes
 from services import worker as background
+from services.upkeep import modes
 from settings import Settings
 
 # A buyer's request spends most of its time waiting for Stripe, so a worker needs many threads.
 THREADS = 16
+_M_ARENA_MAX = -8
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +60,9 @@ class Server(BaseApplication):  # type: ignore[misc]
     def load(self) -> Flask:
         # What exists by now lives for good, so the collector need not keep looking through it.
         gc.freeze()
+        # glibc gives each thread a heap of its own, which adds 10 MB to a worker for no gain.
+        if set_malloc_option := getattr(ctypes.CDLL(None), "mallopt", None):
+            set_malloc_option(_M_ARENA_MAX, 2)
         return self._app
 
     def _start_jobs(self, _worker: object) -> None:

@@ -6,7 +6,7 @@ from commands.shop import in_shop
 from models.access import Role
 from rules.errors import Invalid, NotFound
 from rules.text import clean_email
-from services import team
+from services.staff import team
 
 _WHO = "command line"
 

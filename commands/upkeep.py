@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from commands.shop import in_shop
-from services import backups
-from services.doctor import examine
+from services.upkeep import backups
+from services.upkeep.doctor import examine
 
 
 @click.command()

@@ -75,7 +75,7 @@ class ClassDate(Base):
     product_id: Mapped[int] = mapped_column(sa.ForeignKey("products.id"))
     starts_at: Mapped[datetime] = mapped_column(index=True)
     capacity: Mapped[int]
-    # Held and confirmed seats. Only services.seats changes it.
+    # Held and confirmed seats. Only services.sale.seats changes it.
     taken: Mapped[int] = mapped_column(default=0)
     cancelled_at: Mapped[datetime | None]
     reminded_at: Mapped[datetime | None]

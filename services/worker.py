@@ -15,21 +15,12 @@ from gateways.sellers_app import AppError
 from models import Job
 from models.jobs import JobKind
 from rules.errors import UpstreamError
-from services import (
-    accounts,
-    app_events,
-    cancellations,
-    jobs,
-    letters,
-    limits,
-    notices,
-    pulses,
-    refund_sync,
-    sweep,
-    uploads,
-    waitlist,
-)
+from services import jobs, limits, pulses
+from services.aftersale import accounts, app_events, refund_sync
+from services.classes import cancellations, notices, uploads, waitlist
 from services.context import settings
+from services.mail import letters
+from services.sale import sweep
 
 log = logging.getLogger(__name__)
 

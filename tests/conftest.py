@@ -77,7 +77,7 @@ def rig(tmp_path_factory, new_database, sandbox, mailbox):
 def quick_password_hashes():
     """The real hash is slow on purpose. Tests in other processes still use it."""
     quick = partial(generate_password_hash, method="pbkdf2:sha256:1")
-    with mock.patch("services.team.generate_password_hash", quick):
+    with mock.patch("services.staff.team.generate_password_hash", quick):
         yield
 
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from blueprints.api.bodies import PricesQuery, QuoteBody
 from blueprints.api.endpoint import endpoint
 from rules.countries import known_country
-from services import catalogue, dates, quotes
+from services.shop import catalogue, dates, quotes
 
 
 class ProductPrice(BaseModel):

@@ -8,7 +8,7 @@ from blueprints.api.endpoint import endpoint
 from gateways import clock
 from models.states import CodeState
 from rules.quote import Discount
-from services import codes
+from services.sale import codes
 
 
 class Code(BaseModel):

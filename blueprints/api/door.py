@@ -5,7 +5,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from blueprints.api.bodies import CheckInBody
 from blueprints.api.endpoint import endpoint
-from services import dates, door, rosters
+from services.classes import door, rosters
+from services.shop import dates
 
 
 class RosterSeat(BaseModel):

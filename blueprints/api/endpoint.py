@@ -11,7 +11,7 @@ from werkzeug.datastructures import WWWAuthenticate
 
 from rules.errors import Invalid
 from rules.text import problems_in
-from services import api_keys
+from services.staff import api_keys
 
 blueprint = Blueprint("api", __name__, url_prefix="/api/v1")
 

@@ -13,9 +13,10 @@ from models.orders import Channel
 from models.states import OrderState
 from rules.errors import Invalid, MethodUnavailable, OrderClosed
 from rules.methods import CARD
-from services import accounts, checkout, orders, pages, refunds
-from services.placing import Buyer
-from services.public_order import PublicOrder
+from services.aftersale import accounts, refunds
+from services.sale import checkout, orders, pages
+from services.sale.placing import Buyer
+from services.sale.public_order import PublicOrder
 
 _LONGEST_KEY = 255
 

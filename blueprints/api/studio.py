@@ -6,7 +6,8 @@ from blueprints.api.bodies import CancelDateBody, WaitlistBody
 from blueprints.api.catalogue import Date
 from blueprints.api.endpoint import endpoint
 from rules.countries import known_country
-from services import cancellations, dates, waitlist
+from services.classes import cancellations, waitlist
+from services.shop import dates
 
 
 @endpoint("POST", "/dates/<ref>/waitlist", 201)

@@ -16,8 +16,8 @@ from models import Member
 from models.access import Role
 from rules.errors import NotSetUp, ShopError
 from rules.return_urls import is_local_path
-from services import team
 from services.context import settings
+from services.staff import team
 
 logins = LoginManager()
 logins.session_protection = None  # it would sign a phone out whenever it changes network

@@ -10,8 +10,9 @@ from flask import Blueprint, flash, g, redirect, render_template, request, url_f
 from flask.typing import ResponseReturnValue
 from htmx_flask import request as htmx_request
 
-from blueprints import forms, pricing, visitor
+from blueprints import forms, visitor
 from blueprints.layout import shop, shop_if_any
+from blueprints.shop import pricing
 from blueprints.staff.access import who
 from rules.catalogue import Kind
 from rules.catalogue_change import plan
@@ -20,7 +21,7 @@ from rules.errors import NotFound
 from rules.methods import LOCAL_METHODS
 from rules.money import CURRENCIES
 from rules.text import folded
-from services import catalogue
+from services.shop import catalogue
 
 blueprint = Blueprint("catalogue", __name__, url_prefix="/catalogue")
 

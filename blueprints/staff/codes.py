@@ -17,9 +17,9 @@ from rules.errors import invalid
 from rules.money import LARGEST_AMOUNT, to_minor
 from rules.quote import Discount
 from rules.text import Email, count, words
-from services import codes
 from services.reports import figures
 from services.reports import lists as queries
+from services.sale import codes
 
 blueprint = Blueprint("codes", __name__, url_prefix="/codes")
 

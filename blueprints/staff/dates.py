@@ -11,9 +11,12 @@ from blueprints.staff import lists
 from blueprints.staff.access import back, who
 from models import ClassDate
 from rules.text import one_line
-from services import dates, desk, orders, rosters, waitlist
+from services.aftersale import desk
+from services.classes import rosters, waitlist
 from services.reports import lists as queries
 from services.reports.listing import InMemory
+from services.sale import orders
+from services.shop import dates
 
 blueprint = Blueprint("dates", __name__, url_prefix="/dates")
 

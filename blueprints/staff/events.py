@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from blueprints.staff import lists
 from blueprints.staff.access import back, who
-from services import app_events
+from services.aftersale import app_events
 from services.context import settings
 from services.reports import lists as queries
 

@@ -7,8 +7,8 @@ from blueprints import forms
 from blueprints.guards import takes_upload
 from blueprints.staff.access import back, who
 from rules.errors import Invalid
-from services import catalogue, files
 from services.context import absolute_url
+from services.shop import catalogue, files
 
 blueprint = Blueprint("files", __name__, url_prefix="/catalogue/products/<slug>/files")
 

@@ -6,8 +6,9 @@ from flask.typing import ResponseReturnValue
 from blueprints.staff import lists
 from blueprints.staff.access import back, who
 from blueprints.staff.orders import BUYER_COLUMNS
-from services import desk, orders
+from services.aftersale import desk
 from services.reports import lists as queries
+from services.sale import orders
 
 blueprint = Blueprint("holds", __name__, url_prefix="/holds")
 

@@ -9,7 +9,8 @@ from blueprints.staff.access import who
 from rules.booking_columns import HEADINGS
 from rules.errors import invalid
 from rules.sheets import LARGEST_MEGABYTES
-from services import dates, imports, uploads
+from services.classes import imports, uploads
+from services.shop import dates
 
 blueprint = Blueprint("imports", __name__)
 

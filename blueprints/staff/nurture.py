@@ -13,7 +13,7 @@ from blueprints.staff.access import back, who
 from blueprints.staff.codes import DiscountForm
 from models import NurtureStep
 from rules.text import Name
-from services import nurture
+from services.mail import nurture
 from services.reports import lists as queries
 
 blueprint = Blueprint("nurture", __name__, url_prefix="/nurture")

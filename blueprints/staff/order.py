@@ -9,7 +9,8 @@ from blueprints.staff.access import back, who
 from models import Line, Order
 from models.states import OrderState
 from rules.errors import OrderClosed
-from services import checkout, credits, desk, orders, refunds
+from services.aftersale import desk, refunds
+from services.sale import checkout, credits, orders
 
 blueprint = Blueprint("order", __name__, url_prefix="/orders/<order_id>")
 

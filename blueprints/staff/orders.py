@@ -18,10 +18,10 @@ from models.orders import Channel
 from rules.errors import invalid
 from rules.quote import MOST_SEATS, Item
 from rules.text import NAME_LENGTH, Email, Name, one_line, words
-from services import desk
-from services.placing import Buyer
-from services.quotes import Cart
+from services.aftersale import desk
 from services.reports import lists as queries
+from services.sale.placing import Buyer
+from services.shop.quotes import Cart
 
 blueprint = Blueprint("orders", __name__, url_prefix="/orders")
 

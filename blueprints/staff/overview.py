@@ -10,10 +10,11 @@ from blueprints.staff import lists
 from gateways import clock
 from models import ClassDate
 from rules.text import words
-from services import attention, dates
 from services.reports import figures, set_up
 from services.reports import lists as queries
 from services.reports.listing import InMemory
+from services.shop import dates
+from services.upkeep import attention
 
 blueprint = Blueprint("overview", __name__)
 

@@ -9,7 +9,7 @@ from blueprints import forms
 from blueprints.staff.access import who
 from rules.errors import invalid
 from rules.text import count
-from services import privacy
+from services.aftersale import privacy
 
 blueprint = Blueprint("privacy", __name__)
 

@@ -8,7 +8,8 @@ from blueprints import forms, visitor
 from blueprints.layout import shop_if_any
 from blueprints.staff.access import me
 from rules.errors import NotFound
-from services import passes, sign_in, team
+from services.aftersale import passes
+from services.staff import sign_in, team
 
 blueprint = Blueprint("profile", __name__)
 

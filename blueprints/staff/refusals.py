@@ -11,8 +11,9 @@ from models.states import PaymentState
 from rules.errors import NotFound
 from rules.money import show
 from rules.text import words
-from services import desk, orders
+from services.aftersale import desk
 from services.reports import lists as queries
+from services.sale import orders
 
 blueprint = Blueprint("refusals", __name__, url_prefix="/refusals")
 

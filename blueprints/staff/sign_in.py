@@ -11,7 +11,8 @@ from blueprints import forms, visitor
 from blueprints.staff.access import home
 from models import Member
 from rules.return_urls import is_local_path
-from services import sign_in, team, tokens
+from services import tokens
+from services.staff import sign_in, team
 
 blueprint = Blueprint("sign_in", __name__)
 

@@ -23,7 +23,9 @@ from rules.catalogue_file import WEEKDAYS
 from rules.errors import Invalid
 from rules.repeats import ref_of
 from rules.text import Name, count
-from services import cancellations, catalogue, dates, moves, notices, orders, waitlist
+from services.classes import cancellations, moves, notices, waitlist
+from services.sale import orders
+from services.shop import catalogue, dates
 
 blueprint = Blueprint("studio", __name__, url_prefix="/dates")
 

@@ -7,7 +7,7 @@ from blueprints import forms
 from blueprints.staff.access import back, who
 from models.access import Role
 from rules.text import Email, Name
-from services import api_keys, team
+from services.staff import api_keys, team
 
 blueprint = Blueprint("team", __name__)
 

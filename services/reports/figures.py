@@ -12,7 +12,7 @@ from models.database import db
 from models.orders import Channel
 from models.states import UNPAID, CodeState, RefundState
 from rules.verdict import Reason
-from services.context import settings
+from services.sale.orders import counts_as_real
 
 OUTCOMES = {
     "paid": "Paid",
@@ -51,11 +51,6 @@ class Funnel:
             "refused": "paid and were refused by us: see the refusals",
         }
         return f"Of the {sum(lost.values())} lost, {lost[worst]} {causes[worst]}."
-
-
-def counts_as_real() -> sa.ColumnElement[bool]:
-    """With a live key, orders made under a test key are in no figure."""
-    return Order.live.is_(True) if settings().live else sa.true()
 
 
 def takings(since: datetime, *conditions: sa.ColumnElement[bool]) -> dict[str, int]:

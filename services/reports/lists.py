@@ -23,8 +23,9 @@ from models.jobs import JobKind
 from models.orders import Channel
 from models.states import CodeState, JobState, OrderState
 from rules.passes import as_printed, bare
-from services import dates, timeline
+from services import timeline
 from services.reports.listing import Query, matching
+from services.shop import dates
 
 _RECENT = timedelta(days=7)
 _WITH_CONTENTS = (

@@ -12,7 +12,8 @@ from gateways import clock
 from models import Job, Order, Payment
 from models.database import db
 from models.states import JobState
-from services import attention, pulses
+from services import pulses
+from services.upkeep import attention
 
 
 class ShopCollector(Collector):

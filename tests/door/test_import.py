@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from rules.booking_columns import find_table
 from rules.errors import ShopError
 from rules.sheets import read_sheets
-from services import dates, imports
+from services.classes import imports
+from services.shop import dates
 from tests.support.clients import seats
 from tests.support.world import ROOT, World
 

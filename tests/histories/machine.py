@@ -11,21 +11,12 @@ from models.orders import Channel
 from rules.errors import ShopError
 from rules.quote import Item
 from sandbox.errors import ApiError
-from services import (
-    attempts,
-    cancellations,
-    checkout,
-    dates,
-    moves,
-    orders,
-    pages,
-    quotes,
-    refunds,
-    standing,
-    waitlist,
-)
-from services.placing import Buyer
-from services.quotes import Cart
+from services.aftersale import refunds
+from services.classes import cancellations, moves, waitlist
+from services.sale import attempts, checkout, orders, pages, standing
+from services.sale.placing import Buyer
+from services.shop import dates, quotes
+from services.shop.quotes import Cart
 from tests.histories.mischief import before_step, crash, meanwhile
 from tests.support import stripe_side as side
 from tests.support.world import DAY, HOUR, MINUTE, World

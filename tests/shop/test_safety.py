@@ -6,7 +6,7 @@ from pydantic import SecretStr
 
 from gateways.logs import JsonLines
 from rules.errors import NotSetUp
-from services import modes
+from services.upkeep import modes
 from tests.support.clients import PACK, seats
 from tests.support.stripe_side import CREATE
 from tests.support.world import DAY, MINUTE

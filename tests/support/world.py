@@ -13,8 +13,11 @@ from models.access import Role
 from models.database import db, disconnect, transaction
 from rules.catalogue_file import parse_toml
 from rules.stripe_facts import EVENTS
-from services import api_keys, attention, audit, audit_stripe, catalogue, team, worker
+from services import worker
 from services.context import install
+from services.shop import catalogue
+from services.staff import api_keys, team
+from services.upkeep import attention, audit, audit_stripe
 from settings import IsolatedSettings
 from tests.support.clients import SellersApp, Visitor
 from tests.support.stripe_side import UK, StripeSide

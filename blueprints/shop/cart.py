@@ -1,0 +1,131 @@
+"""The cart page, and changes to the cart."""
+
+from contextlib import suppress
+
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from blueprints import visitor
+from blueprints.errors import STATUSES
+from blueprints.layout import shop
+from blueprints.shop.cart_cookie import CartCookie
+from blueprints.shop.checkout_form import CheckoutForm
+from rules.errors import CodeUnavailable, Invalid, NotFound, ShopError
+from rules.quote import MOST_SEATS_FOR_VISITORS
+from services.aftersale import accounts
+from services.context import settings
+from services.sale import checkout, explanations
+from services.shop import dates, quotes
+
+blueprint = Blueprint("cart", __name__)
+
+
+@blueprint.get("/cart")
+def page() -> ResponseReturnValue:
+    cart = CartCookie.load()
+    return show(cart, CheckoutForm.remembered(cart))
+
+
+@blueprint.post("/cart/add")
+def add() -> ResponseReturnValue:
+    cart = CartCookie.load()
+    try:
+        if ref := request.form.get("date"):
+            cart.set_seats(_first_session(ref), _seats_wanted())
+        else:
+            cart.add_product(_undated(request.form.get("product", "")))
+    except Invalid as error:
+        flash(str(error))
+    cart.save()
+    return redirect(url_for(".page"), 303)
+
+
+@blueprint.get("/buy/<name>")
+def buy(name: str) -> ResponseReturnValue:
+    """A plain link for another site or an email. It fills the cart, and holds nothing."""
+    cart, product = CartCookie.load(), shop().products.get(name)
+    cart.enter_code(request.args.get("code") or cart.code)
+    destination = url_for(".page")
+    if product and product.kind.has_dates:
+        destination = url_for("pricing.product", slug=name)
+    elif product:
+        cart.add_product(name)
+    else:
+        cart.set_seats(_first_session(name), _seats_wanted())
+    cart.save()
+    return redirect(destination, 303)
+
+
+@blueprint.post("/cart")
+def change() -> ResponseReturnValue:
+    """These buttons are in the checkout form, so that what the buyer has typed comes back."""
+    cart = CartCookie.load()
+    form = CheckoutForm.posted(cart)
+    cart.remove_product(request.form.get("remove_product", ""))
+    cart.seats.pop(request.form.get("remove_date", ""), None)
+    for button, step in (("more", 1), ("fewer", -1)):
+        if (ref := request.form.get(button, "")) in cart.seats:
+            with suppress(Invalid):
+                cart.set_seats(ref, cart.seats[ref] + step)
+    cart.save()
+    return show(cart, form)
+
+
+def show(
+    cart: CartCookie, form: CheckoutForm, refusal: ShopError | None = None
+) -> ResponseReturnValue:
+    _drop_what_is_off_sale(cart)
+    own = checkout.own_order(visitor.known_browser(), cart.order)
+    priced = None
+    if cart.size:
+        try:
+            priced = quotes.price(form.cart(cart), email=form.valid_email, own_order=own)
+        except CodeUnavailable as error:
+            form.errors["code"] = str(error)
+            priced = quotes.price(form.cart(cart, with_code=False))
+        except Invalid as error:
+            refusal = error
+    page = render_template(
+        "shop/cart.html",
+        cart=cart,
+        form=form,
+        quote=priced and priced.quote,
+        dates=dates.find_all(cart.seats),
+        own=own,
+        owned=accounts.entitlements(email=email) if (email := visitor.signed_in_email()) else [],
+        advice=own and own.declines and explanations.after_decline(own.declines[-1], own),
+        refusal="" if isinstance(refusal, CodeUnavailable) and form.errors else str(refusal or ""),
+        hold_minutes=max(1, int(settings().hold_seconds // 60)),
+        most_seats=MOST_SEATS_FOR_VISITORS,
+    )
+    return page, STATUSES[refusal.name] if refusal else 200
+
+
+def _drop_what_is_off_sale(cart: CartCookie) -> None:
+    on_sale = {product.slug for product in shop().on_sale}
+    bookable = (
+        {date.ref for date in dates.upcoming() if date.product in on_sale} if cart.seats else set()
+    )
+    if not on_sale.issuperset(cart.products) or not bookable.issuperset(cart.seats):
+        cart.products = [slug for slug in cart.products if slug in on_sale]
+        cart.seats = {ref: seats for ref, seats in cart.seats.items() if ref in bookable}
+        cart.save()
+        flash("Something in your cart is no longer on sale, so we took it out.")
+
+
+def _undated(slug: str) -> str:
+    product = shop().products.get(slug)
+    if product is None or product.kind.has_dates:
+        raise NotFound("That product is not on sale.")
+    return slug
+
+
+def _seats_wanted() -> int:
+    seats = request.values.get("seats", 0, type=int) if "seats" in request.values else 1
+    if seats < 1:
+        raise Invalid("Choose one seat or more.")
+    return seats
+
+
+def _first_session(ref: str) -> str:
+    return dates.sessions(dates.get(ref))[0].ref

@@ -1,0 +1,77 @@
+"""What a buyer can do to a seat from the order page."""
+
+from flask import Blueprint, flash, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug.wrappers import Response
+
+from blueprints import forms
+from blueprints.shop.questions import posted_answers
+from models import Line, Order
+from rules.errors import NotFound
+from services import limits
+from services.aftersale import desk, refunds
+from services.classes import moves
+from services.sale import credits, orders
+from services.shop import dates
+from services.timeline import BUYER
+
+blueprint = Blueprint("seats", __name__, url_prefix="/orders/<token>")
+
+
+@blueprint.before_request
+def _limit_changes() -> None:
+    """Each adds to the timeline, and a move sends mail."""
+    if forms.is_posted():
+        limits.spend(limits.CHANGES_TO_ORDER.on((request.view_args or {})["token"]))
+
+
+@blueprint.post("/passes/<code>/name")
+def name(token: str, code: str) -> ResponseReturnValue:
+    desk.rename(pass_of(orders.by_token(token), code), forms.read(forms.NameForm).name, BUYER)
+    return _to_order(token, "The name is saved.")
+
+
+@blueprint.post("/answers")
+def answer(token: str) -> ResponseReturnValue:
+    order = orders.by_token(token)
+    desk.save_answers(
+        order,
+        {
+            line.id: posted_answers(line.product, f"seat-{line.id}")
+            for line in order.lines
+            if line.seats
+        },
+        BUYER,
+    )
+    return _to_order(token, "Your answers are saved.")
+
+
+@blueprint.route("/passes/<code>/change", methods=["GET", "POST"])
+def change(token: str, code: str) -> ResponseReturnValue:
+    line = pass_of(orders.by_token(token), code)
+    with forms.showing_problems():
+        if forms.is_posted() and "cancel" in request.form:
+            moves.cancel_own(line)
+            return _to_order(token, "The seat is cancelled.")
+        if forms.is_posted():
+            moves.move(line, dates.get(request.form.get("date", "")), BUYER)
+            return _to_order(token, "The seat is moved.")
+    return forms.page(
+        "shop/change_seat.html",
+        line=line,
+        allowed=moves.is_in_window(line),
+        choices=[date for date in moves.choices(line) if date.free and date.left],
+        as_credit=line.order.cancel_gives == "credit" and credits.can_replace(line),
+        worth=refunds.worth(line),
+    )
+
+
+def pass_of(order: Order, code: str) -> Line:
+    if not (found := [line for line in order.passes if line.pass_code == code]):
+        raise NotFound("This order has no such pass.")
+    return found[0]
+
+
+def _to_order(token: str, message: str) -> Response:
+    flash(message, "done")
+    return redirect(url_for("orders.page", token=token), 303)

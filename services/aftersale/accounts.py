@@ -1,0 +1,88 @@
+"""What a person has bought, and the emailed link by which they prove that it was them."""
+
+import secrets
+from collections.abc import Sequence
+from datetime import timedelta
+
+import sqlalchemy as sa
+from sqlalchemy.orm import selectinload
+
+from gateways import clock
+from models import Job, Line, Order, ProductRow, SignInLink
+from models.database import db, rows_changed, transaction
+from models.jobs import JobKind
+from models.states import OrderState
+from rules.errors import NotFound
+from rules.verdict import Reason
+from services import jobs, limits, tokens
+from services.context import absolute_url
+from services.mail.post import Letter
+from services.sale.orders import counts_as_real
+
+_LINK_LASTS = timedelta(hours=1)
+_MOST_LISTED = 100
+
+
+def ask_for_link(email: str, address: str) -> None:
+    """The same work for any address. Only the job looks at whether it has bought."""
+    limits.spend_on_mail(email, address)
+    link = SignInLink(email=email, secret=secrets.token_urlsafe(16), created_at=clock.now())
+    with transaction():
+        db.session.add(link)
+        db.session.flush()
+        jobs.enqueue(JobKind.MAIL_SIGN_IN, link.id, occasion=link.secret)
+
+
+def sign_in_letter(job: Job) -> Letter | None:
+    link = db.session.scalar(
+        sa.select(SignInLink).where(SignInLink.secret == job.key.split(":")[-1])
+    )
+    if link is None or not orders_of(link.email, None):
+        return None
+    url = absolute_url(f"/account/sign-in/{tokens.make('buyer', link.secret, _LINK_LASTS)}")
+    text = (
+        "This link opens your orders. It works once, for an hour. If you did not ask for it, "
+        "you can ignore it."
+    )
+    return Letter(link.email, "Your link to your orders", [text], ("Open your orders", url))
+
+
+def use_link(token: str) -> str:
+    """The address that it proves."""
+    spent = sa.delete(SignInLink).where(SignInLink.secret == (tokens.read("buyer", token) or ""))
+    with transaction():
+        email: str | None = db.session.scalar(spent.returning(SignInLink.email))
+    if email is None:
+        raise NotFound("This link has been used, or has expired. Ask for a new one under Orders.")
+    return email
+
+
+def orders_of(email: str | None, browser: str | None) -> Sequence[Order]:
+    whose = [
+        column == value
+        for column, value in ((Order.email, email), (Order.browser, browser))
+        if value
+    ]
+    query = sa.select(Order).where(
+        sa.or_(sa.false(), *whose), Order.reason.is_distinct_from(Reason.REPLACED)
+    )
+    query = query.where(counts_as_real()).options(
+        selectinload(Order.lines), selectinload(Order.attempts)
+    )
+    return db.session.scalars(query.order_by(Order.id.desc()).limit(_MOST_LISTED)).all()
+
+
+def entitlements(*, email: str | None = None, reference: str | None = None) -> list[str]:
+    whose = Order.reference == reference if reference else Order.email == email
+    in_force = sa.and_(Order.state == OrderState.PAID, Line.voided_at.is_(None), counts_as_real())
+    query = (
+        sa.select(ProductRow.slug).join_from(Order, Line).join(Line.product).where(whose, in_force)
+    )
+    return list(db.session.scalars(query.distinct().order_by(ProductRow.slug)))
+
+
+def forget_old() -> None:
+    with transaction():
+        rows_changed(
+            sa.delete(SignInLink).where(SignInLink.created_at < clock.now() - timedelta(days=1))
+        )

@@ -1,0 +1,1 @@
+"""Running classes: who is coming, who came, and changes of plan."""

@@ -1,0 +1,140 @@
+"""Cancel a date. A job sees it through, one order at a time, however often the process dies."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import ClassDate, Credit, Job, Line, Order, Seat, Waiter
+from models.database import db, rows_changed, transaction
+from models.jobs import JobKind
+from models.states import UNPAID, OrderState, SeatState
+from rules.errors import Invalid
+from rules.money import smallest_amount, spread
+from rules.verdict import Reason
+from services import jobs, timeline
+from services.aftersale import refunds
+from services.classes import notices
+from services.sale import credits, orders, seats
+from services.shop import dates
+
+
+@dataclass(frozen=True)
+class Due:
+    """What one paid order gets."""
+
+    order: Order
+    ending: list[Line]
+    # Seats of a course that goes on without this date, each with its share of the price.
+    sessions: list[tuple[Seat, int]]
+    as_credit: bool
+
+    @property
+    def credits(self) -> int:
+        return sum(line.by_credit or self._becomes_credit(line) for line in self.ending)
+
+    @property
+    def money(self) -> int:
+        whole = sum(refunds.worth(line) for line in self.ending if not self._becomes_credit(line))
+        return whole + sum(share for _, share in self.sessions)
+
+    def _becomes_credit(self, line: Line) -> bool:
+        return self.as_credit and credits.can_replace(line)
+
+
+def preview(date: ClassDate, *, as_credit: bool) -> list[Due]:
+    return [_due(order, date, as_credit) for order in notices.orders_on(date, SeatState.CONFIRMED)]
+
+
+def cancel(date: ClassDate, who: str, *, as_credit: bool = False, note: str = "") -> None:
+    if date.ends_at <= clock.now() and not date.cancelled_at:
+        raise Invalid("That class is over. If anyone is owed money, refund their order.")
+    still_on = sa.update(ClassDate).where(ClassDate.id == date.id, ClassDate.cancelled_at.is_(None))
+    with transaction():
+        if rows_changed(still_on.values(cancelled_at=clock.now())):
+            jobs.enqueue(
+                JobKind.CANCEL_DATE,
+                date.id,
+                details={"who": who, "as_credit": as_credit, "note": note},
+            )
+            _pass_waitlist_on(date)
+            timeline.note(who, f"Cancelled the date {date.ref}")
+    carry_on(
+        db.session.scalars(
+            sa.select(Job).where(Job.key == f"{JobKind.CANCEL_DATE}:{date.id}")
+        ).one()
+    )
+
+
+def carry_on(job: Job) -> None:
+    """An order that is settling is left to `fulfil`, which returns its payment."""
+    date, details = db.session.get_one(ClassDate, job.subject_id), job.details
+    for order in notices.orders_on(date, *SeatState):
+        if order.state in (OrderState.CANCELLED, OrderState.REFUNDED):
+            continue
+        with orders.locked(order):
+            orders.lock_belongings(order)
+            if order.state in UNPAID:
+                orders.cancel(order, Reason.SOLD_OUT, details["who"])
+                _tell(order, date, details["note"], 0, 0)
+            elif order.state is OrderState.PAID:
+                _make_good(
+                    _due(order, date, details["as_credit"]), date, details["note"], details["who"]
+                )
+
+
+def end_credit_bookings(job: Job) -> None:
+    """A wallet's money has gone back, so the seats still to come that it paid for go too."""
+    paid_for = (
+        sa.select(Line)
+        .join(Credit, Credit.line_id == Line.id)
+        .where(Credit.wallet_id == job.subject_id)
+    )
+    for line in db.session.scalars(paid_for).all():
+        with orders.locked(order := line.order):
+            orders.lock_belongings(order)
+            if order.state in UNPAID:
+                orders.cancel(order, Reason.WITHDRAWN, timeline.WORKER)
+            elif order.kept_payment and any(
+                seat.date.starts_at > clock.now() for seat in line.booked_seats
+            ):
+                refunds.give_back(order.kept_payment, [line], timeline.WORKER, as_credit=False)
+
+
+def _pass_waitlist_on(date: ClassDate) -> None:
+    """A course's waitlist is kept on its first date."""
+    if (first := dates.sessions(date)[0]) is not date:
+        rows_changed(sa.update(Waiter).where(Waiter.date_id == date.id).values(date_id=first.id))
+
+
+def _due(order: Order, date: ClassDate, as_credit: bool) -> Due:
+    ending, sessions = [], []
+    for line in order.lines:
+        booked = line.booked_seats
+        for seat in (seat for seat in booked if seat.date_id == date.id):
+            if len(booked) == 1:
+                ending.append(line)
+            else:
+                shares = spread(
+                    refunds.worth(line), [1] * len(booked), smallest_amount(order.currency)
+                )
+                sessions.append((seat, shares[0]))
+    return Due(order, ending, sessions, as_credit)
+
+
+def _make_good(due: Due, date: ClassDate, note: str, who: str) -> None:
+    payment = due.order.kept_payment
+    if not payment or not (due.ending or due.sessions):
+        return
+    _tell(due.order, date, note, due.money, due.credits)
+    for seat, share in due.sessions:
+        seat.line.refunded += share
+    seats.release(seat for seat, _ in due.sessions)
+    refunds.send_back(payment, sum(share for _, share in due.sessions), who, quiet=True)
+    credits.allow_time_to_rebook(due.ending)
+    refunds.give_back(payment, due.ending, who, as_credit=due.as_credit, quiet=True)
+
+
+def _tell(order: Order, date: ClassDate, note: str, money: int, credited: int) -> None:
+    details = {"note": note, "money": money, "credits": credited}
+    jobs.enqueue(JobKind.MAIL_CANCELLED, date.id, order, occasion=str(order.id), details=details)

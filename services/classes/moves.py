@@ -1,0 +1,103 @@
+"""Move a seat to another date, and what a buyer may do to a seat themselves."""
+
+from datetime import datetime, timedelta
+
+from gateways import clock
+from models import ClassDate, Line
+from models.jobs import JobKind
+from models.orders import Happening
+from rules.catalogue import Kind
+from rules.errors import Invalid, OrderClosed, SoldOut
+from services import jobs, timeline
+from services.aftersale import refunds
+from services.classes import rosters
+from services.sale import orders, seats
+from services.shop import catalogue, dates
+from services.shop.dates import Availability
+from services.shop.quotes import title_of
+from services.timeline import BUYER
+
+
+def window_ends(line: Line) -> datetime | None:
+    """Until when its buyer may move or cancel it, by the terms shown when they paid."""
+    hours, booked = line.order.cancel_hours, line.booked_seats
+    return (
+        booked[0].date.starts_at - timedelta(hours=hours) if hours is not None and booked else None
+    )
+
+
+def is_in_window(line: Line) -> bool:
+    ends = window_ends(line)
+    return ends is not None and clock.now() < ends and not _has_come(line)
+
+
+def choices(line: Line) -> list[Availability]:
+    if line.product.kind is not Kind.CLASS or not line.date:
+        return []
+    return [
+        date
+        for date in dates.upcoming()
+        if date.product == line.product.slug and date.ref != line.date.ref
+    ]
+
+
+def move(line: Line, to: ClassDate, who: str) -> None:
+    """The pass stays the same. Staff may move outside the window, and ahead of the waitlist."""
+    order, by_buyer = line.order, who == BUYER
+    with orders.locked(order):
+        seats.lock_dates([to.id, *(seat.date_id for seat in line.seats)])
+        if line.date is to:
+            return
+        _check(line, to, by_buyer)
+        [seat] = line.seats
+        was = line.title
+        try:
+            seats.transfer(seat, to, after_waitlist=by_buyer)
+        except seats.DateFull:
+            raise SoldOut("That date is full.") from None
+        line.title = title_of(to, catalogue.current())
+        timeline.record(order, Happening.MOVED, who, f"{line.pass_code} from {was} to {to.ref}")
+        jobs.enqueue(
+            JobKind.MAIL_MOVED,
+            line.id,
+            order,
+            occasion=str(len(order.timeline)),
+            details={"to": to.id},
+        )
+
+
+def cancel_own(line: Line) -> None:
+    def still_allowed() -> None:
+        if line.is_valid and not is_in_window(line):
+            raise OrderClosed("It is too late to cancel this seat yourself.")
+
+    refunds.refund(
+        line.order,
+        [line.id],
+        BUYER,
+        as_credit=line.order.cancel_gives == "credit",
+        provided=still_allowed,
+    )
+
+
+def _check(line: Line, to: ClassDate, by_buyer: bool) -> None:
+    if not line.is_valid or not line.date or line.date.cancelled_at:
+        raise OrderClosed("That seat is no longer valid.")
+    if line.product.kind is not Kind.CLASS or to.product_id != line.product_id:
+        raise Invalid("A seat can move only to another date of the same class.")
+    if _has_come(line):
+        raise OrderClosed("That seat has been used. Undo its admission first.")
+    if by_buyer and not is_in_window(line):
+        raise OrderClosed("It is too late to move this seat yourself.")
+    if to.is_off(clock.now()) or (by_buyer and to.closes_at <= clock.now()):
+        raise SoldOut("That date can no longer be booked.")
+
+
+def _has_come(line: Line) -> bool:
+    return any(
+        row.arrival
+        for seat in line.booked_seats
+        for party in rosters.parties(seat.date, line.order)
+        for row in party.rows
+        if row.seat is seat
+    )

@@ -1,0 +1,1 @@
+"""Every email: what it says, and how it is sent."""

@@ -1,0 +1,155 @@
+"""Emails about a date: it is cancelled, changed or tomorrow, or a seat has moved or become a
+credit.
+"""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from gateways import clock
+from models import ClassDate, Job, Line, Order, Wallet
+from models.database import db
+from models.jobs import JobKind
+from models.payments import PaymentKind
+from models.states import UNPAID
+from rules.money import show
+from rules.text import count
+from services.aftersale import passes
+from services.mail.post import Letter
+from services.sale import orders
+from services.shop import catalogue
+
+
+def about_credit(wallet: Wallet) -> str:
+    shop = catalogue.current()
+    classes = " or ".join(shop.products[slug].name for slug in wallet.classes)
+    return (
+        f"You have {count(len(wallet.unused), 'credit')} for {classes}, until "
+        f"{shop.when(wallet.expires_at)}. Enter {wallet.code} as your code when you book."
+    )
+
+
+def _cancelled(job: Job) -> Letter | None:
+    date, order = _subjects(job)
+    paragraphs = [f"We are sorry: {_named(date)} is cancelled.", job.details["note"]]
+    payment = order.kept_payment
+    if payment and payment.frozen_by_dispute:
+        paragraphs.append(
+            "Your payment is disputed at your bank, which will decide where the money goes."
+        )
+    elif money := job.details["money"]:
+        way = (
+            "to the way you paid. It can take up to ten days to show"
+            if payment and payment.intent_id
+            else "in person"
+        )
+        paragraphs.append(f"We are refunding {show(money, order.currency)} {way}.")
+    lines = [line for line in order.lines if any(seat.date is date for seat in line.seats)]
+    paragraphs += [about_credit(line.wallet) for line in lines if line.wallet]
+    if payment and any(line.by_credit for line in lines):
+        paragraphs.append("The credits that you used are yours again, under the same code.")
+    if payment is None:
+        paragraphs.append("Your unpaid order for it is cancelled too.")
+    elif payment.kind is PaymentKind.IMPORTED:
+        paragraphs.append(
+            "You booked in our earlier system, so we will be in touch about your payment."
+        )
+    return Letter(
+        order.email, f"Cancelled: {_named(date)}", list(filter(None, paragraphs)), _link(order)
+    )
+
+
+def _changed(job: Job) -> Letter | None:
+    date, order = _subjects(job)
+    if (
+        date.cancelled_at
+        or date.revision != job.details["revision"]
+        or not (_on(date, order) or order.state in UNPAID)
+    ):
+        return None
+    was = catalogue.current().when(datetime.fromisoformat(job.details["was"]))
+    text = (
+        f"The class that was on {was} has a new time: {_named(date)}. Your booking has moved "
+        "with it. If you cannot come, reply to this email."
+    )
+    return _with_passes(order, f"New time: {_named(date)}", text, _on(date, order))
+
+
+def _reminder(job: Job) -> Letter | None:
+    date, order = _subjects(job)
+    if date.cancelled_at or date.starts_at <= clock.now() or not (lines := _on(date, order)):
+        return None
+    return _with_passes(
+        order,
+        f"Reminder: {_named(date)}",
+        "We look forward to seeing you. Here is what to show at the door.",
+        lines,
+    )
+
+
+def _notice(job: Job) -> Letter | None:
+    date, order = _subjects(job)
+    return Letter(
+        order.email,
+        job.details["subject"],
+        [job.details["message"], f"This is about {_named(date)}."],
+        _link(order),
+    )
+
+
+def _moved(job: Job) -> Letter | None:
+    line = db.session.get_one(Line, job.subject_id)
+    if not line.is_valid or not line.date or line.date.id != job.details["to"]:
+        return None
+    return _with_passes(
+        line.order,
+        f"Your seat has moved: {_named(line.date)}",
+        "Your pass is the same as before.",
+        [line],
+    )
+
+
+def _credit(job: Job) -> Letter | None:
+    line = db.session.get_one(Line, job.subject_id)
+    now_has = (
+        about_credit(line.wallet)
+        if line.wallet
+        else (
+            "The credit that you used is back under its code, if that has not expired or "
+            "been refunded."
+        )
+    )
+    return Letter(
+        line.order.email, f"Your seat is cancelled: {line.title}", [now_has], _link(line.order)
+    )
+
+
+WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {
+    JobKind.MAIL_CANCELLED: _cancelled,
+    JobKind.MAIL_CHANGED: _changed,
+    JobKind.MAIL_REMINDER: _reminder,
+    JobKind.MAIL_NOTICE: _notice,
+    JobKind.MAIL_MOVED: _moved,
+    JobKind.MAIL_CREDIT: _credit,
+}
+
+
+def _subjects(job: Job) -> tuple[ClassDate, Order]:
+    assert job.order
+    return db.session.get_one(ClassDate, job.subject_id), job.order
+
+
+def _on(date: ClassDate, order: Order) -> list[Line]:
+    return [line for line in order.passes if any(seat.date is date for seat in line.booked_seats)]
+
+
+def _named(date: ClassDate) -> str:
+    return f"{date.product.name}, {catalogue.current().when(date.starts_at)}"
+
+
+def _link(order: Order) -> tuple[str, str]:
+    return "View your order", orders.url_of(order)
+
+
+def _with_passes(order: Order, subject: str, text: str, lines: list[Line]) -> Letter:
+    calendar = passes.calendar_file(order) if lines else None
+    return Letter(order.email, subject, [text], _link(order), passes=lines, calendar=calendar)

@@ -1,0 +1,159 @@
+"""The emails that a buyer gets. Each is written when it is sent, from what is true by then."""
+
+from collections.abc import Callable
+
+from models import Attempt, Job, Member, Order, Payment, Refund
+from models.database import db
+from models.jobs import JobKind
+from models.orders import Happening
+from models.states import JobState, OrderState, advance
+from rules.money import show
+from rules.verdict import Reason
+from services import timeline
+from services.aftersale import accounts, passes
+from services.mail import class_letters, nurture, post
+from services.mail.post import Letter
+from services.sale import explanations, orders
+from services.shop import catalogue
+from services.staff import team
+
+
+def send(job: Job) -> None:
+    letter = _WRITERS[job.kind](job)
+    if letter is None or not letter.to:
+        return
+    post.send(letter, job)
+    if order := job.order:
+        with orders.locked(order):
+            advance(job, JobState.DONE)  # at once: a crash before this commit sends a copy
+            timeline.record(order, Happening.MAIL_SENT, timeline.WORKER, letter.subject)
+
+
+def _confirmation(job: Job) -> Letter | None:
+    order = db.session.get_one(Order, job.subject_id)
+    if order.state is not OrderState.PAID:
+        return None
+    thanks = f"Thank you, {order.name}." if order.name else "Thank you."
+    paid = (
+        f"You paid {show(order.total, order.currency)}."
+        if order.total
+        else "There was nothing to pay."
+    )
+    at_the_door = "At the door, show each pass's QR code, or read out the code beside it."
+    return Letter(
+        to=order.email,
+        subject=f"Your order {order.public_id} is confirmed",
+        paragraphs=[
+            f"{thanks} {paid}",
+            *([at_the_door] if order.passes else []),
+            *map(class_letters.about_credit, (line.wallet for line in order.lines if line.wallet)),
+            "Your order page has your receipt, and anything to download or open.",
+        ],
+        link=("View your order", orders.url_of(order)),
+        receipt=order,
+        passes=order.passes,
+        calendar=passes.calendar_file(order) if order.passes else None,
+    )
+
+
+def _returned(job: Job) -> Letter | None:
+    payment = db.session.get_one(Payment, job.subject_id)
+    order, reason = payment.order, payment.returned_for
+    if reason is None or payment.refusal_shown:
+        return None
+    paragraphs = [explanations.why(reason, order), explanations.money_returned(payment)]
+    if reason is Reason.CARD_COUNTRY:
+        paragraphs.append(
+            "You can pay with a card from there, or with any card at standard prices."
+        )
+    subjects = {
+        Reason.CARD_COUNTRY: "We could not accept your card",
+        Reason.SOLD_OUT: "Sorry, sold out",
+    }
+    subject = subjects.get(reason, "We have not kept a payment")
+    return Letter(order.email, f"{subject} (order {order.public_id})", paragraphs, _way_on(order))
+
+
+def _failed(job: Job) -> Letter | None:
+    order = db.session.get_one(Attempt, job.subject_id).order
+    if order.kept_payment:
+        return None
+    paragraph = (
+        "Your payment did not go through, so nothing has been bought. You have not been charged."
+    )
+    subject = f"Your payment did not go through (order {order.public_id})"
+    return Letter(order.email, subject, [paragraph], _way_on(order))
+
+
+def _refund(job: Job) -> Letter | None:
+    refund = db.session.get_one(Refund, job.subject_id)
+    order = refund.payment.order
+    if not refund.stands or refund.quiet or not refund.payment.kept:
+        return None
+    amount = show(refund.amount, order.currency)
+    through_stripe = (
+        f"We have refunded {amount} to the way you paid. It can take up to ten days to show."
+    )
+    in_cash = f"You paid in cash, so we will give the {amount} back to you ourselves."
+    paragraphs = [through_stripe if refund.payment.intent_id else in_cash]
+    if ended := [line.title for line in order.lines if line.voided_at]:
+        paragraphs.append(f"No longer valid: {'; '.join(ended)}.")
+    link = ("View your order", orders.url_of(order))
+    return Letter(order.email, f"A refund of {amount} (order {order.public_id})", paragraphs, link)
+
+
+def _payment_link(job: Job) -> Letter | None:
+    order, shop = db.session.get_one(Order, job.subject_id), catalogue.current()
+    if order.state is not OrderState.PENDING:
+        return None
+    until = "Your seats are held until" if order.has_seats else "You can pay until"
+    paragraphs = [f"Here is your link to pay. {until} {shop.when(order.hold_until)}."]
+    if order.is_offer:
+        paragraphs = [
+            f"Seats have come free, and are yours until {shop.when(order.hold_until)}. If "
+            "you do not want them, decline on the same page, and they go to the next person."
+        ]
+        return Letter(
+            order.email,
+            f"Your seats are free: {order.lines[0].title}",
+            paragraphs,
+            ("Accept or decline", orders.link_of(order)),
+            receipt=order,
+        )
+    link = (f"Pay {show(order.total, order.currency)}", orders.link_of(order))
+    return Letter(
+        order.email, f"Your link to pay (order {order.public_id})", paragraphs, link, receipt=order
+    )
+
+
+def _password(job: Job) -> Letter | None:
+    if (member := db.session.get(Member, job.subject_id)) is None:
+        return None
+    link = ("Choose a password", team.password_link(member))
+    if member.password_hash:
+        text = "This link works once, for an hour. If you did not ask for it, you can ignore it."
+        return Letter(member.email, "Reset your password", [text], link)
+    text = f"You have been given the {member.role} role. This link works once, for a week."
+    return Letter(member.email, "You are invited to join the staff", [text], link)
+
+
+def _way_on(order: Order) -> tuple[str, str]:
+    if order.state is not OrderState.CANCELLED:
+        return "View your order", orders.url_of(order)
+    label = "Buy what is left" if order.reason is Reason.SOLD_OUT else "Try again"
+    return label, f"{orders.url_of(order)}/again"
+
+
+_WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {
+    JobKind.MAIL_CONFIRMATION: _confirmation,
+    JobKind.MAIL_RETURNED: _returned,
+    JobKind.MAIL_FAILED: _failed,
+    JobKind.MAIL_REFUND: _refund,
+    JobKind.MAIL_RESEND: _confirmation,
+    JobKind.MAIL_SIGN_IN: accounts.sign_in_letter,
+    JobKind.MAIL_CONSENT: nurture.consent_letter,
+    JobKind.MAIL_NURTURE: nurture.step_letter,
+    **class_letters.WRITERS,
+    JobKind.MAIL_LINK: _payment_link,
+    JobKind.MAIL_PASSWORD: _password,
+}

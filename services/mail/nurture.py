@@ -1,0 +1,168 @@
+"""Offers for people who asked for them and have not bought. Each person gets one run."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import Code, Job, NurtureStep, Order, Subscriber
+from models.database import db, rows_changed, transaction, upsert
+from models.jobs import JobKind
+from models.states import AttemptState, OrderState
+from rules.errors import NotFound, Throttled
+from rules.money import show
+from rules.quote import Discount
+from services import jobs, limits, timeline, tokens
+from services.context import absolute_url, settings
+from services.mail.post import Letter
+from services.sale import codes
+from services.sale.orders import counts_as_real
+from services.shop import catalogue
+
+_CONSENT_LINK_LASTS = timedelta(days=7)
+
+
+def ask(
+    email: str, address: str, source: str = "pricing page", delay: timedelta = timedelta()
+) -> None:
+    """Anyone can type any address, so all that it gets for now is the question."""
+    limits.spend_on_mail(email, address)
+    new = upsert(Subscriber).values(email=email, source=source, asked_at=clock.now())
+    with transaction():
+        db.session.execute(new.on_conflict_do_nothing(index_elements=["email"]))
+        if (person := _by_email(email)) and not person.confirmed_at:
+            jobs.enqueue(
+                JobKind.MAIL_CONSENT, person.id, occasion=f"{clock.now():%Y%m%d}", delay=delay
+            )
+
+
+def ask_at_checkout(email: str, address: str) -> None:
+    """The question waits out the checkout, and is dropped if they buy."""
+    with suppress(Throttled):  # never a reason to stop a sale
+        ask(email, address, "checkout", timedelta(seconds=settings().hold_seconds))
+
+
+def confirm(token: str) -> None:
+    person = _by_token("consent", token)
+    unconfirmed = sa.update(Subscriber).where(
+        Subscriber.id == person.id, Subscriber.confirmed_at.is_(None)
+    )
+    with transaction():
+        if rows_changed(unconfirmed.values(confirmed_at=clock.now())):
+            for step in steps():
+                details, delay = {"step": step.id}, timedelta(hours=step.hours)
+                jobs.enqueue(
+                    JobKind.MAIL_NURTURE,
+                    person.id,
+                    occasion=str(step.id),
+                    delay=delay,
+                    details=details,
+                )
+
+
+def unsubscribe(token: str) -> None:
+    person = _by_token("unsubscribe", token)
+    with transaction():
+        person.unsubscribed_at = person.unsubscribed_at or clock.now()
+
+
+def steps() -> Sequence[NurtureStep]:
+    return db.session.scalars(
+        sa.select(NurtureStep).order_by(NurtureStep.hours, NurtureStep.id)
+    ).all()
+
+
+def step(step_id: int) -> NurtureStep:
+    if (found := db.session.get(NurtureStep, step_id)) is None:
+        raise NotFound("That step has been removed.")
+    return found
+
+
+def save_step(row: NurtureStep, discount: Discount, who: str, **values: object) -> None:
+    if discount.percent or discount.amount:
+        codes.check(discount)
+    with transaction():
+        catalogue.new_edition()  # the shop asks for addresses only while it has steps
+        row.percent, row.amount, row.currency = discount.percent, discount.amount, discount.currency
+        for name, value in values.items():
+            setattr(row, name, value)
+        db.session.add(row)
+        timeline.note(who, f"Saved the nurture step “{row.subject}”")
+
+
+def remove_step(row: NurtureStep, who: str) -> None:
+    with transaction():
+        catalogue.new_edition()
+        timeline.note(who, f"Removed the nurture step “{row.subject}”")
+        db.session.delete(row)
+
+
+def consent_letter(job: Job) -> Letter | None:
+    person = db.session.get(Subscriber, job.subject_id)
+    if person is None or person.confirmed_at or _has_bought(person):
+        return None
+    url = absolute_url(
+        f"/offers/confirm/{tokens.make('consent', str(person.id), _CONSENT_LINK_LASTS)}"
+    )
+    text = (
+        "Someone, we hope you, asked us to send offers to this address. If it was not you, "
+        "do nothing, and you will hear no more."
+    )
+    return Letter(person.email, "Do you want our offers?", [text], ("Yes, send me offers", url))
+
+
+def step_letter(job: Job) -> Letter | None:
+    """Consent and purchase are looked at now, not when the step was queued."""
+    person, due = (
+        db.session.get(Subscriber, job.subject_id),
+        db.session.get(NurtureStep, job.details["step"]),
+    )
+    if not (person and due) or person.unsubscribed_at or _has_bought(person):
+        return None
+    paragraphs, url = [due.message], absolute_url("/pricing")
+    if due.percent or due.amount:
+        code = _personal_code(job, person, due)
+        worth = f"{code.percent}%" if code.percent else show(code.amount or 0, code.currency or "")
+        until = catalogue.current().when(code.expires_at or clock.now())
+        paragraphs.append(
+            f"Your code {code.code} takes {worth} off one order, with this email address, "
+            f"until {until}."
+        )
+        url += f"?code={code.code}"
+    stop = absolute_url(f"/offers/stop/{tokens.make('unsubscribe', str(person.id), None)}")
+    return Letter(
+        person.email, due.subject, paragraphs, ("Go to the shop", url), unsubscribe_url=stop
+    )
+
+
+def _personal_code(job: Job, person: Subscriber, due: NurtureStep) -> Code:
+    """The same code on every try, with its days counted from the try that gets through."""
+    with transaction():
+        code = db.session.scalar(sa.select(Code).where(Code.sent_by == job.key))
+        code = code or codes.add(
+            Discount(None, due.percent, due.amount, due.currency), person.email, None
+        )
+        code.sent_by, code.expires_at = job.key, clock.now() + timedelta(days=due.valid_days)
+    return code
+
+
+def _has_bought(person: Subscriber) -> bool:
+    paying = sa.or_(
+        Order.state == OrderState.SETTLING, Order.attempts.any(state=AttemptState.PROCESSING)
+    )
+    bought = sa.exists().where(
+        Order.email == person.email, sa.or_(Order.paid_at.is_not(None), paying), counts_as_real()
+    )
+    return bool(db.session.scalar(sa.select(bought)))
+
+
+def _by_email(email: str) -> Subscriber | None:
+    return db.session.scalar(sa.select(Subscriber).where(Subscriber.email == email))
+
+
+def _by_token(purpose: str, token: str) -> Subscriber:
+    if (person := db.session.get(Subscriber, int(tokens.read(purpose, token) or 0))) is None:
+        raise NotFound("This link has expired, or we no longer have that address.")
+    return person

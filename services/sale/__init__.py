@@ -1,0 +1,1 @@
+"""From checkout to pass. Read in this order: checkout, placing, pages, settle, fulfil."""

@@ -1,0 +1,36 @@
+"""Give back a payment that bought nothing. Every function needs a locked order."""
+
+from datetime import timedelta
+
+from models import Payment
+from models.jobs import JobKind
+from models.orders import Happening
+from rules.verdict import Reason
+from services import jobs, timeline
+from services.aftersale import refunds
+from services.sale import orders
+
+# Checkout waits up to ten seconds for our webhook before it sends the buyer back to us.
+_TIME_TO_COME_BACK = timedelta(seconds=10)
+
+
+def undo_sale(payment: Payment, reason: Reason, who: str) -> None:
+    """The verdict was to keep the payment, but the money or a date has gone since."""
+    if orders.cancel(payment.order, reason, who):
+        payment.returned_for = reason
+        timeline.record(payment.order, Happening.PAYMENT_RETURNED, who, reason)
+        send_back(payment, who)
+
+
+def send_back(payment: Payment, who: str) -> None:
+    """Refund whatever was taken and has not gone back already."""
+    if payment.refundable and not payment.is_with_staff:
+        refunds.request(payment, payment.refundable, who)
+    if payment.refunded:
+        tell_buyer(payment)
+
+
+def tell_buyer(payment: Payment) -> None:
+    # A refused card is explained in a dialog. The email is for a buyer who never comes to see it.
+    delay = _TIME_TO_COME_BACK if payment.returned_for is Reason.CARD_COUNTRY else timedelta()
+    jobs.enqueue(JobKind.MAIL_RETURNED, payment.id, payment.order, delay=delay)

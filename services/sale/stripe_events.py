@@ -1,0 +1,64 @@
+"""Stripe's events. Each is only a hint to look at Stripe again."""
+
+import sqlalchemy as sa
+
+from gateways.stripe_gateway import verified_event
+from models import Attempt, Order
+from models.database import db
+from rules.stripe_facts import Event
+from services import pulses
+from services.context import settings
+from services.sale import attempts, orders
+from services.sale.sweep import catch_up
+from services.shop import catalogue
+from services.timeline import WEBHOOK
+
+
+def receive(payload: bytes, signature: str) -> None:
+    """Raises UpstreamError if the work is unfinished, and Stripe should deliver again."""
+    settings().require_for_selling()
+    secret = settings().stripe_webhook_secret
+    assert secret
+    event = verified_event(payload, signature, secret.get_secret_value())
+    if event.live != settings().live:
+        return
+    pulses.beat(pulses.WEBHOOK)
+    attempt = _attempt_of(event)
+    if attempt is None:
+        return
+    if event.decline or not attempt.reached_stripe:
+        with orders.locked(attempt.order):
+            _take_from(event, attempt)
+    if attempt.reached_stripe and not _is_old_news(event, attempt):
+        catch_up(attempt, WEBHOOK)
+
+
+def _attempt_of(event: Event) -> Attempt | None:
+    if event.session_id and (attempt := attempts.by_session(event.session_id)):
+        return attempt
+    by_intent = sa.select(Attempt).where(Attempt.intent_id == event.intent_id)
+    if event.intent_id and (attempt := db.session.scalar(by_intent)):
+        return attempt
+    if event.order and event.shop == catalogue.shop_id():
+        order = orders.find(Order.public_id == event.order)
+        return (
+            next((a for a in order.attempts if str(a.id) == event.attempt), None) if order else None
+        )
+    return None
+
+
+def _take_from(event: Event, attempt: Attempt) -> None:
+    if event.decline:  # the buyer's next try wipes it at Stripe, so only the event has it
+        attempts.record_decline(attempt.order, event.decline, WEBHOOK)
+    if not attempt.reached_stripe:  # the call failed for us, but Stripe made the page
+        attempt.session_id, attempt.intent_id = event.session_id, event.intent_id
+        attempt.may_be_paid = True
+        attempts.look_within(attempt, attempts.FIRST_GAP)
+
+
+def _is_old_news(event: Event, attempt: Attempt) -> bool:
+    """One sale brings several events. Once it is paid, only a refund or a dispute can change it."""
+    payment = attempt.payment
+    return not event.of_refund_or_dispute and bool(
+        payment and payment.kept and attempt.order.paid_at
+    )

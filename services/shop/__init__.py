@@ -1,0 +1,1 @@
+"""What is on sale, when, and at what price."""

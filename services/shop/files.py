@@ -1,0 +1,111 @@
+"""Products' files and images, kept in the data folder."""
+
+import os
+import secrets
+import shutil
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO
+
+import sqlalchemy as sa
+
+from models import Order, ProductFile, ProductRow
+from models.database import db, transaction
+from rules.errors import NotFound, invalid
+from rules.text import one_line
+from services import timeline
+from services.context import settings
+from services.shop import catalogue
+
+LARGEST_MEGABYTES = 2000
+_LARGEST_IMAGE = 5_000_000
+# By their first bytes. SVG is left out, since it can carry a script.
+_IMAGE_TYPES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpg", b"RIFF": "webp"}
+
+
+def path_of(stored_as: str) -> Path:
+    return settings().data_dir.resolve() / "files" / stored_as
+
+
+def of_product(product: ProductRow) -> Sequence[ProductFile]:
+    return _of([product.id])
+
+
+def for_order(order: Order) -> dict[int, list[ProductFile]]:
+    """By product id, for what is paid for and not refunded."""
+    found = defaultdict(list)
+    for file in _of([line.product_id for line in order.lines if line.is_valid]):
+        found[file.product_id].append(file)
+    return found
+
+
+def download(order: Order, file_id: int) -> ProductFile:
+    for files in for_order(order).values():
+        for file in files:
+            if file.id == file_id:
+                return file
+    raise NotFound("This order does not give that file. It may have been refunded.")
+
+
+def add(product: ProductRow, name: str, content: IO[bytes], who: str) -> None:
+    name = one_line(name.replace("\\", "/").rpartition("/")[2])[-150:] or "file"
+    stored_as = _store(content, "")
+    with transaction():
+        db.session.add(
+            ProductFile(
+                product_id=product.id,
+                name=name,
+                stored_as=stored_as,
+                size=path_of(stored_as).stat().st_size,
+            )
+        )
+        timeline.note(who, f"Added {name} to {product.slug}")
+
+
+def remove(product: ProductRow, file_id: int, who: str) -> None:
+    with transaction():
+        file = db.session.get(ProductFile, file_id)
+        if file is None or file.product_id != product.id:
+            raise NotFound("That file has been removed.")
+        db.session.delete(file)
+        timeline.note(who, f"Removed {file.name} from {product.slug}")
+    path_of(file.stored_as).unlink(missing_ok=True)
+
+
+def set_image(product: ProductRow, content: IO[bytes] | None, who: str) -> None:
+    stored_as = _store(content, _image_suffix(content)) if content else None
+    with transaction():
+        catalogue.new_edition()
+        old, product.image = product.image, stored_as
+        timeline.note(who, f"Changed the image of {product.slug}")
+    if old:
+        path_of(old).unlink(missing_ok=True)
+
+
+def _image_suffix(content: IO[bytes]) -> str:
+    start = content.read(_LARGEST_IMAGE + 1)
+    content.seek(0)
+    kind = next((kind for mark, kind in _IMAGE_TYPES.items() if start.startswith(mark)), None)
+    if kind is None or len(start) > _LARGEST_IMAGE:
+        raise invalid("image", "Choose a PNG, JPEG or WebP image of up to 5 MB.")
+    return f".{kind}"
+
+
+def _store(content: IO[bytes], suffix: str) -> str:
+    path = path_of(secrets.token_hex(16) + suffix)
+    path.parent.mkdir(exist_ok=True)
+    with path.open("xb") as file:
+        shutil.copyfileobj(content, file)
+        file.flush()
+        os.fsync(file.fileno())  # before a row says that it exists
+    return path.name
+
+
+def _of(product_ids: list[int]) -> Sequence[ProductFile]:
+    query = (
+        sa.select(ProductFile)
+        .where(ProductFile.product_id.in_(product_ids))
+        .order_by(ProductFile.id)
+    )
+    return db.session.scalars(query).all() if product_ids else []

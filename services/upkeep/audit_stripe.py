@@ -1,0 +1,72 @@
+"""Check the shop's payments against Stripe's own books."""
+
+from collections.abc import Iterator
+
+import sqlalchemy as sa
+from sqlalchemy.orm import joinedload, selectinload
+
+from models import Order, Payment
+from models.database import db
+from models.states import PaymentState, RefundState
+from rules.money import show
+from rules.stripe_facts import Intent
+from rules.verdict import proves_country
+from services.context import settings, stripe
+from services.shop import catalogue
+from services.upkeep.audit import Breach
+
+
+def breaches() -> list[Breach]:
+    theirs = {intent.id: intent for intent in stripe().intents_of(catalogue.shop_id() or "")}
+    recorded = (
+        sa.select(Payment)
+        .where(Payment.intent_id.is_not(None), Payment.order.has(Order.live == settings().live))
+        .options(joinedload(Payment.order), selectinload(Payment.refunds))
+        .execution_options(populate_existing=True)
+    )
+    found = []
+    for payment in db.session.scalars(recorded):
+        for promise, detail in _differences(payment, theirs.pop(payment.intent_id or "", None)):
+            found.append(Breach(promise, f"order {payment.order.public_id}", detail))
+    for intent in theirs.values():
+        if intent.succeeded and intent.refunded < intent.amount:
+            detail = f"took {show(intent.amount, intent.currency)} at Stripe, and no order has it"
+            found.append(Breach("money", f"payment {intent.id}", detail))
+        elif intent.authorised:
+            found.append(
+                Breach(
+                    "money", f"payment {intent.id}", "is authorised at Stripe, and has no verdict"
+                )
+            )
+    return found
+
+
+def _differences(payment: Payment, intent: Intent | None) -> Iterator[tuple[str, str]]:
+    if intent is None:
+        yield "money", f"has a payment that Stripe does not know, {payment.intent_id}"
+        return
+    expected = {PaymentState.CAPTURED: intent.succeeded, PaymentState.AUTHORISED: intent.authorised}
+    if not expected.get(payment.state, not intent.succeeded and not intent.authorised):
+        yield "money", f"has a payment that is {payment.state} here, but {intent.status} at Stripe"
+    if not intent.succeeded:
+        return
+    at_stripe = (RefundState.PENDING, RefundState.SUCCEEDED)
+    refunded = sum(refund.amount for refund in payment.refunds if refund.state in at_stripe)
+    if refunded != intent.refunded:
+        ours, stripes = show(refunded, payment.currency), show(intent.refunded, intent.currency)
+        yield "money", f"has {ours} refunded here, but {stripes} at Stripe"
+    if intent.disputed and not payment.dispute:
+        yield "money", "is disputed at Stripe, but not here"
+    order = payment.order
+    if (
+        payment.kept
+        and order.paid_at
+        and (intent.amount, intent.currency) != (order.total, order.currency)
+    ):
+        yield "amount", f"was charged {show(intent.amount, intent.currency)} at Stripe"
+    checked = payment.kept and order.required_countries
+    if checked and not proves_country(intent.method, intent.card_country, order.card_countries):
+        yield (
+            "region",
+            f"has a regional price paid from {intent.card_country or 'nowhere known'} at Stripe",
+        )

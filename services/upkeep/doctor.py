@@ -1,0 +1,148 @@
+"""Check a shop's set-up, and say how to mend what is wrong."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import urlsplit
+
+from gateways import mail
+from models import migrate
+from models.database import db
+from rules.errors import NotSetUp, UpstreamError, UpstreamRefused
+from rules.stripe_facts import EVENTS
+from services.context import absolute_url, settings, stripe
+from services.shop import catalogue
+from services.upkeep import attention
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["ok", "advice", "fault"]
+    text: str
+
+
+def examine() -> dict[str, Finding]:
+    return {name: check() for name, check in _CHECKS.items()}
+
+
+def _database() -> Finding:
+    return Finding(
+        "ok", f"Migrations are up to date, at {migrate.revision(db.session.connection())}."
+    )
+
+
+def _catalogue() -> Finding:
+    if (shop := catalogue.current_if_any()) and shop.on_sale:
+        return Finding("ok", f"{len(shop.on_sale)} on sale.")
+    return Finding(
+        "fault", "Nothing is on sale. Run `holdfirst catalogue load FILE`, or use the dashboard."
+    )
+
+
+def _keys() -> Finding:
+    try:
+        stripe().check_key()
+    except NotSetUp as error:
+        return Finding("fault", f"{error} Set what is missing.")
+    except UpstreamRefused as error:
+        return Finding(
+            "fault",
+            f"Stripe answered {error.status}. Check HOLDFIRST_STRIPE_SECRET_KEY, and its "
+            "permissions.",
+        )
+    except UpstreamError:
+        return Finding(
+            "fault",
+            "Stripe did not answer. Check this machine's network, and HOLDFIRST_STRIPE_API_BASE.",
+        )
+    return Finding("ok", f"Stripe accepts the {'live' if settings().live else 'test'} key.")
+
+
+def _webhook() -> Finding:
+    url = absolute_url("/webhooks/stripe")
+    try:
+        heard = stripe().events_sent_to(url)
+    except (NotSetUp, UpstreamError):
+        return Finding(
+            "advice",
+            "The endpoints cannot be listed with this key. See in Stripe's dashboard "
+            f"that one is at {url}.",
+        )
+    if heard is None:
+        level: Literal["advice", "fault"] = "advice" if _is_local() else "fault"
+        return Finding(
+            level,
+            f"Stripe has no enabled endpoint at {url}. Add one or, on your own computer, "
+            "run `stripe listen`.",
+        )
+    if missing := sorted(set() if "*" in heard else EVENTS - heard):
+        return Finding("fault", f"Add these events to the endpoint: {', '.join(missing)}.")
+    return _concern("webhook") or Finding(
+        "ok", "Its endpoint has every event. A first payment will prove its secret."
+    )
+
+
+def _mail() -> Finding:
+    if not (url := settings().smtp_url):
+        return Finding("fault", "Mail is waiting. Set HOLDFIRST_SMTP_URL and HOLDFIRST_MAIL_FROM.")
+    try:
+        mail.check(url)
+    except mail.MailError as error:
+        return Finding("fault", f"{error} Check HOLDFIRST_SMTP_URL.")
+    return Finding("ok", "The mail server lets us in.")
+
+
+def _country() -> Finding:
+    if header := settings().country_header:
+        return Finding(
+            "ok",
+            f"It comes from {header}. Only the proxy that sets it must be able to reach the shop.",
+        )
+    return Finding(
+        "advice",
+        "It comes from an offline lookup of the address. A CDN's header is better: set "
+        "HOLDFIRST_COUNTRY_HEADER.",
+    )
+
+
+def _proxies() -> Finding:
+    given = settings()
+    if given.https and not given.proxies:
+        return Finding(
+            "fault",
+            "An https shop is behind a proxy, so all visitors look like one and share "
+            "its limits. Set HOLDFIRST_PROXIES.",
+        )
+    if given.public_url and not given.https and not _is_local():
+        return Finding(
+            "fault",
+            "Order links and passwords would travel unencrypted. Put the shop behind https.",
+        )
+    return Finding("ok", f"{given.proxies} trusted.")
+
+
+def _worker() -> Finding:
+    return _concern("worker") or Finding("ok", "It is running.")
+
+
+_CHECKS: dict[str, Callable[[], Finding]] = {
+    "Database": _database,
+    "Catalogue": _catalogue,
+    "Stripe keys": _keys,
+    "Webhook": _webhook,
+    "Mail": _mail,
+    "Country": _country,
+    "Proxies": _proxies,
+    "Worker": _worker,
+}
+
+
+def _concern(kind: str) -> Finding | None:
+    return next(
+        (Finding("fault", each.text) for each in attention.about_the_shop() if each.kind == kind),
+        None,
+    )
+
+
+def _is_local() -> bool:
+    return urlsplit(settings().public_url or "").hostname in ("localhost", "127.0.0.1", "::1")

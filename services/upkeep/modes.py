@@ -1,0 +1,53 @@
+"""Keep Stripe's test mode and live mode apart in one database."""
+
+import sqlalchemy as sa
+
+from models import Job, Order, Payment
+from models.database import db, rows_changed
+from models.jobs import JobKind
+from models.states import JobState, OrderState, PaymentState, advance
+from rules.errors import NotSetUp
+from rules.verdict import Reason
+from services.aftersale import refunds
+from services.context import settings
+from services.sale import attempts, credits, orders
+
+_WHO = "going live"
+
+
+def enter() -> None:
+    """Run as the shop starts."""
+    if settings().live:
+        in_force = Order.state.not_in([OrderState.CANCELLED, OrderState.REFUNDED])
+        for order in db.session.scalars(
+            sa.select(Order).where(Order.live.is_(False), in_force)
+        ).all():
+            _end_test_order(order)
+    elif settings().stripe_secret_key and _has_taken_real_money():
+        raise NotSetUp(
+            "This shop has taken real money, so a test key would let test cards buy real "
+            "seats. Use the live key, or try things in another data folder."
+        )
+
+
+def _has_taken_real_money() -> bool:
+    real = sa.exists().where(Payment.intent_id.is_not(None), Payment.order.has(live=True))
+    return bool(db.session.scalar(sa.select(real)))
+
+
+def _end_test_order(order: Order) -> None:
+    """Its seats go back on sale, and its passes and credits stop working."""
+    with orders.locked(order):
+        orders.lock_belongings(order)
+        if orders.cancel(order, Reason.WITHDRAWN, _WHO):
+            for payment in order.payments:
+                payment.returned_for = payment.returned_for or Reason.WITHDRAWN
+                advance(payment, PaymentState.RELEASED)
+        credits.revoke_all(order)
+        credits.give_back(line for line in order.lines if line.is_valid)
+        refunds.void(order, order.lines, _WHO)
+        for attempt in order.attempts:
+            attempts.close(attempt, _WHO, "test mode")
+            attempt.may_be_paid, attempt.next_check_at = False, None
+        unwanted = sa.update(Job).where(Job.order_id == order.id, Job.kind != JobKind.APP_EVENT)
+        rows_changed(unwanted.values(state=JobState.DONE))
