@@ -5,46 +5,12 @@ from datetime import timedelta
 from flask import Flask
 from htmx_flask import Htmx
 
-from blueprints import api, door, errors, guards, health, layout, staff, webhooks
-from blueprints.shop import (
-    account,
-    cart,
-    checkout,
-    delivery,
-    embed,
-    links,
-    offers,
-    orders,
-    passes,
-    pricing,
-    schedule,
-    seats,
-)
+from blueprints import api, door, errors, guards, health, layout, shop, staff, webhooks
 from models import database
 from services import context
 from settings import Settings
 
-_AREAS = (
-    layout,
-    errors,
-    pricing,
-    cart,
-    checkout,
-    orders,
-    links,
-    account,
-    webhooks,
-    api,
-    staff,
-    door,
-    passes,
-    delivery,
-    embed,
-    schedule,
-    seats,
-    offers,
-    health,
-)
+_AREAS = (layout, errors, *shop.AREAS, webhooks, api, staff, door, health)
 
 
 def create_app(settings: Settings | None = None) -> Flask:

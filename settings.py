@@ -52,6 +52,14 @@ def _smtp_url(url: str) -> str:
         or parts.port == 0
     ):
         raise ValueError("give smtp://, smtp+starttls:// or smtps://, then a host")
+    if (
+        parts.scheme == "smtp"
+        and parts.password
+        and parts.hostname not in ("localhost", "127.0.0.1", "::1")
+    ):
+        raise ValueError(
+            "smtp:// would send the password unencrypted; use smtp+starttls:// or smtps://"
+        )
     return url
 
 

@@ -129,8 +129,10 @@ class StripeGateway:
 
     @_call()
     def dispute(self, intent_id: str) -> DisputeOutcome | None:
-        found = self._api.disputes.list({"payment_intent": intent_id, "limit": 1})
-        return payloads.dispute_from(found.data[0].to_dict()) if found.data else None
+        """One payment can have several disputes. It is as bad as the worst of them."""
+        found = self._api.disputes.list({"payment_intent": intent_id, "limit": _FULL_PAGE})
+        outcomes = [payloads.dispute_from(dispute.to_dict()) for dispute in found.data]
+        return min(outcomes, key=("lost", "open", "won").index, default=None)
 
 
 def verified_event(payload: bytes, signature: str, secret: str) -> Event:

@@ -13,6 +13,8 @@ from sandbox import shapes
 from sandbox.errors import ApiError
 from sandbox.shapes import Json
 
+_DEEPEST_EXPANSION = 4
+
 
 @dataclass
 class Switches:
@@ -83,6 +85,8 @@ class Account:
 
     def expanded(self, found: Json, paths: Iterable[str]) -> Json:
         for path in paths:
+            if path.count(".") >= _DEEPEST_EXPANSION:
+                raise ApiError("An expansion goes at most four levels deep.")
             name, _, rest = path.partition(".")
             if name not in found:
                 raise ApiError(f"This property cannot be expanded ({name}).")

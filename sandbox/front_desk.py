@@ -5,7 +5,8 @@ import re
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
@@ -44,6 +45,10 @@ class Fault:
     times: int = 1
 
 
+class _Locked(ApiError):
+    pass
+
+
 class AnswerLost(Exception):
     pass
 
@@ -62,6 +67,7 @@ class FrontDesk:
         self._account = account
         self._keys: dict[str, _Remembered] = {}
         self._creations: deque[float] = deque()
+        self._changing: set[str] = set()
         self._lock = threading.Lock()
 
     def handle(self, call: Call, work: Callable[[], Json]) -> Answer:
@@ -110,14 +116,12 @@ class FrontDesk:
         return Answer(first.answer.status, first.answer.body, replayed=True)
 
     def _run(self, call: Call, work: Callable[[], Json], fault: Fault) -> Answer:
-        if fault.when == "before":
-            time.sleep(fault.delay)
         try:
-            with self._account.lock:
+            with self._holding_its_object(call, fault), self._account.lock:
                 self._account.run_timers()
                 skipped = fault.status and fault.when == "before"
                 answer = Answer(200, "" if skipped else json.dumps(work()))
-        except BadParameter:
+        except (BadParameter, _Locked):
             self._keys.pop(call.key or "", None)
             raise
         except ApiError as error:
@@ -127,6 +131,22 @@ class FrontDesk:
         if call.key and call.method == "POST":
             self._keys[call.key].answer = answer  # a 500 too
         return answer
+
+    @contextmanager
+    def _holding_its_object(self, call: Call, fault: Fault) -> Iterator[None]:
+        """While a request changes an object, any other on that object is refused, even a read."""
+        subject = next(iter(re.findall(r"\b(?:pi|cs_test)_\w+", call.path)), None)
+        with self._lock:
+            if subject in self._changing:
+                raise _Locked("Another request holds this object.", 429, code="lock_timeout")
+            mine = {subject} if subject and call.method == "POST" else set()
+            self._changing |= mine
+        try:
+            time.sleep(fault.delay if fault.when == "before" else 0)
+            yield
+        finally:
+            with self._lock:
+                self._changing -= mine
 
     def _limit_rate(self, call: Call) -> None:
         most = self._account.switches.creations_per_second

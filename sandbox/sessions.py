@@ -3,6 +3,7 @@
 import re
 
 import stripe
+from babel.numbers import is_currency
 
 from sandbox import intents
 from sandbox.account import Account
@@ -125,6 +126,8 @@ def _total(params: Json) -> tuple[str, int]:
             or "product_data" not in price
         ):
             raise BadParameter(name, "A line needs a quantity, a unit_amount and product_data.")
+        if not is_currency(price["currency"].upper()):
+            raise BadParameter(f"{name}[price_data][currency]", "Invalid currency.")
         if price["currency"].lower() == "isk" and price["unit_amount"] % 100:
             raise BadParameter(name, "An ISK amount must end in 00.")
         currencies.add(price["currency"].lower())

@@ -1,1 +1,31 @@
 """The pages that a buyer sees."""
+
+from blueprints.shop import (
+    account,
+    cart,
+    checkout,
+    delivery,
+    embed,
+    links,
+    offers,
+    orders,
+    passes,
+    pricing,
+    schedule,
+    seats,
+)
+
+AREAS = (
+    pricing,
+    schedule,
+    cart,
+    checkout,
+    orders,
+    links,
+    seats,
+    passes,
+    delivery,
+    account,
+    offers,
+    embed,
+)

@@ -35,3 +35,7 @@ for (const [name, isDown] of [["htmx:sendError", true], ["htmx:responseError", t
 document.addEventListener("click", (event) => {
   if (event.target.matches("[data-print]")) print();
 });
+
+// On a phone the menu scrolls sideways.
+const current = document.querySelector("nav [aria-current]");
+if (current) current.parentElement.scrollLeft = current.offsetLeft - 100;

@@ -29,6 +29,10 @@ def test_serve_names_every_missing_key(sqlite_shop):
             {"database_url": "postgres://shop:hunter2@127.0.0.1:1/shop"},
             "The database cannot be used",
         ),
+        (
+            {"smtp_url": "smtp://me:hunter2@mail.example"},
+            "HOLDFIRST_SMTP_URL: smtp:// would send the password",
+        ),
         ({}, "Nothing was loaded from bad.toml.\nshop.nmae: unknown key"),
     ],
 )

@@ -59,6 +59,7 @@ def event_types(side):
         ({"metadata": {"url": "x" * 501}}, "metadata"),
         ({"client_reference_id": "x" * 201}, "client_reference_id"),
         ({"invoice_creation": {"enabled": True}, **MANUAL}, "invoice_creation"),
+        (line(1500, "xyz"), "line_items[0][price_data][currency]"),
         (line(29), "line_items"),
         (line(15050, "isk"), "line_items[0]"),
     ],
@@ -113,6 +114,17 @@ def test_a_key_in_use_is_a_409(api, side):
         with pytest.raises(stripe.APIError) as refusal:
             create(api, "k")
     assert (refusal.value.http_status, refusal.value.error.code) == (409, "idempotency_key_in_use")
+
+
+def test_an_object_that_is_being_changed_cannot_even_be_read(api, side):
+    session = create(api)
+    side.fail("/expire", delay=1)
+    with ThreadPoolExecutor() as pool:
+        pool.submit(api.checkout.sessions.expire, session.id)
+        eventually(lambda: side.desk._changing)
+        with pytest.raises(stripe.RateLimitError) as refusal:
+            api.checkout.sessions.retrieve(session.id)
+    assert refusal.value.error.code == "lock_timeout"
 
 
 def test_manual_capture_from_decline_to_money(api, side):
