@@ -89,7 +89,7 @@ def start(app: Flask) -> BackgroundScheduler:
     ticker = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
     for task in TASKS:
         ticker.add_job(in_app, "interval", [task], seconds=_TICK_SECONDS)
-    ticker.add_job(in_app, "interval", [_renew_leases], seconds=jobs.LEASE.total_seconds() / 6)
+    ticker.add_job(in_app, "interval", [renew_leases], seconds=jobs.LEASE.total_seconds() / 6)
     ticker.start()
     return ticker
 
@@ -100,7 +100,7 @@ def stop(ticker: BackgroundScheduler) -> None:
     ticker.shutdown()
 
 
-def _renew_leases() -> None:
+def renew_leases() -> None:
     if runners := list(_running):
         jobs.renew_leases(runners)
 

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
+from services import worker
 from tests.histories.machine import Shop
-from tests.histories.mischief import before_step, crash
+from tests.histories.mischief import before_step, crash, meanwhile
 from tests.support.clients import seats
 from tests.support.stripe_side import INDIA, US
 from tests.support.world import MINUTE
@@ -62,3 +63,14 @@ def test_a_dead_runners_job_is_taken_up_again_within_a_minute(world):
     assert world.stripe.refunds() == []
     world.wait(1)
     assert world.stripe.refunds() == [(4500, "succeeded")]
+
+
+def test_a_slow_runner_keeps_its_job_so_its_mail_is_sent_once(world):
+    world.stripe.pay(world.api.checkout(seats())["checkout_url"])
+    world.stripe.deliver_events()
+    with (
+        world.app.app_context(),
+        before_step(world.app, 1, meanwhile(lambda: world.wait(MINUTE))) as overtaken,
+    ):
+        worker.run_mail_jobs()
+    assert (bool(overtaken), len(world.mail.messages)) == (True, 1)

@@ -140,7 +140,7 @@ class World:
         self.work()
 
     def work(self):
-        for task in worker.TASKS:
+        for task in (worker.renew_leases, *worker.TASKS):
             with self.app.app_context():
                 task()
 
