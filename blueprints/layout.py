@@ -10,7 +10,7 @@ from flask.blueprints import BlueprintSetupState
 from jinja2 import StrictUndefined
 
 from blueprints import visitor
-from blueprints.shop.cart_cookie import CartCookie
+from blueprints.cart_cookie import CartCookie
 from gateways import logs
 from rules import countries, methods, money, text
 from rules.catalogue import Catalogue

@@ -6,9 +6,9 @@ from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from blueprints import visitor
+from blueprints.cart_cookie import CartCookie
 from blueprints.errors import STATUSES
 from blueprints.layout import shop
-from blueprints.shop.cart_cookie import CartCookie
 from blueprints.shop.checkout_form import CheckoutForm
 from rules.errors import CodeUnavailable, Invalid, NotFound, ShopError
 from rules.quote import MOST_SEATS_FOR_VISITORS

@@ -5,8 +5,8 @@ from flask.typing import ResponseReturnValue
 from werkzeug.wrappers import Response
 
 from blueprints import visitor
+from blueprints.cart_cookie import CartCookie
 from blueprints.shop import cart as cart_page
-from blueprints.shop.cart_cookie import CartCookie
 from blueprints.shop.checkout_form import CheckoutForm
 from models import Order
 from models.orders import Channel

@@ -7,7 +7,7 @@ from typing import Self
 from flask import request
 
 from blueprints import visitor
-from blueprints.shop.cart_cookie import CartCookie
+from blueprints.cart_cookie import CartCookie
 from blueprints.shop.questions import posted_answers
 from rules.quote import Item
 from rules.text import NAME_LENGTH, clean_email, one_line

@@ -7,7 +7,7 @@ from flask import Blueprint, Response, flash, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from htmx_flask import request as htmx_request
 
-from blueprints.shop.cart_cookie import CartCookie
+from blueprints.cart_cookie import CartCookie
 from blueprints.shop.checkout import pay_again
 from models import Order
 from rules.errors import NotFound

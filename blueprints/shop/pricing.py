@@ -9,8 +9,8 @@ from flask_wtf.csrf import generate_csrf
 from werkzeug.wrappers import Response
 
 from blueprints import visitor
+from blueprints.cart_cookie import CartCookie
 from blueprints.layout import shop
-from blueprints.shop.cart_cookie import CartCookie
 from rules.catalogue import Product
 from rules.errors import NotFound
 from rules.money import to_major

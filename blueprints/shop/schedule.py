@@ -8,8 +8,8 @@ from flask.typing import ResponseReturnValue
 from pydantic import Field
 
 from blueprints import forms, visitor
+from blueprints.cart_cookie import CartCookie
 from blueprints.layout import shop
-from blueprints.shop.cart_cookie import CartCookie
 from rules.quote import MOST_SEATS_FOR_VISITORS
 from rules.text import Name
 from services import limits
