@@ -82,12 +82,17 @@ def upsert(model: Any) -> sqlite.Insert | postgresql.Insert:
 
 def insert_all(model: type[Base], rows: Sequence[Mapping[str, Any]]) -> Sequence[int]:
     """Their ids, in the same order."""
-    statement = sa.insert(model).returning(model.id, sort_by_parameter_order=True)
-    return (
-        db.session.scalars(statement.execution_options(render_nulls=True), rows).all()
-        if rows
-        else []
-    )
+    statement = sa.insert(model).execution_options(render_nulls=True)
+    if not rows:
+        return []
+    if not on_sqlite():
+        return db.session.scalars(
+            statement.returning(model.id, sort_by_parameter_order=True), rows
+        ).all()
+    # SQLite would return ordered ids one row at a time. Under its write lock they simply count up.
+    db.session.execute(statement, rows)
+    last = db.session.scalars(sa.select(sa.func.max(model.id))).one()
+    return range(last - len(rows) + 1, last + 1)
 
 
 def rows_changed(statement: sa.Update | sa.Delete, values: Mapping[str, Any] | None = None) -> int:

@@ -222,12 +222,14 @@ class Happening(StrEnum):
 
 class TimelineEntry(Base):
     __tablename__ = "timeline"
+    __table_args__ = (sa.Index(None, "by_staff", "id"),)
 
     # None for what staff do to the shop itself.
     order_id: Mapped[int | None] = mapped_column(sa.ForeignKey("orders.id"), index=True)
     at: Mapped[datetime]
     what: Mapped[Happening]
     who: Mapped[str]
+    by_staff: Mapped[bool] = mapped_column(default=False)  # or by an API key
     detail: Mapped[str]
 
     order: Mapped[Order | None] = relationship(back_populates="timeline")

@@ -4,6 +4,7 @@ import re
 import secrets
 import unicodedata
 from collections.abc import Iterable
+from itertools import islice
 from typing import Annotated
 
 from email_validator import validate_email
@@ -43,7 +44,10 @@ def folded(text: str) -> str:
 
 def random_code(*groups: int) -> str:
     """Groups of the given lengths, such as K7QM-2XWD, at 4.9 bits a character."""
-    return "-".join("".join(secrets.choice(_PLAIN_CHARACTERS) for _ in range(n)) for n in groups)
+    base = len(_PLAIN_CHARACTERS)
+    number = secrets.randbelow(base ** sum(groups))
+    characters = (_PLAIN_CHARACTERS[number // base**place % base] for place in range(sum(groups)))
+    return "-".join("".join(islice(characters, length)) for length in groups)
 
 
 def count(number: int, noun: str) -> str:

@@ -8,13 +8,16 @@ from models.orders import Happening
 BUYER, WEBHOOK, SWEEP, WORKER = "buyer", "webhook", "sweep", "worker"
 
 
-def record(order: Order, what: Happening, who: str, detail: str = "") -> None:
+def record(order: Order | None, what: Happening, who: str, detail: str = "") -> None:
     """Needs a locked order."""
-    db.session.add(TimelineEntry(order=order, at=clock.now(), what=what, who=who, detail=detail))
+    by_staff = who not in (BUYER, WEBHOOK, SWEEP, WORKER)
+    db.session.add(
+        TimelineEntry(
+            order=order, at=clock.now(), what=what, who=who, by_staff=by_staff, detail=detail
+        )
+    )
 
 
 def note(who: str, detail: str) -> None:
     """Needs a transaction. For what staff do to the shop itself."""
-    db.session.add(
-        TimelineEntry(at=clock.now(), what=Happening.STAFF_ACTION, who=who, detail=detail)
-    )
+    record(None, Happening.STAFF_ACTION, who, detail)

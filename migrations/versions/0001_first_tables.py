@@ -395,11 +395,15 @@ def upgrade() -> None:
         sa.Column("at", sa.DateTime(), nullable=False),
         sa.Column("what", sa.String(length=32), nullable=False),
         sa.Column("who", sa.Text(), nullable=False),
+        sa.Column("by_staff", sa.Boolean(), nullable=False),
         sa.Column("detail", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["order_id"], ["orders.id"], name=op.f("fk_timeline_order_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_timeline")),
     )
     with op.batch_alter_table("timeline", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_timeline_by_staff_id"), ["by_staff", "id"], unique=False
+        )
         batch_op.create_index(batch_op.f("ix_timeline_order_id"), ["order_id"], unique=False)
 
     op.create_table(

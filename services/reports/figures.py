@@ -10,7 +10,8 @@ import sqlalchemy as sa
 from models import Attempt, Code, Decline, Order, Payment, Refund, Reservation
 from models.database import db
 from models.orders import Channel
-from models.states import UNPAID, CodeState, RefundState
+from models.payments import Dispute
+from models.states import UNPAID, CodeState, OrderState, RefundState
 from rules.verdict import Reason
 from services.sale.orders import counts_as_real
 
@@ -59,30 +60,32 @@ def takings(since: datetime, *conditions: sa.ColumnElement[bool]) -> dict[str, i
     refunded = sa.select(sa.func.coalesce(sa.func.sum(Refund.amount), 0)).where(
         Refund.payment_id == Payment.id, stands
     )
-    query = (
-        sa.select(Payment.currency, sa.func.sum(Payment.amount - refunded.scalar_subquery()))
-        .join(Payment.order)
-        .where(
-            Order.paid_at >= since,
-            Payment.returned_for.is_(None),
-            Payment.amount > 0,
-            counts_as_real(),
-        )
-        .where(Payment.dispute.is_distinct_from("lost"), *conditions)
+    kept = sa.select(Payment.amount - refunded.scalar_subquery()).where(
+        Payment.order_id == Order.id,
+        Payment.returned_for.is_(None),
+        Payment.dispute.is_distinct_from(Dispute.LOST),
     )
-    return {
-        currency: int(total)
-        for currency, total in db.session.execute(query.group_by(Payment.currency))
-    }
+    sales = sa.select(Order.currency, sa.func.sum(kept.scalar_subquery())).group_by(Order.currency)
+    sales = sales.where(Order.paid_at >= since, Order.total > 0, counts_as_real(), *conditions)
+    return {currency: int(total or 0) for currency, total in db.session.execute(sales)}
+
+
+def _has(model: Any, *conditions: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    """As EXISTS, but looked up order by order.
+
+    PostgreSQL answers EXISTS by reading the whole table.
+    """
+    row = sa.select(model.id).where(model.order_id == Order.id, *conditions).correlate(Order)
+    return row.limit(1).scalar_subquery().is_not(None)
 
 
 def funnels(since: datetime) -> list[Funnel]:
     """Each checkout counts once, by the furthest that it got."""
-    tried = sa.or_(Order.declines.any(), Order.attempts.any(Attempt.intent_id.is_not(None)))
+    tried = sa.or_(_has(Decline), _has(Attempt, Attempt.intent_id.is_not(None)))
     outcome = sa.case(
-        (Order.payments.any(Payment.returned_for.is_(None)), "paid"),
-        (Order.payments.any(), "refused"),
-        (Order.declines.any(), "declined"),
+        (Order.state.in_([OrderState.SETTLING, OrderState.PAID, OrderState.REFUNDED]), "paid"),
+        (_has(Payment), "refused"),
+        (_has(Decline), "declined"),
         (Order.state.in_(UNPAID), "open"),
         else_="untried",
     )

@@ -23,7 +23,6 @@ from models.jobs import JobKind
 from models.orders import Channel
 from models.states import CodeState, JobState, OrderState
 from rules.passes import as_printed, bare
-from services import timeline
 from services.reports.listing import Query, matching
 from services.shop import dates
 
@@ -130,9 +129,7 @@ def activity(search: str, *, people_only: bool) -> Query:
         .options(joinedload(entry.order))
     )
     if people_only:
-        query = query.where(
-            entry.who.not_in([timeline.BUYER, timeline.WEBHOOK, timeline.SWEEP, timeline.WORKER])
-        )
+        query = query.where(entry.by_staff == sa.true())
     return Query(query.order_by(entry.id.desc()), entry.id)
 
 

@@ -69,6 +69,8 @@ def buyer_is_looking(order: Order, *, back_from_stripe: bool) -> None:
 
 def buyer_returns(attempt: Attempt) -> None:
     """Settle for a buyer who is back from Stripe. If that fails, the order page takes over."""
+    if attempt.payment and attempt.order.paid_at and attempt.payment.kept:
+        return  # the webhook came first, as it usually does
     try:
         settle(attempt, BUYER)
     except UpstreamError:
