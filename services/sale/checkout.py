@@ -25,7 +25,7 @@ from services.timeline import BUYER
 def for_visitor(
     cart: Cart, buyer: Buyer, method: str, shown: str, last: Order | None = None
 ) -> Order:
-    """`shown` is the fingerprint of the quote last seen, and `last` an order whose token they have."""
+    """`shown` fingerprints the quote last seen, and `last` is an order whose token they have."""
     if earlier := _repeat_of(buyer):
         return earlier
     own = own_order(buyer.browser, last)

@@ -110,7 +110,7 @@ def revoke_unused(line: Line) -> None:
 
 
 def revoke_all(order: Order) -> None:
-    """All of its money has gone, so not even a credit that comes back later is good for anything."""
+    """All of its money has gone, so even a credit that comes back later is worth nothing."""
     for line in order.lines:
         revoke_unused(line)
         if line.wallet:

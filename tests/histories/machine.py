@@ -417,7 +417,7 @@ class Shop(RuleBasedStateMachine):
         assert self.stripe.takings() == sum(sales.values())
 
     def check_mail(self, ends):
-        """SMTP has no transactions: a crash just after sending repeats that message, under its id."""
+        """SMTP has no transactions: a crash after sending repeats that message, under its id."""
         messages = {
             message["Message-ID"]: message["Subject"] for message in self.world.mail.messages
         }

@@ -79,3 +79,19 @@ def test_a_page_expires_within_stripes_window_whenever_it_is_made(seconds):
 )
 def test_a_buyer_is_sent_only_to_allowed_origins(url, used):
     assert safe_return_url(url, "https://shop.example", ["https://app.example"]) == used
+
+
+def test_the_address_and_the_tax_are_sent_only_when_there_are_any():
+    body = session_body(7, TERMS, 0)
+    assert (body["customer_email"], body["automatic_tax"]) == ("a@example.com", {"enabled": True})
+    assert body["line_items"][0]["price_data"]["tax_behavior"] == "inclusive"
+    plain = session_body(7, TERMS | {"email": "", "stripe_tax": False}, 0)
+    assert not plain.keys() & {"customer_email", "automatic_tax"}
+
+
+@pytest.mark.parametrize(
+    ("countries", "named"), [(["IN"], "India"), (["IN", "NP", "LK", "BD", "PK"] * 5, "your region")]
+)
+def test_the_payment_page_names_the_countries_unless_they_are_many(countries, named):
+    body = session_body(7, TERMS | {"card_countries": countries}, 0)
+    assert f"issued in {named}." in body["custom_text"]["submit"]["message"]

@@ -1,4 +1,4 @@
-"""The real shop in this process, beside the sandbox and a mail server, on a clock that tests move."""
+"""The real shop in this process, with the sandbox, a mail server and a clock that tests move."""
 
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
