@@ -95,6 +95,7 @@ class History:
             order = self._check_out([_PACK], "IN")
             if card:
                 self._pay(order, card)
+        self._go_to(days=5, hours=-22, seconds=-1)  # they lapse while their pages are still open
 
     def _refuse_some(self) -> None:
         self._go_to(days=3)

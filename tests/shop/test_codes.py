@@ -2,6 +2,11 @@ from datetime import timedelta
 
 import pytest
 
+from models import Order
+from models.database import transaction
+from rules.errors import CodeUnavailable
+from services.sale import codes
+from services.sale.credits import WALLET_PREFIX
 from tests.support.clients import PACK
 from tests.support.world import MINUTE, START
 
@@ -96,6 +101,9 @@ def test_a_code_tied_to_an_address_ignores_its_letter_case(world):
         {"percent": 101},
         {"percent": True},
         {"percent": 10, "amount": 100, "currency": "GBP"},
+        {"percent": 10, "currency": "GBP"},
+        {"percent": 10, "code": WALLET_PREFIX + "A"},
+        {"amount": 0, "currency": "GBP"},
         {"amount": 100},
         {"amount": 150, "currency": "ISK"},
         {"amount": 100, "currency": "KWD"},
@@ -108,3 +116,36 @@ def test_a_code_that_makes_no_sense_is_not_issued(world, body):
     world.api.issue_code(percent=5, code="TAKEN")
     assert world.api.post("/codes", body).status_code == 422
     assert world.sql("SELECT code FROM codes") == [("TAKEN",)]
+
+
+@pytest.mark.parametrize(("percent", "total"), [(1, 1485), (100, 0)])
+def test_a_percent_runs_from_one_to_a_hundred(world, percent, total):
+    assert world.api.checkout(PACK, code=world.api.issue_code(percent=percent))["total"] == total
+
+
+def test_a_code_taken_since_it_was_quoted_cannot_be_reserved_again(world):
+    code = world.api.issue_code(percent=10)
+    world.api.checkout(PACK, code=code)
+    refused = pytest.raises(CodeUnavailable, match="another checkout")
+    with world.app.app_context(), refused, transaction():
+        codes.reserve(Order(), code)
+
+
+def test_issuing_and_revoking_are_recorded_and_a_used_code_stays_used(world):
+    staff = world.staff()
+    refused = staff.fill_in("/staff/codes/new", code="MANY", percent="10", copies="3")
+    assert "leave this empty for a batch" in refused.text
+    staff.fill_in("/staff/codes/new", percent="10", copies="3")
+    for name in ("USED", "UNUSED"):
+        world.api.issue_code(percent=10, code=name)
+    staff.act("/staff/codes?view=available", "/UNUSED/revoke")
+    listed = staff.get("/staff/codes?view=available")
+    world.buy(PACK, code="USED")
+    assert "has been used" in staff.press(listed, "[action*='/USED/revoke'] button").text
+    assert world.sql("SELECT state FROM codes WHERE code LIKE '%USED' ORDER BY id") == [
+        ("redeemed",),
+        ("expired",),
+    ]
+    activity = staff.get("/staff/activity").text
+    for entry in ("Issued 3 codes", "Issued the code USED", "Revoked the code UNUSED"):
+        assert entry in activity

@@ -83,5 +83,7 @@ def test_a_bad_email_gets_its_message_beside_the_field_and_nothing_typed_is_lost
 
 def test_a_shop_with_no_catalogue_says_so_and_is_healthy(world):
     world.sql("DELETE FROM shop")
-    assert "nothing on sale yet" in world.visitor().get("/pricing").text
+    page = world.visitor().get("/pricing")
+    assert "nothing on sale yet" in page.text
+    assert page.all("main a") == ["sign in to set it up"]
     assert world.visitor().get("/healthz").status == 200

@@ -124,3 +124,15 @@ def test_m10_a_bank_debit_waits_outside_the_clocks_with_no_second_pay_button(
         code_state,
         1,
     )
+
+
+def test_a_bank_account_that_is_still_being_verified_waits_like_a_debit(world):
+    order = world.api.checkout(PACK, country="DE")
+    world.stripe.pay(url := order["checkout_url"], method="sepa_debit")
+    world.stripe.intent(url)["status"] = "requires_action"
+    world.finish()
+    assert world.visitor().get(order["url"]).text_of("h1") == "Your bank is processing the payment"
+    world.stripe.intent(url)["status"] = "processing"
+    world.stripe.finish_debit(url, succeeds=True)
+    world.finish()
+    assert world.api.outcome(order) == "paid"

@@ -108,6 +108,8 @@ def test_going_live_ends_test_orders_but_not_cash_ones(world):
     )
     assert world.api.get("/entitlements?email=buyer@example.com").json == {"products": []}
     assert {world.stripe.courier.deliver(event) for event in world.stripe.courier.events} == {200}
+    session = world.stripe.session(held["checkout_url"])["id"]
+    world.visitor().get(f"/checkout/card-check?session_id={session}")
     world.wait(DAY)
     assert len(world.stripe.calls()) == calls
 

@@ -6,7 +6,7 @@ import pytest
 
 from sandbox.courier import signature
 from tests.support.clients import PACK, seats
-from tests.support.stripe_side import CAPTURE, INDIA, READ
+from tests.support.stripe_side import CAPTURE, INDIA, READ, US
 from tests.support.world import DAY, MINUTE
 
 HTMX = {"HX-Request": "true"}
@@ -208,3 +208,12 @@ def test_a_buyer_who_paid_and_then_pressed_cancel_is_never_told_that_nothing_was
     world.stripe.fail(READ, status=500, times=9)
     visitor.press(page, "form[action$=cancel] button")
     assert visitor.get(back).text_of("h1") == "Confirming your payment"
+
+
+def test_a_refusal_and_a_bank_debit_are_on_the_timeline_too(world):
+    world.buy(PACK, country="IN", card=US)
+    world.stripe.pay(world.api.checkout(PACK, country="DE")["checkout_url"], method="sepa_debit")
+    world.finish()
+    entries = world.sql("SELECT what, detail FROM timeline")
+    assert {("payment_returned", "card_country"), ("released", "₹630")} <= set(entries)
+    assert "debit_started" in dict(entries)

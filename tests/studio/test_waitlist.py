@@ -1,7 +1,7 @@
 from datetime import UTC, datetime
 
 from tests.support.mailbox import link_in
-from tests.support.studio import COURSE, FIRST, drop_in, sent_since, studio
+from tests.support.studio import COURSE, FIRST, SECOND, drop_in, sent_since, studio
 from tests.support.world import HOUR, MINUTE
 
 OFFER = "Your seats are free"
@@ -122,3 +122,11 @@ def test_a_courses_waitlist_outlives_the_cancellation_of_its_first_date(world):
     assert world.api.try_checkout({"product": "beginners"}).json["error"] == "sold_out"
     world.work()
     assert offered(world) == ["ann"]
+
+
+def test_a_buyer_cannot_move_into_a_seat_that_the_waitlist_is_owed(world):
+    mover, full, visitor = world.buy(drop_in(1, SECOND)), world.buy(drop_in(2)), world.visitor()
+    wait_for(world, "ann")
+    free_one_seat(world, full)
+    form = visitor.get(f"{mover['url']}/passes/{mover['passes'][0]}/change")
+    assert visitor.press(form, "main .primary", date=FIRST).status == 409
