@@ -3,8 +3,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import sqlalchemy as sa
 
+from models import Order
+from models.database import db
 from sandbox.courier import signature
+from services.sale import orders
+from services.sale.fulfil import fulfil
 from tests.support.clients import PACK, seats
 from tests.support.stripe_side import CAPTURE, INDIA, READ, US
 from tests.support.world import DAY, MINUTE
@@ -217,3 +222,26 @@ def test_a_refusal_and_a_bank_debit_are_on_the_timeline_too(world):
     entries = world.sql("SELECT what, detail FROM timeline")
     assert {("payment_returned", "card_country"), ("released", "₹630")} <= set(entries)
     assert "debit_started" in dict(entries)
+
+
+@pytest.mark.parametrize("taken_back_by", ["refund_in_dashboard", "dispute"])
+def test_money_taken_back_between_the_capture_and_the_grant_buys_nothing(world, taken_back_by):
+    order = world.api.checkout(seats())
+    world.visitor().get(world.stripe.pay(url := order["checkout_url"]), follow=False)
+    assert (world.stripe.takings(), world.api.outcome(order)) == (4500, "settling")
+    getattr(world.stripe, taken_back_by)(url)
+    world.finish()
+    assert (world.api.outcome(order), world.api.seats()["free"]) == ("cancelled: payment_failed", 8)
+
+
+def test_nothing_is_granted_on_an_authorisation_alone(world):
+    order = world.api.checkout(seats())
+    world.stripe.fail(CAPTURE, status=500, times=100)
+    world.visitor().get(world.stripe.pay(order["checkout_url"]))
+    with world.app.app_context(), orders.locked(row := db.session.scalar(sa.select(Order))):
+        fulfil(row, "tests")
+    assert world.api.outcome(order) == "settling"
+    world.stripe.mend()
+    world.finish()
+    world.wait(10 * MINUTE)
+    assert world.api.outcome(order) == "paid"
