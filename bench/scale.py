@@ -17,10 +17,13 @@ from gateways import clock
 from models import Order
 from models.access import Role
 from models.database import db, transaction
+from models.states import UNPAID
 from rules.booking_columns import find_table
 from rules.sheets import read_sheets
+from rules.verdict import Reason
 from services import worker
 from services.classes import imports
+from services.sale import orders
 from services.shop import dates
 from services.staff import team
 
@@ -52,6 +55,7 @@ def measure(stage: Stage, sizes: tuple[int, int]) -> dict[str, list[float]]:
             for name, action in timed.items()
         }
         found |= _export(client)
+        _withdraw_open_orders(stage)
         for name, value in found.items():
             figures.setdefault(name, []).append(value)
     # Last, or its bookings would be among the newest orders of the larger size.
@@ -85,6 +89,15 @@ def _check_out(stage: Stage, client: FlaskClient, ref: str, **more: str) -> Any:
     ).json["checkout_url"]  # type: ignore[index]
 
 
+def _withdraw_open_orders(stage: Stage) -> None:
+    """So that the pages list as many holds at the next size as they did at this one."""
+    with stage.app.app_context():
+        while order := orders.find(Order.state.in_(UNPAID)):
+            with orders.locked(order):
+                orders.cancel(order, Reason.WITHDRAWN, "bench")
+    _sweep(stage)
+
+
 def _sweep(stage: Stage) -> None:
     with stage.app.app_context():
         for task in worker.TASKS:
@@ -115,7 +128,7 @@ def _template_rows(stage: Stage, client: FlaskClient) -> list[dict[sa.Table, dic
 def _add_history(
     stage: Stage, templates: list[dict[sa.Table, dict[str, Any]]], numbers: range
 ) -> None:
-    """Copies going back in time at a steady rate, one in twenty a refusal, on one old date."""
+    """Copies going back in time at a steady rate, one in ten a refusal, on one old date."""
     add_date(stage.app, "history", 100_000)
     with stage.app.app_context(), transaction():
         date_id = dates.get("history").id
@@ -124,7 +137,7 @@ def _add_history(
                 chunk = range(start, min(start + _CHUNK, numbers.stop))
                 db.session.execute(
                     table.insert(),
-                    [_copy(templates[n % 20 == 0][table], n, date_id) for n in chunk],
+                    [_copy(templates[n % 10 == 0][table], n, date_id) for n in chunk],
                 )
     with stage.app.app_context():
         db.session.execute(sa.text("ANALYZE"))
@@ -158,7 +171,7 @@ def _export(client: FlaskClient) -> dict[str, float]:
     download()
     peak = tracemalloc.get_traced_memory()[1] / 2**20
     tracemalloc.stop()
-    return {"Export (a twentieth of the orders), s": seconds, "Export's peak memory, MB": peak}
+    return {"Export (a tenth of the orders), s": seconds, "Export's peak memory, MB": peak}
 
 
 def _import(stage: Stage, rows: int) -> float:

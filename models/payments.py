@@ -18,6 +18,8 @@ class Attempt(Base):
 
     __tablename__ = "attempts"
     __table_args__ = (
+        # Partial, or SQLite reads the whole table to find the few rows that have a value.
+        sa.Index(None, "next_check_at", **only_where("next_check_at IS NOT NULL")),
         sa.Index(
             "one_live_attempt",
             "order_id",
@@ -41,7 +43,7 @@ class Attempt(Base):
     buyer_returned: Mapped[bool] = mapped_column(default=False)
     checks: Mapped[int] = mapped_column(default=0)
     checked_at: Mapped[datetime | None]
-    next_check_at: Mapped[datetime | None] = mapped_column(index=True)
+    next_check_at: Mapped[datetime | None]
 
     order: Mapped[Order] = relationship(back_populates="attempts")
     payment: Mapped["Payment | None"] = relationship(back_populates="attempt")
@@ -87,6 +89,7 @@ class Payment(Base):
 
     __tablename__ = "payments"
     __table_args__ = (
+        sa.Index(None, "dispute", **only_where("dispute IS NOT NULL")),
         sa.Index("one_kept_payment", "order_id", unique=True, **only_where("returned_for IS NULL")),
     )
 
@@ -102,7 +105,7 @@ class Payment(Base):
     tax: Mapped[int | None]  # included in the amount, if Stripe Tax worked it out
     method: Mapped[str | None]
     card_country: Mapped[str | None]
-    dispute: Mapped[Dispute | None] = mapped_column(index=True)
+    dispute: Mapped[Dispute | None]
     # The stage of the dispute that staff have dealt with.
     dispute_seen: Mapped[Dispute | None]
     server_errors: Mapped[int] = mapped_column(default=0)

@@ -252,7 +252,11 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("attempts", schema=None) as batch_op:
         batch_op.create_index(
-            batch_op.f("ix_attempts_next_check_at"), ["next_check_at"], unique=False
+            batch_op.f("ix_attempts_next_check_at"),
+            ["next_check_at"],
+            unique=False,
+            sqlite_where=sa.text("next_check_at IS NOT NULL"),
+            postgresql_where=sa.text("next_check_at IS NOT NULL"),
         )
         batch_op.create_index(batch_op.f("ix_attempts_order_id"), ["order_id"], unique=False)
         batch_op.create_index(
@@ -434,7 +438,13 @@ def upgrade() -> None:
         sa.UniqueConstraint("intent_id", name=op.f("uq_payments_intent_id")),
     )
     with op.batch_alter_table("payments", schema=None) as batch_op:
-        batch_op.create_index(batch_op.f("ix_payments_dispute"), ["dispute"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_payments_dispute"),
+            ["dispute"],
+            unique=False,
+            sqlite_where=sa.text("dispute IS NOT NULL"),
+            postgresql_where=sa.text("dispute IS NOT NULL"),
+        )
         batch_op.create_index(batch_op.f("ix_payments_order_id"), ["order_id"], unique=False)
         batch_op.create_index(
             batch_op.f("ix_payments_returned_for"), ["returned_for"], unique=False

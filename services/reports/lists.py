@@ -86,7 +86,7 @@ def code_activity(search: str, *, releases_only: bool) -> Query:
     query = (
         sa.select(Reservation)
         .join(Reservation.code)
-        .join(Reservation.order)
+        .outerjoin(Reservation.order)  # outer, so that SQLite never starts from the orders
         .where(matching(search, Code.code, Order.email, Order.name, Order.public_id))
         .options(contains_eager(Reservation.code), contains_eager(Reservation.order))
     )
