@@ -1,10 +1,10 @@
 import pytest
 
 from rules.catalogue_change import plan
-from rules.errors import Invalid
+from rules.errors import CodeUnavailable, Invalid
 from rules.methods import LOCAL_METHODS
 from rules.money import LARGEST_AMOUNT, show
-from rules.quote import MOST_ITEMS, MOST_SEATS, Item, make_quote
+from rules.quote import MOST_ITEMS, MOST_SEATS, Discount, Item, make_quote
 from tests.support.world import sample
 
 SHOP = plan(sample(), None).catalogue
@@ -75,3 +75,9 @@ def test_upi_takes_rupees_from_one_to_a_lakh():
     ]
     assert not upi.takes(100, "GBP")
     assert show(upi.most, "INR") == "₹1,00,000"
+
+
+def test_only_a_code_for_everything_makes_a_regional_price_free():
+    assert quote(PACK, country="IN", discount=Discount("ALL", percent=100)).total == 0
+    with pytest.raises(CodeUnavailable, match="no payment to check the country by"):
+        quote(PACK, country="IN", discount=Discount("BIG", amount=63000, currency="INR"))

@@ -114,7 +114,9 @@ def test_a_code_tied_to_an_address_ignores_its_letter_case(world):
 )
 def test_a_code_that_makes_no_sense_is_not_issued(world, body):
     world.api.issue_code(percent=5, code="TAKEN")
-    assert world.api.post("/codes", body).status_code == 422
+    answer = world.api.post("/codes", body)
+    assert answer.status_code == 422
+    assert ("already a code" in answer.text) == (body.get("code") == "taken")
     assert world.sql("SELECT code FROM codes") == [("TAKEN",)]
 
 

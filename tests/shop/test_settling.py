@@ -11,7 +11,7 @@ from sandbox.courier import signature
 from services.sale import orders
 from services.sale.fulfil import fulfil
 from tests.support.clients import PACK, seats
-from tests.support.stripe_side import CAPTURE, INDIA, READ, US
+from tests.support.stripe_side import CAPTURE, DECLINED, INDIA, READ, US
 from tests.support.world import DAY, MINUTE
 
 HTMX = {"HX-Request": "true"}
@@ -245,3 +245,28 @@ def test_nothing_is_granted_on_an_authorisation_alone(world):
     world.finish()
     world.wait(10 * MINUTE)
     assert world.api.outcome(order) == "paid"
+
+
+def test_a_capture_whose_answer_was_an_error_counts_at_once_if_it_worked(world):
+    order = world.api.checkout(seats())
+    back = world.stripe.pay(order["checkout_url"])
+    world.stripe.fail(CAPTURE, status=500, when="after", times=100)
+    world.visitor().get(back, follow=False)
+    assert world.sql("SELECT state, server_errors FROM payments") == [("captured", 0)]
+
+
+@pytest.mark.parametrize(("status", "counted"), [(429, 0), (500, 1)])
+def test_only_an_error_that_stripe_stores_wears_out_a_captures_key(world, status, counted):
+    back = world.stripe.pay(world.api.checkout(seats())["checkout_url"])
+    world.stripe.fail(CAPTURE, status=status, times=100)
+    world.visitor().get(back, follow=False)
+    assert world.sql("SELECT state, server_errors FROM payments") == [("authorised", counted)]
+    world.stripe.mend()
+    world.wait(10 * MINUTE)
+
+
+def test_a_decline_is_learned_of_without_its_webhook(world):
+    world.stripe.pay(world.api.checkout(seats())["checkout_url"], DECLINED)
+    world.stripe.drop_events()
+    world.wait(DAY)
+    assert world.sql("SELECT count(*) FROM timeline WHERE what = 'declined'") == [(1,)]
