@@ -3,13 +3,13 @@
 const REFRESH_MILLISECONDS = 3000;
 
 // A refresh must not close what someone has opened, or undo what they are typing.
-const isBeingEdited = (results) => results.querySelector("details[open], .toasts > *:hover") !== null;
+const isBeingEdited = (results) =>
+  results.querySelector("details[open], .toasts > *:hover") !== null || String(getSelection()) !== "";
 let requestsUnderWay = 0;
 
 function refresh() {
   const results = document.querySelector("#results[data-live]");
   if (!results || document.hidden || requestsUnderWay || isBeingEdited(results)) return;
-  if (String(getSelection())) return;
   htmx.ajax("GET", location.href, { source: results, target: results, swap: "morph" }).catch(() => {});
 }
 
@@ -26,6 +26,11 @@ document.addEventListener("htmx:beforeSend", ({ detail }) => {
     clearInterval(timer);
     timer = setInterval(refresh, REFRESH_MILLISECONDS);
   });
+});
+
+// They may have begun while the refresh was on its way.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.requestConfig.elt.id === "results" && isBeingEdited(detail.target)) detail.shouldSwap = false;
 });
 
 for (const [name, isDown] of [["htmx:sendError", true], ["htmx:responseError", true], ["htmx:afterSwap", false]]) {
