@@ -1,3 +1,5 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.support", "tests.histories.machine")
+pytest.register_assert_rewrite(
+    "tests.support", "tests.histories.machine", "tests.histories.reckoning"
+)

@@ -1,6 +1,5 @@
 """Random histories of a small shop under faults. When things go quiet, the books must be right."""
 
-from collections import Counter
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 
@@ -17,9 +16,10 @@ from services.sale import attempts, checkout, orders, pages, standing
 from services.sale.placing import Buyer
 from services.shop import dates, quotes
 from services.shop.quotes import Cart
+from tests.histories import reckoning
 from tests.histories.mischief import before_step, crash, meanwhile
 from tests.support import stripe_side as side
-from tests.support.world import DAY, HOUR, MINUTE, World
+from tests.support.world import DAY, MINUTE, World
 
 CATALOGUE = {
     "products": {
@@ -54,8 +54,6 @@ CARTS = [
 WAYS_TO_PAY = [side.INDIA, side.INDIA, side.US, side.DECLINED, side.NO_COUNTRY, "sepa_debit"]
 CALLS = [side.CREATE, side.READ, side.EXPIRE, side.CAPTURE, side.CANCEL, side.REFUND, "/v1/"]
 FAULTS = [{"status": 409}, {"status": 429}, {"status": 500}, {"lose": True}]
-# Nothing but an event tells the shop what someone did to a finished sale at Stripe.
-ONLY_BY_EVENT = ("refund.", "charge.refunded", "charge.dispute.")
 
 carts = st.builds(
     Cart,
@@ -86,8 +84,7 @@ class Shop(RuleBasedStateMachine):
         self.world.api.issue_code(percent=10, code="TENTH")
         self.world.api.issue_code(percent=100, code="FREE")
         self.orders, self.pages = [], []
-        self.paid_in_time = set()
-        self.crashes = self.faults = self.meddled = 0
+        self.record = reckoning.Record()
 
     def run(self, action, trouble=None):
         """Run something of the shop's, perhaps with a crash or another actor between two steps."""
@@ -105,7 +102,7 @@ class Shop(RuleBasedStateMachine):
             else nullcontext([]) as happened
         ):
             action()
-        self.crashes += bool(happened) and kind == "crash"
+        self.record.crashes += bool(happened) and kind == "crash"
 
     def service(self, action, trouble=None):
         def in_app():
@@ -178,7 +175,7 @@ class Shop(RuleBasedStateMachine):
             if approved:
                 self.stripe.approve(url)
                 if way == side.INDIA and in_time:
-                    self.paid_in_time.add(order.public_id)
+                    self.record.paid_in_time.add(order.public_id)
 
     @precondition(lambda self: self.pages)
     @rule(
@@ -223,7 +220,7 @@ class Shop(RuleBasedStateMachine):
     )
     def time_passes(self, seconds, worker, trouble):
         self.world.skip(seconds)
-        self.faults += seconds > 7 * DAY  # an authorisation runs out
+        self.record.faults += seconds > 7 * DAY  # an authorisation runs out
         if worker:
             self.run(self.world.work, trouble)
 
@@ -249,7 +246,7 @@ class Shop(RuleBasedStateMachine):
         times=st.integers(1, 4),
     )
     def stripe_misbehaves(self, on, fault, when, times):
-        self.faults += 1
+        self.record.faults += 1
         self.stripe.fail(on, when=when, times=times, **fault)
 
     def paid_orders(self):
@@ -284,8 +281,8 @@ class Shop(RuleBasedStateMachine):
     )
     def something_is_done_at_stripe(self, which, what):
         url = pick([url for url in self.pages if self.stripe.session(url)["payment_intent"]], which)
-        self.meddled += 1
-        self.paid_in_time.discard(self.stripe.session(url)["client_reference_id"])
+        self.record.meddled += 1
+        self.record.paid_in_time.discard(self.stripe.session(url)["client_reference_id"])
         actions = {
             "refund": lambda: self.stripe.refund_in_dashboard(url),
             "refund part": lambda: self.stripe.refund_in_dashboard(url, amount=500),
@@ -335,7 +332,7 @@ class Shop(RuleBasedStateMachine):
     @precondition(lambda self: len(self.orders) > 1)
     @rule(ref=st.sampled_from("ab"), as_credit=st.booleans(), trouble=mischief)
     def a_date_is_cancelled(self, ref, as_credit, trouble):
-        self.faults += 1  # so a payment in good time may come to nothing
+        self.record.faults += 1  # so a payment in good time may come to nothing
         self.service(
             lambda: cancellations.cancel(dates.get(ref), "staff", as_credit=as_credit), trouble
         )
@@ -350,79 +347,12 @@ class Shop(RuleBasedStateMachine):
 
     def teardown(self):
         try:
-            self.go_quiet()
-            self.check_the_books()
+            self.stripe.mend()
+            self.banks_answer(succeeds=True)
+            self.banks_answer(succeeds=True)  # an approval can start a debit
+            reckoning.go_quiet(self.world)
+            reckoning.check_the_books(self.world, self.record)
+            self.tally.update(reckoning.outcomes(self.world))
+            self.tally.update(histories=1, crashes=self.record.crashes)
         finally:
             self.world.__exit__()
-
-    def go_quiet(self):
-        self.stripe.mend()
-        self.banks_answer(succeeds=True)
-        self.banks_answer(succeeds=True)
-        unfinished = (
-            "SELECT 1 FROM orders WHERE next_check_at IS NOT NULL "
-            "UNION SELECT 1 FROM attempts WHERE next_check_at IS NOT NULL "
-            "UNION SELECT 1 FROM jobs WHERE state <> 'done'"
-        )
-        for seconds in (MINUTE, 3 * HOUR, *[3 * DAY] * 6):
-            self.world.wait(seconds)
-            last_words = {
-                each["data"]["object"]["id"]: each
-                for each in self.stripe.courier.events
-                if each["type"].startswith(ONLY_BY_EVENT)
-            }
-            for each in last_words.values():
-                self.stripe.courier.deliver(each)
-            if not self.world.sql(unfinished):
-                return
-        raise AssertionError("the shop never went quiet")
-
-    def check_the_books(self):
-        assert self.world.audit(stripe=True) == []
-        ends = {
-            row[0]: row[1:]
-            for row in self.world.sql("SELECT public_id, state, reason, paid_at FROM orders")
-        }
-        assert {state for state, _, _ in ends.values()} <= {"paid", "refunded", "cancelled"}
-        for table, where in {
-            "waitlist": "order_id > 0",
-            "credits": "state = 'spent'",
-            "timeline": "what = 'moved'",
-            "dates": "cancelled_at IS NOT NULL",
-        }.items():
-            self.tally[f"{table} with {where}"] += len(
-                self.world.sql(f"SELECT 1 FROM {table} WHERE {where}")
-            )
-        self.tally.update(histories=1, crashes=self.crashes)
-        self.tally.update(reason or state for state, reason, _ in ends.values())
-        if not self.faults:
-            assert [order for order in self.paid_in_time if not ends[order][2]] == []
-        if not self.world.concerns():
-            self.check_takings()
-        self.check_mail(ends)
-
-    def check_takings(self):
-        """Stripe holds the price of what is still valid, and of what became credit."""
-        kept = "CASE WHEN voided_at IS NULL THEN amount - refunded ELSE credited END"
-        sales = dict(
-            self.world.sql(
-                f"SELECT order_id, sum({kept}) FROM lines WHERE granted_at IS NOT NULL "
-                "GROUP BY order_id"
-            )
-        )
-        # Money given for a credit can still be sent back from Stripe's dashboard, or lost in a
-        # dispute.
-        if self.meddled and self.world.sql("SELECT 1 FROM lines WHERE credited > 0"):
-            return
-        assert self.stripe.takings() == sum(sales.values())
-
-    def check_mail(self, ends):
-        """SMTP has no transactions: a crash after sending repeats that message, under its id."""
-        messages = {
-            message["Message-ID"]: message["Subject"] for message in self.world.mail.messages
-        }
-        assert len(self.world.mail.messages) <= len(messages) + self.crashes
-        sent = Counter(messages.values())
-        for order, (state, _, _) in ends.items():
-            allowed = {"paid": [1], "refunded": [0, 1], "cancelled": [0]}[state]
-            assert sent[f"Your order {order} is confirmed"] in allowed
