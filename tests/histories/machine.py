@@ -17,56 +17,21 @@ from services.sale.placing import Buyer
 from services.shop import dates, quotes
 from services.shop.quotes import Cart
 from tests.histories import reckoning
+from tests.histories.choices import (
+    CALLS,
+    CATALOGUE,
+    afterwards,
+    awkward_payments,
+    carts,
+    faults_on,
+    methods,
+    mischief,
+    picks,
+    ways,
+)
 from tests.histories.mischief import before_step, crash, meanwhile
 from tests.support import stripe_side as side
 from tests.support.world import DAY, MINUTE, World
-
-CATALOGUE = {
-    "products": {
-        "small": {
-            "kind": "class",
-            "name": "Small class",
-            "price": "20.00",
-            "regional": True,
-            "dates": [
-                {"ref": "a", "starts": "2030-06-01 10:00", "capacity": 2},
-                {"ref": "b", "starts": "2030-06-08 10:00", "capacity": 3},
-            ],
-        },
-        "two-pack": {
-            "kind": "pack",
-            "name": "Two",
-            "price": 30,
-            "credits": 2,
-            "valid_days": 90,
-            "classes": ["small"],
-        },
-    }
-}
-CARTS = [
-    [Item(date="a", seats=2)],
-    [Item(date="a")],
-    [Item(date="b", seats=2), Item(date="a")],
-    [Item(product="numerical-pack")],
-    [Item(product="two-pack")],
-    [Item(date="b"), Item(product="verbal-pack")],
-]
-WAYS_TO_PAY = [side.INDIA, side.INDIA, side.US, side.DECLINED, side.NO_COUNTRY, "sepa_debit"]
-CALLS = [side.CREATE, side.READ, side.EXPIRE, side.CAPTURE, side.CANCEL, side.REFUND, "/v1/"]
-FAULTS = [{"status": 409}, {"status": 429}, {"status": 500}, {"lose": True}]
-
-carts = st.builds(
-    Cart,
-    items=st.sampled_from(CARTS),
-    country=st.sampled_from(["IN", "IN", "GB", "DE"]),
-    code=st.sampled_from([None, None, None, "TENTH", "FREE", "CREDIT"]),
-)
-methods = st.sampled_from(["card", "card", "upi"])
-picks = st.integers(0, 3)
-ways = st.sampled_from(WAYS_TO_PAY)
-mischief = st.none() | st.tuples(
-    st.sampled_from(["crash", "webhooks", "sweep", "lapse", "pay"]), st.integers(0, 6)
-)
 
 
 def pick(things, back):
@@ -119,11 +84,10 @@ class Shop(RuleBasedStateMachine):
         ) not in self.pages:
             self.pages.append(url)
 
-    @initialize(outlives=st.booleans(), turns_paid=st.booleans(), cart=carts, method=methods)
-    def open_shop(self, outlives, turns_paid, cart, method):
+    @initialize(outlives=st.booleans(), turns_paid=st.booleans())
+    def open_shop(self, outlives, turns_paid):
         self.stripe.switches.approval_outlives_page = outlives
         self.stripe.switches.session_turns_paid_on_capture = turns_paid
-        self.buy("ann", cart, method, None)
 
     @rule(
         browser=st.sampled_from(["ann", "bob", "cy"]), cart=carts, method=methods, trouble=mischief
@@ -178,19 +142,35 @@ class Shop(RuleBasedStateMachine):
                     self.record.paid_in_time.add(order.public_id)
 
     @precondition(lambda self: self.pages)
-    @rule(
-        which=picks,
-        way=ways,
-        then=st.sampled_from(["webhook", "return", "leave"]),
-        trouble=mischief,
-    )
+    @rule(which=picks, way=ways, then=afterwards, trouble=mischief)
     def pay(self, which, way, then, trouble):
         still_open = [url for url in self.pages if self.stripe.session(url)["status"] == "open"]
         self.pay_page(url := pick(still_open or self.pages, which), way)
+        self.hear_of(url, then, trouble)
+
+    def hear_of(self, url, then, trouble):
         if then == "webhook":
             self.run(self.stripe.deliver_events, trouble)
         elif then == "return":
             self.come_back(len(self.pages) - 1 - self.pages.index(url), trouble)
+
+    @initialize(**awkward_payments)
+    def begin_awkwardly(self, **how):
+        self.a_payment_comes_awkwardly(**how)
+
+    @rule(**awkward_payments)
+    def a_payment_comes_awkwardly(self, items, method, way, timing, fault, then, trouble):
+        cart, before = Cart(items, "IN"), len(self.pages)
+        self.buy(f"buyer-{len(self.orders)}", cart, method, None)
+        for url in self.pages[before:]:
+            if timing != "in time":
+                self.world.wait(11 * MINUTE)
+            if timing == "after a rival":
+                self.someone_simply_buys(cart)
+            if fault:
+                self.stripe_misbehaves(fault)
+            self.pay_page(url, way)
+            self.hear_of(url, then, trouble)
 
     @precondition(lambda self: self.pages)
     @rule(which=picks, way=ways, wait=st.sampled_from([0, 9 * MINUTE, 38 * MINUTE]))
@@ -239,15 +219,10 @@ class Shop(RuleBasedStateMachine):
             trouble,
         )
 
-    @rule(
-        on=st.sampled_from(CALLS),
-        fault=st.sampled_from(FAULTS),
-        when=st.sampled_from(["before", "after"]),
-        times=st.integers(1, 4),
-    )
-    def stripe_misbehaves(self, on, fault, when, times):
+    @rule(fault=faults_on(CALLS))
+    def stripe_misbehaves(self, fault):
         self.record.faults += 1
-        self.stripe.fail(on, when=when, times=times, **fault)
+        self.stripe.fail(**fault)
 
     def paid_orders(self):
         return [
@@ -303,6 +278,11 @@ class Shop(RuleBasedStateMachine):
         for url in self.pages[before:]:
             self.pay_page(url, side.INDIA)
         self.stripe.deliver_events()
+
+    @rule(cart=carts, trouble=mischief)
+    def a_pack_is_bought_and_used(self, cart, trouble):
+        self.someone_simply_buys(Cart([Item(product="two-pack")]))
+        self.buy("cy", replace(cart, code="CREDIT"), "card", trouble)
 
     @precondition(lambda self: self.stripe.account.all("charge"))
     @rule(which=picks, trouble=mischief)

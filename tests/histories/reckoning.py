@@ -79,6 +79,10 @@ def outcomes(world):
     """What the history reached, so that a long run shows which paths it took."""
     reached = Counter(end for (end,) in world.sql("SELECT coalesce(reason, state) FROM orders"))
     for name, rows in {
+        "late payments kept": "orders WHERE paid_at > hold_until AND id IN "
+        "(SELECT order_id FROM timeline WHERE what = 'lapsed')",
+        "authorisations released": "payments WHERE state = 'released'",
+        "payments sent back": "payments WHERE state = 'captured' AND returned_for IS NOT NULL",
         "waitlist offers": "waitlist WHERE order_id > 0",
         "credits spent": "credits WHERE state = 'spent'",
         "seats moved": "timeline WHERE what = 'moved'",

@@ -1,0 +1,77 @@
+"""The small shop that histories run on, and what each move may choose from."""
+
+from hypothesis import strategies as st
+
+from rules.quote import Item
+from services.shop.quotes import Cart
+from tests.support import stripe_side as side
+
+CATALOGUE = {
+    "products": {
+        "small": {
+            "kind": "class",
+            "name": "Small class",
+            "price": "20.00",
+            "regional": True,
+            "dates": [
+                {"ref": "a", "starts": "2030-06-01 10:00", "capacity": 2},
+                {"ref": "b", "starts": "2030-06-08 10:00", "capacity": 3},
+            ],
+        },
+        "two-pack": {
+            "kind": "pack",
+            "name": "Two",
+            "price": 30,
+            "credits": 2,
+            "valid_days": 90,
+            "classes": ["small"],
+        },
+    }
+}
+CARTS = [
+    [Item(date="a", seats=2)],
+    [Item(date="a")],
+    [Item(date="b", seats=2), Item(date="a")],
+    [Item(product="numerical-pack")],
+    [Item(product="two-pack")],
+    [Item(date="b"), Item(product="verbal-pack")],
+]
+WAYS_TO_PAY = [side.INDIA, side.INDIA, side.US, side.DECLINED, side.NO_COUNTRY, "sepa_debit"]
+CALLS = [side.CREATE, side.READ, side.EXPIRE, side.CAPTURE, side.CANCEL, side.REFUND, "/v1/"]
+FAULTS = [{"status": 409}, {"status": 429}, {"status": 500}, {"lose": True}]
+
+carts = st.builds(
+    Cart,
+    items=st.sampled_from(CARTS),
+    country=st.sampled_from(["IN", "IN", "GB", "DE"]),
+    code=st.sampled_from([None, None, None, "TENTH", "FREE", "CREDIT"]),
+)
+methods = st.sampled_from(["card", "card", "upi"])
+picks = st.integers(0, 3)
+ways = st.sampled_from(WAYS_TO_PAY)
+mischief = st.none() | st.tuples(
+    st.sampled_from(["crash", "webhooks", "sweep", "lapse", "pay"]), st.integers(0, 6)
+)
+afterwards = st.sampled_from(["webhook", "return", "leave"])
+
+
+def faults_on(calls):
+    return st.builds(
+        lambda how, **where: where | how,
+        how=st.sampled_from(FAULTS),
+        on=st.sampled_from(calls),
+        when=st.sampled_from(["before", "after"]),
+        times=st.integers(1, 4),
+    )
+
+
+# Single moves seldom line up into these, though they are what settling is for.
+awkward_payments = {
+    "items": st.sampled_from(CARTS),
+    "method": methods,
+    "way": st.sampled_from([side.INDIA, side.US, side.NO_COUNTRY]),
+    "timing": st.sampled_from(["in time", "late", "after a rival"]),
+    "fault": st.none() | faults_on([side.READ, side.CAPTURE, side.CANCEL, side.REFUND]),
+    "then": afterwards,
+    "trouble": mischief,
+}
