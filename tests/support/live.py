@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import requests
 
+from tests.support import forked
 from tests.support.mailbox import free_port
 from tests.support.stripe_side import StripeSide
 from tests.support.world import ROOT, SAMPLE
@@ -79,17 +80,8 @@ class LiveShop:
         self._log.close()
         sys.stderr.write(self.log[-5000:])
 
-    def run(self, *arguments, check=True, **more):
-        env = environment(**self.settings)
-        done = subprocess.run(
-            [*HOLDFIRST, *arguments],
-            env=env,
-            cwd=self.folder,
-            capture_output=True,
-            text=True,
-            timeout=120,
-            **more,
-        )
+    def run(self, *arguments, check=True):
+        done = forked.run(arguments, environment(**self.settings), self.folder)
         assert not check or done.returncode == 0, done.stdout + done.stderr
         return done
 
