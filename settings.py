@@ -110,7 +110,7 @@ class Settings(BaseSettings):
     stripe_retries: int = Field(2, ge=0, le=5)
 
     country_header: str | None = None
-    proxies: int = Field(0, ge=0)
+    proxies: int | None = Field(None, ge=0)
     return_origins: Annotated[list[Origin], NoDecode, BeforeValidator(_comma_separated)] = []
     seats_per_address: int = Field(50, gt=0)
 
@@ -151,6 +151,11 @@ class Settings(BaseSettings):
     @property
     def https(self) -> bool:
         return (self.public_url or "").startswith("https:")
+
+    @property
+    def trusted_proxies(self) -> int:
+        """The shop speaks no TLS, so an https address means that a proxy is in front of it."""
+        return int(self.https) if self.proxies is None else self.proxies
 
     @property
     def database(self) -> str:

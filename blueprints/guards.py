@@ -48,8 +48,7 @@ def install(app: Flask, settings: Settings) -> None:
         content_security_policy=_content_policy(settings),
     )
     app.after_request(_keep_private)
-    if settings.proxies:
-        trusted = settings.proxies
+    if trusted := settings.trusted_proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=trusted, x_proto=1)  # type: ignore[method-assign]
 
 

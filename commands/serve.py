@@ -78,10 +78,6 @@ def _app_that_can_sell() -> Flask:
     settings.require_for_selling()
     if not settings.smtp_url:
         log.warning("HOLDFIRST_SMTP_URL is not set, so mail will wait until it is.")
-    if settings.https and not settings.proxies:
-        log.warning(
-            "HOLDFIRST_PROXIES is 0, so behind a proxy all visitors share one address's limits."
-        )
     app = migrated_app(settings)
     with app.app_context():
         modes.enter()

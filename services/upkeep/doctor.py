@@ -107,18 +107,18 @@ def _country() -> Finding:
 
 def _proxies() -> Finding:
     given = settings()
-    if given.https and not given.proxies:
+    if given.https and not given.trusted_proxies:
         return Finding(
             "fault",
             "An https shop is behind a proxy, so all visitors look like one and share "
-            "its limits. Set HOLDFIRST_PROXIES.",
+            "its limits. Set HOLDFIRST_PROXIES to 1 or more.",
         )
     if given.public_url and not given.https and not _is_local():
         return Finding(
             "fault",
             "Order links and passwords would travel unencrypted. Put the shop behind https.",
         )
-    return Finding("ok", f"{given.proxies} trusted.")
+    return Finding("ok", f"{given.trusted_proxies} trusted.")
 
 
 def _worker() -> Finding:

@@ -22,7 +22,11 @@ def buy(shop, *items, **more):
 
 def test_doctor_names_each_fault_with_its_fix_and_passes_a_sound_shop(sqlite_shop):
     shop, sound = sqlite_shop, dict(sqlite_shop.settings)
-    shop.settings |= {"public_url": "https://shop.example", "smtp_url": "smtp://127.0.0.1:1"}
+    shop.settings |= {
+        "public_url": "https://shop.example",
+        "proxies": "0",
+        "smtp_url": "smtp://127.0.0.1:1",
+    }
     sick = shop.run("doctor", check=False)
     assert sick.stderr.endswith("To mend: Catalogue, Webhook, Mail, Proxies, Worker.\n")
     shop.settings = sound | {"stripe_secret_key": "pk_test_wrong"}

@@ -4,10 +4,12 @@ from collections import Counter
 import pytest
 from pydantic import SecretStr
 
+from app import create_app
 from gateways.logs import JsonLines
+from models.database import disconnect
 from rules.errors import NotSetUp
 from services.upkeep import modes
-from tests.support.clients import PACK, seats
+from tests.support.clients import PACK, Visitor, seats
 from tests.support.stripe_side import CREATE
 from tests.support.world import DAY, MINUTE
 
@@ -128,3 +130,21 @@ def test_metrics_need_a_key(world):
         'holdfirst_orders{state="paid"} 1.0'
         in world.api.client.get("/metrics", headers=world.api.headers).text
     )
+
+
+@pytest.mark.parametrize(
+    ("settings", "price"),
+    [
+        ({"public_url": "https://localhost"}, "₹630"),
+        ({"public_url": "https://localhost", "proxies": 0}, "£15"),
+        ({"public_url": "https://localhost", "proxies": 2}, "$22"),
+        ({}, "£15"),
+        ({"proxies": 1}, "₹630"),
+    ],
+)
+def test_a_visitors_address_is_taken_from_the_proxy_that_https_implies(world, settings, price):
+    app = create_app(world.rig.settings.model_copy(update={"country_header": None} | settings))
+    claimed, seen_by_proxy = "8.8.8.8", "49.44.0.1"  # in the United States, and in India
+    page = Visitor(app).get("/pricing", headers={"X-Forwarded-For": f"{claimed}, {seen_by_proxy}"})
+    disconnect(app)
+    assert page.text_of("#numerical-pack .price") == price
