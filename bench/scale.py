@@ -25,7 +25,7 @@ from services import worker
 from services.classes import imports
 from services.sale import orders
 from services.shop import dates
-from services.staff import team
+from services.staff import sign_in, team
 
 _PAGES = (
     "/ /holds /holds?view=late /refusals /codes /dates /dates/wheel-march/roster /orders "
@@ -73,7 +73,8 @@ def _seconds(action: Callable[[], object]) -> float:
 def _signed_in(stage: Stage) -> FlaskClient:
     client = stage.app.test_client()
     with stage.app.app_context(), client.session_transaction() as session:
-        session["_user_id"] = team.add("owner@shop.example", Role.OWNER, "bench").session_key
+        owner = team.add("owner@shop.example", Role.OWNER, "bench")
+        session["_user_id"] = sign_in.start(owner).secret
     return client
 
 

@@ -10,6 +10,7 @@ from werkzeug.wrappers import Response
 from gateways import visitors
 from rules.catalogue import Catalogue, Region
 from rules.countries import known_country
+from services import sign_ins
 from services.context import settings
 
 OPT_OUT_COOKIE = "region_opt_out"
@@ -50,7 +51,8 @@ def chosen_region() -> str | None:
 
 
 def signed_in_email() -> str | None:
-    return session.get("buyer")
+    signed_in = sign_ins.find(session["buyer"]) if "buyer" in session else None
+    return signed_in.email if signed_in else None
 
 
 def opt_out(response: Response) -> Response:

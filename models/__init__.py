@@ -1,6 +1,6 @@
 """The tables. Importing this package registers all of them."""
 
-from models.access import ApiKey, Counter, Member
+from models.access import ApiKey, Counter, Member, SignIn
 from models.arrivals import Arrival, Upload
 from models.catalogue import ClassDate, ProductRow, RegionRow, Shop
 from models.codes import Code, Reservation
@@ -36,6 +36,7 @@ __all__ = [
     "Seat",
     "Series",
     "Shop",
+    "SignIn",
     "SignInLink",
     "Subscriber",
     "TimelineEntry",

@@ -1,9 +1,10 @@
-"""Who may act for the shop."""
+"""Who may act for the shop, and who is signed in."""
 
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy.orm import Mapped, mapped_column
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from models.base import Base
 
@@ -37,17 +38,12 @@ class Member(Base):
     name: Mapped[str | None]
     role: Mapped[Role]
     password_hash: Mapped[str | None]  # None until the invitation is taken up
-    # In every session cookie and emailed link of theirs. Changing it ends them all.
-    session_key: Mapped[str] = mapped_column(unique=True)
+    # In every emailed link of theirs, and every sign-in half done. Changing it ends them all.
+    link_key: Mapped[str] = mapped_column(unique=True)
     totp_secret: Mapped[str | None]
     # The last time step used, so that a code works once. None until the first code is confirmed.
     totp_step: Mapped[int | None]
     created_at: Mapped[datetime]
-
-    is_active = is_authenticated = True  # for Flask-Login
-
-    def get_id(self) -> str:
-        return self.session_key
 
     @property
     def label(self) -> str:
@@ -56,6 +52,19 @@ class Member(Base):
     @property
     def has_two_steps(self) -> bool:
         return self.totp_step is not None
+
+
+class SignIn(Base):
+    """One browser's, as a member of staff or as the buyer with this email address."""
+
+    __tablename__ = "sign_ins"
+
+    secret: Mapped[str] = mapped_column(unique=True)  # a cookie needs our signature over it too
+    member_id: Mapped[int | None] = mapped_column(sa.ForeignKey("staff.id", ondelete="CASCADE"))
+    email: Mapped[str | None]
+    ends_at: Mapped[datetime]
+
+    member: Mapped[Member | None] = relationship(lazy="joined")
 
 
 class Counter(Base):

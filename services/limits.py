@@ -52,7 +52,7 @@ def spend(*tries: Try) -> None:
 
 def give_back(*tries: Try) -> None:
     """For a limit on failures: each try is counted first, so that a burst cannot slip past."""
-    with transaction():
+    with transaction(rereading=False):
         for each in tries:
             rows_changed(
                 sa.update(Counter).where(Counter.key == each.key).values(count=Counter.count - 1)

@@ -15,7 +15,7 @@ from gateways.sellers_app import AppError
 from models import Job
 from models.jobs import JobKind
 from rules.errors import UpstreamError
-from services import jobs, limits, pulses
+from services import jobs, limits, pulses, sign_ins
 from services.aftersale import accounts, app_events, refund_sync
 from services.classes import cancellations, notices, uploads, waitlist
 from services.context import settings
@@ -63,6 +63,7 @@ def keep_house() -> None:
         limits.forget_old()
         uploads.forget_old()
         accounts.forget_old()
+        sign_ins.forget_old()
 
 
 # Each has a thread of its own, so that a slow mail server cannot make a hold end late.

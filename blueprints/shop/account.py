@@ -5,6 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from blueprints import forms, visitor
 from blueprints.layout import shop
+from services import sign_ins
 from services.aftersale import accounts
 from services.sale import standing
 
@@ -27,12 +28,13 @@ def page() -> ResponseReturnValue:
 def sign_in(token: str) -> ResponseReturnValue:
     if not forms.is_posted():  # a mail scanner opens the link too, and must not use it up
         return render_template("shop/confirm.html", heading="Your orders", button="Open my orders")
-    session["buyer"] = accounts.use_link(token)
+    session["buyer"] = accounts.use_link(token).secret
     return redirect(url_for(".page"), 303)
 
 
 @blueprint.post("/sign-out")
 def sign_out() -> ResponseReturnValue:
+    sign_ins.end(session.get("buyer", ""))
     for name in ("buyer", "browser", "cart", "last_order"):
         session.pop(name, None)
     return redirect(url_for(".page"), 303)

@@ -1,11 +1,12 @@
 """Who is signed in, and what they may open."""
 
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
 from flask import Blueprint, abort, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
-from flask_login import LoginManager, current_user
+from flask_login import LoginManager, UserMixin, current_user, login_user
 from htmx_flask import request as htmx_request
 from werkzeug.wrappers import Response
 
@@ -16,16 +17,34 @@ from models import Member
 from models.access import Role
 from rules.errors import NotSetUp, ShopError
 from rules.return_urls import is_local_path
+from services import sign_ins
 from services.context import settings
-from services.staff import team
+from services.staff import sign_in
 
 logins = LoginManager()
 logins.session_protection = None  # it would sign a phone out whenever it changes network
-logins.user_loader(team.by_session_key)
+
+
+@dataclass
+class _Login(UserMixin):  # type: ignore[misc]
+    id: str  # the secret of its row in sign_ins
+    member: Member
+
+
+def _load(secret: str) -> _Login | None:
+    found = sign_ins.find(secret)
+    return _Login(secret, found.member) if found and found.member else None
+
+
+logins.user_loader(_load)
+
+
+def let_in(member: Member) -> None:
+    login_user(_Login(sign_in.start(member).secret, member))
 
 
 def me() -> Member:
-    member: Member = current_user._get_current_object()
+    member: Member = current_user.member
     return member
 
 

@@ -2,12 +2,13 @@
 
 from flask import Blueprint, Response, flash, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
-from flask_login import login_user
+from flask_login import current_user
 
 from blueprints import forms, visitor
 from blueprints.layout import shop_if_any
-from blueprints.staff.access import me
+from blueprints.staff.access import let_in, me
 from rules.errors import NotFound
+from services import sign_ins
 from services.aftersale import passes
 from services.staff import sign_in, team
 
@@ -34,6 +35,8 @@ def authenticator() -> Response:
 
 @blueprint.post("/logout")
 def sign_out() -> ResponseReturnValue:
+    sign_ins.end(current_user.id)
+    sign_ins.end(session.get("buyer", ""))
     session.clear()
     return redirect(url_for("staff.sign_in.page"), 303)
 
@@ -48,7 +51,7 @@ def _act(action: str) -> str:
     )
     if action == "password":
         team.set_password(me(), request.form.get("password", ""))
-        login_user(me())
+        let_in(me())
         return "Your password is changed, and you are signed out everywhere else."
     if action == "end":
         sign_in.end_two_steps(me())

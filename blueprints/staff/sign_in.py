@@ -4,11 +4,10 @@ from datetime import timedelta
 
 from flask import Blueprint, flash, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
-from flask_login import login_user
 from werkzeug.wrappers import Response
 
 from blueprints import forms, visitor
-from blueprints.staff.access import home
+from blueprints.staff.access import home, let_in
 from models import Member
 from rules.return_urls import is_local_path
 from services import tokens
@@ -26,9 +25,9 @@ def page() -> ResponseReturnValue:
             email, password = request.form.get("email", ""), request.form.get("password", "")
             member = sign_in.with_password(email, password, visitor.address_digest())
             if not member.has_two_steps:
-                return _let_in(member)
+                return _finish(member)
             session["second_step"] = tokens.make(
-                "second step", member.session_key, _TIME_FOR_SECOND_STEP
+                "second step", member.link_key, _TIME_FOR_SECOND_STEP
             )
             return redirect(url_for(".second_step", next=request.args.get("next")), 303)
     return forms.page("staff/sign_in/password.html")
@@ -36,13 +35,13 @@ def page() -> ResponseReturnValue:
 
 @blueprint.route("/login/code", methods=["GET", "POST"])
 def second_step() -> ResponseReturnValue:
-    member = team.by_session_key(tokens.read("second step", session.get("second_step", "")) or "")
+    member = team.by_link_key(tokens.read("second step", session.get("second_step", "")) or "")
     if member is None:
         return redirect(url_for(".page"), 303)
     with forms.showing_problems():
         if forms.is_posted():
             sign_in.with_code(member, request.form.get("code", ""))
-            return _let_in(member)
+            return _finish(member)
     return forms.page("staff/sign_in/code.html")
 
 
@@ -67,8 +66,8 @@ def choose_password(token: str) -> ResponseReturnValue:
     return forms.page("staff/sign_in/choose.html", member=member)
 
 
-def _let_in(member: Member) -> Response:
+def _finish(member: Member) -> Response:
     session.pop("second_step", None)
-    login_user(member)
+    let_in(member)
     wanted = request.args.get("next", "")
     return redirect(wanted if is_local_path(wanted) else home(), 303)

@@ -208,13 +208,13 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=True),
         sa.Column("role", sa.String(length=32), nullable=False),
         sa.Column("password_hash", sa.Text(), nullable=True),
-        sa.Column("session_key", sa.Text(), nullable=False),
+        sa.Column("link_key", sa.Text(), nullable=False),
         sa.Column("totp_secret", sa.Text(), nullable=True),
         sa.Column("totp_step", sa.Integer(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_staff")),
         sa.UniqueConstraint("email", name=op.f("uq_staff_email")),
-        sa.UniqueConstraint("session_key", name=op.f("uq_staff_session_key")),
+        sa.UniqueConstraint("link_key", name=op.f("uq_staff_link_key")),
         sqlite_autoincrement=True,
     )
     op.create_table(
@@ -392,6 +392,19 @@ def upgrade() -> None:
             postgresql_where=sa.text("released_at IS NULL"),
         )
 
+    op.create_table(
+        "sign_ins",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("secret", sa.Text(), nullable=False),
+        sa.Column("member_id", sa.Integer(), nullable=True),
+        sa.Column("email", sa.Text(), nullable=True),
+        sa.Column("ends_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["member_id"], ["staff.id"], name=op.f("fk_sign_ins_member_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sign_ins")),
+        sa.UniqueConstraint("secret", name=op.f("uq_sign_ins_secret")),
+    )
     op.create_table(
         "timeline",
         sa.Column("id", sa.Integer(), nullable=False),

@@ -8,13 +8,13 @@ import sqlalchemy as sa
 from sqlalchemy.orm import selectinload
 
 from gateways import clock
-from models import Job, Line, Order, ProductRow, SignInLink
+from models import Job, Line, Order, ProductRow, SignIn, SignInLink
 from models.database import db, rows_changed, transaction
 from models.jobs import JobKind
 from models.states import OrderState
 from rules.errors import NotFound
 from rules.verdict import Reason
-from services import jobs, limits, tokens
+from services import jobs, limits, sign_ins, tokens
 from services.context import absolute_url
 from services.mail.post import Letter
 from services.sale.orders import counts_as_real
@@ -47,14 +47,12 @@ def sign_in_letter(job: Job) -> Letter | None:
     return Letter(link.email, "Your link to your orders", [text], ("Open your orders", url))
 
 
-def use_link(token: str) -> str:
-    """The address that it proves."""
+def use_link(token: str) -> SignIn:
     spent = sa.delete(SignInLink).where(SignInLink.secret == (tokens.read("buyer", token) or ""))
     with transaction():
-        email: str | None = db.session.scalar(spent.returning(SignInLink.email))
-    if email is None:
-        raise NotFound("This link has been used, or has expired. Ask for a new one under Orders.")
-    return email
+        if email := db.session.scalar(spent.returning(SignInLink.email)):
+            return sign_ins.start(email=email)
+    raise NotFound("This link has been used, or has expired. Ask for a new one under Orders.")
 
 
 def orders_of(email: str | None, browser: str | None) -> Sequence[Order]:

@@ -8,10 +8,10 @@ import sqlalchemy as sa
 from werkzeug.security import check_password_hash, generate_password_hash
 
 from gateways import clock
-from models import Member
-from models.database import rows_changed, transaction
+from models import Member, SignIn
+from models.database import db, rows_changed, transaction
 from rules.errors import invalid
-from services import limits, timeline
+from services import limits, sign_ins, timeline
 from services.staff import team
 
 
@@ -39,12 +39,22 @@ def with_code(member: Member, code: str) -> None:
     unused = sa.update(Member).where(
         Member.id == member.id, sa.func.coalesce(Member.totp_step, 0) < step
     )
-    with transaction():
+    with transaction(rereading=False):
         if not member.has_two_steps:
             timeline.note(member.label, "Turned on two-step sign-in")
         if not rows_changed(unused.values(totp_step=step)):
             raise invalid("code", "That code is wrong, or has been used. Try the next one.")
     limits.give_back(limits.SECOND_STEP.on(member.email))
+
+
+def start(member: Member) -> SignIn:
+    """For a member who has just proved who they are. A password changed meanwhile undoes that."""
+    proved_under = member.link_key
+    with transaction():
+        as_proved = sa.select(Member.id).where(Member.link_key == proved_under).with_for_update()
+        if not db.session.scalar(as_proved):
+            raise invalid("password", "That password has just been changed.")
+        return sign_ins.start(member=member)
 
 
 def prepare_two_steps(member: Member) -> None:

@@ -14,7 +14,7 @@ from models.access import Role
 from models.database import db, transaction
 from models.jobs import JobKind
 from rules.errors import Invalid, NotFound, invalid
-from services import jobs, limits, timeline, tokens
+from services import jobs, limits, sign_ins, timeline, tokens
 from services.context import absolute_url
 
 _SHORTEST_PASSWORD, _LONGEST_PASSWORD = 8, 200
@@ -29,8 +29,8 @@ def by_email(email: str) -> Member | None:
     return db.session.scalar(sa.select(Member).where(Member.email == email.strip().lower()))
 
 
-def by_session_key(key: str) -> Member | None:
-    return db.session.scalar(sa.select(Member).where(Member.session_key == key))
+def by_link_key(key: str) -> Member | None:
+    return db.session.scalar(sa.select(Member).where(Member.link_key == key))
 
 
 def get(member_id: int) -> Member:
@@ -43,9 +43,7 @@ def add(
     email: str, role: Role, who: str, *, name: str | None = None, password: str | None = None
 ) -> Member:
     """With no password, they are sent an invitation."""
-    member = Member(
-        email=email, name=name, role=role, session_key=_new_key(), created_at=clock.now()
-    )
+    member = Member(email=email, name=name, role=role, link_key=_new_key(), created_at=clock.now())
     member.password_hash = None if password is None else _hashed(password)
     try:
         with transaction():
@@ -53,7 +51,7 @@ def add(
             db.session.flush()
             timeline.note(who, f"Added {email} as {role}")
             if password is None:
-                jobs.enqueue(JobKind.MAIL_PASSWORD, member.id, occasion=member.session_key)
+                jobs.enqueue(JobKind.MAIL_PASSWORD, member.id, occasion=member.link_key)
     except IntegrityError:
         raise invalid("email", f"{email} is already on the staff.") from None
     return member
@@ -78,8 +76,8 @@ def start_over(member: Member, who: str) -> None:
     """For someone who has lost their authenticator: sign them out, and invite them afresh."""
     with transaction():
         member.password_hash = member.totp_secret = member.totp_step = None
-        member.session_key = _new_key()
-        jobs.enqueue(JobKind.MAIL_PASSWORD, member.id, occasion=member.session_key)
+        _sign_out_everywhere(member)
+        jobs.enqueue(JobKind.MAIL_PASSWORD, member.id, occasion=member.link_key)
         timeline.note(who, f"Reset the sign-in of {member.email}")
 
 
@@ -93,11 +91,11 @@ def ask_for_reset(email: str, address: str) -> None:
 
 def password_link(member: Member) -> str:
     lasts = _RESET_LASTS if member.password_hash else _INVITATION_LASTS
-    return absolute_url(f"/staff/password/{tokens.make('password', member.session_key, lasts)}")
+    return absolute_url(f"/staff/password/{tokens.make('password', member.link_key, lasts)}")
 
 
 def by_password_link(token: str) -> Member:
-    if (member := by_session_key(tokens.read("password", token) or "")) is None:
+    if (member := by_link_key(tokens.read("password", token) or "")) is None:
         raise NotFound(
             "This link has been used, or has expired. Ask for a new one from the sign-in page."
         )
@@ -105,11 +103,17 @@ def by_password_link(token: str) -> Member:
 
 
 def set_password(member: Member, password: str) -> None:
-    """Ends their sessions, and every link that they have been sent."""
     hashed = _hashed(password)
     with transaction():
-        member.password_hash, member.session_key = hashed, _new_key()
+        member.password_hash = hashed
+        _sign_out_everywhere(member)
         timeline.note(member.label, "Changed their password")
+
+
+def _sign_out_everywhere(member: Member) -> None:
+    """Every link that they have been sent ends too."""
+    member.link_key = _new_key()
+    sign_ins.end_all(member)
 
 
 def _require_another_owner(member: Member) -> None:

@@ -60,7 +60,10 @@ def test_a_sign_in_link_survives_a_scanner_works_once_and_reveals_nobody(world):
     assert (len(answers), order["id"] in scanner.get("/account").text) == (1, False)
     assert f"pass {order['passes'][0]}" in visitor.fill_in(link_in(message)).text
     assert scanner.fill_in(link_in(message)).status == 404
+    thief = world.thief(visitor)
+    assert order["id"] in thief.get("/account").text
     assert order["id"] not in visitor.act("/account", "/sign-out").text
+    assert order["id"] not in thief.get("/account").text
 
 
 def test_a_sign_in_link_lasts_an_hour_and_an_address_cannot_be_flooded(world):

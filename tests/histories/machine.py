@@ -29,8 +29,8 @@ from tests.histories.choices import (
     picks,
     ways,
 )
-from tests.histories.mischief import before_step, crash, meanwhile
 from tests.support import stripe_side as side
+from tests.support.mischief import before_step, crash, meanwhile
 from tests.support.world import DAY, MINUTE, World
 
 

@@ -8,8 +8,8 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from services import worker
 from tests.histories.machine import Shop
-from tests.histories.mischief import before_step, crash, meanwhile
 from tests.support.clients import seats
+from tests.support.mischief import before_step, crash, meanwhile
 from tests.support.stripe_side import INDIA, US
 from tests.support.world import MINUTE
 

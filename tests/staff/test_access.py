@@ -5,6 +5,7 @@ import pytest
 
 from gateways import clock
 from tests.support.mailbox import link_in
+from tests.support.mischief import before_step, meanwhile
 from tests.support.world import DAY, HOUR, MINUTE, PASSWORD
 
 OPEN_TO_ALL = ("/staff/login", "/staff/password", "/api/v1/openapi.json")
@@ -134,6 +135,35 @@ def test_changing_a_password_signs_out_every_other_browser(world):
     assert here.fill_in("/staff/profile", current="wrong", password="a new password").status == 422
     here.fill_in("/staff/profile", current=PASSWORD, password="a new password")
     assert (is_signed_in(here), is_signed_in(there)) == (True, False)
+
+
+def test_signing_out_ends_a_copied_cookie_but_not_another_phone_on_the_same_login(world):
+    here, there = world.staff(), world.visitor()
+    sign_in(there)
+    thief = world.thief(here)
+    assert is_signed_in(thief)
+    here.act("/staff", "/logout")
+    assert [is_signed_in(each) for each in (here, thief, there)] == [False, False, True]
+
+
+def test_a_sign_in_lasts_thirty_days(world):
+    owner = world.staff()
+    world.wait(30 * DAY - 1)
+    assert is_signed_in(owner)
+    world.skip(1)
+    assert not is_signed_in(owner)
+    world.wait(MINUTE)
+    assert world.sql("SELECT * FROM sign_ins") == []
+
+
+def test_an_old_password_lets_nobody_in_while_it_is_being_changed(world):
+    owner, thief = world.staff(), world.visitor()
+    change = meanwhile(
+        lambda: owner.fill_in("/staff/profile", current=PASSWORD, password="a new password")
+    )
+    with before_step(world.app, 1, change) as overtaken:
+        sign_in(thief)
+    assert (bool(overtaken), is_signed_in(owner), is_signed_in(thief)) == (True, True, False)
 
 
 def test_removing_someone_signs_them_out_but_the_last_owner_stays(world):

@@ -3,9 +3,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.histories.mischief import before_step, crash
 from tests.support.clients import seats
 from tests.support.mailbox import text_of
+from tests.support.mischief import before_step, crash
 from tests.support.studio import COURSE, FIRST, SECOND, drop_in, sent_since, studio
 from tests.support.world import DAY, HOUR, MINUTE, World
 

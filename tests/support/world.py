@@ -94,6 +94,12 @@ class World:
     def visitor(self, country=None, **more):
         return Visitor(self.app, country, **more)
 
+    def thief(self, victim):
+        """Another browser, with a copy of this one's cookie."""
+        thief = self.visitor()
+        thief.client.set_cookie("holdfirst", victim.cookie("holdfirst").value)
+        return thief
+
     def staff(self, role="owner", email=None):
         """A browser in which a new member of staff has signed in."""
         email = email or f"{role}@shop.example"
