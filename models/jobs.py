@@ -22,6 +22,7 @@ class JobKind(StrEnum):
     MAIL_CONSENT = "mail_consent"
     MAIL_NURTURE = "mail_nurture"
     MAIL_CANCELLED = "mail_cancelled"
+    MAIL_WAIT_OVER = "mail_wait_over"
     MAIL_CREDIT = "mail_credit"
     MAIL_CHANGED = "mail_changed"
     MAIL_MOVED = "mail_moved"

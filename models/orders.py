@@ -1,8 +1,9 @@
 """An order, what is in it, and what has happened to it."""
 
+from collections import Counter
 from datetime import datetime
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -25,6 +26,14 @@ class Channel(StrEnum):
     LINK = "link"
     STAFF = "staff"  # cash or complimentary
     IMPORT = "import"
+
+
+class LikeLines(NamedTuple):
+    """Lines of one title and price, which a buyer is shown as one."""
+
+    title: str
+    each: int
+    number: int
 
 
 class Order(Base):
@@ -101,6 +110,11 @@ class Order(Base):
     @property
     def seats(self) -> list["Seat"]:
         return [seat for line in self.lines for seat in line.seats]
+
+    @property
+    def items(self) -> list["LikeLines"]:
+        alike = Counter((line.title, line.amount) for line in self.lines)
+        return [LikeLines(title, each, number) for (title, each), number in alike.items()]
 
     @property
     def passes(self) -> list["Line"]:

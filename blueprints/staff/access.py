@@ -101,7 +101,7 @@ def _tell_staff(error: ShopError) -> ResponseReturnValue:
 
 def _for_templates() -> dict[str, Any]:
     return {
-        "me": me(),
+        "me": me() if current_user.is_authenticated else None,  # an error page can be anyone's
         "Role": Role,
         "shop": shop_if_any(),
         "now": clock.now(),

@@ -87,7 +87,8 @@ def _offer(waiter: Waiter) -> bool:
         priced = quotes.price(Cart([item], waiter.country, offered_until=until))
     except (SoldOut, NotFound, Invalid):  # it is past its cut-off, cancelled or off sale
         with transaction():
-            advance(waiter, WaitState.CLOSED)
+            if advance(waiter, WaitState.CLOSED) and waiter.date.cancelled_at:
+                jobs.enqueue(JobKind.MAIL_WAIT_OVER, waiter.id, occasion=str(waiter.date_id))
         return True
     try:
         place(priced, buyer, timeline.SWEEP, then=mark_offered)

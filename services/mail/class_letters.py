@@ -1,12 +1,10 @@
-"""Emails about a date: it is cancelled, changed or tomorrow, or a seat has moved or become a
-credit.
-"""
+"""Emails about a date, or about a seat on one."""
 
 from collections.abc import Callable
 from datetime import datetime
 
 from gateways import clock
-from models import ClassDate, Job, Line, Order, Wallet
+from models import ClassDate, Job, Line, Order, Waiter, Wallet
 from models.database import db
 from models.jobs import JobKind
 from models.payments import PaymentKind
@@ -14,6 +12,7 @@ from models.states import UNPAID
 from rules.money import show
 from rules.text import count
 from services.aftersale import passes
+from services.context import absolute_url
 from services.mail.post import Letter
 from services.sale import orders
 from services.shop import catalogue
@@ -24,7 +23,7 @@ def about_credit(wallet: Wallet) -> str:
     classes = " or ".join(shop.products[slug].name for slug in wallet.classes)
     return (
         f"You have {count(len(wallet.unused), 'credit')} for {classes}, until "
-        f"{shop.when(wallet.expires_at)}. Enter {wallet.code} as your code when you book."
+        f"{shop.when(wallet.expires_at)}. Enter this code when you book:\n{wallet.code}"
     )
 
 
@@ -53,9 +52,22 @@ def _cancelled(job: Job) -> Letter | None:
         paragraphs.append(
             "You booked in our earlier system, so we will be in touch about your payment."
         )
+    if any(line.is_valid for line in lines):
+        paragraphs.append("The course's other dates go ahead, and your pass still works for them.")
+    elif any(line.is_valid for line in order.lines):
+        paragraphs.append("The rest of your order stands.")
     return Letter(
         order.email, f"Cancelled: {_named(date)}", list(filter(None, paragraphs)), _link(order)
     )
+
+
+def _wait_is_over(job: Job) -> Letter | None:
+    waiter = db.session.get(Waiter, job.subject_id)
+    if waiter is None or not waiter.date.cancelled_at:
+        return None
+    text = f"We are sorry: {_named(waiter.date)} is cancelled, so its waitlist is closed."
+    link = ("See other dates", absolute_url("/schedule"))
+    return Letter(waiter.email, f"Cancelled: {_named(waiter.date)}", [text], link)
 
 
 def _changed(job: Job) -> Letter | None:
@@ -66,10 +78,11 @@ def _changed(job: Job) -> Letter | None:
         or not (_on(date, order) or order.state in UNPAID)
     ):
         return None
-    was = catalogue.current().when(datetime.fromisoformat(job.details["was"]))
+    shop = catalogue.current()
+    was = shop.when(datetime.fromisoformat(job.details["was"]))
     text = (
-        f"The class that was on {was} has a new time: {_named(date)}. Your booking has moved "
-        "with it. If you cannot come, reply to this email."
+        f"{date.product.name} was to be on {was}. It is now on {shop.when(date.starts_at)}, and "
+        "your booking has moved with it. If you cannot come, reply to this email."
     )
     return _with_passes(order, f"New time: {_named(date)}", text, _on(date, order))
 
@@ -125,6 +138,7 @@ def _credit(job: Job) -> Letter | None:
 
 WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {
     JobKind.MAIL_CANCELLED: _cancelled,
+    JobKind.MAIL_WAIT_OVER: _wait_is_over,
     JobKind.MAIL_CHANGED: _changed,
     JobKind.MAIL_REMINDER: _reminder,
     JobKind.MAIL_NOTICE: _notice,

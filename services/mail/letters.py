@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 
-from models import Attempt, Job, Member, Order, Payment, Refund
+from models import Attempt, Job, Line, Member, Order, Payment, Refund
 from models.database import db
 from models.jobs import JobKind
 from models.orders import Happening
 from models.states import JobState, OrderState, advance
+from rules.countries import any_of
 from rules.money import show
+from rules.text import count
 from rules.verdict import Reason
 from services import timeline
 from services.aftersale import accounts, passes
@@ -64,8 +66,10 @@ def _returned(job: Job) -> Letter | None:
     paragraphs = [explanations.why(reason, order), explanations.money_returned(payment)]
     if reason is Reason.CARD_COUNTRY:
         paragraphs.append(
-            "You can pay with a card from there, or with any card at standard prices."
+            f"You can pay with a card issued in {any_of(order.card_countries)}, or with any card "
+            "at standard prices."
         )
+    paragraphs.append(_what_was_ordered(order))
     subjects = {
         Reason.CARD_COUNTRY: "We could not accept your card",
         Reason.SOLD_OUT: "Sorry, sold out",
@@ -78,11 +82,12 @@ def _failed(job: Job) -> Letter | None:
     order = db.session.get_one(Attempt, job.subject_id).order
     if order.kept_payment:
         return None
-    paragraph = (
-        "Your payment did not go through, so nothing has been bought. You have not been charged."
-    )
+    paragraphs = [
+        "Nothing has been bought, and you have not been charged.",
+        _what_was_ordered(order),
+    ]
     subject = f"Your payment did not go through (order {order.public_id})"
-    return Letter(order.email, subject, [paragraph], _way_on(order))
+    return Letter(order.email, subject, paragraphs, _way_on(order))
 
 
 def _refund(job: Job) -> Letter | None:
@@ -96,8 +101,10 @@ def _refund(job: Job) -> Letter | None:
     )
     in_cash = f"You paid in cash, so we will give the {amount} back to you ourselves."
     paragraphs = [through_stripe if refund.payment.intent_id else in_cash]
-    if ended := [line.title for line in order.lines if line.voided_at]:
-        paragraphs.append(f"No longer valid: {'; '.join(ended)}.")
+    if ended := [_told_apart(line) for line in order.lines if line.voided_at]:
+        paragraphs.append("\n".join(["No longer valid:", *ended]))
+    if order.state is OrderState.PAID:
+        paragraphs.append("The rest of your order stands." if ended else "Your order stands.")
     link = ("View your order", orders.url_of(order))
     return Letter(order.email, f"A refund of {amount} (order {order.public_id})", paragraphs, link)
 
@@ -110,12 +117,13 @@ def _payment_link(job: Job) -> Letter | None:
     paragraphs = [f"Here is your link to pay. {until} {shop.when(order.hold_until)}."]
     if order.is_offer:
         paragraphs = [
-            f"Seats have come free, and are yours until {shop.when(order.hold_until)}. If "
-            "you do not want them, decline on the same page, and they go to the next person."
+            f"You were on the waitlist, and we are holding {count(len(order.lines), 'seat')} for "
+            f"you until {shop.when(order.hold_until)}. If you cannot come, please decline, so "
+            "that the next person can."
         ]
         return Letter(
             order.email,
-            f"Your seats are free: {order.lines[0].title}",
+            f"There is room for you: {order.lines[0].title}",
             paragraphs,
             ("Accept or decline", orders.link_of(order)),
             receipt=order,
@@ -135,6 +143,17 @@ def _password(job: Job) -> Letter | None:
         return Letter(member.email, "Reset your password", [text], link)
     text = f"You have been given the {member.role} role. This link works once, for a week."
     return Letter(member.email, "You are invited to join the staff", [text], link)
+
+
+def _what_was_ordered(order: Order) -> str:
+    items = (f"{item.number} × {item.title}" for item in order.items)
+    return "\n".join(["The order was for:", *items])
+
+
+def _told_apart(line: Line) -> str:
+    """A party's seats share a title, and the buyer must know whose pass has ended."""
+    whose = ", ".join(filter(None, [line.attendee, line.pass_code and f"pass {line.pass_code}"]))
+    return f"{line.title} ({whose})" if whose else line.title
 
 
 def _way_on(order: Order) -> tuple[str, str]:

@@ -11,7 +11,9 @@ _WHY = {
     Reason.EXPIRED: "The time to pay ran out.",
     Reason.REPLACED: "A newer checkout took the place of this one.",
     Reason.WITHDRAWN: "This order was withdrawn before it was paid.",
-    Reason.SOLD_OUT: "A date in this order sold out, or was no longer on, when your payment came.",
+    Reason.SOLD_OUT: (
+        "By the time your payment came, a date in this order was sold out or called off."
+    ),
     Reason.AMOUNT_MISMATCH: "The amount paid was not the total of this order.",
     Reason.PAYMENT_FAILED: "The payment did not go through.",
     Reason.TOTAL_TOO_SMALL: "The total was less than the smallest payment that Stripe takes.",

@@ -1,6 +1,5 @@
 """Open and expire Stripe Checkout pages. Every session is created here."""
 
-from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
@@ -124,7 +123,6 @@ def _terms(order: Order, method: str, shop_id: str) -> Terms:
     def checked(url: str) -> str:
         return safe_return_url(url, absolute_url(""), settings().return_origins)
 
-    lines = Counter((line.title, line.amount) for line in order.lines)
     return Terms(
         shop=shop_id,
         order=order.public_id,
@@ -132,7 +130,8 @@ def _terms(order: Order, method: str, shop_id: str) -> Terms:
         email=order.email,
         currency=order.currency,
         lines=[
-            PageLine(name=name, amount=amount, quantity=n) for (name, amount), n in lines.items()
+            PageLine(name=item.title, amount=item.each, quantity=item.number)
+            for item in order.items
         ],
         method=method,
         card_countries=order.required_countries,

@@ -17,9 +17,10 @@ def scan(phone, code, **more):
     return phone.fill_in(DOOR, "#typed button", code=code, **more).text_of("#answer")
 
 
-def test_d3_junk_then_a_valid_pass_then_the_same_again(world, phone):
+def test_d3_junk_then_a_valid_pass_then_the_same_again(world):
     [code] = world.buy(seats(names=["Asha"]))["passes"]
     world.set_clock(datetime(2030, 3, 9, 9, 52, tzinfo=UTC))
+    phone = world.staff("door")
     assert [scan(phone, each) for each in ("junk", "- -", code, code)] == [
         "✕ Unknown pass Try searching for their name.",
         "✕ Unknown pass Try searching for their name.",
@@ -98,17 +99,18 @@ def test_the_door_names_a_guest_finds_them_and_undoes_an_admission(world, phone)
     assert world.api.scan(code) == "admitted"
 
 
-def test_todays_dates_come_first(world, phone):
+def test_todays_dates_come_first(world):
     world.set_clock(datetime(2030, 3, 12, 8, tzinfo=UTC))
-    assert phone.get("/door").all(".date strong") == [
+    assert world.staff("door").get("/door").all(".date strong") == [
         "Online interview workshop",
         "Wheel throwing taster",
     ]
 
 
 @pytest.mark.parametrize("payment", ["cash", "link"])
-def test_a_walk_in_to_a_class_that_has_begun_pays_and_is_admitted(world, phone, payment):
+def test_a_walk_in_to_a_class_that_has_begun_pays_and_is_admitted(world, payment):
     world.set_clock(datetime(2030, 3, 9, 10, 5, tzinfo=UTC))
+    phone = world.staff("door")
     page = phone.fill_in(f"{DOOR}/walk-in", f"[value={payment}]", name="Late Comer", seats="2")
     if payment == "link":
         link = read_qr(phone.get(page.html.select_one(".pay-link")["src"]).response.data)

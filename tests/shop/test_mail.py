@@ -13,6 +13,7 @@ from PIL import Image
 from gateways import mail
 from tests.support.clients import PACK, seats
 from tests.support.mailbox import Mailbox, html_of, text_of
+from tests.support.stripe_side import US
 from tests.support.world import MINUTE
 
 
@@ -54,6 +55,24 @@ def test_a_buyers_text_stays_text(world):
     assert (message["Bcc"], name in text_of(message)) == (None, True)
     assert "&lt;b&gt;आशा&lt;/b&gt; &amp; {{ 7*7 }}" in html_of(message)
     assert world.visitor().get(order["url"]).text_of(".pass bdi") == name
+
+
+def test_a_refund_says_whose_pass_has_ended_and_that_the_rest_stands(world):
+    order = world.buy(seats(2, names=["Asha", "Ben"]))
+    world.api.refund(order, passes=order["passes"][1:])
+    world.finish()
+    confirmation, refund = map(text_of, world.mail.messages)
+    assert "2 × Wheel throwing taster, Sat 9 March 2030, 10:00 GMT: £90" in confirmation
+    assert f"10:00 GMT (Ben, pass {order['passes'][1]})" in refund
+    assert ("Asha" in refund, "The rest of your order stands." in refund) == (False, True)
+
+
+def test_a_refusal_says_what_was_ordered_and_which_card_would_do(world):
+    world.buy(PACK, country="IN", card=US)
+    world.wait(MINUTE)
+    [text] = map(text_of, world.mail.messages)
+    assert "You can pay with a card issued in India" in text
+    assert "1 × Numerical reasoning pack" in text
 
 
 def test_mail_waits_until_a_server_is_set_up(world):

@@ -1,3 +1,4 @@
+import re
 import time
 
 import pytest
@@ -149,7 +150,11 @@ def test_p7_a_discount_is_spread_so_that_page_stripe_and_receipt_add_up(world):
     world.finish()
     assert visitor.get(back).all(".receipt td") == ["£41.67", "£41.67", "£41.66", "£125"]
     receipt = world.mail.messages[0].get_body(("plain",)).get_content()
-    assert (receipt.count("£41.67"), receipt.count("£41.66")) == (2, 1)
+    assert re.findall(r"^(\d ×|Total).*: (£\S+)", receipt, re.MULTILINE) == [
+        ("2 ×", "£83.34"),
+        ("1 ×", "£41.66"),
+        ("Total", "£125"),
+    ]
 
 
 @pytest.mark.parametrize(("country", "date"), [("GB", "wheel-march"), ("IN", "interview-march")])

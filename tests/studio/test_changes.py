@@ -170,6 +170,8 @@ def test_a_cancelled_date_of_a_course_refunds_its_share_and_the_pass_lives_on(wo
         3334,
         "admitted",
     )
+    world.work()
+    assert "The course's other dates go ahead" in text_of(world.mail.messages[-1])
     assert world.api.refund(order).json["refunded"] == 10000
 
 

@@ -4,7 +4,7 @@ from tests.support.mailbox import link_in
 from tests.support.studio import COURSE, FIRST, SECOND, drop_in, sent_since, studio
 from tests.support.world import HOUR, MINUTE
 
-OFFER = "Your seats are free"
+OFFER = "There is room for you"
 
 
 def wait_for(world, name, seats=1):
@@ -122,6 +122,17 @@ def test_a_courses_waitlist_outlives_the_cancellation_of_its_first_date(world):
     assert world.api.try_checkout({"product": "beginners"}).json["error"] == "sold_out"
     world.work()
     assert offered(world) == ["ann"]
+
+
+def test_those_waiting_hear_once_that_the_date_is_cancelled(world):
+    world.buy(drop_in(2))
+    wait_for(world, "ann", 2)
+    world.api.post(f"/dates/{FIRST}/cancel")
+    world.work()
+    world.wait(HOUR)
+    [message] = [each for each in world.mail.messages if each["To"] == "ann@example.com"]
+    assert message["Subject"] == "Cancelled: Evening drop-in, Tue 19 March 2030, 18:00 GMT"
+    assert world.visitor().get(link_in(message)).status == 200
 
 
 def test_a_buyer_cannot_move_into_a_seat_that_the_waitlist_is_owed(world):
