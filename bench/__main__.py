@@ -67,10 +67,8 @@ def _stage(database: str) -> Iterator[Stage]:
 
 def _report_speed(results: dict[str, Result], megabytes: float) -> None:
     def row(name: str, result: Result) -> list[str]:
-        done, mixed = (
-            len(result.durations),
-            name.endswith("slow"),
-        )  # which has checkouts in its costs
+        done = len(result.durations)
+        mixed = name.endswith("slow")  # its costs include the checkouts beside it
         costs = (
             ["", ""]
             if mixed

@@ -14,9 +14,7 @@ _ADVISORY_LOCK = 0x486F6C64  # any number will do, if every process uses the sam
 def upgrade(engine: sa.Engine | None = None) -> None:
     """All in one locked transaction, so processes that start together migrate once."""
     engine = engine or db.engine
-    newest = max(path.name for path in (_MIGRATIONS / "versions").glob("[0-9]*.py")).partition("_")[
-        0
-    ]
+    newest = max(path.name.split("_")[0] for path in _MIGRATIONS.glob("versions/[0-9]*.py"))
     with engine.connect() as connection:
         _begin(connection)
         if revision(connection) != newest:

@@ -118,7 +118,7 @@ class _Reader:
             self._add(self._booking_for(number, row, name), row, name, seats)
 
     def _why_skip(self, row: Mapping[str, str], name: str, cells: list[str]) -> str | None:
-        status = row.get("status", "").lower().replace("_", " ")
+        status = _status(row)
         if cells == self._headings:
             return "it repeats the header"
         if not row.get("email") and name.lower().rstrip(":") in ("total", "totals", "grand total"):
@@ -189,10 +189,7 @@ class _Reader:
     def _arrivals(self, row: Mapping[str, str], seats: int) -> tuple[int, datetime | None]:
         said = row.get("arrived", "").lower()
         if said in _NO:
-            return seats if row.get("status", "").lower().replace("_", " ") in (
-                "checked in",
-                "attended",
-            ) else 0, None
+            return seats if _status(row) in ("checked in", "attended") else 0, None
         # Only a plain spreadsheet counts arrivals. The others give a time, however it was re-saved.
         if (
             said in _YES
@@ -211,12 +208,14 @@ class _Reader:
         return None
 
 
+def _status(row: Mapping[str, str]) -> str:
+    return row.get("status", "").lower().replace("_", " ")
+
+
 def _whole(text: str, what: str) -> int:
     # Not "1.000", which is one to some and a thousand to others.
-    if (
-        not (found := re.fullmatch(r"\+?(\d{1,9})([.,]00?)?(E\+00)?", text))
-        or int(found[1]) > _MOST_SEATS_IN_A_ROW
-    ):
+    found = re.fullmatch(r"\+?(\d{1,9})([.,]00?)?(E\+00)?", text)
+    if not found or int(found[1]) > _MOST_SEATS_IN_A_ROW:
         raise ValueError(f"{text!r} is not a number of {what} from 0 to {_MOST_SEATS_IN_A_ROW}.")
     return int(found[1])
 

@@ -153,13 +153,8 @@ class _Planner:
                     f"{place}.{key}",
                     "is required" if entry.kind is Kind.PACK else "only a pack has this",
                 )
-        if (
-            entry.kind is Kind.COURSE
-            and len(
-                {each.capacity for each in entry.dates} | {each.capacity for each in entry.repeats}
-            )
-            > 1
-        ):
+        capacities = {each.capacity for group in (entry.dates, entry.repeats) for each in group}
+        if entry.kind is Kind.COURSE and len(capacities) > 1:
             self._refuse(f"{place}.dates", "a course has the same capacity on every date")
         if (before := self.before.products.get(slug)) and before.kind is not entry.kind:
             self._refuse(f"{place}.kind", "cannot change; add a new product instead")

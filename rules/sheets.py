@@ -40,11 +40,9 @@ def read_sheets(content: bytes) -> dict[str, Sheet]:
 
 def _csv(content: bytes) -> Sheet:
     allowed = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-    encoding = chardet.detect(content, include_encodings=allowed, max_bytes=len(content) or 1)[
-        "encoding"
-    ]
+    found = chardet.detect(content, include_encodings=allowed, max_bytes=len(content) or 1)
     try:
-        text = content.decode(encoding or "")
+        text = content.decode(found["encoding"] or "")
     except (UnicodeDecodeError, LookupError):
         raise Invalid(
             "The file is not text that we can read. Save it as CSV in UTF-8, or as XLSX."
@@ -110,12 +108,7 @@ def require_few_enough(rows: Sheet) -> None:
 
 
 def _text(cell: object) -> str:
-    # Excel keeps 15 digits. A longer number is left as a float, for the reader to refuse.
-    is_whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15
-    return one_line(
-        f"{cell:.0f}"
-        if is_whole
-        else f"{cell:E}"
-        if isinstance(cell, float) and abs(cell) >= 1e15
-        else str(cell)
-    )
+    if not (isinstance(cell, float) and cell.is_integer()):
+        return one_line(str(cell))
+    # Excel keeps 15 digits. A longer number keeps its exponent, for the reader to refuse.
+    return f"{cell:.0f}" if abs(cell) < 1e15 else f"{cell:E}"

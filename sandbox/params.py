@@ -67,8 +67,7 @@ def _object(value: dict[str, Any], kind: Any, name: str) -> dict[str, Any]:
 
 
 def _first_that_fits(value: Any, kinds: tuple[Any, ...], name: str) -> Any:
-    # The SDK writes an enum as `Literal[...] | str` to allow for new values. Stripe takes no
-    # others.
+    # The SDK types an enum as `Literal[...] | str`, but Stripe takes only the literals.
     is_enum = any(get_origin(kind) is Literal and get_args(kind) != ("",) for kind in kinds)
     refusal = BadParameter(name, f"Invalid value for {name}")
     for kind in kinds:

@@ -36,8 +36,7 @@ def send(refund_id: int) -> None:
     payment, who = refund.payment, timeline.WORKER
     assert payment.intent_id
     assert refund.public_id
-    # Stripe forgets a key after a day, and we change it after errors: the list is what stops a
-    # double.
+    # Keys last a day at Stripe, and we change ours after errors, so this list stops a double.
     found = stripe().refunds(payment.intent_id)
     with orders.locked(payment.order):
         _take_in(payment, found, who)

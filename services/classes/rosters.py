@@ -95,9 +95,8 @@ def _queries(*, of_one_order: bool) -> tuple[sa.Select[Seat], sa.Select[Arrival,
         )
         .order_by(Line.id)
     )
-    return confirmed, sa.select(Arrival, Order).join(Order).where(
-        wanted(Arrival.date_id, Arrival.order_id)
-    ).order_by(Arrival.id)
+    came = sa.select(Arrival, Order).join(Order).where(wanted(Arrival.date_id, Arrival.order_id))
+    return confirmed, came.order_by(Arrival.id)
 
 
 def _party(order: Order, seats: list[Seat], arrivals: list[Arrival]) -> Party:

@@ -30,9 +30,8 @@ _ENOUGH_TO_JUDGE = 5
 class Funnel:
     region: str
     outcomes: Counter[str] = field(default_factory=Counter)
-    declines: list[tuple[str, str | None, int]] = field(
-        default_factory=list
-    )  # code, country, checkouts
+    # (code, country, checkouts)
+    declines: list[tuple[str, str | None, int]] = field(default_factory=list)
 
     @property
     def started(self) -> int:

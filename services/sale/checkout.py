@@ -36,8 +36,7 @@ def for_visitor(
             return _resume_or_replace(own, priced, buyer)
         return place(priced, buyer, BUYER, then=pages.first_attempt(method, priced.shop))
     except (IntegrityError, SoldOut, CodeUnavailable):
-        # A double click: its twin may just have taken the browser's one open order, or the last
-        # seat.
+        # A double click's twin may just have taken the browser's one open order, or the last seat.
         if earlier := _repeat_of(buyer):
             return earlier
         twin = orders.current_for(buyer.browser)

@@ -31,7 +31,7 @@ def why(reason: Reason, order: Order) -> str:
     found = (
         f"Your card was issued in another country ({issued_in})."
         if issued_in
-        else ("We could not tell where your card was issued.")
+        else "We could not tell where your card was issued."
     )
     return f"This price is for cards issued in {any_of(order.card_countries)}. {found}"
 

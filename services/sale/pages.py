@@ -149,8 +149,7 @@ def _create(attempt: Attempt, who: str) -> None:
     try:
         page = stripe().create_page(body, key)
     except UpstreamRefused as error:
-        # After a timeout, 409 or 429 the same attempt is sent again. Other errors would be
-        # replayed.
+        # After a timeout, 409 or 429 the same attempt is resent. Stripe replays any other error.
         if not error.busy:
             _give_up(attempt, error, who)
         raise

@@ -142,9 +142,8 @@ def _claim(order: Order, priced: Priced, claims: dict[int, int], who: str) -> No
     quote, cart = priced.quote, priced.cart
     seats.hold(order.seats, None if cart.by_staff or cart.offered_until else claims)
     if quote.code:
-        (credits if any(unit.by_credit for unit in quote.units) else codes).reserve(
-            order, quote.code
-        )
+        reserve = credits.reserve if any(unit.by_credit for unit in quote.units) else codes.reserve
+        reserve(order, quote.code)
     # An offer waits to be accepted, even when there is nothing to pay.
     if (not quote.total and not cart.offered_until) or order.channel is Channel.STAFF:
         pay_without_stripe(order, who)

@@ -47,9 +47,8 @@ def settle(attempt: Attempt, who: str) -> Reading:
 
 def _read(attempt: Attempt) -> Reading:
     if settings().live and not attempt.order.live:
-        return Reading(
-            "expired", None
-        )  # a live key cannot see a test page, and no money rides on it
+        # A live key cannot see a test page, and no money rides on it.
+        return Reading("expired", None)
     if attempt.session_id:
         return stripe().read_page(attempt.session_id)
     # Its page was made during a call that failed, and only its payment's events have reached us.
