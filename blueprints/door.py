@@ -71,6 +71,7 @@ def page(ref: str, answer: door.Answer | None = None) -> str:
         "door/page.html",
         date=date,
         answer=answer,
+        is_today=_is_today(date),
         parties=parties[:_MOST_PARTIES_SHOWN],
         more=len(parties) > _MOST_PARTIES_SHOWN,
         arrived=sum(party.arrived for party in everyone),
@@ -153,6 +154,12 @@ def walk_in_link(ref: str, order_id: str) -> Response:
 def cancel_walk_in(ref: str, order_id: str) -> ResponseReturnValue:
     checkout.withdraw(_walk_in(ref, order_id), who())
     return back()
+
+
+def _is_today(date: ClassDate) -> bool:
+    """Or it began yesterday, and is still going."""
+    now, day = clock.now(), shop().midnight_before
+    return day(date.starts_at) == day(now) or date.starts_at <= now < date.ends_at
 
 
 def _walk_in(ref: str, order_id: str) -> Order:

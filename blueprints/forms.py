@@ -1,5 +1,6 @@
 """Forms whose problems are shown beside their fields, with what was typed kept."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -8,7 +9,7 @@ from flask import g, render_template, request
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from blueprints.errors import STATUSES
-from rules.errors import FieldsInvalid, ShopError
+from rules.errors import FieldsInvalid, Invalid, ShopError
 from rules.text import Email, Name, problems_in
 
 
@@ -47,6 +48,20 @@ def read(model: type[Filled]) -> Filled:
         raise FieldsInvalid(problems_in(error)) from None
 
 
+def version_of(saved: object) -> str:
+    """An edit form carries this as `seen`."""
+    return hashlib.sha256(repr(saved).encode()).hexdigest()[:16]
+
+
+def refuse_if_stale(saved: object, wanted: object) -> None:
+    """A page left open must not undo a later edit. A double click finds its own edit there."""
+    if request.form.get("seen") != version_of(saved) and wanted != saved:
+        raise Invalid(
+            "This has been changed since you opened the page, so nothing is saved. Open it again "
+            "from the menu, and make your change there."
+        )
+
+
 @contextmanager
 def showing_problems(prefix: str = "") -> Iterator[None]:
     """A refusal ends the block, and `page` then shows it.
@@ -67,7 +82,10 @@ def showing_problems(prefix: str = "") -> Iterator[None]:
             if field in request.form or field in request.files:
                 g.problems.setdefault(field, sentence)
             else:
-                g.problems[""] = f"{g.problems.get('', '')} {place}: {problem}".strip()
+                # A place within the thing being edited would only be jargon.
+                is_own = prefix and place.split(".")[:2] == prefix.split(".")[:2]
+                said = sentence if is_own and problem != "is required" else f"{place}: {problem}"
+                g.problems[""] = f"{g.problems.get('', '')} {said}".strip()
     except ShopError as error:
         g.status, g.problems = STATUSES[error.name], {"": str(error)}
 

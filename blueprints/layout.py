@@ -1,6 +1,7 @@
 """What every template can use."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 from typing import Any
 from urllib.parse import urlencode
 
@@ -9,9 +10,9 @@ from flask import Blueprint, g, request
 from flask.blueprints import BlueprintSetupState
 from jinja2 import StrictUndefined
 
-from blueprints import visitor
+from blueprints import forms, visitor
 from blueprints.cart_cookie import CartCookie
-from gateways import logs
+from gateways import clock, logs
 from rules import countries, methods, money, text
 from rules.catalogue import Catalogue
 from services.shop import catalogue
@@ -48,6 +49,8 @@ def _prepare_templates(state: BlueprintSetupState) -> None:
         this_url=_this_url,
         request_id=logs.request_id.get,
         visitor=visitor,
+        version_of=forms.version_of,
+        hours_until=lambda moment: (moment - clock.now()) / timedelta(hours=1),
         countries=countries.COUNTRIES,
     )
 

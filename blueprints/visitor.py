@@ -46,6 +46,12 @@ def home_region(shop: Catalogue) -> Region:
     return shop.region_for(country(), chosen=chosen_region())
 
 
+def unchecked_prices(shop: Catalogue) -> str:
+    """What the opt-out cookie leads to. A region chosen by hand gives way to the visitor's own."""
+    region = shop.region_for(country(), opted_out=True)
+    return "standard prices" if region is shop.standard else f"prices for {region.name}"
+
+
 def chosen_region() -> str | None:
     return None if "previewing" in g else session.get("region")
 

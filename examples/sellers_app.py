@@ -25,7 +25,8 @@ def buy(user: str, product: str) -> ResponseReturnValue:
     order = {"items": [{"product": product}], "email": request.form["email"], "reference": user}
     order["country"] = request.headers.get("CF-IPCountry", "")
     answer = requests.post(f"{API}/checkouts", json=order, headers=KEY, timeout=30)
-    answer.raise_for_status()
+    if not answer.ok:  # such as a mistyped address
+        return {"problem": answer.json()["message"]}, answer.status_code
     return redirect(answer.json()["checkout_url"] or answer.json()["url"], 303)
 
 

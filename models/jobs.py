@@ -32,6 +32,7 @@ class JobKind(StrEnum):
     END_CREDIT_BOOKINGS = "end_credit_bookings"
     APP_EVENT = "app_event"
     MAIL_REFUND = "mail_refund"
+    MAIL_REFUND_FAILED = "mail_refund_failed"
     MAIL_RESEND = "mail_resend"
     MAIL_LINK = "mail_link"
     MAIL_PASSWORD = "mail_password"

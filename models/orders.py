@@ -112,6 +112,10 @@ class Order(Base):
         return [seat for line in self.lines for seat in line.seats]
 
     @property
+    def cancelled_dates(self) -> list[ClassDate]:
+        return list(dict.fromkeys(seat.date for seat in self.seats if seat.date.cancelled_at))
+
+    @property
     def items(self) -> list["LikeLines"]:
         alike = Counter((line.title, line.amount) for line in self.lines)
         return [LikeLines(title, each, number) for (title, each), number in alike.items()]

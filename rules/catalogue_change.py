@@ -258,13 +258,17 @@ class _Planner:
     def _check_currency_changes(self, after: Catalogue, left_alone: list[str]) -> None:
         """Amounts that the file leaves out must not be read as another currency's."""
         if after.currency != self.before.currency and left_alone:
-            self._refuse("shop.currency", f"to change it, also restate {', '.join(left_alone)}")
+            self._refuse(
+                "shop.currency",
+                f"to change it, a catalogue file must also restate {', '.join(left_alone)}",
+            )
         for product in after.products.values():
             for slug in () if product.slug in self.file.products else product.fixed_prices:
                 if after.regions[slug].currency != self.before.regions[slug].currency:
                     self._refuse(
                         f"regions.{slug}.currency",
-                        f"to change it, also restate products.{product.slug}, which "
+                        "to change it, a catalogue file must also restate "
+                        f"products.{product.slug}, which "
                         "has a price in it",
                     )
 

@@ -113,7 +113,7 @@ def _time(value: object) -> object:
 def _plain_number(value: object) -> object:
     # "1,500" is 1500 to some and 1.5 to others, so it is refused, not guessed.
     if isinstance(value, str) and not re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)", value.strip()):
-        raise ValueError(f"write {value!r} as a plain number with a decimal point, such as 1500.50")
+        raise ValueError(f"write {value!r} as a plain number, such as 1500 or 0.35")
     return value
 
 

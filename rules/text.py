@@ -67,7 +67,11 @@ def place(path: Iterable[str | int]) -> str:
 
 def problems_in(error: ValidationError) -> list[tuple[str, str]]:
     """Each of pydantic's findings as (place, what is wrong there)."""
-    wording = {"extra_forbidden": "unknown key", "missing": "is required"}
+    wording = {
+        "extra_forbidden": "unknown key",
+        "missing": "is required",
+        "int_parsing": "give a whole number, in digits only",
+    }
     return [
         (
             place(found["loc"]),

@@ -6,10 +6,11 @@
   if (document.readyState === "loading") {
     await new Promise((resolve) => document.addEventListener("DOMContentLoaded", resolve));
   }
-  for (const [attribute, values] of [["data-holdfirst-price", prices], ["data-holdfirst-seats", seats]]) {
+  // A date that is not listed is over, closed or cancelled, so it has no seats.
+  for (const [attribute, values, otherwise] of [["data-holdfirst-price", prices], ["data-holdfirst-seats", seats, "0"]]) {
     for (const element of document.querySelectorAll(`[${attribute}]`)) {
       const key = element.getAttribute(attribute);
-      if (Object.hasOwn(values, key)) element.textContent = values[key];
+      element.textContent = Object.hasOwn(values, key) ? values[key] : (otherwise ?? element.textContent);
     }
   }
 })(document.currentScript.src);

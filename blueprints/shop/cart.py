@@ -1,5 +1,7 @@
 """The cart page, and changes to the cart."""
 
+from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
@@ -10,6 +12,8 @@ from blueprints.cart_cookie import CartCookie
 from blueprints.errors import STATUSES
 from blueprints.layout import shop
 from blueprints.shop.checkout_form import CheckoutForm
+from models import Order
+from models.states import SeatState
 from rules.errors import CodeUnavailable, Invalid, NotFound, ShopError
 from rules.quote import MOST_SEATS_FOR_VISITORS
 from services.aftersale import accounts
@@ -74,8 +78,9 @@ def change() -> ResponseReturnValue:
 def show(
     cart: CartCookie, form: CheckoutForm, refusal: ShopError | None = None
 ) -> ResponseReturnValue:
-    _drop_what_is_off_sale(cart)
     own = checkout.own_order(visitor.known_browser(), cart.order)
+    left = _seats_left(own) if cart.seats else {}
+    _drop_what_is_off_sale(cart, left)
     priced = None
     if cart.size:
         try:
@@ -92,8 +97,11 @@ def show(
         quote=priced and priced.quote,
         dates=dates.find_all(cart.seats),
         own=own,
-        owned=accounts.entitlements(email=email) if (email := visitor.signed_in_email()) else [],
-        advice=own and own.declines and explanations.after_decline(own.declines[-1], own),
+        owned=accounts.owned(visitor.signed_in_email(), visitor.known_browser())
+        if cart.products
+        else [],
+        left=left,
+        advice=explanations.after_decline(own),
         refusal="" if isinstance(refusal, CodeUnavailable) and form.errors else str(refusal or ""),
         hold_minutes=max(1, int(settings().hold_seconds // 60)),
         most_seats=MOST_SEATS_FOR_VISITORS,
@@ -101,12 +109,23 @@ def show(
     return page, STATUSES[refusal.name] if refusal else 200
 
 
-def _drop_what_is_off_sale(cart: CartCookie) -> None:
-    on_sale = {product.slug for product in shop().on_sale}
-    bookable = (
-        {date.ref for date in dates.upcoming() if date.product in on_sale} if cart.seats else set()
+def _seats_left(own: Order | None) -> dict[str, int]:
+    """For each date that can be booked, counting the seats that this buyer already holds."""
+    held = (
+        Counter(seat.date.ref for seat in own.seats if seat.state is SeatState.HELD)
+        if own
+        else Counter()
     )
-    if not on_sale.issuperset(cart.products) or not bookable.issuperset(cart.seats):
+    return {
+        date.ref: date.left + held[date.ref]
+        for date in dates.upcoming()
+        if shop().products[date.product].on_sale
+    }
+
+
+def _drop_what_is_off_sale(cart: CartCookie, bookable: Collection[str]) -> None:
+    on_sale = {product.slug for product in shop().on_sale}
+    if not on_sale.issuperset(cart.products) or not set(bookable).issuperset(cart.seats):
         cart.products = [slug for slug in cart.products if slug in on_sale]
         cart.seats = {ref: seats for ref, seats in cart.seats.items() if ref in bookable}
         cart.save()

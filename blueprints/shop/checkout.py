@@ -8,6 +8,7 @@ from blueprints import visitor
 from blueprints.cart_cookie import CartCookie
 from blueprints.shop import cart as cart_page
 from blueprints.shop.checkout_form import CheckoutForm
+from blueprints.shop.questions import save_posted_answers
 from models import Order
 from models.orders import Channel
 from models.states import OrderState, PaymentState
@@ -59,6 +60,7 @@ def start() -> ResponseReturnValue:
 def pay_again(order: Order) -> Response:
     """From the order's own page, or its link."""
     limits.spend(limits.PAGES_FOR_ORDER.on(order.public_id))
+    save_posted_answers(order)
     return to_payment(order, request.form.get("method", CARD))
 
 

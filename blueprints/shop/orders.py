@@ -73,9 +73,12 @@ def again(token: str) -> ResponseReturnValue:
     for ref, seats in wanted.items():
         room = MOST_SEATS_FOR_VISITORS - sum(cart.seats.values())
         cart.set_seats(ref, min(seats, left.get(ref, 0), room))
+    cart.save()
+    if not cart.size:
+        flash("Those seats have gone. Here is what else is on.")
+        return redirect(url_for("pricing.page"), 303)
     if cart.seats != wanted:
         flash("Some of those seats have gone. Your cart has what is left.")
-    cart.save()
     return redirect(url_for("cart.page"), 303)
 
 

@@ -17,6 +17,7 @@ from rules.money import to_major
 from rules.quote import MOST_SEATS_FOR_VISITORS
 from rules.return_urls import is_local_path
 from services.context import absolute_url, context
+from services.sale import explanations
 from services.shop import dates, files
 
 blueprint = Blueprint("pricing", __name__)
@@ -83,6 +84,7 @@ def _render(template: str, upcoming: list[dates.Availability], **values: Any) ->
         region=region,
         dates_of=dates_of,
         cart=CartCookie.load(),
+        explain=explanations,
         most_seats=MOST_SEATS_FOR_VISITORS,
         **values,
     )

@@ -2,9 +2,11 @@
 
 from flask import request
 
-from models import ProductRow
+from models import Order, ProductRow
 from rules.catalogue import Product
 from rules.text import one_line
+from services.aftersale import desk
+from services.timeline import BUYER
 
 _LONGEST_ANSWER = 500
 
@@ -22,3 +24,13 @@ def posted_answers(product: Product | ProductRow, prefix: str) -> dict[str, str]
         if f"{prefix}-accept-{index}" in request.form
     )
     return typed | dict.fromkeys(ticked, "accepted")
+
+
+def save_posted_answers(order: Order) -> None:
+    posted = {
+        line.id: answers
+        for line in order.lines
+        if line.seats and (answers := posted_answers(line.product, f"seat-{line.id}"))
+    }
+    if posted:
+        desk.save_answers(order, posted, BUYER)

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.wrappers import Response
 
 from blueprints import forms
-from blueprints.shop.questions import posted_answers
+from blueprints.shop.questions import save_posted_answers
 from models import Line, Order
 from rules.errors import NotFound
 from services import limits
@@ -33,16 +33,7 @@ def name(token: str, code: str) -> ResponseReturnValue:
 
 @blueprint.post("/answers")
 def answer(token: str) -> ResponseReturnValue:
-    order = orders.by_token(token)
-    desk.save_answers(
-        order,
-        {
-            line.id: posted_answers(line.product, f"seat-{line.id}")
-            for line in order.lines
-            if line.seats
-        },
-        BUYER,
-    )
+    save_posted_answers(orders.by_token(token))
     return _to_order(token, "Your answers are saved.")
 
 

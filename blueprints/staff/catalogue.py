@@ -1,7 +1,7 @@
 """Edit the shop, its products and its regions. Each form becomes a piece of a catalogue file."""
 
 import re
-from collections.abc import Container
+from collections.abc import Callable, Container
 from itertools import count
 from typing import Any
 from zoneinfo import available_timezones
@@ -14,14 +14,14 @@ from blueprints import forms, visitor
 from blueprints.layout import shop, shop_if_any
 from blueprints.shop import pricing
 from blueprints.staff.access import who
-from rules.catalogue import Kind
+from rules.catalogue import Catalogue, Kind
 from rules.catalogue_change import plan
 from rules.catalogue_entries import entry_of_product, entry_of_region, entry_of_shop
 from rules.errors import NotFound
 from rules.methods import LOCAL_METHODS
 from rules.money import CURRENCIES
 from rules.text import folded
-from services.shop import catalogue
+from services.shop import catalogue, files
 
 blueprint = Blueprint("catalogue", __name__, url_prefix="/catalogue")
 
@@ -29,7 +29,7 @@ blueprint = Blueprint("catalogue", __name__, url_prefix="/catalogue")
 @blueprint.get("")
 def page() -> str:
     shop()
-    return render_template("staff/catalogue/index.html")
+    return render_template("staff/catalogue/index.html", bare=files.products_with_nothing_to_give())
 
 
 @blueprint.get("/pricing")
@@ -45,7 +45,9 @@ def edit_shop() -> ResponseReturnValue:
     entry = forms.filled_in("name", "currency", "timezone") | _methods() | _texts("seller")
     entry |= {"cancel_hours": None} | forms.filled_in("cancel_hours", "cancel_gives")
     saved = entry_of_shop(current) if current else {}
-    return _edit("shop", "shop.", {"shop": entry}, saved, zones=sorted(available_timezones()))
+    return _edit(
+        "shop", "shop.", {"shop": entry}, saved, entry_of_shop, zones=sorted(available_timezones())
+    )
 
 
 @blueprint.route("/products/new", methods=["GET", "POST"])
@@ -76,7 +78,14 @@ def edit_product(slug: str | None = None) -> ResponseReturnValue:
         "prices": {name.removeprefix("prices."): price for name, price in fixed.items()},
     }
     key = slug or _new_slug(shop().products, "product")
-    return _edit("product", f"products.{key}.", {"products": {key: entry}}, saved, slug=key)
+    return _edit(
+        "product",
+        f"products.{key}.",
+        {"products": {key: entry}},
+        saved,
+        lambda after: entry_of_product(after, after.products[key]),
+        slug=key,
+    )
 
 
 @blueprint.route("/regions/new", methods=["GET", "POST"])
@@ -89,11 +98,23 @@ def edit_region(slug: str | None = None) -> ResponseReturnValue:
     entry["can_be_chosen"] = "can_be_chosen" in request.form
     entry["countries"] = re.findall(r"[^\s,;]+", request.form.get("countries", ""))
     key = slug or _new_slug({*shop().regions, "standard"}, "region")
-    return _edit("region", f"regions.{key}.", {"regions": {key: entry}}, saved, slug=key)
+    return _edit(
+        "region",
+        f"regions.{key}.",
+        {"regions": {key: entry}},
+        saved,
+        lambda after: entry_of_region(after, after.regions[key]),
+        slug=key,
+    )
 
 
 def _edit(
-    what: str, prefix: str, document: dict[str, Any], saved: dict[str, Any], **values: Any
+    what: str,
+    prefix: str,
+    document: dict[str, Any],
+    saved: dict[str, Any],
+    entry_in: Callable[[Catalogue], dict[str, Any]],
+    **values: Any,
 ) -> ResponseReturnValue:
     """An HTMX request asks only for the preview, and saves nothing."""
     preview = None if forms.is_posted() else shop_if_any()
@@ -101,6 +122,7 @@ def _edit(
         if forms.is_posted() and htmx_request.htmx:
             preview = plan(document, shop_if_any()).catalogue
         elif forms.is_posted():
+            forms.refuse_if_stale(saved, entry_in(plan(document, shop_if_any()).catalogue))
             catalogue.apply(document, who(), f"Saved {prefix.rstrip('.')}")
             flash(f"The {what} is saved.", "done")
             return redirect(url_for(".page"), 303)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from flask import Blueprint, flash, redirect, url_for
 from flask.typing import ResponseReturnValue
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from blueprints import forms
 from blueprints.layout import shop
@@ -47,7 +47,10 @@ _CODE_COLUMNS: lists.Columns = {
 
 
 class DiscountForm(forms.Form):
-    percent: Annotated[int, Field(ge=1, le=100)] | None = None
+    percent: (
+        Annotated[int, Field(ge=1, le=100), BeforeValidator(lambda typed: typed.rstrip("% "))]
+        | None
+    ) = None
     amount: Positive | None = None
     currency: Currency | None = None
 

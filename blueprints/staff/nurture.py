@@ -44,20 +44,25 @@ def page() -> ResponseReturnValue:
 @blueprint.route("/steps/<id:step_id>", methods=["GET", "POST"])
 def edit(step_id: int | None = None) -> ResponseReturnValue:
     step = nurture.step(step_id) if step_id else NurtureStep()
+    saved = {name: getattr(step, name) for name in StepForm.model_fields}
     amount = step.amount and lists.major(step.amount, step.currency or shop().currency)
     with forms.showing_problems():
         if forms.is_posted():
             form = forms.read(StepForm)
-            nurture.save_step(
-                step,
+            discount, values = (
                 form.discount(),
-                who(),
-                **form.model_dump(exclude=set(DiscountForm.model_fields)),
+                form.model_dump(exclude=set(DiscountForm.model_fields)),
             )
+            forms.refuse_if_stale(saved, {name: (vars(discount) | values)[name] for name in saved})
+            nurture.save_step(step, discount, who(), **values)
             flash("The step is saved.", "done")
             return redirect(url_for(".page"), 303)
     return forms.page(
-        "staff/nurture_step.html", step=step, amount=amount, currencies=shop().currencies
+        "staff/nurture_step.html",
+        step=step,
+        saved=saved,
+        amount=amount,
+        currencies=shop().currencies,
     )
 
 

@@ -10,6 +10,7 @@ from models import Line, Order
 from models.states import OrderState
 from rules.errors import OrderClosed
 from services.aftersale import desk, refunds
+from services.classes import rosters
 from services.sale import checkout, credits, orders
 
 blueprint = Blueprint("order", __name__, url_prefix="/orders/<order_id>")
@@ -38,6 +39,7 @@ def preview_refund(order_id: str) -> ResponseReturnValue:
         lines=lines,
         amount=amount,
         worth=refunds.worth,
+        has_come=rosters.has_come,
         creditable=all(map(credits.can_replace, lines)),
     )
 

@@ -14,6 +14,7 @@ from werkzeug.wrappers import Response
 from blueprints import forms
 from blueprints.layout import shop
 from blueprints.staff.access import back, who
+from gateways import clock
 from models import ClassDate
 from models.states import SeatState
 from rules.catalogue import Product
@@ -55,6 +56,8 @@ def add() -> ResponseReturnValue:
                     f"Added {count(len(entries), 'date')} to {product.slug}",
                 )
                 flash(f"Added {count(len(entries), 'date')}.", "done")
+                if past := sum(date.starts_at < clock.now() for date in preview):
+                    flash(f"That includes {past} in the past, which nobody can book.", "problem")
                 return redirect(url_for("staff.dates.page"), 303)
     return forms.page("staff/dates/add.html", product=product, preview=preview, weekdays=WEEKDAYS)
 
@@ -62,15 +65,20 @@ def add() -> ResponseReturnValue:
 @blueprint.route("/<ref>/edit", methods=["GET", "POST"])
 def edit(ref: str) -> ResponseReturnValue:
     date = dates.get(ref)
+    saved = {
+        "starts": f"{date.starts_at.astimezone(shop().timezone):%Y-%m-%dT%H:%M}",
+        "capacity": str(date.capacity),
+        "venue": date.venue,
+        "teacher": date.teacher,
+    }
     with forms.showing_problems(f"products.{date.product.slug}.dates[0]."):
         if forms.is_posted():
-            entry = forms.filled_in("starts", "capacity") | {
-                name: request.form.get(name, "") for name in ("venue", "teacher")
-            }
+            entry = {"venue": "", "teacher": ""} | forms.filled_in(*saved)
+            forms.refuse_if_stale(saved, entry)
             document = _document(shop().products[date.product.slug], dates=[entry | {"ref": ref}])
             catalogue.apply(document, who(), f"Saved the date {ref}")
             return _to_roster(date, "The date is saved.")
-    return forms.page("staff/dates/edit.html", date=date)
+    return forms.page("staff/dates/edit.html", date=date, saved=saved)
 
 
 @blueprint.route("/<ref>/cancel", methods=["GET", "POST"])
@@ -106,7 +114,8 @@ def move(line_id: int) -> ResponseReturnValue:
     with forms.showing_problems():
         if forms.is_posted():
             moves.move(line, to := dates.get(request.form.get("date", "")), who())
-            return _to_roster(to, "The seat is moved, and its buyer is being told.")
+            told = "Its buyer is being told" if line.order.email else "Tell its buyer yourself"
+            return _to_roster(to, f"The seat is moved. {told}.")
     return forms.page(
         "staff/dates/move.html",
         line=line,
@@ -134,7 +143,7 @@ def _new_dates(product: Product) -> list[DateChange]:
         ]
     existing = {date.starts_at for date in dates.of_product(product.slug)}
     if not (new := [date for date in made if date.starts_at not in existing]):
-        raise Invalid("That makes no new dates.")
+        raise Invalid("That makes no new dates: each exists already, or is skipped.")
     return new
 
 

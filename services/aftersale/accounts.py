@@ -56,13 +56,8 @@ def use_link(token: str) -> SignIn:
 
 
 def orders_of(email: str | None, browser: str | None) -> Sequence[Order]:
-    whose = [
-        column == value
-        for column, value in ((Order.email, email), (Order.browser, browser))
-        if value
-    ]
     query = sa.select(Order).where(
-        sa.or_(sa.false(), *whose), Order.reason.is_distinct_from(Reason.REPLACED)
+        _placed_by(email, browser), Order.reason.is_distinct_from(Reason.REPLACED)
     )
     query = query.where(counts_as_real()).options(
         selectinload(Order.lines), selectinload(Order.attempts)
@@ -71,7 +66,19 @@ def orders_of(email: str | None, browser: str | None) -> Sequence[Order]:
 
 
 def entitlements(*, email: str | None = None, reference: str | None = None) -> list[str]:
-    whose = Order.reference == reference if reference else Order.email == email
+    return _in_force(Order.reference == reference if reference else Order.email == email)
+
+
+def owned(email: str | None, browser: str | None) -> list[str]:
+    return _in_force(_placed_by(email, browser))
+
+
+def _placed_by(email: str | None, browser: str | None) -> sa.ColumnElement[bool]:
+    known = ((Order.email, email), (Order.browser, browser))
+    return sa.or_(sa.false(), *(column == value for column, value in known if value))
+
+
+def _in_force(whose: sa.ColumnElement[bool]) -> list[str]:
     in_force = sa.and_(Order.state == OrderState.PAID, Line.voided_at.is_(None), counts_as_real())
     query = (
         sa.select(ProductRow.slug).join_from(Order, Line).join(Line.product).where(whose, in_force)

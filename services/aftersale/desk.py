@@ -168,6 +168,8 @@ def note_dispute(order: Order, who: str) -> None:
 def save_answers(order: Order, answers: Mapping[int, Mapping[str, str]], who: str) -> None:
     """By line id. A waiver that was accepted stays accepted."""
     with orders.locked(order):
+        before = [line.answers for line in order.lines]
         for line in order.lines:
             line.answers = line.answers | dict(answers.get(line.id, {}))
-        timeline.record(order, Happening.DETAILS_CHANGED, who, "answers")
+        if before != [line.answers for line in order.lines]:
+            timeline.record(order, Happening.DETAILS_CHANGED, who, "answers")

@@ -127,6 +127,7 @@ def _move(refund: Refund, state: RefundState, failure: str | None, who: str) -> 
     timeline.record(payment.order, Happening.REFUND, who, f"{amount} {state}{where}")
     if state is RefundState.FAILED:
         refund.unassigned = 0
+        jobs.enqueue(JobKind.MAIL_REFUND_FAILED, refund.id, payment.order)
     elif payment.kept:
         receipts.issue_credit_note(refund)
         jobs.enqueue(JobKind.MAIL_REFUND, refund.id, payment.order)

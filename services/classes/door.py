@@ -56,10 +56,11 @@ def check_in(date: ClassDate, code: str, who: str, scan_id: str | None = None) -
         party = _party(date, order)
         if rows := [row for row in party.rows if row.line.id in line_ids]:
             return _admit_one_of(rows, party, date, who, scan_id)
+        name = line.attendee or f"A guest of {order.buyer}"
         if not (elsewhere := [seat.date for seat in line.booked_seats]):
-            return Answer(Result.VOID, line.attendee or order.buyer)
+            return Answer(Result.VOID, name)
         upcoming = [each for each in elsewhere if each.ends_at > clock.now()] or elsewhere[-1:]
-        return Answer(Result.WRONG_DATE, line.attendee or order.buyer, right_date=upcoming[0])
+        return Answer(Result.WRONG_DATE, name, right_date=upcoming[0])
 
 
 def admit_some(

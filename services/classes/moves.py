@@ -28,7 +28,7 @@ def window_ends(line: Line) -> datetime | None:
 
 def is_in_window(line: Line) -> bool:
     ends = window_ends(line)
-    return ends is not None and clock.now() < ends and not _has_come(line)
+    return ends is not None and clock.now() < ends and not rosters.has_come(line)
 
 
 def choices(line: Line) -> list[Availability]:
@@ -85,19 +85,9 @@ def _check(line: Line, to: ClassDate, by_buyer: bool) -> None:
         raise OrderClosed("That seat is no longer valid.")
     if line.product.kind is not Kind.CLASS or to.product_id != line.product_id:
         raise Invalid("A seat can move only to another date of the same class.")
-    if _has_come(line):
+    if rosters.has_come(line):
         raise OrderClosed("That seat has been used. Undo its admission first.")
     if by_buyer and not is_in_window(line):
         raise OrderClosed("It is too late to move this seat yourself.")
     if to.is_off(clock.now()) or (by_buyer and to.closes_at <= clock.now()):
         raise SoldOut("That date can no longer be booked.")
-
-
-def _has_come(line: Line) -> bool:
-    return any(
-        row.arrival
-        for seat in line.booked_seats
-        for party in rosters.parties(seat.date, line.order)
-        for row in party.rows
-        if row.seat is seat
-    )

@@ -77,6 +77,16 @@ def parties(date: ClassDate, order: Order | None = None) -> list[Party]:
     return [_party(booking, seats[booking], arrivals[booking]) for booking in bookings]
 
 
+def has_come(line: Line) -> bool:
+    return any(
+        row.arrival
+        for seat in line.booked_seats
+        for party in parties(seat.date, line.order)
+        for row in party.rows
+        if row.seat is seat
+    )
+
+
 @cache
 def _queries(*, of_one_order: bool) -> tuple[sa.Select[Seat], sa.Select[Arrival, Order]]:
     date, order = (sa.bindparam(name, type_=sa.Integer) for name in ("date", "order"))

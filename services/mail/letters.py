@@ -8,6 +8,7 @@ from models.jobs import JobKind
 from models.orders import Happening
 from models.states import JobState, OrderState, advance
 from rules.countries import any_of
+from rules.methods import CARD, method_label
 from rules.money import show
 from rules.text import count
 from rules.verdict import Reason
@@ -65,14 +66,17 @@ def _returned(job: Job) -> Letter | None:
         return None
     paragraphs = [explanations.why(reason, order), explanations.money_returned(payment)]
     if reason is Reason.CARD_COUNTRY:
+        local = "".join(f" or {method_label(each)}" for each in order.methods if each != CARD)
         paragraphs.append(
-            f"You can pay with a card issued in {any_of(order.card_countries)}, or with any card "
-            "at standard prices."
+            f"You can pay with a card issued in {any_of(order.card_countries)}{local}, or with any "
+            "card at the full price."
         )
     paragraphs.append(_what_was_ordered(order))
     subjects = {
         Reason.CARD_COUNTRY: "We could not accept your card",
-        Reason.SOLD_OUT: "Sorry, sold out",
+        Reason.SOLD_OUT: "Sorry, a class is cancelled"
+        if order.cancelled_dates
+        else "Sorry, sold out",
     }
     subject = subjects.get(reason, "We have not kept a payment")
     return Letter(order.email, f"{subject} (order {order.public_id})", paragraphs, _way_on(order))
@@ -107,6 +111,19 @@ def _refund(job: Job) -> Letter | None:
         paragraphs.append("The rest of your order stands." if ended else "Your order stands.")
     link = ("View your order", orders.url_of(order))
     return Letter(order.email, f"A refund of {amount} (order {order.public_id})", paragraphs, link)
+
+
+def _refund_failed(job: Job) -> Letter | None:
+    refund = db.session.get_one(Refund, job.subject_id)
+    order = refund.payment.order
+    if not refund.is_owed or refund.payment.frozen_by_dispute:
+        return None
+    text = (
+        f"Our refund of {show(refund.amount, refund.payment.currency)} could not be paid to your "
+        "bank. We still owe it to you, and will be in touch to get it to you another way."
+    )
+    link = ("View your order", orders.url_of(order))
+    return Letter(order.email, f"A refund to you failed (order {order.public_id})", [text], link)
 
 
 def _payment_link(job: Job) -> Letter | None:
@@ -168,6 +185,7 @@ _WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {
     JobKind.MAIL_RETURNED: _returned,
     JobKind.MAIL_FAILED: _failed,
     JobKind.MAIL_REFUND: _refund,
+    JobKind.MAIL_REFUND_FAILED: _refund_failed,
     JobKind.MAIL_RESEND: _confirmation,
     JobKind.MAIL_SIGN_IN: accounts.sign_in_letter,
     JobKind.MAIL_CONSENT: nurture.consent_letter,

@@ -1,7 +1,7 @@
 """What we tell a buyer whose purchase did not go through, alike on page and in email."""
 
-from models import Decline, Order, Payment
-from models.states import PaymentState, RefundState
+from models import Order, Payment
+from models.states import UNPAID, PaymentState, RefundState
 from rules.countries import COUNTRIES, any_of
 from rules.methods import CARD, method_label
 from rules.money import show
@@ -11,9 +11,7 @@ _WHY = {
     Reason.EXPIRED: "The time to pay ran out.",
     Reason.REPLACED: "A newer checkout took the place of this one.",
     Reason.WITHDRAWN: "This order was withdrawn before it was paid.",
-    Reason.SOLD_OUT: (
-        "By the time your payment came, a date in this order was sold out or called off."
-    ),
+    Reason.SOLD_OUT: ("By the time your payment came, a date in this order was sold out or over."),
     Reason.AMOUNT_MISMATCH: "The amount paid was not the total of this order.",
     Reason.PAYMENT_FAILED: "The payment did not go through.",
     Reason.TOTAL_TOO_SMALL: "The total was less than the smallest payment that Stripe takes.",
@@ -22,6 +20,8 @@ _WHY = {
 
 
 def why(reason: Reason, order: Order) -> str:
+    if reason is Reason.SOLD_OUT and order.cancelled_dates:
+        return "We have had to cancel a date in this order."
     if reason is not Reason.CARD_COUNTRY:
         return _WHY[reason]
     countries = [
@@ -60,10 +60,12 @@ def money_returned(payment: Payment) -> str:
     )
 
 
-def after_decline(decline: Decline, order: Order) -> str:
+def after_decline(order: Order | None) -> str | None:
+    if not (order and order.state in UNPAID and order.declines):
+        return None
     local = " or ".join(method_label(method) for method in order.methods if method != CARD)
     other_way = f"pay with {local}" if local else "try another card"
-    if decline.code == "insufficient_funds":
+    if order.declines[-1].code == "insufficient_funds":
         return f"Your bank declined the payment for lack of funds. You could {other_way}."
     return (
         "Your bank declined the payment. Many cards block payments abroad until you allow "

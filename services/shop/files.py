@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from models import Order, ProductFile, ProductRow
 from models.database import db, transaction
+from rules.catalogue import Kind
 from rules.errors import NotFound, invalid
 from rules.text import one_line
 from services import timeline
@@ -30,6 +31,16 @@ def path_of(stored_as: str) -> Path:
 
 def of_product(product: ProductRow) -> Sequence[ProductFile]:
     return _of([product.id])
+
+
+def products_with_nothing_to_give() -> set[str]:
+    """Digital ones with no file and no link, in a shop with no app of its own to give access."""
+    bare = sa.select(ProductRow.slug).where(
+        ProductRow.kind == Kind.DIGITAL,
+        ProductRow.access_link == "",
+        ProductRow.id.not_in(sa.select(ProductFile.product_id)),
+    )
+    return set() if settings().app_webhook_url else set(db.session.scalars(bare))
 
 
 def for_order(order: Order) -> dict[int, list[ProductFile]]:

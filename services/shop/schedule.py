@@ -83,7 +83,10 @@ def _clashes(
     elif row.product is not product:
         yield f"{date.place}.ref", f"{date.ref} is already a date of {row.product.slug}"
     elif row.taken and date.starts_at != row.starts_at and date.starts_at < clock.now():
-        yield f"{date.place}.starts", f"{row.ref} has bookings, so it cannot move into the past"
+        yield (
+            f"{date.place}.starts",
+            f"the date {row.ref} has bookings, so it cannot move into the past",
+        )
     elif date.capacity < row.taken:
         yield (
             f"{date.place}.capacity",

@@ -26,3 +26,19 @@ document.addEventListener("keydown", (event) => {
 // After a random wait, so that a rush does not come back all at once.
 const retry = document.getElementById("retry");
 if (retry) setTimeout(() => retry.requestSubmit(), 1000 + Math.random() * 2000);
+
+// What is typed in the cart outlives "Add something else". It stays in this tab, until Pay.
+function typedFields() {
+  const fields = [...document.querySelectorAll("#checkout input:not([type=hidden], #code)")];
+  const nth = (field) => fields.filter(({ name }) => name === field.name).indexOf(field);
+  return fields.map((field) => [`${field.name} ${nth(field)}`, field, field.type === "checkbox" ? "checked" : "value"]);
+}
+if (document.getElementById("checkout")) {
+  const typed = JSON.parse(sessionStorage.getItem("cart") ?? "{}");
+  for (const [key, field, property] of typedFields()) field[property] = typed[key] ?? field[property];
+  document.addEventListener("input", () => {
+    const now = typedFields().map(([key, field, property]) => [key, field[property]]);
+    sessionStorage.setItem("cart", JSON.stringify(Object.fromEntries(now)));
+  });
+  document.addEventListener("submit", ({ target }) => target.id === "checkout" && sessionStorage.removeItem("cart"));
+}

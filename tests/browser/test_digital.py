@@ -46,12 +46,13 @@ def test_the_price_script_fills_in_a_page_of_another_origin(tabs, demo):
     html = f"""<link rel="icon" href="data:,">
         <script async src="{demo.url}/static/embed.js"></script>
         <p><b data-holdfirst-price="numerical-pack">?</b>
-        <b data-holdfirst-seats="wheel-april">?</b> <b data-holdfirst-price="gone">kept</b></p>
+        <b data-holdfirst-seats="wheel-april">?</b> <b data-holdfirst-price="gone">kept</b>
+        <b data-holdfirst-seats="gone">?</b></p>
         <a href="{demo.url}/buy/numerical-pack">Buy</a>"""
     site = make_server("127.0.0.1", 0, Response(html, mimetype="text/html"), threaded=True)
     threading.Thread(target=site.serve_forever, args=[0.05], daemon=True).start()
     page = tabs.open(f"http://127.0.0.1:{site.port}/")
-    expect(page.locator("p")).to_have_text(f"£15 {demo.api('/dates/wheel-april')['free']} kept")
+    expect(page.locator("p")).to_have_text(f"£15 {demo.api('/dates/wheel-april')['free']} kept 0")
     page.get_by_role("link").click()
     expect(page.locator(".total")).to_contain_text("£15")
     site.shutdown()

@@ -104,6 +104,8 @@ def test_two_phones_agree(tabs, demo):
     one.get_by_label("Name").fill("Walk In")
     press(one, "Show a QR code")
     inspect(one, "door-walk-in")
+    one.go_back()
+    expect(one.get_by_label("Name")).to_be_empty()
     one.goto("/door")
     inspect(one, "door-dates")
 

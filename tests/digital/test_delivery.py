@@ -123,14 +123,14 @@ def test_a_region_is_picked_by_hand_only_where_allowed_and_its_card_is_always_ch
     visitor = world.visitor("US")
     assert pick(visitor, "india") == "$22"
     document = sample()
-    document["regions"]["india"]["can_be_chosen"] = document["regions"]["euro"]["can_be_chosen"] = (
-        True
-    )
+    for region in ("india", "euro"):
+        document["regions"][region]["can_be_chosen"] = True
     document["products"]["verbal-pack"]["prices"] = {"india": 1200}
     world.load(document)
     assert (pick(visitor, "euro"), pick(visitor, "india")) == ("$22", "₹630")
     page = visitor.get(world.stripe.pay(visitor.check_out(visitor.add("verbal-pack")).location, US))
     assert (page.text_of("#numerical-pack .price"), world.stripe.takings()) == ("$22", 0)
+    assert ("Prices for Higher." in page.text, "tandard prices" in page.text) == (True, False)
 
 
 def test_with_stripe_tax_the_total_stands_and_receipts_and_credit_notes_add_up(world):

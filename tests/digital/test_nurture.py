@@ -112,3 +112,11 @@ def test_the_box_at_checkout_is_unticked_and_asks_only_those_who_do_not_buy(
     world.finish()
     world.wait(10 * MINUTE)
     assert world.mail.subjects.count("Do you want our offers?") == asked
+
+
+def test_a_step_left_open_cannot_undo_a_later_edit(world, owner):
+    form = owner.get(owner.get("/staff/nurture").html.select_one("table a, .rows a")["href"])
+    for _ in range(2):
+        assert "is saved" in owner.press(form, "main .primary", percent="15 %").text
+    assert owner.press(form, "main .primary", subject="Other").status == 422
+    assert world.sql("SELECT subject FROM nurture_steps WHERE percent = 15") == [("A tenth off",)]

@@ -120,7 +120,7 @@ def test_a_country_cannot_join_a_second_region_through_a_later_file(world):
 
 
 def test_a_new_currency_never_reinterprets_amounts_that_were_left_out(world):
-    with pytest.raises(Invalid, match=r"shop\.currency: to change it, also restate"):
+    with pytest.raises(Invalid, match=r"shop\.currency: to change it, .* also restate"):
         world.load({"shop": sample()["shop"] | {"currency": "JPY"}})
     india = {"name": "India", "countries": ["IN"], "currency": "USD", "rate": 1}
     with pytest.raises(Invalid, match=r"also restate products\.verbal-pack"):

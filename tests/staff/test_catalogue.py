@@ -85,3 +85,42 @@ def test_the_pricing_page_can_be_seen_as_any_country(owner):
         owner.get("/staff/catalogue/pricing?country=JP").text_of("#numerical-pack .price")
         == "¥3,000"
     )
+
+
+@pytest.mark.parametrize(
+    ("url", "first", "second"),
+    [
+        (PACK, {"price": "25"}, {"name": "Renamed"}),
+        ("/staff/catalogue/shop", {"cancel_hours": "12"}, {"name": "Renamed"}),
+        ("/staff/catalogue/regions/japan/edit", {"rate": "190"}, {"name": "Renamed"}),
+        ("/staff/dates/wheel-march/edit", {"starts": "2030-03-09T11:00"}, {"capacity": "9"}),
+    ],
+)
+def test_a_page_left_open_cannot_undo_a_later_edit_but_a_double_click_is_fine(
+    owner, url, first, second
+):
+    form = owner.get(url)
+    for _ in range(2):
+        assert "is saved" in owner.press(form, "main .primary", **first).text
+    refused = owner.press(form, "main .primary", **second)
+    assert "has been changed since you opened the page" in refused.text
+    assert {name: refused.value(name) for name in second} == second
+    assert owner.press(refused, "main .primary").status == 422
+    assert {name: owner.get(url).value(name) for name in first} == first
+
+
+def test_a_digital_product_with_nothing_to_give_is_marked(owner):
+    owner.fill_in(PACK, access_link="https://app.example/pack")
+    rows = owner.get("/staff/catalogue").all("td:has(.tag.warn)")
+    assert rows == ["Verbal reasoning pack no file or link yet"]
+
+
+def test_adding_a_date_in_the_past_says_so(owner):
+    page = owner.fill_in(
+        "/staff/dates/new",
+        product="wheel-taster",
+        time="18:00",
+        capacity="6",
+        **{"from": "2029-07-02"},
+    )
+    assert "That includes 1 in the past" in page.text

@@ -149,8 +149,12 @@ def test_a_link_asks_for_its_waiver_before_it_can_be_paid(world):
     link, visitor = world.api.link({"product": "beginners"}), world.visitor()
     page = visitor.fill_in(link["url"], "[name=method]")
     assert "answer the questions first" in page.text
-    visitor.act(link["url"], "/answers", **{page.html.select_one("[type=checkbox]")["name"]: "on"})
-    assert visitor.fill_in(link["url"], "[name=method]").status == 303
+    ask, accept = (field["name"] for field in page.html.select("fieldset input"))
+    assert visitor.press(page, "[name=method]", **{ask: "Nuts"}).value(ask) == "Nuts"
+    world.stripe.pay(visitor.fill_in(link["url"], "[name=method]", **{accept: "on"}).location)
+    world.finish()
+    assert visitor.get(link["url"]).value(ask) == "Nuts"
+    assert visitor.act(link["url"], "/answers", **{ask: "Clay"}).value(ask) == "Clay"
 
 
 def test_a_new_time_a_message_and_a_reminder_each_reach_every_attendee_once(world):
