@@ -8,8 +8,9 @@ BIN := .venv/bin
 demo: .venv/shop static/vendor
 	@$(BIN)/holdfirst demo --port $(PORT)
 
+# Three workers keep two cores busy while tests wait on servers and timers.
 test: .venv/dev static/vendor
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -21,6 +21,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # the usual 700 spends much of a run in the collector
 
 NOTHING_SKIPPED = bool(os.environ.get("CI"))
 
@@ -41,7 +42,9 @@ def postgres():
 
 @pytest.fixture(scope="session")
 def chromium():
-    return shutil.which("chromium") or shutil.which("chromium-browser") or lacking("Chromium")
+    """The shell is the same engine without the window, and needs far less CPU."""
+    names = "chromium-headless-shell", "chromium", "chromium-browser"
+    return next(filter(None, map(shutil.which, names)), None) or lacking("Chromium")
 
 
 @pytest.fixture(scope="session", params=["sqlite", "postgresql"])

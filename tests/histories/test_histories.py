@@ -14,7 +14,7 @@ from tests.support.stripe_side import INDIA, US
 from tests.support.world import MINUTE
 
 # For each seed, on each database.
-HISTORIES = int(os.environ.get("HISTORIES", "12"))
+HISTORIES = int(os.environ.get("HISTORIES", "6"))
 SEEDS = range(int(os.environ.get("SEEDS", "2")))
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.clients import PACK, seats
-from tests.support.live import HOLDFIRST, answers, eventually
+from tests.support.live import answers, eventually
 from tests.support.world import ROOT, SAMPLE
 
 
@@ -64,7 +64,7 @@ def test_h1_ten_buyers_on_several_workers_want_the_last_two_seats(shop):
 def test_a_separate_worker_lapses_holds_on_time_and_both_stop_cleanly(sqlite_shop):
     shop = sqlite_shop.set_up()
     shop.settings["hold_seconds"] = 2
-    worker, server = shop.spawn(*HOLDFIRST, "worker"), shop.serve("--no-jobs")
+    worker, server = shop.start("worker"), shop.serve("--no-jobs")
     started, order = time.monotonic(), shop.checkout(seats()).json()
     eventually(lambda: shop.status(order) == "lapsed")
     assert time.monotonic() - started >= 2

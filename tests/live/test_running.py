@@ -9,7 +9,7 @@ import requests
 
 from tests.support.clients import BROWSER, PACK, seats
 from tests.support.databases import Postgres
-from tests.support.live import HOLDFIRST, LiveShop, answers, eventually, kill
+from tests.support.live import LiveShop, answers, eventually, kill
 from tests.support.mailbox import free_port
 from tests.support.stripe_side import CAPTURE, CREATE
 
@@ -94,7 +94,7 @@ def test_two_servers_and_a_worker_survive_a_kill_and_a_database_restart(
             doomed, _ = pool.map(
                 lambda port: shop.serve("--no-jobs", port=port), (shop.port, other_port)
             )
-        shop.set_up().spawn(*HOLDFIRST, "worker")
+        shop.set_up().start("worker")
         eventually(lambda: "ok     Worker" in shop.run("doctor", check=False).stdout)
         shop.stripe.fail(CAPTURE, delay=1)
         first = buy(shop, seats(2))

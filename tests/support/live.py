@@ -39,10 +39,11 @@ def environment(**settings):
     }
 
 
-def kill(process, how=signal.SIGKILL):
+def kill(process):
     """With its workers: each process here leads a group of its own."""
     with suppress(ProcessLookupError):
-        os.killpg(process.pid, how)
+        os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
     process.wait()
 
 
@@ -92,7 +93,15 @@ class LiveShop:
         self.key = self.run("api-key", "create", "tests").stdout.strip()
         return self
 
+    def start(self, *arguments):
+        log = self.folder / "log"
+        self._processes.append(
+            forked.Command(arguments, environment(**self.settings), self.folder, log, log)
+        )
+        return self._processes[-1]
+
     def spawn(self, *command, cwd=None):
+        """Any other program."""
         env = environment(**self.settings)
         self._processes.append(
             subprocess.Popen(
@@ -101,10 +110,9 @@ class LiveShop:
         )
         return self._processes[-1]
 
-    def serve(self, *options, program=HOLDFIRST, port=None):
-        process = self.spawn(
-            *program, "serve", "--bind", f"127.0.0.1:{port or self.port}", *options
-        )
+    def serve(self, *options, program=None, port=None):
+        arguments = "serve", "--bind", f"127.0.0.1:{port or self.port}", *options
+        process = self.spawn(*program, *arguments) if program else self.start(*arguments)
         eventually(lambda: answers(f"http://127.0.0.1:{port or self.port}"))
         return process
 

@@ -56,6 +56,10 @@ class Rig:
         self.app.testing = True
         with self.app.app_context():
             migrate.upgrade()
+            if not database_url:  # as the tests' PostgreSQL does, skip waiting for the disk
+                sa.event.listen(
+                    db.engine, "connect", lambda link, _: link.execute("PRAGMA synchronous = OFF")
+                )
 
     def __enter__(self):
         return self
