@@ -105,3 +105,12 @@ def test_the_sheet_and_the_header_are_found_among_others():
         "Bookings": sheet("Saturday,in,the,big,room", "Name,Email", "Ada,"),
     }
     assert find_table(sheets) == Table(["Name", "Email"], [(3, ["Ada", ""])])
+
+
+def test_a_wide_title_or_a_wide_booking_is_not_taken_for_the_header():
+    assert find_table({"": sheet("a,b,c", "Name", "Name,x,y,z")}).headings == ["Name"]
+    assert find_table({"": sheet("Title", "a,b", "1,2")}).headings == ["a", "b"]
+
+
+def test_an_export_cut_down_to_its_telling_columns_is_still_recognised():
+    assert Table(["Order code", "Attendee name"], []).source == "pretix"

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rules.checkout_request import bucket_of, idempotency_key, page_expiry, session_body
+from rules.countries import COUNTRIES
 from rules.return_urls import safe_return_url
 
 TERMS = {
@@ -95,3 +96,9 @@ def test_the_address_and_the_tax_are_sent_only_when_there_are_any():
 def test_the_payment_page_names_the_countries_unless_they_are_many(countries, named):
     body = session_body(7, TERMS | {"card_countries": countries}, 0)
     assert f"issued in {named}." in body["custom_text"]["submit"]["message"]
+
+
+@pytest.mark.parametrize(("number", "is_named"), [(20, True), (21, False)])
+def test_stripes_page_names_up_to_twenty_countries(number, is_named):
+    body = session_body(7, TERMS | {"card_countries": list(COUNTRIES)[:number]}, bucket_of(TEN))
+    assert ("your region" not in body["custom_text"]["submit"]["message"]) == is_named

@@ -151,3 +151,13 @@ def test_issuing_and_revoking_are_recorded_and_a_used_code_stays_used(world):
     activity = staff.get("/staff/activity").text
     for entry in ("Issued 3 codes", "Issued the code USED", "Revoked the code UNUSED"):
         assert entry in activity
+
+
+def test_a_codes_activity_moves_to_the_top_when_it_is_redeemed(world):
+    first = world.api.checkout(PACK, code=world.api.issue_code(percent=10, code="FIRST"))
+    world.skip(MINUTE)
+    world.api.checkout(PACK, code=world.api.issue_code(percent=10, code="SECOND"))
+    world.skip(MINUTE)
+    world.stripe.pay(first["checkout_url"])
+    world.finish()
+    assert "FIRST" in world.staff().get("/staff/codes").text_of("tbody tr")

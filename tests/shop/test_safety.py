@@ -98,7 +98,6 @@ def test_what_a_library_puts_in_a_message_is_hidden(message):
 def test_going_live_ends_test_orders_but_not_cash_ones(world):
     paid, held, staff = world.buy(seats(), PACK), world.api.checkout(seats()), world.staff()
     staff.fill_in("/staff/orders/new", item="date:wheel-march", name="Real", payment="cash")
-    calls = len(world.stripe.calls())
     start_with(world, "sk_live_x")
     assert (world.api.scan(paid["passes"][0]), world.api.outcome(held)) == (
         "void",
@@ -113,7 +112,8 @@ def test_going_live_ends_test_orders_but_not_cash_ones(world):
     session = world.stripe.session(held["checkout_url"])["id"]
     world.visitor().get(f"/checkout/card-check?session_id={session}")
     world.wait(DAY)
-    assert len(world.stripe.calls()) == calls
+    # A live key can never read a test page, so the sweep must not go on trying.
+    assert world.sql("SELECT id FROM attempts WHERE next_check_at IS NOT NULL") == []
 
 
 def test_a_shop_that_has_taken_real_money_will_not_start_with_a_test_key(world):

@@ -57,6 +57,7 @@ def test_m4_a_500_is_reported_and_the_next_try_uses_a_new_key(world, when):
     failed = world.api.try_checkout(seats())
     assert (failed.status_code, failed.json["error"]) == (502, "upstream_refused")
     assert failed.json["upstream_status"] == 500
+    assert failed.json["message"] == "Stripe answered with an error. Please try again."
     url = retry(world, failed).json["checkout_url"]
     assert len({call.key for call in world.stripe.calls(CREATE)}) == 2
     world.stripe.pay(url)
@@ -79,6 +80,7 @@ def test_a_dead_socket_is_unreachable_and_names_nothing_internal(world):
     world.configure(stripe_api_base="http://127.0.0.1:1")
     failed = world.api.try_checkout(PACK)
     assert (failed.status_code, failed.json["error"]) == (504, "upstream_unreachable")
+    assert failed.json["message"] == "Stripe did not answer. Please try again."
     assert failed.json.keys() == {"error", "message", "order"}
     assert "127.0.0.1" not in failed.text
 

@@ -96,6 +96,14 @@ def test_a_buyer_who_edits_their_cart_keeps_their_seats_from_the_waitlist(world)
     assert visitor.check_out(visitor.add()).status == 303
 
 
+def test_an_edited_cart_keeps_its_seat_while_another_is_owed_to_the_waitlist(world):
+    visitor, other = world.visitor(), world.buy(drop_in())
+    visitor.check_out(visitor.book(1, FIRST))
+    wait_for(world, "ann")
+    free_one_seat(world, other)
+    assert visitor.check_out(visitor.add()).status == 303
+
+
 def test_an_offer_never_lasts_past_the_cut_off_and_a_free_one_still_needs_a_yes(world):
     document = studio()
     document["products"]["drop-in"]["price"] = 0

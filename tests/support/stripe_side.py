@@ -3,7 +3,7 @@
 import re
 from urllib.parse import parse_qsl
 
-from sandbox import intents, paying, refunds
+from sandbox import intents, paying, refunds, sessions
 from sandbox.front_desk import Fault
 
 INDIA = "4000 0035 6000 0008"
@@ -65,6 +65,9 @@ class StripeSide:
 
     def finish_debit(self, url, *, succeeds):
         self._do(paying.finish_debit, self.session(url), succeeds=succeeds)
+
+    def expire_elsewhere(self, url):
+        self._do(sessions.expire, self.session(url))
 
     def capture_in_dashboard(self, url, amount=None):
         self._do(intents.capture, self.intent(url), amount)
