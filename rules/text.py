@@ -9,6 +9,7 @@ from typing import Annotated
 
 from email_validator import validate_email
 from pydantic import AfterValidator, StringConstraints, ValidationError
+from pydantic_core import ErrorDetails
 
 NAME_LENGTH = 100
 
@@ -16,6 +17,15 @@ NAME_LENGTH = 100
 _PLAIN_CHARACTERS = "23456789ABCDEFGHJKMNPQRSTVWXYZ"
 _ACCENTS = re.compile(r"[\u0300-\u036f]")
 _BLANKS_AND_CONTROLS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
+_WORDING = {
+    "extra_forbidden": "unknown key",
+    "missing": "is required",
+    "int_parsing": "give a whole number, in digits only",
+    "greater_than": "give more than {gt}",
+    "greater_than_equal": "give {ge} or more",
+    "less_than_equal": "give {le} or less",
+    "string_too_long": "use at most {max_length} characters",
+}
 
 
 def one_line(text: str) -> str:
@@ -67,18 +77,13 @@ def place(path: Iterable[str | int]) -> str:
 
 def problems_in(error: ValidationError) -> list[tuple[str, str]]:
     """Each of pydantic's findings as (place, what is wrong there)."""
-    wording = {
-        "extra_forbidden": "unknown key",
-        "missing": "is required",
-        "int_parsing": "give a whole number, in digits only",
-    }
-    return [
-        (
-            place(found["loc"]),
-            wording.get(found["type"], found["msg"].removeprefix("Value error, ")),
-        )
-        for found in error.errors()
-    ]
+    return [(place(found["loc"]), _in_our_words(found)) for found in error.errors()]
+
+
+def _in_our_words(found: ErrorDetails) -> str:
+    if wording := _WORDING.get(found["type"]):
+        return wording.format(**found.get("ctx", {}))
+    return found["msg"].removeprefix("Value error, ")
 
 
 Name = Annotated[str, StringConstraints(max_length=NAME_LENGTH), AfterValidator(one_line)]

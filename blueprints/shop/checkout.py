@@ -60,7 +60,8 @@ def start() -> ResponseReturnValue:
 def pay_again(order: Order) -> Response:
     """From the order's own page, or its link."""
     limits.spend(limits.PAGES_FOR_ORDER.on(order.public_id))
-    save_posted_answers(order)
+    if order.state is OrderState.PENDING:
+        save_posted_answers(order)
     return to_payment(order, request.form.get("method", CARD))
 
 

@@ -16,7 +16,10 @@ def ask() -> ResponseReturnValue:
     with forms.showing_problems():
         if forms.is_posted():
             nurture.ask(forms.read(forms.AddressForm).email, visitor.address_digest())
-            return _to_shop("Thank you. Look for an email that asks you to confirm.")
+            return _to_shop(
+                "Thank you. Unless it has had our offers before, that address will get "
+                "an email to confirm."
+            )
     return forms.page("shop/offers.html")
 
 

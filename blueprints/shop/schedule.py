@@ -70,8 +70,8 @@ def join_waitlist(ref: str) -> ResponseReturnValue:
             )
             waitlist.join(wanted, form.email, form.seats, form.name, country)
             flash(
-                "You are on the waitlist, unless you have already had an offer for this "
-                "date. We will email you if seats come free.",
+                "You are on the waitlist, unless you have had an offer for this date or been "
+                "taken off its list. We will email you if seats come free.",
                 "done",
             )
             return redirect(url_for("pricing.page"), 303)

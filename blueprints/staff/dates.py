@@ -9,11 +9,10 @@ from blueprints import forms
 from blueprints.layout import shop
 from blueprints.staff import lists
 from blueprints.staff.access import back, who
-from models import ClassDate, Order
-from models.states import SeatState
+from models import ClassDate
 from rules.text import one_line
 from services.aftersale import desk
-from services.classes import notices, rosters, waitlist
+from services.classes import cancellations, rosters, waitlist
 from services.reports import lists as queries
 from services.reports.listing import InMemory
 from services.sale import orders
@@ -63,7 +62,7 @@ def roster(ref: str) -> ResponseReturnValue:
         date=date,
         seats=dates.availability_of(ref),
         parties=parties,
-        had_booked=_had_booked(date),
+        had_booked=cancellations.who_had_paid(date) if date.cancelled_at else [],
     )
 
 
@@ -77,11 +76,6 @@ def roster_csv(ref: str) -> ResponseReturnValue:
 def rename(line_id: int) -> ResponseReturnValue:
     desk.rename(orders.line(line_id), forms.read(forms.NameForm).name, who())
     return back("The name is saved.")
-
-
-def _had_booked(date: ClassDate) -> list[Order]:
-    released = notices.orders_on(date, SeatState.RELEASED) if date.cancelled_at else []
-    return [order for order in released if order.paid_at]
 
 
 def _columns(date: ClassDate, parties: list[rosters.Party]) -> lists.Columns:

@@ -30,6 +30,9 @@ def page() -> ResponseReturnValue:
                 )
             if request.form.get("again", "").strip().lower() != email:
                 raise invalid("again", "To erase someone, type the same address here.")
-            flash(f"Erased, from {count(privacy.erase(email, who()), 'order')}.", "done")
+            if erased := privacy.erase(email, who()):
+                flash(f"Erased, from {count(erased, 'order')}.", "done")
+            else:
+                flash("No order has that address. Anything else under it is erased.", "problem")
             return redirect(request.path, 303)
     return forms.page("staff/privacy.html")

@@ -23,7 +23,7 @@ from rules.catalogue_entries import entry_of_product
 from rules.catalogue_file import WEEKDAYS
 from rules.errors import Invalid
 from rules.repeats import ref_of
-from rules.text import Name, count
+from rules.text import Name, count, one_line
 from services.classes import cancellations, moves, notices, waitlist
 from services.sale import orders
 from services.shop import catalogue, dates
@@ -73,7 +73,7 @@ def edit(ref: str) -> ResponseReturnValue:
     }
     with forms.showing_problems(f"products.{date.product.slug}.dates[0]."):
         if forms.is_posted():
-            entry = {"venue": "", "teacher": ""} | forms.filled_in(*saved)
+            entry = {name: one_line(request.form.get(name, "")) for name in saved}
             forms.refuse_if_stale(saved, entry)
             document = _document(shop().products[date.product.slug], dates=[entry | {"ref": ref}])
             catalogue.apply(document, who(), f"Saved the date {ref}")

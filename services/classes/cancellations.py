@@ -1,5 +1,6 @@
 """Cancel a date. A job sees it through, one order at a time, however often the process dies."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -81,6 +82,13 @@ def carry_on(job: Job) -> None:
                 _make_good(
                     _due(order, date, details["as_credit"]), date, details["note"], details["who"]
                 )
+
+
+def who_had_paid(date: ClassDate) -> Sequence[Order]:
+    """When it was cancelled. Those who had left by then were not told, and are not among them."""
+    told = sa.select(Job.order_id).filter_by(kind=JobKind.MAIL_CANCELLED, subject_id=date.id)
+    paid = sa.select(Order).where(Order.id.in_(told), Order.paid_at.is_not(None))
+    return db.session.scalars(paid.order_by(Order.id)).all()
 
 
 def end_credit_bookings(job: Job) -> None:

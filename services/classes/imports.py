@@ -10,16 +10,16 @@ from typing import Any
 import sqlalchemy as sa
 
 from gateways import clock
-from models import Arrival, ClassDate, Line, Order, Payment
+from models import Arrival, ClassDate, Line, Order, Payment, Seat
 from models.database import db, insert_all, transaction
 from models.orders import Channel
 from models.payments import PaymentKind
-from models.states import OrderState, PaymentState
+from models.states import OrderState, PaymentState, SeatState
 from rules.booking_columns import Table
 from rules.bookings import Booking, read_bookings
 from rules.catalogue import STANDARD, Kind
 from rules.errors import Invalid, SoldOut
-from rules.text import count, random_code
+from rules.text import count, folded, random_code
 from services import timeline
 from services.sale import seats
 from services.sale.fulfil import fulfil_imported
@@ -90,7 +90,20 @@ def plan(
         for index, heading in enumerate(table.headings)
         if heading and index not in columns.values()
     ]
-    return Plan(date, table.source, new, sorted(skipped), contents.notes, unused)
+    notes = sorted(contents.notes + _namesakes(date, new))
+    return Plan(date, table.source, new, sorted(skipped), notes, unused)
+
+
+def _namesakes(date: ClassDate, new: list[Booking]) -> list[tuple[int, str]]:
+    """A row whose address was mended after an import looks like a new booking."""
+    seated = sa.select(Order.name).join(Order.lines).join(Line.seats).distinct()
+    seated = seated.where(Seat.date_id == date.id, Seat.state == SeatState.CONFIRMED)
+    names = {folded(name) for name in db.session.scalars(seated) if name}
+    return [
+        (each.row, f"{each.name} has a booking on this date already, and this adds another")
+        for each in new
+        if folded(each.name) in names
+    ]
 
 
 def carry_out(planned: Plan, who: str, progress: Progress = lambda _: None) -> Plan:

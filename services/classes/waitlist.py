@@ -29,7 +29,7 @@ _OFFER_LASTS = timedelta(hours=12)
 def join(
     date: ClassDate, email: str, seats: int, name: str | None = None, country: str | None = None
 ) -> None:
-    """Joining again changes nothing: it neither moves a party up, nor earns a second offer."""
+    """Joining again changes only the size of a party. It earns no second offer."""
     date = quotes.price(Cart([Item(date=date.ref)])).dates[0]
     if seats > date.capacity:
         raise Invalid(f"This date has only {count(date.capacity, 'seat')} in all.")
@@ -45,7 +45,13 @@ def join(
         created_at=clock.now(),
     )
     with transaction():
-        db.session.execute(party.on_conflict_do_nothing(index_elements=["date_id", "email"]))
+        db.session.execute(
+            party.on_conflict_do_update(
+                index_elements=["date_id", "email"],
+                set_={"seats": seats},
+                where=Waiter.state == WaitState.WAITING,
+            )
+        )
 
 
 def of(date: ClassDate) -> Sequence[Waiter]:

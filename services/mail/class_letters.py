@@ -52,9 +52,11 @@ def _cancelled(job: Job) -> Letter | None:
         paragraphs.append(
             "You booked in our earlier system, so we will be in touch about your payment."
         )
-    if any(line.is_valid for line in lines):
-        paragraphs.append("The course's other dates go ahead, and your pass still works for them.")
-    elif any(line.is_valid for line in order.lines):
+    if any(not seat.date.is_off(clock.now()) for line in lines for seat in line.booked_seats):
+        paragraphs.append(
+            "This is about one date of the course. Your pass works for any that are still on."
+        )
+    elif any(line.is_valid and line not in lines for line in order.lines):
         paragraphs.append("The rest of your order stands.")
     return Letter(
         order.email, f"Cancelled: {_named(date)}", list(filter(None, paragraphs)), _link(order)

@@ -119,8 +119,8 @@ def _refund_failed(job: Job) -> Letter | None:
     if not refund.is_owed or refund.payment.frozen_by_dispute:
         return None
     text = (
-        f"Our refund of {show(refund.amount, refund.payment.currency)} could not be paid to your "
-        "bank. We still owe it to you, and will be in touch to get it to you another way."
+        f"Our refund of {show(refund.amount, refund.payment.currency)} did not go through. "
+        "We still owe it to you, and will send it again or be in touch."
     )
     link = ("View your order", orders.url_of(order))
     return Letter(order.email, f"A refund to you failed (order {order.public_id})", [text], link)

@@ -11,7 +11,7 @@ from models import Code, Job, NurtureStep, Order, Subscriber
 from models.database import db, rows_changed, transaction, upsert
 from models.jobs import JobKind
 from models.states import AttemptState, OrderState
-from rules.errors import NotFound, Throttled
+from rules.errors import Invalid, NotFound, Throttled, invalid
 from rules.money import show
 from rules.quote import Discount
 from services import jobs, limits, timeline, tokens
@@ -46,6 +46,8 @@ def ask_at_checkout(email: str, address: str) -> None:
 
 def confirm(token: str) -> None:
     person = _by_token("consent", token)
+    if person.unsubscribed_at:
+        raise Invalid("This address has unsubscribed since, so it gets no more offers.")
     unconfirmed = sa.update(Subscriber).where(
         Subscriber.id == person.id, Subscriber.confirmed_at.is_(None)
     )
@@ -85,6 +87,9 @@ def save_step(row: NurtureStep, discount: Discount, who: str, **values: object) 
         codes.check(discount)
     with transaction():
         catalogue.new_edition()  # the shop asks for addresses only while it has steps
+        twin = sa.select(NurtureStep.id).filter_by(hours=values["hours"], subject=values["subject"])
+        if db.session.scalar(twin.where(NurtureStep.id != row.id)):
+            raise invalid("subject", "There is already a step with this subject and delay.")
         row.percent, row.amount, row.currency = discount.percent, discount.amount, discount.currency
         for name, value in values.items():
             setattr(row, name, value)

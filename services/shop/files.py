@@ -61,6 +61,13 @@ def download(order: Order, file_id: int) -> ProductFile:
 
 def add(product: ProductRow, name: str, content: IO[bytes], who: str) -> None:
     name = one_line(name.replace("\\", "/").rpartition("/")[2])[-150:] or "file"
+    if any(file.name == name for file in of_product(product)):
+        raise invalid(
+            "file", f"There is already a file called {name}. To replace it, remove it first."
+        )
+    if not content.read(1):
+        raise invalid("file", "That file is empty.")
+    content.seek(0)
     stored_as = _store(content, "")
     with transaction():
         db.session.add(

@@ -27,7 +27,10 @@ def with_password(email: str, password: str, address: str, *, field: str = "pass
     # A stranger's address takes as long to refuse as a wrong password does.
     matches = check_password_hash((member and member.password_hash) or _decoy_hash(), password)
     if not member or not matches:
-        raise invalid(field, "That email address and password do not match.")
+        typed = (
+            "That email address and password do" if field == "password" else "That password does"
+        )
+        raise invalid(field, f"{typed} not match.")
     limits.give_back(*tries)
     return member
 

@@ -27,18 +27,19 @@ document.addEventListener("keydown", (event) => {
 const retry = document.getElementById("retry");
 if (retry) setTimeout(() => retry.requestSubmit(), 1000 + Math.random() * 2000);
 
-// What is typed in the cart outlives "Add something else". It stays in this tab, until Pay.
+// What is typed in the cart outlives "Add something else". It stays in this tab until the cart is
+// empty, as it is after a purchase or a sign-out. Ticks are left out: only their reader may set them.
 function typedFields() {
-  const fields = [...document.querySelectorAll("#checkout input:not([type=hidden], #code)")];
+  const fields = [...document.querySelectorAll("#checkout input:not([type=hidden], [type=checkbox], #code)")];
   const nth = (field) => fields.filter(({ name }) => name === field.name).indexOf(field);
-  return fields.map((field) => [`${field.name} ${nth(field)}`, field, field.type === "checkbox" ? "checked" : "value"]);
+  return fields.map((field) => [`${field.name} ${nth(field)}`, field]);
 }
+if (!document.querySelector("#cart-link .count")) sessionStorage.removeItem("cart");
 if (document.getElementById("checkout")) {
   const typed = JSON.parse(sessionStorage.getItem("cart") ?? "{}");
-  for (const [key, field, property] of typedFields()) field[property] = typed[key] ?? field[property];
-  document.addEventListener("input", () => {
-    const now = typedFields().map(([key, field, property]) => [key, field[property]]);
+  for (const [key, field] of typedFields()) field.value ||= typed[key] ?? "";
+  addEventListener("pagehide", () => {
+    const now = typedFields().map(([key, field]) => [key, field.value]);
     sessionStorage.setItem("cart", JSON.stringify(Object.fromEntries(now)));
   });
-  document.addEventListener("submit", ({ target }) => target.id === "checkout" && sessionStorage.removeItem("cart"));
 }

@@ -64,6 +64,7 @@ def test_a_pack_is_refused_then_bought_and_two_seats_get_a_pass_each(tabs):
     for each in passes.all():
         scanned = zxingcpp.read_barcode(Image.open(BytesIO(each.locator("img").screenshot())))
         assert scanned.text == each.locator("code").inner_text()
+    assert page.evaluate("sessionStorage.cart") is None
     page.get_by_role("link", name="Mail sent").click()
     page.locator("#mail li", has_text="seats@example.com").get_by_role("link").click()
     expect(page.get_by_role("img")).to_have_count(2)

@@ -52,7 +52,14 @@ def test_codes_are_issued_and_revoked(tabs, demo):
     page.get_by_label("Percent off").fill("25")
     page.get_by_label("Code", exact=False).first.fill("browser")
     inspect(page, "staff-code-form")
-    press(page, "Issue")
+    sent = page.get_by_role("button", name="Issue").evaluate("""button => {
+        const sent = [];
+        addEventListener("submit", (event) => sent.push(!event.defaultPrevented));
+        button.click();
+        button.click();
+        return sent;
+    }""")
+    assert sent == [True, False]
     page.once("dialog", lambda dialog: dialog.accept())
     page.locator("tr", has_text="BROWSER").get_by_role("button").click()
     expect(page.get_by_role("status")).to_have_text("BROWSER is revoked.")

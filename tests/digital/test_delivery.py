@@ -194,3 +194,14 @@ def test_a_person_is_exported_and_then_erased_from_every_table_but_the_money_sta
         4050,
         404,
     )
+
+
+def test_an_empty_file_or_a_second_of_one_name_is_refused(world):
+    owner, url = world.staff(), "/staff/catalogue/products/verbal-pack/files"
+
+    def upload(content):
+        return owner.fill_in(url, "form:has([name=file]) button", file=(BytesIO(content), "a.txt"))
+
+    assert "is empty" in upload(b"").text
+    assert ["already a file" in upload(b"one").text for _ in range(2)] == [False, True]
+    assert world.sql("SELECT name, size FROM files") == [("a.txt", 3)]

@@ -120,3 +120,9 @@ def test_a_step_left_open_cannot_undo_a_later_edit(world, owner):
         assert "is saved" in owner.press(form, "main .primary", percent="15 %").text
     assert owner.press(form, "main .primary", subject="Other").status == 422
     assert world.sql("SELECT subject FROM nurture_steps WHERE percent = 15") == [("A tenth off",)]
+
+
+def test_a_new_step_sent_twice_is_one_step(world, owner):
+    form = owner.get("/staff/nurture/steps/new")
+    typed = {"hours": "5", "subject": "Again", "message": "Hello"}
+    assert [owner.press(form, "main .primary", **typed).status for _ in range(2)] == [200, 422]

@@ -258,3 +258,9 @@ def test_in_the_dashboard_any_file_comes_in_by_choosing_its_columns(world):
     world.work()
     assert "Imported 2 bookings" in staff.get(unclear.url).text
     assert (counts(world), world.sql("SELECT content FROM uploads")) == ((3, 1, 0), [(None,)])
+
+
+def test_a_row_whose_address_was_mended_is_flagged_before_it_comes_in_again(world):
+    bring_in(world, "Name,Email\nAda,ada@\nBo,bo@example.com\n")
+    again = bring_in(world, "Name,Email\nAda,ada@example.com\nBo,bo@example.com\nCy,\n")
+    assert again.notes == [(2, "Ada has a booking on this date already, and this adds another")]

@@ -95,7 +95,7 @@ def test_what_a_library_puts_in_a_message_is_hidden(message):
     )
 
 
-def test_going_live_ends_test_orders_but_not_cash_ones(world):
+def test_going_live_ends_test_orders_but_not_cash_ones(world, caplog):
     paid, held, staff = world.buy(seats(), PACK), world.api.checkout(seats()), world.staff()
     staff.fill_in("/staff/orders/new", item="date:wheel-march", name="Real", payment="cash")
     start_with(world, "sk_live_x")
@@ -112,7 +112,7 @@ def test_going_live_ends_test_orders_but_not_cash_ones(world):
     session = world.stripe.session(held["checkout_url"])["id"]
     world.visitor().get(f"/checkout/card-check?session_id={session}")
     world.wait(DAY)
-    # A live key can never read a test page, so the sweep must not go on trying.
+    assert "Stripe answered" not in caplog.text  # as it would to a live key asking for a test page
     assert world.sql("SELECT id FROM attempts WHERE next_check_at IS NOT NULL") == []
 
 

@@ -171,7 +171,7 @@ def test_a_cancelled_date_of_a_course_refunds_its_share_and_the_pass_lives_on(wo
         "admitted",
     )
     world.work()
-    assert "The course's other dates go ahead" in text_of(world.mail.messages[-1])
+    assert "Your pass works for any that are still on" in text_of(world.mail.messages[-1])
     assert world.api.refund(order).json["refunded"] == 10000
 
 

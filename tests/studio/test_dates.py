@@ -153,7 +153,7 @@ def test_a_link_asks_for_its_waiver_before_it_can_be_paid(world):
     assert visitor.press(page, "[name=method]", **{ask: "Nuts"}).value(ask) == "Nuts"
     world.stripe.pay(visitor.fill_in(link["url"], "[name=method]", **{accept: "on"}).location)
     world.finish()
-    assert visitor.get(link["url"]).value(ask) == "Nuts"
+    assert visitor.press(page, "[name=method]").value(ask) == "Nuts"  # from a tab left open
     assert visitor.act(link["url"], "/answers", **{ask: "Clay"}).value(ask) == "Clay"
 
 

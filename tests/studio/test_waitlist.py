@@ -38,6 +38,15 @@ def test_a_freed_seat_goes_to_the_first_party_that_fits_before_the_public(world)
     assert (offered(world), world.api.seats(FIRST)["held"]) == (["ann"], 1)
 
 
+def test_a_party_that_joins_again_with_fewer_keeps_its_place(world):
+    order = world.buy(drop_in(2))
+    for party in (("ann", 2), ("bob", 1), ("ann", 1)):
+        wait_for(world, *party)
+    free_one_seat(world, order)
+    world.work()
+    assert offered(world) == ["ann"]
+
+
 def test_a_seat_that_fits_nobody_waiting_is_on_sale(world):
     order = world.buy(drop_in(2))
     wait_for(world, "pair", 2)

@@ -3,8 +3,9 @@
 from datetime import UTC, datetime
 
 from tests.support.clients import PACK
+from tests.support.mailbox import text_of
 from tests.support.stripe_side import INDIA_DECLINED
-from tests.support.studio import FIRST, SECOND, drop_in
+from tests.support.studio import COURSE, FIRST, SECOND, drop_in
 from tests.support.world import MINUTE
 
 CANCELLED = "Evening drop-in on Tue 19 March 2030, 18:00 GMT is cancelled."
@@ -14,6 +15,7 @@ def test_a_cancelled_date_is_called_that_on_every_page(world):
     pack = world.buy({"product": "three-pack"})
     wallet = world.visitor().get(pack["url"]).text_of(".wallet")
     by_credit = world.api.checkout(drop_in(), code=wallet, name="Cleo")
+    world.api.refund(world.buy(drop_in(), name="Gone"))
     unpaid = world.api.link(drop_in(), name="Una")
     world.api.post(f"/dates/{FIRST}/cancel")
 
@@ -25,6 +27,15 @@ def test_a_cancelled_date_is_called_that_on_every_page(world):
     assert ("is cancelled" in door.text_of("#which-day"), "Walk-in" in door.text) == (True, False)
     assert [row.split()[0] for row in roster.all("#had-booked li")] == ["Cleo"]
     assert "New booking" not in roster.text
+
+
+def test_a_courses_last_date_is_cancelled_with_no_promise_of_more(world):
+    world.buy({"product": "beginners"})
+    world.set_clock(datetime(2030, 4, 1, tzinfo=UTC))
+    world.api.post(f"/dates/{COURSE[2]}/cancel")
+    world.work()
+    text = text_of(world.mail.messages[-1])
+    assert ("is cancelled" in text, "still on" in text, "stands" in text) == (True, False, False)
 
 
 def test_the_door_warns_of_a_class_that_is_not_today(world):
