@@ -78,7 +78,8 @@ def change() -> ResponseReturnValue:
 def show(
     cart: CartCookie, form: CheckoutForm, refusal: ShopError | None = None
 ) -> ResponseReturnValue:
-    own = checkout.own_order(visitor.known_browser(), cart.order)
+    browser = visitor.known_browser()
+    own = checkout.own_order(browser, cart.order)
     left = _seats_left(own) if cart.seats else {}
     _drop_what_is_off_sale(cart, left)
     priced = None
@@ -97,9 +98,7 @@ def show(
         quote=priced and priced.quote,
         dates=dates.find_all(cart.seats),
         own=own,
-        owned=accounts.owned(visitor.signed_in_email(), visitor.known_browser())
-        if cart.products
-        else [],
+        owned=accounts.owned(visitor.signed_in_email(), browser) if cart.products else [],
         left=left,
         advice=explanations.after_decline(own),
         refusal="" if isinstance(refusal, CodeUnavailable) and form.errors else str(refusal or ""),
@@ -111,15 +110,11 @@ def show(
 
 def _seats_left(own: Order | None) -> dict[str, int]:
     """For each date that can be booked, counting the seats that this buyer already holds."""
-    held = (
-        Counter(seat.date.ref for seat in own.seats if seat.state is SeatState.HELD)
-        if own
-        else Counter()
-    )
+    own_seats = own.seats if own else []
+    held = Counter(seat.date.ref for seat in own_seats if seat.state is SeatState.HELD)
+    on_sale = {product.slug for product in shop().on_sale}
     return {
-        date.ref: date.left + held[date.ref]
-        for date in dates.upcoming()
-        if shop().products[date.product].on_sale
+        date.ref: date.left + held[date.ref] for date in dates.upcoming() if date.product in on_sale
     }
 
 

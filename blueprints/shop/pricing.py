@@ -46,7 +46,8 @@ def _for_anyone(upcoming: list[dates.Availability]) -> str:
     """The page as last rendered for such a visitor, unless anything on it has changed since."""
     chosen = visitor.chosen_region() if visitor.chosen_region() in shop().choosable else None
     regions = visitor.browsing_region(shop()).slug, visitor.home_region(shop()).slug
-    kind, rendered = (*regions, chosen, visitor.opted_out()), context().pricing_pages
+    kind = (*regions, chosen, visitor.opted_out(), chosen and visitor.unchecked_prices(shop()))
+    rendered = context().pricing_pages
     catalogue, seats, html = rendered.get(kind, (None, None, ""))
     if catalogue is not shop() or seats != upcoming:
         g.csrf_token = _TOKEN_GOES_HERE  # where Flask-WTF keeps a request's token

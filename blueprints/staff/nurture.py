@@ -49,10 +49,8 @@ def edit(step_id: int | None = None) -> ResponseReturnValue:
     with forms.showing_problems():
         if forms.is_posted():
             form = forms.read(StepForm)
-            discount, values = (
-                form.discount(),
-                form.model_dump(exclude=set(DiscountForm.model_fields)),
-            )
+            discount = form.discount()
+            values = form.model_dump(exclude=set(DiscountForm.model_fields))
             forms.refuse_if_stale(saved, {name: (vars(discount) | values)[name] for name in saved})
             nurture.save_step(step, discount, who(), **values)
             flash("The step is saved.", "done")

@@ -66,18 +66,14 @@ def _returned(job: Job) -> Letter | None:
         return None
     paragraphs = [explanations.why(reason, order), explanations.money_returned(payment)]
     if reason is Reason.CARD_COUNTRY:
-        local = "".join(f" or {method_label(each)}" for each in order.methods if each != CARD)
+        local = "".join(f"{method_label(each)} or " for each in order.methods if each != CARD)
         paragraphs.append(
-            f"You can pay with a card issued in {any_of(order.card_countries)}{local}, or with any "
+            f"You can pay with {local}a card issued in {any_of(order.card_countries)}, or with any "
             "card at the full price."
         )
     paragraphs.append(_what_was_ordered(order))
-    subjects = {
-        Reason.CARD_COUNTRY: "We could not accept your card",
-        Reason.SOLD_OUT: "Sorry, a class is cancelled"
-        if order.cancelled_dates
-        else "Sorry, sold out",
-    }
+    gone = "Sorry, a class is cancelled" if order.cancelled_dates else "Sorry, sold out"
+    subjects = {Reason.CARD_COUNTRY: "We could not accept your card", Reason.SOLD_OUT: gone}
     subject = subjects.get(reason, "We have not kept a payment")
     return Letter(order.email, f"{subject} (order {order.public_id})", paragraphs, _way_on(order))
 

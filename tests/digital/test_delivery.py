@@ -128,6 +128,12 @@ def test_a_region_is_picked_by_hand_only_where_allowed_and_its_card_is_always_ch
     document["products"]["verbal-pack"]["prices"] = {"india": 1200}
     world.load(document)
     assert (pick(visitor, "euro"), pick(visitor, "india")) == ("$22", "₹630")
+    in_britain = world.visitor("GB")
+    pick(in_britain, "india")
+    assert [each.get("/pricing").text_of(".choice button") for each in (visitor, in_britain)] == [
+        "Use prices for Higher",
+        "Use standard prices",
+    ]
     page = visitor.get(world.stripe.pay(visitor.check_out(visitor.add("verbal-pack")).location, US))
     assert (page.text_of("#numerical-pack .price"), world.stripe.takings()) == ("$22", 0)
     assert ("Prices for Higher." in page.text, "tandard prices" in page.text) == (True, False)

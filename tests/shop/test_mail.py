@@ -71,7 +71,7 @@ def test_a_refusal_says_what_was_ordered_and_which_card_would_do(world):
     world.buy(PACK, country="IN", card=US)
     world.wait(MINUTE)
     [text] = map(text_of, world.mail.messages)
-    assert "You can pay with a card issued in India" in text
+    assert "You can pay with UPI or a card issued in India" in text
     assert "1 × Numerical reasoning pack" in text
 
 
