@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from models.base import Base
-from rules.catalogue import Kind
+from rules.catalogue import Catalogue, Kind
 
 
 class Shop(Base):
@@ -103,6 +103,9 @@ class ClassDate(Base):
     def particulars(self) -> str:
         teacher = self.teacher or self.product.teacher
         return ", ".join(filter(None, [self.where, teacher and f"with {teacher}"]))
+
+    def when_and_where(self, shop: Catalogue) -> str:
+        return " · ".join(filter(None, [shop.when(self.starts_at), self.particulars]))
 
     def is_off(self, now: datetime) -> bool:
         return self.cancelled_at is not None or self.ends_at <= now

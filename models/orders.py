@@ -116,7 +116,7 @@ class Order(Base):
         return list(dict.fromkeys(seat.date for seat in self.seats if seat.date.cancelled_at))
 
     @property
-    def items(self) -> list["LikeLines"]:
+    def items(self) -> list[LikeLines]:
         alike = Counter((line.title, line.amount) for line in self.lines)
         return [LikeLines(title, each, number) for (title, each), number in alike.items()]
 

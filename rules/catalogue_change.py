@@ -268,8 +268,7 @@ class _Planner:
                     self._refuse(
                         f"regions.{slug}.currency",
                         "to change it, a catalogue file must also restate "
-                        f"products.{product.slug}, which "
-                        "has a price in it",
+                        f"products.{product.slug}, which has a price in it",
                     )
 
     def _check_prices(self, catalogue: Catalogue) -> None:

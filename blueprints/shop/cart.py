@@ -1,7 +1,6 @@
 """The cart page, and changes to the cart."""
 
 from collections import Counter
-from collections.abc import Collection
 from contextlib import suppress
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
@@ -80,8 +79,9 @@ def show(
 ) -> ResponseReturnValue:
     browser = visitor.known_browser()
     own = checkout.own_order(browser, cart.order)
-    left = _seats_left(own) if cart.seats else {}
-    _drop_what_is_off_sale(cart, left)
+    on_sale = {product.slug for product in shop().on_sale}
+    left = _seats_left(on_sale, own) if cart.seats else {}
+    _drop_what_is_off_sale(cart, on_sale, set(left))
     priced = None
     if cart.size:
         try:
@@ -108,19 +108,17 @@ def show(
     return page, STATUSES[refusal.name] if refusal else 200
 
 
-def _seats_left(own: Order | None) -> dict[str, int]:
+def _seats_left(on_sale: set[str], own: Order | None) -> dict[str, int]:
     """For each date that can be booked, counting the seats that this buyer already holds."""
     own_seats = own.seats if own else []
     held = Counter(seat.date.ref for seat in own_seats if seat.state is SeatState.HELD)
-    on_sale = {product.slug for product in shop().on_sale}
     return {
         date.ref: date.left + held[date.ref] for date in dates.upcoming() if date.product in on_sale
     }
 
 
-def _drop_what_is_off_sale(cart: CartCookie, bookable: Collection[str]) -> None:
-    on_sale = {product.slug for product in shop().on_sale}
-    if not on_sale.issuperset(cart.products) or not set(bookable).issuperset(cart.seats):
+def _drop_what_is_off_sale(cart: CartCookie, on_sale: set[str], bookable: set[str]) -> None:
+    if not on_sale.issuperset(cart.products) or not bookable.issuperset(cart.seats):
         cart.products = [slug for slug in cart.products if slug in on_sale]
         cart.seats = {ref: seats for ref, seats in cart.seats.items() if ref in bookable}
         cart.save()

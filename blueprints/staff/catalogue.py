@@ -1,7 +1,7 @@
 """Edit the shop, its products and its regions. Each form becomes a piece of a catalogue file."""
 
 import re
-from collections.abc import Callable, Container
+from collections.abc import Container
 from itertools import count
 from typing import Any
 from zoneinfo import available_timezones
@@ -45,9 +45,7 @@ def edit_shop() -> ResponseReturnValue:
     entry = forms.filled_in("name", "currency", "timezone") | _methods() | _texts("seller")
     entry |= {"cancel_hours": None} | forms.filled_in("cancel_hours", "cancel_gives")
     saved = entry_of_shop(current) if current else {}
-    return _edit(
-        "shop", "shop.", {"shop": entry}, saved, entry_of_shop, zones=sorted(available_timezones())
-    )
+    return _edit("shop", None, entry, saved, zones=sorted(available_timezones()))
 
 
 @blueprint.route("/products/new", methods=["GET", "POST"])
@@ -77,15 +75,7 @@ def edit_product(slug: str | None = None) -> ResponseReturnValue:
         "on_sale": "on_sale" in request.form,
         "prices": {name.removeprefix("prices."): price for name, price in fixed.items()},
     }
-    key = slug or _new_slug(shop().products, "product")
-    return _edit(
-        "product",
-        f"products.{key}.",
-        {"products": {key: entry}},
-        saved,
-        lambda after: entry_of_product(after, after.products[key]),
-        slug=key,
-    )
+    return _edit("product", slug or _new_slug(shop().products, "product"), entry, saved)
 
 
 @blueprint.route("/regions/new", methods=["GET", "POST"])
@@ -98,39 +88,38 @@ def edit_region(slug: str | None = None) -> ResponseReturnValue:
     entry["can_be_chosen"] = "can_be_chosen" in request.form
     entry["countries"] = re.findall(r"[^\s,;]+", request.form.get("countries", ""))
     key = slug or _new_slug({*shop().regions, "standard"}, "region")
-    return _edit(
-        "region",
-        f"regions.{key}.",
-        {"regions": {key: entry}},
-        saved,
-        lambda after: entry_of_region(after, after.regions[key]),
-        slug=key,
-    )
+    return _edit("region", key, entry, saved)
 
 
 def _edit(
-    what: str,
-    prefix: str,
-    document: dict[str, Any],
-    saved: dict[str, Any],
-    entry_in: Callable[[Catalogue], dict[str, Any]],
-    **values: Any,
+    what: str, slug: str | None, entry: dict[str, Any], saved: dict[str, Any], **values: Any
 ) -> ResponseReturnValue:
-    """An HTMX request asks only for the preview, and saves nothing."""
+    """Only the shop has no slug. An HTMX request asks only for the preview, and saves nothing."""
+    place = f"{what}s.{slug}" if slug else what
+    document = {f"{what}s": {slug: entry}} if slug else {what: entry}
     preview = None if forms.is_posted() else shop_if_any()
-    with forms.showing_problems(prefix):
+    with forms.showing_problems(f"{place}."):
         if forms.is_posted() and htmx_request.htmx:
             preview = plan(document, shop_if_any()).catalogue
         elif forms.is_posted():
-            forms.refuse_if_stale(saved, entry_in(plan(document, shop_if_any()).catalogue))
-            catalogue.apply(document, who(), f"Saved {prefix.rstrip('.')}")
+            after = plan(document, shop_if_any()).catalogue
+            forms.refuse_if_stale(saved, _entry_in(after, what, slug))
+            catalogue.apply(document, who(), f"Saved {place}")
             flash(f"The {what} is saved.", "done")
             return redirect(url_for(".page"), 303)
     choices = {"currencies": sorted(CURRENCIES), "methods": LOCAL_METHODS}
     text, status = forms.page(
-        f"staff/catalogue/{what}.html", saved=saved, preview=preview, **choices, **values
+        f"staff/catalogue/{what}.html", saved=saved, slug=slug, preview=preview, **choices, **values
     )
     return text, 200 if htmx_request.htmx else status
+
+
+def _entry_in(shop: Catalogue, what: str, slug: str | None) -> dict[str, Any]:
+    if slug is None:
+        return entry_of_shop(shop)
+    if what == "product":
+        return entry_of_product(shop, shop.products[slug])
+    return entry_of_region(shop, shop.regions[slug])
 
 
 def _texts(*names: str) -> dict[str, Any]:

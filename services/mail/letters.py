@@ -8,7 +8,6 @@ from models.jobs import JobKind
 from models.orders import Happening
 from models.states import JobState, OrderState, advance
 from rules.countries import any_of
-from rules.methods import CARD, method_label
 from rules.money import show
 from rules.text import count
 from rules.verdict import Reason
@@ -66,11 +65,9 @@ def _returned(job: Job) -> Letter | None:
         return None
     paragraphs = [explanations.why(reason, order), explanations.money_returned(payment)]
     if reason is Reason.CARD_COUNTRY:
-        local = "".join(f"{method_label(each)} or " for each in order.methods if each != CARD)
-        paragraphs.append(
-            f"You can pay with {local}a card issued in {any_of(order.card_countries)}, or with any "
-            "card at the full price."
-        )
+        card = f"a card issued in {any_of(order.card_countries)}"
+        ways = " or ".join([*explanations.local_methods(order), card])
+        paragraphs.append(f"You can pay with {ways}, or with any card at the full price.")
     paragraphs.append(_what_was_ordered(order))
     gone = "Sorry, a class is cancelled" if order.cancelled_dates else "Sorry, sold out"
     subjects = {Reason.CARD_COUNTRY: "We could not accept your card", Reason.SOLD_OUT: gone}

@@ -11,7 +11,7 @@ _WHY = {
     Reason.EXPIRED: "The time to pay ran out.",
     Reason.REPLACED: "A newer checkout took the place of this one.",
     Reason.WITHDRAWN: "This order was withdrawn before it was paid.",
-    Reason.SOLD_OUT: ("By the time your payment came, a date in this order was sold out or over."),
+    Reason.SOLD_OUT: "By the time your payment came, a date in this order was sold out or over.",
     Reason.AMOUNT_MISMATCH: "The amount paid was not the total of this order.",
     Reason.PAYMENT_FAILED: "The payment did not go through.",
     Reason.TOTAL_TOO_SMALL: "The total was less than the smallest payment that Stripe takes.",
@@ -60,10 +60,14 @@ def money_returned(payment: Payment) -> str:
     )
 
 
+def local_methods(order: Order) -> list[str]:
+    return [method_label(method) for method in order.methods if method != CARD]
+
+
 def after_decline(order: Order | None) -> str | None:
     if not (order and order.state in UNPAID and order.declines):
         return None
-    local = " or ".join(method_label(method) for method in order.methods if method != CARD)
+    local = " or ".join(local_methods(order))
     other_way = f"pay with {local}" if local else "try another card"
     if order.declines[-1].code == "insufficient_funds":
         return f"Your bank declined the payment for lack of funds. You could {other_way}."

@@ -27,10 +27,9 @@ def with_password(email: str, password: str, address: str, *, field: str = "pass
     # A stranger's address takes as long to refuse as a wrong password does.
     matches = check_password_hash((member and member.password_hash) or _decoy_hash(), password)
     if not member or not matches:
-        typed = (
-            "That email address and password do" if field == "password" else "That password does"
-        )
-        raise invalid(field, f"{typed} not match.")
+        if field == "password":
+            raise invalid(field, "That email address and password do not match.")
+        raise invalid(field, "That password does not match.")
     limits.give_back(*tries)
     return member
 
@@ -52,6 +51,7 @@ def with_code(member: Member, code: str) -> None:
 
 def start(member: Member) -> SignIn:
     """For a member who has just proved who they are. A password changed meanwhile undoes that."""
+    # Still as it was read for the proof, since the transactions in between do not reread it.
     proved_under = member.link_key
     with transaction():
         as_proved = sa.select(Member.id).where(Member.link_key == proved_under).with_for_update()
