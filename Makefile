@@ -34,7 +34,7 @@ format: .venv/dev
 	touch $@
 
 static/vendor: package-lock.json static/copy-vendor.mjs
-	npm ci --ignore-scripts=false
+	npm ci --ignore-scripts=false --include=dev
 
 # 10,000 random histories: 500 for each of twenty seeds. DATABASE=postgresql takes twice as long.
 histories: .venv/dev

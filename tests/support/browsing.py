@@ -7,6 +7,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support.clients import BROWSER
+from tests.support.fonts import pin_fonts
 
 CHROMIUM_FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
@@ -15,6 +16,7 @@ CHROMIUM_FLAGS = [
     "--disable-component-update",
     "--disable-quic",
     "--disable-gpu",
+    "--font-render-hinting=none",  # the machine's hinting would change the width of text
 ]
 PHONE, DESKTOP = {"width": 375, "height": 740}, {"width": 1280, "height": 800}
 # A browser logs these answers as errors, though they are the shop saying no on purpose.
@@ -67,6 +69,7 @@ def inspect(page, name):
     With SCREENSHOTS set to a folder, each view is also saved there.
     """
     page.wait_for_load_state()
+    pin_fonts(page)
     was = page.viewport_size
     for size, scheme in ((PHONE, "dark"), (DESKTOP, "light")):
         page.set_viewport_size(size)
