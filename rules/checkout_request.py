@@ -71,6 +71,7 @@ def session_body(attempt_id: int, terms: Terms, bucket: int) -> dict[str, Any]:
         "metadata": metadata,
         "payment_intent_data": {"description": f"Order {terms['order']}", "metadata": metadata},
         # Each of these would let Stripe charge a total, or open a page, that we never agreed to.
+        "managed_payments": {"enabled": False},
         "adaptive_pricing": {"enabled": False},
         "allow_promotion_codes": False,
         "after_expiration": {"recovery": {"enabled": False}},

@@ -11,6 +11,7 @@ import stripe
 
 from sandbox import shapes
 from sandbox.errors import ApiError
+from sandbox.methods import METHODS
 from sandbox.shapes import Json
 
 _DEEPEST_EXPANSION = 4
@@ -20,9 +21,9 @@ _DEEPEST_EXPANSION = 4
 class Switches:
     """The account's settings, and both sides of what Stripe leaves unsaid."""
 
-    methods: list[str] = field(
-        default_factory=lambda: ["card", "link", "upi", "pix", "blik", "ideal", "sepa_debit"]
-    )
+    methods: list[str] = field(default_factory=lambda: list(METHODS))
+    # As on many new accounts: a session has it unless it says otherwise.
+    managed_payments: bool = True
     session_turns_paid_on_capture: bool = True
     approval_outlives_page: bool = False
     # A session none of whose allowed methods is on: refused, or made with the account's others.

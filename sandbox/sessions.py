@@ -24,6 +24,9 @@ _ECHOED = (
 def create(account: Account, params: Json, page_base: str) -> Json:
     _check_limits(params)
     currency, total = _total(params)
+    managed = params.get("managed_payments", {}).get("enabled", account.switches.managed_payments)
+    if managed:
+        _require_tax_codes(params)
     expires_at = params.get("expires_at", account.now() + _LONGEST_LIFE)
     if not _SHORTEST_LIFE <= expires_at - account.now() <= _LONGEST_LIFE:
         raise BadParameter("expires_at", "expires_at must be from 30 minutes to 24 hours from now.")
@@ -42,7 +45,8 @@ def create(account: Account, params: Json, page_base: str) -> Json:
         expires_at=expires_at,
         metadata=params.get("metadata", {}),
         adaptive_pricing=params.get("adaptive_pricing", {"enabled": True}),
-        automatic_tax=blank(stripe.checkout.Session.AutomaticTax, enabled=False)
+        managed_payments={"enabled": managed},
+        automatic_tax=blank(stripe.checkout.Session.AutomaticTax, enabled=managed)
         | params.get("automatic_tax", {}),
         custom_fields=[],
         custom_text=blank(stripe.checkout.Session.CustomText, **params.get("custom_text", {})),
@@ -105,6 +109,14 @@ def _check_limits(params: Json) -> None:
         raise BadParameter("invoice_creation", "An invoice cannot go with manual capture.")
     check_metadata(params.get("metadata", {}))
     check_metadata(params.get("payment_intent_data", {}).get("metadata", {}))
+
+
+def _require_tax_codes(params: Json) -> None:
+    for index, line in enumerate(params["line_items"]):
+        if "tax_code" not in line["price_data"]["product_data"]:
+            raise BadParameter(
+                f"line_items[{index}]", "With Managed Payments, a product needs a tax code."
+            )
 
 
 def check_metadata(metadata: dict[str, str]) -> None:

@@ -32,7 +32,8 @@ def api(sandbox, side):
 
 
 def create(api, key=None, **params):
-    body = {"mode": "payment", "success_url": "https://shop.example/", **line(), **params}
+    body = {"mode": "payment", "success_url": "https://shop.example/", **line()}
+    body |= {"managed_payments": {"enabled": False}, **params}
     return api.checkout.sessions.create(body, {"idempotency_key": key} if key else {})
 
 
@@ -211,3 +212,12 @@ def test_the_controls_drop_repeat_and_redeliver_signed_events(api, side, sandbox
     first = requests.get(f"{sandbox.url}/controls/events").json()[0]
     requests.post(f"{sandbox.url}/controls/events/{first['id']}/deliver?new_id")
     assert received == [doubled, doubled, delayed, dropped]
+
+
+def test_managed_payments_is_on_unless_a_session_says_otherwise(api, side):
+    with pytest.raises(stripe.InvalidRequestError, match="needs a tax code"):
+        create(api, managed_payments=None)
+    coded = line(product_data={"name": "Pack", "tax_code": "txcd_10000000"})
+    session = create(api, managed_payments=None, **coded)
+    side.pay(session.url)
+    assert (session.managed_payments.enabled, side.takings()) == (True, 1800)

@@ -125,6 +125,10 @@ def test_each_kind_of_attempt_has_its_methods_capture_and_return(
     assert (sent.get("wallet_options"), sent["success_url"]) == (link, success_url)
     assert sent["adaptive_pricing"] == sent["after_expiration"]["recovery"] == {"enabled": False}
     assert sent["allow_promotion_codes"] is False
+    assert (world.stripe.switches.managed_payments, sent["managed_payments"]) == (
+        True,
+        {"enabled": False},
+    )
     assert sent["metadata"] == sent["payment_intent_data"]["metadata"]
     assert (sent["metadata"]["holdfirst_order"], sent["metadata"]["price_region"]) == (
         order["id"],
