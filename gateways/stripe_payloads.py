@@ -48,6 +48,7 @@ def intent_from(intent: Json) -> Intent:
         refunded=_at(charge, "amount_refunded") or 0,
         disputed=bool(_at(charge, "disputed")),
         decline=_decline_from(intent),
+        next_step_url=_next_step_url(intent),
     )
 
 
@@ -84,6 +85,14 @@ def event_from(event: Json) -> Event:
 
 def shop_of(subject: Json) -> str | None:
     return _text(subject, "metadata", SHOP_KEY)
+
+
+def _next_step_url(intent: Json) -> str | None:
+    step = _at(intent, "next_action", _text(intent, "next_action", "type") or "")
+    urls = (
+        _text(step, f"hosted_{page}_url") for page in ("voucher", "verification", "instructions")
+    )
+    return next(filter(None, urls), None)
 
 
 def _decline_from(intent: Json) -> DeclineFact | None:

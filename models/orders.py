@@ -133,6 +133,11 @@ class Order(Base):
         return any(attempt.state is AttemptState.PROCESSING for attempt in self.attempts)
 
     @property
+    def next_step_url(self) -> str | None:
+        attempt = self.live_attempt
+        return attempt.next_step_url if attempt else None
+
+    @property
     def checkout_url(self) -> str | None:
         attempt = self.live_attempt
         return attempt.url if attempt and attempt.state is AttemptState.OPEN else None

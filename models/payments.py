@@ -35,6 +35,8 @@ class Attempt(Base):
     session_id: Mapped[str | None] = mapped_column(unique=True)
     intent_id: Mapped[str | None] = mapped_column(unique=True)
     url: Mapped[str | None]
+    # While the buyer has a voucher to pay, or a bank account to verify.
+    next_step_url: Mapped[str | None]
     created_at: Mapped[datetime]
 
     # When Stripe was last read, money could still come through this page.

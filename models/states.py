@@ -51,7 +51,7 @@ class AttemptState(StrEnum):
     CREATING = "creating"  # Stripe has been asked for the page, and nobody has seen it
     OPEN = "open"
     CLOSING = "closing"  # we no longer want the page, but Stripe has yet to expire it
-    PROCESSING = "processing"  # a bank debit is on its way
+    PROCESSING = "processing"  # a bank debit is on its way, or a voucher has yet to be paid
     DECIDED = "decided"  # paid, and the payment has its verdict
     CLOSED = "closed"
 

@@ -11,7 +11,7 @@ from typing import Any, TypedDict
 from urllib.parse import urlencode
 
 from rules.countries import any_of
-from rules.methods import CARD
+from rules.methods import CARD, LOCAL_METHODS, NO_REFUNDS
 
 _HOUR = 3600
 # Stripe accepts 30 minutes to 24 hours. This is inside that whenever in the hour it is sent.
@@ -80,13 +80,16 @@ def session_body(attempt_id: int, terms: Terms, bucket: int) -> dict[str, Any]:
         body["automatic_tax"] = {"enabled": True}
         for line in body["line_items"]:  # inclusive, so that the total stays the one shown
             line["price_data"]["tax_behavior"] = "inclusive"
+    if terms["currency"] == LOCAL_METHODS["pix"].currency:
+        # Or the buyer's bank adds Brazil's IOF tax to the total that we showed.
+        body["payment_method_options"] = {"pix": {"amount_includes_iof": "always"}}
     if terms["method"] != CARD:
         body["allowed_payment_method_types"] = [terms["method"]]
     elif terms["card_countries"] or terms["has_seats"]:
         body["payment_intent_data"]["capture_method"] = "manual"
         body |= _card_check(terms["card_countries"])
     else:
-        return body
+        return body | {"excluded_payment_method_types": list(NO_REFUNDS)}
     return body | {"success_url": terms["card_check_url"] + "?session_id={CHECKOUT_SESSION_ID}"}
 
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from rules.money import LARGEST_AMOUNT
-
 CARD = "card"
+# Any sale may have to be sent back, and Stripe has no refunds for these.
+NO_REFUNDS = ("boleto", "oxxo")
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class LocalMethod:
     country: str
     currency: str
     least: int = 1
-    most: int = LARGEST_AMOUNT
+    most: int = 99_999_999  # Stripe gives a card more digits than other methods
 
     def takes(self, total: int, currency: str) -> bool:
         return currency == self.currency and self.least <= total <= self.most

@@ -33,6 +33,8 @@ class Intent:
     refunded: int = 0
     disputed: bool = False
     decline: DeclineFact | None = None
+    # Stripe's page with a voucher to pay, or with another step that is left to the buyer.
+    next_step_url: str | None = None
 
     @property
     def authorised(self) -> bool:

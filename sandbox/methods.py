@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+_CARD_DIGITS, _OTHER_DIGITS = 12, 8
+_MORE_DIGITS = {"idr": 12, "cop": 10, "inr": 9}
+
 
 @dataclass(frozen=True)
 class Method:
@@ -9,8 +12,10 @@ class Method:
     currency: str | None = None
     can_be_authorised: bool = False
     delayed: bool = False
+    voucher_days: int = 0  # how long the buyer has to pay it, at a till or a bank
+    refundable: bool = True
     least: int = 0
-    most: int = 99_999_999
+    most: int | None = None
 
 
 METHODS = {
@@ -21,7 +26,15 @@ METHODS = {
     "blik": Method("BLIK", "pln"),
     "ideal": Method("iDEAL", "eur"),
     "sepa_debit": Method("SEPA Direct Debit", "eur", delayed=True),
+    "multibanco": Method("Multibanco", "eur", voucher_days=7),
+    "oxxo": Method("OXXO", "mxn", voucher_days=3, refundable=False),
+    "boleto": Method("Boleto", "brl", voucher_days=3, refundable=False),
 }
+
+
+def largest_total(name: str, currency: str) -> int:
+    digits = _CARD_DIGITS if name == "card" else _MORE_DIGITS.get(currency, _OTHER_DIGITS)
+    return METHODS[name].most or int("9" * digits)
 
 
 @dataclass(frozen=True)

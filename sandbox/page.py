@@ -38,12 +38,22 @@ def pay(session_id: str) -> ResponseReturnValue:
     return redirect(session["success_url"].replace("{CHECKOUT_SESSION_ID}", session_id), 303)
 
 
+@blueprint.route("/pay/<session_id>/voucher", methods=["GET", "POST"])
+def voucher(session_id: str) -> str:
+    session, account = _session(session_id), state().account
+    with account.lock:
+        intent = account.get("payment_intent", session["payment_intent"])
+        if request.method == "POST" and intent["next_action"]:
+            paying.finish_debit(account, session, succeeds=True)
+    return _render(session, unpaid_voucher=bool(intent["next_action"]))
+
+
 def _session(session_id: str) -> Json:
     state().account.run_timers()
     return state().account.get("checkout.session", session_id)
 
 
-def _render(session: Json, problem: str | None = None) -> str:
+def _render(session: Json, problem: str | None = None, *, unpaid_voucher: bool = False) -> str:
     currency = session["currency"]
 
     def money(amount: int) -> str:
@@ -57,5 +67,7 @@ def _render(session: Json, problem: str | None = None) -> str:
         methods={name: METHODS[name] for name in paying.methods_shown(session)},
         cards=CARDS,
         money=money,
+        iof=paying.iof_on_top(session),
         problem=problem,
+        unpaid_voucher=unpaid_voucher,
     )

@@ -11,6 +11,7 @@ from sandbox.shapes import Json, blank, new_id
 _AUTHORISATION_LASTS = 7 * 86400
 _APPROVAL_LASTS = 5 * 60
 _LINK_STAND_IN = Card("Link", "US")
+_IOF_RATE = 0.035
 
 
 def pay(account: Account, session: Json, method: str, number: str = "") -> str | None:
@@ -42,9 +43,14 @@ def approve(account: Account, session: Json) -> str | None:
     if not session["amount_total"]:
         return None
     intent = account.objects.get(session["payment_intent"])
-    if intent is None or intent["status"] != "requires_action":
+    if intent is None or intent["status"] != "requires_action" or intent["next_action"]:
         raise ApiError("No payment is waiting for approval.")
     method, number = (account.hidden[intent["id"]][key] for key in ("method", "number"))
+    if METHODS[method].voucher_days:
+        _issue_voucher(account, session, intent, method)
+        return None
+    if method == "pix":
+        account.hidden[intent["id"]]["iof"] = iof_on_top(session)
     card = {"card": CARDS.get(number), "link": _LINK_STAND_IN}.get(method)
     charge = _new_charge(account, intent, method, card, number)
     if card and card.decline_code:
@@ -62,17 +68,28 @@ def approve(account: Account, session: Json) -> str | None:
 
 
 def finish_debit(account: Account, session: Json, *, succeeds: bool) -> None:
+    """A debit arrives or bounces, or a voucher is paid or runs out."""
     intent = account.objects.get(session["payment_intent"])
-    if intent is None or intent["status"] != "processing":
-        raise ApiError("No debit is processing.")
+    if intent is None or not (intent["status"] == "processing" or intent["next_action"]):
+        raise ApiError("No debit is processing, and no voucher is waiting.")
+    failure = "insufficient_funds"
+    if intent["next_action"]:
+        intent["next_action"], failure = None, "payment_intent_payment_attempt_expired"
+        _new_charge(account, intent, account.hidden[intent["id"]]["method"], None, "")
     if succeeds:
         intents.succeed(account, intent, intent["amount"], "charge.succeeded")
         session["payment_status"] = "paid"
     else:
-        _fail(account, intent, "insufficient_funds", None)
+        _fail(account, intent, failure, None)
     account.announce(
         f"checkout.session.async_payment_{'succeeded' if succeeds else 'failed'}", session
     )
+
+
+def iof_on_top(session: Json) -> int:
+    """Brazil's tax on a Pix payment abroad. The buyer's bank adds it, and no API object shows it."""
+    included = session["payment_method_options"].get("pix", {}).get("amount_includes_iof")
+    return 0 if included == "always" else round(session["amount_total"] * _IOF_RATE)
 
 
 def methods_shown(session: Json) -> list[str]:
@@ -103,6 +120,18 @@ def _new_intent(account: Account, session: Json) -> Json:
     account.hidden[intent["id"]]["session"] = session["id"]
     account.announce("payment_intent.created", intent)
     return intent
+
+
+def _issue_voucher(account: Account, session: Json, intent: Json, method: str) -> None:
+    def run_out() -> None:
+        if intent["next_action"]:
+            finish_debit(account, session, succeeds=False)
+
+    details = {"hosted_voucher_url": f"{session['url']}/voucher"}
+    intent["next_action"] = {"type": (kind := f"{method}_display_details"), kind: details}
+    account.announce("payment_intent.requires_action", intent)
+    account.at(account.now() + METHODS[method].voucher_days * 86400, run_out)
+    _complete(account, session, "unpaid")
 
 
 def _add_tax(session: Json, lines: list[Json]) -> None:
@@ -182,7 +211,8 @@ def _fail(account: Account, intent: Json, code: str, decline_code: str | None) -
 
 
 def _time_out(account: Account, session: Json, intent: Json, trying: str) -> None:
-    if intent["status"] != "requires_action" or intent["payment_method"] != trying:
+    awaits_approval = intent["status"] == "requires_action" and not intent["next_action"]
+    if not awaits_approval or intent["payment_method"] != trying:
         return
     if session["status"] == "open":
         intent.update(status="requires_payment_method", payment_method=None)

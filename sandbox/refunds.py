@@ -5,6 +5,7 @@ import stripe
 from sandbox.account import Account
 from sandbox.errors import ApiError, BadParameter
 from sandbox.intents import dispute_of
+from sandbox.methods import METHODS
 from sandbox.sessions import check_metadata
 from sandbox.shapes import Json
 
@@ -62,8 +63,10 @@ def _check(account: Account, intent: Json, charge: Json, amount: int) -> None:
         raise ApiError("This charge is disputed, so it cannot be refunded.", code="charge_disputed")
     if not 0 < amount <= charge["amount_captured"] - charge["amount_refunded"]:
         raise ApiError("The amount is more than is left of the charge.", param="amount")
-    is_upi = charge["payment_method_details"]["type"] == "upi"
-    if is_upi and account.now() > charge["created"] + _UPI_REFUNDABLE_FOR:
+    method = charge["payment_method_details"]["type"]
+    if not METHODS[method].refundable:
+        raise ApiError(f"A payment by {METHODS[method].label} cannot be refunded.")
+    if method == "upi" and account.now() > charge["created"] + _UPI_REFUNDABLE_FOR:
         raise ApiError("A UPI payment can be refunded for 60 days.")
 
 

@@ -8,13 +8,12 @@ from babel.numbers import is_currency
 from sandbox import intents
 from sandbox.account import Account
 from sandbox.errors import ApiError, BadParameter
-from sandbox.methods import METHODS
+from sandbox.methods import METHODS, largest_total
 from sandbox.shapes import Json, blank
 
 _SHORTEST_LIFE, _LONGEST_LIFE = 30 * 60, 24 * 3600
 # The account settles in pounds. Other minimums are 30p at a rough rate, or 50 minor units.
 _LEAST_TOTAL = {"gbp": 30, "inr": 3600, "jpy": 50}
-_LARGEST_TOTAL = 99_999_999
 _ECHOED = (
     "after_expiration allow_promotion_codes allowed_payment_method_types cancel_url "
     "client_reference_id customer_email locale submit_type success_url wallet_options"
@@ -54,7 +53,7 @@ def create(account: Account, params: Json, page_base: str) -> Json:
             stripe.checkout.Session.CustomerDetails, email=params.get("customer_email")
         ),
         discounts=[],
-        payment_method_options={},
+        payment_method_options=params.get("payment_method_options", {}),
         phone_number_collection={"enabled": False},
         shipping_options=[],
     )
@@ -151,7 +150,7 @@ def _total(params: Json) -> tuple[str, int]:
         raise BadParameter(
             "line_items", "The total must convert to at least £0.30.", code="amount_too_small"
         )
-    if total > _LARGEST_TOTAL:
+    if total > largest_total("card", currency):
         raise BadParameter("line_items", "The total is too large.", code="amount_too_large")
     return currency, total
 
@@ -162,7 +161,8 @@ def _methods(account: Account, params: Json, currency: str, total: int) -> list[
         for name, method in METHODS.items()
         if name in account.switches.methods
         and method.currency in (None, currency)
-        and method.least <= total <= method.most
+        and name not in params.get("excluded_payment_method_types", [])
+        and method.least <= total <= largest_total(name, currency)
         and (method.can_be_authorised or not _is_manual(params))
     ]
     allowed = [

@@ -92,4 +92,4 @@ def calendar(token: str) -> Response:
 def _version(order: Order) -> str:
     """Changes whenever the page would."""
     state = standing.stage_of(order), standing.is_final(order), len(order.timeline)
-    return hashlib.sha256(repr(state).encode()).hexdigest()[:12]
+    return hashlib.sha256(repr((state, order.next_step_url)).encode()).hexdigest()[:12]

@@ -65,7 +65,7 @@ def refund(order_id: str) -> ResponseReturnValue:
 def cancel(order_id: str) -> ResponseReturnValue:
     checkout.withdraw(order := orders.by_id(order_id), who())
     if order.state is not OrderState.CANCELLED:
-        raise OrderClosed(f"{order_id} has been paid, so it stands.")
+        raise OrderClosed(f"{order_id} has been paid, or its payment is on its way, so it stands.")
     return back(f"{order_id} is cancelled, and what it held is free again.")
 
 

@@ -60,9 +60,9 @@ def _read(attempt: Attempt) -> Reading:
 def _take_in(attempt: Attempt, reading: Reading, who: str) -> None:
     intent = reading.intent
     attempt.checked_at, attempt.buyer_returned = clock.now(), False
-    attempt.may_be_paid = reading.page == "open" or _is_under_way(attempt, intent)
+    attempt.may_be_paid = reading.page == "open" or _is_under_way(attempt, reading)
     if intent:
-        attempt.intent_id = intent.id
+        attempt.intent_id, attempt.next_step_url = intent.id, intent.next_step_url
         if intent.decline:
             attempts.record_decline(attempt.order, intent.decline, who)
     if attempt.payment:
@@ -80,10 +80,13 @@ def _take_in(attempt: Attempt, reading: Reading, who: str) -> None:
         _wait_for_bank(attempt, who)
 
 
-def _is_under_way(attempt: Attempt, intent: Intent | None) -> bool:
-    if intent and intent.status in ("requires_action", "requires_confirmation"):
-        return clock.now() < page_expiry(attempt.bucket) + _APPROVAL_MAY_OUTLIVE_PAGE
-    return intent is not None and intent.status == "processing"
+def _is_under_way(attempt: Attempt, reading: Reading) -> bool:
+    status = reading.intent.status if reading.intent else None
+    if status not in ("requires_action", "requires_confirmation"):
+        return status == "processing"
+    if reading.page == "complete":  # a voucher, which can be paid until Stripe says otherwise
+        return True
+    return clock.now() < page_expiry(attempt.bucket) + _APPROVAL_MAY_OUTLIVE_PAGE
 
 
 def _wait_for_bank(attempt: Attempt, who: str) -> None:

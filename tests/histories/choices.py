@@ -36,7 +36,8 @@ CARTS = [
     [Item(product="two-pack")],
     [Item(date="b"), Item(product="verbal-pack")],
 ]
-WAYS_TO_PAY = [side.INDIA, side.INDIA, side.US, side.DECLINED, side.NO_COUNTRY, "sepa_debit"]
+WAYS_TO_PAY = [side.INDIA, side.INDIA, side.US, side.DECLINED, side.NO_COUNTRY]
+WAYS_TO_PAY += ["sepa_debit", "multibanco"]
 CALLS = [side.CREATE, side.READ, side.EXPIRE, side.CAPTURE, side.CANCEL, side.REFUND, "/v1/"]
 FAULTS = [{"status": 409}, {"status": 429}, {"status": 500}, {"lose": True}]
 

@@ -221,3 +221,28 @@ def test_managed_payments_is_on_unless_a_session_says_otherwise(api, side):
     session = create(api, managed_payments=None, **coded)
     side.pay(session.url)
     assert (session.managed_payments.enabled, side.takings()) == (True, 1800)
+
+
+def test_a_voucher_completes_its_page_and_waits_for_days(api, side):
+    session = create(api, **line(20000, "mxn"))
+    side.pay(session.url, method="oxxo")
+    side.account.advance(3 * 86400 - 60)
+    read = api.checkout.sessions.retrieve(session.id, {"expand": ["payment_intent"]})
+    assert (read.status, read.payment_intent.status) == ("complete", "requires_action")
+    side.finish_debit(session.url, succeeds=True)
+    with pytest.raises(stripe.InvalidRequestError, match="cannot be refunded"):
+        api.refunds.create({"payment_intent": read.payment_intent.id})
+
+
+def test_pix_costs_the_buyer_more_than_stripe_shows(api, side):
+    session = create(api, **line(10000, "brl"))
+    side.pay(session.url, method="pix")
+    assert (side.takings(), side.cost_to_buyer(session.url)) == (10000, 10350)
+
+
+def test_a_card_takes_twelve_digits_and_other_methods_fewer(api):
+    assert "ideal" in create(api, **line(10**8 - 1, "eur")).payment_method_types
+    assert create(api, **line(10**12 - 1, "eur")).payment_method_types == ["card"]
+    with pytest.raises(stripe.InvalidRequestError) as refusal:
+        create(api, **line(10**12, "eur"))
+    assert refusal.value.code == "amount_too_large"

@@ -136,3 +136,14 @@ def test_a_bank_account_that_is_still_being_verified_waits_like_a_debit(world):
     world.stripe.finish_debit(url, succeeds=True)
     world.finish()
     assert world.api.outcome(order) == "paid"
+
+
+@pytest.mark.parametrize("button", ["pix", "card"])
+def test_pix_costs_the_total_shown_by_its_own_button_or_among_the_accounts_methods(world, button):
+    brazil = {"name": "Brazil", "countries": ["BR"], "currency": "BRL", "rate": 7}
+    world.load({"regions": {"brazil": brazil | {"local_methods": ["pix"]}}})
+    order = world.api.checkout(PACK, country="BR", method=button)
+    world.stripe.pay(order["checkout_url"], method="pix")
+    world.finish()
+    assert world.api.outcome(order) == "paid"
+    assert world.stripe.cost_to_buyer(order["checkout_url"]) == order["total"] == 10500

@@ -51,6 +51,10 @@ class StripeSide:
         charges = self.account.all("charge")
         return sum(charge["amount_captured"] - charge["amount_refunded"] for charge in charges)
 
+    def cost_to_buyer(self, url):
+        intent = self.intent(url)
+        return intent["amount_received"] + self.account.hidden[intent["id"]].get("iof", 0)
+
     def pay(self, url, card=UK, *, method="card"):
         """Returns where Stripe would send the buyer."""
         session = self.session(url)
