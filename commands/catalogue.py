@@ -3,6 +3,7 @@ from typing import BinaryIO
 import click
 
 from commands.shop import in_shop
+from rules import small_prices
 from rules.catalogue_file import LARGEST_FILE, parse_toml
 from rules.errors import Invalid
 from rules.text import count
@@ -30,3 +31,5 @@ def load(file: BinaryIO) -> None:
     )
     if change.left_alone:
         click.echo(f"Not in the file, and left as they were: {', '.join(change.left_alone)}.")
+    for warning in small_prices.warnings(shop).values():
+        click.echo(f"Warning: {warning}")

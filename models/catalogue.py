@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from models.base import Base
+from models.base import Base, Money
 from rules.catalogue import Catalogue, Kind
 
 
@@ -50,7 +50,7 @@ class ProductRow(Base):
     kind: Mapped[Kind]
     name: Mapped[str]
     description: Mapped[str]
-    price: Mapped[int]
+    price: Mapped[Money]
     fixed_prices: Mapped[dict[str, int]]
     regional: Mapped[bool]
     minutes: Mapped[int | None]

@@ -5,7 +5,7 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from models.base import Base, only_where
+from models.base import Base, Money, only_where
 from models.orders import Order
 from models.states import CodeState
 from rules.verdict import Reason
@@ -18,7 +18,7 @@ class Code(Base):
     code: Mapped[str] = mapped_column(unique=True)
     state: Mapped[CodeState]
     percent: Mapped[int | None]
-    amount: Mapped[int | None]
+    amount: Mapped[Money | None]
     currency: Mapped[str | None]
     email: Mapped[str | None]
     expires_at: Mapped[datetime | None]

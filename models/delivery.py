@@ -5,7 +5,7 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from models.base import Base
+from models.base import Base, Money
 from models.orders import Order
 from models.payments import Refund
 
@@ -29,8 +29,8 @@ class Receipt(Base):
     refund_id: Mapped[int | None] = mapped_column(sa.ForeignKey("refunds.id"), unique=True)
     seller: Mapped[str]  # as it was when this was issued
     lines: Mapped[list[tuple[str, int]]] = mapped_column(sa.JSON)  # likewise: titles and amounts
-    amount: Mapped[int]
-    tax: Mapped[int | None]  # included in the amount. None if it was not worked out.
+    amount: Mapped[Money]
+    tax: Mapped[Money | None]  # included in the amount. None if it was not worked out.
     issued_at: Mapped[datetime]
 
     order: Mapped[Order] = relationship(back_populates="receipts")

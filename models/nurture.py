@@ -4,7 +4,7 @@ from datetime import datetime
 
 from sqlalchemy.orm import Mapped, mapped_column
 
-from models.base import Base
+from models.base import Base, Money
 
 
 class Subscriber(Base):
@@ -27,6 +27,6 @@ class NurtureStep(Base):
     subject: Mapped[str]
     message: Mapped[str]
     percent: Mapped[int | None]
-    amount: Mapped[int | None]
+    amount: Mapped[Money | None]
     currency: Mapped[str | None]
     valid_days: Mapped[int]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from models.base import Base
+from models.base import Base, Money
 from models.catalogue import ClassDate, ProductRow
 from models.states import LIVE, AttemptState, OrderState, SeatState
 from rules.verdict import Reason
@@ -64,7 +64,7 @@ class Order(Base):
 
     region: Mapped[str]
     currency: Mapped[str]
-    total: Mapped[int]
+    total: Mapped[Money]
     fingerprint: Mapped[str]
     card_countries: Mapped[list[str]]  # empty when any card will do
     check_waived_by: Mapped[str | None]
@@ -162,11 +162,11 @@ class Line(Base):
     product_id: Mapped[int] = mapped_column(sa.ForeignKey("products.id"))
     title: Mapped[str]
     attendee: Mapped[str | None]
-    list_amount: Mapped[int]
-    amount: Mapped[int]
+    list_amount: Mapped[Money]
+    amount: Mapped[Money]
     # How much of the amount has gone back as money, and how much became credit or was used as such.
-    refunded: Mapped[int] = mapped_column(default=0)
-    credited: Mapped[int] = mapped_column(default=0)
+    refunded: Mapped[Money] = mapped_column(default=0)
+    credited: Mapped[Money] = mapped_column(default=0)
     by_credit: Mapped[bool] = mapped_column(default=False)
     answers: Mapped[dict[str, str]] = mapped_column(sa.JSON, default=dict)
     pass_code: Mapped[str | None] = mapped_column(unique=True)

@@ -6,7 +6,7 @@ from enum import StrEnum
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from models.base import Base, only_where
+from models.base import Base, Money, only_where
 from models.orders import Order
 from models.states import AttemptState, PaymentState, RefundState
 from rules.checkout_request import Terms
@@ -102,9 +102,9 @@ class Payment(Base):
     # The verdict: None to keep the payment, or why it goes back.
     returned_for: Mapped[Reason | None] = mapped_column(index=True)
     intent_id: Mapped[str | None] = mapped_column(unique=True)
-    amount: Mapped[int]
+    amount: Mapped[Money]
     currency: Mapped[str]
-    tax: Mapped[int | None]  # included in the amount, if Stripe Tax worked it out
+    tax: Mapped[Money | None]  # included in the amount, if Stripe Tax worked it out
     method: Mapped[str | None]
     card_country: Mapped[str | None]
     dispute: Mapped[Dispute | None]
@@ -149,9 +149,9 @@ class Refund(Base):
     stripe_id: Mapped[str | None] = mapped_column(unique=True)
     payment_id: Mapped[int] = mapped_column(sa.ForeignKey("payments.id"), index=True)
     state: Mapped[RefundState] = mapped_column(index=True)
-    amount: Mapped[int]
+    amount: Mapped[Money]
     # How much of a refund made in Stripe's dashboard is not yet matched to seats or products.
-    unassigned: Mapped[int] = mapped_column(default=0, index=True)
+    unassigned: Mapped[Money] = mapped_column(default=0, index=True)
     failure: Mapped[str | None]
     # Another email tells the buyer of it.
     quiet: Mapped[bool] = mapped_column(default=False)

@@ -275,14 +275,14 @@ class _Planner:
         for product in catalogue.products.values():
             for region in (catalogue.standard, *catalogue.regions.values()):
                 price = catalogue.price(product, region)
-                comes_to = f"comes to {show(price.amount, price.currency)} in {region.name}"
+                place = f"products.{product.slug}.price"
                 if price.amount > LARGEST_AMOUNT:
-                    self._refuse(
-                        f"products.{product.slug}.price", f"{comes_to}, too much for Stripe"
-                    )
+                    most = show(LARGEST_AMOUNT, price.currency)
+                    self._refuse(place, f"in {region.name} it is over {most}, too much for Stripe")
                     break
                 if price.amount <= 0 < product.price:
                     self._refuse(
-                        f"products.{product.slug}.price",
-                        f"{comes_to}, which leaves no payment to check the country by",
+                        place,
+                        f"comes to nothing in {region.name}, which leaves no payment to check "
+                        "the country by",
                     )

@@ -130,7 +130,7 @@ Title = Annotated[Name, Field(min_length=1)]
 Currency = Annotated[str, AfterValidator(_currency)]
 Methods = list[Annotated[str, AfterValidator(_method)]]
 Number = Annotated[
-    Decimal, Field(gt=-(10**8), lt=10**8, decimal_places=12), BeforeValidator(_plain_number)
+    Decimal, Field(gt=-(10**12), lt=10**12, decimal_places=12), BeforeValidator(_plain_number)
 ]
 Amount = Annotated[Number, Field(ge=0)]
 Positive = Annotated[Number, Field(gt=0)]

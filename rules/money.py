@@ -21,8 +21,16 @@ CURRENCIES = NO_DECIMALS | frozenset(
     """.split()
 )
 
-# Stripe's limit on one payment is eight digits.
-LARGEST_AMOUNT = 99_999_999
+# Stripe's limit on one payment by card is twelve digits.
+LARGEST_AMOUNT = 999_999_999_999
+
+# The least that Stripe takes, by the currency that an account settles in.
+LEAST_PAYMENTS = {
+    **dict.fromkeys("AUD BRL CAD CHF EUR INR JPY NZD SGD USD".split(), 50),
+    **dict.fromkeys("AED MYR PLN RON".split(), 200),
+    **{"CZK": 1500, "DKK": 250, "GBP": 30, "HKD": 400, "HUF": 17500},
+    **{"MXN": 1000, "NOK": 300, "SEK": 300, "THB": 1000},
+}
 
 
 def minor_per_major(currency: str) -> int:

@@ -87,7 +87,7 @@ def finish_debit(account: Account, session: Json, *, succeeds: bool) -> None:
 
 
 def iof_on_top(session: Json) -> int:
-    """Brazil's tax on a Pix payment abroad. The buyer's bank adds it, and no API object shows it."""
+    """Brazil's tax on a Pix payment abroad. The buyer's bank adds it, unseen by the API."""
     included = session["payment_method_options"].get("pix", {}).get("amount_includes_iof")
     return 0 if included == "always" else round(session["amount_total"] * _IOF_RATE)
 

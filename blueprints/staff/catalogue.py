@@ -14,6 +14,7 @@ from blueprints import forms, visitor
 from blueprints.layout import shop, shop_if_any
 from blueprints.shop import pricing
 from blueprints.staff.access import who
+from rules import small_prices
 from rules.catalogue import Catalogue, Kind
 from rules.catalogue_change import plan
 from rules.catalogue_entries import entry_of_product, entry_of_region, entry_of_shop
@@ -24,6 +25,7 @@ from rules.text import folded
 from services.shop import catalogue, files
 
 blueprint = Blueprint("catalogue", __name__, url_prefix="/catalogue")
+blueprint.add_app_template_global(small_prices.warnings, "small_prices")
 
 
 @blueprint.get("")

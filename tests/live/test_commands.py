@@ -102,3 +102,11 @@ def test_an_import_is_previewed_by_a_dry_run_and_done_once(sqlite_shop):
         "Imported 4 bookings, 7 seats (3 unnamed) and 3 arrivals.",
         "Imported 0 bookings, 0 seats (0 unnamed) and 0 arrivals.",
     ]
+
+
+def test_loading_a_price_under_stripes_minimum_says_so(sqlite_shop):
+    (sqlite_shop.folder / "cheap.toml").write_text(SAMPLE.read_text().replace('"15.00"', '"0.50"'))
+    assert sqlite_shop.run("catalogue", "load", "cheap.toml").stdout.splitlines()[1:] == [
+        "Warning: Numerical reasoning pack cannot be bought by itself at ₹20 (India): Stripe takes "
+        "no payment worth under £0.30."
+    ]

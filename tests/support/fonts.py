@@ -1,4 +1,4 @@
-"""Lay pages out in the same fonts on every machine: DejaVu, the widest that systems commonly have."""
+"""Lay pages out in the same fonts on every machine: DejaVu, since it is a wide one."""
 
 import base64
 from functools import cache

@@ -1,0 +1,45 @@
+"""Prices that Stripe will not take by themselves.
+
+They are flagged and not refused: one can still be part of a larger cart, and the minimum is in the
+currency that the Stripe account settles in, which we can only guess from the catalogue.
+"""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from rules.catalogue import Catalogue, Region
+from rules.money import LEAST_PAYMENTS, minor_per_major, show
+
+_MOST_NAMED = 3
+
+
+def warnings(shop: Catalogue) -> dict[str, str]:
+    """By the slug of each product on sale that has such a price."""
+    return dict(_warnings(shop))
+
+
+def _warnings(shop: Catalogue) -> Iterator[tuple[str, str]]:
+    regions = [shop.standard, *(region for region in shop.regions.values() if region.countries)]
+    settles_in = next((region for region in regions if region.currency in LEAST_PAYMENTS), None)
+    if settles_in is None:
+        return
+    least = LEAST_PAYMENTS[settles_in.currency]
+    floors = {region.slug: least * _rate(region) / _rate(settles_in) for region in regions}
+    for product in shop.on_sale:
+        under = [
+            f"{show(price.amount, price.currency)} ({region.name})"
+            for region in (regions if product.regional else [shop.standard])
+            if 0 < (price := shop.price(product, region)).amount < floors[region.slug]
+        ]
+        if under:
+            more = " and others" if len(under) > _MOST_NAMED else ""
+            text = (
+                f"{product.name} cannot be bought by itself at {', '.join(under[:_MOST_NAMED])}"
+                f"{more}: Stripe takes no payment worth under {show(least, settles_in.currency)}."
+            )
+            yield product.slug, text
+
+
+def _rate(region: Region) -> Fraction:
+    """Minor units of the region's currency for one major unit of the shop's."""
+    return Fraction(region.rate) * minor_per_major(region.currency)
