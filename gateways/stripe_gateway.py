@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from typing import Any, cast
 
 import stripe
+from stripe.params import DisputeListParams
 from stripe.params.checkout import SessionCreateParams
 
 from gateways import stripe_payloads as payloads
 from gateways.stripe_gate import Gate
 from rules.errors import Invalid, UpstreamRefused, UpstreamUnreachable
-from rules.stripe_facts import DisputeOutcome, Event, Intent, NewPage, Reading, RefundFact
+from rules.stripe_facts import DisputeFact, Event, Intent, NewPage, Reading, RefundFact
 
 log = logging.getLogger(__name__)
 
@@ -128,11 +129,13 @@ class StripeGateway:
         return {event for each in ours for event in each.enabled_events} if ours else None
 
     @_call()
-    def dispute(self, intent_id: str) -> DisputeOutcome | None:
-        """One payment can have several disputes. It is as bad as the worst of them."""
-        found = self._api.disputes.list({"payment_intent": intent_id, "limit": _FULL_PAGE})
-        outcomes = [payloads.dispute_from(dispute.to_dict()) for dispute in found.data]
-        return min(outcomes, key=("lost", "open", "won").index, default=None)
+    def disputes(self, intent_id: str | None) -> list[DisputeFact]:
+        """Oldest first. With no payment named, it pages through the whole account's."""
+        params: DisputeListParams = {"limit": _FULL_PAGE}
+        if intent_id:
+            params["payment_intent"] = intent_id
+        found = self._api.disputes.list(params).auto_paging_iter()
+        return [payloads.dispute_from(dispute.to_dict()) for dispute in found][::-1]
 
 
 def verified_event(payload: bytes, signature: str, secret: str) -> Event:

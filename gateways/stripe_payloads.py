@@ -4,7 +4,15 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from rules.checkout_request import ATTEMPT_KEY, ORDER_KEY, SHOP_KEY
-from rules.stripe_facts import DeclineFact, DisputeOutcome, Event, Intent, Reading, RefundFact
+from rules.stripe_facts import (
+    DeclineFact,
+    DisputeFact,
+    DisputeStatus,
+    Event,
+    Intent,
+    Reading,
+    RefundFact,
+)
 
 Json = Mapping[str, Any]
 
@@ -15,11 +23,13 @@ _REFUND_OUTCOMES: dict[str, Literal["succeeded", "failed"]] = {
     "failed": "failed",
     "canceled": "failed",
 }
-_DISPUTE_OUTCOMES: dict[str, DisputeOutcome] = {
-    "won": "won",
-    "warning_closed": "won",
-    "lost": "lost",
-    "prevented": "lost",  # the card network gave the money back before a formal dispute
+_DISPUTE_STATUSES = {
+    "warning_needs_response": DisputeStatus.INQUIRY,
+    "warning_under_review": DisputeStatus.INQUIRY,
+    "warning_closed": DisputeStatus.CLOSED,
+    "won": DisputeStatus.WON,
+    "lost": DisputeStatus.LOST,
+    "prevented": DisputeStatus.LOST,  # unless it was blocked, the network gave the money back
 }
 
 
@@ -62,8 +72,16 @@ def refund_from(refund: Json) -> RefundFact:
     )
 
 
-def dispute_from(dispute: Json) -> DisputeOutcome:
-    return _DISPUTE_OUTCOMES.get(dispute["status"], "open")
+def dispute_from(dispute: Json) -> DisputeFact:
+    status = _DISPUTE_STATUSES.get(dispute["status"], DisputeStatus.OPEN)
+    blocked = _at(dispute, "payment_method_details", "card", "case_type") == "block"
+    return DisputeFact(
+        id=dispute["id"],
+        intent_id=_text(dispute, "payment_intent"),
+        amount=dispute["amount"],
+        status=DisputeStatus.BLOCKED if blocked else status,
+        blocks_refunds=not (blocked or dispute["is_charge_refundable"]),
+    )
 
 
 def event_from(event: Json) -> Event:

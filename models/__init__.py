@@ -8,7 +8,7 @@ from models.delivery import ProductFile, Receipt, Series, SignInLink
 from models.jobs import Job, Pulse
 from models.nurture import NurtureStep, Subscriber
 from models.orders import Line, Order, Seat, TimelineEntry
-from models.payments import Attempt, Decline, Payment, Refund
+from models.payments import Attempt, Decline, Dispute, Payment, Refund
 from models.studio import Credit, Waiter, Wallet
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "Counter",
     "Credit",
     "Decline",
+    "Dispute",
     "Job",
     "Line",
     "Member",

@@ -1,4 +1,4 @@
-"""Our record of Stripe's side: pages, declines, payments and refunds."""
+"""Our record of Stripe's side: pages, declines, payments, refunds and disputes."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -8,8 +8,9 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from models.base import Base, Money, only_where
 from models.orders import Order
-from models.states import AttemptState, PaymentState, RefundState
+from models.states import STANDING_REFUNDS, AttemptState, PaymentState, RefundState
 from rules.checkout_request import Terms
+from rules.stripe_facts import DisputeStatus
 from rules.verdict import Reason
 
 
@@ -78,20 +79,11 @@ class PaymentKind(StrEnum):
     IMPORTED = "imported"
 
 
-class Dispute(StrEnum):
-    """In the order in which a dispute can pass through them."""
-
-    OPEN = "open"
-    LOST = "lost"
-    WON = "won"
-
-
 class Payment(Base):
     """Money that was offered for an order, with our verdict on it."""
 
     __tablename__ = "payments"
     __table_args__ = (
-        sa.Index(None, "dispute", **only_where("dispute IS NOT NULL")),
         sa.Index("one_kept_payment", "order_id", unique=True, **only_where("returned_for IS NULL")),
     )
 
@@ -107,9 +99,6 @@ class Payment(Base):
     tax: Mapped[Money | None]  # included in the amount, if Stripe Tax worked it out
     method: Mapped[str | None]
     card_country: Mapped[str | None]
-    dispute: Mapped[Dispute | None]
-    # The stage of the dispute that staff have dealt with.
-    dispute_seen: Mapped[Dispute | None]
     server_errors: Mapped[int] = mapped_column(default=0)
     refusal_shown: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[datetime]
@@ -117,6 +106,9 @@ class Payment(Base):
     order: Mapped[Order] = relationship(back_populates="payments")
     attempt: Mapped[Attempt | None] = relationship(back_populates="payment")
     refunds: Mapped[list["Refund"]] = relationship(back_populates="payment", order_by="Refund.id")
+    disputes: Mapped[list["Dispute"]] = relationship(
+        back_populates="payment", order_by="Dispute.id"
+    )
 
     @property
     def kept(self) -> bool:
@@ -127,18 +119,37 @@ class Payment(Base):
         return sum(refund.amount for refund in self.refunds if refund.stands)
 
     @property
+    def lost(self) -> int:
+        """What disputes have taken back."""
+        return sum(each.amount for each in self.disputes if each.status is DisputeStatus.LOST)
+
+    @property
+    def withheld(self) -> int:
+        """What the buyer is owed, and a dispute keeps us from sending."""
+        return sum(refund.amount for refund in self.refunds if refund.is_withheld)
+
+    @property
+    def spoken_for(self) -> int:
+        """All that has gone back or is to, by any way."""
+        waiting = (refund for refund in self.refunds if refund.state is RefundState.WITHHELD)
+        return self.refunded + self.lost + sum(refund.amount for refund in waiting)
+
+    @property
     def refundable(self) -> int:
-        return max(0, self.amount - self.refunded) if self.state is PaymentState.CAPTURED else 0
+        return max(0, self.amount - self.spoken_for) if self.state is PaymentState.CAPTURED else 0
+
+    @property
+    def is_in_dispute(self) -> bool:
+        return any(dispute.status is DisputeStatus.OPEN for dispute in self.disputes)
 
     @property
     def frozen_by_dispute(self) -> bool:
-        return self.dispute in (Dispute.OPEN, Dispute.LOST)
+        """Stripe would refuse a refund. That can outlast a dispute that was lost."""
+        return any(dispute.blocks_refunds for dispute in self.disputes)
 
     @property
-    def is_with_staff(self) -> bool:
-        """Sending the money back again by ourselves would only fail again."""
-        bounced = any(refund.state is RefundState.FAILED for refund in self.refunds)
-        return bounced or self.frozen_by_dispute
+    def has_failed_refund(self) -> bool:
+        return any(refund.state is RefundState.FAILED for refund in self.refunds)
 
 
 class Refund(Base):
@@ -155,7 +166,7 @@ class Refund(Base):
     failure: Mapped[str | None]
     # Another email tells the buyer of it.
     quiet: Mapped[bool] = mapped_column(default=False)
-    # When staff dealt with its failure.
+    # When one that failed, or is withheld, was paid another way.
     mended_at: Mapped[datetime | None]
     server_errors: Mapped[int] = mapped_column(default=0)
     created_at: Mapped[datetime]
@@ -164,8 +175,38 @@ class Refund(Base):
 
     @property
     def stands(self) -> bool:
-        return self.state not in (RefundState.FAILED, RefundState.UNNEEDED)
+        return self.state in STANDING_REFUNDS
 
     @property
     def is_owed(self) -> bool:
         return self.state is RefundState.FAILED and not self.mended_at
+
+    @property
+    def is_withheld(self) -> bool:
+        return self.state is RefundState.WITHHELD and not self.mended_at
+
+
+class Dispute(Base):
+    """Its status is a copy of Stripe's, which can move any way, so it is no state machine."""
+
+    __tablename__ = "disputes"
+
+    # None for one that format 1 recorded, until Stripe is next read.
+    stripe_id: Mapped[str | None] = mapped_column(unique=True)
+    payment_id: Mapped[int] = mapped_column(sa.ForeignKey("payments.id"), index=True)
+    status: Mapped[DisputeStatus]
+    amount: Mapped[Money]
+    blocks_refunds: Mapped[bool]
+    was_lost: Mapped[bool] = mapped_column(default=False)  # even if it has been won since
+    # How much of the loss is not yet matched to seats or products.
+    unassigned: Mapped[Money] = mapped_column(default=0)
+    # Its status is news that staff have yet to deal with.
+    needs_staff: Mapped[bool] = mapped_column(default=False)
+    created_at: Mapped[datetime]
+
+    payment: Mapped[Payment] = relationship(back_populates="disputes")
+
+    def agrees_with(self, at_stripe: DisputeStatus) -> bool:
+        """During an appeal, the money of a lost dispute stays lost."""
+        appealed = self.status is DisputeStatus.LOST and at_stripe is DisputeStatus.OPEN
+        return appealed or self.status is at_stripe

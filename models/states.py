@@ -63,6 +63,7 @@ class PaymentState(StrEnum):
 
 
 class RefundState(StrEnum):
+    WITHHELD = "withheld"  # owed, but a dispute keeps Stripe from sending it
     REQUESTED = "requested"  # written here, not yet known to Stripe
     PENDING = "pending"
     SUCCEEDED = "succeeded"
@@ -78,6 +79,8 @@ class JobState(StrEnum):
 
 UNPAID = (OrderState.PENDING, OrderState.LAPSED)
 LIVE = (AttemptState.CREATING, AttemptState.OPEN, AttemptState.CLOSING, AttemptState.PROCESSING)
+# Money that has gone back, or is on its way.
+STANDING_REFUNDS = (RefundState.REQUESTED, RefundState.PENDING, RefundState.SUCCEEDED)
 
 MOVES: Mapping[type[StrEnum], Mapping[str, Set[str]]] = {
     OrderState: {
@@ -110,6 +113,7 @@ MOVES: Mapping[type[StrEnum], Mapping[str, Set[str]]] = {
     },
     PaymentState: {"authorised": {"captured", "released"}},
     RefundState: {
+        "withheld": {"requested", "unneeded"},
         "requested": {"pending", "succeeded", "failed", "unneeded"},
         "pending": {"succeeded", "failed"},
         "succeeded": {"failed"},  # a bank can bounce a refund weeks later

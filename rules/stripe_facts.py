@@ -1,6 +1,7 @@
 """What Stripe told us, reduced to what the shop acts on."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Literal
 
 # What the webhook endpoint has to be subscribed to.
@@ -70,7 +71,22 @@ class RefundFact:
     failure: str | None
 
 
-DisputeOutcome = Literal["open", "lost", "won"]
+class DisputeStatus(StrEnum):
+    INQUIRY = "inquiry"  # the bank is only asking, and no money has moved
+    CLOSED = "closed"  # an inquiry that went no further
+    BLOCKED = "blocked"  # the card network turned it away before it was filed
+    OPEN = "open"
+    LOST = "lost"
+    WON = "won"
+
+
+@dataclass(frozen=True)
+class DisputeFact:
+    id: str
+    intent_id: str | None
+    amount: int
+    status: DisputeStatus
+    blocks_refunds: bool
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def objection(
     """What is wrong with the payment itself. `method` is the one that its page was made for."""
     if (intent.amount, intent.currency) != (total, currency):
         return Reason.AMOUNT_MISMATCH
-    if intent.refunded or intent.disputed:
+    if intent.refunded:
         return Reason.PAYMENT_FAILED
     # Stripe only filters by the methods we list, so what counts is the one that was really used.
     as_offered = intent.method in (CARD, method)

@@ -28,6 +28,8 @@ class Switches:
     approval_outlives_page: bool = False
     # A session none of whose allowed methods is on: refused, or made with the account's others.
     missing_method_is_refused: bool = True
+    # Whether the rest of a payment can be refunded once a dispute of part of it is lost.
+    partial_loss_allows_refunds: bool = False
     creations_per_second: int | None = None
     subscribed_events: list[str] | None = None  # None for all
 
@@ -41,7 +43,7 @@ class Account:
         self.hidden: defaultdict[str, Json] = defaultdict(dict)
         self.stopped_at: float | None = None
         self._ahead = 0.0
-        self._timers: list[tuple[int, Callable[[], None]]] = []
+        self._timers: list[tuple[int, Callable[[], object]]] = []
         self._next_timer = float("inf")
         self._on_event = on_event
 
@@ -53,7 +55,7 @@ class Account:
             self._ahead += seconds
             self.run_timers()
 
-    def at(self, moment: int, action: Callable[[], None]) -> None:
+    def at(self, moment: int, action: Callable[[], object]) -> None:
         self._timers.append((moment, action))
         self._next_timer = min(self._next_timer, moment)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from flask import Blueprint, request
 
-from sandbox import intents, paying, refunds
+from sandbox import disputes, paying, refunds
 from sandbox.errors import ApiError
 from sandbox.front_desk import Fault
 from sandbox.shapes import Json
@@ -73,10 +73,7 @@ def finish_debit(session_id: str) -> Json:
 def dispute(intent_id: str) -> Json:
     with (account := state().account).lock:
         intent = account.get("payment_intent", intent_id)
-        intents.open_dispute(account, intent)
-        if status := request.get_json().get("status"):
-            intents.close_dispute(account, intent, status)
-        return intents.dispute_of(account, intent) or {}
+        return disputes.stage(account, intent, **request.get_json())
 
 
 @blueprint.post("/refunds/<refund_id>/fail")

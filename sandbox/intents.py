@@ -1,7 +1,6 @@
-"""What happens to a PaymentIntent once it has a charge: capture, cancellation and disputes."""
+"""What happens to a PaymentIntent once it has a charge: capture and cancellation."""
 
-import stripe
-
+from sandbox import disputes
 from sandbox.account import Account
 from sandbox.errors import ApiError, BadParameter
 from sandbox.shapes import Json
@@ -30,7 +29,9 @@ def succeed(account: Account, intent: Json, amount: int, charge_event: str) -> N
     account.announce(charge_event, charge)
     account.announce("payment_intent.succeeded", intent)
     if account.hidden[charge["id"]].get("disputed"):
-        account.at(account.now() + _DISPUTE_AFTER_SECONDS, lambda: open_dispute(account, intent))
+        account.at(
+            account.now() + _DISPUTE_AFTER_SECONDS, lambda: disputes.open_one(account, intent)
+        )
 
 
 def cancel(account: Account, intent: Json, reason: str | None = None) -> Json:
@@ -48,40 +49,6 @@ def end(account: Account, intent: Json, reason: str | None) -> None:
 def let_lapse(account: Account, intent: Json) -> None:
     if intent["status"] == "requires_capture":
         end(account, intent, "automatic")
-
-
-def dispute_of(account: Account, intent: Json) -> Json | None:
-    return account.objects.get(account.hidden[intent["id"]].get("dispute", ""))
-
-
-def open_dispute(account: Account, intent: Json) -> None:
-    charge = account.objects[intent["latest_charge"]]
-    if charge["disputed"] or not charge["captured"]:
-        return
-    charge["disputed"] = True
-    dispute = account.add(
-        stripe.Dispute,
-        amount=charge["amount_captured"],
-        currency=charge["currency"],
-        charge=charge["id"],
-        payment_intent=intent["id"],
-        status="needs_response",
-        reason="fraudulent",
-        is_charge_refundable=False,
-        balance_transactions=[],
-        enhanced_eligibility_types=[],
-        metadata={},
-    )
-    account.hidden[intent["id"]]["dispute"] = dispute["id"]
-    account.announce("charge.dispute.created", dispute)
-
-
-def close_dispute(account: Account, intent: Json, status: str) -> None:
-    dispute = dispute_of(account, intent)
-    if dispute is None or dispute["status"] == "won" or status not in ("won", "lost"):
-        raise ApiError("An open dispute can be won or lost, and a lost one won.")
-    dispute.update(status=status, is_charge_refundable=status == "won")
-    account.announce("charge.dispute.closed", dispute)
 
 
 def _require_authorised(intent: Json, verb: str) -> None:

@@ -2,9 +2,9 @@
 
 import stripe
 
+from sandbox import disputes
 from sandbox.account import Account
 from sandbox.errors import ApiError, BadParameter
-from sandbox.intents import dispute_of
 from sandbox.methods import METHODS
 from sandbox.sessions import check_metadata
 from sandbox.shapes import Json
@@ -37,6 +37,9 @@ def create(account: Account, params: Json) -> Json:
     _count(charge, amount)
     account.announce("refund.created", refund)
     account.announce("charge.refunded", charge)
+    for dispute in disputes.of(account, intent):
+        if charge["refunded"] and dispute["status"] == "warning_needs_response":
+            disputes.move(account, dispute, "warning_closed")
     later = fail if account.hidden[charge["id"]].get("refund_fails") else _succeed
     account.at(account.now() + _SETTLES_AFTER_SECONDS, lambda: later(account, refund))
     return refund
@@ -59,9 +62,11 @@ def _succeed(account: Account, refund: Json) -> None:
 def _check(account: Account, intent: Json, charge: Json, amount: int) -> None:
     if charge["refunded"]:
         raise ApiError("This charge has already been refunded.", code="charge_already_refunded")
-    if (dispute := dispute_of(account, intent)) and not dispute["is_charge_refundable"]:
+    raised = disputes.of(account, intent)
+    if not all(dispute["is_charge_refundable"] for dispute in raised):
         raise ApiError("This charge is disputed, so it cannot be refunded.", code="charge_disputed")
-    if not 0 < amount <= charge["amount_captured"] - charge["amount_refunded"]:
+    lost = sum(dispute["amount"] for dispute in raised if disputes.has_taken_the_money(dispute))
+    if not 0 < amount <= charge["amount_captured"] - charge["amount_refunded"] - lost:
         raise ApiError("The amount is more than is left of the charge.", param="amount")
     method = charge["payment_method_details"]["type"]
     if not METHODS[method].refundable:

@@ -8,8 +8,8 @@ from blueprints import forms
 from blueprints.staff.access import back, who
 from models import Line, Order
 from models.states import OrderState
-from rules.errors import OrderClosed
-from services.aftersale import desk, refunds
+from rules.errors import Invalid, OrderClosed
+from services.aftersale import desk, disputes, refunds
 from services.classes import rosters
 from services.sale import checkout, credits, orders
 
@@ -23,7 +23,9 @@ def page(order_id: str) -> ResponseReturnValue:
         if forms.is_posted():
             desk.resend(order, forms.read(forms.AddressForm).email, who())
             return _to_order(order, f"It is on its way to {order.email}.")
-    return forms.page("staff/order.html", order=order, link=orders.link_of(order))
+    return forms.page(
+        "staff/order.html", order=order, link=orders.link_of(order), news_of=disputes.news_of
+    )
 
 
 @blueprint.get("/refund")
@@ -32,6 +34,10 @@ def preview_refund(order_id: str) -> ResponseReturnValue:
     lines = _chosen(order)
     if not lines or not order.kept_payment:
         return _to_order(order, "Tick what to refund first.", "problem")
+    try:
+        refunds.require_no_open_dispute(order.kept_payment)
+    except Invalid as error:
+        return _to_order(order, str(error), "problem")
     amount = refunds.amount_due(order.kept_payment, lines)
     return render_template(
         "staff/refund.html",
@@ -49,6 +55,7 @@ def refund(order_id: str) -> ResponseReturnValue:
     order = orders.by_id(order_id)
     if not (lines := _chosen(order)):
         return _to_order(order, "That has been refunded already.", "problem")
+    before = order.refunded
     refunds.refund(
         order,
         [line.id for line in lines],
@@ -56,9 +63,11 @@ def refund(order_id: str) -> ResponseReturnValue:
         expected=request.form.get("amount", type=int),
         as_credit="credit" in request.form,
     )
-    return _to_order(
-        order, "The credit is given." if "credit" in request.form else "The refund is made."
-    )
+    if "credit" in request.form:
+        return _to_order(order, "The credit is given.")
+    if order.refunded > before:
+        return _to_order(order, "The refund is made.")
+    return _to_order(order, "That is no longer valid. No money is sent.")
 
 
 @blueprint.post("/cancel")
@@ -87,9 +96,11 @@ def mend_refund(order_id: str, refund_id: int) -> ResponseReturnValue:
     return back("Done.")
 
 
-@blueprint.post("/dispute")
-def note_dispute(order_id: str) -> ResponseReturnValue:
-    desk.note_dispute(orders.by_id(order_id), who())
+@blueprint.post("/disputes/<id:dispute_id>/<status>")
+def dismiss_dispute(order_id: str, dispute_id: int, status: str) -> ResponseReturnValue:
+    order = orders.by_id(order_id)
+    if not disputes.dismiss(order, dispute_id, status, who()):
+        return _to_order(order, "That dispute has just changed. Please look again.", "problem")
     return back("The dispute is off the list, until it changes.")
 
 

@@ -57,7 +57,9 @@ _COLUMNS: lists.Columns = {
     "Tax": lambda order: _tax(order, credited=False),
     "Tax refunded": lambda order: _tax(order, credited=True),
     "Receipts": lambda order: " ".join(each.number for each in order.receipts if each.stands),
-    "Dispute": lambda order: order.kept_payment and order.kept_payment.dispute,
+    "Dispute": lambda order: "; ".join(
+        dispute.status for payment in order.payments for dispute in payment.disputes
+    ),
     "Region": lambda order: shop().region_name(order.region),
     "Visitor's country": lambda order: order.country,
     "Card's country": lambda order: order.kept_payment and order.kept_payment.card_country,
@@ -67,6 +69,9 @@ _COLUMNS: lists.Columns = {
     "Stripe payment": lambda order: order.kept_payment and order.kept_payment.intent_id,
     "Reference": lambda order: order.reference,
     "Test order": lambda order: not order.live,
+    "Lost in disputes": lambda order: lists.major(
+        order.kept_payment.lost if order.kept_payment else 0, order.currency
+    ),
 }
 
 

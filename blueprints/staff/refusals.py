@@ -19,6 +19,8 @@ blueprint = Blueprint("refusals", __name__, url_prefix="/refusals")
 
 
 def money_is(payment: Payment) -> str:
+    if payment.withheld or payment.lost:
+        return "disputed"
     if payment.state is PaymentState.CAPTURED:
         return "not yet refunded" if payment.refundable else "refunded"
     return "released" if payment.state is PaymentState.RELEASED else "being released"

@@ -140,7 +140,7 @@ def try_again(order: Order, who: str) -> None:
 
 
 def mend_refund(order: Order, refund_id: int, who: str, *, send_again: bool) -> None:
-    """Deal with a failed refund, or with one from Stripe's dashboard that was for no one thing."""
+    """Deal with a refund that failed, is withheld, or was made at Stripe for no one thing."""
     with orders.locked(order):
         refund = db.session.get(Refund, refund_id)
         if refund is None or refund.payment.order is not order:
@@ -148,21 +148,12 @@ def mend_refund(order: Order, refund_id: int, who: str, *, send_again: bool) -> 
         if refund.unassigned:
             refund.unassigned = 0
             timeline.record(order, Happening.STAFF_ACTION, who, "Took a refund to be goodwill")
-        elif refund.is_owed:
+        elif refund.is_owed or (refund.is_withheld and not send_again):
             refund.mended_at = clock.now()
             if not send_again:
-                timeline.record(
-                    order, Happening.STAFF_ACTION, who, "Repaid a failed refund another way"
-                )
+                timeline.record(order, Happening.STAFF_ACTION, who, "Repaid a refund another way")
             elif amount := min(refund.amount, refund.payment.refundable):
                 refunds.request(refund.payment, amount, who)
-
-
-def note_dispute(order: Order, who: str) -> None:
-    with orders.locked(order):
-        for payment in order.payments:
-            payment.dispute_seen = payment.dispute
-        timeline.record(order, Happening.STAFF_ACTION, who, "Dealt with the dispute")
 
 
 def save_answers(order: Order, answers: Mapping[int, Mapping[str, str]], who: str) -> None:

@@ -1,19 +1,18 @@
 """Keep our refunds and disputes in step with Stripe's."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from gateways import clock
 from models import Payment, Refund
 from models.database import db
 from models.jobs import JobKind
 from models.orders import Happening
-from models.payments import Dispute
 from models.states import OrderState, RefundState, advance
 from rules.errors import UpstreamRefused
 from rules.money import show
-from rules.stripe_facts import Intent, RefundFact
+from rules.stripe_facts import DisputeFact, Intent, RefundFact
 from services import jobs, timeline
-from services.aftersale import receipts, refunds
+from services.aftersale import disputes, receipts, refunds
 from services.context import stripe
 from services.sale import attempts, credits, orders, returns
 
@@ -22,11 +21,10 @@ def reconcile(payment: Payment, intent: Intent, who: str) -> None:
     """Bring a captured payment up to date, and start its refund if the verdict was to return it."""
     # A refund that fails leaves no trace on the charge, so our own rows are a reason to ask too.
     found = stripe().refunds(intent.id) if intent.refunded or payment.refunds else []
-    dispute = stripe().dispute(intent.id) if intent.disputed or payment.dispute else None
-    if found or dispute or not payment.kept:
+    if intent.disputed:
+        _read_disputes(payment, found, who)
+    elif found or not payment.kept:
         with orders.locked(payment.order):
-            if dispute:
-                _take_in_dispute(payment, Dispute(dispute), who)
             _take_in(payment, found, who)
 
 
@@ -41,15 +39,23 @@ def send(refund_id: int) -> None:
     with orders.locked(payment.order):
         _take_in(payment, found, who)
         _shrink_to_fit(refund)
+        # In a new row, since Stripe may have stored a refusal under this one's key.
+        if payment.frozen_by_dispute and _is_unsent(refund):
+            advance(refund, RefundState.UNNEEDED)
+            refunds.request(payment, refund.amount, who)
     if refund.state is not RefundState.REQUESTED:
         return
+    before = disputes.as_recorded(payment)
     try:
         made = stripe().refund(
             payment.intent_id, refund.amount, refund.public_id, refund.server_errors
         )
     except UpstreamRefused as error:
+        is_final = error.status == 400 and error.code != "charge_already_refunded"
+        if is_final:  # unless its cause is a dispute that we had not heard of
+            _read_disputes(payment, [], who)
         with orders.locked(payment.order):
-            if error.status == 400 and error.code != "charge_already_refunded":
+            if is_final and disputes.as_recorded(payment) == before:
                 _move(refund, RefundState.FAILED, error.code or "refused by Stripe", who)
                 return
             refund.server_errors += not error.busy
@@ -58,40 +64,69 @@ def send(refund_id: int) -> None:
         _take_in(payment, [made], who)
 
 
+def _read_disputes(payment: Payment, refunds_found: Sequence[RefundFact], who: str) -> None:
+    assert payment.intent_id
+    while True:
+        before = disputes.as_recorded(payment)
+        found = stripe().disputes(payment.intent_id)
+        with orders.locked(payment.order):
+            # Otherwise another reader has come between, and its news may be newer than ours.
+            if disputes.as_recorded(payment) == before:
+                _take_in(payment, refunds_found, who, found)
+                return
+
+
+def _is_unsent(refund: Refund) -> bool:
+    return refund.state is RefundState.REQUESTED or refund.is_withheld
+
+
 def _shrink_to_fit(refund: Refund) -> None:
-    """Money sent from Stripe's dashboard since this row was written counts towards it."""
-    if refund.state is not RefundState.REQUESTED:
+    """Money that has gone back another way since this row was written counts towards it."""
+    if not _is_unsent(refund):
         return
     payment = refund.payment
-    covered = max(refunds.assign(payment, refund.amount), payment.refunded - payment.amount)
+    covered = max(refunds.assign(payment, refund.amount), payment.spoken_for - payment.amount)
     if covered >= refund.amount:
         advance(refund, RefundState.UNNEEDED)
     else:
         refund.amount -= covered
 
 
-def _take_in(payment: Payment, found: Iterable[RefundFact], who: str) -> None:
+def _take_in(
+    payment: Payment,
+    found: Sequence[RefundFact],
+    who: str,
+    disputes_found: Sequence[DisputeFact] = (),
+) -> None:
     order = payment.order
     orders.lock_belongings(order)
     for fact in found:
         refund = _row_for(payment, fact)
         refund.stripe_id, refund.amount = fact.id, fact.amount
         _move(refund, RefundState(fact.outcome), fact.failure, who)
+    changed = disputes.take_in(payment, disputes_found, who)
+    for refund in [refund for refund in payment.refunds if refund.is_withheld]:
+        _shrink_to_fit(refund)
+        if not payment.frozen_by_dispute:
+            refunds.release(refund, who)
     if not payment.kept:
         returns.send_back(payment, who)
     elif order.paid_at and _is_all_gone(payment):
         credits.revoke_all(order)
         credits.give_back([line for line in order.lines if line.is_valid])
         refunds.void(order, order.lines, who)
+    for dispute in changed:
+        disputes.tell_staff(dispute)
 
 
 def _is_all_gone(payment: Payment) -> bool:
-    refunded_elsewhere = (
-        any(refund.unassigned for refund in payment.refunds)
+    went_elsewhere = (
+        payment.lost > 0
+        or any(refund.unassigned for refund in payment.refunds)
         or payment.order.state is OrderState.REFUNDED
     )
     sent = sum(refund.amount for refund in payment.refunds if refund.stands and refund.stripe_id)
-    return payment.dispute is Dispute.LOST or (refunded_elsewhere and sent >= payment.amount)
+    return went_elsewhere and sent + payment.lost >= payment.amount
 
 
 def _row_for(payment: Payment, fact: RefundFact) -> Refund:
@@ -102,20 +137,11 @@ def _row_for(payment: Payment, fact: RefundFact) -> Refund:
     refund = Refund(payment=payment, state=RefundState.REQUESTED, amount=fact.amount)
     refund.created_at = clock.now()
     is_of_a_sale = payment.kept and payment.order.state is OrderState.PAID
-    left = _after_repaying_failures(payment, fact.amount) if fact.outcome != "failed" else 0
+    left = refunds.after_repaying_failures(payment, fact.amount) if fact.outcome != "failed" else 0
     refund.unassigned = left if is_of_a_sale else 0
     db.session.add(refund)
     db.session.flush()
     return refund
-
-
-def _after_repaying_failures(payment: Payment, amount: int) -> int:
-    """Staff may repay a failed refund of ours in Stripe's dashboard. That money is spoken for."""
-    for refund in payment.refunds:
-        if refund.is_owed and refund.amount <= amount:
-            refund.mended_at = clock.now()
-            amount -= refund.amount
-    return amount
 
 
 def _move(refund: Refund, state: RefundState, failure: str | None, who: str) -> None:
@@ -133,11 +159,3 @@ def _move(refund: Refund, state: RefundState, failure: str | None, who: str) -> 
         jobs.enqueue(JobKind.MAIL_REFUND, refund.id, payment.order)
     if state is RefundState.PENDING and payment.attempt:
         attempts.look_within(payment.attempt, attempts.FIRST_GAP)
-
-
-def _take_in_dispute(payment: Payment, dispute: Dispute, who: str) -> None:
-    # Only forwards, so that a slow reader's older news cannot undo newer.
-    stages = [None, *Dispute]
-    if stages.index(dispute) > stages.index(payment.dispute):
-        payment.dispute = dispute
-        timeline.record(payment.order, Happening.DISPUTE, who, dispute)

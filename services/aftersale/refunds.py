@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from fractions import Fraction
 
 from gateways import clock
-from models import Line, Order, Payment, Refund
+from models import Dispute, Line, Order, Payment, Refund
 from models.database import db
 from models.jobs import JobKind
 from models.orders import Happening
@@ -37,8 +37,7 @@ def refund(
         payment = order.kept_payment
         if order.state is not OrderState.PAID or not payment:
             raise OrderClosed("Only a paid order can be refunded.")
-        if payment.frozen_by_dispute:
-            raise Invalid("Stripe allows no refund while a payment is disputed.")
+        require_no_open_dispute(payment)
         orders.lock_belongings(order)
         lines = [
             line
@@ -52,6 +51,11 @@ def refund(
         if expected not in (None, amount_due(payment, lines)):
             raise QuoteChanged("The amount has changed since this preview. Please check it again.")
         give_back(payment, lines, who, as_credit=as_credit)
+
+
+def require_no_open_dispute(payment: Payment) -> None:
+    if payment.is_in_dispute and payment.frozen_by_dispute:
+        raise Invalid("Stripe allows no refund while a payment is disputed.")
 
 
 def give_back(
@@ -77,7 +81,7 @@ def give_back(
 
 
 def send_back(payment: Payment, money: int, who: str, *, quiet: bool) -> None:
-    """Needs a locked order. Money sent from Stripe's dashboard counts towards it."""
+    """Needs a locked order. Money that has gone back by way of Stripe counts towards it."""
     if amount := min(money - assign(payment, money), payment.refundable):
         request(payment, amount, who, quiet=quiet)
 
@@ -91,25 +95,40 @@ def worth(line: Line) -> int:
 
 
 def amount_due(payment: Payment, lines: Sequence[Line]) -> int:
-    already_sent = sum(refund.unassigned for refund in payment.refunds)
-    return min(max(0, sum(map(worth, lines)) - already_sent), payment.refundable)
+    return left_to_send(payment, sum(map(worth, lines)))
+
+
+def left_to_send(payment: Payment, money: int) -> int:
+    already_gone = sum(row.unassigned for row in _made_at_stripe(payment))
+    return min(max(0, money - already_gone), payment.refundable)
 
 
 def request(payment: Payment, amount: int, who: str, *, quiet: bool = False) -> None:
-    """Needs a locked order. A job takes it to Stripe."""
-    row = Refund(payment=payment, amount=amount, state=RefundState.REQUESTED, quiet=quiet)
+    """Needs a locked order. A job takes it to Stripe, once no dispute stands in its way."""
+    state = RefundState.WITHHELD if payment.frozen_by_dispute else RefundState.REQUESTED
+    row = Refund(payment=payment, amount=amount, state=state, quiet=quiet)
     row.public_id, row.created_at = random_code(16), clock.now()
     db.session.add(row)
     db.session.flush()
-    if payment.intent_id:
-        jobs.enqueue(JobKind.REFUND, row.id, payment.order)
-    else:  # cash, which staff hand back themselves
+    _record(row, who)
+    if not payment.intent_id:  # cash, which staff hand back themselves
         advance(row, RefundState.SUCCEEDED)
         receipts.issue_credit_note(row)
         jobs.enqueue(JobKind.MAIL_REFUND, row.id, payment.order)
-    timeline.record(
-        payment.order, Happening.REFUND, who, f"{show(amount, payment.currency)} requested"
-    )
+    elif state is RefundState.REQUESTED:
+        jobs.enqueue(JobKind.REFUND, row.id, payment.order)
+
+
+def release(row: Refund, who: str) -> None:
+    """Needs a locked order. Send a refund that was withheld, and tell the buyer."""
+    if advance(row, RefundState.REQUESTED, quiet=False):
+        _record(row, who)
+        jobs.enqueue(JobKind.REFUND, row.id, row.payment.order)
+
+
+def _record(row: Refund, who: str) -> None:
+    amount = show(row.amount, row.payment.currency)
+    timeline.record(row.payment.order, Happening.REFUND, who, f"{amount} {row.state}")
 
 
 def void(order: Order, lines: Sequence[Line], who: str) -> None:
@@ -131,11 +150,28 @@ def void(order: Order, lines: Sequence[Line], who: str) -> None:
 def assign(payment: Payment, worth: int) -> int:
     """Needs a locked order.
 
-    Match up to `worth` of dashboard refunds, and return how much that was.
+    Match up to `worth` of dashboard refunds and lost disputes, and return how much that was.
     """
     matched = 0
-    for row in payment.refunds:
+    for row in _made_at_stripe(payment):
         share = min(row.unassigned, worth - matched)
         row.unassigned -= share
         matched += share
     return matched
+
+
+def after_repaying_failures(payment: Payment, amount: int) -> int:
+    """Needs a locked order.
+
+    Money that goes back by way of Stripe first stands for any refund of ours that had failed.
+    """
+    for row in payment.refunds:
+        if row.is_owed and row.amount <= amount:
+            row.mended_at = clock.now()
+            amount -= row.amount
+    return amount
+
+
+def _made_at_stripe(payment: Payment) -> list[Refund | Dispute]:
+    """What can take money back without saying which seats or products it is for."""
+    return [*payment.refunds, *payment.disputes]

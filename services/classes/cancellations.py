@@ -37,7 +37,8 @@ class Due:
     @property
     def money(self) -> int:
         whole = sum(refunds.worth(line) for line in self.ending if not self._becomes_credit(line))
-        return whole + sum(share for _, share in self.sessions)
+        owed, payment = whole + sum(share for _, share in self.sessions), self.order.kept_payment
+        return refunds.left_to_send(payment, owed) if payment else 0
 
     def _becomes_credit(self, line: Line) -> bool:
         return self.as_credit and credits.can_replace(line)

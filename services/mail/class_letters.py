@@ -14,7 +14,7 @@ from rules.text import count
 from services.aftersale import passes
 from services.context import absolute_url
 from services.mail.post import Letter
-from services.sale import orders
+from services.sale import explanations, orders
 from services.shop import catalogue
 
 
@@ -31,14 +31,12 @@ def _cancelled(job: Job) -> Letter | None:
     date, order = _subjects(job)
     paragraphs = [f"We are sorry: {_named(date)} is cancelled.", job.details["note"]]
     payment = order.kept_payment
-    if payment and payment.frozen_by_dispute:
-        paragraphs.append(
-            "Your payment is disputed at your bank, which will decide where the money goes."
-        )
-    elif money := job.details["money"]:
+    if payment and payment.withheld:
+        paragraphs.append(explanations.money_withheld(payment))
+    elif payment and payment.refunded and (money := job.details["money"]):
         way = (
             "to the way you paid. It can take up to ten days to show"
-            if payment and payment.intent_id
+            if payment.intent_id
             else "in person"
         )
         paragraphs.append(f"We are refunding {show(money, order.currency)} {way}.")

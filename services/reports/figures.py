@@ -7,11 +7,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from models import Attempt, Code, Decline, Order, Payment, Refund, Reservation
+from models import Attempt, Code, Decline, Dispute, Order, Payment, Refund, Reservation
 from models.database import db
 from models.orders import Channel
-from models.payments import Dispute
-from models.states import UNPAID, CodeState, OrderState, RefundState
+from models.states import STANDING_REFUNDS, UNPAID, CodeState, OrderState
+from rules.stripe_facts import DisputeStatus
 from rules.verdict import Reason
 from services.sale.orders import counts_as_real
 
@@ -54,15 +54,16 @@ class Funnel:
 
 
 def takings(since: datetime, *conditions: sa.ColumnElement[bool]) -> dict[str, int]:
-    """By currency: what was paid since then, less what has been refunded of it."""
-    stands = Refund.state.not_in([RefundState.FAILED, RefundState.UNNEEDED])
-    refunded = sa.select(sa.func.coalesce(sa.func.sum(Refund.amount), 0)).where(
-        Refund.payment_id == Payment.id, stands
-    )
-    kept = sa.select(Payment.amount - refunded.scalar_subquery()).where(
-        Payment.order_id == Order.id,
-        Payment.returned_for.is_(None),
-        Payment.dispute.is_distinct_from(Dispute.LOST),
+    """By currency: what was paid since then, less what has been refunded of it or lost."""
+
+    def total_of(model: type[Refund | Dispute], condition: sa.ColumnElement[bool]) -> Any:
+        total = sa.select(sa.func.coalesce(sa.func.sum(model.amount), 0))
+        return total.where(model.payment_id == Payment.id, condition).scalar_subquery()
+
+    refunded = total_of(Refund, Refund.state.in_(STANDING_REFUNDS))
+    lost = total_of(Dispute, Dispute.status == DisputeStatus.LOST)
+    kept = sa.select(Payment.amount - refunded - lost).where(
+        Payment.order_id == Order.id, Payment.returned_for.is_(None)
     )
     sales = sa.select(Order.currency, sa.func.sum(kept.scalar_subquery())).group_by(Order.currency)
     sales = sales.where(Order.paid_at >= since, Order.total > 0, counts_as_real(), *conditions)

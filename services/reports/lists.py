@@ -27,10 +27,11 @@ from services.reports.listing import Query, matching
 from services.shop import dates
 
 _RECENT = timedelta(days=7)
+_WITH_RETURNS = (selectinload(Payment.refunds), selectinload(Payment.disputes))
 _WITH_CONTENTS = (
     selectinload(Order.lines),
     selectinload(Order.receipts),
-    selectinload(Order.payments).selectinload(Payment.refunds),
+    selectinload(Order.payments).options(*_WITH_RETURNS),
 )
 
 
@@ -75,7 +76,7 @@ def refusals(search: str, reason: str) -> Query:
         sa.select(Payment, sa.func.coalesce(by_email, by_browser))
         .join(Payment.order)
         .where(Payment.returned_for.is_not(None), _order_matching(search))
-        .options(contains_eager(Payment.order), selectinload(Payment.refunds))
+        .options(contains_eager(Payment.order), *_WITH_RETURNS)
     )
     if reason:
         query = query.where(sa.cast(Payment.returned_for, sa.String) == reason)

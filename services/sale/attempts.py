@@ -15,6 +15,7 @@ from models.orders import Happening
 from models.states import LIVE, AttemptState, OrderState, PaymentState, RefundState, advance
 from rules.stripe_facts import DeclineFact
 from services import timeline
+from services.context import settings
 from services.jobs import growing_gap
 
 # Long enough for the webhook to come first and make the look needless.
@@ -82,6 +83,9 @@ def is_finished(attempt: Attempt) -> bool:
         return False
     if any(refund.state is RefundState.PENDING for refund in payment.refunds):
         return False
+    never_read = any(dispute.stripe_id is None for dispute in payment.disputes)
+    if never_read and attempt.order.live == settings().live:  # a live key cannot read a test one
+        return False
     if payment.kept:
         return attempt.order.state is not OrderState.SETTLING
-    return not payment.refundable or payment.is_with_staff
+    return not payment.refundable or payment.has_failed_refund

@@ -1,7 +1,7 @@
 """What we tell a buyer whose purchase did not go through, alike on page and in email."""
 
 from models import Order, Payment
-from models.states import UNPAID, PaymentState, RefundState
+from models.states import UNPAID, PaymentState
 from rules.countries import COUNTRIES, any_of
 from rules.methods import CARD, method_label
 from rules.money import show
@@ -48,9 +48,11 @@ def money_returned(payment: Payment) -> str:
             f"You have not been charged. We released the {amount} authorisation on your card. "
             "Your bank may show it as pending for several days before it clears."
         )
-    if payment.frozen_by_dispute:
-        return f"{amount} was taken, and is now the subject of a dispute at your bank."
-    if payment.refundable and any(refund.state is RefundState.FAILED for refund in payment.refunds):
+    if payment.withheld:
+        return f"{amount} was taken. {money_withheld(payment)}"
+    if payment.lost:
+        return f"{amount} was taken, and {money_lost(payment)}."
+    if payment.refundable and payment.has_failed_refund:
         return (
             f"{amount} was taken, and our refund of it failed. We will get it to you another way."
         )
@@ -58,6 +60,20 @@ def money_returned(payment: Payment) -> str:
         f"{amount} was taken, and we are refunding it in full. A refund can take up to ten "
         "days to show."
     )
+
+
+def money_withheld(payment: Payment) -> str:
+    owed = f"We owe you {show(payment.withheld, payment.currency)}"
+    if payment.is_in_dispute:
+        return (
+            f"{owed}, but cannot send it while your payment is disputed. If your bank does not "
+            "return it, we will refund it when the dispute ends."
+        )
+    return f"{owed}. After a dispute it cannot go back the way you paid, so we will be in touch."
+
+
+def money_lost(payment: Payment) -> str:
+    return f"your bank took {show(payment.lost, payment.currency)} back for you in a dispute"
 
 
 def local_methods(order: Order) -> list[str]:

@@ -27,7 +27,7 @@ def fulfil(order: Order, who: str) -> None:
         return
     if payment.amount != order.total:  # part of it was captured in Stripe's dashboard
         returns.undo_sale(payment, Reason.AMOUNT_MISMATCH, who)
-    elif payment.refunded or payment.frozen_by_dispute:
+    elif payment.refunded or payment.lost or payment.is_in_dispute:
         returns.undo_sale(payment, Reason.PAYMENT_FAILED, who)
     elif seats.any_date_is_off(order.seats):
         returns.undo_sale(payment, Reason.SOLD_OUT, who)

@@ -24,7 +24,8 @@ def undo_sale(payment: Payment, reason: Reason, who: str) -> None:
 
 def send_back(payment: Payment, who: str) -> None:
     """Refund whatever was taken and has not gone back already."""
-    if payment.refundable and not payment.is_with_staff:
+    # After a failure it is with staff, since sending it again would only fail again.
+    if payment.refundable and not payment.has_failed_refund:
         refunds.request(payment, payment.refundable, who)
     if payment.refunded:
         tell_buyer(payment)

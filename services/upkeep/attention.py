@@ -9,14 +9,15 @@ import sqlalchemy as sa
 from sqlalchemy.orm import joinedload
 
 from gateways import clock
-from models import Attempt, Job, Order, Payment, Refund
+from models import Attempt, Dispute, Job, Order, Payment, Refund
 from models.database import db
 from models.jobs import JobKind
-from models.payments import Dispute
 from models.states import AttemptState, JobState, OrderState, PaymentState, RefundState
 from rules.money import show
+from rules.stripe_facts import DisputeStatus
 from rules.text import words
 from services import pulses
+from services.aftersale import disputes
 from services.context import settings
 
 _STUCK_AFTER = timedelta(minutes=5)
@@ -24,12 +25,6 @@ _SILENCE = timedelta(minutes=2)
 _NEVER = datetime.fromtimestamp(0, UTC)
 _TRIES_BEFORE_STUCK = 3
 _MOST_OF_A_KIND = 20
-
-_DISPUTES = {
-    Dispute.OPEN: "The payment is disputed. Answer the dispute in Stripe's dashboard.",
-    Dispute.LOST: "A dispute was lost, so the buyer's passes and access have ended.",
-    Dispute.WON: "A lost dispute has been won after all. Refund the buyer, or book them again.",
-}
 
 
 @dataclass(frozen=True)
@@ -40,7 +35,7 @@ class Concern:
 
 
 def about_orders() -> list[Concern]:
-    return [*_stuck_payments(), *_refunds(), *_disputes(), *_jobs()]
+    return [*_stuck_payments(), *_refunds(), *_withheld_refunds(), *_disputes(), *_jobs()]
 
 
 def _stuck_payments() -> Iterator[Concern]:
@@ -77,17 +72,27 @@ def _refunds() -> Iterator[Concern]:
             yield Concern("failed refund", text, order)
 
 
-def _disputes() -> Iterator[Concern]:
-    unseen = sa.and_(
-        Payment.dispute.is_not(None), Payment.dispute.is_distinct_from(Payment.dispute_seen)
-    )
-    won_too_late = sa.and_(
-        Payment.returned_for.is_(None), Payment.order.has(state=OrderState.REFUNDED)
-    )
+def _withheld_refunds() -> Iterator[Concern]:
+    """While the dispute is open, it may yet be sent or become needless."""
+    withheld = sa.and_(Refund.state == RefundState.WITHHELD, Refund.mended_at.is_(None))
     for payment in _some(
-        Payment, Payment.order, unseen, sa.or_(Payment.dispute != Dispute.WON, won_too_late)
+        Payment,
+        Payment.order,
+        Payment.id.in_(sa.select(Refund.payment_id).where(withheld)),
+        ~Payment.disputes.any(status=DisputeStatus.OPEN),
     ):
-        yield Concern("dispute", _DISPUTES[payment.dispute], payment.order)
+        text = (
+            f"The buyer is owed {show(payment.withheld, payment.currency)}, and after a dispute "
+            "Stripe allows no refund of their payment. Repay it another way."
+        )
+        yield Concern("withheld refund", text, payment.order)
+
+
+def _disputes() -> Iterator[Concern]:
+    with_order = joinedload(Dispute.payment).joinedload(Payment.order)
+    query = sa.select(Dispute).where(sa.or_(Dispute.needs_staff, Dispute.unassigned > 0))
+    for dispute in db.session.scalars(query.options(with_order).limit(_MOST_OF_A_KIND)):
+        yield Concern("dispute", disputes.news_of(dispute), dispute.payment.order)
 
 
 def _jobs() -> Iterator[Concern]:

@@ -14,6 +14,7 @@ from models import (
     ClassDate,
     Code,
     Credit,
+    Dispute,
     Job,
     Line,
     Order,
@@ -36,6 +37,7 @@ from models.states import (
     RefundState,
     SeatState,
 )
+from rules.stripe_facts import DisputeStatus
 from rules.verdict import proves_country
 from services.sale.orders import counts_as_real
 
@@ -85,13 +87,13 @@ def _money() -> Findings:
     no_sale = Order.state.in_([*UNPAID, OrderState.CANCELLED])
     yield from _orders("keeps a payment without a sale", no_sale, Order.payments.any(_KEPT))
 
-    # A refund that failed, or that a dispute blocks, is with staff and is listed for them.
-    sent = _sum(
-        Refund.amount, Refund.payment_id == Payment.id, Refund.state != RefundState.UNNEEDED
+    # A refund that failed or is withheld is listed for staff, as is a lost dispute that is won.
+    its_refunds, its_disputes = Refund.payment_id == Payment.id, Dispute.payment_id == Payment.id
+    sent = _sum(Refund.amount, its_refunds, Refund.state != RefundState.UNNEEDED) + _sum(
+        Dispute.amount, its_disputes, Dispute.was_lost.is_(True)
     )
     ours = sa.and_(
         captured,
-        Payment.dispute.is_(None),
         Payment.order.has(counts_as_real()),
         ~Payment.refunds.any(Refund.state == RefundState.FAILED),
     )
@@ -109,6 +111,13 @@ def _money() -> Findings:
     yield from _orders(
         "keeps money for something that it has voided",
         Order.payments.any(sa.and_(_KEPT, ours, sent < voided)),
+    )
+    lost = _sum(Dispute.amount, its_disputes, Dispute.status == DisputeStatus.LOST)
+    refunded = _sum(Refund.amount, its_refunds, Refund.state == RefundState.SUCCEEDED)
+    yield from _orders(
+        "gives access, though disputes have taken its money",
+        Order.state == OrderState.PAID,
+        Order.payments.any(sa.and_(_KEPT, lost > 0, lost + refunded >= Payment.amount)),
     )
 
 

@@ -1,5 +1,6 @@
 """Check the shop's payments against Stripe's own books."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import sqlalchemy as sa
@@ -9,7 +10,7 @@ from models import Order, Payment
 from models.database import db
 from models.states import PaymentState, RefundState
 from rules.money import show
-from rules.stripe_facts import Intent
+from rules.stripe_facts import DisputeFact, Intent
 from rules.verdict import proves_country
 from services.context import settings, stripe
 from services.shop import catalogue
@@ -21,12 +22,20 @@ def breaches() -> list[Breach]:
     recorded = (
         sa.select(Payment)
         .where(Payment.intent_id.is_not(None), Payment.order.has(Order.live == settings().live))
-        .options(joinedload(Payment.order), selectinload(Payment.refunds))
+        .options(
+            joinedload(Payment.order), selectinload(Payment.refunds), selectinload(Payment.disputes)
+        )
         .execution_options(populate_existing=True)
     )
+    disputes = defaultdict(list)
+    for dispute in stripe().disputes(None):
+        disputes[dispute.intent_id].append(dispute)
     found = []
     for payment in db.session.scalars(recorded):
-        for promise, detail in _differences(payment, theirs.pop(payment.intent_id or "", None)):
+        for promise, detail in (
+            *_differences(payment, theirs.pop(payment.intent_id or "", None)),
+            *_dispute_differences(payment, disputes[payment.intent_id]),
+        ):
             found.append(Breach(promise, f"order {payment.order.public_id}", detail))
     for intent in theirs.values():
         if intent.succeeded and intent.refunded < intent.amount:
@@ -55,8 +64,6 @@ def _differences(payment: Payment, intent: Intent | None) -> Iterator[tuple[str,
     if refunded != intent.refunded:
         ours, stripes = show(refunded, payment.currency), show(intent.refunded, intent.currency)
         yield "money", f"has {ours} refunded here, but {stripes} at Stripe"
-    if intent.disputed and not payment.dispute:
-        yield "money", "is disputed at Stripe, but not here"
     order = payment.order
     if (
         payment.kept
@@ -70,3 +77,13 @@ def _differences(payment: Payment, intent: Intent | None) -> Iterator[tuple[str,
             "region",
             f"has a regional price paid from {intent.card_country or 'nowhere known'} at Stripe",
         )
+
+
+def _dispute_differences(payment: Payment, theirs: list[DisputeFact]) -> Iterator[tuple[str, str]]:
+    ours = {dispute.stripe_id: dispute for dispute in payment.disputes}
+    for fact in theirs:
+        row = ours.get(fact.id)
+        if not (row and row.amount == fact.amount and row.agrees_with(fact.status)):
+            here = f"{show(row.amount, payment.currency)} {row.status}" if row else "unknown"
+            dispute = f"a dispute {fact.id} of {show(fact.amount, payment.currency)}"
+            yield "money", f"has {dispute} that is {fact.status} at Stripe, but {here} here"

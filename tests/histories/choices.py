@@ -54,6 +54,14 @@ mischief = st.none() | st.tuples(
     st.sampled_from(["crash", "webhooks", "sweep", "lapse", "pay"]), st.integers(0, 6)
 )
 afterwards = st.sampled_from(["webhook", "return", "leave"])
+disputes = st.fixed_dictionaries(
+    {
+        "status": st.sampled_from([None, None, "lost", "won", "needs_response"]),
+        "another": st.booleans(),
+        "amount": st.sampled_from([None, 500]),
+        "case_type": st.sampled_from([*["chargeback"] * 3, "inquiry", "block", "resolution"]),
+    }
+)
 
 
 def faults_on(calls):

@@ -23,6 +23,7 @@ from tests.histories.choices import (
     afterwards,
     awkward_payments,
     carts,
+    disputes,
     faults_on,
     methods,
     mischief,
@@ -84,8 +85,9 @@ class Shop(RuleBasedStateMachine):
         ) not in self.pages:
             self.pages.append(url)
 
-    @initialize(outlives=st.booleans(), turns_paid=st.booleans())
-    def open_shop(self, outlives, turns_paid):
+    @initialize(outlives=st.booleans(), turns_paid=st.booleans(), thaws=st.booleans())
+    def open_shop(self, outlives, turns_paid, thaws):
+        self.stripe.switches.partial_loss_allows_refunds = thaws
         self.stripe.switches.approval_outlives_page = outlives
         self.stripe.switches.session_turns_paid_on_capture = turns_paid
 
@@ -247,17 +249,16 @@ class Shop(RuleBasedStateMachine):
         self.service(refund)
         self.run(self.world.work, trouble)
 
-    @precondition(lambda self: self.stripe.account.all("charge"))
-    @rule(
-        which=picks,
-        what=st.sampled_from(
-            ["refund", "refund part", "capture", "cancel", "dispute", "lost", "won"]
-        ),
-    )
-    def something_is_done_at_stripe(self, which, what):
+    def meddle_with(self, which):
         url = pick([url for url in self.pages if self.stripe.session(url)["payment_intent"]], which)
         self.record.meddled += 1
         self.record.paid_in_time.discard(self.stripe.session(url)["client_reference_id"])
+        return url
+
+    @precondition(lambda self: self.stripe.account.all("charge"))
+    @rule(which=picks, what=st.sampled_from(["refund", "refund part", "capture", "cancel"]))
+    def something_is_done_at_stripe(self, which, what):
+        url = self.meddle_with(which)
         actions = {
             "refund": lambda: self.stripe.refund_in_dashboard(url),
             "refund part": lambda: self.stripe.refund_in_dashboard(url, amount=500),
@@ -265,10 +266,15 @@ class Shop(RuleBasedStateMachine):
             "cancel": lambda: self.stripe.cancel_in_dashboard(url),
         }
         with suppress(ApiError):
-            if self.stripe.intent(url)["latest_charge"]:
-                actions.get(
-                    what, lambda: self.stripe.dispute(url, None if what == "dispute" else what)
-                )()
+            actions[what]()
+
+    @precondition(lambda self: self.stripe.account.all("charge"))
+    @rule(which=picks, dispute=disputes, heard=st.booleans(), trouble=mischief)
+    def a_payment_is_disputed(self, which, dispute, heard, trouble):
+        with suppress(ApiError):
+            self.stripe.dispute(self.meddle_with(which), **dispute)
+        if heard:
+            self.run(self.stripe.deliver_events, trouble)
 
     @rule(cart=carts)
     def someone_simply_buys(self, cart):
@@ -331,6 +337,7 @@ class Shop(RuleBasedStateMachine):
             self.banks_answer(succeeds=True)
             self.banks_answer(succeeds=True)  # an approval can start a debit
             reckoning.go_quiet(self.world)
+            reckoning.end_the_disputes(self.world)
             reckoning.check_the_books(self.world, self.record)
             self.tally.update(reckoning.outcomes(self.world))
             self.tally.update(histories=1, crashes=self.record.crashes)

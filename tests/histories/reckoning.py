@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from sandbox import disputes
 from tests.support.world import DAY, HOUR, MINUTE
 
 # Nothing but an event tells the shop what someone did to a finished sale at Stripe.
@@ -41,6 +42,17 @@ def go_quiet(world):
         if not world.sql(_UNFINISHED):
             return
     raise AssertionError("the shop never went quiet")
+
+
+def end_the_disputes(world):
+    """The shop wins those still open, so what they held up must now go out."""
+    undecided = [
+        each for each in world.stripe.account.all("dispute") if each["status"] == "needs_response"
+    ]
+    for dispute in undecided:
+        disputes.move(world.stripe.account, dispute, "won")
+    if undecided:
+        go_quiet(world)
 
 
 def check_the_books(world, record):
@@ -83,6 +95,8 @@ def outcomes(world):
         "(SELECT order_id FROM timeline WHERE what = 'lapsed')",
         "authorisations released": "payments WHERE state = 'released'",
         "payments sent back": "payments WHERE state = 'captured' AND returned_for IS NOT NULL",
+        "disputes lost": "disputes WHERE was_lost",
+        "refunds withheld": "timeline WHERE what = 'refund' AND detail LIKE '%withheld'",
         "waitlist offers": "waitlist WHERE order_id > 0",
         "credits spent": "credits WHERE state = 'spent'",
         "seats moved": "timeline WHERE what = 'moved'",

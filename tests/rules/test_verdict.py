@@ -17,7 +17,7 @@ INDIAN_CARD = Intent("pi_1", "requires_capture", 63000, "INR", "card", "IN")
         ({"amount": 62999}, "card", Reason.AMOUNT_MISMATCH),
         ({"currency": "GBP"}, "card", Reason.AMOUNT_MISMATCH),
         ({"refunded": 1}, "card", Reason.PAYMENT_FAILED),
-        ({"disputed": True}, "card", Reason.PAYMENT_FAILED),
+        ({"disputed": True}, "card", None),  # it may be a mere inquiry: its own row decides
         ({"card_country": "US"}, "card", Reason.CARD_COUNTRY),
         ({"card_country": None}, "card", Reason.CARD_COUNTRY),
         ({"method": "upi"}, "card", Reason.CARD_COUNTRY),

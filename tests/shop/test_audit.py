@@ -28,6 +28,12 @@ def refused(world):
     )
 
 
+def disputed(world):
+    world.stripe.dispute((order := paid(world))["page"])
+    world.finish()
+    return order
+
+
 def refunded(world):
     world.api.refund(order := paid(world))
     return order
@@ -136,6 +142,16 @@ def two_sales(world):
             "UPDATE seats SET state = 'confirmed'",
             "roster: order {} has a seat on a roster that is not paid for",
         ),
+        (
+            disputed,
+            "UPDATE disputes SET status = 'lost'",
+            "money: order {} gives access, though disputes have taken its money",
+        ),
+        (
+            disputed,
+            "UPDATE lines SET voided_at = granted_at",
+            "money: order {} keeps money for something that it has voided",
+        ),
     ],
 )
 def test_a_breach_in_the_database_is_named(world, start, plant, named):
@@ -159,7 +175,7 @@ def charge_of(world, order):
             lambda w, o: w.stripe.refund_in_dashboard(o["page"], amount=100),
             "has ₹0 refunded here, but ₹1 at Stripe",
         ),
-        (lambda w, o: w.stripe.dispute(o["page"]), "is disputed at Stripe, but not here"),
+        (lambda w, o: w.stripe.dispute(o["page"]), "that is open at Stripe, but unknown here"),
         (
             lambda w, o: w.stripe.intent(o["page"]).update(status="canceled"),
             "captured here, but canceled at Stripe",

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.clients import PACK, seats
-from tests.support.stripe_side import DISPUTED, REFUND, REFUND_FAILS
+from tests.support.stripe_side import REFUND, REFUND_FAILS
 from tests.support.world import DAY, HOUR, MINUTE
 
 
@@ -135,29 +135,6 @@ def test_a_pending_refund_is_followed_without_webhooks(world):
     assert world.sql("SELECT state FROM refunds") == [("pending",)]
     world.wait(MINUTE)
     assert world.sql("SELECT state FROM refunds") == [("succeeded",)]
-
-
-def test_a_dispute_goes_to_staff_blocks_refunds_and_if_lost_ends_access(world):
-    order = world.buy(seats(), card=DISPUTED)
-    world.wait(MINUTE)
-    world.finish()
-    assert (world.api.order(order)["passes"], world.concerns()) == (order["passes"], ["dispute"])
-    assert "disputed" in world.api.refund(order).json["message"]
-    world.stripe.dispute(order["page"], "lost")
-    world.finish()
-    assert (world.api.order(order)["passes"], world.api.seats()["free"]) == ([], 8)
-
-
-@pytest.mark.parametrize(
-    ("outcomes", "status", "concerns"),
-    [(["won"], "paid", []), (["lost", "won"], "refunded", ["dispute"])],
-)
-def test_a_won_dispute_needs_staff_only_if_access_had_ended(world, outcomes, status, concerns):
-    order = world.buy(PACK)
-    for outcome in outcomes:
-        world.stripe.dispute(order["page"], outcome)
-        world.finish()
-    assert (world.api.outcome(order), world.concerns()) == (status, concerns)
 
 
 def test_a_seat_refunded_both_there_and_here_before_the_webhook_is_refunded_once(world):

@@ -88,7 +88,7 @@ def test_checking_with_stripe_finds_what_no_webhook_told_us(world, staff):
     world.stripe.dispute(order["page"])
     staff.act(page_of(order), "/check")
     assert world.concerns() == ["dispute"]
-    staff.act(page_of(order), "/dispute")
+    staff.act(page_of(order), "/open")
     assert world.concerns() == []
 
 

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import parse_qsl
 
-from sandbox import intents, paying, refunds, sessions
+from sandbox import disputes, intents, paying, refunds, sessions
 from sandbox.front_desk import Fault
 
 INDIA = "4000 0035 6000 0008"
@@ -48,8 +48,14 @@ class StripeSide:
         return [(refund["amount"], refund["status"]) for refund in self.account.all("refund")]
 
     def takings(self):
-        charges = self.account.all("charge")
-        return sum(charge["amount_captured"] - charge["amount_refunded"] for charge in charges)
+        """What was captured, less refunds and lost disputes."""
+        left = {
+            charge["id"]: charge["amount_captured"] - charge["amount_refunded"]
+            for charge in self.account.all("charge")
+        }
+        for dispute in filter(disputes.has_taken_the_money, self.account.all("dispute")):
+            left[dispute["charge"]] = max(0, left[dispute["charge"]] - dispute["amount"])
+        return sum(left.values())
 
     def cost_to_buyer(self, url):
         intent = self.intent(url)
@@ -82,10 +88,8 @@ class StripeSide:
     def refund_in_dashboard(self, url, **params):
         self._do(refunds.create, {"payment_intent": self.intent(url)["id"], **params})
 
-    def dispute(self, url, outcome=None):
-        self._do(intents.open_dispute, self.intent(url))
-        if outcome:
-            self._do(intents.close_dispute, self.intent(url), outcome)
+    def dispute(self, url, status=None, **how):
+        self._do(disputes.stage, self.intent(url), status, **how)
 
     def fail(self, on, **how):
         self.desk.faults.append(Fault(on, **how))
