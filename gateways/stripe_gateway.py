@@ -1,7 +1,7 @@
-"""Every call to Stripe."""
+"""Every call to Stripe. `holdfirst doctor --sale` makes each one: a new call joins it too."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, cast
 
@@ -11,7 +11,9 @@ from stripe.params.checkout import SessionCreateParams
 
 from gateways import stripe_payloads as payloads
 from gateways.stripe_gate import Gate
-from rules.errors import Invalid, UpstreamRefused, UpstreamUnreachable
+from rules.checkout_request import ORDER_KEY
+from rules.errors import Invalid, KeyRefused, ThinEvent, UpstreamRefused, UpstreamUnreachable
+from rules.permissions import Ability
 from rules.stripe_facts import DisputeFact, Event, Intent, NewPage, Reading, RefundFact
 
 log = logging.getLogger(__name__)
@@ -25,25 +27,7 @@ _WITH_CHARGE = ["latest_charge"]
 _FULL_PAGE = 100
 # Stripe replays a stored 500 for its key. After this many, the key is given up for the next.
 _SERVER_ERRORS_PER_KEY = 2
-
-
-@contextmanager
-def _call() -> Iterator[None]:
-    """Wait for a turn, and turn the SDK's errors into ours."""
-    try:
-        with _gate.passing():
-            yield
-    except stripe.APIConnectionError:
-        log.warning("Stripe did not answer")
-        raise UpstreamUnreachable from None
-    except stripe.StripeError as error:
-        # `error.code` is None for a 409 or a 429. Stripe's message can quote a buyer or a key.
-        code, param = (getattr(error.error, name, None) for name in ("code", "param"))
-        log.warning(
-            "Stripe answered %s: code=%s param=%s request=%s",
-            *(error.http_status, code, param, error.request_id),
-        )
-        raise UpstreamRefused(error.http_status or 500, code) from None
+_NO_SUCH_PAGE, _NO_SUCH_PAYMENT = "cs_holdfirst_permission_check", "pi_holdfirst_permission_check"
 
 
 def _keyed(action: str, subject: str, server_errors: int) -> stripe.RequestOptions:
@@ -52,95 +36,179 @@ def _keyed(action: str, subject: str, server_errors: int) -> stripe.RequestOptio
 
 
 class StripeGateway:
-    def __init__(self, secret_key: str, api_base: str, timeout: float, retries: int) -> None:
-        self._api = stripe.StripeClient(
+    def __init__(
+        self,
+        secret_key: str,
+        api_base: str,
+        timeout: float,
+        retries: int,
+        on_key_refused: Callable[[Ability], None],
+    ) -> None:
+        self._client = stripe.StripeClient(
             secret_key,
             base_addresses={"api": api_base},
             max_network_retries=retries,
             http_client=stripe.RequestsClient(timeout=timeout),
-        ).v1
+        )
+        self._api = self._client.v1
+        self._on_key_refused = on_key_refused
 
-    @_call()
+    @contextmanager
+    def _call(self, needs: Ability | None) -> Iterator[None]:
+        """Wait for a turn, and turn the SDK's errors into ours. None marks an optional call."""
+        try:
+            with _gate.passing():
+                yield
+        except stripe.APIConnectionError:
+            log.warning("Stripe did not answer")
+            raise UpstreamUnreachable from None
+        except stripe.StripeError as error:
+            # `error.code` is None for a 409 or a 429. Stripe's message can quote a buyer or a key.
+            code, param = (getattr(error.error, name, None) for name in ("code", "param"))
+            status, said = error.http_status or 500, error.user_message or ""
+            log.warning(
+                "Stripe answered %s: code=%s param=%s request=%s",
+                *(status, code, param, error.request_id),
+            )
+            if lacking := {401: Ability.ANYTHING, 403: needs}.get(status):
+                self._on_key_refused(lacking)
+                raise KeyRefused(status, lacking, said) from None
+            raise UpstreamRefused(status, code, said) from None
+
     def create_page(self, body: dict[str, Any], key: str) -> NewPage:
         params = cast(SessionCreateParams, body)
-        session = self._api.checkout.sessions.create(params, {"idempotency_key": key})
-        return NewPage(session.id, session.url or "", tuple(session.payment_method_types))
+        with self._call(Ability.OPEN_PAGES):
+            session = self._api.checkout.sessions.create(params, {"idempotency_key": key})
+        methods = tuple(session.payment_method_types)
+        return NewPage(session.id, session.url or "", methods, session.amount_total or 0)
 
-    @_call()
     def read_page(self, session_id: str) -> Reading:
-        session = self._api.checkout.sessions.retrieve(session_id, {"expand": _WITH_PAYMENT})
+        with self._call(Ability.READ_PAYMENTS):
+            session = self._api.checkout.sessions.retrieve(session_id, {"expand": _WITH_PAYMENT})
         return payloads.reading_from(session.to_dict())
 
-    @_call()
     def expire_page(self, session_id: str) -> None:
-        self._api.checkout.sessions.expire(session_id)
+        with self._call(Ability.OPEN_PAGES):
+            self._api.checkout.sessions.expire(session_id)
 
-    @_call()
     def read_intent(self, intent_id: str) -> Intent:
-        intent = self._api.payment_intents.retrieve(intent_id, {"expand": _WITH_CHARGE})
+        with self._call(Ability.READ_PAYMENTS):
+            intent = self._api.payment_intents.retrieve(intent_id, {"expand": _WITH_CHARGE})
         return payloads.intent_from(intent.to_dict())
 
-    @_call()
     def capture(self, intent_id: str, server_errors: int) -> Intent:
         options = _keyed("capture", intent_id, server_errors)
-        intent = self._api.payment_intents.capture(intent_id, {"expand": _WITH_CHARGE}, options)
+        with self._call(Ability.CAPTURE):
+            intent = self._api.payment_intents.capture(intent_id, {"expand": _WITH_CHARGE}, options)
         return payloads.intent_from(intent.to_dict())
 
-    @_call()
     def cancel(self, intent_id: str, server_errors: int) -> Intent:
         options = _keyed("cancel", intent_id, server_errors)
-        intent = self._api.payment_intents.cancel(intent_id, {"expand": _WITH_CHARGE}, options)
+        with self._call(Ability.CAPTURE):
+            intent = self._api.payment_intents.cancel(intent_id, {"expand": _WITH_CHARGE}, options)
         return payloads.intent_from(intent.to_dict())
 
-    @_call()
     def refund(self, intent_id: str, amount: int, our_id: str, server_errors: int) -> RefundFact:
-        refund = self._api.refunds.create(
-            {
-                "payment_intent": intent_id,
-                "amount": amount,
-                "metadata": {payloads.REFUND_KEY: our_id},
-            },
-            _keyed("refund", f"{our_id}-{amount}", server_errors),
-        )
+        with self._call(Ability.REFUND):
+            refund = self._api.refunds.create(
+                {
+                    "payment_intent": intent_id,
+                    "amount": amount,
+                    "metadata": {payloads.REFUND_KEY: our_id},
+                },
+                _keyed("refund", f"{our_id}-{amount}", server_errors),
+            )
         return payloads.refund_from(refund.to_dict())
 
-    @_call()
     def refunds(self, intent_id: str) -> list[RefundFact]:
-        found = self._api.refunds.list({"payment_intent": intent_id, "limit": _FULL_PAGE})
-        return [payloads.refund_from(refund.to_dict()) for refund in found.auto_paging_iter()]
+        with self._call(Ability.REFUND):
+            found = self._api.refunds.list({"payment_intent": intent_id, "limit": _FULL_PAGE})
+            return [payloads.refund_from(refund.to_dict()) for refund in found.auto_paging_iter()]
 
-    @_call()
-    def intents_of(self, shop_id: str) -> list[Intent]:
-        """Every payment that this shop's pages have led to. It pages through the whole account."""
-        found = self._api.payment_intents.list(
-            {"limit": _FULL_PAGE, "expand": ["data.latest_charge"]}
-        )
-        intents = (intent.to_dict() for intent in found.auto_paging_iter())
-        return [payloads.intent_from(each) for each in intents if payloads.shop_of(each) == shop_id]
-
-    @_call()
-    def check_key(self) -> None:
-        self._api.checkout.sessions.list({"limit": 1})
-
-    @_call()
-    def events_sent_to(self, url: str) -> set[str] | None:
-        endpoints = self._api.webhook_endpoints.list({"limit": _FULL_PAGE}).auto_paging_iter()
-        ours = [each for each in endpoints if each.url == url and each.status == "enabled"]
-        return {event for each in ours for event in each.enabled_events} if ours else None
-
-    @_call()
     def disputes(self, intent_id: str | None) -> list[DisputeFact]:
         """Oldest first. With no payment named, it pages through the whole account's."""
         params: DisputeListParams = {"limit": _FULL_PAGE}
         if intent_id:
             params["payment_intent"] = intent_id
-        found = self._api.disputes.list(params).auto_paging_iter()
-        return [payloads.dispute_from(dispute.to_dict()) for dispute in found][::-1]
+        with self._call(Ability.READ_DISPUTES):
+            found = self._api.disputes.list(params).auto_paging_iter()
+            return [payloads.dispute_from(dispute.to_dict()) for dispute in found][::-1]
+
+    def intents_of(self, shop_id: str) -> list[Intent]:
+        """Every payment that this shop's pages have led to. It pages through the whole account."""
+        with self._call(Ability.READ_PAYMENTS):
+            found = self._api.payment_intents.list(
+                {"limit": _FULL_PAGE, "expand": ["data.latest_charge"]}
+            )
+            intents = (intent.to_dict() for intent in found.auto_paging_iter())
+            ours = (each for each in intents if payloads.shop_of(each) == shop_id)
+            return [payloads.intent_from(each) for each in ours]
+
+    def authorise_test_card(self, card: str, amount: int, currency: str, label: str) -> str:
+        """No call can pay a page, so a trial sale authorises without one. Returns the payment."""
+        with self._call(Ability.CAPTURE):
+            return self._api.payment_intents.create(
+                {
+                    "amount": amount,
+                    "currency": currency.lower(),
+                    "payment_method": card,
+                    "allowed_payment_method_types": ["card"],
+                    "capture_method": "manual",
+                    "confirm": True,
+                    "description": "A trial by holdfirst doctor --sale",
+                    "metadata": {ORDER_KEY: label},
+                }
+            ).id
+
+    def check_key(self, ability: Ability) -> None:
+        """Raises KeyRefused. A write names an object that does not exist, so nothing moves."""
+        api = self._api
+        calls: dict[Ability, Callable[[], object]] = {
+            Ability.OPEN_PAGES: lambda: api.checkout.sessions.expire(_NO_SUCH_PAGE),
+            Ability.READ_PAYMENTS: lambda: (
+                api.checkout.sessions.list({"limit": 1}),
+                api.payment_intents.list({"limit": 1}),
+                api.charges.list({"limit": 1}),
+            ),
+            Ability.CAPTURE: lambda: api.payment_intents.capture(_NO_SUCH_PAYMENT),
+            Ability.REFUND: lambda: api.refunds.create({"payment_intent": _NO_SUCH_PAYMENT}),
+            Ability.READ_DISPUTES: lambda: api.disputes.list({"limit": 1}),
+        }
+        tried = Ability.OPEN_PAGES if ability is Ability.ANYTHING else ability
+        with self._call(tried):
+            try:
+                calls[tried]()
+            except stripe.InvalidRequestError as error:
+                if error.code != "resource_missing" and error.http_status != 404:
+                    raise
+
+    def events_sent_to(self, url: str) -> set[str] | None:
+        with self._call(None):
+            endpoints = self._api.webhook_endpoints.list({"limit": _FULL_PAGE}).auto_paging_iter()
+            ours = [each for each in endpoints if each.url == url and each.status == "enabled"]
+        return {event for each in ours for event in each.enabled_events} if ours else None
+
+    def sends_thin_events_to(self, url: str) -> bool:
+        with self._call(None):
+            found = self._client.v2.core.event_destinations.list(
+                {"include": ["webhook_endpoint.url"]}
+            )
+            return any(
+                (each.event_payload, each.status) == ("thin", "enabled")
+                and each.webhook_endpoint is not None
+                and each.webhook_endpoint.url == url
+                for each in found.auto_paging_iter()
+            )
 
 
 def verified_event(payload: bytes, signature: str, secret: str) -> Event:
+    signed = False
     try:
+        signed = stripe.WebhookSignature.verify_header(payload, signature, secret)
         event = stripe.Webhook.construct_event(payload, signature, secret)
     except (stripe.SignatureVerificationError, ValueError, TypeError, AttributeError):
+        # A thin endpoint has a secret of its own, which the shop may or may not have been given.
+        if b'"v2.core.event"' in payload:
+            raise ThinEvent(signed=signed) from None
         raise Invalid("This is not an event signed with the webhook's secret.") from None
     return payloads.event_from(event.to_dict())

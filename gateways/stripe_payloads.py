@@ -91,12 +91,13 @@ def event_from(event: Json) -> Event:
     declined = event.get("type") == "payment_intent.payment_failed"
     return Event(
         live=bool(event.get("livemode")),
-        of_refund_or_dispute=any(word in str(event.get("type")) for word in ("refund", "dispute")),
+        type=str(event.get("type")),
         session_id=_text(subject, "id") if kind == "checkout.session" else None,
         intent_id=_text(subject, "id" if kind == "payment_intent" else "payment_intent"),
         shop=shop_of(subject),
         order=_text(subject, "metadata", ORDER_KEY),
         attempt=_text(subject, "metadata", ATTEMPT_KEY),
+        our_refund=_text(subject, "metadata", REFUND_KEY),
         decline=_decline_from(subject) if declined else None,
     )
 

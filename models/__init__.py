@@ -5,10 +5,11 @@ from models.arrivals import Arrival, Upload
 from models.catalogue import ClassDate, ProductRow, RegionRow, Shop
 from models.codes import Code, Reservation
 from models.delivery import ProductFile, Receipt, Series, SignInLink
-from models.jobs import Job, Pulse
+from models.jobs import Job
 from models.nurture import NurtureStep, Subscriber
 from models.orders import Line, Order, Seat, TimelineEntry
 from models.payments import Attempt, Decline, Dispute, Payment, Refund
+from models.pulses import Pulse
 from models.studio import Credit, Waiter, Wallet
 
 __all__ = [

@@ -62,12 +62,3 @@ class Job(Base):
     created_at: Mapped[datetime]
 
     order: Mapped[Order | None] = relationship()
-
-
-class Pulse(Base):
-    """When the worker, or Stripe's webhook, last gave a sign of life."""
-
-    __tablename__ = "pulses"
-
-    name: Mapped[str] = mapped_column(unique=True)
-    at: Mapped[datetime]

@@ -2,6 +2,8 @@
 
 from typing import ClassVar
 
+from rules.permissions import Ability, refusal
+
 
 class ShopError(Exception):
     name: ClassVar[str]
@@ -21,6 +23,17 @@ class FieldsInvalid(Invalid):
 
 def invalid(field: str, problem: str) -> FieldsInvalid:
     return FieldsInvalid([(field, problem)])
+
+
+class ThinEvent(Invalid):
+    TEXT = (
+        "The webhook endpoint sends thin payloads, which the shop cannot use. Replace it with one "
+        "whose payload style is Snapshot, and set that one's signing secret."
+    )
+
+    def __init__(self, *, signed: bool) -> None:
+        super().__init__(self.TEXT)
+        self.signed = signed
 
 
 class Throttled(ShopError):
@@ -77,11 +90,22 @@ class UpstreamError(ShopError):
 class UpstreamRefused(UpstreamError):
     name = "upstream_refused"
 
-    def __init__(self, status: int, code: str | None) -> None:
+    def __init__(self, status: int, code: str | None, said: str = "") -> None:
         super().__init__("Stripe answered with an error. Please try again.")
         self.status = status
         self.code = code
+        # Stripe's own words can quote a buyer, so they are for `doctor` and never for the log.
+        self.said = said
         self.busy = status in (409, 429)
+
+
+class KeyRefused(UpstreamRefused):
+    """A 401 or a 403. Trying again is no use until the owner has mended the key."""
+
+    def __init__(self, status: int, ability: Ability, said: str) -> None:
+        super().__init__(status, None, said)
+        self.args = (f"{refusal(ability)} The shop's owner has to put that right.",)
+        self.ability = ability
 
 
 class UpstreamUnreachable(UpstreamError):

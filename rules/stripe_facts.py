@@ -51,6 +51,7 @@ class NewPage:
     session_id: str
     url: str
     methods: tuple[str, ...]
+    total: int
 
 
 @dataclass(frozen=True)
@@ -94,10 +95,15 @@ class Event:
     """A hint to look at Stripe. Only its decline is taken as told."""
 
     live: bool
-    of_refund_or_dispute: bool
+    type: str
     session_id: str | None
     intent_id: str | None
     shop: str | None
     order: str | None
     attempt: str | None
+    our_refund: str | None
     decline: DeclineFact | None
+
+    @property
+    def of_refund_or_dispute(self) -> bool:
+        return "refund" in self.type or "dispute" in self.type

@@ -30,6 +30,9 @@ class Switches:
     missing_method_is_refused: bool = True
     # Whether the rest of a payment can be refunded once a dispute of part of it is lost.
     partial_loss_allows_refunds: bool = False
+    # Permissions that the key lacks, such as "payment_intent_write". Without read, it has no write.
+    key_lacks: list[str] = field(default_factory=list)
+    thin_payloads: bool = False
     creations_per_second: int | None = None
     subscribed_events: list[str] | None = None  # None for all
 
@@ -100,6 +103,11 @@ class Account:
 
     def announce(self, event_type: str, subject: Json) -> None:
         if (wanted := self.switches.subscribed_events) is not None and event_type not in wanted:
+            return
+        if self.switches.thin_payloads:
+            thin = {"id": shapes.new_id("evt"), "object": "v2.core.event", "livemode": False}
+            related = {"id": subject["id"], "type": subject["object"]}
+            self._on_event(thin | {"type": f"v1.{event_type}", "related_object": related})
             return
         snapshot = json.loads(json.dumps(subject))
         event = shapes.new(stripe.Event, self.now(), type=event_type, data={"object": snapshot})

@@ -7,39 +7,40 @@ from urllib.parse import parse_qsl
 from flask import Blueprint, Response, request
 from stripe import params as sdk
 from stripe.params import checkout as sdk_checkout
+from stripe.params.v2.core import EventDestinationListParams
 
-from sandbox import intents, params, refunds, sessions
+from sandbox import intents, keys, params, paying, refunds, sessions
 from sandbox.account import Account
-from sandbox.errors import ApiError, BadParameter
+from sandbox.errors import BadParameter
 from sandbox.front_desk import AnswerLost, Call
 from sandbox.shapes import Json, new_id
 from sandbox.state import state
 
-blueprint = Blueprint("api", __name__, url_prefix="/v1")
+blueprint = Blueprint("api", __name__)
 
 Work = Callable[..., Json]
 
 
-def route(method: str, rule: str, params_type: type) -> Callable[[Work], Work]:
+def route(method: str, rule: str, params_type: type, version: str = "v1") -> Callable[[Work], Work]:
     def register(work: Work) -> Work:
         def view(**ids: str) -> Response:
             return _serve(lambda account, given: work(account, given, **ids), params_type)
 
-        blueprint.add_url_rule(rule, f"{method} {rule}", view, methods=[method])
+        blueprint.add_url_rule(f"/{version}{rule}", f"{method} {rule}", view, methods=[method])
         return work
 
     return register
 
 
 def _serve(work: Work, params_type: type) -> Response:
-    sent = request.authorization
-    if not (sent and (sent.token or "").startswith(("sk_test_", "rk_test_"))):
-        raise ApiError("Invalid API key. The sandbox takes test keys only.", 401)
     body = (request.get_data() if request.method == "POST" else request.query_string).decode()
-    account = state().account
+    account, fields = state().account, parse_qsl(body, keep_blank_values=True)
+    key = request.authorization and request.authorization.token
+    expanded = [value for name, value in fields if name.startswith("expand[")]
+    keys.check(account, key or "", request.method, request.path, expanded)
 
     def checked_work() -> Json:
-        given = params.parse(parse_qsl(body, keep_blank_values=True), params_type)
+        given = params.parse(fields, params_type)
         return account.expanded(work(account, given), given.get("expand", []))
 
     call = Call(request.method, request.path, body, request.headers.get("Idempotency-Key"))
@@ -92,6 +93,7 @@ def cancel(account: Account, given: Json, intent_id: str) -> Json:
     return intents.cancel(account, intent, given.get("cancellation_reason"))
 
 
+route("POST", "/payment_intents", sdk.PaymentIntentCreateParams)(paying.pay_without_a_page)
 route("POST", "/refunds", sdk.RefundCreateParams)(refunds.create)
 
 
@@ -114,6 +116,29 @@ def _lister(kind: str) -> Work:
 
 route("GET", "/checkout/sessions", sdk_checkout.SessionListParams)(_lister("checkout.session"))
 route("GET", "/payment_intents", sdk.PaymentIntentListParams)(_lister("payment_intent"))
+route("GET", "/charges", sdk.ChargeListParams)(_lister("charge"))
 route("GET", "/refunds", sdk.RefundListParams)(_lister("refund"))
 route("GET", "/disputes", sdk.DisputeListParams)(_lister("dispute"))
-route("GET", "/webhook_endpoints", sdk.WebhookEndpointListParams)(_lister("webhook_endpoint"))
+
+
+@route("GET", "/webhook_endpoints", sdk.WebhookEndpointListParams)
+def list_endpoints(account: Account, given: Json) -> Json:
+    """An endpoint with thin payloads belongs to the second version of the API alone."""
+    found = _lister("webhook_endpoint")(account, given)
+    return found | {"data": []} if account.switches.thin_payloads else found
+
+
+@route("GET", "/core/event_destinations", EventDestinationListParams, "v2")
+def list_destinations(account: Account, given: Json) -> Json:
+    with_url = "webhook_endpoint.url" in given.get("include", [])
+    destinations = [
+        {
+            "id": endpoint["id"],
+            "object": "v2.core.event_destination",
+            "status": endpoint["status"],
+            "event_payload": "thin" if account.switches.thin_payloads else "snapshot",
+            "webhook_endpoint": {"url": endpoint["url"] if with_url else None},
+        }
+        for endpoint in account.all("webhook_endpoint")
+    ]
+    return {"data": destinations, "next_page_url": None, "previous_page_url": None}

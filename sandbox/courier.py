@@ -32,6 +32,10 @@ def signature(payload: bytes, secret: str, timestamp: int) -> str:
     return f"t={timestamp},v1={digest}"
 
 
+def _subject_of(event: Json) -> object:
+    return (event.get("related_object") or event["data"]["object"])["id"]
+
+
 def post_to(url: str) -> Post:
     def post(payload: bytes, headers: dict[str, str]) -> int:
         try:
@@ -98,7 +102,7 @@ class Courier:
 
         def answered() -> bool:
             unanswered = (p for p in (*self._queue, *self._on_the_road) if not p.tries)
-            return all(p.event["data"]["object"]["id"] != session_id for p in unanswered)
+            return all(_subject_of(parcel.event) != session_id for parcel in unanswered)
 
         with self._changed:
             if self.mode == "send":

@@ -16,8 +16,12 @@ def capture(account: Account, intent: Json, amount: int | None = None) -> Json:
             "amount_to_capture", "That is more than was authorised.", code="amount_too_large"
         )
     succeed(account, intent, amount or intent["amount"], "charge.captured")
-    session = account.objects[account.hidden[intent["id"]]["session"]]
-    if account.switches.session_turns_paid_on_capture and session["status"] == "complete":
+    session = account.objects.get(account.hidden[intent["id"]].get("session", ""))
+    if (
+        session
+        and account.switches.session_turns_paid_on_capture
+        and session["status"] == "complete"
+    ):
         session["payment_status"] = "paid"
     return intent
 

@@ -61,3 +61,10 @@ CARDS = {
     "4000003560009991": Card("India, declined", "IN", "transaction_not_allowed"),
     "4000009990000004": Card("Country unknown", None),
 }
+
+# The test methods that the API takes in place of a card's number.
+CARD_TOKENS = {
+    "pm_card_in": "4000003560000008",
+    "pm_card_gb": "4000008260000000",
+    "pm_card_us": "4242424242424242",
+}

@@ -4,8 +4,8 @@ import stripe
 
 from sandbox import intents
 from sandbox.account import Account
-from sandbox.errors import ApiError
-from sandbox.methods import CARDS, METHODS, Card
+from sandbox.errors import ApiError, BadParameter
+from sandbox.methods import CARD_TOKENS, CARDS, METHODS, Card
 from sandbox.shapes import Json, blank, new_id
 
 _AUTHORISATION_LASTS = 7 * 86400
@@ -67,6 +67,19 @@ def approve(account: Account, session: Json) -> str | None:
     return None
 
 
+def pay_without_a_page(account: Account, params: Json) -> Json:
+    if not params.get("confirm") or params.get("capture_method") != "manual":
+        raise BadParameter("confirm", "The sandbox only confirms at once, with manual capture.")
+    if params.get("allowed_payment_method_types") != ["card"] and "return_url" not in params:
+        raise BadParameter("return_url", "Some of the account's methods would redirect the buyer.")
+    if (number := CARD_TOKENS.get(params.get("payment_method", ""))) is None:
+        raise BadParameter("payment_method", "No such PaymentMethod.", code="resource_missing")
+    intent = _add_intent(account, params, ["card"])
+    intent["payment_method"] = new_id("pm")
+    _authorise(account, intent, _new_charge(account, intent, "card", CARDS[number], number))
+    return intent
+
+
 def finish_debit(account: Account, session: Json, *, succeeds: bool) -> None:
     """A debit arrives or bounces, or a voucher is paid or runs out."""
     intent = account.objects.get(session["payment_intent"])
@@ -103,21 +116,28 @@ def _new_intent(account: Account, session: Json) -> Json:
     if session["automatic_tax"]["enabled"]:
         _add_tax(session, account.hidden[session["id"]]["line_items"])
     given = account.hidden[session["id"]].get("payment_intent_data", {})
+    terms = {"amount": session["amount_total"], "currency": session["currency"]}
+    # A session's own metadata does not flow here.
+    intent = _add_intent(account, given | terms, session["payment_method_types"])
+    session["payment_intent"] = intent["id"]
+    account.hidden[intent["id"]]["session"] = session["id"]
+    return intent
+
+
+def _add_intent(account: Account, given: Json, methods: list[str]) -> Json:
     intent = account.add(
         stripe.PaymentIntent,
-        amount=session["amount_total"],
+        amount=given["amount"],
         amount_capturable=0,
         amount_received=0,
-        currency=session["currency"],
+        currency=given["currency"],
         capture_method=given.get("capture_method", "automatic_async"),
         confirmation_method="automatic",
         description=given.get("description"),
-        metadata=given.get("metadata", {}),  # a session's own metadata does not flow here
-        payment_method_types=session["payment_method_types"],
+        metadata=given.get("metadata", {}),
+        payment_method_types=methods,
         status="requires_payment_method",
     )
-    session["payment_intent"] = intent["id"]
-    account.hidden[intent["id"]]["session"] = session["id"]
     account.announce("payment_intent.created", intent)
     return intent
 

@@ -6,8 +6,10 @@ from functools import cached_property
 
 from flask import Flask, current_app
 
+from gateways import clock
 from gateways.stripe_gateway import StripeGateway
 from models.database import in_transaction
+from models.pulses import mark, of_key_refused
 from rules.catalogue import Catalogue
 from settings import Settings
 
@@ -33,6 +35,7 @@ class Context:
             given.stripe_api_base,
             given.stripe_timeout_seconds,
             given.stripe_retries,
+            on_key_refused=lambda ability: mark(of_key_refused(ability), clock.now()),
         )
 
 

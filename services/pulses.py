@@ -6,10 +6,11 @@ import sqlalchemy as sa
 
 from gateways import clock
 from models import Pulse
-from models.database import db, transaction, upsert
+from models.database import db, rows_changed, transaction
+from models.pulses import mark
 from services.context import context
 
-WORKER, WEBHOOK = "worker", "webhook"
+WORKER, WEBHOOK, THIN_WEBHOOK = "worker", "webhook", "thin webhook"
 _BETWEEN_WRITES = timedelta(seconds=30)
 
 
@@ -19,11 +20,14 @@ def beat(name: str) -> bool:
     if name in written and abs(now - written[name]) < _BETWEEN_WRITES:
         return False
     written[name] = now
-    pulse = upsert(Pulse).values(name=name, at=now)
-    with transaction():
-        db.session.execute(pulse.on_conflict_do_update(index_elements=["name"], set_={"at": now}))
+    mark(name, now)
     return True
 
 
 def last() -> dict[str, datetime]:
     return dict(db.session.execute(sa.select(Pulse.name, Pulse.at)).all())
+
+
+def forget(*names: str) -> None:
+    with transaction():
+        rows_changed(sa.delete(Pulse).where(Pulse.name.in_(names)))

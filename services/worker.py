@@ -21,6 +21,7 @@ from services.classes import cancellations, notices, uploads, waitlist
 from services.context import settings
 from services.mail import letters
 from services.sale import sweep
+from services.upkeep import stripe_key
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +65,7 @@ def keep_house() -> None:
         uploads.forget_old()
         accounts.forget_old()
         sign_ins.forget_old()
+        stripe_key.check_again()
 
 
 # Each has a thread of its own, so that a slow mail server cannot make a hold end late.

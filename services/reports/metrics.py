@@ -34,7 +34,9 @@ class ShopCollector(Collector):
             Counter(each.kind for each in (*attention.about_the_shop(), *attention.about_orders()))
         )
         figures["silence_seconds", "of"] = {
-            name: (now - at).total_seconds() for name, at in pulses.last().items()
+            name: (now - at).total_seconds()
+            for name, at in pulses.last().items()
+            if name in (pulses.WORKER, pulses.WEBHOOK)
         }
         for (name, label), values in figures.items():
             gauge = GaugeMetricFamily(

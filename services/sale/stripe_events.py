@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from gateways.stripe_gateway import verified_event
 from models import Attempt, Order
 from models.database import db
+from rules.errors import ThinEvent
 from rules.stripe_facts import Event
 from services import pulses
 from services.context import settings
@@ -19,7 +20,12 @@ def receive(payload: bytes, signature: str) -> None:
     settings().require_for_selling()
     secret = settings().stripe_webhook_secret
     assert secret
-    event = verified_event(payload, signature, secret.get_secret_value())
+    try:
+        event = verified_event(payload, signature, secret.get_secret_value())
+    except ThinEvent as error:
+        if error.signed:
+            pulses.beat(pulses.THIN_WEBHOOK)
+        raise
     if event.live != settings().live:
         return
     pulses.beat(pulses.WEBHOOK)

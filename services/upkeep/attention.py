@@ -13,12 +13,15 @@ from models import Attempt, Dispute, Job, Order, Payment, Refund
 from models.database import db
 from models.jobs import JobKind
 from models.states import AttemptState, JobState, OrderState, PaymentState, RefundState
+from rules.errors import ThinEvent
 from rules.money import show
+from rules.permissions import refusal_and_remedy
 from rules.stripe_facts import DisputeStatus
 from rules.text import words
 from services import pulses
 from services.aftersale import disputes
 from services.context import settings
+from services.upkeep import stripe_key
 
 _STUCK_AFTER = timedelta(minutes=5)
 _SILENCE = timedelta(minutes=2)
@@ -121,6 +124,8 @@ def _some(model: Any, order: Any, *conditions: sa.ColumnElement[bool]) -> list[A
 
 def about_the_shop() -> Iterator[Concern]:
     last, now = pulses.last(), clock.now()
+    for ability in stripe_key.refusals(last):
+        yield Concern("Stripe key", refusal_and_remedy(ability))
     if now - last.get(pulses.WORKER, _NEVER) > _SILENCE:
         yield Concern(
             "worker",
@@ -131,7 +136,9 @@ def about_the_shop() -> Iterator[Concern]:
         Payment.intent_id.is_not(None), Payment.created_at < now - _SILENCE
     )
     paid_at = db.session.scalar(newest.order_by(Payment.id.desc()).limit(1))
-    if paid_at and paid_at - last.get(pulses.WEBHOOK, _NEVER) > _SILENCE:
+    if last.get(pulses.THIN_WEBHOOK, _NEVER) > last.get(pulses.WEBHOOK, _NEVER):
+        yield Concern("webhook", ThinEvent.TEXT)
+    elif paid_at and paid_at - last.get(pulses.WEBHOOK, _NEVER) > _SILENCE:
         yield Concern(
             "webhook",
             "Stripe has sent no event since the last payment. Sales still complete, but "

@@ -8,11 +8,13 @@ from urllib.parse import urlsplit
 from gateways import mail
 from models import migrate
 from models.database import db
-from rules.errors import NotSetUp, UpstreamError, UpstreamRefused
+from rules import small_prices
+from rules.errors import NotSetUp, ThinEvent, UpstreamError, UpstreamRefused
+from rules.permissions import refusal_and_remedy
 from rules.stripe_facts import EVENTS
 from services.context import absolute_url, settings, stripe
 from services.shop import catalogue
-from services.upkeep import attention
+from services.upkeep import attention, stripe_key
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ def _database() -> Finding:
 
 def _catalogue() -> Finding:
     if (shop := catalogue.current_if_any()) and shop.on_sale:
+        if too_small := small_prices.warnings(shop):
+            return Finding("advice", " ".join(too_small.values()))
         return Finding("ok", f"{len(shop.on_sale)} on sale.")
     return Finding(
         "fault", "Nothing is on sale. Run `holdfirst catalogue load FILE`, or use the dashboard."
@@ -41,21 +45,20 @@ def _catalogue() -> Finding:
 
 def _keys() -> Finding:
     try:
-        stripe().check_key()
+        lacking = stripe_key.lacking()
     except NotSetUp as error:
         return Finding("fault", f"{error} Set what is missing.")
     except UpstreamRefused as error:
-        return Finding(
-            "fault",
-            f"Stripe answered {error.status}. Check HOLDFIRST_STRIPE_SECRET_KEY, and its "
-            "permissions.",
-        )
+        return Finding("fault", f"Stripe answered {error.status}: {error.said}")
     except UpstreamError:
         return Finding(
             "fault",
             "Stripe did not answer. Check this machine's network, and HOLDFIRST_STRIPE_API_BASE.",
         )
-    return Finding("ok", f"Stripe accepts the {'live' if settings().live else 'test'} key.")
+    if lacking:
+        return Finding("fault", " ".join(map(refusal_and_remedy, lacking)))
+    mode = "live" if settings().live else "test"
+    return Finding("ok", f"Stripe accepts the {mode} key, and it has every permission it needs.")
 
 
 def _webhook() -> Finding:
@@ -63,11 +66,13 @@ def _webhook() -> Finding:
     try:
         heard = stripe().events_sent_to(url)
     except (NotSetUp, UpstreamError):
-        return Finding(
+        return _concern("webhook") or Finding(
             "advice",
             "The endpoints cannot be listed with this key. See in Stripe's dashboard "
             f"that one is at {url}.",
         )
+    if heard is None and _is_thin(url):
+        return Finding("fault", ThinEvent.TEXT)
     if heard is None:
         level: Literal["advice", "fault"] = "advice" if _is_local() else "fault"
         return Finding(
@@ -80,6 +85,13 @@ def _webhook() -> Finding:
     return _concern("webhook") or Finding(
         "ok", "Its endpoint has every event. A first payment will prove its secret."
     )
+
+
+def _is_thin(url: str) -> bool:
+    try:
+        return stripe().sends_thin_events_to(url)
+    except UpstreamError:
+        return False
 
 
 def _mail() -> Finding:

@@ -31,7 +31,7 @@ def test_doctor_names_each_fault_with_its_fix_and_passes_a_sound_shop(sqlite_sho
     assert sick.stderr.endswith("To mend: Catalogue, Webhook, Mail, Proxies, Worker.\n")
     shop.settings = sound | {"stripe_secret_key": "pk_test_wrong"}
     assert (
-        "Stripe answered 401. Check HOLDFIRST_STRIPE_SECRET_KEY"
+        "Stripe does not accept the shop's key. Check HOLDFIRST_STRIPE_SECRET_KEY"
         in shop.run("doctor", check=False).stdout
     )
     shop.settings = sound

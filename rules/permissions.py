@@ -1,0 +1,33 @@
+"""What the shop's key must be allowed to do at Stripe, and what to say when it is not."""
+
+from enum import StrEnum
+
+
+class Ability(StrEnum):
+    ANYTHING = "do anything"
+    OPEN_PAGES = "open payment pages"
+    READ_PAYMENTS = "read payments"
+    CAPTURE = "capture or release payments"
+    REFUND = "send refunds"
+    READ_DISPUTES = "read disputes"
+
+
+_PERMISSIONS = {
+    Ability.OPEN_PAGES: "write access to Checkout Sessions",
+    Ability.READ_PAYMENTS: "access to Checkout Sessions, Payment Intents, and Charges and Refunds",
+    Ability.CAPTURE: "write access to Payment Intents",
+    Ability.REFUND: "write access to Charges and Refunds",
+    Ability.READ_DISPUTES: "read access to Disputes",
+}
+
+
+def refusal(ability: Ability) -> str:
+    if ability is Ability.ANYTHING:
+        return "Stripe does not accept the shop's key."
+    return f"Stripe does not let the shop's key {ability}."
+
+
+def refusal_and_remedy(ability: Ability) -> str:
+    if ability is Ability.ANYTHING:
+        return f"{refusal(ability)} Check HOLDFIRST_STRIPE_SECRET_KEY: it may have been replaced."
+    return f"{refusal(ability)} In Stripe's dashboard, give the key {_PERMISSIONS[ability]}."

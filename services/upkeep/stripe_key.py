@@ -1,0 +1,40 @@
+"""What Stripe has refused to let the shop's key do. The gateway records each refusal."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from gateways import clock
+from models.pulses import of_key_refused
+from rules.errors import KeyRefused, UpstreamError
+from rules.permissions import Ability
+from services import pulses
+from services.context import stripe
+
+_BETWEEN_CHECKS = timedelta(minutes=5)
+
+
+def refusals(last: Mapping[str, datetime]) -> dict[Ability, datetime]:
+    """When each was last refused, out of the pulses."""
+    return {each: last[name] for each in Ability if (name := of_key_refused(each)) in last}
+
+
+def lacking(abilities: Iterable[Ability] = Ability) -> list[Ability]:
+    """Ask Stripe now, and forget the refusal of each that it allows."""
+    found = []
+    for ability in abilities:
+        try:
+            stripe().check_key(ability)
+        except KeyRefused as error:
+            found.append(error.ability)
+            if error.ability is ability:  # or the refusal is now recorded under another
+                continue
+        pulses.forget(of_key_refused(ability))
+    return list(dict.fromkeys(found))
+
+
+def check_again() -> None:
+    """So that the notice goes by itself once the key is mended."""
+    rested = clock.now() - _BETWEEN_CHECKS
+    with suppress(UpstreamError):
+        lacking(each for each, at in refusals(pulses.last()).items() if at <= rested)
