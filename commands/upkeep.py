@@ -1,20 +1,26 @@
+from itertools import chain
 from pathlib import Path
 
 import click
 
 from commands.shop import in_shop
-from services.upkeep import backups
+from services.upkeep import backups, trial_sale
 from services.upkeep.doctor import examine
 
 
 @click.command()
-def doctor() -> None:
+@click.option("--sale", is_flag=True, help="Also try a sale at Stripe. It needs a test key.")
+def doctor(sale: bool) -> None:
     """Check the set-up, and say how to mend what is wrong."""
+    faults = []
     with in_shop():
-        findings = examine()
-    for name, finding in findings.items():
-        click.echo(f"{finding.level:6} {name}: {finding.text}")
-    if faults := [name for name, finding in findings.items() if finding.level == "fault"]:
+        if sale:
+            trial_sale.require_test_key()
+        for name, finding in chain(examine().items(), trial_sale.run() if sale else ()):
+            click.echo(f"{finding.level:6} {name}: {finding.text}")
+            if finding.level == "fault":
+                faults.append(name)
+    if faults:
         raise click.ClickException(f"To mend: {', '.join(faults)}.")
 
 

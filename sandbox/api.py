@@ -37,13 +37,14 @@ def _serve(work: Work, params_type: type) -> Response:
     account, fields = state().account, parse_qsl(body, keep_blank_values=True)
     key = request.authorization and request.authorization.token
     expanded = [value for name, value in fields if name.startswith("expand[")]
+    call = Call(request.method, request.path, body, request.headers.get("Idempotency-Key"))
+    state().desk.calls.append(call)
     keys.check(account, key or "", request.method, request.path, expanded)
 
     def checked_work() -> Json:
         given = params.parse(fields, params_type)
         return account.expanded(work(account, given), given.get("expand", []))
 
-    call = Call(request.method, request.path, body, request.headers.get("Idempotency-Key"))
     try:
         answer = state().desk.handle(call, checked_work)
     except AnswerLost:

@@ -72,7 +72,6 @@ class FrontDesk:
 
     def handle(self, call: Call, work: Callable[[], Json]) -> Answer:
         with self._lock:
-            self.calls.append(call)
             fault = self._next_fault(call)
         if fault.when == "before" and fault.lose:
             time.sleep(fault.delay)

@@ -9,7 +9,7 @@ from rules.errors import ThinEvent
 from rules.stripe_facts import Event
 from services import pulses
 from services.context import settings
-from services.sale import attempts, orders
+from services.sale import attempts, orders, trial_events
 from services.sale.sweep import catch_up
 from services.shop import catalogue
 from services.timeline import WEBHOOK
@@ -31,6 +31,7 @@ def receive(payload: bytes, signature: str) -> None:
     pulses.beat(pulses.WEBHOOK)
     attempt = _attempt_of(event)
     if attempt is None:
+        trial_events.note(event)
         return
     if event.decline or not attempt.reached_stripe:
         with orders.locked(attempt.order):

@@ -46,6 +46,20 @@ def test_doctor_names_each_fault_with_its_fix_and_passes_a_sound_shop(sqlite_sho
     )
 
 
+def test_the_trial_sale_passes_against_the_sandbox_and_refuses_a_live_key(sqlite_shop):
+    shop = sqlite_shop.set_up()
+    shop.serve()
+    eventually(lambda: shop.run("doctor", check=False).returncode == 0)
+    said = shop.run("doctor", "--sale").stdout
+    for step in ("Page (INR, card check)", "Page (INR, UPI)", "US card", "Indian card", "Events"):
+        assert f"ok     {step}: " in said
+    shop.run("audit", "--stripe")
+    shop.settings["stripe_secret_key"], calls = "sk_live_x", len(shop.stripe.calls())
+    refused = shop.run("doctor", "--sale", check=False)
+    assert (refused.returncode, "needs a test key" in refused.stderr) == (1, True)
+    assert len(shop.stripe.calls()) == calls
+
+
 @pytest.mark.parametrize(
     ("source", "target"),
     [("sqlite", "sqlite"), ("sqlite", "postgresql"), ("postgresql", "postgresql")],

@@ -1,0 +1,55 @@
+"""One of each kind of payment page that a catalogue can lead to, for a trial sale to try."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product as combinations
+
+from rules.catalogue import Catalogue
+from rules.checkout_request import PageLine
+from rules.methods import CARD, LOCAL_METHODS, method_label
+
+
+@dataclass(frozen=True)
+class TrialPage:
+    region: str
+    currency: str
+    line: PageLine
+    method: str
+    card_countries: tuple[str, ...]
+    has_seats: bool
+
+    @property
+    def kind(self) -> str:
+        """Pages of one kind send Stripe the same parameters."""
+        if self.method != CARD:
+            return f"{self.currency}, {method_label(self.method)}"
+        if self.card_countries:
+            return f"{self.currency}, card check"
+        return f"{self.currency}, {'seats' if self.has_seats else 'any method'}"
+
+
+def one_of_each_kind(shop: Catalogue) -> list[TrialPage]:
+    """Each at its highest price, which is the furthest from Stripe's minimum."""
+    by_price = sorted(_all(shop), key=lambda page: page.line["amount"])
+    return sorted({page.kind: page for page in by_price}.values(), key=lambda page: page.kind)
+
+
+def _all(shop: Catalogue) -> Iterator[TrialPage]:
+    regions = [shop.standard, *(region for region in shop.regions.values() if region.countries)]
+    for product, region in combinations(shop.on_sale, regions):
+        price = shop.price(product, region)
+        if not price.amount or not (product.regional or region is shop.standard):
+            continue
+        line = PageLine(name=product.name, amount=price.amount, quantity=1)
+        local = [
+            method
+            for method in region.local_methods
+            if LOCAL_METHODS[method].takes(price.amount, price.currency)
+        ]
+        # Staff can waive the card check, so a price that has it also gets a page without.
+        is_checked = price.discounted or region.slug in shop.choosable
+        checks = {(), region.countries if is_checked else ()}
+        for method, countries in combinations([CARD, *local], checks):
+            yield TrialPage(
+                region.slug, price.currency, line, method, countries, product.kind.has_dates
+            )

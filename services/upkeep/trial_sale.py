@@ -1,0 +1,190 @@
+"""Make every call that the shop relies on, with a test key, and check Stripe's answers.
+
+It is the one contract for Stripe and for the sandbox. It leaves no order behind.
+"""
+
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from gateways import clock
+from rules import checkout_request, trial_pages
+from rules.checkout_request import Terms
+from rules.errors import Invalid, KeyRefused, UpstreamError, UpstreamRefused
+from rules.methods import CARD, NO_REFUNDS, method_label
+from rules.money import show
+from rules.permissions import refusal_and_remedy
+from rules.stripe_facts import Intent
+from rules.trial_pages import TrialPage
+from rules.verdict import Reason, objection
+from services.context import absolute_url, settings, stripe
+from services.sale import trial_events
+from services.shop import catalogue
+from services.upkeep.doctor import Finding
+
+_AMOUNT, _CURRENCY = 1000, "USD"  # which an account in any country can charge
+WEBHOOK_PATIENCE_SECONDS = 30.0
+
+
+class _Surprise(Exception):
+    """Stripe answered, but not as the shop expects."""
+
+
+def require_test_key() -> None:
+    settings().require_for_selling()
+    key = settings().stripe_secret_key
+    if not key or not key.get_secret_value().startswith(("sk_test_", "rk_test_")):
+        raise Invalid(
+            "A trial sale makes payments, so it needs a test key. Nothing was sent to Stripe."
+        )
+
+
+def run() -> Iterator[tuple[str, Finding]]:
+    """Each finding comes as soon as it is known."""
+    require_test_key()
+    if not (pages := trial_pages.one_of_each_kind(catalogue.current())):
+        raise Invalid("Nothing with a price is on sale, so there is no sale to try.")
+    trial_events.forget()
+    steps: dict[str, Callable[[], Finding]] = {
+        **{f"Page ({page.kind})": partial(_open_and_expire, page) for page in pages},
+        "US card": _refuse_and_release,
+        "Indian card": _capture_and_refund,
+        "Lists": _list_for_the_audit,
+        "Events": _wait_for_events,
+    }
+    for name, step in steps.items():
+        yield name, _outcome_of(step)
+
+
+def _outcome_of(step: Callable[[], Finding]) -> Finding:
+    try:
+        return step()
+    except KeyRefused as error:
+        return Finding("fault", f"{refusal_and_remedy(error.ability)} Stripe said: {error.said}")
+    except UpstreamRefused as error:
+        return Finding("fault", f"Stripe answered {error.status}: {error.said}")
+    except (UpstreamError, _Surprise) as error:
+        return Finding("fault", str(error))
+
+
+def _expect(what: str, found: object, expected: object) -> None:
+    if found != expected:
+        raise _Surprise(f"{what} was {found}, where the shop expects {expected}.")
+
+
+def _open_and_expire(trial: TrialPage) -> Finding:
+    bucket, number = checkout_request.bucket_of(clock.now()), secrets.randbelow(10**12)
+    body = checkout_request.session_body(number, _terms(trial), bucket)
+    try:
+        page = stripe().create_page(body, checkout_request.idempotency_key(number, bucket, body))
+    except UpstreamRefused as error:
+        if error.status == 400 and trial.method != CARD:
+            return _method_is_off(trial, f"Stripe said: {error.said}")
+        raise
+    try:
+        _expect("A new page", stripe().read_page(page.session_id).page, "open")
+    finally:
+        stripe().expire_page(page.session_id)
+    _expect("An expired page", stripe().read_page(page.session_id).page, "expired")
+    _expect("Its total", page.total, trial.line["amount"])
+    _expect("What it offers that has no refunds", [m for m in page.methods if m in NO_REFUNDS], [])
+    offered = f"It offered {', '.join(page.methods)}."
+    if trial.method != CARD and trial.method not in page.methods:
+        return _method_is_off(trial, offered)
+    if trial.method == CARD and trial.card_countries:
+        _expect("What it offers", ", ".join(page.methods), CARD)
+    return Finding("ok", f"Opened for {show(page.total, trial.currency)}, and expired. {offered}")
+
+
+def _method_is_off(trial: TrialPage, evidence: str) -> Finding:
+    return Finding(
+        "advice",
+        f"Its buyers will be offered the card. Turn {method_label(trial.method)} on in Stripe's "
+        f"dashboard, or take it out of the catalogue. {evidence}",
+    )
+
+
+def _terms(trial: TrialPage) -> Terms:
+    return Terms(
+        shop=catalogue.current().shop_id,
+        order=trial_events.label(),
+        region=trial.region,
+        email="trial@example.com",
+        currency=trial.currency,
+        lines=[trial.line],
+        method=trial.method,
+        card_countries=list(trial.card_countries),
+        has_seats=trial.has_seats,
+        stripe_tax=settings().stripe_tax,
+        success_url=absolute_url("/account"),
+        cancel_url=absolute_url("/account"),
+        card_check_url=absolute_url("/checkout/card-check"),
+    )
+
+
+@contextmanager
+def _authorised(card: str, country: str, verdict: Reason | None) -> Iterator[Intent]:
+    """Judged as a payment of India's price would be. If the trial fails, it is released."""
+    intent_id = stripe().authorise_test_card(card, _AMOUNT, _CURRENCY, trial_events.label())
+    try:
+        intent = stripe().read_intent(intent_id)
+        _expect("The payment", intent.status, "requires_capture")
+        _expect("The card's country", intent.card_country, country)
+        found = objection(
+            intent, total=_AMOUNT, currency=_CURRENCY, card_countries=["IN"], method=CARD
+        )
+        _expect("The objection to it", found, verdict)
+        yield intent
+    except (UpstreamError, _Surprise):
+        with suppress(UpstreamError):
+            stripe().cancel(intent_id, 0)
+        raise
+
+
+def _refuse_and_release() -> Finding:
+    with _authorised("pm_card_us", "US", Reason.CARD_COUNTRY) as intent:
+        _expect("A released payment", stripe().cancel(intent.id, 0).status, "canceled")
+    return Finding("ok", "Authorised, read as from US, refused for India's price, and released.")
+
+
+def _capture_and_refund() -> Finding:
+    with _authorised("pm_card_in", "IN", None) as intent:
+        captured = stripe().capture(intent.id, 0)
+    _expect("A captured payment", (captured.status, captured.amount), ("succeeded", _AMOUNT))
+    our_id = f"{trial_events.label()}-{secrets.token_hex(8)}"
+    if (made := stripe().refund(intent.id, _AMOUNT, our_id, 0)).outcome == "failed":
+        raise _Surprise(f"The refund failed ({made.failure}).")
+    listed = [(refund.our_id, refund.amount) for refund in stripe().refunds(intent.id)]
+    _expect("Its list of refunds", listed, [(our_id, _AMOUNT)])
+    _expect("The amount refunded", stripe().read_intent(intent.id).refunded, _AMOUNT)
+    _expect("Its list of disputes", stripe().disputes(intent.id), [])
+    return Finding("ok", "Authorised, read as from IN, captured, and refunded.")
+
+
+def _list_for_the_audit() -> Finding:
+    stripe().intents_of(catalogue.current().shop_id)
+    stripe().disputes(None)
+    return Finding("ok", "The account's payments and disputes can be listed, as the audit does.")
+
+
+def _wait_for_events() -> Finding:
+    give_up_at = time.monotonic() + WEBHOOK_PATIENCE_SECONDS
+    while (missing := trial_events.missing()) and time.monotonic() < give_up_at:
+        time.sleep(0.2)
+    if not missing:
+        return Finding("ok", f"All {len(trial_events.EXPECTED)} kinds of event reached the shop.")
+    waited = f"in {WEBHOOK_PATIENCE_SECONDS:.0f} seconds"
+    if len(missing) < len(trial_events.EXPECTED):
+        return Finding(
+            "fault",
+            f"These did not arrive {waited}: {', '.join(missing)}. If every step above went "
+            "well, add them to the webhook endpoint.",
+        )
+    return Finding(
+        "fault",
+        f"No event arrived {waited}. See that the shop is running on this database, that Stripe "
+        f"can reach {absolute_url('/webhooks/stripe')}, and that HOLDFIRST_STRIPE_WEBHOOK_SECRET "
+        "is that endpoint's.",
+    )
