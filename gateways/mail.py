@@ -1,5 +1,6 @@
 """Mail over SMTP."""
 
+import re
 import smtplib
 import ssl
 from collections.abc import Iterator
@@ -9,10 +10,17 @@ from urllib.parse import unquote, urlsplit
 
 _USUAL_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
 _TIMEOUT_SECONDS = 60
+# A server may wait for the recipient before it refuses our own account or sender. Mail that is
+# refused so must still go out once the owner has put that right.
+_SIGN_IN_FIRST, _ABOUT_THE_SENDER = 530, re.compile(rb"5\.7\.|5\.1\.[78]\b")
 
 
 class MailError(Exception):
     """Its message never holds an address, so it is fit for the log."""
+
+
+class RecipientRefused(MailError):
+    """For good, so trying again is no use."""
 
 
 def send(smtp_url: str, message: EmailMessage) -> None:
@@ -29,8 +37,11 @@ def check(smtp_url: str) -> None:
 def _translated_errors() -> Iterator[None]:
     try:
         yield
-    except smtplib.SMTPRecipientsRefused:
-        raise MailError("The mail server refused the recipient.") from None
+    except smtplib.SMTPRecipientsRefused as error:
+        [(code, text)] = error.recipients.values()
+        if code >= 500 and code != _SIGN_IN_FIRST and not _ABOUT_THE_SENDER.match(text):
+            raise RecipientRefused(f"The mail server refuses the address ({code}).") from None
+        raise MailError(f"The mail server answered {code}.") from None
     except smtplib.SMTPResponseException as error:
         raise MailError(f"The mail server answered {error.smtp_code}.") from None
     except OSError as error:

@@ -42,6 +42,9 @@ class JobKind(StrEnum):
         return self.startswith("mail_")
 
 
+MAIL = [kind for kind in JobKind if kind.is_mail]
+
+
 class Job(Base):
     __tablename__ = "jobs"
     __table_args__ = (sa.Index(None, "state", "run_at"), sa.Index(None, "kind", "id"))

@@ -118,7 +118,7 @@ MOVES: Mapping[type[StrEnum], Mapping[str, Set[str]]] = {
         "pending": {"succeeded", "failed"},
         "succeeded": {"failed"},  # a bank can bounce a refund weeks later
     },
-    JobState: {"waiting": {"done", "failed"}, "failed": {"waiting"}, "done": {"waiting"}},
+    JobState: {"waiting": {"done", "failed"}, "failed": {"waiting", "done"}, "done": {"waiting"}},
 }
 
 

@@ -90,5 +90,11 @@ def postpone(job: Job, error: str) -> None:
             advance(job, JobState.FAILED)
 
 
+def give_up(job: Job, error: str) -> None:
+    """It waits for staff on its order. Without an order, there is nothing for them to mend."""
+    with transaction():
+        advance(job, JobState.FAILED if job.order_id else JobState.DONE, runner=None, error=error)
+
+
 def growing_gap(first: timedelta, doublings: int, longest: timedelta) -> timedelta:
     return min(first * (1 << min(doublings, 20)), longest)

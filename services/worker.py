@@ -10,10 +10,10 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from flask import Flask
 
 from gateways import logs
-from gateways.mail import MailError
+from gateways.mail import MailError, RecipientRefused
 from gateways.sellers_app import AppError
 from models import Job
-from models.jobs import JobKind
+from models.jobs import MAIL, JobKind
 from rules.errors import UpstreamError
 from services import jobs, limits, pulses, sign_ins
 from services.aftersale import accounts, app_events, refund_sync
@@ -26,7 +26,6 @@ from services.upkeep import stripe_key
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 1
-_MAIL = [kind for kind in JobKind if kind.is_mail]
 _JOBS_PER_TICK = 100
 
 # The leases of the jobs that this process is running now.
@@ -36,7 +35,7 @@ _stopping = threading.Event()
 
 def run_mail_jobs() -> None:
     if settings().smtp_url:
-        _run_due(_MAIL, letters.send)
+        _run_due(MAIL, letters.send)
 
 
 def run_refund_jobs() -> None:
@@ -125,6 +124,9 @@ def _run(job: Job, handle: Callable[[Job], None]) -> None:
     logs.order_id.set(job.order.public_id if job.order else None)
     try:
         handle(job)
+    except RecipientRefused as error:
+        log.warning("Job %s is given up: %s", key, error)
+        jobs.give_up(job, str(error))
     except (AppError, MailError, UpstreamError) as error:
         log.warning("Job %s is postponed: %s", key, error)
         jobs.postpone(job, str(error))

@@ -12,7 +12,7 @@ from blueprints.shop.checkout import pay_again
 from models import Order
 from rules.errors import NotFound
 from rules.quote import MOST_ITEMS, MOST_SEATS_FOR_VISITORS
-from services.aftersale import passes
+from services.aftersale import calendars
 from services.classes import moves
 from services.sale import checkout, explanations, orders, standing
 from services.sale.standing import Stage
@@ -86,7 +86,7 @@ def again(token: str) -> ResponseReturnValue:
 def calendar(token: str) -> Response:
     if not (order := orders.by_token(token)).passes:
         raise NotFound("This order has no classes to put in a calendar.")
-    return Response(passes.calendar_file(order), mimetype="text/calendar")
+    return Response(calendars.for_download(order), mimetype="text/calendar")
 
 
 def _version(order: Order) -> str:

@@ -11,6 +11,7 @@ from models.states import OrderState
 from rules.errors import Invalid, OrderClosed
 from services.aftersale import desk, disputes, refunds
 from services.classes import rosters
+from services.mail import unsent
 from services.sale import checkout, credits, orders
 
 blueprint = Blueprint("order", __name__, url_prefix="/orders/<order_id>")
@@ -24,7 +25,11 @@ def page(order_id: str) -> ResponseReturnValue:
             desk.resend(order, forms.read(forms.AddressForm).email, who())
             return _to_order(order, f"It is on its way to {order.email}.")
     return forms.page(
-        "staff/order.html", order=order, link=orders.link_of(order), news_of=disputes.news_of
+        "staff/order.html",
+        order=order,
+        link=orders.link_of(order),
+        news_of=disputes.news_of,
+        unsent=unsent.of(order),
     )
 
 
@@ -94,6 +99,12 @@ def check(order_id: str) -> ResponseReturnValue:
 def mend_refund(order_id: str, refund_id: int) -> ResponseReturnValue:
     desk.mend_refund(orders.by_id(order_id), refund_id, who(), send_again="again" in request.args)
     return back("Done.")
+
+
+@blueprint.post("/unsent-mail")
+def drop_unsent_mail(order_id: str) -> ResponseReturnValue:
+    unsent.drop(orders.by_id(order_id), who())
+    return back("That email is off the list, and will not be sent.")
 
 
 @blueprint.post("/disputes/<id:dispute_id>/<status>")

@@ -20,6 +20,7 @@ from rules.verdict import Reason
 from services import jobs, timeline
 from services.aftersale import refunds
 from services.context import settings
+from services.mail import unsent
 from services.sale import checkout, credits, orders, pages, seats
 from services.sale.placing import Buyer, pay_without_stripe
 from services.sale.sweep import catch_up
@@ -106,6 +107,7 @@ def resend(order: Order, email: str, who: str) -> None:
             Job.order_id == order.id, Job.kind.in_([kind, JobKind.MAIL_CONFIRMATION])
         ):
             jobs.enqueue(kind, order.id, order, occasion=f"{jobs.this_minute()}:{_digest(email)}")
+        unsent.try_again(order)
 
 
 def _change_the_locks(order: Order) -> None:

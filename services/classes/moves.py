@@ -50,7 +50,7 @@ def move(line: Line, to: ClassDate, who: str) -> None:
             return
         _check(line, to, by_buyer)
         [seat] = line.seats
-        was = line.title
+        was, left = line.title, seat.date_id
         try:
             seats.transfer(seat, to, after_waitlist=by_buyer)
         except seats.DateFull:
@@ -62,7 +62,7 @@ def move(line: Line, to: ClassDate, who: str) -> None:
             line.id,
             order,
             occasion=str(len(order.timeline)),
-            details={"to": to.id},
+            details={"from": left, "to": to.id},
         )
 
 

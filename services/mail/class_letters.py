@@ -1,6 +1,7 @@
 """Emails about a date, or about a seat on one."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 
 from gateways import clock
@@ -11,7 +12,7 @@ from models.payments import PaymentKind
 from models.states import UNPAID
 from rules.money import show
 from rules.text import count
-from services.aftersale import passes
+from services.aftersale import calendars
 from services.context import absolute_url
 from services.mail.post import Letter
 from services.sale import explanations, orders
@@ -57,7 +58,11 @@ def _cancelled(job: Job) -> Letter | None:
     elif any(line.is_valid and line not in lines for line in order.lines):
         paragraphs.append("The rest of your order stands.")
     return Letter(
-        order.email, f"Cancelled: {_named(date)}", list(filter(None, paragraphs)), _link(order)
+        order.email,
+        f"Cancelled: {_named(date)}",
+        list(filter(None, paragraphs)),
+        _link(order),
+        calendars=calendars.cancellations(order, lines),
     )
 
 
@@ -113,12 +118,10 @@ def _moved(job: Job) -> Letter | None:
     line = db.session.get_one(Line, job.subject_id)
     if not line.is_valid or not line.date or line.date.id != job.details["to"]:
         return None
-    return _with_passes(
-        line.order,
-        f"Your seat has moved: {_named(line.date)}",
-        "Your pass is the same as before.",
-        [line],
-    )
+    subject = f"Your seat has moved: {_named(line.date)}"
+    letter = _with_passes(line.order, subject, "Your pass is the same as before.", [line])
+    old_dates = calendars.cancellations(line.order, [line])
+    return replace(letter, calendars=[*letter.calendars, *old_dates])
 
 
 def _credit(job: Job) -> Letter | None:
@@ -132,7 +135,11 @@ def _credit(job: Job) -> Letter | None:
         )
     )
     return Letter(
-        line.order.email, f"Your seat is cancelled: {line.title}", [now_has], _link(line.order)
+        line.order.email,
+        f"Your seat is cancelled: {line.title}",
+        [now_has],
+        _link(line.order),
+        calendars=calendars.cancellations(line.order, [line]),
     )
 
 
@@ -165,5 +172,5 @@ def _link(order: Order) -> tuple[str, str]:
 
 
 def _with_passes(order: Order, subject: str, text: str, lines: list[Line]) -> Letter:
-    calendar = passes.calendar_file(order) if lines else None
-    return Letter(order.email, subject, [text], _link(order), passes=lines, calendar=calendar)
+    files = [calendars.of_bookings(order)] if lines else []
+    return Letter(order.email, subject, [text], _link(order), passes=lines, calendars=files)

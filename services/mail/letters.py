@@ -12,7 +12,7 @@ from rules.money import show
 from rules.text import count
 from rules.verdict import Reason
 from services import timeline
-from services.aftersale import accounts, passes
+from services.aftersale import accounts, calendars
 from services.mail import class_letters, nurture, post
 from services.mail.post import Letter
 from services.sale import explanations, orders
@@ -54,7 +54,7 @@ def _confirmation(job: Job) -> Letter | None:
         link=("View your order", orders.url_of(order)),
         receipt=order,
         passes=order.passes,
-        calendar=passes.calendar_file(order) if order.passes else None,
+        calendars=[calendars.of_bookings(order)] if order.passes else [],
     )
 
 
@@ -98,12 +98,18 @@ def _refund(job: Job) -> Letter | None:
     )
     in_cash = f"You paid in cash, so we will give the {amount} back to you ourselves."
     paragraphs = [through_stripe if refund.payment.intent_id else in_cash]
-    if ended := [_told_apart(line) for line in order.lines if line.voided_at]:
-        paragraphs.append("\n".join(["No longer valid:", *ended]))
+    if ended := [line for line in order.lines if line.voided_at]:
+        paragraphs.append("\n".join(["No longer valid:", *map(_told_apart, ended)]))
     if order.state is OrderState.PAID:
         paragraphs.append("The rest of your order stands." if ended else "Your order stands.")
     link = ("View your order", orders.url_of(order))
-    return Letter(order.email, f"A refund of {amount} (order {order.public_id})", paragraphs, link)
+    return Letter(
+        order.email,
+        f"A refund of {amount} (order {order.public_id})",
+        paragraphs,
+        link,
+        calendars=calendars.cancellations(order, ended),
+    )
 
 
 def _refund_failed(job: Job) -> Letter | None:

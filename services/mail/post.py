@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from email import policy
+from email.header import Header
 from email.message import EmailMessage
 from email.utils import format_datetime, parseaddr
 
@@ -10,9 +12,12 @@ from flask import current_app
 from gateways import clock, mail
 from models import Job, Line, Order
 from rules.text import one_line
+from services.aftersale.calendars import CalendarFile
 from services.aftersale.passes import qr_png
 from services.context import settings
 from services.shop import catalogue
+
+_LONGEST_LINE = 76  # that RFC 2047 allows to hold an encoded word
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,7 @@ class Letter:
     link: tuple[str, str] | None = None  # its label and its URL
     receipt: Order | None = None
     passes: Sequence[Line] = ()
-    calendar: bytes | None = None
+    calendars: Sequence[CalendarFile] = ()
     unsubscribe_url: str | None = None
 
 
@@ -32,17 +37,23 @@ def send(letter: Letter, job: Job) -> None:
 
 
 def _compose(letter: Letter, job: Job) -> EmailMessage:
-    sender = settings().mail_from or ""
-    message = EmailMessage()
-    message["From"], message["To"] = sender, letter.to
-    message["Subject"] = one_line(letter.subject).replace("=?", "= ?")  # or it would be decoded
+    name, address = parseaddr(sender := settings().mail_from or "")
+    # A raw header is sent as it is set here. Python's own folding can lose a space between
+    # encoded words, and would encode a long URL so that mail programs see no link.
+    message = EmailMessage(policy.SMTP.clone(refold_source="none"))
+    if name.isascii():
+        message["From"] = sender
+    else:
+        message.set_raw("From", f"{_encoded('From', name)}\r\n <{address}>")
+    message["To"] = letter.to
+    message.set_raw("Subject", _encoded("Subject", one_line(letter.subject)))
     message["Date"] = format_datetime(clock.now())
     # The same on every try, so a mailbox can drop the copy if a crash makes us send one.
-    domain = parseaddr(sender)[1].rpartition("@")[2]
-    message["Message-ID"] = f"<{job.id}.{job.created_at:%Y%m%d%H%M%S%f}@{domain}>"
+    domain = address.rpartition("@")[2]
+    message.set_raw("Message-ID", f"<{job.id}.{job.created_at:%Y%m%d%H%M%S%f}@{domain}>")
     message["Auto-Submitted"] = "auto-generated"
     if letter.unsubscribe_url:
-        message["List-Unsubscribe"] = f"<{letter.unsubscribe_url}>"
+        message.set_raw("List-Unsubscribe", f"<{letter.unsubscribe_url}>")
         message["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
     message.set_content(_render("mail/letter.txt", letter), cte="quoted-printable")
     message.add_alternative(_render("mail/letter.html", letter), "html", cte="quoted-printable")
@@ -50,13 +61,16 @@ def _compose(letter: Letter, job: Job) -> EmailMessage:
     for code in (line.pass_code or "" for line in letter.passes):
         name, content_id = f"pass-{code}.png", f"<{code}@pass>"
         message.add_attachment(qr_png(code), "image", "png", filename=name, cid=content_id)
-    if letter.calendar:
-        message.add_attachment(
-            letter.calendar, "text", "calendar", filename="classes.ics", params={"charset": "utf-8"}
-        )
-    # Folding a long URL in a header would encode it, and mail programs would not see a link.
-    message.policy = message.policy.clone(max_line_length=998)
+    for file in letter.calendars:
+        params = {"charset": "utf-8", "method": file.method}
+        message.add_attachment(file.content, "text", "calendar", filename=file.name, params=params)
     return message
+
+
+def _encoded(header: str, text: str) -> str:
+    """Text that looks like an encoded word is encoded too, or a reader would decode it."""
+    charset = "us-ascii" if text.isascii() and "=?" not in text else "utf-8"
+    return Header(text, charset, _LONGEST_LINE, header).encode(linesep="\r\n")
 
 
 def _render(template: str, letter: Letter) -> str:

@@ -21,6 +21,7 @@ from rules.text import words
 from services import pulses
 from services.aftersale import disputes
 from services.context import settings
+from services.mail import unsent
 from services.upkeep import stripe_key
 
 _STUCK_AFTER = timedelta(minutes=5)
@@ -99,7 +100,9 @@ def _disputes() -> Iterator[Concern]:
 
 
 def _jobs() -> Iterator[Concern]:
-    undone = Job.state.in_([JobState.WAITING, JobState.FAILED])
+    for job in _some(Job, Job.order, unsent.GIVEN_UP):
+        yield Concern("mail", f"An email was not sent. {job.error}", job.order)
+    undone = sa.and_(Job.state.in_([JobState.WAITING, JobState.FAILED]), ~unsent.GIVEN_UP)
     for job in _some(
         Job, Job.order, undone, Job.tries >= _TRIES_BEFORE_STUCK, Job.error.is_not(None)
     ):

@@ -37,15 +37,23 @@ class Mailbox:
         self._server.stop()
 
     def reset(self):
-        self.messages, self.refusing = [], False
+        self.messages, self.sources, self.refusing = [], [], False
+        # The answer to give for a recipient, and every recipient that was asked for.
+        self.answers, self.asked_for = {}, []
 
     @property
     def subjects(self):
         return [message["Subject"] for message in self.messages]
 
+    async def handle_RCPT(self, _server, _session, envelope, address, _options):
+        self.asked_for.append(address)
+        envelope.rcpt_tos.append(address)
+        return self.answers.get(address, "250 OK")
+
     async def handle_DATA(self, _server, _session, envelope):
         if self.refusing:
             return "451 Try again later"
+        self.sources.append(envelope.content)
         self.messages.append(message_from_bytes(envelope.content, policy=policy.default))
         return "250 OK"
 

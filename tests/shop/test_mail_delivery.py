@@ -1,0 +1,174 @@
+"""Getting a message to the mail server, and in a form that every reader takes."""
+
+import re
+import ssl
+from email import message_from_bytes
+from email.header import decode_header, make_header
+
+import pytest
+import trustme
+from aiosmtpd.smtp import AuthResult
+
+from tests.support.clients import PACK, seats
+from tests.support.mailbox import Mailbox
+from tests.support.world import DAY, HOUR, MINUTE
+
+BUYER, NO_SUCH_USER = "buyer@example.com", "550 5.1.1 <buyer@example.com>: no such user"
+
+
+def test_mail_waits_until_a_server_is_set_up(world):
+    world.configure(smtp_url=None)
+    world.buy(PACK)
+    assert world.mail.messages == []
+    world.configure()
+    world.work()
+    assert len(world.mail.messages) == 1
+
+
+def test_mail_that_is_refused_is_tried_again_and_sent_once(world):
+    world.mail.refusing = True
+    world.buy(PACK)
+    assert world.sql("SELECT error FROM jobs") == [("The mail server answered 451.",)]
+    world.mail.refusing = False
+    world.wait(MINUTE)
+    world.wait(MINUTE)
+    assert len(world.mail.messages) == 1
+
+
+@pytest.mark.parametrize("answer", [NO_SUCH_USER, "553 Mailbox name not allowed"])
+def test_a_recipient_refused_for_good_is_tried_once_and_staff_are_told_on_the_order(world, answer):
+    world.mail.answers[BUYER] = answer
+    order, staff = world.buy(PACK), world.staff()
+    for _ in range(3):
+        world.wait(DAY)
+    assert (world.mail.asked_for, world.concerns()) == ([BUYER], ["mail"])
+    page = f"/staff/orders/{order['id']}"
+    assert f"An email was not sent. The mail server refuses the address ({answer[:3]})." in (
+        staff.get(page).text
+    )
+    assert BUYER not in str(world.sql("SELECT error FROM jobs"))
+
+    staff.fill_in(page, email="right@example.com")
+    world.work()
+    assert ([each["To"] for each in world.mail.messages], world.concerns()) == (
+        ["right@example.com"],
+        [],
+    )
+
+
+def test_a_corrected_address_gets_all_that_the_wrong_one_was_refused(world):
+    world.mail.answers[BUYER] = NO_SUCH_USER
+    order = world.buy(seats(2))
+    world.api.refund(order, passes=order["passes"][:1])
+    world.finish()
+    world.staff().fill_in(f"/staff/orders/{order['id']}", email="right@example.com")
+    world.work()
+    assert ([each.split()[1] for each in world.mail.subjects], world.concerns()) == (
+        ["order", "refund"],
+        [],
+    )
+
+
+def test_staff_can_give_up_on_an_address(world):
+    world.mail.answers[BUYER] = NO_SUCH_USER
+    order = world.buy(PACK)
+    world.staff().act(f"/staff/orders/{order['id']}", "/unsent-mail")
+    world.wait(HOUR)
+    assert (world.mail.asked_for, world.concerns()) == ([BUYER], [])
+
+
+def test_a_refused_address_that_a_stranger_typed_troubles_nobody(world):
+    world.buy(PACK)
+    world.mail.answers[BUYER] = NO_SUCH_USER
+    world.visitor().fill_in("/account", email=BUYER)
+    for _ in range(4):
+        world.wait(MINUTE)
+    assert (world.mail.asked_for, world.concerns()) == ([BUYER] * 2, [])
+
+
+@pytest.mark.parametrize(
+    "answer", ["450 4.2.0 Greylisted", "554 5.7.1 Relay access denied", "530 Sign in first"]
+)
+def test_a_refusal_that_may_pass_or_is_about_our_own_account_is_tried_again(world, answer):
+    world.mail.answers[BUYER] = answer
+    world.buy(PACK)
+    world.mail.answers.clear()
+    world.wait(MINUTE)
+    assert len(world.mail.messages) == 1
+
+
+@pytest.mark.parametrize(
+    "subject",
+    [
+        "Töpferkurs für Anfänger: bitte Schürze mitbringen, später gibt es Kaffee und Kuchen",
+        "मिट्टी के बर्तन बनाने की कक्षा कल सुबह दस बजे शुरू होगी कृपया समय पर आएँ",
+        "陶芸教室のお知らせ" * 10,
+        "é " + "x" * 90,
+        "=?utf-8?q?not_a_code?= stays as typed",
+    ],
+)
+def test_a_header_is_folded_as_rfc_2047_asks_and_reads_as_it_was_typed(world, subject):
+    name = "Atelier de céramique et de poterie près de l’église Saint-Éloi à Dunkerque"
+    world.configure(mail_from=f"{name} <hello@shop.example>")
+    world.buy(seats())
+    world.staff().fill_in("/staff/dates/wheel-march/write", subject=subject, message="Hello")
+    world.work()
+    head = world.mail.sources[-1].partition(b"\r\n\r\n")[0].decode("ascii")
+    assert max(map(len, re.findall(r"=\?\S+\?=", head))) <= 75
+    assert max(len(line) for line in head.splitlines() if "=?" in line) <= 76
+    raw = message_from_bytes(world.mail.sources[-1])
+    assert [str(make_header(decode_header(raw[each]))) for each in ("Subject", "From")] == [
+        subject,
+        f"{name} <hello@shop.example>",
+    ]
+    assert world.mail.subjects[-1] == subject
+
+
+@pytest.fixture
+def authority(tmp_path, monkeypatch):
+    """One that this machine trusts."""
+    made = trustme.CA()
+    made.cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    return made
+
+
+def buy_through(world, scheme, certificate):
+    """Returns the logins and the subjects that a server with this certificate saw."""
+    logins, context = [], ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+
+    def sign_in(*details):
+        logins.append(tuple(details[-1]))
+        return AuthResult(success=True)
+
+    tls = {}
+    if certificate:
+        certificate.configure_cert(context)
+        tls = {"ssl_context" if scheme == "smtps" else "tls_context": context}
+    with Mailbox(authenticator=sign_in, auth_require_tls=False, **tls) as server:
+        world.configure(smtp_url=f"{scheme}://me%40shop:p%2Fw@127.0.0.1:{server.port}")
+        world.buy(seats())
+    return logins, server.subjects
+
+
+@pytest.mark.filterwarnings("ignore:Session.login_data", "ignore:Requiring AUTH")
+@pytest.mark.parametrize("scheme", ["smtps", "smtp+starttls"])
+def test_a_confirmation_goes_out_over_tls(world, authority, scheme):
+    logins, [subject] = buy_through(world, scheme, authority.issue_cert("127.0.0.1"))
+    assert (logins, subject.endswith("is confirmed")) == ([(b"me@shop", b"p/w")], True)
+
+
+@pytest.mark.filterwarnings("ignore:Requiring AUTH")
+@pytest.mark.parametrize("scheme", ["smtps", "smtp+starttls"])
+@pytest.mark.parametrize("fault", ["unknown authority", "another host", "no TLS"])
+def test_neither_password_nor_mail_reaches_a_server_that_cannot_prove_itself(
+    world, authority, scheme, fault
+):
+    certificates = {
+        "unknown authority": trustme.CA().issue_cert("127.0.0.1"),
+        "another host": authority.issue_cert("mail.example"),
+        "no TLS": None,
+    }
+    assert buy_through(world, scheme, certificates[fault]) == ([], [])
+    [(state, error)] = world.sql("SELECT state, error FROM jobs")
+    assert (state, "Verification" in error) == ("waiting", fault != "no TLS")
