@@ -6,7 +6,8 @@ Every write happens inside `transaction()`.
 
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -73,6 +74,15 @@ def transaction(*, rereading: bool = True) -> Iterator[None]:
         raise
     finally:
         del session.info[_WRITING]
+
+
+def copy_sqlite(url: sa.URL, copy: Path) -> None:
+    """As it was at one moment, while others go on using it."""
+    with (
+        closing(sqlite3.connect(url.database or "")) as source,
+        closing(sqlite3.connect(copy)) as target,
+    ):
+        source.backup(target)
 
 
 def upsert(model: Any) -> sqlite.Insert | postgresql.Insert:

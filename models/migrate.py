@@ -1,10 +1,12 @@
 """Bring the database up to date."""
 
+import sqlite3
+import tempfile
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from models.database import db
+from models.database import copy_sqlite, db
 from rules.errors import NotSetUp
 
 _MIGRATIONS = Path(__file__).parent.parent / "migrations"
@@ -17,7 +19,9 @@ def upgrade(engine: sa.Engine | None = None) -> None:
     newest = max(path.name.split("_")[0] for path in _MIGRATIONS.glob("versions/[0-9]*.py"))
     with engine.connect() as connection:
         _begin(connection)
-        if revision(connection) != newest:
+        if (found := revision(connection)) != newest:
+            if found and found < newest and connection.dialect.name == "sqlite":
+                _keep_a_copy(engine.url, found)
             _run_alembic(connection)
         connection.commit()
     # Neither the settings below nor an open connection may reach a forked worker.
@@ -28,6 +32,21 @@ def revision(connection: sa.Connection) -> str | None:
     if not sa.inspect(connection).has_table("alembic_version"):
         return None
     return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+
+
+def _keep_a_copy(url: sa.URL, found: str) -> None:
+    """Beside the database. It appears whole or not at all, and only its owner can read it."""
+    copy = Path(f"{url.database}.at-{found}")
+    try:
+        with tempfile.TemporaryDirectory(dir=copy.parent) as scratch:
+            draft = Path(scratch) / "draft"
+            draft.touch(0o600)
+            copy_sqlite(url, draft)
+            draft.replace(copy)
+    except (OSError, sqlite3.Error) as error:
+        raise NotSetUp(
+            f"The database was not upgraded, because its copy {copy} could not be saved: {error}"
+        ) from None
 
 
 def _run_alembic(connection: sa.Connection) -> None:

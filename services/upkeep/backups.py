@@ -1,11 +1,10 @@
 """Back a running shop up into one file, and bring it back into an empty one."""
 
 import shutil
-import sqlite3
 import tempfile
 import zipfile
 import zlib
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -13,7 +12,7 @@ import sqlalchemy as sa
 from gateways import pg_tools
 from models import Counter, Pulse, migrate
 from models.base import Base
-from models.database import db, on_sqlite, transaction
+from models.database import copy_sqlite, db, on_sqlite, transaction
 from rules.errors import Invalid
 from services.context import settings
 
@@ -63,11 +62,7 @@ def _snapshot(scratch: Path) -> Path:
     if not on_sqlite():
         pg_tools.dump(db.engine.url, scratch / _POSTGRESQL)
         return scratch / _POSTGRESQL
-    with (
-        closing(sqlite3.connect(db.engine.url.database or "")) as live,
-        closing(sqlite3.connect(scratch / _SQLITE)) as copy,
-    ):
-        live.backup(copy)
+    copy_sqlite(db.engine.url, scratch / _SQLITE)
     return scratch / _SQLITE
 
 

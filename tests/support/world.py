@@ -73,13 +73,17 @@ class World:
         self.rig, self.app, self.mail = rig, rig.app, rig.mailbox
         self.audited = True
 
-    def __enter__(self):
+    def connect(self):
+        """To an empty Stripe account and an empty mailbox."""
         self.rig.sandbox.reset()
         self.mail.reset()
         self.stripe = StripeSide(self.rig.sandbox)
         self.stripe.courier.post = self.post_event
         self.stripe.switches.subscribed_events = EVENTS  # only those that owners are told to add
         self.configure()
+
+    def __enter__(self):
+        self.connect()
         self.set_clock(START)
         with self.app.app_context():
             with transaction():
