@@ -11,7 +11,7 @@ from rules.errors import NotFound
 from services import limits
 from services.aftersale import desk, refunds
 from services.classes import moves
-from services.sale import credits, orders
+from services.sale import orders
 from services.shop import dates
 from services.timeline import BUYER
 
@@ -52,8 +52,9 @@ def change(token: str, code: str) -> ResponseReturnValue:
         line=line,
         allowed=moves.is_in_window(line),
         choices=[date for date in moves.choices(line) if date.free and date.left],
-        as_credit=line.order.cancel_gives == "credit" and credits.can_replace(line),
-        worth=refunds.worth(line),
+        as_credit=line.order.cancel_gives == "credit"
+        and refunds.can_become_credit(line.order, [line]),
+        worth=refunds.amount_due(payment, [line]) if (payment := line.order.kept_payment) else 0,
     )
 
 

@@ -12,7 +12,7 @@ from rules.errors import Invalid, OrderClosed
 from services.aftersale import desk, disputes, refunds
 from services.classes import rosters
 from services.mail import unsent
-from services.sale import checkout, credits, orders
+from services.sale import checkout, orders
 
 blueprint = Blueprint("order", __name__, url_prefix="/orders/<order_id>")
 
@@ -51,7 +51,7 @@ def preview_refund(order_id: str) -> ResponseReturnValue:
         amount=amount,
         worth=refunds.worth,
         has_come=rosters.has_come,
-        creditable=all(map(credits.can_replace, lines)),
+        creditable=refunds.can_become_credit(order, lines) == lines,
     )
 
 

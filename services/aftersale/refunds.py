@@ -63,8 +63,9 @@ def give_back(
 ) -> None:
     """Needs a locked order, with its belongings. A seat paid for by a credit gives that back."""
     order, money = payment.order, 0
+    exchanged = can_become_credit(order, lines) if as_credit else []
     for line in lines:
-        if as_credit and credits.can_replace(line):
+        if line in exchanged:
             line.credited = line.amount
             credits.issue_for_seat(line)
             timeline.record(order, Happening.CREDITED, who, line.title)
@@ -78,6 +79,17 @@ def give_back(
     credits.give_back(lines)
     send_back(payment, money, who, quiet=quiet)
     void(order, lines, who)
+
+
+def can_become_credit(order: Order, lines: Sequence[Line]) -> list[Line]:
+    """Money that has gone back by way of Stripe stands for the first, which earn no credit too."""
+    gone = _unassigned(order.kept_payment) if order.kept_payment else 0
+    found = []
+    for line in lines:
+        if gone <= 0 and credits.can_replace(line):
+            found.append(line)
+        gone -= worth(line)
+    return found
 
 
 def send_back(payment: Payment, money: int, who: str, *, quiet: bool) -> None:
@@ -99,8 +111,7 @@ def amount_due(payment: Payment, lines: Sequence[Line]) -> int:
 
 
 def left_to_send(payment: Payment, money: int) -> int:
-    already_gone = sum(row.unassigned for row in _made_at_stripe(payment))
-    return min(max(0, money - already_gone), payment.refundable)
+    return min(max(0, money - _unassigned(payment)), payment.refundable)
 
 
 def request(payment: Payment, amount: int, who: str, *, quiet: bool = False) -> None:
@@ -170,6 +181,10 @@ def after_repaying_failures(payment: Payment, amount: int) -> int:
             row.mended_at = clock.now()
             amount -= row.amount
     return amount
+
+
+def _unassigned(payment: Payment) -> int:
+    return sum(row.unassigned for row in _made_at_stripe(payment))
 
 
 def _made_at_stripe(payment: Payment) -> list[Refund | Dispute]:

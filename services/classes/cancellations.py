@@ -28,20 +28,17 @@ class Due:
     ending: list[Line]
     # Seats of a course that goes on without this date, each with its share of the price.
     sessions: list[tuple[Seat, int]]
-    as_credit: bool
+    exchanged: list[Line]  # those of `ending` that become a credit
 
     @property
     def credits(self) -> int:
-        return sum(line.by_credit or self._becomes_credit(line) for line in self.ending)
+        return sum(line.by_credit or line in self.exchanged for line in self.ending)
 
     @property
     def money(self) -> int:
-        whole = sum(refunds.worth(line) for line in self.ending if not self._becomes_credit(line))
+        whole = sum(refunds.worth(line) for line in self.ending if line not in self.exchanged)
         owed, payment = whole + sum(share for _, share in self.sessions), self.order.kept_payment
         return refunds.left_to_send(payment, owed) if payment else 0
-
-    def _becomes_credit(self, line: Line) -> bool:
-        return self.as_credit and credits.can_replace(line)
 
 
 def preview(date: ClassDate, *, as_credit: bool) -> list[Due]:
@@ -128,7 +125,9 @@ def _due(order: Order, date: ClassDate, as_credit: bool) -> Due:
                     refunds.worth(line), [1] * len(booked), smallest_amount(order.currency)
                 )
                 sessions.append((seat, shares[0]))
-    return Due(order, ending, sessions, as_credit)
+    return Due(
+        order, ending, sessions, refunds.can_become_credit(order, ending) if as_credit else []
+    )
 
 
 def _make_good(due: Due, date: ClassDate, note: str, who: str) -> None:
@@ -141,7 +140,7 @@ def _make_good(due: Due, date: ClassDate, note: str, who: str) -> None:
     seats.release(seat for seat, _ in due.sessions)
     refunds.send_back(payment, sum(share for _, share in due.sessions), who, quiet=True)
     credits.allow_time_to_rebook(due.ending)
-    refunds.give_back(payment, due.ending, who, as_credit=due.as_credit, quiet=True)
+    refunds.give_back(payment, due.ending, who, as_credit=bool(due.exchanged), quiet=True)
 
 
 def _tell(order: Order, date: ClassDate, note: str, money: int, credited: int) -> None:

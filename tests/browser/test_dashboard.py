@@ -87,6 +87,9 @@ def test_a_price_is_previewed_as_it_is_typed(tabs, demo):
     page.get_by_label("Standard price").fill("20")
     expect(page.locator("#preview")).to_contain_text("₹840")
     inspect(page, "staff-product")
+    page.get_by_label("Standard price").fill("0.50")
+    expect(page.locator("#preview")).to_contain_text("cannot be bought by itself at ₹20 (India)")
+    inspect(page, "staff-product-too-small")
     page.get_by_label("Standard price").fill("2,0")
     expect(page.locator("#preview")).to_contain_text("plain number")
 

@@ -131,6 +131,21 @@ def test_after_losing_a_part_only_the_rest_goes_back(world, stripe_allows):
     assert (world.concerns(), "We owe" in world.visitor().get(order["url"]).text) == ([], False)
 
 
+@pytest.mark.parametrize("gone_by", ["dispute", "refund"])
+def test_a_seat_whose_money_has_gone_back_at_stripe_earns_no_credit_too(world, gone_by):
+    order, staff = world.buy(seats(2)), world.staff()
+    if gone_by == "dispute":
+        world.stripe.dispute(order["page"], "lost", amount=4500)
+    else:
+        world.stripe.refund_in_dashboard(order["page"], amount=4500)
+    world.finish()
+    preview = staff.get(f"{CANCEL}?credit=1")
+    assert preview.text_of("[data-label=Gets]") == "1 credit"
+    staff.press(preview, "main form .primary")
+    world.finish()
+    assert (len(world.sql("SELECT 1 FROM credits")), world.stripe.takings()) == (1, 4500)
+
+
 def test_parts_that_add_up_to_the_whole_end_access(world):
     order = world.buy(seats(3))
     world.api.refund(order, passes=order["passes"][:1])
