@@ -5,7 +5,7 @@ from datetime import timedelta
 from flask import Flask
 from htmx_flask import Htmx
 
-from blueprints import api, door, errors, guards, health, layout, shop, staff, webhooks
+from blueprints import api, capacity, door, errors, guards, health, layout, shop, staff, webhooks
 from models import database
 from services import context
 from settings import Settings
@@ -28,6 +28,7 @@ def create_app(settings: Settings | None = None) -> Flask:
     database.connect(app, settings.database)
     Htmx(app)
     app.before_request(health.begin_request)  # first, so that a refused request has an id too
+    capacity.install(app)
     guards.install(app, settings)
     for area in _AREAS:
         app.register_blueprint(area.blueprint)

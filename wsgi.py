@@ -1,8 +1,9 @@
 """The entry for `gunicorn wsgi:app` and `flask run`. `holdfirst serve` is the usual way to run."""
 
+import atexit
 from functools import cache
 
-from flask import request_started
+from flask import Flask, request_started
 
 from app import create_app
 from gateways import logs
@@ -18,6 +19,11 @@ with app.app_context():
     modes.enter()
 disconnect(app)
 
-# On the first request and not on import, because threads do not survive a server's fork.
-_start_jobs_once = cache(worker.start)
+
+@cache
+def _start_jobs_once(app: Flask) -> None:
+    """On the first request and not on import, because threads do not survive a server's fork."""
+    atexit.register(worker.start(app).stop)
+
+
 request_started.connect(_start_jobs_once, app)

@@ -1,16 +1,21 @@
 """One handler for every refusal: JSON for the API, a page for a person."""
 
-from flask import Blueprint, Response, g, jsonify, render_template, request
+import logging
+
+from flask import Blueprint, Response, current_app, g, jsonify, render_template, request
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError
 from htmx_flask import make_response as htmx_response
 from htmx_flask import request as htmx_request
+from sqlalchemy.exc import SQLAlchemyError
 from werkzeug.exceptions import HTTPException
 
-from rules.errors import ShopError, Throttled, UpstreamError, UpstreamRefused
+from models.database import outage_in
+from rules.errors import ShopError, TryLater, Unavailable, UpstreamError, UpstreamRefused
 from services.sale import orders
 
 blueprint = Blueprint("errors", __name__)
+log = logging.getLogger(__name__)
 
 STATUSES = {
     "not_found": 404,
@@ -24,7 +29,9 @@ STATUSES = {
     "throttled": 429,
     "upstream_refused": 502,
     "not_set_up": 503,
+    "unavailable": 503,
     "upstream_unreachable": 504,
+    "no_room": 507,
 }
 
 _HTTP_ERRORS = {
@@ -44,8 +51,27 @@ def refusal(error: ShopError) -> ResponseReturnValue:
         extra["order"] = error.order_id
         if error.busy and not _wants_json():
             return render_template("shop/one_moment.html", order=orders.by_id(error.order_id)), 429
-    wait = {"Retry-After": str(error.seconds)} if isinstance(error, Throttled) else {}
+    wait = {"Retry-After": str(error.seconds)} if isinstance(error, TryLater) else {}
+    if isinstance(error, Unavailable) and not _wants_json():
+        return _page_that_retries(error), 503, wait
     return *_answer(STATUSES[error.name], error.name, str(error), extra), wait
+
+
+@blueprint.app_errorhandler(SQLAlchemyError)
+def _database_error(error: SQLAlchemyError) -> ResponseReturnValue:
+    if not (outage := outage_in(error)):
+        raise error
+    log.warning("The database cannot be used: %s", outage)
+    return refusal(Unavailable())
+
+
+def _page_that_retries(error: Unavailable) -> str:
+    """Without `render_template`, whose context reads the database."""
+    # A buyer's forms are all safe to send twice. Staff's can hold a password or a file.
+    by_staff = request.path.startswith(("/staff", "/door"))
+    return current_app.jinja_env.get_template("unavailable.html").render(
+        error=error, posted=request.method == "POST", form=None if by_staff else request.form
+    )
 
 
 @blueprint.app_errorhandler(CSRFError)
@@ -59,6 +85,8 @@ def _stale_form(_error: CSRFError) -> ResponseReturnValue:
 @blueprint.app_errorhandler(HTTPException)
 def _http_error(error: HTTPException) -> ResponseReturnValue:
     status = error.code or 500
+    if outage_in(getattr(error, "original_exception", None)):  # met while showing another error
+        return refusal(Unavailable())
     if status == 500:
         g.shop = None  # the database may be what failed, so the error page must not need it
     usual = error.name.lower().replace(" ", "_"), error.description or ""

@@ -1,23 +1,15 @@
 """What protects every route: size limits, CSRF, security headers and trust in proxies."""
 
-from collections.abc import Callable
-from typing import TypeVar
-
-from flask import Flask, Response, current_app, request
-from flask_login import current_user
+from flask import Flask, Response, request
 from flask_talisman import Talisman
 from flask_wtf import CSRFProtect
 from werkzeug.middleware.proxy_fix import ProxyFix
 from werkzeug.routing import IntegerConverter
 
+from blueprints import uploads
 from settings import Settings
 
 LARGEST_BODY = 1_000_000
-
-_ROOM_FOR_THE_FORM = 100_000
-_UPLOAD_LIMITS: dict[object, int] = {}
-
-View = TypeVar("View")
 
 csrf = CSRFProtect()
 
@@ -36,7 +28,7 @@ def install(app: Flask, settings: Settings) -> None:
         SESSION_COOKIE_SECURE=settings.https,
     )
     app.url_map.converters["id"] = _RowId
-    app.before_request(_allow_uploads)  # before the CSRF check, which reads the body
+    uploads.install(app)  # before the CSRF check, which reads the body
     csrf.init_app(app)
     Talisman(
         app,
@@ -50,20 +42,6 @@ def install(app: Flask, settings: Settings) -> None:
     app.after_request(_keep_private)
     if trusted := settings.trusted_proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=trusted, x_proto=1)  # type: ignore[method-assign]
-
-
-def takes_upload(megabytes: int) -> Callable[[View], View]:
-    def mark(view: View) -> View:
-        _UPLOAD_LIMITS[view] = megabytes * 1_000_000
-        return view
-
-    return mark
-
-
-def _allow_uploads() -> None:
-    limit = _UPLOAD_LIMITS.get(current_app.view_functions.get(request.endpoint or ""))
-    if limit and current_user.is_authenticated:
-        request.max_content_length = limit + _ROOM_FOR_THE_FORM
 
 
 def _content_policy(settings: Settings) -> dict[str, list[str]]:

@@ -11,19 +11,30 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from blueprints.api.endpoint import require_key
 from gateways import logs
+from models import database
+from services import disk, pulses
 from services.reports.metrics import ShopCollector
 from services.shop import catalogue
 
 blueprint = Blueprint("health", __name__)
 log = logging.getLogger("holdfirst.requests")
 
+_SECONDS_FOR_THE_DATABASE = 2
+
 
 @blueprint.get("/healthz")
 def healthz() -> ResponseReturnValue:
+    database.wait_at_most(_SECONDS_FOR_THE_DATABASE)
     try:
         catalogue.shop_id()
     except SQLAlchemyError:
         return {"database": "down"}, 503
+    if not disk.can_write():
+        return {"database": "up", "disk": "cannot write"}, 503
+    try:
+        pulses.beat(pulses.HEALTH)
+    except SQLAlchemyError:
+        return {"database": "cannot write"}, 503
     return {"database": "up"}
 
 

@@ -1,24 +1,28 @@
 import ctypes
 import gc
 import logging
+import resource
 import signal
 from collections.abc import Mapping
 from typing import Any
 
 import click
-from apscheduler.schedulers.background import BackgroundScheduler
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
+from commands import http_worker
 from commands.shop import migrated_app
 from models.database import disconnect
 from services import worker as background
+from services.ticker import Ticker
 from services.upkeep import modes
 from settings import Settings
 
-# A buyer's request spends most of its time waiting for Stripe, so a worker needs many threads.
-THREADS = 16
+# Longer than a proxy keeps an idle connection (Caddy: two minutes). If we closed it first, a
+# form that the proxy was sending at that moment would get a 502.
+_KEEP_ALIVE_SECONDS = 150
+_OPEN_FILES = 4096  # the usual 1,024 is too few for gunicorn's 1,000 connections
 _M_ARENA_MAX = -8
 
 log = logging.getLogger(__name__)
@@ -35,12 +39,13 @@ class _GunicornLog(Logger):  # type: ignore[misc]
 class Server(BaseApplication):  # type: ignore[misc]
     def __init__(self, app: Flask, bind: str, workers: int, *, jobs: bool, **more: Any) -> None:
         self._app = app
-        self._ticker: BackgroundScheduler | None = None
+        self._ticker: Ticker | None = None
         self._options: Mapping[str, Any] = {
             "bind": bind,
             "workers": workers,
-            "worker_class": "gthread",
-            "threads": THREADS,
+            "worker_class": http_worker.Worker,
+            "threads": http_worker.THREADS,
+            "keepalive": _KEEP_ALIVE_SECONDS,
             "control_socket_disable": True,
             "logger_class": _GunicornLog,
             "proc_name": "holdfirst",
@@ -63,6 +68,8 @@ class Server(BaseApplication):  # type: ignore[misc]
         # glibc gives each thread a heap of its own, which adds 10 MB to a worker for no gain.
         if set_malloc_option := getattr(ctypes.CDLL(None), "mallopt", None):
             set_malloc_option(_M_ARENA_MAX, 2)
+        files, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(files, min(_OPEN_FILES, most)), most))
         return self._app
 
     def _start_jobs(self, _worker: object) -> None:
@@ -70,7 +77,7 @@ class Server(BaseApplication):  # type: ignore[misc]
 
     def _stop_jobs(self, _server: object, _worker: object) -> None:
         if self._ticker:
-            background.stop(self._ticker)
+            self._ticker.stop()
 
 
 def _app_that_can_sell() -> Flask:
@@ -102,4 +109,4 @@ def worker() -> None:
     signal.pthread_sigmask(signal.SIG_BLOCK, stop_signals)
     ticker = background.start(app)
     signal.sigwait(stop_signals)
-    background.stop(ticker)
+    ticker.stop()

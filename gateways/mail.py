@@ -4,7 +4,7 @@ import re
 import smtplib
 import ssl
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from email.message import EmailMessage
 from urllib.parse import unquote, urlsplit
 
@@ -23,9 +23,25 @@ class RecipientRefused(MailError):
     """For good, so trying again is no use."""
 
 
-def send(smtp_url: str, message: EmailMessage) -> None:
-    with _translated_errors(), _signed_in(smtp_url) as server:
-        server.send_message(message)
+class Outbox:
+    """Sends over one connection, which is opened for the first message and after any failure."""
+
+    def __init__(self, smtp_url: str) -> None:
+        self._url, self._connection = smtp_url, ExitStack()
+        self._server: smtplib.SMTP | None = None
+
+    def send(self, message: EmailMessage) -> None:
+        with _translated_errors():
+            self._server = self._server or self._connection.enter_context(_signed_in(self._url))
+            try:
+                self._server.send_message(message)
+            except OSError:
+                self.close()
+                raise
+
+    def close(self) -> None:
+        self._server = None
+        self._connection.close()
 
 
 def check(smtp_url: str) -> None:

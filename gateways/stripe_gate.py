@@ -1,4 +1,4 @@
-"""Keep some of a worker's threads free of Stripe, so that the shop answers even if Stripe hangs."""
+"""Keep some of a worker's turns free of Stripe, so that the shop answers even if Stripe hangs."""
 
 import threading
 import time
@@ -7,20 +7,20 @@ from contextlib import contextmanager
 
 from rules.errors import UpstreamBusy
 
-# Of a worker's 16 threads.
-_MOST_WAITING = 12
+# Of the 16 requests that a worker has at work.
+MOST_WAITING = 12
 _PATIENCE_SECONDS = 1.0
 
 
 class Gate:
     def __init__(self) -> None:
-        self._places = threading.Semaphore(_MOST_WAITING)
+        self._places = threading.Semaphore(MOST_WAITING)
         self._last_moved = time.monotonic()
 
     @contextmanager
     def passing(self) -> Iterator[None]:
         # While calls are finishing, a place is worth waiting for. Once none is, waiting only
-        # ties up one more thread.
+        # ties up one more request.
         patience = max(0.0, self._last_moved + _PATIENCE_SECONDS - time.monotonic())
         if not self._places.acquire(timeout=patience):
             raise UpstreamBusy

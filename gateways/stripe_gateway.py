@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, cast
 
+import requests
 import stripe
+from requests.adapters import HTTPAdapter
 from stripe.params import DisputeListParams
 from stripe.params.checkout import SessionCreateParams
 
 from gateways import stripe_payloads as payloads
-from gateways.stripe_gate import Gate
+from gateways.stripe_gate import MOST_WAITING, Gate
 from rules.checkout_request import ORDER_KEY
 from rules.errors import Invalid, KeyRefused, ThinEvent, UpstreamRefused, UpstreamUnreachable
 from rules.permissions import Ability
@@ -44,11 +46,14 @@ class StripeGateway:
         retries: int,
         on_key_refused: Callable[[Ability], None],
     ) -> None:
+        # The SDK would keep connections for each thread, and few of a worker's many are warm.
+        connections = requests.Session()
+        connections.mount(api_base, HTTPAdapter(pool_maxsize=MOST_WAITING))
         self._client = stripe.StripeClient(
             secret_key,
             base_addresses={"api": api_base},
             max_network_retries=retries,
-            http_client=stripe.RequestsClient(timeout=timeout),
+            http_client=stripe.RequestsClient(timeout=timeout, session=connections),
         )
         self._api = self._client.v1
         self._on_key_refused = on_key_refused

@@ -11,19 +11,22 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from flask import Flask
+from flask import Flask, g, has_app_context
 from flask_sqlalchemy import SQLAlchemy
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import ORMExecuteState, Session
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from models.base import Base
 
 db = SQLAlchemy(metadata=Base.metadata, session_options={"expire_on_commit": False})
 
 _WRITING = "writing"
-# One for each request thread and background task of a process, so that none waits for the pool.
-_CONNECTIONS = 24
-_SQLITE_BUSY_MILLISECONDS = 30_000
+# One for each request at work and each background task of a process, so that none waits for one.
+_CONNECTIONS = 26
+_SQLITE_BUSY_SECONDS = 30
+# Unlike its other operational errors, these are no mistake in our statement.
+_SQLITE_OUTAGES = ("BUSY", "LOCKED", "FULL", "IOERR", "CANTOPEN", "READONLY")
 
 
 def connect(app: Flask, url: str) -> None:
@@ -41,6 +44,27 @@ def disconnect(app: Flask) -> None:
     """Before a fork: two processes must never share a connection."""
     with app.app_context():
         db.engine.dispose()
+
+
+def wait_at_most(seconds: int) -> None:
+    """For each answer from the database, during the rest of this request or task."""
+    g.database_patience = seconds
+
+
+def patience() -> int | None:
+    return g.get("database_patience") if has_app_context() else None
+
+
+def outage_in(error: BaseException | None) -> str | None:
+    """What is wrong, if the error means that the database is busy, full or out of reach."""
+    if isinstance(error, sa.exc.TimeoutError):
+        return "every connection is in use"
+    if not isinstance(error, sa.exc.OperationalError):
+        return None
+    code = getattr(error.orig, "sqlite_errorname", None)
+    if code and code.split("_")[1] not in _SQLITE_OUTAGES:
+        return None
+    return str(error.orig).partition("\n")[0]
 
 
 def on_sqlite() -> bool:
@@ -123,13 +147,29 @@ def id_of(row: Base) -> int:
 @sa.event.listens_for(sa.Engine, "connect")
 def _prepare_sqlite(connection: object, _record: object) -> None:
     if isinstance(connection, sqlite3.Connection):
-        connection.execute(f"PRAGMA busy_timeout = {_SQLITE_BUSY_MILLISECONDS}")
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute("PRAGMA foreign_keys = ON")
         # SQLite's own knows only ASCII, so a search for "émile" would miss "Émile".
         connection.create_function(
             "lower", 1, lambda text: text and text.lower(), deterministic=True
         )
+
+
+@sa.event.listens_for(sa.Engine, "checkout")
+def _set_sqlites_patience(connection: object, record: ConnectionPoolEntry, _proxy: object) -> None:
+    seconds = patience() or _SQLITE_BUSY_SECONDS
+    if isinstance(connection, sqlite3.Connection) and record.info.get("patience") != seconds:
+        connection.execute(f"PRAGMA busy_timeout = {seconds * 1000}")
+        record.info["patience"] = seconds
+
+
+@sa.event.listens_for(sa.Engine, "do_connect")
+def _connect_to_postgresql(dialect: sa.Dialect, _record: object, _args: object, given: Any) -> Any:
+    if dialect.name == "postgresql":
+        from models.postgresql import Connection  # a shop on SQLite need not load the driver
+
+        return Connection.open(given, patience)
+    return None
 
 
 @sa.event.listens_for(db.session, "before_flush")

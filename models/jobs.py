@@ -43,6 +43,10 @@ class JobKind(StrEnum):
 
 
 MAIL = [kind for kind in JobKind if kind.is_mail]
+# What goes to many people at once: news that changes their plans, and then the rest.
+URGENT_BULK_MAIL = [JobKind.MAIL_CANCELLED, JobKind.MAIL_CHANGED, JobKind.MAIL_WAIT_OVER]
+OTHER_BULK_MAIL = [JobKind.MAIL_NOTICE, JobKind.MAIL_REMINDER, JobKind.MAIL_NURTURE]
+AWAITED_MAIL = [kind for kind in MAIL if kind not in URGENT_BULK_MAIL + OTHER_BULK_MAIL]
 
 
 class Job(Base):

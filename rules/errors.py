@@ -36,14 +36,32 @@ class ThinEvent(Invalid):
         self.signed = signed
 
 
-class Throttled(ShopError):
+class TryLater(ShopError):
+    def __init__(self, seconds: int, message: str) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
+class Throttled(TryLater):
     name = "throttled"
 
-    def __init__(self, seconds: int) -> None:
+    def __init__(self, seconds: int, cause: str = "That is too many tries.") -> None:
         minutes = -(-seconds // 60)
         wait = "a minute" if minutes == 1 else f"{minutes} minutes"
-        super().__init__(f"That is too many tries. Please try again in {wait}.")
-        self.seconds = seconds
+        super().__init__(seconds, f"{cause} Please try again in {wait}.")
+
+
+class Unavailable(TryLater):
+    """The shop is too busy, or cannot use its database. It is nothing that the asker did."""
+
+    name = "unavailable"
+
+    def __init__(self, seconds: int = 5, message: str = "The shop cannot answer just now.") -> None:
+        super().__init__(seconds, message)
+
+
+class NoRoom(ShopError):
+    name = "no_room"
 
 
 class NotFound(ShopError):

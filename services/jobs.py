@@ -57,6 +57,14 @@ def retry_now(*conditions: sa.ColumnElement[bool]) -> int:
     )
 
 
+def follow_clock_back() -> None:
+    """A job that was due at once must not wait for a clock that has been set back to catch up."""
+    with transaction():
+        retry_now(
+            Job.state == JobState.WAITING, Job.run_at > clock.now(), Job.run_at == Job.created_at
+        )
+
+
 def claim(runner: str, kinds: Collection[JobKind]) -> Job | None:
     due = sa.select(Job).where(
         Job.state == JobState.WAITING, Job.run_at <= clock.now(), Job.kind.in_(kinds)

@@ -10,7 +10,7 @@ from models.database import db, rows_changed, transaction
 from models.pulses import mark
 from services.context import context
 
-WORKER, WEBHOOK, THIN_WEBHOOK = "worker", "webhook", "thin webhook"
+WORKER, WEBHOOK, THIN_WEBHOOK, HEALTH = "worker", "webhook", "thin webhook", "health check"
 _BETWEEN_WRITES = timedelta(seconds=30)
 
 
@@ -19,8 +19,8 @@ def beat(name: str) -> bool:
     now, written = clock.now(), context().pulses
     if name in written and abs(now - written[name]) < _BETWEEN_WRITES:
         return False
-    written[name] = now
     mark(name, now)
+    written[name] = now
     return True
 
 

@@ -1,19 +1,19 @@
-"""Background work: the job runner, and the ticker that drives it and the sweep."""
+"""Background work: the tasks that a worker repeats, and how it runs a job."""
 
 import logging
 import secrets
 import threading
 from collections.abc import Callable, Collection
-from datetime import UTC
+from contextlib import closing
+from functools import partial
 
-from apscheduler.schedulers.background import BackgroundScheduler
 from flask import Flask
 
 from gateways import logs
-from gateways.mail import MailError, RecipientRefused
+from gateways.mail import MailError, Outbox, RecipientRefused
 from gateways.sellers_app import AppError
 from models import Job
-from models.jobs import MAIL, JobKind
+from models.jobs import AWAITED_MAIL, OTHER_BULK_MAIL, URGENT_BULK_MAIL, JobKind
 from rules.errors import UpstreamError
 from services import jobs, limits, pulses, sign_ins
 from services.aftersale import accounts, app_events, refund_sync
@@ -21,11 +21,13 @@ from services.classes import cancellations, notices, uploads, waitlist
 from services.context import settings
 from services.mail import letters
 from services.sale import sweep
+from services.shop import files
+from services.ticker import Ticker
 from services.upkeep import stripe_key
 
 log = logging.getLogger(__name__)
 
-_TICK_SECONDS = 1
+_TICK_SECONDS = 1.0
 _JOBS_PER_TICK = 100
 
 # The leases of the jobs that this process is running now.
@@ -34,8 +36,18 @@ _stopping = threading.Event()
 
 
 def run_mail_jobs() -> None:
-    if settings().smtp_url:
-        _run_due(MAIL, letters.send)
+    _send(AWAITED_MAIL)
+
+
+def run_bulk_mail_jobs() -> None:
+    _send(URGENT_BULK_MAIL)
+    _send(OTHER_BULK_MAIL)
+
+
+def _send(kinds: Collection[JobKind]) -> None:
+    if smtp_url := settings().smtp_url:
+        with closing(Outbox(smtp_url)) as outbox:
+            _run_due(kinds, partial(letters.send, outbox))
 
 
 def run_refund_jobs() -> None:
@@ -60,6 +72,8 @@ def run_imports() -> None:
 
 def keep_house() -> None:
     if pulses.beat(pulses.WORKER):
+        jobs.follow_clock_back()
+        files.forget_unfinished()
         limits.forget_old()
         uploads.forget_old()
         accounts.forget_old()
@@ -67,39 +81,24 @@ def keep_house() -> None:
         stripe_key.check_again()
 
 
-# Each has a thread of its own, so that a slow mail server cannot make a hold end late.
+# Each has a thread of its own, so that a slow mail server cannot make a hold end late, and a
+# message to thousands cannot hold up a confirmation.
 TASKS = (
     sweep.sweep_deadlines,
     sweep.sweep_attempts,
     run_the_studio,
     run_refund_jobs,
     run_mail_jobs,
+    run_bulk_mail_jobs,
     run_app_events,
     run_imports,
     keep_house,
 )
 
 
-def start(app: Flask) -> BackgroundScheduler:
-    def in_app(task: Callable[[], None]) -> None:
-        logs.order_id.set(None)
-        with app.app_context():
-            task()
-
-    # It would warn of every tick skipped because the last one is still at work.
-    logging.getLogger("apscheduler").setLevel(logging.ERROR)
-    ticker = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
-    for task in TASKS:
-        ticker.add_job(in_app, "interval", [task], seconds=_TICK_SECONDS)
-    ticker.add_job(in_app, "interval", [renew_leases], seconds=jobs.LEASE.total_seconds() / 6)
-    ticker.start()
-    return ticker
-
-
-def stop(ticker: BackgroundScheduler) -> None:
-    """Jobs under way are finished, and no more are taken."""
-    _stopping.set()
-    ticker.shutdown()
+def start(app: Flask) -> Ticker:
+    gaps = dict.fromkeys(TASKS, _TICK_SECONDS) | {renew_leases: jobs.LEASE.total_seconds() / 6}
+    return Ticker(app, gaps, _stopping)
 
 
 def renew_leases() -> None:

@@ -1,8 +1,11 @@
 """Downloads and receipts."""
 
-from flask import Blueprint, render_template, send_file
+from contextlib import ExitStack
+
+from flask import Blueprint, render_template, request, send_file
 from werkzeug.wrappers import Response
 
+from blueprints import capacity
 from rules.errors import NotFound
 from services.sale import orders
 from services.shop import files
@@ -12,8 +15,18 @@ blueprint = Blueprint("delivery", __name__, url_prefix="/orders/<token>")
 
 @blueprint.get("/files/<id:file_id>")
 def download(token: str, file_id: int) -> Response:
-    file = files.download(orders.by_token(token), file_id)
-    response = send_file(files.path_of(file.stored_as), as_attachment=True, download_name=file.name)
+    order = orders.by_token(token)
+    file = files.download(order, file_id)
+    with ExitStack() as unless_sent:
+        content = capacity.open_for_download(files.path_of(file.stored_as), order.id)
+        unless_sent.enter_context(content)
+        response = send_file(
+            content, as_attachment=True, download_name=file.name, conditional=False
+        )
+        response.set_etag(file.stored_as)  # a stored file never changes
+        response.content_length = file.size
+        response.make_conditional(request, accept_ranges=True, complete_length=file.size)
+        unless_sent.pop_all()
     response.headers["Cache-Control"] = "private, no-store"
     return response
 

@@ -4,8 +4,8 @@ from flask import Blueprint, flash, redirect, request
 from flask.typing import ResponseReturnValue
 
 from blueprints import forms
-from blueprints.guards import takes_upload
 from blueprints.staff.access import back, who
+from blueprints.uploads import takes_upload
 from rules.errors import Invalid
 from services.context import absolute_url
 from services.shop import catalogue, files

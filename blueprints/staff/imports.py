@@ -4,8 +4,8 @@ from flask import Blueprint, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 from blueprints import forms
-from blueprints.guards import takes_upload
 from blueprints.staff.access import who
+from blueprints.uploads import takes_upload
 from rules.booking_columns import HEADINGS
 from rules.errors import invalid
 from rules.sheets import LARGEST_MEGABYTES

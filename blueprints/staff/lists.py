@@ -10,6 +10,7 @@ from defusedcsv import csv
 from flask import Response, render_template, request, stream_with_context
 from flask.typing import ResponseReturnValue
 
+from blueprints.capacity import IS_DOWNLOAD
 from blueprints.layout import shop
 from rules.money import minor_per_major, to_major
 from rules.text import one_line
@@ -64,6 +65,7 @@ def as_csv(name: str, listing: Listing, columns: Columns) -> Response:
                 text.truncate()
         yield text.getvalue()
 
+    request.environ[IS_DOWNLOAD] = True
     response = Response(stream_with_context(chunks()), mimetype="text/csv")
     response.headers.set("Content-Disposition", "attachment", filename=f"{name}.csv")
     return response

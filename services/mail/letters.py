@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from gateways.mail import Outbox
 from models import Attempt, Job, Line, Member, Order, Payment, Refund
 from models.database import db
 from models.jobs import JobKind
@@ -20,11 +21,11 @@ from services.shop import catalogue
 from services.staff import team
 
 
-def send(job: Job) -> None:
+def send(outbox: Outbox, job: Job) -> None:
     letter = _WRITERS[job.kind](job)
     if letter is None or not letter.to:
         return
-    post.send(letter, job)
+    outbox.send(post.compose(letter, job))
     if order := job.order:
         with orders.locked(order):
             advance(job, JobState.DONE)  # at once: a crash before this commit sends a copy

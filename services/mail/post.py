@@ -1,4 +1,4 @@
-"""Turn a letter into an email, as text and as HTML, and send it."""
+"""Turn a letter into an email, as text and as HTML."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from email.utils import format_datetime, parseaddr
 
 from flask import current_app
 
-from gateways import clock, mail
+from gateways import clock
 from models import Job, Line, Order
 from rules.text import one_line
 from services.aftersale.calendars import CalendarFile
@@ -32,11 +32,7 @@ class Letter:
     unsubscribe_url: str | None = None
 
 
-def send(letter: Letter, job: Job) -> None:
-    mail.send(settings().smtp_url or "", _compose(letter, job))
-
-
-def _compose(letter: Letter, job: Job) -> EmailMessage:
+def compose(letter: Letter, job: Job) -> EmailMessage:
     name, address = parseaddr(sender := settings().mail_from or "")
     # A raw header is sent as it is set here. Python's own folding can lose a space between
     # encoded words, and would encode a long URL so that mail programs see no link.

@@ -2,9 +2,11 @@
 
 import os
 import secrets
-import shutil
+import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from datetime import timedelta
 from pathlib import Path
 from typing import IO
 
@@ -15,12 +17,14 @@ from models.database import db, transaction
 from rules.catalogue import Kind
 from rules.errors import NotFound, invalid
 from rules.text import one_line
-from services import timeline
+from services import disk, timeline
 from services.context import settings
 from services.shop import catalogue
 
 LARGEST_MEGABYTES = 2000
 _LARGEST_IMAGE = 5_000_000
+_UNFINISHED, _ABANDONED_AFTER = ".part", timedelta(minutes=10)
+_CHUNK = 1_000_000
 # By their first bytes. SVG is left out, since it can carry a script.
 _IMAGE_TYPES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpg", b"RIFF": "webp"}
 
@@ -68,8 +72,7 @@ def add(product: ProductRow, name: str, content: IO[bytes], who: str) -> None:
     if not content.read(1):
         raise invalid("file", "That file is empty.")
     content.seek(0)
-    stored_as = _store(content, "")
-    with transaction():
+    with _stored(content, "") as stored_as, transaction():
         db.session.add(
             ProductFile(
                 product_id=product.id,
@@ -92,8 +95,8 @@ def remove(product: ProductRow, file_id: int, who: str) -> None:
 
 
 def set_image(product: ProductRow, content: IO[bytes] | None, who: str) -> None:
-    stored_as = _store(content, _image_suffix(content)) if content else None
-    with transaction():
+    storing = _stored(content, _image_suffix(content)) if content else nullcontext()
+    with storing as stored_as, transaction():
         catalogue.new_edition()
         old, product.image = product.image, stored_as
         timeline.note(who, f"Changed the image of {product.slug}")
@@ -110,14 +113,42 @@ def _image_suffix(content: IO[bytes]) -> str:
     return f".{kind}"
 
 
-def _store(content: IO[bytes], suffix: str) -> str:
+@contextmanager
+def _stored(content: IO[bytes], suffix: str) -> Iterator[str]:
+    """The block records the name that it is given. If anything fails, the file goes again."""
     path = path_of(secrets.token_hex(16) + suffix)
+    draft = path.with_suffix(_UNFINISHED)
     path.parent.mkdir(exist_ok=True)
-    with path.open("xb") as file:
-        shutil.copyfileobj(content, file)
-        file.flush()
-        os.fsync(file.fileno())  # before a row says that it exists
-    return path.name
+    try:
+        with draft.open("xb") as file:
+            while chunk := content.read(_CHUNK):
+                disk.require_room(len(chunk))
+                file.write(chunk)
+            file.flush()
+            os.fsync(file.fileno())  # before a row says that it exists
+        draft.rename(path)
+        yield path.name
+    except BaseException as error:
+        draft.unlink(missing_ok=True)
+        if not getattr(error, "connection_invalidated", False):  # that commit may have arrived
+            path.unlink(missing_ok=True)
+        raise
+
+
+def forget_unfinished() -> None:
+    """What a process was storing when it was killed."""
+    for draft in path_of("").glob(f"*{_UNFINISHED}"):
+        with suppress(FileNotFoundError):
+            if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER.total_seconds():
+                draft.unlink()
+
+
+def orphans() -> list[Path]:
+    """They are never deleted unasked, since the database may be the wrong one, or an old copy."""
+    stored = [path for path in path_of("").glob("*") if path.suffix != _UNFINISHED]
+    names = set(db.session.scalars(sa.select(ProductFile.stored_as)))
+    names.update(filter(None, db.session.scalars(sa.select(ProductRow.image))))
+    return sorted(path for path in stored if path.name not in names)
 
 
 def _of(product_ids: list[int]) -> Sequence[ProductFile]:

@@ -18,7 +18,7 @@ from rules.money import show
 from rules.permissions import refusal_and_remedy
 from rules.stripe_facts import DisputeStatus
 from rules.text import words
-from services import pulses
+from services import disk, pulses
 from services.aftersale import disputes
 from services.context import settings
 from services.mail import unsent
@@ -129,7 +129,7 @@ def about_the_shop() -> Iterator[Concern]:
     last, now = pulses.last(), clock.now()
     for ability in stripe_key.refusals(last):
         yield Concern("Stripe key", refusal_and_remedy(ability))
-    if now - last.get(pulses.WORKER, _NEVER) > _SILENCE:
+    if abs(now - last.get(pulses.WORKER, _NEVER)) > _SILENCE:  # the clock may have been set back
         yield Concern(
             "worker",
             "The background worker has stopped, so no mail or refunds go out. Run "
@@ -147,6 +147,18 @@ def about_the_shop() -> Iterator[Concern]:
             "Stripe has sent no event since the last payment. Sales still complete, but "
             "refunds and disputes made at Stripe go unnoticed. Check the webhook "
             "endpoint and its secret.",
+        )
+    if not disk.can_write():
+        yield Concern(
+            "disk",
+            "The shop cannot write to its data folder. Free some space on that disk, and see "
+            "that it is not read-only.",
+        )
+    elif disk.is_low():
+        yield Concern(
+            "disk",
+            f"The disk has only {disk.free_megabytes()} MB free. Uploads are refused, and sales "
+            "will stop if it fills. Free some space.",
         )
     if not settings().smtp_url:
         yield Concern(

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import urlsplit
 
+from sqlalchemy.exc import DBAPIError
+
 from gateways import mail
 from models import migrate
 from models.database import db
@@ -12,8 +14,9 @@ from rules import small_prices
 from rules.errors import NotSetUp, ThinEvent, UpstreamError, UpstreamRefused
 from rules.permissions import refusal_and_remedy
 from rules.stripe_facts import EVENTS
+from services import disk, pulses
 from services.context import absolute_url, settings, stripe
-from services.shop import catalogue
+from services.shop import catalogue, files
 from services.upkeep import attention, stripe_key
 
 
@@ -28,8 +31,24 @@ def examine() -> dict[str, Finding]:
 
 
 def _database() -> Finding:
+    try:
+        pulses.beat(pulses.HEALTH)
+    except DBAPIError as error:
+        return Finding("fault", f"The shop cannot write to it: {str(error.orig).splitlines()[0]}")
     return Finding(
         "ok", f"Migrations are up to date, at {migrate.revision(db.session.connection())}."
+    )
+
+
+def _disk() -> Finding:
+    finding = _concern("disk") or Finding("ok", f"{disk.free_megabytes():,} MB free.")
+    if not (orphans := files.orphans()):
+        return finding
+    megabytes = sum(path.stat().st_size for path in orphans) / 1_000_000
+    return Finding(
+        "fault" if finding.level == "fault" else "advice",
+        f"{finding.text} No product uses these files, of {megabytes:,.0f} MB in all, so you can "
+        f"delete them from {orphans[0].parent}: {' '.join(path.name for path in orphans)}",
     )
 
 
@@ -139,6 +158,7 @@ def _worker() -> Finding:
 
 _CHECKS: dict[str, Callable[[], Finding]] = {
     "Database": _database,
+    "Disk": _disk,
     "Catalogue": _catalogue,
     "Stripe keys": _keys,
     "Webhook": _webhook,

@@ -23,10 +23,6 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
-// After a random wait, so that a rush does not come back all at once.
-const retry = document.getElementById("retry");
-if (retry) setTimeout(() => retry.requestSubmit(), 1000 + Math.random() * 2000);
-
 // What is typed in the cart outlives "Add something else". It stays in this tab until the cart is
 // empty, as it is after a purchase or a sign-out. Ticks are left out: only their reader may set them.
 function typedFields() {

@@ -14,12 +14,6 @@ from tests.support.mailbox import free_port
 from tests.support.stripe_side import CAPTURE, CREATE
 
 
-def buy(shop, *items, **more):
-    order = shop.checkout(*items, **more).json()
-    shop.stripe.pay(order["checkout_url"])
-    return order
-
-
 def test_doctor_names_each_fault_with_its_fix_and_passes_a_sound_shop(sqlite_shop):
     shop, sound = sqlite_shop, dict(sqlite_shop.settings)
     shop.settings |= {
@@ -71,7 +65,7 @@ def test_a_backup_made_while_serving_comes_back_whole(sqlite_shop, request, sour
     shop = sqlite_shop
     shop.settings["database_url"] = database(source)
     shop.set_up().serve()
-    order = buy(shop, seats(2, names=["Zoë"]))
+    order = shop.buy(seats(2, names=["Zoë"]))
     eventually(lambda: shop.mail.messages)
     before = [
         shop.api(path).json() for path in (f"/orders/{order['id']}", "/dates/wheel-march/roster")
@@ -90,7 +84,7 @@ def test_a_backup_made_while_serving_comes_back_whole(sqlite_shop, request, sour
     ] == before
     for name in ("files/abc", "secret-key"):
         assert (shop.folder / "new" / name).read_text() == (shop.folder / "data" / name).read_text()
-    after = buy(shop, seats())
+    after = shop.buy(seats())
     eventually(lambda: shop.status(after) == "paid")
     assert (shop.folder / "shop.zip").stat().st_mode & 0o077 == 0
 
@@ -111,13 +105,13 @@ def test_two_servers_and_a_worker_survive_a_kill_and_a_database_restart(
         shop.set_up().start("worker")
         eventually(lambda: "ok     Worker" in shop.run("doctor", check=False).stdout)
         shop.stripe.fail(CAPTURE, delay=1)
-        first = buy(shop, seats(2))
+        first = shop.buy(seats(2))
         eventually(lambda: shop.stripe.calls(CAPTURE))
         kill(doomed)
         database.control("restart", "-m", "immediate")
         shop.url = other_url
         eventually(lambda: answers(other_url))
-        second = buy(shop, seats())
+        second = shop.buy(seats())
         requests.get(second["url"].replace(str(shop.port), str(other_port)))
         eventually(lambda: len(mailbox.messages) == 2, 90)
         assert (shop.status(first), shop.status(second), shop.stripe.takings()) == (
@@ -176,7 +170,7 @@ def test_if_stripe_hangs_the_pricing_page_and_the_door_keep_answering(sqlite_sho
 def test_the_log_is_json_with_ids_and_no_secrets_and_a_stop_finishes_a_sale_under_way(sqlite_shop):
     shop = sqlite_shop.set_up()
     server = shop.serve()
-    order = buy(shop, seats())
+    order = shop.buy(seats())
     page = requests.get(order["url"])
     eventually(lambda: shop.mail.messages)
     shop.stripe.fail(CREATE, delay=1)

@@ -3,8 +3,10 @@
 import os
 import secrets
 import shutil
+import signal
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
@@ -44,6 +46,20 @@ class Postgres:
     def control(self, *action):
         options = f"-k {self.folder} {self._options}"
         self._run("pg_ctl", "-w", "-l", self.folder / "log", "-o", options, *action)
+
+    @contextmanager
+    def frozen(self):
+        """It keeps its connections, and answers on none."""
+        main = int((self.folder / "data/postmaster.pid").read_text().split()[0])
+        os.kill(main, signal.SIGSTOP)
+        children = Path(f"/proc/{main}/task/{main}/children").read_text().split()
+        try:
+            for child in children:
+                os.kill(int(child), signal.SIGSTOP)
+            yield
+        finally:
+            for process in (*children, main):
+                os.kill(int(process), signal.SIGCONT)
 
     def new_database(self):
         name = f"shop_{secrets.token_hex(4)}"

@@ -1,6 +1,7 @@
 """The shop as it is really run: its own commands, in their own processes, on real time."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -12,9 +13,10 @@ import requests
 from tests.support import forked
 from tests.support.mailbox import free_port
 from tests.support.stripe_side import StripeSide
-from tests.support.world import ROOT, SAMPLE
+from tests.support.world import PASSWORD, ROOT, SAMPLE
 
 HOLDFIRST = [sys.executable, str(ROOT / "launcher.py")]
+OWNER = "owner@shop.example"
 
 
 def eventually(condition, seconds=30):
@@ -100,9 +102,9 @@ class LiveShop:
         )
         return self._processes[-1]
 
-    def spawn(self, *command, cwd=None):
+    def spawn(self, *command, cwd=None, **variables):
         """Any other program."""
-        env = environment(**self.settings)
+        env = environment(**self.settings) | variables
         self._processes.append(
             subprocess.Popen(
                 command, env=env, cwd=cwd or self.folder, start_new_session=True, stderr=self._log
@@ -129,6 +131,26 @@ class LiveShop:
     def checkout(self, *items, url=None, **body):
         return self.api(
             "/checkouts", {"items": items, "email": "buyer@example.com"} | body, url=url
+        )
+
+    def buy(self, *items, **body):
+        order = self.checkout(*items, **body).json()
+        self.stripe.pay(order["checkout_url"])
+        return order
+
+    def owner(self):
+        """A session in which the owner has signed in."""
+        link = re.search(r"http\S+", self.run("staff", "add", OWNER, "--role", "owner").stdout)[0]
+        session = requests.Session()
+        for url in (link, f"{self.url}/staff/login"):
+            self.post(session, url, email=OWNER, password=PASSWORD)
+        return session
+
+    def post(self, session, url, files=None, **fields):
+        """The form on that page."""
+        token = re.search(r'name="csrf_token" value="([^"]+)"', session.get(url).text)[1]
+        return session.post(
+            url, fields | {"csrf_token": token}, files=files, headers={"Referer": url}
         )
 
     def status(self, order):

@@ -1,5 +1,6 @@
 """A real SMTP server that keeps what it is sent."""
 
+import asyncio
 import re
 import socket
 from email import message_from_bytes, policy
@@ -40,6 +41,7 @@ class Mailbox:
         self.messages, self.sources, self.refusing = [], [], False
         # The answer to give for a recipient, and every recipient that was asked for.
         self.answers, self.asked_for = {}, []
+        self.connections, self.seconds_each = set(), 0
 
     @property
     def subjects(self):
@@ -50,7 +52,9 @@ class Mailbox:
         envelope.rcpt_tos.append(address)
         return self.answers.get(address, "250 OK")
 
-    async def handle_DATA(self, _server, _session, envelope):
+    async def handle_DATA(self, _server, session, envelope):
+        self.connections.add(session)
+        await asyncio.sleep(self.seconds_each)
         if self.refusing:
             return "451 Try again later"
         self.sources.append(envelope.content)

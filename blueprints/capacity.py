@@ -1,0 +1,61 @@
+"""How much one worker takes on at once: requests at work, and downloads."""
+
+import threading
+from pathlib import Path
+from typing import BinaryIO
+from weakref import WeakKeyDictionary
+
+from flask import Flask, g, request
+
+from models import database
+from rules.errors import Throttled, Unavailable
+
+# Tells the server that this answer may rightly take hours to send.
+IS_DOWNLOAD = "holdfirst.is_download"
+
+# A buyer's request spends most of its time waiting for Stripe, so a worker needs many.
+_MOST_AT_WORK = 16
+_SECONDS_FOR_A_TURN = 20
+_SECONDS_FOR_THE_DATABASE = 15
+MOST_DOWNLOADS, MOST_DOWNLOADS_OF_AN_ORDER = 128, 6
+_SECONDS_UNTIL_A_DOWNLOAD_ENDS = 30
+
+_turns = threading.Semaphore(_MOST_AT_WORK)
+# The order that each file was opened for. The server closes the file when the download ends.
+_downloads: WeakKeyDictionary[BinaryIO, int] = WeakKeyDictionary()
+_counting_downloads = threading.Lock()
+
+
+def install(app: Flask) -> None:
+    app.before_request(_wait_for_turn)
+    app.teardown_request(_end_turn)
+
+
+def _wait_for_turn() -> None:
+    database.wait_at_most(_SECONDS_FOR_THE_DATABASE)
+    if request.endpoint == "static":
+        return
+    if not _turns.acquire(timeout=_SECONDS_FOR_A_TURN):
+        raise Unavailable
+    g.has_turn = True
+
+
+def _end_turn(_error: BaseException | None) -> None:
+    if g.pop("has_turn", False):
+        _turns.release()
+
+
+def open_for_download(path: Path, order_id: int) -> BinaryIO:
+    with _counting_downloads:
+        under_way = [order for file, order in _downloads.items() if not file.closed]
+        if under_way.count(order_id) >= MOST_DOWNLOADS_OF_AN_ORDER:
+            raise Throttled(
+                _SECONDS_UNTIL_A_DOWNLOAD_ENDS,
+                f"This order already has {MOST_DOWNLOADS_OF_AN_ORDER} downloads under way.",
+            )
+        if len(under_way) >= MOST_DOWNLOADS:
+            raise Unavailable(_SECONDS_UNTIL_A_DOWNLOAD_ENDS, "Many people are downloading.")
+        file = path.open("rb")
+        _downloads[file] = order_id
+    request.environ[IS_DOWNLOAD] = True
+    return file

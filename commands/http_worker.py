@@ -1,0 +1,105 @@
+"""gunicorn's threaded worker, changed so that a slow or silent client keeps nobody else waiting.
+
+A thread that waits for a client costs little, so there are many. The app limits how many of them
+work at once (blueprints/capacity.py), and is given a request only when all of it has arrived.
+"""
+
+import errno
+import socket
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from io import BytesIO
+from typing import Any
+
+from gunicorn import util
+from gunicorn.http.wsgi import FileWrapper
+from gunicorn.workers.gthread import ThreadWorker
+from werkzeug.wsgi import get_content_length
+
+from blueprints.capacity import IS_DOWNLOAD
+from blueprints.guards import LARGEST_BODY
+
+THREADS = 256
+_SECONDS_TO_SEND_OR_READ = 300  # a whole request, or a whole page
+_SECONDS_WHEN_CROWDED = 2
+_SECONDS_WITHOUT_PROGRESS = 120  # of a download or an upload
+
+
+class _SeekableFile(FileWrapper):  # type: ignore[misc]
+    """Or resuming a download would read through all that was already sent."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.filelike, name)
+
+
+class Worker(ThreadWorker):  # type: ignore[misc]
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        # The clients that a thread is waiting for, and since when. The longest wait is first.
+        self._awaited: dict[socket.socket, float] = {}
+
+    def load_wsgi(self) -> None:
+        super().load_wsgi()
+        self._app: Callable[..., Any] = self.wsgi
+        self.wsgi: Callable[..., Any] = self._call_app
+
+    def handle(self, conn: Any) -> Any:
+        self._awaited[conn.sock] = time.monotonic()
+        try:
+            if not (stays_open := super().handle(conn)):
+                _see_off(conn.sock)
+            return stays_open
+        finally:
+            self._awaited.pop(conn.sock, None)
+
+    def _call_app(self, environ: dict[str, Any], start_response: Callable[..., Any]) -> Any:
+        client = environ["gunicorn.socket"]
+        client.settimeout(_SECONDS_WITHOUT_PROGRESS)
+        _wait_for_body(environ)
+        environ["wsgi.file_wrapper"] = _SeekableFile
+        self._awaited.pop(client, None)
+        answer = self._app(environ, start_response)
+        if not environ.get(IS_DOWNLOAD):
+            self._awaited[client] = time.monotonic()
+        return answer
+
+    def murder_pending(self) -> None:
+        """gunicorn calls this at least once a second, to drop clients that have sent nothing."""
+        is_full = self.nr_conns >= self.worker_connections
+        if is_full:
+            for conn in self.pending_conns:
+                conn.timeout = 0
+        super().murder_pending()
+        needing_a_thread = self.nr_conns - len(self.keepalived_conns) - len(self.pending_conns)
+        too_many, now = max(needing_a_thread - self.cfg.threads, int(is_full)), time.monotonic()
+        for place, (client, since) in enumerate(self._awaited.copy().items()):
+            patience = _SECONDS_WHEN_CROWDED if place < too_many else _SECONDS_TO_SEND_OR_READ
+            if now - since < patience:
+                break
+            _hang_up(client)
+
+
+def _wait_for_body(environ: dict[str, Any]) -> None:
+    """A larger one is either refused unread, or is an upload by staff."""
+    promised = get_content_length(environ) or 0
+    if promised > LARGEST_BODY:
+        return
+    body = environ["wsgi.input"]
+    arrived = body.read(LARGEST_BODY + 1)
+    if len(arrived) < promised:  # gunicorn would pass on half a form as if it were whole
+        raise ConnectionResetError(errno.ECONNRESET, "The client left")
+    unread, body.buf = body.buf.getvalue(), BytesIO()
+    body.buf.write(arrived + unread)
+
+
+def _see_off(client: socket.socket) -> None:
+    """gunicorn waits for a client to close its end too, and would do so on its only main thread."""
+    with suppress(OSError):
+        util.close_graceful(client.dup())
+    _hang_up(client)
+
+
+def _hang_up(client: socket.socket) -> None:
+    with suppress(OSError):
+        client.shutdown(socket.SHUT_RDWR)

@@ -1,0 +1,61 @@
+"""Runs each task again and again, on a thread of its own.
+
+Its waits are counted on the monotonic clock, so setting the machine's time cannot stop them.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Mapping
+
+from flask import Flask
+
+from gateways import logs
+from models import database
+
+log = logging.getLogger(__name__)
+
+_SECONDS_FOR_THE_DATABASE = 30
+_SECONDS_BETWEEN_COMPLAINTS = 60
+
+
+class Ticker:
+    def __init__(
+        self, app: Flask, gaps: Mapping[Callable[[], None], float], stopping: threading.Event
+    ) -> None:
+        """`gaps` has the seconds between each task's runs."""
+        self._app, self._stopping = app, stopping
+        self._quiet_until: dict[object, float] = {}
+        self._threads = [
+            threading.Thread(target=self._repeat, args=pair, daemon=True) for pair in gaps.items()
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        """Jobs under way are finished, and no more are taken."""
+        self._stopping.set()
+        for thread in self._threads:
+            thread.join()
+
+    def _repeat(self, task: Callable[[], None], gap: float) -> None:
+        while not self._stopping.wait(gap):
+            logs.order_id.set(None)
+            try:
+                with self._app.app_context():
+                    database.wait_at_most(_SECONDS_FOR_THE_DATABASE)
+                    task()
+            except Exception as error:
+                self._complain(task, error)
+
+    def _complain(self, task: Callable[[], None], error: Exception) -> None:
+        """Not on every tick, or an outage would fill the disk with its log."""
+        outage, now = database.outage_in(error), time.monotonic()
+        subject = "the database" if outage else task
+        if now < self._quiet_until.get(subject, now):
+            return
+        self._quiet_until[subject] = now + _SECONDS_BETWEEN_COMPLAINTS
+        if outage:
+            log.error("The database cannot be used: %s", outage)
+        else:
+            log.error("The task %s failed", task.__name__, exc_info=error)
