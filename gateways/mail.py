@@ -12,7 +12,11 @@ _USUAL_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
 _TIMEOUT_SECONDS = 60
 # A server may wait for the recipient before it refuses our own account or sender. Mail that is
 # refused so must still go out once the owner has put that right.
-_SIGN_IN_FIRST, _ABOUT_THE_SENDER = 530, re.compile(rb"5\.7\.|5\.1\.[78]\b")
+_SIGN_IN_FIRST = 530
+_ADDRESS = re.compile(rb"\S+@\S+")
+_ABOUT_THE_SENDER = re.compile(rb"^5\.1\.[78]\b|sender|authenticat", re.IGNORECASE)
+_NO_SUCH_MAILBOX = re.compile(rb"^5\.1\.|user unknown|unknown user|no such", re.IGNORECASE)
+_ABOUT_OUR_RIGHTS = re.compile(rb"^5\.7\.|relay", re.IGNORECASE)
 
 
 class MailError(Exception):
@@ -55,13 +59,19 @@ def _translated_errors() -> Iterator[None]:
         yield
     except smtplib.SMTPRecipientsRefused as error:
         [(code, text)] = error.recipients.values()
-        if code >= 500 and code != _SIGN_IN_FIRST and not _ABOUT_THE_SENDER.match(text):
+        if code >= 500 and code != _SIGN_IN_FIRST and _blames_recipient(_ADDRESS.sub(b"", text)):
             raise RecipientRefused(f"The mail server refuses the address ({code}).") from None
         raise MailError(f"The mail server answered {code}.") from None
     except smtplib.SMTPResponseException as error:
         raise MailError(f"The mail server answered {error.smtp_code}.") from None
     except OSError as error:
         raise MailError(f"The mail server could not be used ({type(error).__name__}).") from None
+
+
+def _blames_recipient(text: bytes) -> bool:
+    if _ABOUT_THE_SENDER.search(text):
+        return False
+    return bool(_NO_SUCH_MAILBOX.search(text)) or not _ABOUT_OUR_RIGHTS.search(text)
 
 
 @contextmanager

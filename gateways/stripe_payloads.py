@@ -90,6 +90,7 @@ def event_from(event: Json) -> Event:
     kind = _at(subject, "object")
     declined = event.get("type") == "payment_intent.payment_failed"
     return Event(
+        id=str(event.get("id")),
         live=bool(event.get("livemode")),
         type=str(event.get("type")),
         session_id=_text(subject, "id") if kind == "checkout.session" else None,

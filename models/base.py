@@ -21,16 +21,6 @@ class Moment(sa.TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
-class Words(sa.TypeDecorator[str]):
-    """PostgreSQL raises on a NUL, even in a lookup."""
-
-    impl = sa.Text
-    cache_ok = True
-
-    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
-        return value and value.replace("\0", "\N{REPLACEMENT CHARACTER}")
-
-
 # Minor units. Stripe takes twelve digits, and SQLite's integers have 64 bits already.
 Money = Annotated[int, mapped_column(sa.BigInteger().with_variant(sa.Integer(), "sqlite"))]
 
@@ -46,7 +36,7 @@ class Base(DeclarativeBase):
         }
     )
     type_annotation_map = {  # noqa: RUF012
-        str: Words,
+        str: sa.Text,
         datetime: Moment,
         list[str]: sa.JSON,
         dict[str, int]: sa.JSON,

@@ -148,6 +148,11 @@ class Payment(Base):
         return any(dispute.blocks_refunds for dispute in self.disputes)
 
     @property
+    def awaits_dispute(self) -> bool:
+        """Nobody may ask for a refund until an open dispute has ended."""
+        return self.is_in_dispute and self.frozen_by_dispute
+
+    @property
     def has_failed_refund(self) -> bool:
         return any(refund.state is RefundState.FAILED for refund in self.refunds)
 

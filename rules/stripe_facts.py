@@ -94,6 +94,7 @@ class DisputeFact:
 class Event:
     """A hint to look at Stripe. Only its decline is taken as told."""
 
+    id: str
     live: bool
     type: str
     session_id: str | None

@@ -90,11 +90,11 @@ def finish(job: Job) -> None:
         advance(job, JobState.DONE, runner=None, error=None)
 
 
-def postpone(job: Job, error: str) -> None:
+def postpone(job: Job, error: str, *, for_ever: bool = False) -> None:
     with transaction():
         job.runner, job.error = None, error
         job.run_at = clock.now() + growing_gap(_FIRST_RETRY, job.tries - 1, _LONGEST_GAP)
-        if job.tries >= _MOST_TRIES:
+        if job.tries >= _MOST_TRIES and not for_ever:
             advance(job, JobState.FAILED)
 
 

@@ -14,13 +14,13 @@ from gateways.mail import MailError, Outbox, RecipientRefused
 from gateways.sellers_app import AppError
 from models import Job
 from models.jobs import AWAITED_MAIL, OTHER_BULK_MAIL, URGENT_BULK_MAIL, JobKind
-from rules.errors import UpstreamError
+from rules.errors import KeyRefused, UpstreamError
 from services import jobs, limits, pulses, sign_ins
 from services.aftersale import accounts, app_events, refund_sync
 from services.classes import cancellations, notices, uploads, waitlist
 from services.context import settings
 from services.mail import letters
-from services.sale import sweep
+from services.sale import stripe_events, sweep
 from services.shop import files
 from services.ticker import Ticker
 from services.upkeep import stripe_key
@@ -52,6 +52,7 @@ def _send(kinds: Collection[JobKind]) -> None:
 
 def run_refund_jobs() -> None:
     _run_due([JobKind.REFUND], lambda job: refund_sync.send(job.subject_id))
+    _run_due([JobKind.READ_PAYMENT], stripe_events.read_payment)
 
 
 def run_the_studio() -> None:
@@ -128,7 +129,7 @@ def _run(job: Job, handle: Callable[[Job], None]) -> None:
         jobs.give_up(job, str(error))
     except (AppError, MailError, UpstreamError) as error:
         log.warning("Job %s is postponed: %s", key, error)
-        jobs.postpone(job, str(error))
+        jobs.postpone(job, str(error), for_ever=isinstance(error, KeyRefused))
     except Exception as error:
         log.exception("Job %s failed", key)
         jobs.postpone(job, type(error).__name__)

@@ -9,9 +9,10 @@ from models.orders import Happening
 from models.states import OrderState
 from rules.money import show
 from rules.stripe_facts import DisputeFact, DisputeStatus
+from rules.text import count
 from services import timeline
 from services.aftersale import refunds
-from services.sale import orders
+from services.sale import credits, orders
 
 
 def as_recorded(payment: Payment) -> list[tuple[str | None, DisputeStatus]]:
@@ -35,7 +36,8 @@ def tell_staff(dispute: Dispute) -> None:
     """Needs a locked order, on which the dispute's new status has had its effects."""
     payment, order = dispute.payment, dispute.payment.order
     if not (payment.kept and order.state is OrderState.PAID):
-        dispute.unassigned = 0  # nothing is left that it could have been for
+        credits.take_back(order, dispute.unassigned if payment.kept else 0)
+        dispute.unassigned = 0
     if dispute.status in (DisputeStatus.INQUIRY, DisputeStatus.OPEN):
         dispute.needs_staff = True
     elif dispute.status is DisputeStatus.LOST:
@@ -60,6 +62,8 @@ def news_of(dispute: Dispute) -> str:
     if dispute.status is DisputeStatus.LOST:
         ended = dispute.payment.kept and dispute.payment.order.state is OrderState.REFUNDED
         access = " The buyer's passes and access have ended." if ended else ""
+        if ended and (kept := credits.given_for_seats(dispute.payment.order)):
+            access += f" They keep {count(len(kept), 'credit')} that it does not cover."
         return f"A dispute of {amount} was lost.{access}"
     return (
         f"A lost dispute of {amount} has been won after all, and what it paid for has ended. "

@@ -80,6 +80,10 @@ def _is_unsent(refund: Refund) -> bool:
     return refund.state is RefundState.REQUESTED or refund.is_withheld
 
 
+def _unsent(payment: Payment, other_than: Refund) -> int:
+    return sum(row.amount for row in payment.refunds if row is not other_than and _is_unsent(row))
+
+
 def _shrink_to_fit(refund: Refund) -> None:
     """Money that has gone back another way since this row was written counts towards it."""
     if not _is_unsent(refund):
@@ -141,6 +145,8 @@ def _row_for(payment: Payment, fact: RefundFact) -> Refund:
     refund.unassigned = left if is_of_a_sale else 0
     db.session.add(refund)
     db.session.flush()
+    if payment.kept and not is_of_a_sale:
+        credits.take_back(payment.order, left - _unsent(payment, refund))
     return refund
 
 

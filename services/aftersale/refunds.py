@@ -54,7 +54,7 @@ def refund(
 
 
 def require_no_open_dispute(payment: Payment) -> None:
-    if payment.is_in_dispute and payment.frozen_by_dispute:
+    if payment.awaits_dispute:
         raise Invalid("Stripe allows no refund while a payment is disputed.")
 
 
@@ -128,6 +128,8 @@ def request(payment: Payment, amount: int, who: str, *, quiet: bool = False) -> 
         jobs.enqueue(JobKind.MAIL_REFUND, row.id, payment.order)
     elif state is RefundState.REQUESTED:
         jobs.enqueue(JobKind.REFUND, row.id, payment.order)
+    elif payment.kept and not quiet:
+        jobs.enqueue(JobKind.MAIL_REFUND_WITHHELD, row.id, payment.order)
 
 
 def release(row: Refund, who: str) -> None:

@@ -99,8 +99,8 @@ def _refund(job: Job) -> Letter | None:
     )
     in_cash = f"You paid in cash, so we will give the {amount} back to you ourselves."
     paragraphs = [through_stripe if refund.payment.intent_id else in_cash]
-    if ended := [line for line in order.lines if line.voided_at]:
-        paragraphs.append("\n".join(["No longer valid:", *map(_told_apart, ended)]))
+    ended = [line for line in order.lines if line.voided_at]
+    paragraphs += _no_longer_valid(ended)
     if order.state is OrderState.PAID:
         paragraphs.append("The rest of your order stands." if ended else "Your order stands.")
     link = ("View your order", orders.url_of(order))
@@ -124,6 +124,21 @@ def _refund_failed(job: Job) -> Letter | None:
     )
     link = ("View your order", orders.url_of(order))
     return Letter(order.email, f"A refund to you failed (order {order.public_id})", [text], link)
+
+
+def _refund_withheld(job: Job) -> Letter | None:
+    refund = db.session.get_one(Refund, job.subject_id)
+    if not refund.is_withheld:
+        return None
+    order, text = refund.payment.order, explanations.money_withheld(refund.payment)
+    ended = [line for line in order.lines if line.voided_at]
+    return Letter(
+        order.email,
+        f"A refund to you is held up (order {order.public_id})",
+        [text, *_no_longer_valid(ended)],
+        ("View your order", orders.url_of(order)),
+        calendars=calendars.cancellations(order, ended),
+    )
 
 
 def _payment_link(job: Job) -> Letter | None:
@@ -167,6 +182,10 @@ def _what_was_ordered(order: Order) -> str:
     return "\n".join(["The order was for:", *items])
 
 
+def _no_longer_valid(ended: list[Line]) -> list[str]:
+    return ["\n".join(["No longer valid:", *map(_told_apart, ended)])] if ended else []
+
+
 def _told_apart(line: Line) -> str:
     """A party's seats share a title, and the buyer must know whose pass has ended."""
     whose = ", ".join(filter(None, [line.attendee, line.pass_code and f"pass {line.pass_code}"]))
@@ -186,6 +205,7 @@ _WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {
     JobKind.MAIL_FAILED: _failed,
     JobKind.MAIL_REFUND: _refund,
     JobKind.MAIL_REFUND_FAILED: _refund_failed,
+    JobKind.MAIL_REFUND_WITHHELD: _refund_withheld,
     JobKind.MAIL_RESEND: _confirmation,
     JobKind.MAIL_SIGN_IN: accounts.sign_in_letter,
     JobKind.MAIL_CONSENT: nurture.consent_letter,

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from models import Attempt, Code, Decline, Dispute, Order, Payment, Refund, Reservation
 from models.database import db
 from models.orders import Channel
-from models.states import STANDING_REFUNDS, UNPAID, CodeState, OrderState
+from models.states import STANDING_REFUNDS, UNPAID, CodeState, OrderState, RefundState
 from rules.stripe_facts import DisputeStatus
 from rules.verdict import Reason
 from services.sale.orders import counts_as_real
@@ -54,13 +54,13 @@ class Funnel:
 
 
 def takings(since: datetime, *conditions: sa.ColumnElement[bool]) -> dict[str, int]:
-    """By currency: what was paid since then, less what has been refunded of it or lost."""
+    """By currency: what was paid since then, less what is refunded, owed back or lost of it."""
 
     def total_of(model: type[Refund | Dispute], condition: sa.ColumnElement[bool]) -> Any:
         total = sa.select(sa.func.coalesce(sa.func.sum(model.amount), 0))
         return total.where(model.payment_id == Payment.id, condition).scalar_subquery()
 
-    refunded = total_of(Refund, Refund.state.in_(STANDING_REFUNDS))
+    refunded = total_of(Refund, Refund.state.in_([*STANDING_REFUNDS, RefundState.WITHHELD]))
     lost = total_of(Dispute, Dispute.status == DisputeStatus.LOST)
     kept = sa.select(Payment.amount - refunded - lost).where(
         Payment.order_id == Order.id, Payment.returned_for.is_(None)

@@ -112,11 +112,28 @@ def revoke_unused(line: Line) -> None:
 def revoke_all(order: Order) -> None:
     """All of its money has gone, so even a credit that comes back later is worth nothing."""
     for line in order.lines:
-        revoke_unused(line)
-        if line.wallet:
-            line.wallet.classes = []
-            line.wallet.expires_at = min(line.wallet.expires_at, clock.now())
-            jobs.enqueue(JobKind.END_CREDIT_BOOKINGS, line.wallet.id)
+        _revoke(line)
+
+
+def given_for_seats(order: Order) -> list[Line]:
+    """Its seats that were exchanged for a credit, where that has not been taken back."""
+    return [line for line in order.lines if line.seats and line.wallet and line.wallet.classes]
+
+
+def take_back(order: Order, money: int) -> None:
+    """Nothing else is left that this money can stand for, so it ends each credit that it covers."""
+    for line in given_for_seats(order):
+        if line.credited <= money:
+            money -= line.credited
+            _revoke(line)
+
+
+def _revoke(line: Line) -> None:
+    revoke_unused(line)
+    if line.wallet:
+        line.wallet.classes = []
+        line.wallet.expires_at = min(line.wallet.expires_at, clock.now())
+        jobs.enqueue(JobKind.END_CREDIT_BOOKINGS, line.wallet.id)
 
 
 def lock_wallets(order: Order) -> None:

@@ -27,7 +27,7 @@ def send_back(payment: Payment, who: str) -> None:
     # After a failure it is with staff, since sending it again would only fail again.
     if payment.refundable and not payment.has_failed_refund:
         refunds.request(payment, payment.refundable, who)
-    if payment.refunded:
+    if payment.spoken_for:
         tell_buyer(payment)
 
 

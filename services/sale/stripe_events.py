@@ -3,16 +3,17 @@
 import sqlalchemy as sa
 
 from gateways.stripe_gateway import verified_event
-from models import Attempt, Order
-from models.database import db
-from rules.errors import ThinEvent
+from models import Attempt, Job, Order
+from models.database import db, transaction
+from models.jobs import JobKind
+from rules.errors import ThinEvent, UpstreamError
 from rules.stripe_facts import Event
-from services import pulses
+from services import jobs, pulses
 from services.context import settings
 from services.sale import attempts, orders, trial_events
 from services.sale.sweep import catch_up
 from services.shop import catalogue
-from services.timeline import WEBHOOK
+from services.timeline import WEBHOOK, WORKER
 
 
 def receive(payload: bytes, signature: str) -> None:
@@ -37,7 +38,18 @@ def receive(payload: bytes, signature: str) -> None:
         with orders.locked(attempt.order):
             _take_from(event, attempt)
     if attempt.reached_stripe and not _is_old_news(event, attempt):
-        catch_up(attempt, WEBHOOK)
+        try:
+            catch_up(attempt, WEBHOOK)
+        except UpstreamError:
+            # The sweep does not watch a finished sale, and Stripe gives up after three days.
+            if event.of_refund_or_dispute:
+                with transaction():
+                    jobs.enqueue(JobKind.READ_PAYMENT, attempt.id, attempt.order, occasion=event.id)
+            raise
+
+
+def read_payment(job: Job) -> None:
+    catch_up(db.session.get_one(Attempt, job.subject_id), WORKER)
 
 
 def _attempt_of(event: Event) -> Attempt | None:

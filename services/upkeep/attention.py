@@ -116,6 +116,7 @@ def _jobs() -> Iterator[Concern]:
 
 _OTHER_JOBS = {
     JobKind.REFUND: ("stuck refund", "Sending a refund"),
+    JobKind.READ_PAYMENT: ("stuck payment", "Reading news of a refund or a dispute"),
     JobKind.APP_EVENT: ("your app", "An event for your app"),
 }
 

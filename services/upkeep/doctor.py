@@ -101,6 +101,8 @@ def _webhook() -> Finding:
         )
     if missing := sorted(set() if "*" in heard else EVENTS - heard):
         return Finding("fault", f"Add these events to the endpoint: {', '.join(missing)}.")
+    if not _is_thin(url):
+        pulses.forget(pulses.THIN_WEBHOOK)  # it has been replaced since
     return _concern("webhook") or Finding(
         "ok", "Its endpoint has every event. A first payment will prove its secret."
     )

@@ -4,7 +4,7 @@ from tests.support.clients import PACK, seats
 from tests.support.mailbox import text_of
 from tests.support.mischief import before_step, meanwhile
 from tests.support.stripe_side import DISPUTED, REFUND, REFUND_FAILS
-from tests.support.world import DAY, MINUTE
+from tests.support.world import DAY, MINUTE, sample
 
 CANCEL = "/staff/dates/wheel-march/cancel"
 
@@ -127,6 +127,8 @@ def test_after_losing_a_part_only_the_rest_goes_back(world, stripe_allows):
         return
     assert (world.stripe.calls(REFUND), world.concerns()) == ([], ["withheld refund"])
     assert "We owe you £70" in world.visitor().get(order["url"]).text
+    assert "We owe you £70" in text_of(world.mail.messages[-1])
+    assert staff.get("/staff").all("#takings section")[0] == "Today £0"
     staff.fill_in(page_of(order), "form[action*='/refunds/'] button")
     assert (world.concerns(), "We owe" in world.visitor().get(order["url"]).text) == ([], False)
 
@@ -144,6 +146,42 @@ def test_a_seat_whose_money_has_gone_back_at_stripe_earns_no_credit_too(world, g
     staff.press(preview, "main form .primary")
     world.finish()
     assert (len(world.sql("SELECT 1 FROM credits")), world.stripe.takings()) == (1, 4500)
+
+
+@pytest.mark.parametrize(("amount", "left"), [(100, 2), (4500, 1), (8999, 1), (9000, 0)])
+@pytest.mark.parametrize("gone_by", ["dispute", "refund"])
+def test_money_that_goes_back_at_stripe_later_ends_the_credits_that_it_covers(
+    world, gone_by, amount, left
+):
+    order, staff = world.buy(seats(2)), world.staff()
+    if gone_by == "dispute":
+        dispute(world, order, amount=amount)
+    staff.fill_in(f"{CANCEL}?credit=1")
+    if gone_by == "dispute":
+        dispute(world, order, "lost")
+        assert (f"They keep {left} credit" in notices(staff)) == bool(left)
+    else:
+        world.stripe.refund_in_dashboard(order["page"], amount=amount)
+        world.finish()
+    assert len(world.sql("SELECT 1 FROM credits WHERE state = 'available'")) == left
+
+
+def test_the_buyers_page_tells_of_a_refund_and_a_lost_dispute_together(world):
+    order = world.buy(seats(2))
+    world.api.refund(order, passes=order["passes"][:1])
+    world.finish()
+    dispute(world, order, "lost", amount=4500)
+    page = world.visitor().get(order["url"]).text
+    assert ("£45 has been refunded" in page, "your bank took £45 back" in page) == (True, True)
+
+
+def test_a_buyer_is_not_offered_a_refund_during_their_dispute(world):
+    document = sample()
+    document["shop"]["cancel_hours"] = 24
+    world.load(document)
+    dispute(world, order := world.buy(seats()))
+    page = world.visitor().get(f"{order['url']}/passes/{order['passes'][0]}/change").text
+    assert ("we refund" in page, "while your bank disputes" in page) == (False, True)
 
 
 def test_parts_that_add_up_to_the_whole_end_access(world):
@@ -235,7 +273,8 @@ def test_a_refund_that_crosses_with_a_dispute_waits_and_is_not_called_failed(wor
     world.stripe.deliver_events() if heard_in_time else world.stripe.drop_events()
     for _ in range(2):
         world.wait(MINUTE)
-    assert (world.concerns(), len(world.mail.messages)) == (["dispute"], 1)
+    held_up = f"A refund to you is held up (order {order['id']})"
+    assert (world.concerns(), world.mail.subjects[1:]) == (["dispute"], [held_up])
     dispute(world, order, "won")
     assert world.stripe.refunds() == [(4500, "succeeded")]
 
@@ -256,5 +295,6 @@ def test_a_payment_disputed_before_its_sale_goes_back_one_way_or_the_other(world
     world.stripe.pay(url := order["checkout_url"])
     dispute(world, {"page": url})
     assert world.api.outcome(order) == "cancelled: payment_failed"
+    assert "We owe you £15" in text_of(world.mail.messages[0])
     dispute(world, {"page": url}, status)
     assert (world.stripe.refunds(), world.stripe.takings()) == (refunds, 0)

@@ -64,9 +64,23 @@ def test_a_refund_that_the_key_may_not_send_waits_and_is_not_called_failed(world
     world.api.refund(order)
     world.work()
     assert "does not let the shop's key send refunds" in notices(staff)
+    world.sql("UPDATE jobs SET tries = 100")  # days pass
+    world.wait(HOUR)
     world.stripe.switches.key_lacks = []
-    world.wait(MINUTE)
+    world.wait(HOUR)
     assert world.stripe.refunds() == [(1500, "succeeded")]
+
+
+def test_a_dispute_that_the_key_may_not_read_is_read_once_the_key_is_mended(world):
+    order = world.buy(PACK)
+    world.wait(HOUR)
+    world.stripe.switches.key_lacks = ["dispute_read"]
+    world.stripe.dispute(order["page"], "lost")
+    world.finish()
+    world.stripe.drop_events()
+    world.stripe.switches.key_lacks = []
+    world.wait(HOUR)
+    assert (world.api.outcome(order), world.audit(stripe=True)) == ("refunded", [])
 
 
 def test_staff_are_told_of_a_key_that_stripe_no_longer_knows(world):
@@ -108,9 +122,10 @@ def test_doctor_and_the_overview_name_a_thin_endpoint_until_it_is_replaced(world
     assert (found.level, "thin payloads" in found.text) == ("fault", True)
     world.buy(PACK)
     world.stripe.switches.thin_payloads = False
-    world.wait(MINUTE)
-    world.buy(PACK)
-    assert (examined(world, "Webhook").level, "thin" in notices(world.staff()).split()) == (
+    assert (
+        examined(world, "Webhook").level,
+        "thin" in world.staff().get("/staff").text.split(),
+    ) == (
         "ok",
         False,
     )

@@ -35,7 +35,16 @@ def test_mail_that_is_refused_is_tried_again_and_sent_once(world):
     assert len(world.mail.messages) == 1
 
 
-@pytest.mark.parametrize("answer", [NO_SUCH_USER, "553 Mailbox name not allowed"])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        NO_SUCH_USER,
+        "553 Mailbox name not allowed",
+        "550 5.7.1 Recipient address rejected: User unknown",
+        "550 5.1.1 User unknown in relay recipient table",
+        "550 <sender@relay.example> is disabled",
+    ],
+)
 def test_a_recipient_refused_for_good_is_tried_once_and_staff_are_told_on_the_order(world, answer):
     world.mail.answers[BUYER] = answer
     order, staff = world.buy(PACK), world.staff()
@@ -87,7 +96,15 @@ def test_a_refused_address_that_a_stranger_typed_troubles_nobody(world):
 
 
 @pytest.mark.parametrize(
-    "answer", ["450 4.2.0 Greylisted", "554 5.7.1 Relay access denied", "530 Sign in first"]
+    "answer",
+    [
+        "450 4.2.0 Greylisted",
+        "554 5.7.1 Relay access denied",
+        "530 Sign in first",
+        "550 relay not permitted",
+        "550 Sender verify failed",
+        "550 5.1.0 Sender address rejected: User unknown",
+    ],
 )
 def test_a_refusal_that_may_pass_or_is_about_our_own_account_is_tried_again(world, answer):
     world.mail.answers[BUYER] = answer
