@@ -113,6 +113,8 @@ class Settings(BaseSettings):
     proxies: int | None = Field(None, ge=0)
     return_origins: Annotated[list[Origin], NoDecode, BeforeValidator(_comma_separated)] = []
     seats_per_address: int = Field(50, gt=0)
+    free_seats_per_person: int = Field(6, gt=0)
+    free_seats_per_address: int = Field(20, gt=0)
     disk_reserve_mb: int = Field(200, ge=0)
 
     smtp_url: Annotated[str, AfterValidator(_smtp_url)] | None = Field(None, repr=False)

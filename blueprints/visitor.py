@@ -12,6 +12,7 @@ from rules.catalogue import Catalogue, Region
 from rules.countries import known_country
 from services import sign_ins
 from services.context import settings
+from services.limits import Asker
 
 OPT_OUT_COOKIE = "region_opt_out"
 _OPT_OUT_LASTS = timedelta(days=30)
@@ -80,6 +81,10 @@ def known_browser() -> str | None:
 def browser() -> str:
     session.permanent = True
     return str(session.setdefault("browser", secrets.token_urlsafe(16)))
+
+
+def asker() -> Asker:
+    return Asker(browser(), address_digest())
 
 
 def address_digest() -> str:

@@ -1,6 +1,6 @@
 """The tables. Importing this package registers all of them."""
 
-from models.access import ApiKey, Counter, Member, SignIn
+from models.access import ApiKey, Counter, Member, RecoveryCode, SignIn
 from models.arrivals import Arrival, Upload
 from models.catalogue import ClassDate, ProductRow, RegionRow, Shop
 from models.codes import Code, Reservation
@@ -10,7 +10,7 @@ from models.nurture import NurtureStep, Subscriber
 from models.orders import Line, Order, Seat, TimelineEntry
 from models.payments import Attempt, Decline, Dispute, Payment, Refund
 from models.pulses import Pulse
-from models.studio import Credit, Waiter, Wallet
+from models.studio import Credit, Waiter, WaitRequest, Wallet
 
 __all__ = [
     "ApiKey",
@@ -32,6 +32,7 @@ __all__ = [
     "ProductRow",
     "Pulse",
     "Receipt",
+    "RecoveryCode",
     "Refund",
     "RegionRow",
     "Reservation",
@@ -43,6 +44,7 @@ __all__ = [
     "Subscriber",
     "TimelineEntry",
     "Upload",
+    "WaitRequest",
     "Waiter",
     "Wallet",
 ]

@@ -54,6 +54,15 @@ class Member(Base):
         return self.totp_step is not None
 
 
+class RecoveryCode(Base):
+    """Stands in, once, for a code from a member's authenticator."""
+
+    __tablename__ = "recovery_codes"
+
+    member_id: Mapped[int] = mapped_column(sa.ForeignKey("staff.id", ondelete="CASCADE"))
+    digest: Mapped[str] = mapped_column(unique=True)
+
+
 class SignIn(Base):
     """One browser's, as a member of staff or as the buyer with this email address."""
 

@@ -69,7 +69,10 @@ class ProductRow(Base):
 
 class ClassDate(Base):
     __tablename__ = "dates"
-    __table_args__ = (sa.CheckConstraint("0 <= taken AND taken <= capacity", name="not_oversold"),)
+    __table_args__ = (
+        sa.CheckConstraint("0 <= taken AND taken <= capacity", name="not_oversold"),
+        sa.Index(None, "product_id", "starts_at"),
+    )
 
     ref: Mapped[str] = mapped_column(unique=True)
     product_id: Mapped[int] = mapped_column(sa.ForeignKey("products.id"))

@@ -22,6 +22,8 @@ class JobKind(StrEnum):
     MAIL_CONSENT = "mail_consent"
     MAIL_NURTURE = "mail_nurture"
     MAIL_CANCELLED = "mail_cancelled"
+    MAIL_WAIT_REQUEST = "mail_wait_request"
+    MAIL_WAITING = "mail_waiting"
     MAIL_WAIT_OVER = "mail_wait_over"
     MAIL_CREDIT = "mail_credit"
     MAIL_CHANGED = "mail_changed"

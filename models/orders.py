@@ -81,6 +81,8 @@ class Order(Base):
     closes_at: Mapped[datetime]
     paid_at: Mapped[datetime | None] = mapped_column(index=True)
     lapsed_at: Mapped[datetime | None] = mapped_column(index=True)
+    # When it lost its buyer's details, for having been left unpaid.
+    anonymised_at: Mapped[datetime | None]
     # When the sweep next acts on hold_until or closes_at.
     next_check_at: Mapped[datetime | None] = mapped_column(index=True)
 
@@ -206,7 +208,9 @@ class Line(Base):
 
 class Seat(Base):
     __tablename__ = "seats"
-    __table_args__ = (sa.Index(None, "date_id", "state"),)
+    # With line_id it answers alone. Without, SQLite prefers reading every seat once one large
+    # date has most of them.
+    __table_args__ = (sa.Index(None, "date_id", "state", "line_id"),)
 
     line_id: Mapped[int] = mapped_column(sa.ForeignKey("lines.id"), index=True)
     date_id: Mapped[int] = mapped_column(sa.ForeignKey("dates.id"))

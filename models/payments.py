@@ -67,7 +67,7 @@ class Decline(Base):
     stripe_id: Mapped[str] = mapped_column(unique=True)
     code: Mapped[str]
     card_country: Mapped[str | None]
-    at: Mapped[datetime]
+    at: Mapped[datetime] = mapped_column(index=True)
 
     order: Mapped[Order] = relationship(back_populates="declines")
 

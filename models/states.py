@@ -45,6 +45,7 @@ class WaitState(StrEnum):
     WAITING = "waiting"
     OFFERED = "offered"  # its order says what came of that
     CLOSED = "closed"
+    LEFT = "left"  # by their own wish, so they may join again
 
 
 class AttemptState(StrEnum):
@@ -103,7 +104,7 @@ MOVES: Mapping[type[StrEnum], Mapping[str, Set[str]]] = {
         "reserved": {"available", "spent"},
         "spent": {"available"},  # its seat was cancelled
     },
-    WaitState: {"waiting": {"offered", "closed"}},
+    WaitState: {"waiting": {"offered", "closed", "left"}},
     AttemptState: {
         "creating": {"open", "processing", "decided", "closed"},
         "open": {"closing", "processing", "decided", "closed"},

@@ -30,6 +30,22 @@ class Waiter(Base):
     order: Mapped[Order | None] = relationship()
 
 
+class WaitRequest(Base):
+    """Anyone can type any address, so this counts for nothing until its owner confirms it."""
+
+    __tablename__ = "waitlist_requests"
+
+    date_id: Mapped[int] = mapped_column(sa.ForeignKey("dates.id", ondelete="CASCADE"))
+    email: Mapped[str]
+    name: Mapped[str | None]
+    country: Mapped[str | None]
+    seats: Mapped[int]
+    secret: Mapped[str] = mapped_column(unique=True)  # a link needs our signature over it too
+    created_at: Mapped[datetime]
+
+    date: Mapped[ClassDate] = relationship()
+
+
 class Wallet(Base):
     """Credits under one code: a class pack, or what was given for a cancelled seat."""
 

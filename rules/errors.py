@@ -25,6 +25,10 @@ def invalid(field: str, problem: str) -> FieldsInvalid:
     return FieldsInvalid([(field, problem)])
 
 
+class UnconfirmedEmail(Invalid):
+    """The buyer may go on once they have shown that the address is theirs."""
+
+
 class ThinEvent(Invalid):
     TEXT = (
         "The webhook endpoint sends thin payloads, which the shop cannot use. Replace it with one "
@@ -48,7 +52,10 @@ class Throttled(TryLater):
     def __init__(self, seconds: int, cause: str = "That is too many tries.") -> None:
         minutes = -(-seconds // 60)
         wait = "a minute" if minutes == 1 else f"{minutes} minutes"
+        if minutes > 120:
+            wait = f"{-(-minutes // 60)} hours"
         super().__init__(seconds, f"{cause} Please try again in {wait}.")
+        self.cause = cause
 
 
 class Unavailable(TryLater):

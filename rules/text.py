@@ -43,6 +43,15 @@ def clean_email(text: str) -> str:
     return (address.ascii_email or address.normalized).lower()
 
 
+def mailbox_of(email: str) -> str:
+    """For limits on a person: one mailbox receives mail under many spellings of its address."""
+    name, _, domain = email.rpartition("@")
+    name = name.partition("+")[0]
+    if domain in ("gmail.com", "googlemail.com"):
+        name, domain = name.replace(".", ""), "gmail.com"
+    return f"{name}@{domain}"
+
+
 def clean_code(text: str) -> str:
     return "".join(text.split()).upper()
 

@@ -16,6 +16,7 @@ class Reason(StrEnum):
     AMOUNT_MISMATCH = "amount_mismatch"
     PAYMENT_FAILED = "payment_failed"
     TOTAL_TOO_SMALL = "total_too_small"
+    TOO_MANY_DECLINES = "too_many_declines"
     # Of a payment only: its order was already paid or cancelled.
     ORDER_CLOSED = "order_closed"
 

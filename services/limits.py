@@ -13,6 +13,7 @@ from models import Counter
 from models.base import Moment
 from models.database import db, on_sqlite, rows_changed, transaction, upsert
 from rules.errors import Throttled
+from rules.text import mailbox_of
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Limit:
     name: str
     most: int
     minutes: int
+    cause: str = "That is too many tries."
 
     def on(self, subject: str) -> "Try":
         return Try(self, f"{self.name}:{hashlib.sha256(subject.encode()).hexdigest()[:32]}")
@@ -31,10 +33,18 @@ class Try:
     key: str
 
 
+@dataclass(frozen=True)
+class Asker:
+    """A visitor, as far as we can tell them apart: by their cookie, and by their network."""
+
+    browser: str
+    address: str
+
+
 def spend(*tries: Try) -> None:
     """Count each, and raise Throttled at the first that is one too many. The rest are not counted,
     so one visitor who is being refused does not use up their neighbours' allowance."""
-    now, wait = clock.now(), None
+    now, refusal = clock.now(), None
     with transaction():
         for each in tries:
             values = {
@@ -44,10 +54,19 @@ def spend(*tries: Try) -> None:
             }
             count, resets_at = db.session.execute(_counting(on_sqlite()), values).one()
             if count > each.limit.most:
-                wait = resets_at - now
+                refusal = Throttled(ceil((resets_at - now).total_seconds()), each.limit.cause)
                 break
-    if wait:
-        raise Throttled(ceil(wait.total_seconds()))
+    if refusal:
+        raise refusal
+
+
+def allows(one: Try) -> bool:
+    """Count it, and say whether it was within the limit."""
+    try:
+        spend(one)
+    except Throttled:
+        return False
+    return True
 
 
 def give_back(*tries: Try) -> None:
@@ -73,9 +92,13 @@ def _counting(_for_sqlite: bool) -> sa.Executable:
 
 
 # Limits on an address are loose, because a mobile network puts many people behind one.
-SIGN_IN_TO_ACCOUNT_FROM_ADDRESS = Limit("sign-in", 5, 15)
-SIGN_IN_FROM_ADDRESS = Limit("sign-in-address", 30, 15)
-SIGN_IN_TO_ACCOUNT = Limit("sign-in-account", 50, 60)
+_RESET_LIFTS_IT = "That is too many wrong passwords. Resetting yours by email lets you in at once."
+SIGN_IN_TO_ACCOUNT_FROM_ADDRESS = Limit("sign-in", 5, 15, _RESET_LIFTS_IT)
+SIGN_IN_FROM_ADDRESS = Limit("sign-in-address", 30, 15, _RESET_LIFTS_IT)
+SIGN_IN_FROM_KNOWN_BROWSER = Limit("sign-in-known", 5, 15, _RESET_LIFTS_IT)
+SIGN_IN_BEFORE_SIEGE = Limit("sign-in-account", 50, 60)
+SIGN_IN_FROM_ADDRESS_IN_SIEGE = Limit("sign-in-siege-address", 1, 60, _RESET_LIFTS_IT)
+SIGN_IN_IN_SIEGE = Limit("sign-in-siege", 200, 60, _RESET_LIFTS_IT)
 SECOND_STEP = Limit("second-step", 5, 15)
 CHECKOUT_IN_BROWSER = Limit("checkout", 20, 10)
 CHECKOUT_FROM_ADDRESS = Limit("checkout-address", 120, 10)
@@ -83,13 +106,41 @@ PAGES_FOR_ORDER = Limit("pages", 100, 10)
 CHANGES_TO_ORDER = Limit("changes", 60, 60)
 WRONG_CODE_IN_BROWSER = Limit("code", 10, 15)
 WRONG_CODE_FROM_ADDRESS = Limit("code-address", 60, 15)
-MAIL_TO_PERSON = Limit("mail-to", 3, 60)
-MAIL_FROM_ADDRESS = Limit("mail-address", 30, 60)
+CHECKOUT_AFTER_DECLINES = Limit(
+    "checkout-declined", 3, 10, "Many payments from your network have just been declined."
+)
+MOVES_OF_FREE_SEATS = Limit("free-moves", 3, 60)
+WAITLIST_BY_PERSON = Limit(
+    "waitlist", 3, 7 * 24 * 60, "This address has joined this waitlist several times."
+)
+WAITLIST_FROM_ADDRESS = Limit(
+    "waitlist-address", 10, 24 * 60, "Many people have joined this waitlist from your network."
+)
+_LATEST_WORKS = (
+    "Several emails have just been asked for at this address. Use the link in the latest."
+)
+_MAIL_FROM_BROWSER = Limit("mail-browser", 3, 60, _LATEST_WORKS)
+_MAIL_FROM_ADDRESS = Limit("mail-address", 30, 60)
+_MAIL_TO_PERSON = Limit("mail-to", 6, 60, _LATEST_WORKS)
 
 
-def spend_on_mail(email: str, address: str) -> None:
-    """For any public form that sends mail to whatever address is typed in it."""
-    spend(MAIL_FROM_ADDRESS.on(address), MAIL_TO_PERSON.on(email))
+def spend_on_mail(purpose: str, email: str, asker: Asker, *, about: str = "") -> None:
+    """For any public form that sends mail to whatever address is typed in it.
+
+    Each purpose is counted apart, and by the exact address. So whoever uses up a person's
+    allowance has sent them the very link that they would have asked for.
+    """
+    spend(
+        _MAIL_FROM_BROWSER.on(f"{purpose}{about} {mailbox_of(email)} {asker.browser}"),
+        _MAIL_FROM_ADDRESS.on(f"{purpose} {asker.address}"),
+        _MAIL_TO_PERSON.on(f"{purpose}{about} {email}"),
+    )
+
+
+def allow_mail_again(purpose: str, email: str) -> None:
+    """Needs a transaction. For when they have used a link, and so may need another."""
+    key = _MAIL_TO_PERSON.on(f"{purpose} {email}").key
+    rows_changed(sa.delete(Counter).where(Counter.key == key))
 
 
 def forget_old() -> None:

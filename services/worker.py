@@ -17,7 +17,7 @@ from models.jobs import AWAITED_MAIL, OTHER_BULK_MAIL, URGENT_BULK_MAIL, JobKind
 from rules.errors import KeyRefused, UpstreamError
 from services import jobs, limits, pulses, sign_ins
 from services.aftersale import accounts, app_events, refund_sync
-from services.classes import cancellations, notices, uploads, waitlist
+from services.classes import cancellations, notices, uploads, wait_requests, waitlist
 from services.context import settings
 from services.mail import letters
 from services.sale import stripe_events, sweep
@@ -79,6 +79,7 @@ def keep_house() -> None:
         uploads.forget_old()
         accounts.forget_old()
         sign_ins.forget_old()
+        wait_requests.forget_old()
         stripe_key.check_again()
 
 

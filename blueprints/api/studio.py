@@ -13,7 +13,8 @@ from services.shop import dates
 @endpoint("POST", "/dates/<ref>/waitlist", 201)
 def join_waitlist(ref: str, body: WaitlistBody) -> Date:
     """Put a party on a full date's waitlist."""
-    waitlist.join(dates.get(ref), body.email, body.seats, body.name, known_country(body.country))
+    party = waitlist.Party(body.email, body.seats, body.name, known_country(body.country))
+    waitlist.join(dates.get(ref), party)
     return Date.of(ref)
 
 

@@ -13,11 +13,13 @@ from blueprints.shop import (
     pricing,
     schedule,
     seats,
+    waitlist,
 )
 
 AREAS = (
     pricing,
     schedule,
+    waitlist,
     cart,
     checkout,
     orders,

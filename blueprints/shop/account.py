@@ -1,9 +1,10 @@
 """A buyer's purchases: those made in this browser, and after an emailed link, all of them."""
 
-from flask import Blueprint, flash, redirect, render_template, session, url_for
+from flask import Blueprint, flash, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 
 from blueprints import forms, visitor
+from blueprints.cart_cookie import CartCookie
 from blueprints.layout import shop
 from services import sign_ins
 from services.aftersale import accounts
@@ -17,7 +18,7 @@ def page() -> ResponseReturnValue:
     shop()
     with forms.showing_problems():
         if forms.is_posted():
-            accounts.ask_for_link(forms.read(forms.AddressForm).email, visitor.address_digest())
+            accounts.ask_for_link(forms.read(forms.AddressForm).email, visitor.asker())
             flash("If that address has any orders, a link to them is on its way.", "done")
             return redirect(url_for(".page"), 303)
     theirs = accounts.orders_of(visitor.signed_in_email(), visitor.known_browser())
@@ -26,10 +27,20 @@ def page() -> ResponseReturnValue:
 
 @blueprint.route("/sign-in/<token>", methods=["GET", "POST"])
 def sign_in(token: str) -> ResponseReturnValue:
+    to_book = request.args.get("to") == "book"
     if not forms.is_posted():  # a mail scanner opens the link too, and must not use it up
-        return render_template("shop/confirm.html", heading="Your orders", button="Open my orders")
+        heading, button = (
+            ("Your address", "Confirm it") if to_book else ("Your orders", "Open my orders")
+        )
+        return render_template("shop/confirm.html", heading=heading, button=button)
     session["buyer"] = accounts.use_link(token).secret
-    return redirect(url_for(".page"), 303)
+    if not to_book:
+        return redirect(url_for(".page"), 303)
+    if CartCookie.load().size:
+        flash("Your address is confirmed. Nothing is booked until you finish below.", "done")
+        return redirect(url_for("cart.page"), 303)
+    flash("Your address is confirmed in this browser. Choose again here to finish.", "done")
+    return redirect(url_for("pricing.page"), 303)
 
 
 @blueprint.post("/sign-out")

@@ -17,7 +17,7 @@ from rules.errors import CodeUnavailable, Invalid, NotFound, ShopError
 from rules.quote import MOST_SEATS_FOR_VISITORS
 from services.aftersale import accounts
 from services.context import settings
-from services.sale import checkout, explanations
+from services.sale import checkout, explanations, fair_share
 from services.shop import dates, quotes
 
 blueprint = Blueprint("cart", __name__)
@@ -91,12 +91,14 @@ def show(
             priced = quotes.price(form.cart(cart, with_code=False))
         except Invalid as error:
             refusal = error
+    wanted = dates.find_all(cart.seats)
     page = render_template(
         "shop/cart.html",
         cart=cart,
         form=form,
         quote=priced and priced.quote,
-        dates=dates.find_all(cart.seats),
+        dates=wanted,
+        held_until=fair_share.end_of_earlier_hold(browser, own, [d.id for d in wanted.values()]),
         own=own,
         owned=accounts.owned(visitor.signed_in_email(), browser) if cart.products else [],
         left=left,

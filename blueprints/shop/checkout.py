@@ -12,13 +12,23 @@ from blueprints.shop.questions import save_posted_answers
 from models import Order
 from models.orders import Channel
 from models.states import OrderState, PaymentState
-from rules.errors import Invalid, MethodUnavailable, NotSetUp, OrderClosed, ShopError, UpstreamError
+from rules.errors import (
+    Invalid,
+    MethodUnavailable,
+    NotSetUp,
+    OrderClosed,
+    ShopError,
+    Throttled,
+    UnconfirmedEmail,
+    UpstreamError,
+)
 from rules.methods import CARD
 from rules.quote import is_of_nothing_to_pay
 from rules.return_urls import with_parameter
 from services import limits
+from services.aftersale import accounts
 from services.mail import nurture
-from services.sale import attempts, checkout, pages, standing
+from services.sale import attempts, card_testing, checkout, pages, standing
 from services.sale.placing import Buyer
 from services.timeline import BUYER
 
@@ -38,23 +48,43 @@ def start() -> ResponseReturnValue:
         return cart_page.show(cart, form, Invalid())
     method = request.form.get("method", CARD)
     try:
-        browser, address = visitor.browser(), visitor.address_digest()
+        asker, signed_in = visitor.asker(), visitor.signed_in_email()
         limits.spend(
-            limits.CHECKOUT_IN_BROWSER.on(browser), limits.CHECKOUT_FROM_ADDRESS.on(address)
+            limits.CHECKOUT_IN_BROWSER.on(asker.browser),
+            limits.CHECKOUT_FROM_ADDRESS.on(asker.address),
         )
+        card_testing.slow_down(asker.address, signed_in)
         shown = request.form.get("shown", "")
         order = checkout.for_visitor(
-            form.cart(cart), _buyer(form, cart.order, shown), method, shown, cart.order
+            form.cart(cart),
+            _buyer(form, cart.order, shown),
+            method,
+            shown,
+            cart.order,
+            unproven=None if form.email == signed_in else asker,
         )
         cart.order = order
         cart.save()
         if form.wants_offers:
-            nurture.ask_at_checkout(form.email, visitor.address_digest())
+            nurture.ask_at_checkout(form.email, asker)
         return to_payment(order, method)
+    except UnconfirmedEmail:
+        return cart_page.show(cart, form, _ask_to_confirm(form.email))
     except (UpstreamError, NotSetUp):
         raise
     except ShopError as refusal:
         return cart_page.show(cart, form, refusal)
+
+
+def _ask_to_confirm(email: str) -> ShopError:
+    try:
+        accounts.ask_for_link(email, visitor.asker(), to_book=True)
+    except Throttled as refusal:
+        return Throttled(refusal.seconds, f"Please confirm your address first. {refusal.cause}")
+    return Invalid(
+        f"Nothing is booked yet. Please confirm your address first, with the link that is on its "
+        f"way to {email}."
+    )
 
 
 def pay_again(order: Order) -> Response:

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from flask import Blueprint, abort, flash, redirect, request, url_for
+from flask import Blueprint, abort, after_this_request, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import LoginManager, UserMixin, current_user, login_user
 from htmx_flask import request as htmx_request
 from werkzeug.wrappers import Response
 
+from blueprints import visitor
 from blueprints.errors import refusal
 from blueprints.layout import shop_if_any
 from gateways import clock
@@ -20,6 +21,8 @@ from rules.return_urls import is_local_path
 from services import sign_ins
 from services.context import settings
 from services.staff import sign_in
+
+_MARK_COOKIE = "holdfirst_known"
 
 logins = LoginManager()
 logins.session_protection = None  # it would sign a phone out whenever it changes network
@@ -41,6 +44,30 @@ logins.user_loader(_load)
 
 def let_in(member: Member) -> None:
     login_user(_Login(sign_in.start(member).secret, member))
+    mark_browser(member)
+
+
+def mark_browser(member: Member) -> None:
+    """In a cookie of its own, which outlasts signing out."""
+    mark = sign_in.mark_for_browser(member)
+
+    @after_this_request
+    def set_cookie(response: Response) -> Response:
+        response.set_cookie(
+            _MARK_COOKIE,
+            mark,
+            sign_in.MARK_LASTS,
+            path="/staff",
+            secure=settings().https,
+            httponly=True,
+            samesite="Lax",
+        )
+        return response
+
+
+def check_password(email: str, field: str) -> Member:
+    password, mark = request.form.get(field, ""), request.cookies.get(_MARK_COOKIE, "")
+    return sign_in.with_password(email, password, visitor.address_digest(), mark, field=field)
 
 
 def me() -> Member:

@@ -4,24 +4,30 @@ from flask import Blueprint, Response, flash, redirect, request, session, url_fo
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
 
-from blueprints import forms, visitor
+from blueprints import forms
 from blueprints.layout import shop_if_any
-from blueprints.staff.access import let_in, me
+from blueprints.staff.access import check_password, let_in, me
 from rules.errors import NotFound
 from services import sign_ins
 from services.aftersale import passes
-from services.staff import sign_in, team
+from services.staff import recovery_codes, sign_in, team
 
 blueprint = Blueprint("profile", __name__)
 
 
 @blueprint.route("/profile", methods=["GET", "POST"])
 def page() -> ResponseReturnValue:
+    new_codes = []
     with forms.showing_problems():
-        if forms.is_posted():
-            flash(_act(request.form.get("action", "")), "done")
+        action = request.form.get("action", "")
+        if action in ("confirm", "codes"):
+            new_codes = _new_recovery_codes(action)  # shown at once, since they are not kept
+        elif forms.is_posted():
+            flash(_act(action), "done")
             return redirect(url_for(".page"), 303)
-    return forms.page("staff/profile.html")
+    return forms.page(
+        "staff/profile.html", new_codes=new_codes, codes_left=recovery_codes.left(me())
+    )
 
 
 @blueprint.get("/profile/authenticator.png")
@@ -41,14 +47,18 @@ def sign_out() -> ResponseReturnValue:
     return redirect(url_for("staff.sign_in.page"), 303)
 
 
-def _act(action: str) -> str:
-    if action == "confirm":
+def _new_recovery_codes(action: str) -> list[str]:
+    if action == "codes":
+        check_password(me().email, "again")
+    elif me().has_two_steps:  # a second tap, or a reload
+        return []
+    else:
         sign_in.with_code(me(), request.form.get("code", ""))
-        return "Two-step sign-in is on."
-    field = "current" if action == "password" else "proof"
-    sign_in.with_password(
-        me().email, request.form.get(field, ""), visitor.address_digest(), field=field
-    )
+    return recovery_codes.issue(me())
+
+
+def _act(action: str) -> str:
+    check_password(me().email, "current" if action == "password" else "proof")
     if action == "password":
         team.set_password(me(), request.form.get("password", ""))
         let_in(me())

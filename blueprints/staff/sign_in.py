@@ -7,11 +7,12 @@ from flask.typing import ResponseReturnValue
 from werkzeug.wrappers import Response
 
 from blueprints import forms, visitor
-from blueprints.staff.access import home, let_in
+from blueprints.staff.access import check_password, home, let_in, mark_browser
 from models import Member
 from rules.return_urls import is_local_path
+from rules.text import count
 from services import tokens
-from services.staff import sign_in, team
+from services.staff import recovery_codes, sign_in, team
 
 blueprint = Blueprint("sign_in", __name__)
 
@@ -22,8 +23,7 @@ _TIME_FOR_SECOND_STEP = timedelta(minutes=5)
 def page() -> ResponseReturnValue:
     with forms.showing_problems():
         if forms.is_posted():
-            email, password = request.form.get("email", ""), request.form.get("password", "")
-            member = sign_in.with_password(email, password, visitor.address_digest())
+            member = check_password(request.form.get("email", ""), "password")
             if not member.has_two_steps:
                 return _finish(member)
             session["second_step"] = tokens.make(
@@ -40,7 +40,13 @@ def second_step() -> ResponseReturnValue:
         return redirect(url_for(".page"), 303)
     with forms.showing_problems():
         if forms.is_posted():
-            sign_in.with_code(member, request.form.get("code", ""))
+            code = request.form.get("recovery") or request.form.get("code", "")
+            if "recovery" in request.form or recovery_codes.looks_like_one(code):
+                recovery_codes.use(member, code)
+                left = count(recovery_codes.left(member), "recovery code")
+                flash(f"You have {left} left. You can make new ones under Your sign-in.", "done")
+            else:
+                sign_in.with_code(member, code)
             return _finish(member)
     return forms.page("staff/sign_in/code.html")
 
@@ -49,7 +55,7 @@ def second_step() -> ResponseReturnValue:
 def forgot() -> ResponseReturnValue:
     with forms.showing_problems():
         if forms.is_posted():
-            team.ask_for_reset(forms.read(forms.AddressForm).email, visitor.address_digest())
+            team.ask_for_reset(forms.read(forms.AddressForm).email, visitor.asker())
             flash("If that address is on the staff, a link is on its way.", "done")
             return redirect(url_for(".page"), 303)
     return forms.page("staff/sign_in/forgot.html")
@@ -61,6 +67,7 @@ def choose_password(token: str) -> ResponseReturnValue:
     with forms.showing_problems():
         if forms.is_posted():
             team.set_password(member, request.form.get("password", ""))
+            mark_browser(member)
             flash("Your password is set. Sign in with it.", "done")
             return redirect(url_for(".page"), 303)
     return forms.page("staff/sign_in/choose.html", member=member)

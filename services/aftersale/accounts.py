@@ -16,30 +16,44 @@ from rules.errors import NotFound
 from rules.verdict import Reason
 from services import jobs, limits, sign_ins, tokens
 from services.context import absolute_url
+from services.limits import Asker
 from services.mail.post import Letter
 from services.sale.orders import counts_as_real
 
 _LINK_LASTS = timedelta(hours=1)
 _MOST_LISTED = 100
+_TO_SIGN_IN, _TO_BOOK = "sign in", "confirm to book"
 
 
-def ask_for_link(email: str, address: str) -> None:
-    """The same work for any address. Only the job looks at whether it has bought."""
-    limits.spend_on_mail(email, address)
+def ask_for_link(email: str, asker: Asker, *, to_book: bool = False) -> None:
+    """The same work for any address. Only the job looks at whether it has bought.
+
+    `to_book` is for someone who has to confirm their address first, and so may have no orders.
+    """
+    limits.spend_on_mail(_TO_BOOK if to_book else _TO_SIGN_IN, email, asker)
     link = SignInLink(email=email, secret=secrets.token_urlsafe(16), created_at=clock.now())
     with transaction():
         db.session.add(link)
         db.session.flush()
-        jobs.enqueue(JobKind.MAIL_SIGN_IN, link.id, occasion=link.secret)
+        jobs.enqueue(
+            JobKind.MAIL_SIGN_IN, link.id, occasion=link.secret, details={"to_book": to_book}
+        )
 
 
 def sign_in_letter(job: Job) -> Letter | None:
     link = db.session.scalar(
         sa.select(SignInLink).where(SignInLink.secret == job.key.split(":")[-1])
     )
-    if link is None or not orders_of(link.email, None):
+    to_book = job.details.get("to_book")
+    if link is None or not (to_book or orders_of(link.email, None)):
         return None
     url = absolute_url(f"/account/sign-in/{tokens.make('buyer', link.secret, _LINK_LASTS)}")
+    if to_book:
+        text = (
+            "Confirm that this is your address, and then finish your order. This link works once, "
+            "for an hour. If you did not ask for it, you can ignore it."
+        )
+        return Letter(link.email, "Confirm your address", [text], ("Confirm", f"{url}?to=book"))
     text = (
         "This link opens your orders. It works once, for an hour. If you did not ask for it, "
         "you can ignore it."
@@ -51,6 +65,8 @@ def use_link(token: str) -> SignIn:
     spent = sa.delete(SignInLink).where(SignInLink.secret == (tokens.read("buyer", token) or ""))
     with transaction():
         if email := db.session.scalar(spent.returning(SignInLink.email)):
+            for purpose in (_TO_SIGN_IN, _TO_BOOK):
+                limits.allow_mail_again(purpose, email)
             return sign_ins.start(email=email)
     raise NotFound("This link has been used, or has expired. Ask for a new one under Orders.")
 

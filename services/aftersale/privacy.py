@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from gateways import clock
-from models import Code, Job, Order, SignIn, SignInLink, Subscriber, Waiter
+from models import Code, Job, Order, SignIn, SignInLink, Subscriber, Waiter, WaitRequest
 from models.database import db, rows_changed, transaction
 from models.jobs import JobKind
 from models.states import UNPAID, JobState, OrderState
@@ -15,7 +15,7 @@ from services import timeline
 from services.sale.public_order import PublicOrder
 
 # Tables whose rows are about nothing but the person.
-_THEIR_OWN = (Subscriber, SignIn, SignInLink, Waiter)
+_THEIR_OWN = (Subscriber, SignIn, SignInLink, Waiter, WaitRequest)
 
 
 def export(email: str, who: str) -> dict[str, Any]:

@@ -8,10 +8,10 @@ from models.jobs import JobKind
 from models.orders import Happening
 from rules.catalogue import Kind
 from rules.errors import Invalid, OrderClosed, SoldOut
-from services import jobs, timeline
+from services import jobs, limits, timeline
 from services.aftersale import refunds
 from services.classes import rosters
-from services.sale import orders, seats
+from services.sale import fair_share, orders, seats
 from services.shop import catalogue, dates
 from services.shop.dates import Availability
 from services.shop.quotes import title_of
@@ -44,6 +44,8 @@ def choices(line: Line) -> list[Availability]:
 def move(line: Line, to: ClassDate, who: str) -> None:
     """The pass stays the same. Staff may move outside the window, and ahead of the waitlist."""
     order, by_buyer = line.order, who == BUYER
+    if by_buyer and not order.total and not line.list_amount:  # its address was only typed
+        limits.spend(limits.MOVES_OF_FREE_SEATS.on(order.public_id))
     with orders.locked(order):
         seats.lock_dates([to.id, *(seat.date_id for seat in line.seats)])
         if line.date is to:
@@ -55,6 +57,8 @@ def move(line: Line, to: ClassDate, who: str) -> None:
             seats.transfer(seat, to, after_waitlist=by_buyer)
         except seats.DateFull:
             raise SoldOut("That date is full.") from None
+        if by_buyer and not line.list_amount:
+            fair_share.require_free_seats_shared(order)
         line.title = title_of(to, catalogue.current())
         timeline.record(order, Happening.MOVED, who, f"{line.pass_code} from {was} to {to.ref}")
         jobs.enqueue(

@@ -3,7 +3,9 @@
 Until then `services.sale.seats` keeps them from the public.
 """
 
+import hashlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -11,14 +13,14 @@ from sqlalchemy.orm import joinedload
 
 from gateways import clock
 from models import ClassDate, Order, Waiter
-from models.database import db, transaction, upsert
+from models.database import db, rows_changed, transaction, upsert
 from models.jobs import JobKind
 from models.orders import Channel
 from models.states import WaitState, advance
 from rules.errors import Invalid, NotFound, OrderClosed, SoldOut
 from rules.quote import Item
-from rules.text import count
-from services import jobs, timeline
+from rules.text import count, mailbox_of
+from services import jobs, limits, timeline, tokens
 from services.sale.placing import Buyer, place
 from services.shop import dates, quotes
 from services.shop.quotes import Cart
@@ -26,32 +28,86 @@ from services.shop.quotes import Cart
 _OFFER_LASTS = timedelta(hours=12)
 
 
-def join(
-    date: ClassDate, email: str, seats: int, name: str | None = None, country: str | None = None
-) -> None:
-    """Joining again changes only the size of a party. It earns no second offer."""
+@dataclass(frozen=True)
+class Party:
+    """Each field is a column of a waiter, and of a request to be one."""
+
+    email: str
+    seats: int
+    name: str | None = None
+    country: str | None = None
+
+
+def date_to_wait_for(date: ClassDate, seats: int) -> ClassDate:
+    """Of a course, that is its first. Raises if such a party cannot wait for it."""
     date = quotes.price(Cart([Item(date=date.ref)])).dates[0]
     if seats > date.capacity:
         raise Invalid(f"This date has only {count(date.capacity, 'seat')} in all.")
     if seats <= dates.availability_of(date.ref).left:
         raise Invalid("There is room for that many now, so there is no need to wait.")
-    party = upsert(Waiter).values(
-        date_id=date.id,
-        email=email,
-        name=name,
-        country=country,
-        seats=seats,
-        state=WaitState.WAITING,
-        created_at=clock.now(),
+    return date
+
+
+def join(date: ClassDate, party: Party, *, from_address: str | None = None) -> Waiter:
+    """For an email address that is proven, or that staff or the seller's app vouch for.
+
+    Joining again changes only the size of a party. It earns no second offer.
+    """
+    date = date_to_wait_for(date, party.seats)
+    theirs = sa.and_(Waiter.date_id == date.id, Waiter.email == party.email)
+    if from_address and not place_of(date, party.email):
+        limits.spend(
+            limits.WAITLIST_BY_PERSON.on(f"{date.id} {mailbox_of(party.email)}"),
+            limits.WAITLIST_FROM_ADDRESS.on(f"{date.id} {from_address}"),
+        )
+    new = upsert(Waiter).values(
+        **vars(party), date_id=date.id, state=WaitState.WAITING, created_at=clock.now()
     )
     with transaction():
+        rows_changed(sa.delete(Waiter).where(theirs, Waiter.state == WaitState.LEFT))
         db.session.execute(
-            party.on_conflict_do_update(
+            new.on_conflict_do_update(
                 index_elements=["date_id", "email"],
-                set_={"seats": seats},
+                set_={"seats": party.seats},
                 where=Waiter.state == WaitState.WAITING,
             )
         )
+        waiter = db.session.scalars(sa.select(Waiter).where(theirs)).one()
+        jobs.enqueue(JobKind.MAIL_WAITING, waiter.id, occasion=_version_of(waiter))
+    return waiter
+
+
+def place_of(date: ClassDate, email: str) -> Waiter | None:
+    theirs = sa.select(Waiter).filter_by(date_id=date.id, email=email)
+    return db.session.scalar(theirs.where(Waiter.state != WaitState.LEFT))
+
+
+def position(waiter: Waiter) -> int:
+    ahead = sa.select(sa.func.count()).where(
+        Waiter.date_id == waiter.date_id, Waiter.state == WaitState.WAITING, Waiter.id < waiter.id
+    )
+    return db.session.scalars(ahead).one() + 1
+
+
+def token_of(waiter: Waiter) -> str:
+    return tokens.make("waitlist place", f"{waiter.id}:{_version_of(waiter)}", None)
+
+
+def by_token(token: str) -> Waiter:
+    waiter_id, _, version = (tokens.read("waitlist place", token) or "0").partition(":")
+    if (waiter := db.session.get(Waiter, int(waiter_id))) and version == _version_of(waiter):
+        return waiter
+    raise NotFound("This link is to a place on a waitlist that no longer exists.")
+
+
+def _version_of(waiter: Waiter) -> str:
+    """SQLite can give a deleted row's id to somebody else."""
+    return hashlib.sha256(f"{waiter.email} {waiter.created_at}".encode()).hexdigest()[:12]
+
+
+def leave(waiter: Waiter) -> None:
+    with transaction():
+        advance(waiter, WaitState.LEFT)
 
 
 def of(date: ClassDate) -> Sequence[Waiter]:

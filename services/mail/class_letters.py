@@ -9,10 +9,11 @@ from models import ClassDate, Job, Line, Order, Waiter, Wallet
 from models.database import db
 from models.jobs import JobKind
 from models.payments import PaymentKind
-from models.states import UNPAID
+from models.states import UNPAID, WaitState
 from rules.money import show
 from rules.text import count
 from services.aftersale import calendars
+from services.classes import wait_requests, waitlist
 from services.context import absolute_url
 from services.mail.post import Letter
 from services.sale import explanations, orders
@@ -64,6 +65,34 @@ def _cancelled(job: Job) -> Letter | None:
         _link(order),
         calendars=calendars.cancellations(order, lines),
     )
+
+
+def _wait_request(job: Job) -> Letter | None:
+    request = wait_requests.by_secret(job.key.rpartition(":")[2])
+    if request is None or request.date.cancelled_at:
+        return None
+    text = (
+        f"Someone, we hope you, asked to wait for {count(request.seats, 'seat')} at "
+        f"{_named(request.date)}. It counts only once you confirm it, within two days. If it was "
+        "not you, do nothing."
+    )
+    link = ("Confirm", absolute_url(f"/waitlist/confirm/{wait_requests.token_of(request)}"))
+    return Letter(
+        request.email, f"Confirm to join the waitlist: {_named(request.date)}", [text], link
+    )
+
+
+def _waiting(job: Job) -> Letter | None:
+    waiter = db.session.get(Waiter, job.subject_id)
+    if waiter is None or waiter.state is not WaitState.WAITING or waiter.date.cancelled_at:
+        return None
+    text = (
+        f"You are number {waitlist.position(waiter)} on the waitlist for {_named(waiter.date)}, "
+        f"for {count(waiter.seats, 'seat')}. If enough come free, we will email you a link. You "
+        "pay only if you accept."
+    )
+    link = ("See your place, or leave", absolute_url(f"/waitlist/{waitlist.token_of(waiter)}"))
+    return Letter(waiter.email, f"You are on the waitlist: {_named(waiter.date)}", [text], link)
 
 
 def _wait_is_over(job: Job) -> Letter | None:
@@ -145,6 +174,8 @@ def _credit(job: Job) -> Letter | None:
 
 WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {
     JobKind.MAIL_CANCELLED: _cancelled,
+    JobKind.MAIL_WAIT_REQUEST: _wait_request,
+    JobKind.MAIL_WAITING: _waiting,
     JobKind.MAIL_WAIT_OVER: _wait_is_over,
     JobKind.MAIL_CHANGED: _changed,
     JobKind.MAIL_REMINDER: _reminder,

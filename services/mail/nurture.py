@@ -16,6 +16,7 @@ from rules.money import show
 from rules.quote import Discount
 from services import jobs, limits, timeline, tokens
 from services.context import absolute_url, settings
+from services.limits import Asker
 from services.mail.post import Letter
 from services.sale import codes
 from services.sale.orders import counts_as_real
@@ -25,10 +26,10 @@ _CONSENT_LINK_LASTS = timedelta(days=7)
 
 
 def ask(
-    email: str, address: str, source: str = "pricing page", delay: timedelta = timedelta()
+    email: str, asker: Asker, source: str = "pricing page", delay: timedelta = timedelta()
 ) -> None:
     """Anyone can type any address, so all that it gets for now is the question."""
-    limits.spend_on_mail(email, address)
+    limits.spend_on_mail("offers", email, asker)
     new = upsert(Subscriber).values(email=email, source=source, asked_at=clock.now())
     with transaction():
         db.session.execute(new.on_conflict_do_nothing(index_elements=["email"]))
@@ -38,10 +39,10 @@ def ask(
             )
 
 
-def ask_at_checkout(email: str, address: str) -> None:
+def ask_at_checkout(email: str, asker: Asker) -> None:
     """The question waits out the checkout, and is dropped if they buy."""
     with suppress(Throttled):  # never a reason to stop a sale
-        ask(email, address, "checkout", timedelta(seconds=settings().hold_seconds))
+        ask(email, asker, "checkout", timedelta(seconds=settings().hold_seconds))
 
 
 def confirm(token: str) -> None:

@@ -14,7 +14,8 @@ from rules.money import show
 from rules.quote import MOST_SEATS_FOR_VISITORS, Quote
 from rules.verdict import Reason
 from services import timeline
-from services.sale import orders, pages
+from services.limits import Asker
+from services.sale import fair_share, orders, pages
 from services.sale.placing import Buyer, pay_without_stripe, place
 from services.sale.settle import settle
 from services.shop import quotes
@@ -23,14 +24,25 @@ from services.timeline import BUYER
 
 
 def for_visitor(
-    cart: Cart, buyer: Buyer, method: str, shown: str, last: Order | None = None
+    cart: Cart,
+    buyer: Buyer,
+    method: str,
+    shown: str,
+    last: Order | None = None,
+    *,
+    unproven: Asker | None = None,
 ) -> Order:
-    """`shown` fingerprints the quote last seen, and `last` is an order whose token they have."""
+    """`shown` fingerprints the quote last seen, and `last` is an order whose token they have.
+
+    `unproven` is who asks, unless they have shown that the buyer's email address is theirs.
+    """
     if earlier := _repeat_of(buyer):
         return earlier
     own = own_order(buyer.browser, last)
     priced = quotes.price(cart, email=buyer.email, own_order=own)
     _check(priced.quote, method, shown)
+    if unproven:
+        fair_share.require_little_for_nothing(priced.quote, buyer.email, unproven, own)
     try:
         if own:
             return _resume_or_replace(own, priced, buyer)

@@ -15,6 +15,7 @@ _WHY = {
     Reason.AMOUNT_MISMATCH: "The amount paid was not the total of this order.",
     Reason.PAYMENT_FAILED: "The payment did not go through.",
     Reason.TOTAL_TOO_SMALL: "The total was less than the smallest payment that Stripe takes.",
+    Reason.TOO_MANY_DECLINES: "Too many payments were declined, so we closed the payment page.",
     Reason.ORDER_CLOSED: "A payment came after this order was already paid or cancelled.",
 }
 

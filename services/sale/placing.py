@@ -6,22 +6,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-import sqlalchemy as sa
-
 from gateways import clock
 from models import ClassDate, Line, Order, Payment, ProductRow, Seat
 from models.database import db, transaction
 from models.orders import Channel, Happening
 from models.payments import PaymentKind
 from models.states import UNPAID, OrderState, PaymentState, SeatState
-from rules.errors import OrderClosed, SoldOut, TooManyHolds
+from rules.errors import OrderClosed, SoldOut
 from rules.money import show
 from rules.quote import Unit
 from rules.text import count, random_code
 from rules.verdict import Reason
 from services import timeline
 from services.context import settings
-from services.sale import codes, credits, deadlines, orders, seats
+from services.sale import codes, credits, deadlines, fair_share, orders, seats
 from services.sale.fulfil import fulfil
 from services.shop import catalogue, dates
 from services.shop.quotes import Priced, title_of
@@ -66,7 +64,7 @@ def place(
         try:
             with orders.locked(replacing) if replacing else transaction(rereading=False):
                 claims = _make_way(replacing, priced, who) if replacing else {}
-                order = _write(priced, buyer, who)
+                order = _write(priced, buyer, who, replacing)
                 then(order)
                 # Last, because from here on every other buyer of these dates waits for us.
                 _claim(order, priced, claims, who)
@@ -105,10 +103,12 @@ def _make_way(old: Order, priced: Priced, who: str) -> dict[int, int]:
     return held
 
 
-def _write(priced: Priced, buyer: Buyer, who: str) -> Order:
+def _write(priced: Priced, buyer: Buyer, who: str, replacing: Order | None) -> Order:
     quote, now = priced.quote, clock.now()
-    _check_address(buyer, quote.seats)
-    hold_until, closes_at = _deadlines(priced, buyer.channel, now)
+    fair_share.require_room_to_hold(buyer.address_digest, quote.seats)
+    date_ids = [date.id for date in priced.dates]
+    at_latest = fair_share.end_of_earlier_hold(buyer.browser, replacing, date_ids)
+    hold_until, closes_at = _deadlines(priced, buyer.channel, now, at_latest)
     products = _products(priced)
     order = Order(
         **vars(buyer),
@@ -141,6 +141,7 @@ def _write(priced: Priced, buyer: Buyer, who: str) -> Order:
 def _claim(order: Order, priced: Priced, claims: dict[int, int], who: str) -> None:
     quote, cart = priced.quote, priced.cart
     seats.hold(order.seats, None if cart.by_staff or cart.offered_until else claims)
+    fair_share.require_free_seats_shared(order)
     if quote.code:
         reserve = credits.reserve if any(unit.by_credit for unit in quote.units) else codes.reserve
         reserve(order, quote.code)
@@ -149,7 +150,9 @@ def _claim(order: Order, priced: Priced, claims: dict[int, int], who: str) -> No
         pay_without_stripe(order, who)
 
 
-def _deadlines(priced: Priced, channel: Channel, now: datetime) -> tuple[datetime, datetime]:
+def _deadlines(
+    priced: Priced, channel: Channel, now: datetime, at_latest: datetime | None
+) -> tuple[datetime, datetime]:
     """When the hold ends, and when the order does."""
     grace = timedelta(seconds=settings().page_grace_seconds)
     if until := priced.cart.offered_until:
@@ -160,6 +163,7 @@ def _deadlines(priced: Priced, channel: Channel, now: datetime) -> tuple[datetim
         hold_until = min([now + timedelta(seconds=settings().link_hold_seconds), *starts])
         return hold_until, hold_until + grace
     hold_until = now + timedelta(seconds=settings().hold_seconds)
+    hold_until = min(hold_until, at_latest or hold_until)
     keeps_something = priced.quote.seats or priced.quote.code
     return hold_until, hold_until + grace if keeps_something else now + _UNHURRIED
 
@@ -197,19 +201,6 @@ def pay_without_stripe(order: Order, who: str) -> None:
     db.session.flush()
     orders.start_settling(order, who)
     fulfil(order, who)
-
-
-def _check_address(buyer: Buyer, wanted: int) -> None:
-    """A browser has one open order, but cookies are free, so its network address has a cap too."""
-    if not buyer.address_digest or not wanted:
-        return
-    holding = sa.and_(Order.state == OrderState.PENDING, Order.hold_until > clock.now())
-    held = sa.select(sa.func.count(Seat.line_id.distinct())).join(Seat.line).join(Line.order)
-    held = held.where(Order.address_digest == buyer.address_digest, holding)
-    if db.session.scalars(held).one() + wanted > settings().seats_per_address:
-        raise TooManyHolds(
-            "Many seats are being held from your network. Try again in a few minutes."
-        )
 
 
 def _sold_out(priced: Priced, date_id: int, replacing: Order | None) -> SoldOut:

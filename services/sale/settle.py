@@ -21,7 +21,7 @@ from rules.verdict import Reason, objection
 from services import jobs, timeline
 from services.aftersale import refund_sync
 from services.context import settings, stripe
-from services.sale import attempts, orders, returns, seats
+from services.sale import attempts, card_testing, orders, returns, seats
 
 # Stripe does not say whether an approval under way can outlive its page, so we watch for a while.
 _APPROVAL_MAY_OUTLIVE_PAGE = timedelta(days=1)
@@ -78,6 +78,8 @@ def _take_in(attempt: Attempt, reading: Reading, who: str) -> None:
         _close_unpaid(attempt, Reason.PAYMENT_FAILED, who)
     elif reading.page == "complete":
         _wait_for_bank(attempt, who)
+    elif attempt.state is AttemptState.OPEN and card_testing.is_suspected(attempt.order):
+        orders.cancel(attempt.order, Reason.TOO_MANY_DECLINES, who)
 
 
 def _is_under_way(attempt: Attempt, reading: Reading) -> bool:

@@ -1,6 +1,7 @@
 """Staff prove who they are: with a password, and if they choose, a code from an authenticator."""
 
 import secrets
+from datetime import timedelta
 from functools import cache
 
 import pyotp
@@ -11,19 +12,20 @@ from gateways import clock
 from models import Member, SignIn
 from models.database import db, rows_changed, transaction
 from rules.errors import invalid
-from services import limits, sign_ins, timeline
-from services.staff import team
+from services import limits, sign_ins, timeline, tokens
+from services.staff import recovery_codes, team
+
+MARK_LASTS = timedelta(days=365)
 
 
-def with_password(email: str, password: str, address: str, *, field: str = "password") -> Member:
-    email = email.strip().lower()
-    tries = (
-        limits.SIGN_IN_TO_ACCOUNT_FROM_ADDRESS.on(f"{email} {address}"),
-        limits.SIGN_IN_FROM_ADDRESS.on(address),
-        limits.SIGN_IN_TO_ACCOUNT.on(email),
-    )
-    limits.spend(*tries)
+def with_password(
+    email: str, password: str, address: str, browser_mark: str, *, field: str = "password"
+) -> Member:
+    """`browser_mark` is what `mark_for_browser` gave this browser, if anything."""
     member = team.by_email(email)
+    # A new password brings a new key, and so leaves others' guesses at the old one behind.
+    account = member.link_key if member else email.strip().lower()
+    tries = _count_a_guess(account, address, browser_mark)
     # A stranger's address takes as long to refuse as a wrong password does.
     matches = check_password_hash((member and member.password_hash) or _decoy_hash(), password)
     if not member or not matches:
@@ -34,9 +36,35 @@ def with_password(email: str, password: str, address: str, *, field: str = "pass
     return member
 
 
+def mark_for_browser(member: Member) -> str:
+    """For a browser in which they have proved who they are. Nobody else's guesses shut it out."""
+    return tokens.make(f"browser of {member.link_key}", secrets.token_urlsafe(12), MARK_LASTS)
+
+
+def _count_a_guess(account: str, address: str, browser_mark: str) -> list[limits.Try]:
+    if known := tokens.read(f"browser of {account}", browser_mark):
+        limits.spend(own := limits.SIGN_IN_FROM_KNOWN_BROWSER.on(known))
+        return [own]
+    tries = [
+        limits.SIGN_IN_TO_ACCOUNT_FROM_ADDRESS.on(f"{account} {address}"),
+        limits.SIGN_IN_FROM_ADDRESS.on(address),
+    ]
+    limits.spend(*tries)
+    tries.append(overall := limits.SIGN_IN_BEFORE_SIEGE.on(account))
+    if not limits.allows(overall):
+        # Many are guessing. Each network gets one try, which is all that its owner needs.
+        last_chance = (
+            limits.SIGN_IN_FROM_ADDRESS_IN_SIEGE.on(f"{account} {address}"),
+            limits.SIGN_IN_IN_SIEGE.on(account),
+        )
+        limits.spend(*last_chance)
+        tries += last_chance
+    return tries
+
+
 def with_code(member: Member, code: str) -> None:
     """Also turns two-step sign-in on, if this is the first code."""
-    limits.spend(limits.SECOND_STEP.on(member.email))
+    limits.spend(guess := limits.SECOND_STEP.on(member.totp_secret or member.email))
     step = _step_of(member, "".join(code.split()))
     unused = sa.update(Member).where(
         Member.id == member.id, sa.func.coalesce(Member.totp_step, 0) < step
@@ -46,7 +74,7 @@ def with_code(member: Member, code: str) -> None:
             timeline.note(member.label, "Turned on two-step sign-in")
         if not rows_changed(unused.values(totp_step=step)):
             raise invalid("code", "That code is wrong, or has been used. Try the next one.")
-    limits.give_back(limits.SECOND_STEP.on(member.email))
+    limits.give_back(guess)
 
 
 def start(member: Member) -> SignIn:
@@ -74,6 +102,7 @@ def authenticator_link(member: Member, shop_name: str) -> str:
 def end_two_steps(member: Member) -> None:
     with transaction():
         member.totp_secret = member.totp_step = None
+        recovery_codes.end_all(member)
         timeline.note(member.label, "Turned off two-step sign-in")
 
 

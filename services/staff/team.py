@@ -16,9 +16,12 @@ from models.jobs import JobKind
 from rules.errors import Invalid, NotFound, invalid
 from services import jobs, limits, sign_ins, timeline, tokens
 from services.context import absolute_url
+from services.limits import Asker
+from services.staff import recovery_codes
 
 _SHORTEST_PASSWORD, _LONGEST_PASSWORD = 8, 200
 _INVITATION_LASTS, _RESET_LASTS = timedelta(days=7), timedelta(hours=1)
+_TO_RESET = "reset a password"
 
 
 def members() -> Sequence[Member]:
@@ -76,17 +79,22 @@ def start_over(member: Member, who: str) -> None:
     """For someone who has lost their authenticator: sign them out, and invite them afresh."""
     with transaction():
         member.password_hash = member.totp_secret = member.totp_step = None
+        recovery_codes.end_all(member)
         _sign_out_everywhere(member)
         jobs.enqueue(JobKind.MAIL_PASSWORD, member.id, occasion=member.link_key)
         timeline.note(who, f"Reset the sign-in of {member.email}")
 
 
-def ask_for_reset(email: str, address: str) -> None:
+def ask_for_reset(email: str, asker: Asker) -> None:
     """Answers alike whether or not the address is on the staff."""
-    limits.spend_on_mail(email, address)
+    limits.spend_on_mail(_TO_RESET, email, asker)
     with transaction():
         if member := by_email(email):
-            jobs.enqueue(JobKind.MAIL_PASSWORD, member.id, occasion=jobs.this_minute())
+            jobs.enqueue(
+                JobKind.MAIL_PASSWORD,
+                member.id,
+                occasion=f"{jobs.this_minute()}:{member.link_key[:8]}",
+            )
 
 
 def password_link(member: Member) -> str:
@@ -114,6 +122,7 @@ def _sign_out_everywhere(member: Member) -> None:
     """Every link that they have been sent ends too."""
     member.link_key = _new_key()
     sign_ins.end_all(member)
+    limits.allow_mail_again(_TO_RESET, member.email)
 
 
 def _require_another_owner(member: Member) -> None:

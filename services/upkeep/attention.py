@@ -22,6 +22,7 @@ from services import disk, pulses
 from services.aftersale import disputes
 from services.context import settings
 from services.mail import unsent
+from services.sale import card_testing
 from services.upkeep import stripe_key
 
 _STUCK_AFTER = timedelta(minutes=5)
@@ -149,6 +150,8 @@ def about_the_shop() -> Iterator[Concern]:
             "refunds and disputes made at Stripe go unnoticed. Check the webhook "
             "endpoint and its secret.",
         )
+    if news := card_testing.news():
+        yield Concern("card testing", *news)
     if not disk.can_write():
         yield Concern(
             "disk",

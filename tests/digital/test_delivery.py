@@ -19,14 +19,6 @@ def with_changes(world, table, slug, **changes):
     world.load(document)
 
 
-def signed_in(world, email="buyer@example.com"):
-    visitor = world.visitor()
-    visitor.fill_in("/account", email=email)
-    world.work()
-    visitor.fill_in(link_in(world.mail.messages[-1]))
-    return visitor
-
-
 def test_a_file_and_an_access_link_reach_only_a_paid_order_and_stop_after_a_refund(world):
     with_changes(world, "products", "numerical-pack", access_link="https://app.example/secret")
     world.load(sample())  # a file that leaves the link out keeps it
@@ -69,8 +61,8 @@ def test_a_sign_in_link_survives_a_scanner_works_once_and_reveals_nobody(world):
 def test_a_sign_in_link_lasts_an_hour_and_an_address_cannot_be_flooded(world):
     world.buy(PACK)
     assert [
-        world.visitor().fill_in("/account", email="buyer@example.com").status for _ in range(4)
-    ] == [200, 200, 200, 429]
+        world.visitor().fill_in("/account", email="buyer@example.com").status for _ in range(7)
+    ] == [200] * 6 + [429]
     world.work()
     world.skip(HOUR)
     assert world.visitor().fill_in(link_in(world.mail.messages[-1])).status == 404
@@ -78,7 +70,7 @@ def test_a_sign_in_link_lasts_an_hour_and_an_address_cannot_be_flooded(world):
 
 def test_a_signed_in_buyer_is_warned_before_buying_what_they_own(world):
     order = world.buy(PACK)
-    visitor = signed_in(world)
+    visitor = world.signed_in()
     assert "You already own this" in visitor.add().text
     world.api.refund(order)
     assert "You already own this" not in visitor.add().text
@@ -179,7 +171,7 @@ def test_a_person_is_exported_and_then_erased_from_every_table_but_the_money_sta
         **person,
     )
     pending = world.api.checkout(PACK, **person)
-    signed_in(world, person["email"]).fill_in("/offers", email=person["email"])
+    world.signed_in(person["email"]).fill_in("/offers", email=person["email"])
     owner = world.staff()
     exported = owner.fill_in("/staff/privacy", email=person["email"]).response.json
     assert (exported["orders"][0]["lines"][0]["attendee"], len(exported["subscribers"])) == (

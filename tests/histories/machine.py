@@ -303,7 +303,9 @@ class Shop(RuleBasedStateMachine):
     @rule(ref=st.sampled_from("ab"), name=st.sampled_from(["wyn", "xan"]), party=st.integers(1, 2))
     def join_a_waitlist(self, ref, name, party):
         self.service(
-            lambda: waitlist.join(dates.get(ref), f"{name}@example.com", party, country="IN")
+            lambda: waitlist.join(
+                dates.get(ref), waitlist.Party(f"{name}@example.com", party, country="IN")
+            )
         )
 
     @precondition(lambda self: self.world.sql("SELECT 1 FROM waitlist"))

@@ -6,6 +6,7 @@ import pytest
 from gateways import clock
 from tests.support.mailbox import link_in
 from tests.support.mischief import before_step, meanwhile
+from tests.support.staff import is_signed_in, sign_in
 from tests.support.world import DAY, HOUR, MINUTE, PASSWORD
 
 OPEN_TO_ALL = ("/staff/login", "/staff/password", "/api/v1/openapi.json")
@@ -27,14 +28,6 @@ def routes(world, *prefixes):
 def call(browser, method, path):
     token = browser.get("/staff/login").value("csrf_token")
     return browser.request(method, path, headers={"X-CSRFToken": token}, follow=False)
-
-
-def sign_in(browser, email="owner@shop.example", password=PASSWORD, url="/staff/login"):
-    return browser.fill_in(url, email=email, password=password)
-
-
-def is_signed_in(browser):
-    return browser.get("/staff/profile", follow=False).status == 200
 
 
 def test_every_staff_route_sends_a_stranger_to_sign_in(world):

@@ -101,7 +101,7 @@ def test_a_late_payer_cannot_take_seats_that_the_waitlist_is_owed(world):
 def test_a_buyer_who_edits_their_cart_keeps_their_seats_from_the_waitlist(world):
     visitor = world.visitor()
     visitor.check_out(visitor.book(2, FIRST))
-    world.visitor().fill_in(f"/dates/{FIRST}/waitlist", email="ann@example.com")
+    wait_for(world, "ann")
     assert visitor.check_out(visitor.add()).status == 303
 
 

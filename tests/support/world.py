@@ -20,6 +20,7 @@ from services.staff import api_keys, team
 from services.upkeep import attention, audit, audit_stripe
 from settings import IsolatedSettings
 from tests.support.clients import SellersApp, Visitor
+from tests.support.mailbox import link_in
 from tests.support.stripe_side import UK, StripeSide
 
 ROOT = Path(__file__).parents[2]
@@ -101,6 +102,16 @@ class World:
 
     def visitor(self, country=None, **more):
         return Visitor(self.app, country, **more)
+
+    def signed_in(self, email="buyer@example.com", **more):
+        """A browser in which this buyer has used their emailed link."""
+        visitor = self.visitor(**more)
+        visitor.fill_in("/account", email=email)
+        self.work()
+        visitor.fill_in(
+            link_in([m for m in self.mail.messages if "your orders" in m["Subject"]][-1])
+        )
+        return visitor
 
     def thief(self, victim):
         """Another browser, with a copy of this one's cookie."""

@@ -1,0 +1,53 @@
+"""Asking to join a waitlist under an address that has only been typed."""
+
+import secrets
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import ClassDate, Waiter, WaitRequest
+from models.database import db, id_of, rows_changed, transaction
+from models.jobs import JobKind
+from rules.errors import NotFound
+from services import jobs, limits, tokens
+from services.classes import waitlist
+from services.classes.waitlist import Party
+from services.limits import Asker
+
+_LASTS = timedelta(days=2)
+
+
+def ask(date: ClassDate, party: Party, asker: Asker) -> None:
+    date = waitlist.date_to_wait_for(date, party.seats)
+    limits.spend_on_mail("waitlist", party.email, asker, about=date.ref)
+    request = WaitRequest(
+        **vars(party), date=date, secret=secrets.token_urlsafe(16), created_at=clock.now()
+    )
+    with transaction():
+        db.session.add(request)
+        jobs.enqueue(JobKind.MAIL_WAIT_REQUEST, id_of(request), occasion=request.secret)
+
+
+def by_secret(secret: str) -> WaitRequest | None:
+    return db.session.scalar(sa.select(WaitRequest).filter_by(secret=secret))
+
+
+def token_of(request: WaitRequest) -> str:
+    return tokens.make("waitlist request", request.secret, _LASTS)
+
+
+def by_token(token: str) -> WaitRequest:
+    if (request := by_secret(tokens.read("waitlist request", token) or "")) is None:
+        raise NotFound("This link has expired. You can ask to join the waitlist again.")
+    return request
+
+
+def confirm(request: WaitRequest, address: str) -> Waiter:
+    party = Party(request.email, request.seats, request.name, request.country)
+    return waitlist.join(request.date, party, from_address=address)
+
+
+def forget_old() -> None:
+    with transaction():
+        rows_changed(sa.delete(WaitRequest).where(WaitRequest.created_at < clock.now() - _LASTS))

@@ -1,0 +1,59 @@
+"""Thieves try stolen cards on any payment page that lets them, and Stripe charges the shop."""
+
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import Decline, Order
+from models.database import db
+from rules.text import count, mailbox_of
+from rules.verdict import Reason
+from services import limits
+
+_DECLINES_OF_AN_ORDER = 6
+_DECLINES_OF_A_NETWORK, _DECLINES_OF_THE_SHOP = 10, 50  # in an hour
+_HOUR, _STAFF_TOLD_FOR = timedelta(hours=1), timedelta(days=1)
+_DECLINES_SINCE = sa.select(sa.func.count(Decline.id)).where(Decline.at > sa.bindparam("since"))
+_FROM_NETWORK = _DECLINES_SINCE.join(Decline.order).where(
+    Order.address_digest == sa.bindparam("address")
+)
+
+
+def is_suspected(order: Order) -> bool:
+    if len(order.declines) >= _DECLINES_OF_AN_ORDER:
+        return True
+    return bool(order.declines) and _is_suspect(order.address_digest)
+
+
+def slow_down(address: str, signed_in_email: str | None) -> None:
+    """Someone who has proved who they are does not share a tester's allowance."""
+    if _is_suspect(address):
+        subject = mailbox_of(signed_in_email) if signed_in_email else address
+        limits.spend(limits.CHECKOUT_AFTER_DECLINES.on(subject))
+
+
+def news() -> tuple[str, Order | None] | None:
+    """What to tell staff, and the latest order that it is about."""
+    since = {"since": clock.now() - _STAFF_TOLD_FOR}
+    if not (declines := db.session.scalars(_DECLINES_SINCE, since).one()):
+        return None
+    closed = sa.select(sa.func.count(Order.id.distinct()), sa.func.max(Order.id)).join(
+        Order.declines
+    )
+    closed = closed.where(Decline.at > since["since"], Order.reason == Reason.TOO_MANY_DECLINES)
+    pages, latest = db.session.execute(closed).one()
+    this_hour = db.session.scalars(_DECLINES_SINCE, {"since": clock.now() - _HOUR}).one()
+    if not pages and this_hour < _DECLINES_OF_THE_SHOP:
+        return None
+    text = (
+        f"Someone may be trying stolen cards. In the last day, {declines} payments were declined, "
+        f"and the shop closed {count(pages, 'payment page')} for it. Look at the declines in "
+        "Stripe's dashboard, and refund any sale that seems to be from the same source."
+    )
+    return text, db.session.get(Order, latest) if latest else None
+
+
+def _is_suspect(address: str | None) -> bool:
+    values = {"since": clock.now() - _HOUR, "address": address}
+    return db.session.scalars(_FROM_NETWORK, values).one() >= _DECLINES_OF_A_NETWORK

@@ -1,0 +1,107 @@
+"""How many seats one visitor may keep from others, and for how long."""
+
+from collections import Counter
+from collections.abc import Collection
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import ClassDate, Line, Order, Seat
+from models.database import db
+from models.orders import Channel
+from models.states import OrderState, SeatState
+from rules.errors import Throttled, TooManyHolds, UnconfirmedEmail
+from rules.quote import Quote
+from rules.text import count, mailbox_of
+from rules.verdict import Reason
+from services import limits
+from services.context import settings
+from services.limits import Asker
+
+_FREE_SEATS_UNCONFIRMED = 4
+# A seat that a code or a credit pays for has a price, and is limited by them.
+_IS_FREE_SEAT = sa.and_(
+    Line.list_amount == 0,
+    Order.channel == Channel.SHOP,
+    Seat.state.in_([SeatState.HELD, SeatState.CONFIRMED]),
+)
+
+
+def require_room_to_hold(address: str | None, wanted: int) -> None:
+    """A browser has one open order, but cookies are free, so its network address has a cap too."""
+    if not address or not wanted:
+        return
+    holding = sa.and_(Order.state == OrderState.PENDING, Order.hold_until > clock.now())
+    held = sa.select(sa.func.count(Seat.line_id.distinct())).join(Seat.line).join(Line.order)
+    held = held.where(Order.address_digest == address, holding)
+    if db.session.scalars(held).one() + wanted > settings().seats_per_address:
+        raise TooManyHolds(
+            "Many seats are being held from your network. Try again in a few minutes."
+        )
+
+
+def end_of_earlier_hold(
+    browser: str | None, replacing: Order | None, date_ids: Collection[int]
+) -> datetime | None:
+    """Giving seats up and taking them again must not buy more time for them."""
+    if not (browser and date_ids):
+        return None
+    theirs = sa.or_(Order.browser == browser, Order.id == (replacing.id if replacing else 0))
+    earliest = (
+        sa.select(sa.func.min(Order.hold_until))
+        .join(Order.lines)
+        .join(Line.seats)
+        .where(theirs, Order.hold_until > clock.now(), Seat.date_id.in_(date_ids))
+        .where(Order.reason.in_([Reason.REPLACED, Reason.WITHDRAWN]))
+    )
+    return db.session.scalar(earliest)
+
+
+def require_little_for_nothing(quote: Quote, email: str, asker: Asker, own: Order | None) -> None:
+    """Raises UnconfirmedEmail if this is more than a typed address may have for nothing."""
+    free = [unit for unit in quote.units if not unit.list_amount]
+    if wanted := sum(bool(unit.date) for unit in free):
+        theirs = sa.or_(
+            Order.email == email,
+            Order.browser == asker.browser,
+            Order.address_digest == asker.address,
+        )
+        had = (
+            sa.select(sa.func.count(Line.id.distinct()))
+            .join_from(Order, Line)
+            .join(Line.seats)
+            .join(Seat.date)
+            .where(theirs, _IS_FREE_SEAT, ClassDate.starts_at > clock.now())
+            .where(Order.id != (own.id if own else 0))
+        )
+        if db.session.scalars(had).one() + wanted > _FREE_SEATS_UNCONFIRMED:
+            raise UnconfirmedEmail
+    if len(free) == len(quote.units):  # its confirmation goes to an address that nobody paid under
+        try:
+            limits.spend_on_mail("free order", email, asker)
+        except Throttled:
+            raise UnconfirmedEmail from None
+
+
+def require_free_seats_shared(order: Order) -> None:
+    """Needs the order's dates to be locked, with its own seats already on them."""
+    free = {seat.date_id for line in order.lines if not line.list_amount for seat in line.seats}
+    if not free or order.channel is not Channel.SHOP:
+        return
+    taken = sa.select(Seat.date_id, Order.email, Order.browser, Order.address_digest)
+    taken = taken.join(Seat.line).join(Line.order).where(Seat.date_id.in_(free), _IS_FREE_SEAT)
+    by_person: Counter[int] = Counter()
+    by_network: Counter[int] = Counter()
+    for date_id, email, browser, address in db.session.execute(taken):
+        by_person[date_id] += browser == order.browser or mailbox_of(email) == mailbox_of(
+            order.email
+        )
+        by_network[date_id] += address == order.address_digest
+    if max(by_person.values(), default=0) > (most := settings().free_seats_per_person):
+        raise TooManyHolds(f"One person can have up to {count(most, 'free seat')} on a date.")
+    if max(by_network.values(), default=0) > settings().free_seats_per_address:
+        raise TooManyHolds(
+            "Many free seats on this date have been booked from your network. To have more, "
+            "please write to us."
+        )

@@ -1,0 +1,52 @@
+"""Codes on paper, for a member who is without their authenticator."""
+
+import hashlib
+
+import sqlalchemy as sa
+
+from models import Member, RecoveryCode
+from models.database import db, rows_changed, transaction
+from rules.errors import Invalid
+from rules.passes import bare
+from rules.text import random_code
+from services import timeline
+
+_NUMBER = 10
+# 59 bits. They cannot be guessed, so tries need no limit that a stranger could use up.
+_GROUPS = (4, 4, 4)
+
+
+def issue(member: Member) -> list[str]:
+    """In place of any that they had. Only their digests are kept."""
+    codes = [random_code(*_GROUPS) for _ in range(_NUMBER)]
+    with transaction():
+        end_all(member)
+        db.session.add_all(RecoveryCode(member_id=member.id, digest=_digest(c)) for c in codes)
+        timeline.note(member.label, "Made new recovery codes")
+    return codes
+
+
+def looks_like_one(text: str) -> bool:
+    return len(bare(text)) == sum(_GROUPS)
+
+
+def use(member: Member, code: str) -> None:
+    theirs = sa.delete(RecoveryCode).filter_by(member_id=member.id, digest=_digest(code))
+    with transaction(rereading=False):
+        if not rows_changed(theirs):
+            raise Invalid("That recovery code is wrong, or has been used.")
+        timeline.note(member.label, "Signed in with a recovery code")
+
+
+def left(member: Member) -> int:
+    theirs = sa.select(sa.func.count()).where(RecoveryCode.member_id == member.id)
+    return db.session.scalars(theirs).one()
+
+
+def end_all(member: Member) -> None:
+    """Needs a transaction."""
+    rows_changed(sa.delete(RecoveryCode).filter_by(member_id=member.id))
+
+
+def _digest(code: str) -> str:
+    return hashlib.sha256(bare(code).encode()).hexdigest()
