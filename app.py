@@ -5,12 +5,24 @@ from datetime import timedelta
 from flask import Flask
 from htmx_flask import Htmx
 
-from blueprints import api, capacity, door, errors, guards, health, layout, shop, staff, webhooks
+from blueprints import (
+    api,
+    capacity,
+    compression,
+    door,
+    errors,
+    guards,
+    health,
+    layout,
+    shop,
+    staff,
+    webhooks,
+)
 from models import database
 from services import context
 from settings import Settings
 
-_AREAS = (layout, errors, *shop.AREAS, webhooks, api, staff, door, health)
+_AREAS = (layout, errors, *shop.AREAS, webhooks, api, staff, door, health, compression)
 
 
 def create_app(settings: Settings | None = None) -> Flask:

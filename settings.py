@@ -115,6 +115,7 @@ class Settings(BaseSettings):
     seats_per_address: int = Field(50, gt=0)
     free_seats_per_person: int = Field(6, gt=0)
     free_seats_per_address: int = Field(20, gt=0)
+    retention_days: int = Field(90, ge=30, le=36500)
     disk_reserve_mb: int = Field(200, ge=0)
 
     smtp_url: Annotated[str, AfterValidator(_smtp_url)] | None = Field(None, repr=False)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from bench import scale, speed
+from bench import large, scale, speed
 from bench.speed import Result
 from bench.stage import Stage
 from tests.support.databases import Postgres
@@ -32,9 +32,9 @@ _AGAINST = {
 @click.option(
     "--part",
     "parts",
-    type=click.Choice(["speed", "scale"]),
+    type=click.Choice(["speed", "scale", "large"]),
     multiple=True,
-    default=["speed", "scale"],
+    default=["speed", "scale", "large"],
 )
 @click.option("--rounds", default=3, type=click.IntRange(1, 10))
 @click.option("--seconds", default=3.0, help="Of each round.")
@@ -47,11 +47,21 @@ def main(databases: list[str], parts: list[str], rounds: int, seconds: float) ->
         if "scale" in parts:
             with _stage(database) as stage:
                 figures = scale.measure(stage, (10_000, 100_000))
-            rows = (
-                [name, f"{few:.1f}", f"{many:.1f}", f"{many / few:.1f}"]
-                for name, (few, many) in figures.items()
-            )
-            _table(["Work", "10,000 orders", "100,000 orders", "Ratio"], rows)
+            _compare("10,000 orders", "100,000 orders", figures)
+        if "large" in parts:
+            with _stage(database) as stage:
+                slow = large.among_downloads(stage, rounds * seconds)
+            _table(["Work", "Figure"], ([name, f"{value:.1f}"] for name, value in slow.items()))
+            with _stage(database) as stage:
+                _compare("A usual shop", "Ten times that", large.growth(stage))
+
+
+def _compare(smaller: str, larger: str, figures: dict[str, list[float]]) -> None:
+    rows = (
+        [name, f"{few:.1f}", f"{many:.1f}", f"{many / few:.1f}"]
+        for name, (few, many) in figures.items()
+    )
+    _table(["Work", smaller, larger, "Ratio"], rows)
 
 
 @contextmanager

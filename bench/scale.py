@@ -14,12 +14,12 @@ from flask.testing import FlaskClient
 
 from bench.stage import Stage, add_date
 from gateways import clock
+from gateways.sheet_reader import read_sheets
 from models import Order
 from models.access import Role
 from models.database import db, transaction
 from models.states import UNPAID
 from rules.booking_columns import find_table
-from rules.sheets import read_sheets
 from rules.verdict import Reason
 from services import worker
 from services.classes import imports
@@ -38,7 +38,7 @@ _REPEATS = 9
 
 def measure(stage: Stage, sizes: tuple[int, int]) -> dict[str, list[float]]:
     """Each figure, at the smaller size and at the larger."""
-    client, made = _signed_in(stage), 0
+    client, made = signed_in(stage), 0
     figures: dict[str, list[float]] = {}
     templates = _template_rows(stage, client)
     for size in sizes:
@@ -51,7 +51,7 @@ def measure(stage: Stage, sizes: tuple[int, int]) -> dict[str, list[float]]:
         timed["Checkout, ms"] = partial(_check_out, stage, client, "wheel-april")
         timed["Sweep, ms"] = partial(_sweep, stage)
         found = {
-            name: 1000 * statistics.median(_seconds(action) for _ in range(_REPEATS))
+            name: 1000 * statistics.median(seconds_for(action) for _ in range(_REPEATS))
             for name, action in timed.items()
         }
         found |= _export(client)
@@ -64,13 +64,13 @@ def measure(stage: Stage, sizes: tuple[int, int]) -> dict[str, list[float]]:
     }
 
 
-def _seconds(action: Callable[[], object]) -> float:
+def seconds_for(action: Callable[[], object]) -> float:
     began = time.perf_counter()
     action()
     return time.perf_counter() - began
 
 
-def _signed_in(stage: Stage) -> FlaskClient:
+def signed_in(stage: Stage) -> FlaskClient:
     client = stage.app.test_client()
     with stage.app.app_context(), client.session_transaction() as session:
         owner = team.add("owner@shop.example", Role.OWNER, "bench")
@@ -167,7 +167,7 @@ def _export(client: FlaskClient) -> dict[str, float]:
         for _ in client.get("/staff/orders?format=csv&view=cancelled").response:
             pass
 
-    seconds = _seconds(download)
+    seconds = seconds_for(download)
     tracemalloc.start()
     download()
     peak = tracemalloc.get_traced_memory()[1] / 2**20
@@ -179,7 +179,7 @@ def _import(stage: Stage, rows: int) -> float:
     add_date(stage.app, ref := f"import-{rows}", rows)
     content = "Name,Email\n" + "".join(f"Guest {n},guest{n}@example.com\n" for n in range(rows))
     with stage.app.app_context():
-        return _seconds(
+        return seconds_for(
             lambda: imports.carry_out(
                 imports.plan(dates.get(ref), find_table(read_sheets(content.encode()))), "bench"
             )

@@ -1,4 +1,4 @@
-"""`python -m bench.server shop|floor PORT COUNTER`: either app, under the settings of `serve`."""
+"""`python -m bench.server shop|floor PORT COUNTER`: either app, run as `serve` runs it."""
 
 import mmap
 import os
@@ -30,7 +30,9 @@ def main(which: str, port: str, counter_file: str) -> None:
     logs.start()
     capacities = [ROOMY, *[RUSH_SEATS] * RUSH_DATES]
     app = create_app() if which == "shop" else floor.create_app(Settings().database, capacities)
-    Server(app, f"127.0.0.1:{port}", 2, jobs=which == "shop").run()
+    # The floor has no limit of its own on requests at work, so its threads are that limit.
+    more = {} if which == "shop" else {"worker_class": "gthread", "threads": 16}
+    Server(app, f"127.0.0.1:{port}", 2, jobs=which == "shop", **more).run()
 
 
 if __name__ == "__main__":

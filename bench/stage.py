@@ -60,6 +60,7 @@ class Stage(ExitStack):
             "stripe_api_base": self.sandbox_url,
             "country_header": "CF-IPCountry",
             "proxies": "1",
+            "retention_days": "36500",  # its made-up history goes back years
         }
         self.app = create_app(IsolatedSettings.model_validate(settings))
         self.key = _stock(self.app)

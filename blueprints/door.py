@@ -4,7 +4,8 @@ import secrets
 from datetime import timedelta
 from typing import Annotated, Literal
 
-from flask import Blueprint, Response, redirect, render_template, request, url_for
+import sqlalchemy as sa
+from flask import Blueprint, Response, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 from htmx_flask import request as htmx_request
 from pydantic import Field
@@ -50,20 +51,30 @@ def dates() -> str:
     if shop_if_any() is None:
         return render_template("door/dates.html", today=[], others=[])
     midnight = shop().midnight_before(clock.now())
+    is_on, day = ClassDate.cancelled_at.is_(None), timedelta(days=1)
+    is_today = sa.and_(ClassDate.starts_at >= midnight, ClassDate.starts_at < midnight + day)
     # From yesterday, for a class that runs past midnight.
-    found = class_dates.availability(
-        ClassDate.starts_at >= midnight - timedelta(days=1), ClassDate.cancelled_at.is_(None)
-    )
-    today = [date for date in found if shop().midnight_before(date.starts_at) == midnight]
+    others = ClassDate.starts_at >= midnight - day, ~is_today
     return render_template(
         "door/dates.html",
-        today=today,
-        others=[date for date in found if date not in today][:_MOST_OTHER_DATES],
+        today=class_dates.availability(is_on, is_today),
+        others=class_dates.availability(is_on, *others, most=_MOST_OTHER_DATES),
     )
 
 
 @blueprint.get("/<ref>")
-def page(ref: str, answer: door.Answer | None = None) -> str:
+def page(ref: str) -> ResponseReturnValue:
+    """Each phone asks for the list every few seconds, and seldom has anything changed."""
+    if not htmx_request.htmx or "_flashes" in session:
+        return _page(ref)
+    version = forms.version_of((rosters.version(ref), lists.search(), session.get("csrf_token")))
+    is_unchanged = request.if_none_match.contains_weak(version)
+    response = Response(status=304) if is_unchanged else Response(_page(ref))
+    response.set_etag(version, weak=True)
+    return response
+
+
+def _page(ref: str, answer: door.Answer | None = None) -> str:
     date = class_dates.get(ref)
     everyone = rosters.parties(date)
     parties = [party for party in everyone if party.matches(lists.search())]
@@ -91,7 +102,7 @@ def admit(ref: str) -> ResponseReturnValue:
     return (
         render_template("door/_answer.html", answer=answer)
         if htmx_request.htmx
-        else page(ref, answer)
+        else _page(ref, answer)
     )
 
 

@@ -6,9 +6,10 @@ from typing import BinaryIO
 import click
 
 from commands.shop import in_shop
+from gateways.sheet_reader import read_sheets
 from rules.booking_columns import ColumnsUnclear, find_table
 from rules.errors import Invalid, ShopError
-from rules.sheets import LARGEST_MEGABYTES, read_sheets
+from rules.sheets import LARGEST_MEGABYTES
 from services.classes import imports
 from services.shop import dates
 

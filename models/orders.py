@@ -81,8 +81,7 @@ class Order(Base):
     closes_at: Mapped[datetime]
     paid_at: Mapped[datetime | None] = mapped_column(index=True)
     lapsed_at: Mapped[datetime | None] = mapped_column(index=True)
-    # When it lost its buyer's details, for having been left unpaid.
-    anonymised_at: Mapped[datetime | None]
+    anonymised_at: Mapped[datetime | None]  # by erasure, or long after it was left unpaid
     # When the sweep next acts on hold_until or closes_at.
     next_check_at: Mapped[datetime | None] = mapped_column(index=True)
 

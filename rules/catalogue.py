@@ -6,7 +6,7 @@ from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from zoneinfo import ZoneInfo
 
 from rules.money import minor_per_major, round_half_up, smallest_amount
@@ -121,10 +121,16 @@ class Catalogue:
         return self.regions.get(slug, self.standard).name
 
     def is_discounted(self, region: Region) -> bool:
-        return any(self.price(product, region).discounted for product in self.on_sale)
+        if region.slug not in self._discounted:
+            prices = (self.price(product, region) for product in self.on_sale)
+            self._discounted[region.slug] = any(price.discounted for price in prices)
+        return self._discounted[region.slug]
 
     def price(self, product: Product, region: Region) -> Price:
-        return self._prices[product.slug, region.slug]
+        if region.slug == STANDARD or not product.regional:
+            return Price(product.price, self.currency)
+        fixed = product.fixed_prices.get(region.slug)
+        return _regional_price(product.price, self.currency, region, fixed)
 
     def when(self, moment: datetime) -> str:
         """Sat 9 March 2030, 10:00 GMT."""
@@ -147,23 +153,17 @@ class Catalogue:
         return {code: region for region in self.regions.values() for code in region.countries}
 
     @cached_property
-    def _prices(self) -> dict[tuple[str, str], Price]:
-        return {
-            (product.slug, region.slug): self._work_out(product, region)
-            for product in self.products.values()
-            for region in (self.standard, *self.regions.values())
-        }
+    def _discounted(self) -> dict[str, bool]:
+        return {}
 
-    def _work_out(self, product: Product, region: Region) -> Price:
-        if region.slug == STANDARD or not product.regional:
-            return Price(product.price, self.currency)
-        rate = Fraction(region.rate) * minor_per_major(region.currency)
-        rate /= minor_per_major(self.currency)
-        if region.slug in product.fixed_prices:
-            amount = product.fixed_prices[region.slug]
-            exact = Fraction(amount)
-        else:
-            step = region.step if product.price else 0  # what is free is free everywhere
-            exact = (product.price * Fraction(region.factor) + step) * rate
-            amount = round_half_up(exact, region.round_to)
-        return Price(amount, region.currency, exact < product.price * rate * _DISCOUNTED_BELOW)
+
+@lru_cache(maxsize=8192)
+def _regional_price(standard: int, currency: str, region: Region, fixed: int | None) -> Price:
+    rate = Fraction(region.rate) * minor_per_major(region.currency) / minor_per_major(currency)
+    if fixed is not None:
+        amount, exact = fixed, Fraction(fixed)
+    else:
+        step = region.step if standard else 0  # what is free is free everywhere
+        exact = (standard * Fraction(region.factor) + step) * rate
+        amount = round_half_up(exact, region.round_to)
+    return Price(amount, region.currency, exact < standard * rate * _DISCOUNTED_BELOW)

@@ -1,7 +1,9 @@
-"""Read a CSV file or an Excel workbook into rows of text."""
+"""Read a CSV file or an Excel workbook into rows of text.
+
+A small file can ask for gigabytes, so the shop calls this through `gateways.sheet_reader`.
+"""
 
 import csv
-import re
 import zipfile
 import zlib
 from collections.abc import Iterable
@@ -18,12 +20,7 @@ from rules.text import one_line
 LARGEST_MEGABYTES = 10
 MOST_ROWS = 50_000
 ROWS_ABOVE_THE_DATA = 30  # titles, and the header
-_LARGEST_UNPACKED = 100_000_000
 _SAMPLE = 10_000
-# A sheet is read as a full rectangle, so one far-off cell could ask for gigabytes.
-_FAR_CELL = re.compile(
-    rb"""<(?:\w+:)?c [^>]*r=["'](?:[A-Z]{3}|[G-Z][A-Z]|[A-Z]+\d{6})[^>]*(?<!/)>"""
-)
 _TOO_MANY_ROWS = f"The file has more than {MOST_ROWS:,} rows."
 
 # Each row that is not empty, with its number as a spreadsheet shows it.
@@ -67,13 +64,6 @@ def _csv(content: bytes) -> Sheet:
 def _workbook(content: bytes) -> dict[str, Sheet]:
     try:
         with zipfile.ZipFile(BytesIO(content)) as archive:
-            if sum(part.file_size for part in archive.infolist()) > _LARGEST_UNPACKED:
-                raise Invalid(f"The workbook unpacks to more than {_LARGEST_UNPACKED // 10**6} MB.")
-            # Reading each part also fails if it is larger than it claims.
-            if any(_FAR_CELL.search(archive.read(part)) for part in archive.infolist()):
-                raise Invalid(
-                    f"The workbook has cells beyond column FZ, or more than {MOST_ROWS:,} rows."
-                )
             if "xl/workbook.xml" not in archive.namelist():
                 raise zipfile.BadZipFile
         book = CalamineWorkbook.from_filelike(BytesIO(content))
@@ -85,7 +75,9 @@ def _workbook(content: bytes) -> dict[str, Sheet]:
             )
             for name in book.sheet_names
         }
-    except (zipfile.BadZipFile, CalamineError, RuntimeError, EOFError, zlib.error):
+    except (zipfile.BadZipFile, CalamineError, RuntimeError, EOFError, zlib.error) as error:
+        if str(error).startswith("Cell limit exceeded"):
+            raise MemoryError from None  # as it would be, had calamine tried
         raise Invalid(
             "The file is not an XLSX workbook that we can read. Save it again as XLSX or CSV."
         ) from None

@@ -4,10 +4,11 @@ They are flagged and not refused: one can still be part of a larger cart, and th
 currency that the Stripe account settles in, which we can only guess from the catalogue.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
 
-from rules.catalogue import Catalogue, Region
+from rules.catalogue import Catalogue, Price, Product, Region
 from rules.money import LEAST_PAYMENTS, minor_per_major, show
 
 _MOST_NAMED = 3
@@ -24,20 +25,37 @@ def _warnings(shop: Catalogue) -> Iterator[tuple[str, str]]:
     if settles_in is None:
         return
     least = LEAST_PAYMENTS[settles_in.currency]
-    floors = {region.slug: least * _rate(region) / _rate(settles_in) for region in regions}
+    too_small = defaultdict(list)
+    by_price = sorted(shop.on_sale, key=lambda product: product.price)
+    for region in regions:
+        floor = least * _rate(region) / _rate(settles_in)
+        for product, price in _under(floor, shop, by_price, region):
+            too_small[product.slug].append(f"{show(price.amount, price.currency)} ({region.name})")
     for product in shop.on_sale:
-        under = [
-            f"{show(price.amount, price.currency)} ({region.name})"
-            for region in (regions if product.regional else [shop.standard])
-            if 0 < (price := shop.price(product, region)).amount < floors[region.slug]
-        ]
-        if under:
+        if under := too_small.get(product.slug):
             more = " and others" if len(under) > _MOST_NAMED else ""
             text = (
                 f"{product.name} cannot be bought by itself at {', '.join(under[:_MOST_NAMED])}"
                 f"{more}: Stripe takes no payment worth under {show(least, settles_in.currency)}."
             )
             yield product.slug, text
+
+
+def _under(
+    floor: Fraction, shop: Catalogue, by_price: list[Product], region: Region
+) -> Iterator[tuple[Product, Price]]:
+    formula_clears_it = False  # once it does for one price, it does for each dearer one
+    for product in by_price:
+        is_fixed = region.slug in product.fixed_prices
+        if not (product.regional or region is shop.standard) or (
+            formula_clears_it and not is_fixed
+        ):
+            continue
+        price = shop.price(product, region)
+        if 0 < price.amount < floor:
+            yield product, price
+        elif price.amount and not is_fixed:
+            formula_clears_it = True
 
 
 def _rate(region: Region) -> Fraction:

@@ -20,8 +20,8 @@ class Context:
     # The catalogue as last read, with the edition that it was read at.
     catalogue: tuple[str, Catalogue] | None = None
 
-    # The pricing page as last rendered for each kind of visitor, with what it was rendered from.
-    pricing_pages: dict[object, tuple[object, object, str]] = field(default_factory=dict)
+    # A catalogue and its seats, with the pricing page that they give each kind of visitor.
+    pricing_pages: tuple[object, object, dict[object, str]] = (None, None, {})
     # When this process last wrote each pulse.
     pulses: dict[str, datetime] = field(default_factory=dict)
 

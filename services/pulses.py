@@ -11,13 +11,14 @@ from models.pulses import mark
 from services.context import context
 
 WORKER, WEBHOOK, THIN_WEBHOOK, HEALTH = "worker", "webhook", "thin webhook", "health check"
+RETENTION = "retention"
 _BETWEEN_WRITES = timedelta(seconds=30)
 
 
-def beat(name: str) -> bool:
-    """False if this process wrote it only moments ago."""
+def beat(name: str, gap: timedelta = _BETWEEN_WRITES) -> bool:
+    """False if this process wrote it less than `gap` ago."""
     now, written = clock.now(), context().pulses
-    if name in written and abs(now - written[name]) < _BETWEEN_WRITES:
+    if name in written and abs(now - written[name]) < gap:
         return False
     mark(name, now)
     written[name] = now

@@ -5,6 +5,7 @@ import secrets
 import threading
 from collections.abc import Callable, Collection
 from contextlib import closing
+from datetime import timedelta
 from functools import partial
 
 from flask import Flask
@@ -23,7 +24,7 @@ from services.mail import letters
 from services.sale import stripe_events, sweep
 from services.shop import files
 from services.ticker import Ticker
-from services.upkeep import stripe_key
+from services.upkeep import retention, stripe_key
 
 log = logging.getLogger(__name__)
 
@@ -81,6 +82,8 @@ def keep_house() -> None:
         sign_ins.forget_old()
         wait_requests.forget_old()
         stripe_key.check_again()
+    if pulses.beat(pulses.RETENTION, timedelta(hours=1)):
+        retention.apply()
 
 
 # Each has a thread of its own, so that a slow mail server cannot make a hold end late, and a

@@ -11,7 +11,7 @@ from blueprints.cart_cookie import CartCookie
 from blueprints.errors import STATUSES
 from blueprints.layout import shop
 from blueprints.shop.checkout_form import CheckoutForm
-from models import Order
+from models import ClassDate, Order
 from models.states import SeatState
 from rules.errors import CodeUnavailable, Invalid, NotFound, ShopError
 from rules.quote import MOST_SEATS_FOR_VISITORS
@@ -80,7 +80,7 @@ def show(
     browser = visitor.known_browser()
     own = checkout.own_order(browser, cart.order)
     on_sale = {product.slug for product in shop().on_sale}
-    left = _seats_left(on_sale, own) if cart.seats else {}
+    left = _seats_left(list(cart.seats), on_sale, own) if cart.seats else {}
     _drop_what_is_off_sale(cart, on_sale, set(left))
     priced = None
     if cart.size:
@@ -110,12 +110,14 @@ def show(
     return page, STATUSES[refusal.name] if refusal else 200
 
 
-def _seats_left(on_sale: set[str], own: Order | None) -> dict[str, int]:
-    """For each date that can be booked, counting the seats that this buyer already holds."""
+def _seats_left(refs: list[str], on_sale: set[str], own: Order | None) -> dict[str, int]:
+    """For each of these dates that can be booked, counting the seats that this buyer holds."""
     own_seats = own.seats if own else []
     held = Counter(seat.date.ref for seat in own_seats if seat.state is SeatState.HELD)
     return {
-        date.ref: date.left + held[date.ref] for date in dates.upcoming() if date.product in on_sale
+        date.ref: date.left + held[date.ref]
+        for date in dates.upcoming(ClassDate.ref.in_(refs))
+        if date.product in on_sale
     }
 
 

@@ -9,7 +9,7 @@ from htmx_flask import request as htmx_request
 
 from blueprints.cart_cookie import CartCookie
 from blueprints.shop.checkout import pay_again
-from models import Order
+from models import ClassDate, Order
 from rules.errors import NotFound
 from rules.quote import MOST_ITEMS, MOST_SEATS_FOR_VISITORS
 from services.aftersale import calendars
@@ -65,11 +65,11 @@ def again(token: str) -> ResponseReturnValue:
     order = orders.by_token(token)
     if standing.stage_of(order) not in (Stage.LAPSED, Stage.CANCELLED):
         return redirect(url_for(".page", token=token), 303)
-    left = {date.ref: date.left for date in dates.upcoming()}
     products = [line.product.slug for line in order.lines if not line.date]
     cart = CartCookie(products[:MOST_ITEMS], order=order)
     cart.code = order.reservation.code.code if order.reservation else ""
     wanted = Counter(line.date.ref for line in order.lines if line.date)
+    left = {date.ref: date.left for date in dates.upcoming(ClassDate.ref.in_(wanted))}
     for ref, seats in wanted.items():
         room = MOST_SEATS_FOR_VISITORS - sum(cart.seats.values())
         cart.set_seats(ref, min(seats, left.get(ref, 0), room))

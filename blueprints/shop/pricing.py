@@ -2,6 +2,9 @@
 
 import secrets
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from math import ceil
 from typing import Any
 
 from flask import Blueprint, g, redirect, render_template, request, send_file, session, url_for
@@ -11,6 +14,7 @@ from werkzeug.wrappers import Response
 from blueprints import visitor
 from blueprints.cart_cookie import CartCookie
 from blueprints.layout import shop
+from models import ProductRow
 from rules.catalogue import Product
 from rules.errors import NotFound
 from rules.money import to_major
@@ -22,6 +26,8 @@ from services.shop import dates, files
 
 blueprint = Blueprint("pricing", __name__)
 
+_PRODUCTS_TO_A_PAGE, _DATES_OF_A_CLASS = 24, 4
+_MOST_PAGES_KEPT = 40
 _TOKEN_GOES_HERE = secrets.token_hex()
 _IMAGE_SECONDS = 365 * 86400  # a new image has a new name
 
@@ -37,24 +43,40 @@ def page() -> str:
         cart = CartCookie.load()
         cart.enter_code(code)
         cart.save()
+    last = max(1, ceil(len(shop().on_sale) / _PRODUCTS_TO_A_PAGE))
+    number = min(max(1, request.args.get("page", 1, type=int)), last)
+    products = shop().on_sale[(number - 1) * _PRODUCTS_TO_A_PAGE : number * _PRODUCTS_TO_A_PAGE]
+    # One more than is shown tells whether there are others.
+    upcoming = dates.next_of(
+        [each for each in products if each.kind.has_dates], _DATES_OF_A_CLASS + 1
+    )
+    render = partial(
+        _render,
+        "shop/pricing.html",
+        upcoming,
+        products=products,
+        most_dates=_DATES_OF_A_CLASS,
+        page_number=number,
+        last_page=last,
+    )
     if request.args or "viewing_as" in g or session.keys() & {"cart", "_flashes"}:
-        return _render("shop/pricing.html", dates.upcoming())
-    return _for_anyone(dates.upcoming()).replace(_TOKEN_GOES_HERE, generate_csrf())
+        return render()
+    return _for_anyone(upcoming, render).replace(_TOKEN_GOES_HERE, generate_csrf())
 
 
-def _for_anyone(upcoming: list[dates.Availability]) -> str:
+def _for_anyone(upcoming: list[dates.Availability], render: Callable[[], str]) -> str:
     """The page as last rendered for such a visitor, unless anything on it has changed since."""
     chosen = visitor.chosen_region() if visitor.chosen_region() in shop().choosable else None
     regions = visitor.browsing_region(shop()).slug, visitor.home_region(shop()).slug
     kind = (*regions, chosen, visitor.opted_out(), chosen and visitor.unchecked_prices(shop()))
-    rendered = context().pricing_pages
-    catalogue, seats, html = rendered.get(kind, (None, None, ""))
-    if catalogue is not shop() or seats != upcoming:
+    catalogue, seats, rendered = context().pricing_pages
+    if catalogue is not shop() or seats != upcoming or len(rendered) > _MOST_PAGES_KEPT:
+        context().pricing_pages = (shop(), upcoming, rendered := {})
+    if kind not in rendered:
         g.csrf_token = _TOKEN_GOES_HERE  # where Flask-WTF keeps a request's token
-        html = _render("shop/pricing.html", upcoming)
+        rendered[kind] = render()
         del g.csrf_token
-        rendered[kind] = (shop(), upcoming, html)
-    return html
+    return rendered[kind]
 
 
 @blueprint.get("/products/<slug>")
@@ -62,7 +84,7 @@ def product(slug: str) -> str:
     found = shop().products.get(slug)
     if found is None or not found.on_sale:
         raise NotFound("That is not on sale.")
-    its_dates = [date for date in dates.upcoming() if date.product == slug]
+    its_dates = dates.upcoming(ProductRow.slug == slug) if found.kind.has_dates else []
     return _render(
         "shop/product.html", its_dates, product=found, structured=_structured_data(found, its_dates)
     )

@@ -1,6 +1,7 @@
 """The schedule by week."""
 
-from datetime import date, timedelta
+from collections import defaultdict
+from datetime import date, datetime, timedelta
 from itertools import groupby
 
 from flask import Blueprint, render_template, request
@@ -8,6 +9,7 @@ from flask import Blueprint, render_template, request
 from blueprints import visitor
 from blueprints.cart_cookie import CartCookie
 from blueprints.layout import shop
+from models import ClassDate, ProductRow
 from rules.quote import MOST_SEATS_FOR_VISITORS
 from services.shop import dates
 
@@ -16,23 +18,28 @@ blueprint = Blueprint("schedule", __name__)
 
 @blueprint.get("/schedule")
 def page() -> str:
-    def day_of(each: dates.Availability) -> date:
-        return each.starts_at.astimezone(shop().timezone).date()
+    def day_of(moment: datetime) -> date:
+        return moment.astimezone(shop().timezone).date()
 
-    def monday_of(each: dates.Availability) -> str:
-        return (day_of(each) - timedelta(days=day_of(each).weekday())).isoformat()
-
-    wanted = {
-        product.slug
-        for product in shop().on_sale
-        if request.args.get("class") in (None, "", product.slug)
-    }
-    upcoming = [each for each in dates.upcoming() if each.product in wanted]
-    weeks = list(dict.fromkeys(map(monday_of, upcoming)))  # only those with something on
+    asked = request.args.get("class")
+    slugs = [
+        each.slug
+        for each in shop().on_sale
+        if each.kind.has_dates and asked in (None, "", each.slug)
+    ]
+    starts_in: dict[str, list[datetime]] = defaultdict(list)  # only weeks with something on
+    for start in dates.starts_of(slugs):
+        monday = (day := day_of(start)) - timedelta(days=day.weekday())
+        starts_in[monday.isoformat()].append(start)
+    weeks = list(starts_in)
     week = next(
         (each for each in weeks if each >= request.args.get("week", "")), weeks[-1] if weeks else ""
     )
-    days = groupby((each for each in upcoming if monday_of(each) == week), day_of)
+    shown = []
+    if starts := starts_in.get(week):
+        in_week = ClassDate.starts_at.between(starts[0], starts[-1])
+        shown = dates.upcoming(ProductRow.slug.in_(slugs), in_week)
+    days = groupby(shown, lambda each: day_of(each.starts_at))
     return render_template(
         "shop/schedule.html",
         weeks=[date.fromisoformat(each) for each in weeks],

@@ -13,6 +13,7 @@ from htmx_flask import request as htmx_request
 from blueprints import forms, visitor
 from blueprints.layout import shop, shop_if_any
 from blueprints.shop import pricing
+from blueprints.staff import lists
 from blueprints.staff.access import who
 from rules import small_prices
 from rules.catalogue import Catalogue, Kind
@@ -22,6 +23,7 @@ from rules.errors import NotFound
 from rules.methods import LOCAL_METHODS
 from rules.money import CURRENCIES
 from rules.text import folded
+from services.reports.listing import InMemory
 from services.shop import catalogue, files
 
 blueprint = Blueprint("catalogue", __name__, url_prefix="/catalogue")
@@ -30,8 +32,17 @@ blueprint.add_app_template_global(small_prices.warnings, "small_prices")
 
 @blueprint.get("")
 def page() -> str:
-    shop()
-    return render_template("staff/catalogue/index.html", bare=files.products_with_nothing_to_give())
+    words = folded(lists.search()).split()
+    found = [
+        each
+        for each in shop().products.values()
+        if all(word in folded(each.name) for word in words)
+    ]
+    return render_template(
+        "staff/catalogue/index.html",
+        bare=files.products_with_nothing_to_give(),
+        **lists.page_of(InMemory(found)),
+    )
 
 
 @blueprint.get("/pricing")

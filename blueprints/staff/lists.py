@@ -39,16 +39,14 @@ def respond(
     shop()
     if request.args.get("format") == "csv":
         return as_csv(name, listing, columns)
+    return render_template(f"staff/{name}.html", **page_of(listing, size), **values)
+
+
+def page_of(listing: Listing, size: int = PAGE_SIZE) -> dict[str, Any]:
     number = min(max(1, request.args.get("page", 1, type=int)), _LAST_PAGE)
     # One row more than fits tells whether there is a next page, with no count of them all.
     rows = listing.slice((number - 1) * size, size + 1)
-    return render_template(
-        f"staff/{name}.html",
-        rows=rows[:size],
-        page_number=number,
-        has_more=len(rows) > size,
-        **values,
-    )
+    return {"rows": rows[:size], "page_number": number, "has_more": len(rows) > size}
 
 
 def as_csv(name: str, listing: Listing, columns: Columns) -> Response:

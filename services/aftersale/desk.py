@@ -44,6 +44,8 @@ def offer_again(payment: Payment, who: str) -> Order:
     old = payment.order
     if old.kept_payment or old.state in UNPAID:
         raise OrderClosed("That order is paid, or can still be paid, so it needs no new link.")
+    if not old.email:
+        raise Invalid("The shop no longer has that buyer's email address.")
     items = [Item(product=line.product.slug) for line in old.lines if not line.date]
     for date, wanted in Counter(line.date for line in old.lines if line.date).items():
         names = tuple(line.attendee or "" for line in old.lines if line.date is date)

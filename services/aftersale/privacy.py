@@ -9,6 +9,7 @@ from gateways import clock
 from models import Code, Job, Order, SignIn, SignInLink, Subscriber, Waiter, WaitRequest
 from models.database import db, rows_changed, transaction
 from models.jobs import JobKind
+from models.orders import Happening
 from models.states import UNPAID, JobState, OrderState
 from rules.errors import Invalid
 from services import timeline
@@ -46,7 +47,8 @@ def erase(email: str, who: str) -> int:
                 f"Order {unfinished[0]} is not finished. Cancel it, or wait, and then try again."
             )
         for order in theirs:
-            _forget(order)
+            forget_buyer(order)
+            timeline.record(order, Happening.DETAILS_CHANGED, who, "erased")
         # Without its address, a personal code would work for anyone.
         rows_changed(
             sa.update(Code).where(Code.email == email).values(email=None, expires_at=clock.now())
@@ -93,7 +95,9 @@ def _described(order: Order) -> dict[str, Any]:
     }
 
 
-def _forget(order: Order) -> None:
+def forget_buyer(order: Order) -> None:
+    """Needs a locked order."""
+    order.anonymised_at = clock.now()
     order.email, order.token = "", secrets.token_urlsafe(24)
     order.name = order.reference = order.browser = order.address_digest = None
     order.success_url = order.cancel_url = order.request_digest = None

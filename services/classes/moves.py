@@ -34,11 +34,7 @@ def is_in_window(line: Line) -> bool:
 def choices(line: Line) -> list[Availability]:
     if line.product.kind is not Kind.CLASS or not line.date:
         return []
-    return [
-        date
-        for date in dates.upcoming()
-        if date.product == line.product.slug and date.ref != line.date.ref
-    ]
+    return dates.upcoming(ClassDate.product_id == line.product_id, ClassDate.id != line.date.id)
 
 
 def move(line: Line, to: ClassDate, who: str) -> None:

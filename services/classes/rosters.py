@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.orm import contains_eager, lazyload
 
-from models import Arrival, ClassDate, Line, Order, Seat
+from models import Arrival, ClassDate, Line, Order, Seat, Shop, TimelineEntry
 from models.database import db, id_of
 from models.states import SeatState
 from rules.roster import lay
@@ -75,6 +75,27 @@ def parties(date: ClassDate, order: Order | None = None) -> list[Party]:
         seats.keys() | arrivals.keys(), key=lambda each: (folded(each.buyer), each.id)
     )
     return [_party(booking, seats[booking], arrivals[booking]) for booking in bookings]
+
+
+def version(ref: str) -> tuple[object, ...]:
+    """Changes whenever the date's roster does, and takes one statement."""
+    return tuple(db.session.connection().execute(_version_query(), {"ref": ref}).one())
+
+
+@cache
+def _version_query() -> sa.Executable:
+    date = sa.select(ClassDate.id).where(ClassDate.ref == sa.bindparam("ref")).scalar_subquery()
+    seated = sa.and_(Seat.date_id == date, Seat.state == SeatState.CONFIRMED)
+    with_seat = sa.select(Line.order_id).join(Line.seats).where(seated)
+    came = sa.select(Arrival.order_id).where(Arrival.date_id == date)
+    # Whatever is done to an order adds to its timeline. Only a seat's leaving could go unseen.
+    history = TimelineEntry.order_id.in_(sa.union(with_seat, came))
+    parts = (
+        sa.select(Shop.edition),
+        sa.select(sa.func.sum(Seat.id)).where(seated),
+        sa.select(sa.func.sum(TimelineEntry.id)).where(history),
+    )
+    return sa.select(*(part.scalar_subquery() for part in parts))
 
 
 def has_come(line: Line) -> bool:

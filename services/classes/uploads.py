@@ -6,12 +6,12 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from gateways import clock
+from gateways.sheet_reader import read_sheets
 from models import ClassDate, Job, Upload
 from models.database import db, rows_changed, transaction
 from models.jobs import JobKind
 from rules.booking_columns import Table, find_table
 from rules.errors import NotFound, ShopError
-from rules.sheets import read_sheets
 from rules.text import NAME_LENGTH, one_line
 from services import jobs
 from services.classes import imports

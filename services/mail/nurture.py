@@ -34,6 +34,7 @@ def ask(
     with transaction():
         db.session.execute(new.on_conflict_do_nothing(index_elements=["email"]))
         if (person := _by_email(email)) and not person.confirmed_at:
+            person.asked_at = clock.now()
             jobs.enqueue(
                 JobKind.MAIL_CONSENT, person.id, occasion=f"{clock.now():%Y%m%d}", delay=delay
             )

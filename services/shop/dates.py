@@ -1,8 +1,9 @@
 """Dates, and how full they are."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Any
 
@@ -14,12 +15,14 @@ from models import ClassDate, Line, Order, ProductRow, Seat, Waiter
 from models.base import Moment
 from models.database import db
 from models.states import OrderState, SeatState, WaitState
-from rules.catalogue import Kind
+from rules.catalogue import Kind, Product
 from rules.errors import NotFound
 
 # Building a statement costs more than running it, so the busiest are built once.
 _NOW = sa.bindparam("now", callable_=clock.now, type_=Moment)
 _BY_REFS = sa.select(ClassDate).where(ClassDate.ref.in_(sa.bindparam("refs")))
+_SIBLING = aliased(ClassDate)
+_FOR_EVER = sa.literal(datetime(9999, 1, 1, tzinfo=UTC), Moment)
 
 
 @dataclass(frozen=True)
@@ -71,14 +74,42 @@ def find_all(refs: Collection[str]) -> dict[str, ClassDate]:
     )
 
 
-def upcoming() -> list[Availability]:
-    """The dates that can still be booked.
+def upcoming(*conditions: sa.ColumnElement[bool]) -> list[Availability]:
+    """Those of these dates that can still be booked."""
+    return _still_open(_upcoming_query().where(*conditions))
 
-    A course is there whole or, once it has closed, not at all.
-    """
-    found, now = _read(_upcoming_query()), clock.now()
-    closed_courses = {date.product for date in found if date.closes_at <= now and date.is_course}
-    return [date for date in found if date.closes_at > now and date.product not in closed_courses]
+
+def next_of(products: Collection[Product], most: int) -> list[Availability]:
+    """The next `most` dates that can be booked of each class, and the whole of each course."""
+    if not products:
+        return []
+    surely_open = clock.now() + timedelta(minutes=max(each.cutoff_minutes for each in products))
+    slugs, seen = [each.slug for each in products], Counter[str]()
+    found = []
+    for date in _still_open(_next_query(), slugs=slugs, surely_open=surely_open, skip=most - 1):
+        seen[date.product] += 1
+        if date.is_course or seen[date.product] <= most:
+            found.append(date)
+    return found
+
+
+def starts_of(slugs: Collection[str]) -> list[datetime]:
+    """When these products can still be booked for, in order. It counts no seats."""
+    starts = _upcoming_query().with_only_columns(
+        ClassDate.starts_at, ProductRow.cutoff_minutes, _first_start()
+    )
+    rows = db.session.connection().execute(starts.where(ProductRow.slug.in_(slugs)))
+    return [start for start, cutoff, first in rows if _is_open(first, cutoff)]
+
+
+def _still_open(query: sa.Executable, **values: object) -> list[Availability]:
+    rows = db.session.connection().execute(query, values)
+    found = ((Availability(*fields), first) for *fields, first in rows)
+    return [date for date, first in found if _is_open(first, date.cutoff_minutes)]
+
+
+def _is_open(first_start: datetime, cutoff_minutes: int) -> bool:
+    return first_start - timedelta(minutes=cutoff_minutes) > clock.now()
 
 
 def sessions(date: ClassDate) -> list[ClassDate]:
@@ -99,8 +130,10 @@ def availability_of(ref: str) -> Availability:
     return found[0]
 
 
-def availability(*conditions: sa.ColumnElement[bool]) -> list[Availability]:
-    return _read(availability_query().where(*conditions))
+def availability(
+    *conditions: sa.ColumnElement[bool], most: int | None = None
+) -> list[Availability]:
+    return _read(availability_query().where(*conditions).limit(most))
 
 
 def _read(query: sa.Executable, **values: str) -> list[Availability]:
@@ -113,16 +146,38 @@ def _one_query() -> sa.Executable:
 
 
 @cache
-def _upcoming_query() -> sa.Executable:
-    sibling = aliased(ClassDate)
-    begun = sa.exists().where(
-        sibling.product_id == ClassDate.product_id,
-        sibling.starts_at <= _NOW,
-        sibling.cancelled_at.is_(None),
+def _first_start() -> sa.ColumnElement[datetime]:
+    """A course can be booked whole or, once its first date has closed, not at all."""
+    first = _starts_of_its_product().limit(1).scalar_subquery()
+    return sa.case((ProductRow.kind == Kind.COURSE, first), else_=ClassDate.starts_at)
+
+
+def _starts_of_its_product() -> sa.Select[datetime]:
+    return (
+        sa.select(_SIBLING.starts_at)
+        .where(_SIBLING.product_id == ProductRow.id, _SIBLING.cancelled_at.is_(None))
+        .order_by(_SIBLING.starts_at)
+        .correlate(ProductRow)
     )
-    is_begun_course = sa.and_(ProductRow.kind == Kind.COURSE, begun)
-    return availability_query().where(
-        ClassDate.starts_at > _NOW, ClassDate.cancelled_at.is_(None), ~is_begun_course
+
+
+@cache
+def _upcoming_query() -> sa.Select[*tuple[Any, ...]]:
+    to_come = sa.and_(ClassDate.starts_at > _NOW, ClassDate.cancelled_at.is_(None))
+    return availability_query().add_columns(_first_start()).where(to_come)
+
+
+@cache
+def _next_query() -> sa.Executable:
+    last_wanted = (
+        _starts_of_its_product()
+        .where(_SIBLING.starts_at > sa.bindparam("surely_open"), ProductRow.kind != Kind.COURSE)
+        .limit(1)
+        .offset(sa.bindparam("skip"))
+    )
+    return _upcoming_query().where(
+        ProductRow.slug.in_(sa.bindparam("slugs")),
+        ClassDate.starts_at <= sa.func.coalesce(last_wanted.scalar_subquery(), _FOR_EVER),
     )
 
 
@@ -135,7 +190,10 @@ def availability_query() -> sa.Select[*tuple[Any, ...]]:
     waiting = sa.select(sa.func.min(Waiter.seats)).where(
         Waiter.date_id == ClassDate.id, Waiter.state == WaitState.WAITING
     )
-    overdue = held.join(Seat.line).join(Line.order).where(hold_is_overdue())
+    # Nested and not joined, so that whatever its statistics say, a planner starts from the seats.
+    its_order = sa.select(Line.order_id).where(Line.id == Seat.line_id).correlate(Seat)
+    is_overdue = sa.select(hold_is_overdue()).where(Order.id == its_order.scalar_subquery())
+    overdue = held.where(is_overdue.correlate(Seat).scalar_subquery())
     return (
         sa.select(ClassDate.ref, ProductRow.slug, ClassDate.starts_at, ClassDate.capacity)
         .add_columns(ClassDate.taken, held.scalar_subquery(), overdue.scalar_subquery())

@@ -6,11 +6,14 @@ const REFRESH_MILLISECONDS = 3000;
 const isBeingEdited = (results) =>
   results.querySelector("details[open], .toasts > *:hover") !== null || String(getSelection()) !== "";
 let requestsUnderWay = 0;
+// Sent by hand, since the browser is told to store none of these pages.
+let versionShown = null;
 
 function refresh() {
   const results = document.querySelector("#results[data-live]");
   if (!results || document.hidden || requestsUnderWay || isBeingEdited(results)) return;
-  htmx.ajax("GET", location.href, { source: results, target: results, swap: "morph" }).catch(() => {});
+  const headers = versionShown ? { "If-None-Match": versionShown } : {};
+  htmx.ajax("GET", location.href, { source: results, target: results, swap: "morph", headers }).catch(() => {});
 }
 
 document.addEventListener("refresh-results", refresh);
@@ -33,7 +36,9 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (detail.requestConfig.elt.id === "results" && isBeingEdited(detail.target)) detail.shouldSwap = false;
 });
 
-for (const [name, isDown] of [["htmx:sendError", true], ["htmx:responseError", true], ["htmx:afterSwap", false]]) {
+document.addEventListener("htmx:afterSwap", ({ detail }) => { versionShown = detail.xhr.getResponseHeader("ETag"); });
+
+for (const [name, isDown] of [["htmx:sendError", true], ["htmx:responseError", true], ["htmx:beforeOnLoad", false]]) {
   document.addEventListener(name, () => { document.getElementById("offline").hidden = !isDown; });
 }
 

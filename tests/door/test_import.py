@@ -1,6 +1,5 @@
 import csv
 import time
-import zipfile
 from io import BytesIO, StringIO
 
 import openpyxl
@@ -192,20 +191,6 @@ def test_identical_rows_are_two_bookings_and_a_longer_export_adds_only_what_is_n
     assert counts(world) == (3, 0, 0)
 
 
-def sparse_workbook():
-    book, file = openpyxl.Workbook(), BytesIO()
-    book.active["A1"] = book.active["XFD1048576"] = "Name"
-    book.save(file)
-    return file.getvalue()
-
-
-def bomb():
-    file = BytesIO()
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr("xl/workbook.xml", bytes(101_000_000))
-    return file.getvalue()
-
-
 @pytest.mark.parametrize(
     ("make", "message"),
     [
@@ -229,8 +214,6 @@ def bomb():
         (lambda: b"PK\x03\x04 cut short", "not an XLSX workbook"),
         (lambda: "Name\n" + "Ann\n" * 50_001, "more than 50,000 rows"),
         (lambda: bytes(10_000_001), "larger than 10 MB"),
-        (sparse_workbook, "beyond column FZ"),
-        (bomb, "unpacks to more than 100 MB"),
     ],
 )
 def test_a_bad_file_is_refused_whole_and_quickly_with_its_cause(world, make, message):

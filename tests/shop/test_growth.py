@@ -1,0 +1,163 @@
+"""What a page costs must not follow the size of the shop. `make bench` has the times."""
+
+import gzip
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+import pytest
+import sqlalchemy as sa
+
+from models.database import db
+from rules.booking_columns import find_table
+from rules.sheets import read_sheets
+from services.classes import imports
+from services.context import context
+from services.shop import dates
+from tests.support.clients import seats
+from tests.support.large_shop import BIG_DATE, bookings, countries, large_catalogue
+from tests.support.studio import COURSE, studio
+
+DOOR, POLL = "/door/wheel-march", {"HX-Request": "true"}
+GZIP = {"Accept-Encoding": "gzip, br"}
+
+
+@contextmanager
+def sqlite_steps(world):
+    """Counts the work of SQLite's virtual machine, which is the same on any computer."""
+    steps = []
+
+    def watch(connection, *_):
+        connection.set_progress_handler(lambda: steps.append(100), 100)
+
+    def leave(connection, *_):
+        connection.set_progress_handler(None, 0)
+
+    with world.app.app_context():
+        engine = db.engine
+    for name, listener in (pairs := (("checkout", watch), ("checkin", leave))):
+        sa.event.listen(engine, name, listener)
+    yield steps
+    for name, listener in pairs:
+        sa.event.remove(engine, name, listener)
+
+
+@pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
+def test_storefront_pages_cost_no_more_beside_many_dates_and_a_large_import(world):
+    visitor = world.visitor()
+    visitor.book()
+
+    def costs():
+        found = {}
+        for path in ("/products/wheel-taster", "/products/numerical-pack", "/cart", "/pricing"):
+            visitor.get(path)
+            with sqlite_steps(world) as steps:
+                visitor.get(path)
+            found[path] = sum(steps)
+        return found
+
+    world.load(large_catalogue(30, 0, 6))
+    before = costs()
+    world.load(large_catalogue(60, 0, 40))
+    with world.app.app_context():
+        table = find_table(read_sheets(bookings(1000)))
+        imports.carry_out(imports.plan(dates.get(BIG_DATE), table), "tests")
+    assert {path: cost for path, cost in costs().items() if cost > before[path] * 1.5 + 500} == {}
+    with sqlite_steps(world) as steps:
+        visitor.get("/embed/prices")  # the one page that has every date
+    assert sum(steps) < 200 * 30 * 40
+
+
+def test_the_pricing_page_and_the_catalogue_are_bounded_and_reach_every_product(world):
+    world.load(large_catalogue(110, 60, 8))
+    visitor, owner, seen = world.visitor(), world.staff(), []
+    page = visitor.get("/pricing")
+    while True:
+        seen += page.all("article h3")
+        assert len(page.response.data) < 100_000
+        if not (following := page.html.select_one("[rel=next]")):
+            break
+        page = visitor.get(following["href"])
+    assert (len(seen), len(set(seen))) == (110 + len(sample_on_sale(world)),) * 2
+    assert visitor.get("/pricing?page=999").all("article h3") == page.all("article h3")
+    for path in ("/staff/catalogue", "/staff/catalogue/regions/india/edit"):
+        assert len(owner.get(path).response.data) < 100_000
+    assert "Product 109" in owner.get("/staff/catalogue?page=3").text
+    assert owner.get("/staff/catalogue?q=PRODUCT+77").all("tr a[href*=products]")[0] == "Product 77"
+
+    for country in countries(60):
+        assert f"Region {country}" in world.visitor(country).get("/pricing").text
+    with world.app.app_context():
+        assert 0 < len(context().pricing_pages[2]) < 45
+
+
+def sample_on_sale(world):
+    prices = world.api.get("/prices").json["products"]
+    return [each for each in prices if not each["name"].startswith("Product ")]
+
+
+def test_the_next_dates_leave_out_those_past_their_cut_off_and_keep_a_course_whole(world):
+    document = large_catalogue(1, 0, 9)
+    document["products"]["hall"]["cutoff_minutes"] = 7 * 24 * 60
+    world.load(studio())
+    world.load(document)
+    world.set_clock(datetime(2030, 1, 31, tzinfo=UTC))
+    page = world.visitor().get("/pricing")
+    assert [each["id"] for each in page.html.select("#hall li")] == [
+        f"hall-{n}" for n in (1, 2, 3, 4)
+    ]
+    assert "All its dates" in page.text_of("#hall")
+    assert len(page.all("#beginners time")) == len(COURSE)
+
+
+def test_an_unchanged_door_poll_is_a_304_of_two_statements_and_any_change_shows(world):
+    order, staff, phone = world.buy(seats(3)), world.staff(), world.staff("door")
+    first, second, third = order["passes"]
+    phone.get(DOOR)
+    version = phone.get(DOOR, headers=POLL).headers["ETag"]
+
+    def changed(url=DOOR):
+        nonlocal version
+        answer = phone.get(url, headers=POLL | {"If-None-Match": version})
+        version = answer.headers["ETag"]
+        return {200: True, 304: False}[answer.status]
+
+    world.buy(seats(1, "wheel-april"))
+    with world.statements() as run:
+        assert not changed()
+    assert len(run) == 2
+    line = world.sql("SELECT id FROM lines WHERE pass_code = :code", code=third)[0][0]
+    for change in (
+        lambda: world.api.scan(first),
+        lambda: staff.fill_in(DOOR, "form[action*='/undo/'] button"),
+        lambda: staff.act(DOOR, f"/name/{first}", name="Ann"),
+        lambda: world.api.refund(order, passes=[second]),
+        lambda: staff.fill_in(f"/staff/dates/lines/{line}/move", date="wheel-april"),
+        lambda: world.buy(seats(), email="bo@example.com"),
+        lambda: staff.fill_in(
+            "/staff/privacy", "[name=erase]", email="bo@example.com", again="bo@example.com"
+        ),
+        lambda: world.set_capacity(9),
+        lambda: world.api.post("/dates/wheel-march/cancel"),
+    ):
+        change()
+        assert (changed(), changed()) == (True, False)
+    assert changed(f"{DOOR}?q=ann")
+    assert world.visitor().get(DOOR, headers=POLL | {"If-None-Match": version}).status == 401
+
+
+@pytest.mark.parametrize("path", ["/pricing", "/static/css/base.css", "/api/v1/openapi.json"])
+def test_text_is_compressed_for_a_browser_that_takes_it(world, path):
+    client = world.visitor().client
+    plain, packed = (client.get(path, headers=each, buffered=True) for each in ({}, GZIP))
+    assert (plain.content_encoding, packed.content_encoding) == (None, "gzip")
+    assert len(gzip.decompress(packed.data)) == len(plain.data) > 2 * len(packed.data)
+    assert ("Accept-Encoding" in plain.vary, packed.content_length) == (True, len(packed.data))
+    if packed.headers.get("ETag"):
+        again = GZIP | {"If-None-Match": packed.headers["ETag"]}
+        assert client.get(path, headers=again, buffered=True).status_code == 304
+
+
+def test_a_page_that_another_site_puts_text_into_is_not_compressed(world):
+    client, headers = world.visitor().client, GZIP | {"Sec-Fetch-Site": "cross-site"}
+    assert client.get("/pricing?code=GUESS", headers=headers).content_encoding is None
+    assert client.get("/pricing", headers=headers).content_encoding == "gzip"
