@@ -45,12 +45,10 @@ def read_sheets(content: bytes) -> dict[str, Sheet]:
 
 
 def _read_under_limits() -> str:
-    for limit, most in (
-        (resource.RLIMIT_AS, _MEGABYTES * 1_000_000),
-        (resource.RLIMIT_CPU, _CPU_SECONDS),
-        (resource.RLIMIT_CORE, 0),
-    ):
-        resource.setrlimit(limit, (most, most))
+    resource.setrlimit(resource.RLIMIT_CPU, (_CPU_SECONDS,) * 2)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if sys.platform == "linux":  # macOS has no such limit
+        resource.setrlimit(resource.RLIMIT_AS, (_MEGABYTES * 1_000_000,) * 2)
     try:
         answer = json.dumps(sheets.read_sheets(sys.stdin.buffer.read()), ensure_ascii=False)
     except Invalid as error:

@@ -161,7 +161,7 @@ def about_the_shop() -> Iterator[Concern]:
     elif disk.is_low():
         yield Concern(
             "disk",
-            f"The disk has only {disk.free_megabytes()} MB free. Uploads are refused, and sales "
+            f"The disk has only {disk.free_megabytes():,} MB free. Uploads are refused, and sales "
             "will stop if it fills. Free some space.",
         )
     if not settings().smtp_url:

@@ -29,7 +29,7 @@ from services.sale import orders
 _FUNNEL_NEEDS = timedelta(days=400)  # it looks back a year
 _ORDERS_TO_A_RUN, _JOBS_TO_A_RUN = 1000, 50_000
 # Nothing can ask for one of these again under its old key: a change of state guards it, or its key
-# is of a moment that has passed. For any other kind the row is the guard, and it names nobody.
+# is of a moment that has passed. For any other kind the row is the guard, and it names no buyer.
 _DISPENSABLE = (
     JobKind.APP_EVENT,
     JobKind.IMPORT,

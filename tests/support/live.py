@@ -88,9 +88,12 @@ class LiveShop:
         assert not check or done.returncode == 0, done.stdout + done.stderr
         return done
 
-    def set_up(self, capacity=8):
+    def set_up(self, capacity=8, more=""):
+        """With the sample catalogue, and `more` of it."""
         file = self.folder / "shop.toml"
-        file.write_text(SAMPLE.read_text().replace("capacity = 8", f"capacity = {capacity}", 1))
+        file.write_text(
+            SAMPLE.read_text().replace("capacity = 8", f"capacity = {capacity}", 1) + more
+        )
         self.run("catalogue", "load", file)
         self.key = self.run("api-key", "create", "tests").stdout.strip()
         return self
