@@ -17,7 +17,7 @@ from gateways import clock
 from gateways.sheet_reader import read_sheets
 from models import Order
 from models.access import Role
-from models.database import db, transaction
+from models.database import db, refresh_statistics, transaction
 from models.states import UNPAID
 from rules.booking_columns import find_table
 from rules.verdict import Reason
@@ -141,7 +141,7 @@ def _add_history(
                     [_copy(templates[n % 10 == 0][table], n, date_id) for n in chunk],
                 )
     with stage.app.app_context():
-        db.session.execute(sa.text("ANALYZE"))
+        refresh_statistics()
 
 
 def _copy(row: dict[str, Any], number: int, date_id: int) -> dict[str, Any]:

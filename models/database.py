@@ -100,6 +100,16 @@ def transaction(*, rereading: bool = True) -> Iterator[None]:
         del session.info[_WRITING]
 
 
+def refresh_statistics() -> None:
+    """After many rows at once. Until PostgreSQL has counted them, it plans for a tiny table.
+
+    SQLite is better off with none. It never counts again, and an import's rows are so alike that
+    it would take our indexes to be useless from then on.
+    """
+    if not on_sqlite():
+        db.session.connection().exec_driver_sql("ANALYZE")
+
+
 def copy_sqlite(url: sa.URL, copy: Path) -> None:
     """As it was at one moment, while others go on using it."""
     with (

@@ -207,9 +207,7 @@ class Line(Base):
 
 class Seat(Base):
     __tablename__ = "seats"
-    # With line_id it answers alone. Without, SQLite prefers reading every seat once one large
-    # date has most of them.
-    __table_args__ = (sa.Index(None, "date_id", "state", "line_id"),)
+    __table_args__ = (sa.Index(None, "date_id", "state"),)
 
     line_id: Mapped[int] = mapped_column(sa.ForeignKey("lines.id"), index=True)
     date_id: Mapped[int] = mapped_column(sa.ForeignKey("dates.id"))

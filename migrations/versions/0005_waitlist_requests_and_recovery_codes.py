@@ -39,9 +39,8 @@ def upgrade() -> None:
         sa.UniqueConstraint("secret", name=op.f("uq_waitlist_requests_secret")),
     )
     op.create_index(op.f("ix_dates_product_id_starts_at"), "dates", ["product_id", "starts_at"])
-    op.drop_index(op.f("ix_seats_date_id_state"), "seats")
-    op.create_index(
-        op.f("ix_seats_date_id_state_line_id"), "seats", ["date_id", "state", "line_id"]
-    )
     op.create_index(op.f("ix_declines_at"), "declines", ["at"])
     op.add_column("orders", sa.Column("anonymised_at", sa.DateTime(), nullable=True))
+    if op.get_bind().dialect.name == "sqlite":  # what a large import left misleads its planner
+        op.execute("DROP TABLE IF EXISTS sqlite_stat1")
+        op.execute("DROP TABLE IF EXISTS sqlite_stat4")

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from gateways import clock
 from models import Arrival, ClassDate, Line, Order, Payment, Seat
-from models.database import db, insert_all, transaction
+from models.database import db, insert_all, refresh_statistics, transaction
 from models.orders import Channel
 from models.payments import PaymentKind
 from models.states import OrderState, PaymentState, SeatState
@@ -122,8 +122,7 @@ def carry_out(planned: Plan, who: str, progress: Progress = lambda _: None) -> P
         if done.bookings:
             timeline.note(who, f"Imported {done.summary} into {date.ref}")
     if done.seats >= _CHUNK:
-        # Until the database has counted the new rows, it plans the door's queries for a tiny table.
-        db.session.connection().exec_driver_sql("ANALYZE")
+        refresh_statistics()
     return done
 
 

@@ -190,7 +190,7 @@ def availability_query() -> sa.Select[*tuple[Any, ...]]:
     waiting = sa.select(sa.func.min(Waiter.seats)).where(
         Waiter.date_id == ClassDate.id, Waiter.state == WaitState.WAITING
     )
-    # Nested and not joined, so that whatever its statistics say, a planner starts from the seats.
+    # Nested and not joined, so that a planner starts from the date's seats, not from every hold.
     its_order = sa.select(Line.order_id).where(Line.id == Seat.line_id).correlate(Seat)
     is_overdue = sa.select(hold_is_overdue()).where(Order.id == its_order.scalar_subquery())
     overdue = held.where(is_overdue.correlate(Seat).scalar_subquery())

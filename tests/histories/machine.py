@@ -150,6 +150,13 @@ class Shop(RuleBasedStateMachine):
         self.pay_page(url := pick(still_open or self.pages, which), way)
         self.hear_of(url, then, trouble)
 
+    @precondition(lambda self: self.pages)
+    @rule(which=picks, then=afterwards, trouble=mischief)
+    def try_stolen_cards(self, which, then, trouble):
+        for _ in range(6):
+            self.pay_page(url := pick(self.pages, which), side.DECLINED)
+        self.hear_of(url, then, trouble)
+
     def hear_of(self, url, then, trouble):
         if then == "webhook":
             self.run(self.stripe.deliver_events, trouble)
@@ -306,6 +313,16 @@ class Shop(RuleBasedStateMachine):
             lambda: waitlist.join(
                 dates.get(ref), waitlist.Party(f"{name}@example.com", party, country="IN")
             )
+        )
+
+    @precondition(lambda self: self.world.sql("SELECT 1 FROM waitlist"))
+    @rule(trouble=mischief)
+    def leave_a_waitlist(self, trouble):
+        self.service(
+            lambda: [
+                waitlist.leave(each) for ref in "ab" for each in waitlist.of(dates.get(ref))[:1]
+            ],
+            trouble,
         )
 
     @precondition(lambda self: self.world.sql("SELECT 1 FROM waitlist"))

@@ -53,13 +53,16 @@ def test_storefront_pages_cost_no_more_beside_many_dates_and_a_large_import(worl
             with sqlite_steps(world) as steps:
                 visitor.get(path)
             found[path] = sum(steps)
-        return found
+        with sqlite_steps(world) as steps:
+            rival = world.visitor()
+            assert rival.check_out(rival.book()).status == 303
+        return found | {"checkout": sum(steps)}
 
     world.load(large_catalogue(30, 0, 6))
     before = costs()
     world.load(large_catalogue(60, 0, 40))
     with world.app.app_context():
-        table = find_table(read_sheets(bookings(1000)))
+        table = find_table(read_sheets(bookings(2000)))
         imports.carry_out(imports.plan(dates.get(BIG_DATE), table), "tests")
     assert {path: cost for path, cost in costs().items() if cost > before[path] * 1.5 + 500} == {}
     with sqlite_steps(world) as steps:
