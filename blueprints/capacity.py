@@ -1,6 +1,8 @@
 """How much one worker takes on at once: requests at work, and downloads."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 from weakref import WeakKeyDictionary
@@ -21,6 +23,7 @@ MOST_DOWNLOADS, MOST_DOWNLOADS_OF_AN_ORDER = 128, 6
 _SECONDS_UNTIL_A_DOWNLOAD_ENDS = 30
 
 _turns = threading.Semaphore(_MOST_AT_WORK)
+_turns_of_health_checks = threading.Semaphore(4)  # so that a stuck shop can say that it is
 # The order that each file was opened for. The server closes the file when the download ends.
 _downloads: WeakKeyDictionary[BinaryIO, int] = WeakKeyDictionary()
 _counting_downloads = threading.Lock()
@@ -35,14 +38,26 @@ def _wait_for_turn() -> None:
     database.wait_at_most(_SECONDS_FOR_THE_DATABASE)
     if request.endpoint == "static":
         return
-    if not _turns.acquire(timeout=_SECONDS_FOR_A_TURN):
+    turns = _turns_of_health_checks if request.endpoint == "health.healthz" else _turns
+    if not turns.acquire(timeout=_SECONDS_FOR_A_TURN):
         raise Unavailable
-    g.has_turn = True
+    g.turn_from = turns
 
 
-def _end_turn(_error: BaseException | None) -> None:
-    if g.pop("has_turn", False):
-        _turns.release()
+def _end_turn(_error: BaseException | None = None) -> None:
+    if turns := g.pop("turn_from", None):
+        turns.release()
+
+
+@contextmanager
+def waiting_for_client() -> Iterator[None]:
+    """Others have this request's turn, and its connection to the database, meanwhile."""
+    database.db.session.rollback()
+    _end_turn()
+    try:
+        yield
+    finally:
+        _wait_for_turn()
 
 
 def open_for_download(path: Path, order_id: int) -> BinaryIO:

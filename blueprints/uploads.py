@@ -7,6 +7,7 @@ from typing import IO, Any, TypeVar
 from flask import Flask, current_app, request
 from flask_login import current_user
 
+from blueprints import capacity
 from rules.errors import NoRoom
 from services import disk
 from services.context import settings
@@ -50,11 +51,12 @@ def _receive() -> None:
         return
     request.max_content_length = limit + _ROOM_FOR_THE_FORM
     body = request.stream  # which refuses one that is too large
-    try:
-        if (size := request.content_length or 0) > _IN_MEMORY:
-            disk.require_room(2 * size)
-        request.files  # noqa: B018
-    except NoRoom:
-        while body.read(_IN_MEMORY):  # a browser shows no answer until it has sent everything
-            pass
-        raise
+    with capacity.waiting_for_client():
+        try:
+            if (size := request.content_length or 0) > _IN_MEMORY:
+                disk.require_room(2 * size)
+            request.files  # noqa: B018
+        except NoRoom:
+            while body.read(_IN_MEMORY):  # a browser shows no answer until it has sent everything
+                pass
+            raise

@@ -5,6 +5,7 @@ work at once (blueprints/capacity.py), and is given a request only when all of i
 """
 
 import errno
+import math
 import socket
 import time
 from collections.abc import Callable
@@ -19,10 +20,12 @@ from werkzeug.wsgi import get_content_length
 
 from blueprints.capacity import IS_DOWNLOAD
 from blueprints.guards import LARGEST_BODY
+from services import worker as background
 
 THREADS = 256
 _SECONDS_TO_SEND_OR_READ = 300  # a whole request, or a whole page
 _SECONDS_WHEN_CROWDED = 2
+_SECONDS_WHEN_STOPPING = 3  # no new client is served meanwhile, and a download can be resumed
 _SECONDS_WITHOUT_PROGRESS = 120  # of a download or an upload
 
 
@@ -38,6 +41,8 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         super().__init__(*args)
         # The clients that a thread is waiting for, and since when. The longest wait is first.
         self._awaited: dict[socket.socket, float] = {}
+        self._downloading: set[socket.socket] = set()
+        self._hang_up_on_all_at = math.inf
 
     def load_wsgi(self) -> None:
         super().load_wsgi()
@@ -52,6 +57,13 @@ class Worker(ThreadWorker):  # type: ignore[misc]
             return stays_open
         finally:
             self._awaited.pop(conn.sock, None)
+            self._downloading.discard(conn.sock)
+
+    def handle_exit(self, *signal: Any) -> None:
+        """A job taken now could be killed half done, and its email be sent twice."""
+        background.stop_taking_jobs()
+        self._hang_up_on_all_at = time.monotonic() + _SECONDS_WHEN_STOPPING
+        super().handle_exit(*signal)
 
     def _call_app(self, environ: dict[str, Any], start_response: Callable[..., Any]) -> Any:
         client = environ["gunicorn.socket"]
@@ -60,14 +72,19 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         environ["wsgi.file_wrapper"] = _SeekableFile
         self._awaited.pop(client, None)
         answer = self._app(environ, start_response)
-        if not environ.get(IS_DOWNLOAD):
+        if environ.get(IS_DOWNLOAD):
+            self._downloading.add(client)
+        else:
             self._awaited[client] = time.monotonic()
         return answer
 
     def murder_pending(self) -> None:
         """gunicorn calls this at least once a second, to drop clients that have sent nothing."""
         is_full = self.nr_conns >= self.worker_connections
-        if is_full:
+        if time.monotonic() > self._hang_up_on_all_at:
+            for client in (*self._awaited.copy(), *self._downloading.copy()):
+                _hang_up(client)
+        if is_full or not self.alive:
             for conn in self.pending_conns:
                 conn.timeout = 0
         super().murder_pending()

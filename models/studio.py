@@ -38,7 +38,6 @@ class WaitRequest(Base):
     date_id: Mapped[int] = mapped_column(sa.ForeignKey("dates.id", ondelete="CASCADE"))
     email: Mapped[str]
     name: Mapped[str | None]
-    country: Mapped[str | None]
     seats: Mapped[int]
     secret: Mapped[str] = mapped_column(unique=True)  # a link needs our signature over it too
     created_at: Mapped[datetime]

@@ -65,15 +65,22 @@ def follow_clock_back() -> None:
         )
 
 
-def claim(runner: str, kinds: Collection[JobKind]) -> Job | None:
-    due = sa.select(Job).where(
+def any_due(kinds: Collection[JobKind]) -> bool:
+    return bool(db.session.scalar(sa.select(_due(kinds).exists())))
+
+
+def _due(kinds: Collection[JobKind]) -> sa.Select[Job]:
+    return sa.select(Job).where(
         Job.state == JobState.WAITING, Job.run_at <= clock.now(), Job.kind.in_(kinds)
     )
+
+
+def claim(runner: str, kinds: Collection[JobKind]) -> Job | None:
     # Looking first keeps an idle shop from taking SQLite's write lock every second.
-    if not db.session.scalar(sa.select(due.exists())):
+    if not any_due(kinds):
         return None
     with transaction():
-        first = due.order_by(Job.run_at, Job.id).limit(1).with_for_update(skip_locked=True)
+        first = _due(kinds).order_by(Job.run_at, Job.id).limit(1).with_for_update(skip_locked=True)
         if job := db.session.scalar(first):
             job.runner, job.run_at, job.tries = runner, clock.now() + LEASE, job.tries + 1
     return job

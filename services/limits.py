@@ -13,7 +13,6 @@ from models import Counter
 from models.base import Moment
 from models.database import db, on_sqlite, rows_changed, transaction, upsert
 from rules.errors import Throttled
-from rules.text import mailbox_of
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Limit:
     cause: str = "That is too many tries."
 
     def on(self, subject: str) -> "Try":
-        return Try(self, f"{self.name}:{hashlib.sha256(subject.encode()).hexdigest()[:32]}")
+        return Try(self, f"{self.name}:{_digest(subject)}")
 
 
 @dataclass(frozen=True)
@@ -109,7 +108,7 @@ WRONG_CODE_FROM_ADDRESS = Limit("code-address", 60, 15)
 CHECKOUT_AFTER_DECLINES = Limit(
     "checkout-declined", 3, 10, "Many payments from your network have just been declined."
 )
-MOVES_OF_FREE_SEATS = Limit("free-moves", 3, 60)
+MOVES_OF_A_FREE_SEAT = Limit("free-moves", 3, 60)
 WAITLIST_BY_PERSON = Limit(
     "waitlist", 3, 7 * 24 * 60, "This address has joined this waitlist several times."
 )
@@ -120,27 +119,38 @@ _LATEST_WORKS = (
     "Several emails have just been asked for at this address. Use the link in the latest."
 )
 _MAIL_FROM_BROWSER = Limit("mail-browser", 3, 60, _LATEST_WORKS)
-_MAIL_FROM_ADDRESS = Limit("mail-address", 30, 60)
+MAIL_FROM_ADDRESS = Limit("mail-address", 30, 60)
 _MAIL_TO_PERSON = Limit("mail-to", 6, 60, _LATEST_WORKS)
 
 
 def spend_on_mail(purpose: str, email: str, asker: Asker, *, about: str = "") -> None:
-    """For any public form that sends mail to whatever address is typed in it.
+    """For any public form that sends mail to whatever address is typed in it."""
+    from_browser, to_person = _mail_tries(purpose + about, email, asker.browser)
+    spend(from_browser, MAIL_FROM_ADDRESS.on(f"{purpose} {asker.address}"), to_person)
 
-    Each purpose is counted apart, and by the exact address. So whoever uses up a person's
-    allowance has sent them the very link that they would have asked for.
+
+def spend_on_link(purpose: str, email: str, browser: str) -> None:
+    """For a link that goes only to our own buyers or staff, and that they cannot do without.
+
+    Whoever uses up a person's allowance has sent them the very link that they would ask for.
     """
-    spend(
-        _MAIL_FROM_BROWSER.on(f"{purpose}{about} {mailbox_of(email)} {asker.browser}"),
-        _MAIL_FROM_ADDRESS.on(f"{purpose} {asker.address}"),
-        _MAIL_TO_PERSON.on(f"{purpose}{about} {email}"),
-    )
+    spend(*_mail_tries(purpose, email, browser))
 
 
 def allow_mail_again(purpose: str, email: str) -> None:
     """Needs a transaction. For when they have used a link, and so may need another."""
-    key = _MAIL_TO_PERSON.on(f"{purpose} {email}").key
-    rows_changed(sa.delete(Counter).where(Counter.key == key))
+    theirs = (Counter.key.startswith(each.key) for each in _mail_tries(purpose, email, ""))
+    rows_changed(sa.delete(Counter).where(sa.or_(*theirs)))
+
+
+def _mail_tries(purpose: str, email: str, browser: str) -> tuple[Try, Try]:
+    subject = f"{purpose} {email}"
+    from_browser = _MAIL_FROM_BROWSER.on(subject).key + (browser and _digest(browser))
+    return Try(_MAIL_FROM_BROWSER, from_browser), _MAIL_TO_PERSON.on(subject)
+
+
+def _digest(subject: str) -> str:
+    return hashlib.sha256(subject.encode()).hexdigest()[:32]
 
 
 def forget_old() -> None:

@@ -42,7 +42,8 @@ def run_mail_jobs() -> None:
 
 def run_bulk_mail_jobs() -> None:
     _send(URGENT_BULK_MAIL)
-    _send(OTHER_BULK_MAIL)
+    if not jobs.any_due(URGENT_BULK_MAIL):
+        _send(OTHER_BULK_MAIL)
 
 
 def _send(kinds: Collection[JobKind]) -> None:
@@ -104,6 +105,10 @@ TASKS = (
 def start(app: Flask) -> Ticker:
     gaps = dict.fromkeys(TASKS, _TICK_SECONDS) | {renew_leases: jobs.LEASE.total_seconds() / 6}
     return Ticker(app, gaps, _stopping)
+
+
+def stop_taking_jobs() -> None:
+    _stopping.set()
 
 
 def renew_leases() -> None:

@@ -37,7 +37,11 @@ def sign_in(token: str) -> ResponseReturnValue:
     if not to_book:
         return redirect(url_for(".page"), 303)
     if CartCookie.load().size:
-        flash("Your address is confirmed. Nothing is booked until you finish below.", "done")
+        flash(
+            "Your address is confirmed, but nothing is booked yet. Finish below, or in the tab "
+            "where you began, which still has what you typed.",
+            "done",
+        )
         return redirect(url_for("cart.page"), 303)
     flash("Your address is confirmed in this browser. Choose again here to finish.", "done")
     return redirect(url_for("pricing.page"), 303)

@@ -83,7 +83,7 @@ def _ask_to_confirm(email: str) -> ShopError:
         return Throttled(refusal.seconds, f"Please confirm your address first. {refusal.cause}")
     return Invalid(
         f"Nothing is booked yet. Please confirm your address first, with the link that is on its "
-        f"way to {email}."
+        f"way to {email}. Then send this form again."
     )
 
 

@@ -18,9 +18,13 @@ from services.shop import dates
 blueprint = Blueprint("waitlist", __name__)
 
 
-class WaitlistForm(forms.AddressForm):
+class PartyForm(forms.Form):
     name: Name | None = None
     seats: int = Field(1, ge=1, le=MOST_SEATS_FOR_VISITORS)
+
+
+class WaitlistForm(PartyForm, forms.AddressForm):
+    pass
 
 
 @blueprint.route("/dates/<ref>/waitlist", methods=["GET", "POST"])
@@ -45,10 +49,15 @@ def join(ref: str) -> ResponseReturnValue:
 
 @blueprint.route("/waitlist/confirm/<token>", methods=["GET", "POST"])
 def confirm(token: str) -> ResponseReturnValue:
+    """A stranger may have asked, so only the address is taken as it was given."""
     asked = wait_requests.by_token(token)
     with forms.showing_problems():
         if forms.is_posted():
-            return _to_place(wait_requests.confirm(asked, visitor.address_digest()))
+            form = forms.read(PartyForm)
+            party = waitlist.Party(asked.email, form.seats, form.name, _country())
+            return _to_place(
+                waitlist.join(asked.date, party, from_address=visitor.address_digest())
+            )
     return forms.page("shop/waitlist_confirm.html", asked=asked)
 
 

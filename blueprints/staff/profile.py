@@ -26,7 +26,7 @@ def page() -> ResponseReturnValue:
             flash(_act(action), "done")
             return redirect(url_for(".page"), 303)
     return forms.page(
-        "staff/profile.html", new_codes=new_codes, codes_left=recovery_codes.left(me())
+        "staff/profile.html", new_codes=new_codes, digests=recovery_codes.digests(me())
     )
 
 
@@ -49,6 +49,8 @@ def sign_out() -> ResponseReturnValue:
 
 def _new_recovery_codes(action: str) -> list[str]:
     if action == "codes":
+        if request.form.get("seen") != forms.version_of(recovery_codes.digests(me())):
+            return []  # a reload must not end the codes that have just been written down
         check_password(me().email, "again")
     elif me().has_two_steps:  # a second tap, or a reload
         return []

@@ -43,7 +43,7 @@ def second_step() -> ResponseReturnValue:
             code = request.form.get("recovery") or request.form.get("code", "")
             if "recovery" in request.form or recovery_codes.looks_like_one(code):
                 recovery_codes.use(member, code)
-                left = count(recovery_codes.left(member), "recovery code")
+                left = count(len(recovery_codes.digests(member)), "recovery code")
                 flash(f"You have {left} left. You can make new ones under Your sign-in.", "done")
             else:
                 sign_in.with_code(member, code)
@@ -55,7 +55,7 @@ def second_step() -> ResponseReturnValue:
 def forgot() -> ResponseReturnValue:
     with forms.showing_problems():
         if forms.is_posted():
-            team.ask_for_reset(forms.read(forms.AddressForm).email, visitor.asker())
+            team.ask_for_reset(forms.read(forms.AddressForm).email, visitor.browser())
             flash("If that address is on the staff, a link is on its way.", "done")
             return redirect(url_for(".page"), 303)
     return forms.page("staff/sign_in/forgot.html")

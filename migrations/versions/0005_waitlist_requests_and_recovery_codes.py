@@ -28,7 +28,6 @@ def upgrade() -> None:
         sa.Column("date_id", sa.Integer(), nullable=False),
         sa.Column("email", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=True),
-        sa.Column("country", sa.Text(), nullable=True),
         sa.Column("seats", sa.Integer(), nullable=False),
         sa.Column("secret", sa.Text(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),

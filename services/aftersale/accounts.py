@@ -30,7 +30,13 @@ def ask_for_link(email: str, asker: Asker, *, to_book: bool = False) -> None:
 
     `to_book` is for someone who has to confirm their address first, and so may have no orders.
     """
-    limits.spend_on_mail(_TO_BOOK if to_book else _TO_SIGN_IN, email, asker)
+    if to_book:
+        limits.spend_on_mail(_TO_BOOK, email, asker)
+    else:
+        limits.spend_on_link(_TO_SIGN_IN, email, asker.browser)
+        is_flood = not limits.allows(limits.MAIL_FROM_ADDRESS.on(f"{_TO_SIGN_IN} {asker.address}"))
+        if is_flood and not orders_of(email, None):
+            return  # or made-up addresses would fill the queue
     link = SignInLink(email=email, secret=secrets.token_urlsafe(16), created_at=clock.now())
     with transaction():
         db.session.add(link)

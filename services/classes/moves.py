@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from gateways import clock
 from models import ClassDate, Line
+from models.database import db
 from models.jobs import JobKind
 from models.orders import Happening
 from rules.catalogue import Kind
@@ -41,7 +42,7 @@ def move(line: Line, to: ClassDate, who: str) -> None:
     """The pass stays the same. Staff may move outside the window, and ahead of the waitlist."""
     order, by_buyer = line.order, who == BUYER
     if by_buyer and not order.total and not line.list_amount:  # its address was only typed
-        limits.spend(limits.MOVES_OF_FREE_SEATS.on(order.public_id))
+        limits.spend(limits.MOVES_OF_A_FREE_SEAT.on(str(line.id)))
     with orders.locked(order):
         seats.lock_dates([to.id, *(seat.date_id for seat in line.seats)])
         if line.date is to:
@@ -53,8 +54,9 @@ def move(line: Line, to: ClassDate, who: str) -> None:
             seats.transfer(seat, to, after_waitlist=by_buyer)
         except seats.DateFull:
             raise SoldOut("That date is full.") from None
-        if by_buyer and not line.list_amount:
-            fair_share.require_free_seats_shared(order)
+        if by_buyer:
+            db.session.flush()
+            fair_share.require_free_seats_shared(order, [seat])
         line.title = title_of(to, catalogue.current())
         timeline.record(order, Happening.MOVED, who, f"{line.pass_code} from {was} to {to.ref}")
         jobs.enqueue(

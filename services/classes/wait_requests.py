@@ -6,7 +6,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from gateways import clock
-from models import ClassDate, Waiter, WaitRequest
+from models import ClassDate, WaitRequest
 from models.database import db, id_of, rows_changed, transaction
 from models.jobs import JobKind
 from rules.errors import NotFound
@@ -21,9 +21,8 @@ _LASTS = timedelta(days=2)
 def ask(date: ClassDate, party: Party, asker: Asker) -> None:
     date = waitlist.date_to_wait_for(date, party.seats)
     limits.spend_on_mail("waitlist", party.email, asker, about=date.ref)
-    request = WaitRequest(
-        **vars(party), date=date, secret=secrets.token_urlsafe(16), created_at=clock.now()
-    )
+    request = WaitRequest(date=date, email=party.email, name=party.name, seats=party.seats)
+    request.secret, request.created_at = secrets.token_urlsafe(16), clock.now()
     with transaction():
         db.session.add(request)
         jobs.enqueue(JobKind.MAIL_WAIT_REQUEST, id_of(request), occasion=request.secret)
@@ -41,11 +40,6 @@ def by_token(token: str) -> WaitRequest:
     if (request := by_secret(tokens.read("waitlist request", token) or "")) is None:
         raise NotFound("This link has expired. You can ask to join the waitlist again.")
     return request
-
-
-def confirm(request: WaitRequest, address: str) -> Waiter:
-    party = Party(request.email, request.seats, request.name, request.country)
-    return waitlist.join(request.date, party, from_address=address)
 
 
 def forget_old() -> None:

@@ -21,6 +21,7 @@ from rules.errors import Invalid, NotFound, OrderClosed, SoldOut
 from rules.quote import Item
 from rules.text import count, mailbox_of
 from services import jobs, limits, timeline, tokens
+from services.sale import fair_share
 from services.sale.placing import Buyer, place
 from services.shop import dates, quotes
 from services.shop.quotes import Cart
@@ -30,7 +31,7 @@ _OFFER_LASTS = timedelta(hours=12)
 
 @dataclass(frozen=True)
 class Party:
-    """Each field is a column of a waiter, and of a request to be one."""
+    """Each field is a column of the waiter."""
 
     email: str
     seats: int
@@ -51,10 +52,13 @@ def date_to_wait_for(date: ClassDate, seats: int) -> ClassDate:
 def join(date: ClassDate, party: Party, *, from_address: str | None = None) -> Waiter:
     """For an email address that is proven, or that staff or the seller's app vouch for.
 
-    Joining again changes only the size of a party. It earns no second offer.
+    `from_address` is a visitor's network. Joining again changes only the size of a party. It
+    earns no second offer.
     """
     date = date_to_wait_for(date, party.seats)
     theirs = sa.and_(Waiter.date_id == date.id, Waiter.email == party.email)
+    if from_address and not date.product.price:
+        fair_share.require_free_wait_shared(date, party.email, party.seats, from_address)
     if from_address and not place_of(date, party.email):
         limits.spend(
             limits.WAITLIST_BY_PERSON.on(f"{date.id} {mailbox_of(party.email)}"),

@@ -1,16 +1,16 @@
 """How many seats one visitor may keep from others, and for how long."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
 import sqlalchemy as sa
 
 from gateways import clock
-from models import ClassDate, Line, Order, Seat
+from models import ClassDate, Line, Order, Seat, Waiter
 from models.database import db
 from models.orders import Channel
-from models.states import OrderState, SeatState
+from models.states import OrderState, SeatState, WaitState
 from rules.errors import Throttled, TooManyHolds, UnconfirmedEmail
 from rules.quote import Quote
 from rules.text import count, mailbox_of
@@ -20,10 +20,14 @@ from services.context import settings
 from services.limits import Asker
 
 _FREE_SEATS_UNCONFIRMED = 4
+_WEEK_IN_MINUTES = 7 * 24 * 60
+_NETWORK_HAS_ITS_SHARE = (
+    "Many free seats on this date have gone to your network. To have more, please write to us."
+)
 # A seat that a code or a credit pays for has a price, and is limited by them.
 _IS_FREE_SEAT = sa.and_(
     Line.list_amount == 0,
-    Order.channel == Channel.SHOP,
+    sa.or_(Order.channel == Channel.SHOP, Order.is_offer),
     Seat.state.in_([SeatState.HELD, SeatState.CONFIRMED]),
 )
 
@@ -84,24 +88,49 @@ def require_little_for_nothing(quote: Quote, email: str, asker: Asker, own: Orde
             raise UnconfirmedEmail from None
 
 
-def require_free_seats_shared(order: Order) -> None:
-    """Needs the order's dates to be locked, with its own seats already on them."""
-    free = {seat.date_id for line in order.lines if not line.list_amount for seat in line.seats}
+def require_free_seats_shared(order: Order, seats: Iterable[Seat]) -> None:
+    """Needs these seats of the order to be on their dates already, and the dates to be locked."""
+    free = {seat.date_id for seat in seats if not seat.line.list_amount}
     if not free or order.channel is not Channel.SHOP:
         return
-    taken = sa.select(Seat.date_id, Order.email, Order.browser, Order.address_digest)
-    taken = taken.join(Seat.line).join(Line.order).where(Seat.date_id.in_(free), _IS_FREE_SEAT)
     by_person: Counter[int] = Counter()
     by_network: Counter[int] = Counter()
-    for date_id, email, browser, address in db.session.execute(taken):
+    for date_id, email, browser, address in _free_seats_on(free):
         by_person[date_id] += browser == order.browser or mailbox_of(email) == mailbox_of(
             order.email
         )
         by_network[date_id] += address == order.address_digest
-    if max(by_person.values(), default=0) > (most := settings().free_seats_per_person):
-        raise TooManyHolds(f"One person can have up to {count(most, 'free seat')} on a date.")
+    _require_one_persons_share(max(by_person.values(), default=0))
     if max(by_network.values(), default=0) > settings().free_seats_per_address:
-        raise TooManyHolds(
-            "Many free seats on this date have been booked from your network. To have more, "
-            "please write to us."
+        raise TooManyHolds(_NETWORK_HAS_ITS_SHARE)
+
+
+def require_free_wait_shared(date: ClassDate, email: str, seats: int, address: str) -> None:
+    """An offer is made with nobody there to refuse, so its limits are met on joining."""
+    waiting = sa.select(Waiter.email, Waiter.seats).where(
+        Waiter.date_id == date.id, Waiter.state == WaitState.WAITING
+    )
+    parties: dict[str, int] = dict(db.session.execute(waiting).all())
+    more, parties[email] = seats - parties.get(email, 0), seats
+    held = [(holder, 1) for _, holder, _, _ in _free_seats_on([date.id])]
+    _require_one_persons_share(
+        sum(
+            number
+            for each, number in (*parties.items(), *held)
+            if mailbox_of(each) == mailbox_of(email)
         )
+    )
+    share = limits.Limit("free-waits", settings().free_seats_per_address, _WEEK_IN_MINUTES)
+    if not all(limits.allows(share.on(f"{date.id} {address}")) for _ in range(more)):
+        raise TooManyHolds(_NETWORK_HAS_ITS_SHARE)
+
+
+def _free_seats_on(date_ids: Collection[int]) -> Iterable[tuple[int, str, str | None, str | None]]:
+    taken = sa.select(Seat.date_id, Order.email, Order.browser, Order.address_digest)
+    taken = taken.join(Seat.line).join(Line.order).where(Seat.date_id.in_(date_ids), _IS_FREE_SEAT)
+    return db.session.execute(taken)
+
+
+def _require_one_persons_share(seats: int) -> None:
+    if seats > (most := settings().free_seats_per_person):
+        raise TooManyHolds(f"One person can have up to {count(most, 'free seat')} on a date.")

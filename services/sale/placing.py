@@ -141,7 +141,7 @@ def _write(priced: Priced, buyer: Buyer, who: str, replacing: Order | None) -> O
 def _claim(order: Order, priced: Priced, claims: dict[int, int], who: str) -> None:
     quote, cart = priced.quote, priced.cart
     seats.hold(order.seats, None if cart.by_staff or cart.offered_until else claims)
-    fair_share.require_free_seats_shared(order)
+    fair_share.require_free_seats_shared(order, order.seats)
     if quote.code:
         reserve = credits.reserve if any(unit.by_credit for unit in quote.units) else codes.reserve
         reserve(order, quote.code)

@@ -38,9 +38,10 @@ def use(member: Member, code: str) -> None:
         timeline.note(member.label, "Signed in with a recovery code")
 
 
-def left(member: Member) -> int:
-    theirs = sa.select(sa.func.count()).where(RecoveryCode.member_id == member.id)
-    return db.session.scalars(theirs).one()
+def digests(member: Member) -> list[str]:
+    """Of those that they have left."""
+    theirs = sa.select(RecoveryCode.digest).filter_by(member_id=member.id)
+    return sorted(db.session.scalars(theirs))
 
 
 def end_all(member: Member) -> None:

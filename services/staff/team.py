@@ -16,7 +16,6 @@ from models.jobs import JobKind
 from rules.errors import Invalid, NotFound, invalid
 from services import jobs, limits, sign_ins, timeline, tokens
 from services.context import absolute_url
-from services.limits import Asker
 from services.staff import recovery_codes
 
 _SHORTEST_PASSWORD, _LONGEST_PASSWORD = 8, 200
@@ -85,9 +84,9 @@ def start_over(member: Member, who: str) -> None:
         timeline.note(who, f"Reset the sign-in of {member.email}")
 
 
-def ask_for_reset(email: str, asker: Asker) -> None:
+def ask_for_reset(email: str, browser: str) -> None:
     """Answers alike whether or not the address is on the staff."""
-    limits.spend_on_mail(_TO_RESET, email, asker)
+    limits.spend_on_link(_TO_RESET, email, browser)
     with transaction():
         if member := by_email(email):
             jobs.enqueue(

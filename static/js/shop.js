@@ -23,6 +23,11 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+// Sent as a plain form, a button gets the page that tries again by itself.
+document.addEventListener("htmx:responseError", ({ detail }) => {
+  if (detail.xhr.status === 503) detail.elt.form?.requestSubmit(detail.elt);
+});
+
 // What is typed in the cart outlives "Add something else". It stays in this tab until the cart is
 // empty, as it is after a purchase or a sign-out. Ticks are left out: only their reader may set them.
 function typedFields() {

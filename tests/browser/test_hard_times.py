@@ -101,8 +101,11 @@ def test_more_than_a_few_free_seats_wait_for_the_address_to_be_confirmed(tabs, s
 def test_a_checkout_during_an_outage_goes_on_by_itself_afterwards(tabs, shop, database):
     buyer = tabs.open("/buy/numerical-pack", viewport=PHONE)
     buyer.get_by_label("Email").first.fill("cy@example.com")
+    editor = tabs.open("/buy/interview-march?seats=2")
     database.control("stop", "-m", "fast")
     try:
+        press(editor, "One seat fewer")
+        expect(editor.locator("h1")).to_have_text("One moment")
         press(buyer, "Pay £15")
         expect(buyer.locator("h1")).to_have_text("One moment")
         inspect(buyer, "unavailable")
@@ -111,6 +114,7 @@ def test_a_checkout_during_an_outage_goes_on_by_itself_afterwards(tabs, shop, da
     finally:
         database.control("start")
     buyer.wait_for_url(lambda url: not url.startswith(shop.url))
+    expect(editor.locator(".stepper span")).to_have_text("1 seat")
     expect(browsing.locator("h1")).to_have_text("What’s on offer")
     assert [page["customer_email"] for page in shop.stripe.open_pages()] == ["cy@example.com"]
     tabs.console[:] = [line for line in tabs.console if "503" not in line and "404" not in line]

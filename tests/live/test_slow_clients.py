@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import signal
 import socket
 import time
 from contextlib import ExitStack
@@ -24,7 +25,7 @@ FORM = "POST /cart HTTP/1.1\r\nHost: shop\r\nContent-Type: application/x-www-for
 
 @pytest.fixture
 def shop(sqlite_shop):
-    sqlite_shop.set_up().serve("--workers", "1")
+    sqlite_shop.server = sqlite_shop.set_up().serve("--workers", "1")
     return sqlite_shop
 
 
@@ -121,6 +122,32 @@ def test_a_slow_form_is_waited_for_and_one_cut_short_is_not_acted_on(shop, clien
         headers={"Authorization": f"Bearer {shop.key}"},
     )
     assert chunked.status_code == 201
+
+
+def test_stalled_uploads_by_staff_do_not_stop_the_shop(shop, client):
+    with shop.owner() as owner:
+        cookie = owner.cookies["holdfirst"]
+    for _ in range(40):
+        client(
+            "POST /staff/catalogue/products/numerical-pack/files HTTP/1.1\r\nHost: shop\r\n"
+            f"Cookie: holdfirst={cookie}\r\nContent-Type: multipart/form-data; boundary=x\r\n"
+            "Content-Length: 5000000\r\n\r\n--x"
+        )
+    assert sells(shop)
+
+
+def test_a_stop_waits_for_no_slow_client_and_takes_no_more_jobs(shop, client):
+    [url] = paid_downloads(shop, 1)
+    eventually(lambda: len(shop.mail.messages) == 2)
+    client(f"GET {urlsplit(url).path} HTTP/1.1\r\nHost: shop\r\n\r\n").recv(1)
+    client("")
+    shop.mail.seconds_each = 1
+    for order in [shop.checkout(PACK).json() for _ in range(8)]:
+        shop.stripe.pay(order["checkout_url"])
+    eventually(lambda: len(shop.mail.messages) == 3)
+    shop.server.send_signal(signal.SIGTERM)
+    sent = len(shop.mail.messages)
+    assert (shop.server.wait(15), len(shop.mail.messages) - sent <= 2) == (0, True)
 
 
 def test_behind_caddy_an_idle_connection_is_still_open_for_the_next_form(shop):

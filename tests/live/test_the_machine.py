@@ -2,6 +2,7 @@
 
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -78,13 +79,17 @@ def test_a_frozen_or_stopped_postgresql_gives_quick_503s_and_a_quiet_log(
         LiveShop(tmp_path, database.new_database(), sandbox, mailbox) as shop,
     ):
         shop.set_up().serve("--workers", "1")
-        with database.frozen():
+        with ThreadPoolExecutor(20) as visitors, database.frozen():
+            for _ in range(20):
+                visitors.submit(requests.get, f"{shop.url}/pricing")
+            time.sleep(0.5)
             assert requests.get(f"{shop.url}/healthz", timeout=10).status_code == 503
         eventually(lambda: answers(shop.url))
 
         database.control("stop", "-m", "immediate")
+        logged = len(shop.log)
         time.sleep(3)
-        assert len(shop.log) < 5000
+        assert len(shop.log) - logged < 5000
         for path in ("/pricing", "/staff/login", "/no-such-page"):
             page = requests.get(shop.url + path)
             assert (page.status_code, page.headers["Retry-After"]) == (503, "5")

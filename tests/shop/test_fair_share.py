@@ -100,7 +100,7 @@ def test_a_person_and_a_network_each_have_a_limit_however_they_confirm(world, fr
     assert "One person can have" in take(alias, 1, "ann+2@example.com").text
     for name in ("bob", "cy", "di"):
         page = take(confirmed(world, f"{name}@example.com"), 6, f"{name}@example.com")
-    assert ("from your network" in page.text, world.api.seats()["sold"]) == (True, 18)
+    assert ("to your network" in page.text, world.api.seats()["sold"]) == (True, 18)
     assert world.api.checkout({"date": "wheel-march", "seats": 50})["status"] == "paid"
 
 
@@ -111,6 +111,44 @@ def test_moving_free_seats_neither_passes_the_limit_nor_floods_a_mailbox(world, 
     answers = [visitor.fill_in(change, date="wheel-march") for _ in range(4)]
     assert ("One person can have" in answers[0].text, world.api.seats()["sold"]) == (True, 6)
     assert "too many tries" in answers[3].text
+
+
+def test_a_family_can_move_all_its_free_seats_even_from_a_date_where_it_has_too_many(world, free):
+    visitor = world.visitor()
+    changes = [link["href"] for link in take(visitor, 4).html.select("a[href$=change]")]
+    world.configure(free_seats_per_person=2)
+    visitor.fill_in(changes[0], date="wheel-april")
+    assert world.api.seats("wheel-april")["sold"] == 1
+    world.configure()
+    for change in changes[1:]:
+        visitor.fill_in(change, date="wheel-april")
+    assert world.api.seats("wheel-april")["sold"] == 4
+
+
+def test_the_waitlist_is_no_way_round_the_limits_on_free_seats(world, free):
+    def wait(email, seats):
+        visitor = world.visitor()
+        visitor.fill_in("/dates/wheel-march/waitlist", email=email, seats=seats)
+        world.work()
+        return visitor.fill_in(
+            link_in([m for m in world.mail.messages if "Confirm" in m["Subject"]][-1])
+        ).text
+
+    full = world.api.checkout({"date": "wheel-march", "seats": 200})
+    assert "One person can have" in wait("ann@example.com", 10)
+    assert "You are number 1" in wait("ann@example.com", 6)
+    assert "One person can have" in wait("ann+1@example.com", 1)
+    assert ["your network" in wait(f"{name}@example.com", 6) for name in "bcd"] == [
+        False,
+        False,
+        True,
+    ]
+    world.api.refund(full)
+    world.work()
+    assert (
+        "One person can have"
+        in take(confirmed(world, "ann@example.com"), 1, "ann@example.com").text
+    )
 
 
 def test_free_downloads_send_a_typed_address_few_emails(world, free):

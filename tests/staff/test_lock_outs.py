@@ -78,6 +78,30 @@ def test_a_strangers_requests_never_leave_a_buyer_without_a_link_that_works(worl
     assert world.visitor().fill_in("/account", email="buyer@example.com").status == 200
 
 
+@pytest.mark.parametrize(
+    ("form", "email"), [("/account", "buyer@example.com"), ("/staff/password", OWNER)]
+)
+def test_made_up_addresses_from_the_same_network_block_nobodys_link(world, form, email):
+    world.buy(PACK)
+    world.staff()
+    stranger = world.visitor()
+    for number in range(40):
+        stranger.fill_in(form, email=f"nobody{number}@example.com")
+    assert world.visitor().fill_in(form, email=email).status == 200
+    world.work()
+    assert [message["To"] for message in world.mail.messages[1:]] == [email]
+    assert len(world.sql("SELECT 1 FROM jobs")) < 35
+
+
+def test_someone_who_uses_each_link_can_always_have_another(world):
+    world.buy(PACK)
+    browser = world.visitor()
+    for _ in range(8):
+        assert browser.fill_in("/account", email="buyer@example.com").status == 200
+        world.work()
+        assert "Signed in as" in world.visitor().fill_in(link_in(world.mail.messages[-1])).text
+
+
 def with_two_steps(world):
     owner = world.staff()
     secret = owner.fill_in("/staff/profile", LAST_BUTTON, proof=PASSWORD).text_of("#totp-key")
@@ -112,7 +136,9 @@ def test_new_recovery_codes_need_the_password_and_end_the_old(world):
     owner, old = with_two_steps(world)
     button = "form:has([value=codes]) .primary"
     assert owner.fill_in("/staff/profile", button, again="wrong").status == 422
-    new = owner.fill_in("/staff/profile", button, again=PASSWORD).all("#recovery-codes li")
+    form = owner.get("/staff/profile")
+    new = owner.press(form, button, again=PASSWORD).all("#recovery-codes li")
+    owner.press(form, button, again=PASSWORD)  # a reload
     assert (recovers(world, old[0]), recovers(world, new[0])) == (False, True)
     owner.fill_in("/staff/profile", LAST_BUTTON, proof=PASSWORD)
     assert world.sql("SELECT * FROM recovery_codes") == []

@@ -75,6 +75,12 @@ def test_only_its_owner_can_change_a_party(world, full):
     assert waiting(world)[0] == ("ann@example.com", 2)
 
 
+def test_whoever_asked_the_owner_of_the_address_chooses_the_party_and_the_country(world, full):
+    link = ask(world, "ann@example.com", visitor=world.visitor("US"), seats=2, name="Rude")
+    world.visitor("IN").fill_in(link, seats=1, name="Ann")
+    assert world.sql("SELECT name, seats, country FROM waitlist") == [("Ann", 1, "IN")]
+
+
 def test_a_signed_in_buyer_staff_and_a_key_need_no_confirming(world, full):
     buyer = world.signed_in()
     world.mail.reset()
