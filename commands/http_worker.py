@@ -59,6 +59,11 @@ class Worker(ThreadWorker):  # type: ignore[misc]
             self._awaited.pop(conn.sock, None)
             self._downloading.discard(conn.sock)
 
+    def handle_request(self, req: Any, conn: Any) -> Any:
+        with suppress(TimeoutError):  # a client that has gone silent is no error of ours
+            return super().handle_request(req, conn)
+        return False
+
     def handle_exit(self, *signal: Any) -> None:
         """A job taken now could be killed half done, and its email be sent twice."""
         background.stop_taking_jobs()

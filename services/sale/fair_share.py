@@ -96,9 +96,8 @@ def require_free_seats_shared(order: Order, seats: Iterable[Seat]) -> None:
     by_person: Counter[int] = Counter()
     by_network: Counter[int] = Counter()
     for date_id, email, browser, address in _free_seats_on(free):
-        by_person[date_id] += browser == order.browser or mailbox_of(email) == mailbox_of(
-            order.email
-        )
+        same_mailbox = mailbox_of(email) == mailbox_of(order.email)
+        by_person[date_id] += same_mailbox or browser == order.browser
         by_network[date_id] += address == order.address_digest
     _require_one_persons_share(max(by_person.values(), default=0))
     if max(by_network.values(), default=0) > settings().free_seats_per_address:
