@@ -77,8 +77,9 @@ def test_joining_and_leaving_a_waitlist(tabs, shop):
     page.get_by_role("button", name="Confirm").dblclick()
     expect(page.locator("main")).to_contain_text("You are number 1,")
     page.goto(mailed(shop, "You are on the waitlist"))
+    page.get_by_text("Leave the waitlist").click()
     inspect(page, "waitlist-place")
-    press(page, "Leave the waitlist")
+    press(page, "Yes, leave")
     expect(page.locator("main")).to_contain_text("You have left")
 
 
