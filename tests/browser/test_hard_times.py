@@ -9,6 +9,7 @@ from tests.support.clients import seats
 from tests.support.databases import Postgres
 from tests.support.live import OWNER, LiveShop, eventually
 from tests.support.mailbox import link_in
+from tests.support.stripe_side import DECLINED
 from tests.support.world import PASSWORD
 
 MORE = """
@@ -119,6 +120,19 @@ def test_a_checkout_during_an_outage_goes_on_by_itself_afterwards(tabs, shop, da
     expect(browsing.locator("h1")).to_have_text("What’s on offer")
     assert [page["customer_email"] for page in shop.stripe.open_pages()] == ["cy@example.com"]
     tabs.console[:] = [line for line in tabs.console if "503" not in line and "404" not in line]
+
+
+def test_a_page_closed_for_its_declines_is_explained_to_the_buyer_and_to_staff(tabs, shop):
+    order = shop.checkout(seats(1, "wheel-april")).json()
+    for _ in range(6):
+        shop.stripe.pay(order["checkout_url"], DECLINED)
+    eventually(lambda: shop.status(order) == "cancelled")
+    buyer = tabs.open(order["url"])
+    expect(buyer.locator("main")).to_contain_text("Too many payments were declined")
+    inspect(buyer, "order-too-many-declines")
+    owner = sign_in(tabs, "/staff")
+    expect(owner.locator("#attention")).to_contain_text("the shop closed 1 payment page")
+    inspect(owner, "overview-card-testing")
 
 
 def test_a_quiet_door_gets_304s_and_still_hears_of_a_change(tabs, shop):

@@ -78,7 +78,8 @@ def test_slow_downloads_all_progress_up_to_their_limits_and_the_shop_goes_on_sel
     for phone in phones:
         assert len(phone.makefile("rb").read(100_000)) == 100_000
     rest = phones[1].makefile("rb")
-    assert rest.read(len(FILE) - 200_000)[-256:] in FILE[:512]
+    nearly_all = rest.read(len(FILE) - 200_000)
+    assert (len(nearly_all), nearly_all[-256:] in FILE[:512]) == (len(FILE) - 200_000, True)
 
     phones[0].close()
     eventually(lambda: requests.head(busy[0]).ok)
