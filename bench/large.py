@@ -13,13 +13,10 @@ import requests
 from flask.testing import FlaskClient
 
 from bench.load import for_seconds
-from bench.scale import seconds_for, signed_in
+from bench.scale import bring_in, milliseconds_for, signed_in
 from bench.speed import Work
 from bench.stage import Stage
-from gateways.sheet_reader import read_sheets
-from rules.booking_columns import find_table
-from services.classes import imports
-from services.shop import catalogue, dates, files
+from services.shop import catalogue, files
 from tests.support.large_shop import BIG_DATE, bookings, countries, large_catalogue
 
 # Products, regions, and seats sold on one date. Every other product is a class of 20 dates.
@@ -31,7 +28,6 @@ _PAGES = (
     "/staff/catalogue",
     f"/door/{BIG_DATE}",
 )
-_REPEATS = 9
 _PHONES, _PHONES_TO_AN_ORDER, _FILE_BYTES, _BYTES_A_SECOND = 100, 5, 200_000_000, 250_000
 
 
@@ -41,8 +37,7 @@ def growth(stage: Stage) -> dict[str, list[float]]:
     for products, regions, seats in SIZES:
         with stage.app.app_context():
             catalogue.apply(large_catalogue(products, regions, 20))
-            table = find_table(read_sheets(bookings(seats)))
-            imports.carry_out(imports.plan(dates.get(BIG_DATE), table), "bench")
+            bring_in(BIG_DATE, bookings(seats))
         for name, value in (*_pages(client), *_door_poll(client)):
             figures.setdefault(name, []).append(value)
         for country in countries(regions) * 3:
@@ -58,7 +53,7 @@ def growth(stage: Stage) -> dict[str, list[float]]:
 
 def _pages(client: FlaskClient) -> Iterator[tuple[str, float]]:
     for path in _PAGES:
-        yield f"{path}, ms", _milliseconds(client, path, {})
+        yield f"{path}, ms", milliseconds_for(partial(client.get, path))
         yield f"{path}, kB", len(page := client.get(path).data) / 1000
         if path.startswith(("/pricing", "/door")):
             sent = client.get(path, headers={"Accept-Encoding": "gzip"}).data
@@ -70,12 +65,7 @@ def _door_poll(client: FlaskClient) -> Iterator[tuple[str, float]]:
     path, poll = f"/door/{BIG_DATE}", {"HX-Request": "true"}
     poll["If-None-Match"] = client.get(path, headers=poll).headers["ETag"]
     assert client.get(path, headers=poll).status_code == 304
-    yield "An unchanged door poll, ms", _milliseconds(client, path, poll)
-
-
-def _milliseconds(client: FlaskClient, path: str, headers: dict[str, str]) -> float:
-    get = partial(client.get, path, headers=headers)
-    return 1000 * statistics.median(seconds_for(get) for _ in range(_REPEATS))
+    yield "An unchanged door poll, ms", milliseconds_for(partial(client.get, path, headers=poll))
 
 
 def among_downloads(stage: Stage, seconds: float) -> dict[str, float]:

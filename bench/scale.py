@@ -26,6 +26,7 @@ from services.classes import imports
 from services.sale import orders
 from services.shop import dates
 from services.staff import sign_in, team
+from tests.support.large_shop import bookings
 
 _PAGES = (
     "/ /holds /holds?view=late /refusals /codes /dates /dates/wheel-march/roster /orders "
@@ -50,10 +51,7 @@ def measure(stage: Stage, sizes: tuple[int, int]) -> dict[str, list[float]]:
         timed["Order search, ms"] = partial(_get, client, "/staff/orders?q=nobody")
         timed["Checkout, ms"] = partial(_check_out, stage, client, "wheel-april")
         timed["Sweep, ms"] = partial(_sweep, stage)
-        found = {
-            name: 1000 * statistics.median(seconds_for(action) for _ in range(_REPEATS))
-            for name, action in timed.items()
-        }
+        found = {name: milliseconds_for(action) for name, action in timed.items()}
         found |= _export(client)
         _withdraw_open_orders(stage)
         for name, value in found.items():
@@ -64,7 +62,11 @@ def measure(stage: Stage, sizes: tuple[int, int]) -> dict[str, list[float]]:
     }
 
 
-def seconds_for(action: Callable[[], object]) -> float:
+def milliseconds_for(action: Callable[[], object]) -> float:
+    return 1000 * statistics.median(_seconds(action) for _ in range(_REPEATS))
+
+
+def _seconds(action: Callable[[], object]) -> float:
     began = time.perf_counter()
     action()
     return time.perf_counter() - began
@@ -167,7 +169,7 @@ def _export(client: FlaskClient) -> dict[str, float]:
         for _ in client.get("/staff/orders?format=csv&view=cancelled").response:
             pass
 
-    seconds = seconds_for(download)
+    seconds = _seconds(download)
     tracemalloc.start()
     download()
     peak = tracemalloc.get_traced_memory()[1] / 2**20
@@ -177,10 +179,10 @@ def _export(client: FlaskClient) -> dict[str, float]:
 
 def _import(stage: Stage, rows: int) -> float:
     add_date(stage.app, ref := f"import-{rows}", rows)
-    content = "Name,Email\n" + "".join(f"Guest {n},guest{n}@example.com\n" for n in range(rows))
+    content = bookings(rows)
     with stage.app.app_context():
-        return seconds_for(
-            lambda: imports.carry_out(
-                imports.plan(dates.get(ref), find_table(read_sheets(content.encode()))), "bench"
-            )
-        )
+        return _seconds(lambda: bring_in(ref, content))
+
+
+def bring_in(ref: str, content: bytes) -> None:
+    imports.carry_out(imports.plan(dates.get(ref), find_table(read_sheets(content))), "bench")

@@ -10,7 +10,7 @@ blueprint = Blueprint("compression", __name__)
 
 _TEXT = ("text/", "application/json", "image/svg+xml")
 _WORTH_IT = 1000  # bytes
-_LEVEL = 4  # higher ones cost twice the time, to save a twentieth more
+_LEVEL = 4  # a quick one, since nearly every answer is compressed afresh
 
 
 @blueprint.after_app_request

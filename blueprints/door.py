@@ -4,7 +4,6 @@ import secrets
 from datetime import timedelta
 from typing import Annotated, Literal
 
-import sqlalchemy as sa
 from flask import Blueprint, Response, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 from htmx_flask import request as htmx_request
@@ -51,10 +50,9 @@ def dates() -> str:
     if shop_if_any() is None:
         return render_template("door/dates.html", today=[], others=[])
     midnight = shop().midnight_before(clock.now())
-    is_on, day = ClassDate.cancelled_at.is_(None), timedelta(days=1)
-    is_today = sa.and_(ClassDate.starts_at >= midnight, ClassDate.starts_at < midnight + day)
+    is_on, is_today = ClassDate.cancelled_at.is_(None), class_dates.on_day_from(midnight)
     # From yesterday, for a class that runs past midnight.
-    others = ClassDate.starts_at >= midnight - day, ~is_today
+    others = ClassDate.starts_at >= midnight - timedelta(days=1), ~is_today
     return render_template(
         "door/dates.html",
         today=class_dates.availability(is_on, is_today),

@@ -7,6 +7,7 @@ from sqlalchemy.exc import OperationalError
 
 from commands import api_key, audit, catalogue, demo, imports, serve, staff, upkeep
 from gateways import logs
+from models.database import reason_for
 from rules.errors import ShopError
 
 
@@ -18,8 +19,9 @@ class _Commands(click.Group):
         except (ShopError, OSError) as error:
             raise click.ClickException(str(error)) from None
         except OperationalError as error:
-            reason = str(error.orig).splitlines()[0]
-            raise click.ClickException(f"The database cannot be used: {reason}") from None
+            raise click.ClickException(
+                f"The database cannot be used: {reason_for(error)}"
+            ) from None
 
 
 @click.group(

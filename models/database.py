@@ -64,6 +64,11 @@ def outage_in(error: BaseException | None) -> str | None:
     code = getattr(error.orig, "sqlite_errorname", None)
     if code and code.split("_")[1] not in _SQLITE_OUTAGES:
         return None
+    return reason_for(error)
+
+
+def reason_for(error: sa.exc.DBAPIError) -> str:
+    """The database's own words, without the statement or its hints."""
     return str(error.orig).partition("\n")[0]
 
 

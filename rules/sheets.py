@@ -5,7 +5,6 @@ A small file can ask for gigabytes, so the shop calls this through `gateways.she
 
 import csv
 import zipfile
-import zlib
 from collections.abc import Iterable
 from io import BytesIO, StringIO
 from itertools import islice
@@ -75,7 +74,7 @@ def _workbook(content: bytes) -> dict[str, Sheet]:
             )
             for name in book.sheet_names
         }
-    except (zipfile.BadZipFile, CalamineError, RuntimeError, EOFError, zlib.error) as error:
+    except (zipfile.BadZipFile, CalamineError, RuntimeError, EOFError) as error:
         if str(error).startswith("Cell limit exceeded"):
             raise MemoryError from None  # as it would be, had calamine tried
         raise Invalid(

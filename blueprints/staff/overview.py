@@ -8,7 +8,6 @@ from flask.typing import ResponseReturnValue
 from blueprints.layout import shop, shop_if_any
 from blueprints.staff import lists
 from gateways import clock
-from models import ClassDate
 from rules.text import words
 from services.reports import figures, set_up
 from services.reports import lists as queries
@@ -35,9 +34,7 @@ def page() -> str:
     return render_template(
         "staff/overview.html",
         steps=steps,
-        today=dates.availability(
-            ClassDate.starts_at >= midnight, ClassDate.starts_at < midnight + timedelta(days=1)
-        ),
+        today=dates.availability(dates.on_day_from(midnight)),
         takings={label: figures.takings(since) for label, since in periods.items()},
         concerns=[*attention.about_the_shop(), *attention.about_orders()],
     )

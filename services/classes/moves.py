@@ -55,7 +55,7 @@ def move(line: Line, to: ClassDate, who: str) -> None:
         except seats.DateFull:
             raise SoldOut("That date is full.") from None
         if by_buyer:
-            db.session.flush()
+            db.session.flush()  # which gives the seat its new date_id
             fair_share.require_free_seats_shared(order, [seat])
         line.title = title_of(to, catalogue.current())
         timeline.record(order, Happening.MOVED, who, f"{line.pass_code} from {was} to {to.ref}")

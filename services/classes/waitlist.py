@@ -59,7 +59,7 @@ def join(date: ClassDate, party: Party, *, from_address: str | None = None) -> W
     theirs = sa.and_(Waiter.date_id == date.id, Waiter.email == party.email)
     if from_address and not date.product.price:
         fair_share.require_free_wait_shared(date, party.email, party.seats, from_address)
-    if from_address and not place_of(date, party.email):
+    if from_address and not _place_of(date, party.email):
         limits.spend(
             limits.WAITLIST_BY_PERSON.on(f"{date.id} {mailbox_of(party.email)}"),
             limits.WAITLIST_FROM_ADDRESS.on(f"{date.id} {from_address}"),
@@ -81,7 +81,7 @@ def join(date: ClassDate, party: Party, *, from_address: str | None = None) -> W
     return waiter
 
 
-def place_of(date: ClassDate, email: str) -> Waiter | None:
+def _place_of(date: ClassDate, email: str) -> Waiter | None:
     theirs = sa.select(Waiter).filter_by(date_id=date.id, email=email)
     return db.session.scalar(theirs.where(Waiter.state != WaitState.LEFT))
 

@@ -23,12 +23,12 @@ _FROM_NETWORK = _DECLINES_SINCE.join(Decline.order).where(
 def is_suspected(order: Order) -> bool:
     if len(order.declines) >= _DECLINES_OF_AN_ORDER:
         return True
-    return bool(order.declines) and _is_suspect(order.address_digest)
+    return bool(order.declines) and _has_many_declines(order.address_digest)
 
 
 def slow_down(address: str, signed_in_email: str | None) -> None:
     """Someone who has proved who they are does not share a tester's allowance."""
-    if _is_suspect(address):
+    if _has_many_declines(address):
         subject = mailbox_of(signed_in_email) if signed_in_email else address
         limits.spend(limits.CHECKOUT_AFTER_DECLINES.on(subject))
 
@@ -54,6 +54,6 @@ def news() -> tuple[str, Order | None] | None:
     return text, db.session.get(Order, latest) if latest else None
 
 
-def _is_suspect(address: str | None) -> bool:
+def _has_many_declines(address: str | None) -> bool:
     values = {"since": clock.now() - _HOUR, "address": address}
     return db.session.scalars(_FROM_NETWORK, values).one() >= _DECLINES_OF_A_NETWORK

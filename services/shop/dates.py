@@ -55,10 +55,6 @@ class Availability:
         left = self.free + self.overdue
         return 0 if self.smallest_waiting and self.smallest_waiting <= left else left
 
-    @property
-    def closes_at(self) -> datetime:
-        return self.starts_at - timedelta(minutes=self.cutoff_minutes)
-
 
 def get(ref: str) -> ClassDate:
     if (date := find_all([ref]).get(ref)) is None:
@@ -136,6 +132,11 @@ def availability(
     return _read(availability_query().where(*conditions).limit(most))
 
 
+def on_day_from(midnight: datetime) -> sa.ColumnElement[bool]:
+    day_after = midnight + timedelta(days=1)
+    return sa.and_(ClassDate.starts_at >= midnight, ClassDate.starts_at < day_after)
+
+
 def _read(query: sa.Executable, **values: str) -> list[Availability]:
     return [Availability(*row) for row in db.session.connection().execute(query, values)]
 
@@ -190,10 +191,7 @@ def availability_query() -> sa.Select[*tuple[Any, ...]]:
     waiting = sa.select(sa.func.min(Waiter.seats)).where(
         Waiter.date_id == ClassDate.id, Waiter.state == WaitState.WAITING
     )
-    # Nested and not joined, so that a planner starts from the date's seats, not from every hold.
-    its_order = sa.select(Line.order_id).where(Line.id == Seat.line_id).correlate(Seat)
-    is_overdue = sa.select(hold_is_overdue()).where(Order.id == its_order.scalar_subquery())
-    overdue = held.where(is_overdue.correlate(Seat).scalar_subquery())
+    overdue = held.join(Seat.line).join(Line.order).where(hold_is_overdue())
     return (
         sa.select(ClassDate.ref, ProductRow.slug, ClassDate.starts_at, ClassDate.capacity)
         .add_columns(ClassDate.taken, held.scalar_subquery(), overdue.scalar_subquery())

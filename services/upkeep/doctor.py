@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError
 
 from gateways import mail
 from models import migrate
-from models.database import db
+from models.database import db, reason_for
 from rules import small_prices
 from rules.errors import NotSetUp, ThinEvent, UpstreamError, UpstreamRefused
 from rules.permissions import refusal_and_remedy
@@ -34,7 +34,7 @@ def _database() -> Finding:
     try:
         pulses.beat(pulses.HEALTH)
     except DBAPIError as error:
-        return Finding("fault", f"The shop cannot write to it: {str(error.orig).splitlines()[0]}")
+        return Finding("fault", f"The shop cannot write to it: {reason_for(error)}")
     return Finding(
         "ok", f"Migrations are up to date, at {migrate.revision(db.session.connection())}."
     )
