@@ -21,8 +21,8 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from rules.errors import NotSetUp
+from rules.problems import problems_in
 from rules.return_urls import origin_of
-from rules.text import problems_in
 
 PREFIX = "HOLDFIRST_"
 _NEEDED_TO_SELL = ("public_url", "stripe_secret_key", "stripe_webhook_secret")

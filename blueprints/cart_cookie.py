@@ -8,9 +8,9 @@ from flask import flash, session
 from blueprints import visitor
 from models import Order
 from models.states import UNPAID, OrderState
+from rules.codes import clean_code
 from rules.errors import Invalid, Throttled
 from rules.quote import MOST_ITEMS, MOST_SEATS_FOR_VISITORS
-from rules.text import clean_code
 from services import limits
 from services.sale import codes, credits, orders
 
@@ -60,7 +60,7 @@ class CartCookie:
         if code and code != self.code:
             tries = (
                 limits.WRONG_CODE_IN_BROWSER.on(visitor.browser()),
-                limits.WRONG_CODE_FROM_ADDRESS.on(visitor.address_digest()),
+                limits.WRONG_CODE_FROM_NETWORK.on(visitor.network_digest()),
             )
             try:
                 limits.spend(*tries)
@@ -68,7 +68,7 @@ class CartCookie:
                 flash(f"We could not check that code. {error}")
                 return
             if codes.find(code) or credits.find(code):
-                limits.give_back(*tries)
+                limits.uncount(*tries)
         self.code = code
 
     def add_product(self, slug: str) -> None:

@@ -19,12 +19,13 @@ from models import ClassDate, Order
 from models.access import Role
 from models.orders import Channel
 from models.states import OrderState
+from rules.emails import Email
 from rules.errors import NotFound
 from rules.quote import MOST_SEATS_FOR_VISITORS, Item
-from rules.text import Email, Name
+from rules.text import Name
 from services.aftersale import desk, passes
 from services.classes import door, rosters
-from services.sale import checkout, orders, standing
+from services.sale import checkout, orders, stages
 from services.sale.placing import Buyer
 from services.shop import dates as class_dates
 from services.shop.quotes import Cart
@@ -142,12 +143,12 @@ def walk_in(ref: str) -> ResponseReturnValue:
 @blueprint.get("/<ref>/walk-in/<order_id>")
 def walk_in_order(ref: str, order_id: str) -> str:
     order = _walk_in(ref, order_id)
-    standing.buyer_is_looking(order, back_from_stripe=False)
+    stages.buyer_is_looking(order, back_from_stripe=False)
     return render_template(
         "door/walk_in_order.html",
         date=class_dates.get(ref),
         order=order,
-        stage=standing.stage_of(order),
+        stage=stages.stage_of(order),
     )
 
 

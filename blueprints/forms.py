@@ -9,8 +9,10 @@ from flask import g, render_template, request
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from blueprints.errors import STATUSES
+from rules.emails import Email
 from rules.errors import FieldsInvalid, Invalid, ShopError
-from rules.text import Email, Name, problems_in
+from rules.problems import problems_in
+from rules.text import Name
 
 
 class Form(BaseModel):
@@ -21,7 +23,7 @@ class NameForm(Form):
     name: Name = ""
 
 
-class AddressForm(Form):
+class EmailForm(Form):
     email: Email
 
 

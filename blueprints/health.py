@@ -12,7 +12,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from blueprints.api.endpoint import require_key
 from gateways import logs
 from models import database
-from services import disk, pulses
+from services import disk, last_seen
 from services.reports.metrics import ShopCollector
 from services.shop import catalogue
 
@@ -32,7 +32,7 @@ def healthz() -> ResponseReturnValue:
     if not disk.can_write():
         return {"database": "up", "disk": "cannot write"}, 503
     try:
-        pulses.beat(pulses.HEALTH)
+        last_seen.note(last_seen.HEALTH)
     except SQLAlchemyError:
         return {"database": "cannot write"}, 503
     return {"database": "up"}

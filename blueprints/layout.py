@@ -13,7 +13,7 @@ from jinja2 import StrictUndefined
 from blueprints import forms, visitor
 from blueprints.cart_cookie import CartCookie
 from gateways import clock, logs
-from rules import countries, methods, money, text
+from rules import countries, methods, money, wording
 from rules.catalogue import Catalogue
 from services.shop import catalogue
 
@@ -40,9 +40,9 @@ def _prepare_templates(state: BlueprintSetupState) -> None:
         money=money.show,
         any_of=countries.any_of,
         method_label=methods.method_label,
-        counted=text.count,
+        counted=wording.count,
         pairs=_pairs,
-        words=text.words,
+        spaced=wording.spaced,
         span=lambda delta: format_timedelta(delta, threshold=1.5, locale="en"),
     )
     jinja.globals.update(

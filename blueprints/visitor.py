@@ -84,10 +84,10 @@ def browser() -> str:
 
 
 def asker() -> Asker:
-    return Asker(browser(), address_digest())
+    return Asker(browser(), network_digest())
 
 
-def address_digest() -> str:
+def network_digest() -> str:
     """Tells networks apart without storing anyone's address."""
     network = visitors.network_of(request.remote_addr)
     return hmac.new(

@@ -3,7 +3,7 @@ import time
 import click
 
 from commands.shop import in_shop
-from rules.text import count
+from rules.wording import count
 from services.upkeep import attention, audit_stripe
 from services.upkeep.audit import Breach, breaches
 

@@ -6,7 +6,7 @@ from commands.shop import in_shop
 from rules import small_prices
 from rules.catalogue_file import LARGEST_FILE, parse_toml
 from rules.errors import Invalid
-from rules.text import count
+from rules.wording import count
 from services.shop.catalogue import apply
 
 

@@ -17,7 +17,7 @@ from flask import Flask
 from commands.serve import Server
 from commands.shop import migrated_app
 from rules.catalogue_file import parse_toml
-from rules.text import random_code
+from rules.codes import random_code
 from services.shop import catalogue
 from services.staff import api_keys
 from settings import IsolatedSettings, Settings

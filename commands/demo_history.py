@@ -18,7 +18,7 @@ from sandbox.state import State
 from services import worker
 from services.aftersale import desk, refunds
 from services.mail import nurture
-from services.sale import checkout, codes, pages, stripe_events
+from services.sale import checkout, codes, sessions, stripe_events
 from services.sale.placing import Buyer
 from services.shop import catalogue, files
 from services.shop.quotes import Cart
@@ -135,7 +135,7 @@ class History:
     ) -> Order:
         buyer = self._buyer(Channel.SHOP, country, again.name if again else None)
         order = checkout.for_seller(Cart(items, country, code=code), buyer, "card", "buyer")
-        pages.open_page(order, "card", "buyer")
+        sessions.open_url(order, "card", "buyer")
         return order
 
     def _pay(self, order: Order, card: str) -> None:

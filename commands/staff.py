@@ -4,8 +4,8 @@ import click
 
 from commands.shop import in_shop
 from models.access import Role
+from rules.emails import clean_email
 from rules.errors import Invalid, NotFound
-from rules.text import clean_email
 from services.staff import team
 
 _WHO = "command line"

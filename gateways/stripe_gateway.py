@@ -16,7 +16,7 @@ from gateways.stripe_gate import MOST_WAITING, Gate
 from rules.checkout_request import ORDER_KEY
 from rules.errors import Invalid, KeyRefused, ThinEvent, UpstreamRefused, UpstreamUnreachable
 from rules.permissions import Ability
-from rules.stripe_facts import DisputeFact, Event, Intent, NewPage, Reading, RefundFact
+from rules.stripe_facts import DisputeFact, Event, Intent, NewSession, Reading, RefundFact
 
 log = logging.getLogger(__name__)
 
@@ -80,19 +80,19 @@ class StripeGateway:
                 raise KeyRefused(status, lacking, said) from None
             raise UpstreamRefused(status, code, said) from None
 
-    def create_page(self, body: dict[str, Any], key: str) -> NewPage:
+    def create_session(self, body: dict[str, Any], key: str) -> NewSession:
         params = cast(SessionCreateParams, body)
         with self._call(Ability.OPEN_PAGES):
             session = self._api.checkout.sessions.create(params, {"idempotency_key": key})
         methods = tuple(session.payment_method_types)
-        return NewPage(session.id, session.url or "", methods, session.amount_total or 0)
+        return NewSession(session.id, session.url or "", methods, session.amount_total or 0)
 
-    def read_page(self, session_id: str) -> Reading:
+    def read_session(self, session_id: str) -> Reading:
         with self._call(Ability.READ_PAYMENTS):
             session = self._api.checkout.sessions.retrieve(session_id, {"expand": _WITH_PAYMENT})
         return payloads.reading_from(session.to_dict())
 
-    def expire_page(self, session_id: str) -> None:
+    def expire_session(self, session_id: str) -> None:
         with self._call(Ability.OPEN_PAGES):
             self._api.checkout.sessions.expire(session_id)
 

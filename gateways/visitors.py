@@ -16,20 +16,20 @@ def is_crawler(user_agent: str) -> bool:
     return bool(_crawlers.is_crawler(user_agent[:_USER_AGENT_READ]))
 
 
-def country_of(address: str | None) -> str | None:
-    plain = _plain(address)
+def country_of(ip: str | None) -> str | None:
+    plain = _plain(ip)
     return known_country(iptocc.country_code(plain)) if plain else None
 
 
-def network_of(address: str | None) -> str:
+def network_of(ip: str | None) -> str:
     """One subscriber has a single IPv4 address, but a whole IPv6 /64."""
-    plain = _plain(address) or ""
+    plain = _plain(ip) or ""
     return str(ip_network((plain, 64), strict=False)) if ":" in plain else plain
 
 
-def _plain(address: str | None) -> str | None:
+def _plain(ip: str | None) -> str | None:
     try:
-        parsed = ip_address(address or "")
+        parsed = ip_address(ip or "")
     except ValueError:
         return None
     return str(parsed.ipv4_mapped or parsed) if isinstance(parsed, IPv6Address) else str(parsed)

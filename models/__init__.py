@@ -1,16 +1,16 @@
 """The tables. Importing this package registers all of them."""
 
-from models.access import ApiKey, Counter, Member, RecoveryCode, SignIn
+from models.access import ApiKey, Counter, RecoveryCode, SignIn, StaffMember
 from models.arrivals import Arrival, Upload
 from models.catalogue import ClassDate, ProductRow, RegionRow, Shop
 from models.codes import Code, Reservation
 from models.delivery import ProductFile, Receipt, Series, SignInLink
 from models.jobs import Job
+from models.last_seen import LastSeen
 from models.nurture import NurtureStep, Subscriber
 from models.orders import Line, Order, Seat, TimelineEntry
 from models.payments import Attempt, Decline, Dispute, Payment, Refund
-from models.pulses import Pulse
-from models.studio import Credit, Waiter, WaitRequest, Wallet
+from models.studio import Credit, WaitlistEntry, WaitlistRequest, Wallet
 
 __all__ = [
     "ApiKey",
@@ -23,14 +23,13 @@ __all__ = [
     "Decline",
     "Dispute",
     "Job",
+    "LastSeen",
     "Line",
-    "Member",
     "NurtureStep",
     "Order",
     "Payment",
     "ProductFile",
     "ProductRow",
-    "Pulse",
     "Receipt",
     "RecoveryCode",
     "Refund",
@@ -41,10 +40,11 @@ __all__ = [
     "Shop",
     "SignIn",
     "SignInLink",
+    "StaffMember",
     "Subscriber",
     "TimelineEntry",
     "Upload",
-    "WaitRequest",
-    "Waiter",
+    "WaitlistEntry",
+    "WaitlistRequest",
     "Wallet",
 ]

@@ -29,7 +29,7 @@ class Role(StrEnum):
         return list(Role).index(self) >= list(Role).index(other)
 
 
-class Member(Base):
+class StaffMember(Base):
     __tablename__ = "staff"
     # Ids are never reused, since queued mail names a member by id.
     __table_args__ = ({"sqlite_autoincrement": True},)
@@ -73,7 +73,7 @@ class SignIn(Base):
     email: Mapped[str | None]
     ends_at: Mapped[datetime]
 
-    member: Mapped[Member | None] = relationship(lazy="joined")
+    member: Mapped[StaffMember | None] = relationship(lazy="joined")
 
 
 class Counter(Base):

@@ -58,7 +58,7 @@ class Order(Base):
     browser: Mapped[str | None] = mapped_column(index=True)
     # The browser again, while this is the order that its next checkout resumes or replaces.
     current_for: Mapped[str | None] = mapped_column(unique=True)
-    address_digest: Mapped[str | None] = mapped_column(index=True)
+    network_digest: Mapped[str | None] = mapped_column(index=True)
     request_key: Mapped[str | None] = mapped_column(unique=True)
     request_digest: Mapped[str | None]
 
@@ -217,7 +217,7 @@ class Seat(Base):
     date: Mapped[ClassDate] = relationship()
 
 
-class Happening(StrEnum):
+class TimelineKind(StrEnum):
     PLACED = "placed"
     DETAILS_CHANGED = "details_changed"
     PAGE_OPENED = "page_opened"
@@ -251,7 +251,7 @@ class TimelineEntry(Base):
     # None for what staff do to the shop itself.
     order_id: Mapped[int | None] = mapped_column(sa.ForeignKey("orders.id"), index=True)
     at: Mapped[datetime]
-    what: Mapped[Happening]
+    what: Mapped[TimelineKind]
     who: Mapped[str]
     by_staff: Mapped[bool] = mapped_column(default=False)  # or by an API key
     detail: Mapped[str]

@@ -41,7 +41,7 @@ class CreditState(StrEnum):
     REVOKED = "revoked"
 
 
-class WaitState(StrEnum):
+class WaitlistState(StrEnum):
     WAITING = "waiting"
     OFFERED = "offered"  # its order says what came of that
     CLOSED = "closed"
@@ -104,7 +104,7 @@ MOVES: Mapping[type[StrEnum], Mapping[str, Set[str]]] = {
         "reserved": {"available", "spent"},
         "spent": {"available"},  # its seat was cancelled
     },
-    WaitState: {"waiting": {"offered", "closed", "left"}},
+    WaitlistState: {"waiting": {"offered", "closed", "left"}},
     AttemptState: {
         "creating": {"open", "processing", "decided", "closed"},
         "open": {"closing", "processing", "decided", "closed"},

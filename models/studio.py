@@ -8,10 +8,10 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from models.base import Base
 from models.catalogue import ClassDate
 from models.orders import Line, Order
-from models.states import CreditState, WaitState
+from models.states import CreditState, WaitlistState
 
 
-class Waiter(Base):
+class WaitlistEntry(Base):
     """A party on a date's waitlist. The row stays, so that nobody is made a second offer."""
 
     __tablename__ = "waitlist"
@@ -22,7 +22,7 @@ class Waiter(Base):
     name: Mapped[str | None]
     country: Mapped[str | None]
     seats: Mapped[int]
-    state: Mapped[WaitState]
+    state: Mapped[WaitlistState]
     order_id: Mapped[int | None] = mapped_column(sa.ForeignKey("orders.id"))
     created_at: Mapped[datetime]
 
@@ -30,7 +30,7 @@ class Waiter(Base):
     order: Mapped[Order | None] = relationship()
 
 
-class WaitRequest(Base):
+class WaitlistRequest(Base):
     """Anyone can type any address, so this counts for nothing until its owner confirms it."""
 
     __tablename__ = "waitlist_requests"

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 
 from rules.booking_columns import Table
+from rules.emails import clean_email
 from rules.errors import Invalid
 from rules.passes import bare
-from rules.text import NAME_LENGTH, clean_email, folded
+from rules.text import NAME_LENGTH, folded
 
 _YES = {"yes", "y", "true", "x", "✓", "✔", "arrived", "checked in", "attended"}
 _NO = {"", "no", "n", "false", "0", "-", "–", "—", "n/a", "na", "none", "null"}

@@ -15,7 +15,7 @@ from rules.catalogue_file import CatalogueFile, ProductEntry, RegionEntry
 from rules.errors import FieldsInvalid, invalid
 from rules.methods import LOCAL_METHODS
 from rules.money import LARGEST_AMOUNT, show, smallest_amount, to_minor
-from rules.text import problems_in
+from rules.problems import problems_in
 
 _USUAL_MINUTES = 60
 _MOST_DATES = 10_000

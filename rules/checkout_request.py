@@ -21,7 +21,7 @@ _MOST_COUNTRIES_NAMED = 20
 SHOP_KEY, ORDER_KEY, ATTEMPT_KEY = "holdfirst_shop", "holdfirst_order", "holdfirst_attempt"
 
 
-class PageLine(TypedDict):
+class LineItem(TypedDict):
     name: str
     amount: int
     quantity: int
@@ -35,7 +35,7 @@ class Terms(TypedDict):
     region: str
     email: str
     currency: str
-    lines: list[PageLine]
+    lines: list[LineItem]
     method: str
     card_countries: list[str]
     has_seats: bool
@@ -49,7 +49,7 @@ def bucket_of(now: datetime) -> int:
     return int(now.timestamp()) // _HOUR
 
 
-def page_expiry(bucket: int) -> datetime:
+def session_expiry(bucket: int) -> datetime:
     return datetime.fromtimestamp((bucket + _PAGE_HOURS) * _HOUR, UTC)
 
 
@@ -65,7 +65,7 @@ def session_body(attempt_id: int, terms: Terms, bucket: int) -> dict[str, Any]:
         "line_items": [_line_item(line, terms["currency"]) for line in terms["lines"]],
         **({"customer_email": terms["email"]} if terms["email"] else {}),
         "client_reference_id": terms["order"],
-        "expires_at": int(page_expiry(bucket).timestamp()),
+        "expires_at": int(session_expiry(bucket).timestamp()),
         "success_url": terms["success_url"],
         "cancel_url": terms["cancel_url"],
         "metadata": metadata,
@@ -99,7 +99,7 @@ def idempotency_key(attempt_id: int, bucket: int, body: Mapping[str, Any]) -> st
     return f"holdfirst-checkout-{attempt_id}-{bucket}-{digest}"
 
 
-def _line_item(line: PageLine, currency: str) -> dict[str, Any]:
+def _line_item(line: LineItem, currency: str) -> dict[str, Any]:
     return {
         "quantity": line["quantity"],
         "price_data": {

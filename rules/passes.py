@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from rules.text import random_code
+from rules.codes import random_code
 
 _GROUPS = (4, 4, 4)  # 59 bits
 

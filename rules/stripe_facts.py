@@ -47,7 +47,7 @@ class Intent:
 
 
 @dataclass(frozen=True)
-class NewPage:
+class NewSession:
     session_id: str
     url: str
     methods: tuple[str, ...]
@@ -58,7 +58,7 @@ class NewPage:
 class Reading:
     """A page and its payment, as Stripe has them now."""
 
-    page: str  # open, complete or expired
+    status: str  # the session's: open, complete or expired
     intent: Intent | None  # None until the buyer first tries to pay
     tax: int | None = None
 

@@ -9,7 +9,7 @@ from flask import Flask, current_app
 from gateways import clock
 from gateways.stripe_gateway import StripeGateway
 from models.database import in_transaction
-from models.pulses import mark, of_key_refused
+from models.last_seen import mark, of_key_refused
 from rules.catalogue import Catalogue
 from settings import Settings
 
@@ -22,8 +22,8 @@ class Context:
 
     # A catalogue and its seats, with the pricing page that they give each kind of visitor.
     pricing_pages: tuple[object, object, dict[object, str]] = (None, None, {})
-    # When this process last wrote each pulse.
-    pulses: dict[str, datetime] = field(default_factory=dict)
+    # When this process last wrote each of the times in `last_seen`.
+    last_noted: dict[str, datetime] = field(default_factory=dict)
 
     @cached_property
     def stripe(self) -> StripeGateway:

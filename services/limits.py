@@ -37,7 +37,7 @@ class Asker:
     """A visitor, as far as we can tell them apart: by their cookie, and by their network."""
 
     browser: str
-    address: str
+    network: str
 
 
 def spend(*tries: Try) -> None:
@@ -68,7 +68,7 @@ def allows(one: Try) -> bool:
     return True
 
 
-def give_back(*tries: Try) -> None:
+def uncount(*tries: Try) -> None:
     """For a limit on failures: each try is counted first, so that a burst cannot slip past."""
     with transaction(rereading=False):
         for each in tries:
@@ -90,21 +90,21 @@ def _counting(_for_sqlite: bool) -> sa.Executable:
     )
 
 
-# Limits on an address are loose, because a mobile network puts many people behind one.
+# Limits on a network are loose, because a mobile carrier puts many people behind one IP address.
 _RESET_LIFTS_IT = "That is too many wrong passwords. Resetting yours by email lets you in at once."
-SIGN_IN_TO_ACCOUNT_FROM_ADDRESS = Limit("sign-in", 5, 15, _RESET_LIFTS_IT)
-SIGN_IN_FROM_ADDRESS = Limit("sign-in-address", 30, 15, _RESET_LIFTS_IT)
+SIGN_IN_TO_ACCOUNT_FROM_NETWORK = Limit("sign-in", 5, 15, _RESET_LIFTS_IT)
+SIGN_IN_FROM_NETWORK = Limit("sign-in-address", 30, 15, _RESET_LIFTS_IT)
 SIGN_IN_FROM_KNOWN_BROWSER = Limit("sign-in-known", 5, 15, _RESET_LIFTS_IT)
 SIGN_IN_BEFORE_SIEGE = Limit("sign-in-account", 50, 60)
-SIGN_IN_FROM_ADDRESS_IN_SIEGE = Limit("sign-in-siege-address", 1, 60, _RESET_LIFTS_IT)
+SIGN_IN_FROM_NETWORK_IN_SIEGE = Limit("sign-in-siege-address", 1, 60, _RESET_LIFTS_IT)
 SIGN_IN_IN_SIEGE = Limit("sign-in-siege", 200, 60, _RESET_LIFTS_IT)
 SECOND_STEP = Limit("second-step", 5, 15)
 CHECKOUT_IN_BROWSER = Limit("checkout", 20, 10)
-CHECKOUT_FROM_ADDRESS = Limit("checkout-address", 120, 10)
+CHECKOUT_FROM_NETWORK = Limit("checkout-address", 120, 10)
 PAGES_FOR_ORDER = Limit("pages", 100, 10)
 CHANGES_TO_ORDER = Limit("changes", 60, 60)
 WRONG_CODE_IN_BROWSER = Limit("code", 10, 15)
-WRONG_CODE_FROM_ADDRESS = Limit("code-address", 60, 15)
+WRONG_CODE_FROM_NETWORK = Limit("code-address", 60, 15)
 CHECKOUT_AFTER_DECLINES = Limit(
     "checkout-declined", 3, 10, "Many payments from your network have just been declined."
 )
@@ -112,21 +112,21 @@ MOVES_OF_A_FREE_SEAT = Limit("free-moves", 3, 60)
 WAITLIST_BY_PERSON = Limit(
     "waitlist", 3, 7 * 24 * 60, "This address has joined this waitlist several times."
 )
-WAITLIST_FROM_ADDRESS = Limit(
+WAITLIST_FROM_NETWORK = Limit(
     "waitlist-address", 10, 24 * 60, "Many people have joined this waitlist from your network."
 )
 _LATEST_WORKS = (
     "Several emails have just been asked for at this address. Use the link in the latest."
 )
 _MAIL_FROM_BROWSER = Limit("mail-browser", 3, 60, _LATEST_WORKS)
-MAIL_FROM_ADDRESS = Limit("mail-address", 30, 60)
+MAIL_FROM_NETWORK = Limit("mail-address", 30, 60)
 _MAIL_TO_PERSON = Limit("mail-to", 6, 60, _LATEST_WORKS)
 
 
 def spend_on_mail(purpose: str, email: str, asker: Asker, *, about: str = "") -> None:
     """For any public form that sends mail to whatever address is typed in it."""
     from_browser, to_person = _mail_tries(purpose + about, email, asker.browser)
-    spend(from_browser, MAIL_FROM_ADDRESS.on(f"{purpose} {asker.address}"), to_person)
+    spend(from_browser, MAIL_FROM_NETWORK.on(f"{purpose} {asker.network}"), to_person)
 
 
 def spend_on_link(purpose: str, email: str, browser: str) -> None:

@@ -6,7 +6,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from gateways import clock
-from models import Member, SignIn
+from models import SignIn, StaffMember
 from models.database import db, rows_changed, transaction
 
 _LASTS = timedelta(days=30)
@@ -15,7 +15,7 @@ _IN_FORCE = sa.select(SignIn).where(
 )
 
 
-def start(*, member: Member | None = None, email: str | None = None) -> SignIn:
+def start(*, member: StaffMember | None = None, email: str | None = None) -> SignIn:
     """Needs a transaction. It is either a member of staff's, or a buyer's."""
     row = SignIn(
         secret=secrets.token_urlsafe(18), member=member, email=email, ends_at=clock.now() + _LASTS
@@ -33,7 +33,7 @@ def end(secret: str) -> None:
         rows_changed(sa.delete(SignIn).where(SignIn.secret == secret))
 
 
-def end_all(member: Member) -> None:
+def end_all(member: StaffMember) -> None:
     """Needs a transaction."""
     rows_changed(sa.delete(SignIn).where(SignIn.member_id == member.id))
 

@@ -3,12 +3,12 @@
 from gateways import clock
 from models import Order, TimelineEntry
 from models.database import db
-from models.orders import Happening
+from models.orders import TimelineKind
 
 BUYER, WEBHOOK, SWEEP, WORKER = "buyer", "webhook", "sweep", "worker"
 
 
-def record(order: Order | None, what: Happening, who: str, detail: str = "") -> None:
+def record(order: Order | None, what: TimelineKind, who: str, detail: str = "") -> None:
     """Needs a locked order."""
     by_staff = who not in (BUYER, WEBHOOK, SWEEP, WORKER)
     db.session.add(
@@ -20,4 +20,4 @@ def record(order: Order | None, what: Happening, who: str, detail: str = "") -> 
 
 def note(who: str, detail: str) -> None:
     """Needs a transaction. For what staff do to the shop itself."""
-    record(None, Happening.STAFF_ACTION, who, detail)
+    record(None, TimelineKind.STAFF_ACTION, who, detail)

@@ -16,9 +16,9 @@ from gateways.sellers_app import AppError
 from models import Job
 from models.jobs import AWAITED_MAIL, OTHER_BULK_MAIL, URGENT_BULK_MAIL, JobKind
 from rules.errors import KeyRefused, UpstreamError
-from services import jobs, limits, pulses, sign_ins
+from services import jobs, last_seen, limits, sign_ins
 from services.aftersale import accounts, app_events, refund_sync
-from services.classes import cancellations, notices, uploads, wait_requests, waitlist
+from services.classes import cancellations, notices, uploads, waitlist, waitlist_requests
 from services.context import settings
 from services.mail import letters
 from services.sale import stripe_events, sweep
@@ -74,16 +74,16 @@ def run_imports() -> None:
 
 
 def keep_house() -> None:
-    if pulses.beat(pulses.WORKER):
+    if last_seen.note(last_seen.WORKER):
         jobs.follow_clock_back()
         files.forget_unfinished()
         limits.forget_old()
         uploads.forget_old()
         accounts.forget_old()
         sign_ins.forget_old()
-        wait_requests.forget_old()
+        waitlist_requests.forget_old()
         stripe_key.check_again()
-    if pulses.beat(pulses.RETENTION, timedelta(hours=1)):
+    if last_seen.note(last_seen.RETENTION, timedelta(hours=1)):
         retention.apply()
 
 

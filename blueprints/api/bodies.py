@@ -14,12 +14,14 @@ from pydantic import (
 
 from models import Order
 from models.states import OrderState
+from rules.codes import clean_code
 from rules.countries import known_country
+from rules.emails import Email, normalised
 from rules.errors import Invalid
 from rules.methods import CARD
 from rules.money import LARGEST_AMOUNT
 from rules.quote import MOST_ITEMS, MOST_SEATS, Item
-from rules.text import Email, Name, clean_code
+from rules.text import Name
 from services.shop.quotes import Cart
 
 Short = Annotated[str, Field(max_length=200)]
@@ -116,7 +118,7 @@ class PricesQuery(Query):
 
 class PersonQuery(Query):
     reference: Short = ""
-    email: Annotated[Short, AfterValidator(str.lower)] = ""
+    email: Annotated[Short, AfterValidator(normalised)] = ""
 
 
 class OrdersQuery(PersonQuery):

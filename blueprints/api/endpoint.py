@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from werkzeug.datastructures import WWWAuthenticate
 
 from rules.errors import Invalid
-from rules.text import problems_in
+from rules.problems import problems_in
 from services.staff import api_keys
 
 blueprint = Blueprint("api", __name__, url_prefix="/api/v1")

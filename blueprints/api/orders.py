@@ -14,7 +14,7 @@ from models.states import OrderState
 from rules.errors import Invalid, MethodUnavailable, OrderClosed
 from rules.methods import CARD
 from services.aftersale import accounts, refunds
-from services.sale import checkout, orders, pages
+from services.sale import checkout, orders, sessions
 from services.sale.placing import Buyer
 from services.sale.public_order import PublicOrder
 
@@ -101,9 +101,9 @@ def get_entitlements(query: PersonQuery) -> Entitlements:
 
 def _open_page(order: Order, method: str) -> None:
     try:
-        pages.open_page(order, method, g.who)
+        sessions.open_url(order, method, g.who)
     except MethodUnavailable:
-        pages.open_page(order, CARD, g.who)
+        sessions.open_url(order, CARD, g.who)
 
 
 def _buyer(body: CheckoutBody, channel: Channel) -> Buyer:

@@ -8,7 +8,7 @@ from blueprints.cart_cookie import CartCookie
 from blueprints.layout import shop
 from services import sign_ins
 from services.aftersale import accounts
-from services.sale import standing
+from services.sale import stages
 
 blueprint = Blueprint("account", __name__, url_prefix="/account")
 
@@ -18,11 +18,11 @@ def page() -> ResponseReturnValue:
     shop()
     with forms.showing_problems():
         if forms.is_posted():
-            accounts.ask_for_link(forms.read(forms.AddressForm).email, visitor.asker())
+            accounts.ask_for_link(forms.read(forms.EmailForm).email, visitor.asker())
             flash("If that address has any orders, a link to them is on its way.", "done")
             return redirect(url_for(".page"), 303)
     theirs = accounts.orders_of(visitor.signed_in_email(), visitor.known_browser())
-    return forms.page("shop/account.html", orders=theirs, stage_of=standing.stage_of)
+    return forms.page("shop/account.html", orders=theirs, stage_of=stages.stage_of)
 
 
 @blueprint.route("/sign-in/<token>", methods=["GET", "POST"])

@@ -34,7 +34,7 @@ def add() -> ResponseReturnValue:
     cart = CartCookie.load()
     try:
         if ref := request.form.get("date"):
-            cart.set_seats(_first_session(ref), _seats_wanted())
+            cart.set_seats(_first_date(ref), _seats_wanted())
         else:
             cart.add_product(_undated(request.form.get("product", "")))
     except Invalid as error:
@@ -54,7 +54,7 @@ def buy(name: str) -> ResponseReturnValue:
     elif product:
         cart.add_product(name)
     else:
-        cart.set_seats(_first_session(name), _seats_wanted())
+        cart.set_seats(_first_date(name), _seats_wanted())
     cart.save()
     return redirect(destination, 303)
 
@@ -143,5 +143,5 @@ def _seats_wanted() -> int:
     return seats
 
 
-def _first_session(ref: str) -> str:
-    return dates.sessions(dates.get(ref))[0].ref
+def _first_date(ref: str) -> str:
+    return dates.booked_together(dates.get(ref))[0].ref

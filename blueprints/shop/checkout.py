@@ -28,7 +28,7 @@ from rules.return_urls import with_parameter
 from services import limits
 from services.aftersale import accounts
 from services.mail import nurture
-from services.sale import attempts, card_testing, checkout, pages, standing
+from services.sale import attempts, card_testing, checkout, sessions, stages
 from services.sale.placing import Buyer
 from services.timeline import BUYER
 
@@ -51,9 +51,9 @@ def start() -> ResponseReturnValue:
         asker, signed_in = visitor.asker(), visitor.signed_in_email()
         limits.spend(
             limits.CHECKOUT_IN_BROWSER.on(asker.browser),
-            limits.CHECKOUT_FROM_ADDRESS.on(asker.address),
+            limits.CHECKOUT_FROM_NETWORK.on(asker.network),
         )
-        card_testing.slow_down(asker.address, signed_in)
+        card_testing.slow_down(asker.network, signed_in)
         shown = request.form.get("shown", "")
         order = checkout.for_visitor(
             form.cart(cart),
@@ -103,7 +103,7 @@ def to_payment(order: Order, method: str) -> Response:
         elif not order.total:
             checkout.accept_free(order, BUYER)
         elif order.state is OrderState.PENDING:
-            return redirect(pages.open_page(order, method, BUYER), 303)
+            return redirect(sessions.open_url(order, method, BUYER), 303)
     except MethodUnavailable as error:
         flash(str(error))
     except OrderClosed:
@@ -116,8 +116,8 @@ def card_check() -> Response:
     attempt = attempts.by_session(request.args.get("session_id", ""))
     if attempt is None:
         return redirect(url_for("account.page"), 303)
-    standing.buyer_returns(attempt)
-    if standing.show_refusal(attempt):
+    stages.buyer_returns(attempt)
+    if stages.show_refusal(attempt):
         came_from = with_parameter(attempt.terms["cancel_url"], "card_check=refused")
         return visitor.opt_out(redirect(came_from, 303))
     payment = attempt.payment
@@ -144,7 +144,7 @@ def _buyer(form: CheckoutForm, last: Order | None, shown: str) -> Buyer:
         channel=Channel.SHOP,
         country=visitor.country(),
         browser=visitor.browser(),
-        address_digest=visitor.address_digest(),
+        network_digest=visitor.network_digest(),
         cancel_url=url_for("pricing.page"),
         # A second try at an order from the seller's app is still for that app's user.
         reference=last.reference if last else None,

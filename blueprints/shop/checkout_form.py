@@ -9,8 +9,9 @@ from flask import request
 from blueprints import visitor
 from blueprints.cart_cookie import CartCookie
 from blueprints.shop.questions import posted_answers
+from rules.emails import clean_email
 from rules.quote import Item
-from rules.text import NAME_LENGTH, clean_email, one_line
+from rules.text import NAME_LENGTH, one_line
 from services.shop import dates
 from services.shop.quotes import Cart
 

@@ -15,7 +15,7 @@ blueprint = Blueprint("offers", __name__, url_prefix="/offers")
 def ask() -> ResponseReturnValue:
     with forms.showing_problems():
         if forms.is_posted():
-            nurture.ask(forms.read(forms.AddressForm).email, visitor.asker())
+            nurture.ask(forms.read(forms.EmailForm).email, visitor.asker())
             return _to_shop(
                 "Thank you. Unless it has had our offers before, that address will get "
                 "an email to confirm."

@@ -14,8 +14,8 @@ from rules.errors import NotFound
 from rules.quote import MOST_ITEMS, MOST_SEATS_FOR_VISITORS
 from services.aftersale import calendars
 from services.classes import moves
-from services.sale import checkout, explanations, orders, standing
-from services.sale.standing import Stage
+from services.sale import checkout, explanations, orders, stages
+from services.sale.stages import Stage
 from services.shop import dates, files
 from services.timeline import BUYER
 
@@ -26,10 +26,10 @@ blueprint = Blueprint("orders", __name__, url_prefix="/orders/<token>")
 def page(token: str) -> ResponseReturnValue:
     order = orders.by_token(token)
     if "returned" in request.args:
-        standing.buyer_is_looking(order, back_from_stripe=True)
+        stages.buyer_is_looking(order, back_from_stripe=True)
         return redirect(url_for(".page", token=token), 303)
     if not htmx_request.htmx:
-        standing.buyer_is_looking(order, back_from_stripe=False)
+        stages.buyer_is_looking(order, back_from_stripe=False)
     elif request.args.get("seen") == _version(order):
         return "", 204  # nothing is swapped, so the buyer keeps their focus
     return render_order(order)
@@ -39,8 +39,8 @@ def render_order(order: Order) -> str:
     return render_template(
         "shop/_order.html" if htmx_request.htmx else "shop/order.html",
         order=order,
-        stage=standing.stage_of(order),
-        final=standing.is_final(order),
+        stage=stages.stage_of(order),
+        final=stages.is_final(order),
         version=_version(order),
         explain=explanations,
         can_change=moves.is_in_window,
@@ -63,7 +63,7 @@ def cancel(token: str) -> ResponseReturnValue:
 def again(token: str) -> ResponseReturnValue:
     """Fill the cart with what can still be had of this order. Nothing is held."""
     order = orders.by_token(token)
-    if standing.stage_of(order) not in (Stage.LAPSED, Stage.CANCELLED):
+    if stages.stage_of(order) not in (Stage.LAPSED, Stage.CANCELLED):
         return redirect(url_for(".page", token=token), 303)
     products = [line.product.slug for line in order.lines if not line.date]
     cart = CartCookie(products[:MOST_ITEMS], order=order)
@@ -91,5 +91,5 @@ def calendar(token: str) -> Response:
 
 def _version(order: Order) -> str:
     """Changes whenever the page would."""
-    state = standing.stage_of(order), standing.is_final(order), len(order.timeline)
+    state = stages.stage_of(order), stages.is_final(order), len(order.timeline)
     return hashlib.sha256(repr((state, order.next_step_url)).encode()).hexdigest()[:12]

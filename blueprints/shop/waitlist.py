@@ -8,11 +8,11 @@ from werkzeug.wrappers import Response
 
 from blueprints import forms, visitor
 from blueprints.layout import shop
-from models import Waiter
+from models import WaitlistEntry
 from models.access import Role
 from rules.quote import MOST_SEATS_FOR_VISITORS
 from rules.text import Name
-from services.classes import wait_requests, waitlist
+from services.classes import waitlist, waitlist_requests
 from services.shop import dates
 
 blueprint = Blueprint("waitlist", __name__)
@@ -23,7 +23,7 @@ class PartyForm(forms.Form):
     seats: int = Field(1, ge=1, le=MOST_SEATS_FOR_VISITORS)
 
 
-class WaitlistForm(PartyForm, forms.AddressForm):
+class WaitlistForm(PartyForm, forms.EmailForm):
     pass
 
 
@@ -37,8 +37,8 @@ def join(ref: str) -> ResponseReturnValue:
             if current_user.is_authenticated and current_user.member.role.covers(Role.STAFF):
                 return _to_place(waitlist.join(date, party))
             if party.email == visitor.signed_in_email():
-                return _to_place(waitlist.join(date, party, from_address=visitor.address_digest()))
-            wait_requests.ask(date, party, visitor.asker())
+                return _to_place(waitlist.join(date, party, from_network=visitor.network_digest()))
+            waitlist_requests.ask(date, party, visitor.asker())
             flash(
                 f"You are not on the list yet. Confirm the email on its way to {party.email}.",
                 "done",
@@ -50,24 +50,24 @@ def join(ref: str) -> ResponseReturnValue:
 @blueprint.route("/waitlist/confirm/<token>", methods=["GET", "POST"])
 def confirm(token: str) -> ResponseReturnValue:
     """A stranger may have asked, so only the address is taken as it was given."""
-    asked = wait_requests.by_token(token)
+    asked = waitlist_requests.by_token(token)
     with forms.showing_problems():
         if forms.is_posted():
             form = forms.read(PartyForm)
             party = waitlist.Party(asked.email, form.seats, form.name, _country())
             return _to_place(
-                waitlist.join(asked.date, party, from_address=visitor.address_digest())
+                waitlist.join(asked.date, party, from_network=visitor.network_digest())
             )
     return forms.page("shop/waitlist_confirm.html", asked=asked)
 
 
 @blueprint.route("/waitlist/<token>", methods=["GET", "POST"])
 def place(token: str) -> ResponseReturnValue:
-    waiter = waitlist.by_token(token)
+    entry = waitlist.by_token(token)
     if forms.is_posted():
-        waitlist.leave(waiter)
-        return _to_place(waiter)
-    return forms.page("shop/waitlist_place.html", waiter=waiter, position=waitlist.position(waiter))
+        waitlist.leave(entry)
+        return _to_place(entry)
+    return forms.page("shop/waitlist_place.html", entry=entry, position=waitlist.position(entry))
 
 
 def _country() -> str | None:
@@ -76,5 +76,5 @@ def _country() -> str | None:
     return None if visitor.opted_out() and is_discounted else visitor.country()
 
 
-def _to_place(waiter: Waiter) -> Response:
-    return redirect(url_for(".place", token=waitlist.token_of(waiter)), 303)
+def _to_place(entry: WaitlistEntry) -> Response:
+    return redirect(url_for(".place", token=waitlist.token_of(entry)), 303)

@@ -14,7 +14,7 @@ from blueprints import visitor
 from blueprints.errors import refusal
 from blueprints.layout import shop_if_any
 from gateways import clock
-from models import Member
+from models import StaffMember
 from models.access import Role
 from rules.errors import NotSetUp, ShopError
 from rules.return_urls import is_local_path
@@ -31,7 +31,7 @@ logins.session_protection = None  # it would sign a phone out whenever it change
 @dataclass
 class _Login(UserMixin):  # type: ignore[misc]
     id: str  # the secret of its row in sign_ins
-    member: Member
+    member: StaffMember
 
 
 def _load(secret: str) -> _Login | None:
@@ -42,12 +42,12 @@ def _load(secret: str) -> _Login | None:
 logins.user_loader(_load)
 
 
-def let_in(member: Member) -> None:
+def let_in(member: StaffMember) -> None:
     login_user(_Login(sign_in.start(member).secret, member))
     mark_browser(member)
 
 
-def mark_browser(member: Member) -> None:
+def mark_browser(member: StaffMember) -> None:
     """In a cookie of its own, which outlasts signing out."""
     mark = sign_in.mark_for_browser(member)
 
@@ -65,13 +65,13 @@ def mark_browser(member: Member) -> None:
         return response
 
 
-def check_password(email: str, field: str) -> Member:
+def check_password(email: str, field: str) -> StaffMember:
     password, mark = request.form.get(field, ""), request.cookies.get(_MARK_COOKIE, "")
-    return sign_in.with_password(email, password, visitor.address_digest(), mark, field=field)
+    return sign_in.with_password(email, password, visitor.network_digest(), mark, field=field)
 
 
-def me() -> Member:
-    member: Member = current_user.member
+def me() -> StaffMember:
+    member: StaffMember = current_user.member
     return member
 
 

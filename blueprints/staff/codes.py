@@ -13,10 +13,11 @@ from blueprints.staff import lists
 from blueprints.staff.access import back, who
 from gateways import clock
 from rules.catalogue_file import Currency, Positive
+from rules.emails import Email
 from rules.errors import invalid
 from rules.money import LARGEST_AMOUNT, to_minor
 from rules.quote import Discount
-from rules.text import Email, count, words
+from rules.wording import count, spaced
 from services.reports import figures
 from services.reports import lists as queries
 from services.sale import codes
@@ -31,7 +32,7 @@ _ACTIVITY_COLUMNS: lists.Columns = {
     "Email": lambda row: row.order.email,
     "Reserved": lambda row: row.reserved_at,
     "Released": lambda row: row.released_at,
-    "Why": lambda row: words(row.released_for),
+    "Why": lambda row: spaced(row.released_for),
     "Redeemed": lambda row: row.order.paid_at,
 }
 _CODE_COLUMNS: lists.Columns = {

@@ -57,7 +57,7 @@ def roster(ref: str) -> ResponseReturnValue:
         "roster",
         _rows(parties),
         _columns(date, parties),
-        waiters=waitlist.of(date),
+        waitlist=waitlist.of(date),
         size=_ROSTER_PAGE,
         date=date,
         seats=dates.availability_of(ref),

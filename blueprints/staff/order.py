@@ -22,7 +22,7 @@ def page(order_id: str) -> ResponseReturnValue:
     order = orders.by_id(order_id)
     with forms.showing_problems():
         if forms.is_posted():
-            desk.resend(order, forms.read(forms.AddressForm).email, who())
+            desk.resend(order, forms.read(forms.EmailForm).email, who())
             return _to_order(order, f"It is on its way to {order.email}.")
     return forms.page(
         "staff/order.html",

@@ -15,9 +15,11 @@ from blueprints.staff import lists
 from blueprints.staff.access import who
 from models import Order
 from models.orders import Channel
+from rules.emails import Email
 from rules.errors import invalid
 from rules.quote import MOST_SEATS, Item
-from rules.text import NAME_LENGTH, Email, Name, one_line, words
+from rules.text import NAME_LENGTH, Name, one_line
+from rules.wording import spaced
 from services.aftersale import desk
 from services.reports import lists as queries
 from services.sale.placing import Buyer
@@ -43,7 +45,7 @@ BUYER_COLUMNS: lists.Columns = {
     "Placed": lambda order: order.created_at,
     "Through": lambda order: order.channel,
     "Status": lambda order: order.state,
-    "Reason": lambda order: words(order.reason),
+    "Reason": lambda order: spaced(order.reason),
     "Name": lambda order: order.name,
     "Email": lambda order: order.email,
     "Items": lambda order: "; ".join(contents(order)),

@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from blueprints.layout import shop, shop_if_any
 from blueprints.staff import lists
 from gateways import clock
-from rules.text import words
+from rules.wording import spaced
 from services.reports import figures, set_up
 from services.reports import lists as queries
 from services.reports.listing import InMemory
@@ -55,7 +55,7 @@ def funnel() -> ResponseReturnValue:
             for name, label in figures.OUTCOMES.items()
         },
         "Declines": lambda row: "; ".join(
-            f"{n} {words(code)} ({country})" for code, country, n in row.declines
+            f"{n} {spaced(code)} ({country})" for code, country, n in row.declines
         ),
     }
     return lists.respond("funnel", InMemory(found), columns, outcomes=figures.OUTCOMES)
@@ -66,7 +66,7 @@ def activity() -> ResponseReturnValue:
     columns: lists.Columns = {
         "When": lambda row: row.at,
         "Who": lambda row: row.who,
-        "What": lambda row: words(row.what),
+        "What": lambda row: spaced(row.what),
         "Detail": lambda row: row.detail,
         "Order": lambda row: row.order and row.order.public_id,
     }

@@ -7,8 +7,9 @@ from flask.typing import ResponseReturnValue
 
 from blueprints import forms
 from blueprints.staff.access import who
+from rules.emails import normalised
 from rules.errors import invalid
-from rules.text import count
+from rules.wording import count
 from services.aftersale import privacy
 
 blueprint = Blueprint("privacy", __name__)
@@ -18,7 +19,7 @@ blueprint = Blueprint("privacy", __name__)
 def page() -> ResponseReturnValue:
     with forms.showing_problems():
         if forms.is_posted():
-            email = forms.read(forms.AddressForm).email
+            email = forms.read(forms.EmailForm).email
             if "erase" not in request.form:
                 text = json.dumps(
                     privacy.export(email, who()), indent=2, default=str, ensure_ascii=False
@@ -28,7 +29,7 @@ def page() -> ResponseReturnValue:
                     headers={"Content-Disposition": "attachment; filename=person.json"},
                     mimetype="application/json",
                 )
-            if request.form.get("again", "").strip().lower() != email:
+            if normalised(request.form.get("again", "")) != email:
                 raise invalid("again", "To erase someone, type the same address here.")
             if erased := privacy.erase(email, who()):
                 flash(f"Erased, from {count(erased, 'order')}.", "done")

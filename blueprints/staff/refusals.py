@@ -10,7 +10,7 @@ from models import Payment
 from models.states import PaymentState
 from rules.errors import NotFound
 from rules.money import show
-from rules.text import words
+from rules.wording import spaced
 from services.aftersale import desk
 from services.reports import lists as queries
 from services.sale import orders
@@ -31,7 +31,7 @@ _COLUMNS: lists.Columns = {
     "Order": lambda row: row[0].order.public_id,
     "Name": lambda row: row[0].order.name,
     "Email": lambda row: row[0].order.email,
-    "Reason": lambda row: words(row[0].returned_for),
+    "Reason": lambda row: spaced(row[0].returned_for),
     "Region": lambda row: shop().region_name(row[0].order.region),
     "Card country": lambda row: row[0].card_country,
     "Currency": lambda row: row[0].currency,

@@ -8,9 +8,9 @@ from werkzeug.wrappers import Response
 
 from blueprints import forms, visitor
 from blueprints.staff.access import check_password, home, let_in, mark_browser
-from models import Member
+from models import StaffMember
 from rules.return_urls import is_local_path
-from rules.text import count
+from rules.wording import count
 from services import tokens
 from services.staff import recovery_codes, sign_in, team
 
@@ -55,7 +55,7 @@ def second_step() -> ResponseReturnValue:
 def forgot() -> ResponseReturnValue:
     with forms.showing_problems():
         if forms.is_posted():
-            team.ask_for_reset(forms.read(forms.AddressForm).email, visitor.browser())
+            team.ask_for_reset(forms.read(forms.EmailForm).email, visitor.browser())
             flash("If that address is on the staff, a link is on its way.", "done")
             return redirect(url_for(".page"), 303)
     return forms.page("staff/sign_in/forgot.html")
@@ -73,7 +73,7 @@ def choose_password(token: str) -> ResponseReturnValue:
     return forms.page("staff/sign_in/choose.html", member=member)
 
 
-def _finish(member: Member) -> Response:
+def _finish(member: StaffMember) -> Response:
     session.pop("second_step", None)
     let_in(member)
     wanted = request.args.get("next", "")

@@ -23,7 +23,8 @@ from rules.catalogue_entries import entry_of_product
 from rules.catalogue_file import WEEKDAYS
 from rules.errors import Invalid
 from rules.repeats import ref_of
-from rules.text import Name, count, one_line
+from rules.text import Name, one_line
+from rules.wording import count
 from services.classes import cancellations, moves, notices, waitlist
 from services.sale import orders
 from services.shop import catalogue, dates
@@ -123,9 +124,9 @@ def move(line_id: int) -> ResponseReturnValue:
     )
 
 
-@blueprint.post("/waitlist/<id:waiter_id>/remove")
-def remove_waiter(waiter_id: int) -> ResponseReturnValue:
-    waitlist.remove(waiter_id, who())
+@blueprint.post("/waitlist/<id:entry_id>/remove")
+def remove_from_waitlist(entry_id: int) -> ResponseReturnValue:
+    waitlist.remove(entry_id, who())
     return back("They are off the waitlist.")
 
 

@@ -6,7 +6,8 @@ from flask.typing import ResponseReturnValue
 from blueprints import forms
 from blueprints.staff.access import back, who
 from models.access import Role
-from rules.text import Email, Name
+from rules.emails import Email
+from rules.text import Name
 from services.staff import api_keys, team
 
 blueprint = Blueprint("team", __name__)

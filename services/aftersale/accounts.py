@@ -34,7 +34,7 @@ def ask_for_link(email: str, asker: Asker, *, to_book: bool = False) -> None:
         limits.spend_on_mail(_TO_BOOK, email, asker)
     else:
         limits.spend_on_link(_TO_SIGN_IN, email, asker.browser)
-        is_flood = not limits.allows(limits.MAIL_FROM_ADDRESS.on(f"{_TO_SIGN_IN} {asker.address}"))
+        is_flood = not limits.allows(limits.MAIL_FROM_NETWORK.on(f"{_TO_SIGN_IN} {asker.network}"))
         if is_flood and not orders_of(email, None):
             return  # or made-up addresses would fill the queue
     link = SignInLink(email=email, secret=secrets.token_urlsafe(16), created_at=clock.now())

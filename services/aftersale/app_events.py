@@ -7,7 +7,7 @@ from gateways.sellers_app import AppError
 from models import Job, Order
 from models.database import db, transaction
 from models.jobs import JobKind
-from models.orders import Happening
+from models.orders import TimelineKind
 from models.states import JobState, advance
 from rules.errors import NotFound
 from services import jobs, timeline
@@ -54,4 +54,6 @@ def replay(job_id: int, who: str) -> None:
     with orders.locked(job.order):
         advance(job, JobState.WAITING)
         jobs.retry_now(Job.id == job_id)
-        timeline.record(job.order, Happening.STAFF_ACTION, who, f"Replayed {job.details['type']}")
+        timeline.record(
+            job.order, TimelineKind.STAFF_ACTION, who, f"Replayed {job.details['type']}"
+        )

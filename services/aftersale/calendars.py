@@ -14,7 +14,7 @@ from gateways import clock
 from models import ClassDate, Job, Line, Order, Seat, TimelineEntry
 from models.database import db
 from models.jobs import JobKind
-from models.orders import Happening
+from models.orders import TimelineKind
 from models.states import SeatState
 from services.context import settings
 from services.sale import orders
@@ -69,7 +69,7 @@ def _of_its_buyer(order: Order) -> sa.ColumnElement[bool]:
 
 def _changes_to_bookings(order: Order) -> int:
     """A calendar takes only an event whose sequence has risen, so each of these raises it."""
-    changes = TimelineEntry.what.in_([Happening.PAID, Happening.MOVED, Happening.VOIDED])
+    changes = TimelineEntry.what.in_([TimelineKind.PAID, TimelineKind.MOVED, TimelineKind.VOIDED])
     counted = sa.select(sa.func.count()).join_from(TimelineEntry, Order)
     return db.session.scalars(counted.where(_of_its_buyer(order), changes)).one()
 

@@ -10,7 +10,7 @@ from gateways import clock
 from models import Job, Line, Order, Payment, Refund
 from models.database import db
 from models.jobs import JobKind
-from models.orders import Channel, Happening
+from models.orders import Channel, TimelineKind
 from models.states import UNPAID, OrderState
 from rules.errors import Invalid, NotFound, OrderClosed, SoldOut
 from rules.methods import CARD
@@ -21,7 +21,7 @@ from services import jobs, timeline
 from services.aftersale import refunds
 from services.context import settings
 from services.mail import unsent
-from services.sale import checkout, credits, orders, pages, seats
+from services.sale import checkout, credits, orders, seats, sessions
 from services.sale.placing import Buyer, pay_without_stripe
 from services.sale.sweep import catch_up
 from services.shop import catalogue
@@ -58,7 +58,7 @@ def offer_again(payment: Payment, who: str) -> Order:
 
 def take_cash(order: Order, who: str) -> None:
     """Its page is expired first, so that only one of the two payments can win."""
-    pages.retire_live(order, who)
+    sessions.retire_live(order, who)
     with orders.locked(order):
         if order.state not in UNPAID or order.awaits_bank:
             raise OrderClosed("Do not take the cash: this order has been paid, or is cancelled.")
@@ -87,24 +87,26 @@ def extend_hold(order: Order, who: str) -> None:
             order.closes_at, until + timedelta(seconds=settings().page_grace_seconds)
         )
         timeline.record(
-            order, Happening.HOLD_EXTENDED, who, f"until {catalogue.current().when(until)}"
+            order, TimelineKind.HOLD_EXTENDED, who, f"until {catalogue.current().when(until)}"
         )
 
 
 def resend(order: Order, email: str, who: str) -> None:
     """Send the confirmation or the link again, to a corrected address if it differs."""
     if email != order.email and order.state is OrderState.PENDING:
-        pages.retire_live(order, who)
+        sessions.retire_live(order, who)
     kind = JobKind.MAIL_RESEND if order.state is OrderState.PAID else JobKind.MAIL_LINK
     with orders.locked(order):
         if order.state not in (OrderState.PAID, OrderState.PENDING):
             raise OrderClosed("Only a paid or pending order has anything to send.")
         if email != order.email:
-            if any(entry.what is Happening.MAIL_SENT for entry in order.timeline):
+            if any(entry.what is TimelineKind.MAIL_SENT for entry in order.timeline):
                 _change_the_locks(order)
             order.email = email
-            timeline.record(order, Happening.DETAILS_CHANGED, who, "email address")
-        timeline.record(order, Happening.STAFF_ACTION, who, "Asked for its email to be sent again")
+            timeline.record(order, TimelineKind.DETAILS_CHANGED, who, "email address")
+        timeline.record(
+            order, TimelineKind.STAFF_ACTION, who, "Asked for its email to be sent again"
+        )
         if not jobs.retry_now(
             Job.order_id == order.id, Job.kind.in_([kind, JobKind.MAIL_CONFIRMATION])
         ):
@@ -130,7 +132,7 @@ def rename(line: Line, name: str, who: str) -> None:
         if (name or None) != line.attendee:
             line.attendee = name or None
             timeline.record(
-                line.order, Happening.DETAILS_CHANGED, who, f"name on pass {line.pass_code}"
+                line.order, TimelineKind.DETAILS_CHANGED, who, f"name on pass {line.pass_code}"
             )
 
 
@@ -138,7 +140,7 @@ def try_again(order: Order, who: str) -> None:
     """Read the order from Stripe now, and run its failing jobs now."""
     with orders.locked(order):
         jobs.retry_now(Job.order_id == order.id, Job.error.is_not(None))
-        timeline.record(order, Happening.STAFF_ACTION, who, "Checked with Stripe")
+        timeline.record(order, TimelineKind.STAFF_ACTION, who, "Checked with Stripe")
     for attempt in [attempt for attempt in order.attempts if attempt.reached_stripe]:
         catch_up(attempt, who)
 
@@ -151,11 +153,13 @@ def mend_refund(order: Order, refund_id: int, who: str, *, send_again: bool) -> 
             raise NotFound("This order has no such refund.")
         if refund.unassigned:
             refund.unassigned = 0
-            timeline.record(order, Happening.STAFF_ACTION, who, "Took a refund to be goodwill")
+            timeline.record(order, TimelineKind.STAFF_ACTION, who, "Took a refund to be goodwill")
         elif refund.is_owed or (refund.is_withheld and not send_again):
             refund.mended_at = clock.now()
             if not send_again:
-                timeline.record(order, Happening.STAFF_ACTION, who, "Repaid a refund another way")
+                timeline.record(
+                    order, TimelineKind.STAFF_ACTION, who, "Repaid a refund another way"
+                )
             elif amount := min(refund.amount, refund.payment.refundable):
                 refunds.request(refund.payment, amount, who)
 
@@ -167,4 +171,4 @@ def save_answers(order: Order, answers: Mapping[int, Mapping[str, str]], who: st
         for line in order.lines:
             line.answers = line.answers | dict(answers.get(line.id, {}))
         if before != [line.answers for line in order.lines]:
-            timeline.record(order, Happening.DETAILS_CHANGED, who, "answers")
+            timeline.record(order, TimelineKind.DETAILS_CHANGED, who, "answers")

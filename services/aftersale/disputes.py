@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from gateways import clock
 from models import Dispute, Order, Payment
 from models.database import db
-from models.orders import Happening
+from models.orders import TimelineKind
 from models.states import OrderState
 from rules.money import show
 from rules.stripe_facts import DisputeFact, DisputeStatus
-from rules.text import count
+from rules.wording import count
 from services import timeline
 from services.aftersale import refunds
 from services.sale import credits, orders
@@ -79,7 +79,7 @@ def dismiss(order: Order, dispute_id: int, status_seen: str, who: str) -> bool:
             return False
         if dispute.needs_staff or dispute.unassigned:
             dispute.needs_staff, dispute.unassigned = False, 0
-            timeline.record(order, Happening.STAFF_ACTION, who, "Dealt with a dispute")
+            timeline.record(order, TimelineKind.STAFF_ACTION, who, "Dealt with a dispute")
     return True
 
 
@@ -100,4 +100,4 @@ def _move(dispute: Dispute, status: DisputeStatus, who: str) -> None:
     dispute.status, dispute.was_lost = status, lost or bool(dispute.was_lost)
     dispute.unassigned = refunds.after_repaying_failures(payment, dispute.amount) if lost else 0
     amount = show(dispute.amount, payment.currency)
-    timeline.record(payment.order, Happening.DISPUTE, who, f"{amount} {status}")
+    timeline.record(payment.order, TimelineKind.DISPUTE, who, f"{amount} {status}")

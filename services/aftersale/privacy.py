@@ -6,17 +6,17 @@ from typing import Any
 import sqlalchemy as sa
 
 from gateways import clock
-from models import Code, Job, Order, SignIn, SignInLink, Subscriber, Waiter, WaitRequest
+from models import Code, Job, Order, SignIn, SignInLink, Subscriber, WaitlistEntry, WaitlistRequest
 from models.database import db, rows_changed, transaction
 from models.jobs import JobKind
-from models.orders import Happening
+from models.orders import TimelineKind
 from models.states import UNPAID, JobState, OrderState
 from rules.errors import Invalid
 from services import timeline
 from services.sale.public_order import PublicOrder
 
 # Tables whose rows are about nothing but the person.
-_THEIR_OWN = (Subscriber, SignIn, SignInLink, Waiter, WaitRequest)
+_THEIR_OWN = (Subscriber, SignIn, SignInLink, WaitlistEntry, WaitlistRequest)
 
 
 def export(email: str, who: str) -> dict[str, Any]:
@@ -48,7 +48,7 @@ def erase(email: str, who: str) -> int:
             )
         for order in theirs:
             forget_buyer(order)
-            timeline.record(order, Happening.DETAILS_CHANGED, who, "erased")
+            timeline.record(order, TimelineKind.DETAILS_CHANGED, who, "erased")
         # Without its address, a personal code would work for anyone.
         rows_changed(
             sa.update(Code).where(Code.email == email).values(email=None, expires_at=clock.now())
@@ -99,7 +99,7 @@ def forget_buyer(order: Order) -> None:
     """Needs a locked order."""
     order.anonymised_at = clock.now()
     order.email, order.token = "", secrets.token_urlsafe(24)
-    order.name = order.reference = order.browser = order.address_digest = None
+    order.name = order.reference = order.browser = order.network_digest = None
     order.success_url = order.cancel_url = order.request_digest = None
     for line in order.lines:
         line.attendee, line.answers = None, {}

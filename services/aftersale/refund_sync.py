@@ -6,7 +6,7 @@ from gateways import clock
 from models import Payment, Refund
 from models.database import db
 from models.jobs import JobKind
-from models.orders import Happening
+from models.orders import TimelineKind
 from models.states import OrderState, RefundState, advance
 from rules.errors import UpstreamRefused
 from rules.money import show
@@ -117,7 +117,7 @@ def _take_in(
         returns.send_back(payment, who)
     elif order.paid_at and _is_all_gone(payment):
         credits.revoke_all(order)
-        credits.give_back([line for line in order.lines if line.is_valid])
+        credits.restore([line for line in order.lines if line.is_valid])
         refunds.void(order, order.lines, who)
     for dispute in changed:
         disputes.tell_staff(dispute)
@@ -156,7 +156,7 @@ def _move(refund: Refund, state: RefundState, failure: str | None, who: str) -> 
     payment = refund.payment
     amount = show(refund.amount, payment.currency)
     where = "" if refund.public_id else " in Stripe's dashboard"
-    timeline.record(payment.order, Happening.REFUND, who, f"{amount} {state}{where}")
+    timeline.record(payment.order, TimelineKind.REFUND, who, f"{amount} {state}{where}")
     if state is RefundState.FAILED:
         refund.unassigned = 0
         jobs.enqueue(JobKind.MAIL_REFUND_FAILED, refund.id, payment.order)

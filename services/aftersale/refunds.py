@@ -7,11 +7,11 @@ from gateways import clock
 from models import Dispute, Line, Order, Payment, Refund
 from models.database import db
 from models.jobs import JobKind
-from models.orders import Happening
+from models.orders import TimelineKind
 from models.states import OrderState, RefundState, advance
+from rules.codes import random_code
 from rules.errors import Invalid, OrderClosed, QuoteChanged
 from rules.money import round_half_up, show, smallest_amount
-from rules.text import random_code
 from services import jobs, timeline
 from services.aftersale import app_events, receipts
 from services.sale import credits, orders, seats
@@ -50,7 +50,7 @@ def refund(
             )
         if expected not in (None, amount_due(payment, lines)):
             raise QuoteChanged("The amount has changed since this preview. Please check it again.")
-        give_back(payment, lines, who, as_credit=as_credit)
+        end_lines(payment, lines, who, as_credit=as_credit)
 
 
 def require_no_open_dispute(payment: Payment) -> None:
@@ -58,7 +58,7 @@ def require_no_open_dispute(payment: Payment) -> None:
         raise Invalid("Stripe allows no refund while a payment is disputed.")
 
 
-def give_back(
+def end_lines(
     payment: Payment, lines: Sequence[Line], who: str, *, as_credit: bool, quiet: bool = False
 ) -> None:
     """Needs a locked order, with its belongings. A seat paid for by a credit gives that back."""
@@ -68,7 +68,7 @@ def give_back(
         if line in exchanged:
             line.credited = line.amount
             credits.issue_for_seat(line)
-            timeline.record(order, Happening.CREDITED, who, line.title)
+            timeline.record(order, TimelineKind.CREDITED, who, line.title)
         else:
             money += (due := worth(line))
             line.refunded += due
@@ -76,7 +76,7 @@ def give_back(
             credits.revoke_unused(line)
         if (line.by_credit or (line.wallet and line.seats)) and not quiet:
             jobs.enqueue(JobKind.MAIL_CREDIT, line.id, order)
-    credits.give_back(lines)
+    credits.restore(lines)
     send_back(payment, money, who, quiet=quiet)
     void(order, lines, who)
 
@@ -141,7 +141,7 @@ def release(row: Refund, who: str) -> None:
 
 def _record(row: Refund, who: str) -> None:
     amount = show(row.amount, row.payment.currency)
-    timeline.record(row.payment.order, Happening.REFUND, who, f"{amount} {row.state}")
+    timeline.record(row.payment.order, TimelineKind.REFUND, who, f"{amount} {row.state}")
 
 
 def void(order: Order, lines: Sequence[Line], who: str) -> None:
@@ -151,7 +151,7 @@ def void(order: Order, lines: Sequence[Line], who: str) -> None:
     for line in ending:
         line.voided_at = clock.now()
         timeline.record(
-            order, Happening.VOIDED, who, f"{line.title} {line.pass_code or ''}".strip()
+            order, TimelineKind.VOIDED, who, f"{line.title} {line.pass_code or ''}".strip()
         )
     if not any(line.is_valid for line in order.lines) and advance(order, OrderState.REFUNDED):
         for payment in order.payments:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from gateways import clock
-from models import ClassDate, Credit, Job, Line, Order, Seat, Waiter
+from models import ClassDate, Credit, Job, Line, Order, Seat, WaitlistEntry
 from models.database import db, rows_changed, transaction
 from models.jobs import JobKind
 from models.states import UNPAID, OrderState, SeatState
@@ -27,7 +27,7 @@ class Due:
     order: Order
     ending: list[Line]
     # Seats of a course that goes on without this date, each with its share of the price.
-    sessions: list[tuple[Seat, int]]
+    course_seats: list[tuple[Seat, int]]
     exchanged: list[Line]  # those of `ending` that become a credit
 
     @property
@@ -37,7 +37,10 @@ class Due:
     @property
     def money(self) -> int:
         whole = sum(refunds.worth(line) for line in self.ending if line not in self.exchanged)
-        owed, payment = whole + sum(share for _, share in self.sessions), self.order.kept_payment
+        owed, payment = (
+            whole + sum(share for _, share in self.course_seats),
+            self.order.kept_payment,
+        )
         return refunds.left_to_send(payment, owed) if payment else 0
 
 
@@ -104,17 +107,21 @@ def end_credit_bookings(job: Job) -> None:
             elif order.kept_payment and any(
                 seat.date.starts_at > clock.now() for seat in line.booked_seats
             ):
-                refunds.give_back(order.kept_payment, [line], timeline.WORKER, as_credit=False)
+                refunds.end_lines(order.kept_payment, [line], timeline.WORKER, as_credit=False)
 
 
 def _pass_waitlist_on(date: ClassDate) -> None:
     """A course's waitlist is kept on its first date."""
-    if (first := dates.sessions(date)[0]) is not date:
-        rows_changed(sa.update(Waiter).where(Waiter.date_id == date.id).values(date_id=first.id))
+    if (first := dates.booked_together(date)[0]) is not date:
+        rows_changed(
+            sa.update(WaitlistEntry)
+            .where(WaitlistEntry.date_id == date.id)
+            .values(date_id=first.id)
+        )
 
 
 def _due(order: Order, date: ClassDate, as_credit: bool) -> Due:
-    ending, sessions = [], []
+    ending, course_seats = [], []
     for line in order.lines:
         booked = line.booked_seats
         for seat in (seat for seat in booked if seat.date_id == date.id):
@@ -124,23 +131,23 @@ def _due(order: Order, date: ClassDate, as_credit: bool) -> Due:
                 shares = spread(
                     refunds.worth(line), [1] * len(booked), smallest_amount(order.currency)
                 )
-                sessions.append((seat, shares[0]))
+                course_seats.append((seat, shares[0]))
     return Due(
-        order, ending, sessions, refunds.can_become_credit(order, ending) if as_credit else []
+        order, ending, course_seats, refunds.can_become_credit(order, ending) if as_credit else []
     )
 
 
 def _make_good(due: Due, date: ClassDate, note: str, who: str) -> None:
     payment = due.order.kept_payment
-    if not payment or not (due.ending or due.sessions):
+    if not payment or not (due.ending or due.course_seats):
         return
     _tell(due.order, date, note, due.money, due.credits)
-    for seat, share in due.sessions:
+    for seat, share in due.course_seats:
         seat.line.refunded += share
-    seats.release(seat for seat, _ in due.sessions)
-    refunds.send_back(payment, sum(share for _, share in due.sessions), who, quiet=True)
+    seats.release(seat for seat, _ in due.course_seats)
+    refunds.send_back(payment, sum(share for _, share in due.course_seats), who, quiet=True)
     credits.allow_time_to_rebook(due.ending)
-    refunds.give_back(payment, due.ending, who, as_credit=bool(due.exchanged), quiet=True)
+    refunds.end_lines(payment, due.ending, who, as_credit=bool(due.exchanged), quiet=True)
 
 
 def _tell(order: Order, date: ClassDate, note: str, money: int, credited: int) -> None:

@@ -9,10 +9,10 @@ from sqlalchemy.orm import joinedload, lazyload
 from gateways import clock
 from models import Arrival, ClassDate, Line, Order
 from models.database import db, id_of
-from models.orders import Happening
+from models.orders import TimelineKind
 from rules.errors import NotFound
 from rules.passes import as_printed, bare
-from rules.text import count
+from rules.wording import count
 from services import timeline
 from services.classes import rosters
 from services.classes.rosters import Party, Row
@@ -86,7 +86,7 @@ def undo(date: ClassDate, order: Order, arrival_id: int, who: str) -> None:
         arrival = db.session.get(Arrival, arrival_id)
         if arrival and (arrival.date_id, arrival.order_id) == (date.id, order.id):
             db.session.delete(arrival)
-            timeline.record(order, Happening.ADMISSION_UNDONE, who, date.ref)
+            timeline.record(order, TimelineKind.ADMISSION_UNDONE, who, date.ref)
 
 
 def lines_with(code: str) -> list[Line]:
@@ -128,5 +128,5 @@ def _record(date: ClassDate, order: Order, row: Row | None, who: str, scan_id: s
     arrival.seat_id = row.seat.id if row else None
     db.session.add(arrival)
     timeline.record(
-        order, Happening.ADMITTED, who, f"{row.line.pass_code}" if row else "one of the party"
+        order, TimelineKind.ADMITTED, who, f"{row.line.pass_code}" if row else "one of the party"
     )

@@ -18,8 +18,10 @@ from models.states import OrderState, PaymentState, SeatState
 from rules.booking_columns import Table
 from rules.bookings import Booking, read_bookings
 from rules.catalogue import STANDARD, Kind
+from rules.codes import random_code
 from rules.errors import Invalid, SoldOut
-from rules.text import count, folded, random_code
+from rules.text import folded
+from rules.wording import count
 from services import timeline
 from services.sale import seats
 from services.sale.fulfil import fulfil_imported

@@ -6,7 +6,7 @@ from gateways import clock
 from models import ClassDate, Line
 from models.database import db
 from models.jobs import JobKind
-from models.orders import Happening
+from models.orders import TimelineKind
 from rules.catalogue import Kind
 from rules.errors import Invalid, OrderClosed, SoldOut
 from services import jobs, limits, timeline
@@ -58,7 +58,7 @@ def move(line: Line, to: ClassDate, who: str) -> None:
             db.session.flush()  # which gives the seat its new date_id
             fair_share.require_free_seats_shared(order, [seat])
         line.title = title_of(to, catalogue.current())
-        timeline.record(order, Happening.MOVED, who, f"{line.pass_code} from {was} to {to.ref}")
+        timeline.record(order, TimelineKind.MOVED, who, f"{line.pass_code} from {was} to {to.ref}")
         jobs.enqueue(
             JobKind.MAIL_MOVED,
             line.id,

@@ -12,14 +12,15 @@ import sqlalchemy as sa
 from sqlalchemy.orm import joinedload
 
 from gateways import clock
-from models import ClassDate, Order, Waiter
+from models import ClassDate, Order, WaitlistEntry
 from models.database import db, rows_changed, transaction, upsert
 from models.jobs import JobKind
 from models.orders import Channel
-from models.states import WaitState, advance
+from models.states import WaitlistState, advance
+from rules.emails import mailbox_of
 from rules.errors import Invalid, NotFound, OrderClosed, SoldOut
 from rules.quote import Item
-from rules.text import count, mailbox_of
+from rules.wording import count
 from services import jobs, limits, timeline, tokens
 from services.sale import fair_share
 from services.sale.placing import Buyer, place
@@ -31,7 +32,7 @@ _OFFER_LASTS = timedelta(hours=12)
 
 @dataclass(frozen=True)
 class Party:
-    """Each field is a column of the waiter."""
+    """Each field is a column of the entry."""
 
     email: str
     seats: int
@@ -49,112 +50,129 @@ def date_to_wait_for(date: ClassDate, seats: int) -> ClassDate:
     return date
 
 
-def join(date: ClassDate, party: Party, *, from_address: str | None = None) -> Waiter:
+def join(date: ClassDate, party: Party, *, from_network: str | None = None) -> WaitlistEntry:
     """For an email address that is proven, or that staff or the seller's app vouch for.
 
-    `from_address` is a visitor's network. Joining again changes only the size of a party. It
+    `from_network` is a visitor's network. Joining again changes only the size of a party. It
     earns no second offer.
     """
     date = date_to_wait_for(date, party.seats)
-    theirs = sa.and_(Waiter.date_id == date.id, Waiter.email == party.email)
-    if from_address and not date.product.price:
-        fair_share.require_free_wait_shared(date, party.email, party.seats, from_address)
-    if from_address and not _place_of(date, party.email):
+    theirs = sa.and_(WaitlistEntry.date_id == date.id, WaitlistEntry.email == party.email)
+    if from_network and not date.product.price:
+        fair_share.require_free_wait_shared(date, party.email, party.seats, from_network)
+    if from_network and not _place_of(date, party.email):
         limits.spend(
             limits.WAITLIST_BY_PERSON.on(f"{date.id} {mailbox_of(party.email)}"),
-            limits.WAITLIST_FROM_ADDRESS.on(f"{date.id} {from_address}"),
+            limits.WAITLIST_FROM_NETWORK.on(f"{date.id} {from_network}"),
         )
-    new = upsert(Waiter).values(
-        **vars(party), date_id=date.id, state=WaitState.WAITING, created_at=clock.now()
+    new = upsert(WaitlistEntry).values(
+        **vars(party), date_id=date.id, state=WaitlistState.WAITING, created_at=clock.now()
     )
     with transaction():
-        rows_changed(sa.delete(Waiter).where(theirs, Waiter.state == WaitState.LEFT))
+        rows_changed(
+            sa.delete(WaitlistEntry).where(theirs, WaitlistEntry.state == WaitlistState.LEFT)
+        )
         db.session.execute(
             new.on_conflict_do_update(
                 index_elements=["date_id", "email"],
                 set_={"seats": party.seats},
-                where=Waiter.state == WaitState.WAITING,
+                where=WaitlistEntry.state == WaitlistState.WAITING,
             )
         )
-        waiter = db.session.scalars(sa.select(Waiter).where(theirs)).one()
-        jobs.enqueue(JobKind.MAIL_WAITING, waiter.id, occasion=_version_of(waiter))
-    return waiter
+        entry = db.session.scalars(sa.select(WaitlistEntry).where(theirs)).one()
+        jobs.enqueue(JobKind.MAIL_WAITING, entry.id, occasion=_version_of(entry))
+    return entry
 
 
-def _place_of(date: ClassDate, email: str) -> Waiter | None:
-    theirs = sa.select(Waiter).filter_by(date_id=date.id, email=email)
-    return db.session.scalar(theirs.where(Waiter.state != WaitState.LEFT))
+def _place_of(date: ClassDate, email: str) -> WaitlistEntry | None:
+    theirs = sa.select(WaitlistEntry).filter_by(date_id=date.id, email=email)
+    return db.session.scalar(theirs.where(WaitlistEntry.state != WaitlistState.LEFT))
 
 
-def position(waiter: Waiter) -> int:
+def position(entry: WaitlistEntry) -> int:
     ahead = sa.select(sa.func.count()).where(
-        Waiter.date_id == waiter.date_id, Waiter.state == WaitState.WAITING, Waiter.id < waiter.id
+        WaitlistEntry.date_id == entry.date_id,
+        WaitlistEntry.state == WaitlistState.WAITING,
+        WaitlistEntry.id < entry.id,
     )
     return db.session.scalars(ahead).one() + 1
 
 
-def token_of(waiter: Waiter) -> str:
-    return tokens.make("waitlist place", f"{waiter.id}:{_version_of(waiter)}", None)
+def token_of(entry: WaitlistEntry) -> str:
+    return tokens.make("waitlist place", f"{entry.id}:{_version_of(entry)}", None)
 
 
-def by_token(token: str) -> Waiter:
-    waiter_id, _, version = (tokens.read("waitlist place", token) or "0").partition(":")
-    if (waiter := db.session.get(Waiter, int(waiter_id))) and version == _version_of(waiter):
-        return waiter
+def by_token(token: str) -> WaitlistEntry:
+    entry_id, _, version = (tokens.read("waitlist place", token) or "0").partition(":")
+    if (entry := db.session.get(WaitlistEntry, int(entry_id))) and version == _version_of(entry):
+        return entry
     raise NotFound("This link is to a place on a waitlist that no longer exists.")
 
 
-def _version_of(waiter: Waiter) -> str:
+def _version_of(entry: WaitlistEntry) -> str:
     """SQLite can give a deleted row's id to somebody else."""
-    return hashlib.sha256(f"{waiter.email} {waiter.created_at}".encode()).hexdigest()[:12]
+    return hashlib.sha256(f"{entry.email} {entry.created_at}".encode()).hexdigest()[:12]
 
 
-def leave(waiter: Waiter) -> None:
+def leave(entry: WaitlistEntry) -> None:
     with transaction():
-        advance(waiter, WaitState.LEFT)
+        advance(entry, WaitlistState.LEFT)
 
 
-def of(date: ClassDate) -> Sequence[Waiter]:
-    query = sa.select(Waiter).where(Waiter.date_id == date.id).options(joinedload(Waiter.order))
-    return db.session.scalars(query.order_by(Waiter.id)).all()
+def of(date: ClassDate) -> Sequence[WaitlistEntry]:
+    query = (
+        sa.select(WaitlistEntry)
+        .where(WaitlistEntry.date_id == date.id)
+        .options(joinedload(WaitlistEntry.order))
+    )
+    return db.session.scalars(query.order_by(WaitlistEntry.id)).all()
 
 
-def remove(waiter_id: int, who: str) -> None:
+def remove(entry_id: int, who: str) -> None:
     with transaction():
-        if (waiter := db.session.get(Waiter, waiter_id)) and advance(waiter, WaitState.CLOSED):
-            timeline.note(who, f"Took a party off the waitlist of {waiter.date.ref}")
+        if (entry := db.session.get(WaitlistEntry, entry_id)) and advance(
+            entry, WaitlistState.CLOSED
+        ):
+            timeline.note(who, f"Took a party off the waitlist of {entry.date.ref}")
 
 
 def make_offers() -> None:
     fits = sa.and_(
-        Waiter.state == WaitState.WAITING, Waiter.seats <= ClassDate.capacity - ClassDate.taken
+        WaitlistEntry.state == WaitlistState.WAITING,
+        WaitlistEntry.seats <= ClassDate.capacity - ClassDate.taken,
     )
-    first = sa.select(Waiter).join(Waiter.date).where(fits).order_by(Waiter.id).limit(1)
+    first = (
+        sa.select(WaitlistEntry)
+        .join(WaitlistEntry.date)
+        .where(fits)
+        .order_by(WaitlistEntry.id)
+        .limit(1)
+    )
     passed_over: list[int] = []
-    while waiter := db.session.scalar(first.where(Waiter.date_id.not_in(passed_over))):
-        date_id = waiter.date_id
-        if not _offer(waiter):
+    while entry := db.session.scalar(first.where(WaitlistEntry.date_id.not_in(passed_over))):
+        date_id = entry.date_id
+        if not _offer(entry):
             passed_over.append(date_id)
 
 
-def _offer(waiter: Waiter) -> bool:
+def _offer(entry: WaitlistEntry) -> bool:
     """False if someone else is changing this date, and it is best left until the next round."""
 
     def mark_offered(order: Order) -> None:
         db.session.flush()
-        if not advance(waiter, WaitState.OFFERED, order_id=order.id):
+        if not advance(entry, WaitlistState.OFFERED, order_id=order.id):
             raise OrderClosed
         jobs.enqueue(JobKind.MAIL_LINK, order.id, order)
 
-    until = min(clock.now() + _OFFER_LASTS, waiter.date.closes_at)
-    item = Item(date=waiter.date.ref, seats=waiter.seats)
-    buyer = Buyer(waiter.email, Channel.LINK, waiter.name, waiter.country, is_offer=True)
+    until = min(clock.now() + _OFFER_LASTS, entry.date.closes_at)
+    item = Item(date=entry.date.ref, seats=entry.seats)
+    buyer = Buyer(entry.email, Channel.LINK, entry.name, entry.country, is_offer=True)
     try:
-        priced = quotes.price(Cart([item], waiter.country, offered_until=until))
+        priced = quotes.price(Cart([item], entry.country, offered_until=until))
     except (SoldOut, NotFound, Invalid):  # it is past its cut-off, cancelled or off sale
         with transaction():
-            if advance(waiter, WaitState.CLOSED) and waiter.date.cancelled_at:
-                jobs.enqueue(JobKind.MAIL_WAIT_OVER, waiter.id, occasion=str(waiter.date_id))
+            if advance(entry, WaitlistState.CLOSED) and entry.date.cancelled_at:
+                jobs.enqueue(JobKind.MAIL_WAIT_OVER, entry.id, occasion=str(entry.date_id))
         return True
     try:
         place(priced, buyer, timeline.SWEEP, then=mark_offered)

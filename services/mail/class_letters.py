@@ -5,15 +5,15 @@ from dataclasses import replace
 from datetime import datetime
 
 from gateways import clock
-from models import ClassDate, Job, Line, Order, Waiter, Wallet
+from models import ClassDate, Job, Line, Order, WaitlistEntry, Wallet
 from models.database import db
 from models.jobs import JobKind
 from models.payments import PaymentKind
-from models.states import UNPAID, WaitState
+from models.states import UNPAID, WaitlistState
 from rules.money import show
-from rules.text import count
+from rules.wording import count
 from services.aftersale import calendars
-from services.classes import wait_requests, waitlist
+from services.classes import waitlist, waitlist_requests
 from services.context import absolute_url
 from services.mail.post import Letter
 from services.sale import explanations, orders
@@ -68,7 +68,7 @@ def _cancelled(job: Job) -> Letter | None:
 
 
 def _wait_request(job: Job) -> Letter | None:
-    request = wait_requests.by_secret(job.key.rpartition(":")[2])
+    request = waitlist_requests.by_secret(job.key.rpartition(":")[2])
     if request is None or request.date.cancelled_at:
         return None
     text = (
@@ -76,32 +76,32 @@ def _wait_request(job: Job) -> Letter | None:
         f"{_named(request.date)}. It counts only once you confirm it, within two days. If it was "
         "not you, do nothing."
     )
-    link = ("Confirm", absolute_url(f"/waitlist/confirm/{wait_requests.token_of(request)}"))
+    link = ("Confirm", absolute_url(f"/waitlist/confirm/{waitlist_requests.token_of(request)}"))
     return Letter(
         request.email, f"Confirm to join the waitlist: {_named(request.date)}", [text], link
     )
 
 
 def _waiting(job: Job) -> Letter | None:
-    waiter = db.session.get(Waiter, job.subject_id)
-    if waiter is None or waiter.state is not WaitState.WAITING or waiter.date.cancelled_at:
+    entry = db.session.get(WaitlistEntry, job.subject_id)
+    if entry is None or entry.state is not WaitlistState.WAITING or entry.date.cancelled_at:
         return None
     text = (
-        f"You are number {waitlist.position(waiter)} on the waitlist for {_named(waiter.date)}, "
-        f"for {count(waiter.seats, 'seat')}. If enough come free, we will email you a link. You "
+        f"You are number {waitlist.position(entry)} on the waitlist for {_named(entry.date)}, "
+        f"for {count(entry.seats, 'seat')}. If enough come free, we will email you a link. You "
         "pay only if you accept."
     )
-    link = ("See your place, or leave", absolute_url(f"/waitlist/{waitlist.token_of(waiter)}"))
-    return Letter(waiter.email, f"You are on the waitlist: {_named(waiter.date)}", [text], link)
+    link = ("See your place, or leave", absolute_url(f"/waitlist/{waitlist.token_of(entry)}"))
+    return Letter(entry.email, f"You are on the waitlist: {_named(entry.date)}", [text], link)
 
 
 def _wait_is_over(job: Job) -> Letter | None:
-    waiter = db.session.get(Waiter, job.subject_id)
-    if waiter is None or not waiter.date.cancelled_at:
+    entry = db.session.get(WaitlistEntry, job.subject_id)
+    if entry is None or not entry.date.cancelled_at:
         return None
-    text = f"We are sorry: {_named(waiter.date)} is cancelled, so its waitlist is closed."
+    text = f"We are sorry: {_named(entry.date)} is cancelled, so its waitlist is closed."
     link = ("See other dates", absolute_url("/schedule"))
-    return Letter(waiter.email, f"Cancelled: {_named(waiter.date)}", [text], link)
+    return Letter(entry.email, f"Cancelled: {_named(entry.date)}", [text], link)
 
 
 def _changed(job: Job) -> Letter | None:

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 
 from gateways.mail import Outbox
-from models import Attempt, Job, Line, Member, Order, Payment, Refund
+from models import Attempt, Job, Line, Order, Payment, Refund, StaffMember
 from models.database import db
 from models.jobs import JobKind
-from models.orders import Happening
+from models.orders import TimelineKind
 from models.states import JobState, OrderState, advance
 from rules.countries import any_of
 from rules.money import show
-from rules.text import count
 from rules.verdict import Reason
+from rules.wording import count
 from services import timeline
 from services.aftersale import accounts, calendars
 from services.mail import class_letters, nurture, post
@@ -29,7 +29,7 @@ def send(outbox: Outbox, job: Job) -> None:
     if order := job.order:
         with orders.locked(order):
             advance(job, JobState.DONE)  # at once: a crash before this commit sends a copy
-            timeline.record(order, Happening.MAIL_SENT, timeline.WORKER, letter.subject)
+            timeline.record(order, TimelineKind.MAIL_SENT, timeline.WORKER, letter.subject)
 
 
 def _confirmation(job: Job) -> Letter | None:
@@ -167,7 +167,7 @@ def _payment_link(job: Job) -> Letter | None:
 
 
 def _password(job: Job) -> Letter | None:
-    if (member := db.session.get(Member, job.subject_id)) is None:
+    if (member := db.session.get(StaffMember, job.subject_id)) is None:
         return None
     link = ("Choose a password", team.password_link(member))
     if member.password_hash:

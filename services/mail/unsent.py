@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from models import Job, Order
 from models.database import db
 from models.jobs import MAIL
-from models.orders import Happening
+from models.orders import TimelineKind
 from models.states import JobState, advance
 from services import jobs, timeline
 from services.sale import orders
@@ -27,4 +27,4 @@ def try_again(order: Order) -> None:
 def drop(order: Order, who: str) -> None:
     with orders.locked(order):
         if [job for job in of(order) if advance(job, JobState.DONE, error=None)]:
-            timeline.record(order, Happening.STAFF_ACTION, who, "Gave up on its unsent email")
+            timeline.record(order, TimelineKind.STAFF_ACTION, who, "Gave up on its unsent email")

@@ -12,7 +12,7 @@ from gateways import clock
 from models import Job, Order, Payment
 from models.database import db
 from models.states import JobState
-from services import pulses
+from services import last_seen
 from services.upkeep import attention
 
 
@@ -35,8 +35,8 @@ class ShopCollector(Collector):
         )
         figures["silence_seconds", "of"] = {
             name: (now - at).total_seconds()
-            for name, at in pulses.last().items()
-            if name in (pulses.WORKER, pulses.WEBHOOK)
+            for name, at in last_seen.times().items()
+            if name in (last_seen.WORKER, last_seen.WEBHOOK)
         }
         for (name, label), values in figures.items():
             gauge = GaugeMetricFamily(

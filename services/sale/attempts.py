@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from gateways import clock
 from models import Attempt, Decline, Order
 from models.database import db
-from models.orders import Happening
+from models.orders import TimelineKind
 from models.states import LIVE, AttemptState, OrderState, PaymentState, RefundState, advance
 from rules.stripe_facts import DeclineFact
 from services import timeline
@@ -31,7 +31,7 @@ def by_session(session_id: str) -> Attempt | None:
 
 def close(attempt: Attempt, who: str, why: str) -> bool:
     if closed := advance(attempt, AttemptState.CLOSED):
-        timeline.record(attempt.order, Happening.PAGE_CLOSED, who, why)
+        timeline.record(attempt.order, TimelineKind.PAGE_CLOSED, who, why)
     return closed
 
 
@@ -50,7 +50,7 @@ def record_decline(order: Order, decline: DeclineFact, who: str) -> None:
         row.card_country = decline.card_country
         db.session.add(row)
         timeline.record(
-            order, Happening.DECLINED, who, f"{row.code} {row.card_country or ''}".strip()
+            order, TimelineKind.DECLINED, who, f"{row.code} {row.card_country or ''}".strip()
         )
 
 

@@ -7,8 +7,9 @@ import sqlalchemy as sa
 from gateways import clock
 from models import Decline, Order
 from models.database import db
-from rules.text import count, mailbox_of
+from rules.emails import mailbox_of
 from rules.verdict import Reason
+from rules.wording import count
 from services import limits
 
 _DECLINES_OF_AN_ORDER = 6
@@ -16,20 +17,20 @@ _DECLINES_OF_A_NETWORK, _DECLINES_OF_THE_SHOP = 10, 50  # in an hour
 _HOUR, _STAFF_TOLD_FOR = timedelta(hours=1), timedelta(days=1)
 _DECLINES_SINCE = sa.select(sa.func.count(Decline.id)).where(Decline.at > sa.bindparam("since"))
 _FROM_NETWORK = _DECLINES_SINCE.join(Decline.order).where(
-    Order.address_digest == sa.bindparam("address")
+    Order.network_digest == sa.bindparam("network")
 )
 
 
 def is_suspected(order: Order) -> bool:
     if len(order.declines) >= _DECLINES_OF_AN_ORDER:
         return True
-    return bool(order.declines) and _has_many_declines(order.address_digest)
+    return bool(order.declines) and _has_many_declines(order.network_digest)
 
 
-def slow_down(address: str, signed_in_email: str | None) -> None:
+def slow_down(network: str, signed_in_email: str | None) -> None:
     """Someone who has proved who they are does not share a tester's allowance."""
-    if _has_many_declines(address):
-        subject = mailbox_of(signed_in_email) if signed_in_email else address
+    if _has_many_declines(network):
+        subject = mailbox_of(signed_in_email) if signed_in_email else network
         limits.spend(limits.CHECKOUT_AFTER_DECLINES.on(subject))
 
 
@@ -54,6 +55,6 @@ def news() -> tuple[str, Order | None] | None:
     return text, db.session.get(Order, latest) if latest else None
 
 
-def _has_many_declines(address: str | None) -> bool:
-    values = {"since": clock.now() - _HOUR, "address": address}
+def _has_many_declines(network: str | None) -> bool:
+    values = {"since": clock.now() - _HOUR, "network": network}
     return db.session.scalars(_FROM_NETWORK, values).one() >= _DECLINES_OF_A_NETWORK

@@ -7,7 +7,7 @@ from sqlalchemy.exc import IntegrityError
 
 from gateways import clock
 from models import Order
-from models.orders import Happening
+from models.orders import TimelineKind
 from models.states import UNPAID, OrderState
 from rules.errors import CodeUnavailable, Invalid, OrderClosed, QuoteChanged, SoldOut
 from rules.money import show
@@ -15,7 +15,7 @@ from rules.quote import MOST_SEATS_FOR_VISITORS, Quote
 from rules.verdict import Reason
 from services import timeline
 from services.limits import Asker
-from services.sale import fair_share, orders, pages
+from services.sale import fair_share, orders, sessions
 from services.sale.placing import Buyer, pay_without_stripe, place
 from services.sale.settle import settle
 from services.shop import quotes
@@ -46,7 +46,7 @@ def for_visitor(
     try:
         if own:
             return _resume_or_replace(own, priced, buyer)
-        return place(priced, buyer, BUYER, then=pages.first_attempt(method, priced.shop))
+        return place(priced, buyer, BUYER, then=sessions.first_attempt(method, priced.shop))
     except (IntegrityError, SoldOut, CodeUnavailable):
         # A double click's twin may just have taken the browser's one open order, or the last seat.
         if earlier := _repeat_of(buyer):
@@ -69,8 +69,8 @@ def for_seller(cart: Cart, buyer: Buyer, method: str, who: str) -> Order:
     try:
         priced = quotes.price(cart, email=buyer.email)
         if priced.quote.total:
-            pages.require_method(method, priced.quote.methods)
-        return place(priced, buyer, who, then=pages.first_attempt(method, priced.shop))
+            sessions.require_method(method, priced.quote.methods)
+        return place(priced, buyer, who, then=sessions.first_attempt(method, priced.shop))
     except (IntegrityError, SoldOut, CodeUnavailable):
         if twin := _repeat_of(buyer):
             return twin
@@ -85,7 +85,7 @@ def accept_free(order: Order, who: str) -> None:
 
 def withdraw(order: Order, who: str) -> None:
     """Cancel an unpaid order. If its page turns out to be paid, the sale stands."""
-    pages.retire_live(order, who)
+    sessions.retire_live(order, who)
     with orders.locked(order):
         if order.state in UNPAID and not order.awaits_bank:
             orders.cancel(order, Reason.WITHDRAWN, who)
@@ -100,7 +100,7 @@ def _check(quote: Quote, method: str, shown: str) -> None:
             f"{show(quote.total, quote.currency)}. Please check it before you go on."
         )
     if quote.total:
-        pages.require_method(method, quote.methods)
+        sessions.require_method(method, quote.methods)
 
 
 def _resume_or_replace(own: Order, priced: Priced, buyer: Buyer) -> Order:
@@ -113,7 +113,7 @@ def _resume_or_replace(own: Order, priced: Priced, buyer: Buyer) -> Order:
         if own.reason is not Reason.EXPIRED:
             return own
     else:
-        pages.retire_live(own, BUYER)
+        sessions.retire_live(own, BUYER)
     if attempt and attempt.payment:
         return own
     with suppress(OrderClosed):  # it was paid after all, so that is the order to show
@@ -134,7 +134,7 @@ def _update_details(order: Order, quote: Quote, buyer: Buyer) -> None:
         for line in order.lines:
             line.attendee, line.answers = attendees[line.date.ref if line.date else None].pop(0)
         if before != (order.email, order.name, [line.attendee for line in order.lines]):
-            timeline.record(order, Happening.DETAILS_CHANGED, BUYER)
+            timeline.record(order, TimelineKind.DETAILS_CHANGED, BUYER)
 
 
 def _repeat_of(buyer: Buyer) -> Order | None:

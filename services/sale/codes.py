@@ -11,10 +11,10 @@ from gateways import clock
 from models import Code, Order, Reservation
 from models.database import db, transaction
 from models.states import CodeState, advance
+from rules.codes import clean_code, random_code
 from rules.errors import CodeUnavailable, NotFound, invalid
 from rules.money import CURRENCIES, smallest_amount
 from rules.quote import Discount
-from rules.text import clean_code, random_code
 from rules.verdict import Reason
 from services import timeline
 from services.sale.credits import WALLET_PREFIX

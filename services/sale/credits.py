@@ -15,9 +15,9 @@ from models.database import db
 from models.jobs import JobKind
 from models.states import CreditState, advance
 from rules.catalogue import Kind
+from rules.codes import clean_code, random_code
 from rules.errors import CodeUnavailable
 from rules.quote import Credits
-from rules.text import clean_code, random_code
 from services import jobs
 
 WALLET_PREFIX = "CR-"
@@ -71,7 +71,7 @@ def spend(order: Order) -> None:
         advance(credit, CreditState.SPENT)
 
 
-def give_back(lines: Iterable[Line]) -> None:
+def restore(lines: Iterable[Line]) -> None:
     for credit in _paying_for(lines):
         advance(credit, CreditState.AVAILABLE, line_id=None)
 

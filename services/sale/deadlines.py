@@ -11,7 +11,7 @@ from models.database import db
 from models.states import UNPAID, AttemptState, OrderState, SeatState
 from rules.errors import UpstreamError, UpstreamUnreachable
 from rules.verdict import Reason
-from services.sale import attempts, orders, pages
+from services.sale import attempts, orders, sessions
 from services.sale.settle import settle
 from services.shop import dates
 
@@ -64,7 +64,7 @@ class Timekeeper:
         """The code is released only once Stripe confirms that the page can take no money."""
         try:
             if self._stripe_answers:
-                pages.retire_live(order, self._who)
+                sessions.retire_live(order, self._who)
         except UpstreamError as error:
             self._stripe_answers = not isinstance(error, UpstreamUnreachable)
         with orders.locked(order):

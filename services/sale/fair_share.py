@@ -7,14 +7,15 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from gateways import clock
-from models import ClassDate, Line, Order, Seat, Waiter
+from models import ClassDate, Line, Order, Seat, WaitlistEntry
 from models.database import db
 from models.orders import Channel
-from models.states import OrderState, SeatState, WaitState
+from models.states import OrderState, SeatState, WaitlistState
+from rules.emails import mailbox_of
 from rules.errors import Throttled, TooManyHolds, UnconfirmedEmail
 from rules.quote import Quote
-from rules.text import count, mailbox_of
 from rules.verdict import Reason
+from rules.wording import count
 from services import limits
 from services.context import settings
 from services.limits import Asker
@@ -32,13 +33,13 @@ _IS_FREE_SEAT = sa.and_(
 )
 
 
-def require_room_to_hold(address: str | None, wanted: int) -> None:
+def require_room_to_hold(network: str | None, wanted: int) -> None:
     """A browser has one open order, but cookies are free, so its network address has a cap too."""
-    if not address or not wanted:
+    if not network or not wanted:
         return
     holding = sa.and_(Order.state == OrderState.PENDING, Order.hold_until > clock.now())
     held = sa.select(sa.func.count(Seat.line_id.distinct())).join(Seat.line).join(Line.order)
-    held = held.where(Order.address_digest == address, holding)
+    held = held.where(Order.network_digest == network, holding)
     if db.session.scalars(held).one() + wanted > settings().seats_per_address:
         raise TooManyHolds(
             "Many seats are being held from your network. Try again in a few minutes."
@@ -69,7 +70,7 @@ def require_little_for_nothing(quote: Quote, email: str, asker: Asker, own: Orde
         theirs = sa.or_(
             Order.email == email,
             Order.browser == asker.browser,
-            Order.address_digest == asker.address,
+            Order.network_digest == asker.network,
         )
         had = (
             sa.select(sa.func.count(Line.id.distinct()))
@@ -95,19 +96,19 @@ def require_free_seats_shared(order: Order, seats: Iterable[Seat]) -> None:
         return
     by_person: Counter[int] = Counter()
     by_network: Counter[int] = Counter()
-    for date_id, email, browser, address in _free_seats_on(free):
+    for date_id, email, browser, network in _free_seats_on(free):
         same_mailbox = mailbox_of(email) == mailbox_of(order.email)
         by_person[date_id] += same_mailbox or browser == order.browser
-        by_network[date_id] += address == order.address_digest
+        by_network[date_id] += network == order.network_digest
     _require_one_persons_share(max(by_person.values(), default=0))
     if max(by_network.values(), default=0) > settings().free_seats_per_address:
         raise TooManyHolds(_NETWORK_HAS_ITS_SHARE)
 
 
-def require_free_wait_shared(date: ClassDate, email: str, seats: int, address: str) -> None:
+def require_free_wait_shared(date: ClassDate, email: str, seats: int, network: str) -> None:
     """An offer is made with nobody there to refuse, so its limits are met on joining."""
-    waiting = sa.select(Waiter.email, Waiter.seats).where(
-        Waiter.date_id == date.id, Waiter.state == WaitState.WAITING
+    waiting = sa.select(WaitlistEntry.email, WaitlistEntry.seats).where(
+        WaitlistEntry.date_id == date.id, WaitlistEntry.state == WaitlistState.WAITING
     )
     parties: dict[str, int] = dict(db.session.execute(waiting).all())
     more, parties[email] = seats - parties.get(email, 0), seats
@@ -120,12 +121,12 @@ def require_free_wait_shared(date: ClassDate, email: str, seats: int, address: s
         )
     )
     share = limits.Limit("free-waits", settings().free_seats_per_address, _WEEK_IN_MINUTES)
-    if not all(limits.allows(share.on(f"{date.id} {address}")) for _ in range(more)):
+    if not all(limits.allows(share.on(f"{date.id} {network}")) for _ in range(more)):
         raise TooManyHolds(_NETWORK_HAS_ITS_SHARE)
 
 
 def _free_seats_on(date_ids: Collection[int]) -> Iterable[tuple[int, str, str | None, str | None]]:
-    taken = sa.select(Seat.date_id, Order.email, Order.browser, Order.address_digest)
+    taken = sa.select(Seat.date_id, Order.email, Order.browser, Order.network_digest)
     taken = taken.join(Seat.line).join(Line.order).where(Seat.date_id.in_(date_ids), _IS_FREE_SEAT)
     return db.session.execute(taken)
 

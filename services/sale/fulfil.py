@@ -8,7 +8,7 @@ from gateways import clock
 from models import Line, Order, TimelineEntry
 from models.database import db, rows_changed
 from models.jobs import JobKind
-from models.orders import Happening
+from models.orders import TimelineKind
 from models.states import OrderState, PaymentState, advance
 from rules.catalogue import Kind
 from rules.passes import new_pass_code
@@ -45,7 +45,7 @@ def _grant(order: Order, who: str) -> None:
             line.pass_code = new_pass_code()
         elif line.product.kind is Kind.PACK:
             credits.issue_pack(line)
-    timeline.record(order, Happening.PAID, who)
+    timeline.record(order, TimelineKind.PAID, who)
     receipts.issue(order)
     jobs.enqueue(JobKind.MAIL_CONFIRMATION, order.id, order)
     app_events.announce("order.paid", order)
@@ -66,7 +66,7 @@ def fulfil_imported(order_ids: Sequence[int], who: str) -> None:
         sa.update(Line),
         [{"id": line, "granted_at": now, "pass_code": new_pass_code()} for line in lines],
     )
-    entry = {"at": now, "what": Happening.PAID, "who": who, "detail": "imported"}
+    entry = {"at": now, "what": TimelineKind.PAID, "who": who, "detail": "imported"}
     db.session.execute(
         sa.insert(TimelineEntry), [entry | {"order_id": order} for order in order_ids]
     )

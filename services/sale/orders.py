@@ -9,7 +9,7 @@ from sqlalchemy.orm import selectinload
 from gateways import clock, logs
 from models import Line, Order, Payment
 from models.database import db, id_of, transaction
-from models.orders import Channel, Happening
+from models.orders import Channel, TimelineKind
 from models.states import OrderState, advance
 from rules.errors import NotFound
 from rules.verdict import Reason
@@ -92,7 +92,7 @@ def lapse(order: Order, who: str) -> None:
     """Needs a locked order. Its page stays open, and its code reserved."""
     if advance(order, OrderState.LAPSED, next_check_at=order.closes_at, lapsed_at=clock.now()):
         seats.release(order.seats)
-        timeline.record(order, Happening.LAPSED, who)
+        timeline.record(order, TimelineKind.LAPSED, who)
 
 
 def start_settling(order: Order, who: str) -> bool:
@@ -112,9 +112,9 @@ def cancel(order: Order, reason: Reason, who: str) -> bool:
         return False
     seats.release(order.seats)
     codes.release(order, reason)
-    credits.give_back(order.lines)
+    credits.restore(order.lines)
     attempts.withdraw_live(order, who)
-    timeline.record(order, Happening.CANCELLED, who, reason)
+    timeline.record(order, TimelineKind.CANCELLED, who, reason)
     return True
 
 

@@ -9,14 +9,15 @@ from datetime import datetime, timedelta
 from gateways import clock
 from models import ClassDate, Line, Order, Payment, ProductRow, Seat
 from models.database import db, transaction
-from models.orders import Channel, Happening
+from models.orders import Channel, TimelineKind
 from models.payments import PaymentKind
 from models.states import UNPAID, OrderState, PaymentState, SeatState
+from rules.codes import random_code
 from rules.errors import OrderClosed, SoldOut
 from rules.money import show
 from rules.quote import Unit
-from rules.text import count, random_code
 from rules.verdict import Reason
+from rules.wording import count
 from services import timeline
 from services.context import settings
 from services.sale import codes, credits, deadlines, fair_share, orders, seats
@@ -40,7 +41,7 @@ class Buyer:
     success_url: str | None = None
     cancel_url: str | None = None
     browser: str | None = None
-    address_digest: str | None = None
+    network_digest: str | None = None
     request_key: str | None = None
     request_digest: str | None = None
     check_waived_by: str | None = None
@@ -78,7 +79,7 @@ def place(
 def _turn_away_if_full(priced: Priced) -> None:
     """In a rush most buyers come too late, and need not queue for the lock to hear it."""
     for ref, wanted in Counter(unit.date for unit in priced.quote.units).items():
-        date = priced.sessions[ref][0] if ref else None
+        date = priced.dates_by_ref[ref][0] if ref else None
         if date and date.taken + wanted > date.capacity:
             now = dates.availability_of(date.ref)
             if now.free + now.overdue < wanted:
@@ -105,7 +106,7 @@ def _make_way(old: Order, priced: Priced, who: str) -> dict[int, int]:
 
 def _write(priced: Priced, buyer: Buyer, who: str, replacing: Order | None) -> Order:
     quote, now = priced.quote, clock.now()
-    fair_share.require_room_to_hold(buyer.address_digest, quote.seats)
+    fair_share.require_room_to_hold(buyer.network_digest, quote.seats)
     date_ids = [date.id for date in priced.dates]
     at_latest = fair_share.end_of_earlier_hold(buyer.browser, replacing, date_ids)
     hold_until, closes_at = _deadlines(priced, buyer.channel, now, at_latest)
@@ -134,7 +135,7 @@ def _write(priced: Priced, buyer: Buyer, who: str, replacing: Order | None) -> O
     )
     order.attempts, order.payments, order.receipts = [], [], []  # so that none is looked for
     db.session.add(order)
-    timeline.record(order, Happening.PLACED, who, show(quote.total, quote.currency))
+    timeline.record(order, TimelineKind.PLACED, who, show(quote.total, quote.currency))
     return order
 
 
@@ -175,7 +176,7 @@ def _products(priced: Priced) -> dict[str, ProductRow]:
 
 
 def _line(unit: Unit, product: ProductRow, priced: Priced) -> Line:
-    booked = priced.sessions.get(unit.date or "", [])
+    booked = priced.dates_by_ref.get(unit.date or "", [])
     return Line(
         product=product,
         title=title_of(booked[0], priced.shop) if booked else unit.product.name,

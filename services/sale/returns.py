@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from models import Payment
 from models.jobs import JobKind
-from models.orders import Happening
+from models.orders import TimelineKind
 from rules.verdict import Reason
 from services import jobs, timeline
 from services.aftersale import refunds
@@ -18,7 +18,7 @@ def undo_sale(payment: Payment, reason: Reason, who: str) -> None:
     """The verdict was to keep the payment, but the money or a date has gone since."""
     if orders.cancel(payment.order, reason, who):
         payment.returned_for = reason
-        timeline.record(payment.order, Happening.PAYMENT_RETURNED, who, reason)
+        timeline.record(payment.order, TimelineKind.PAYMENT_RETURNED, who, reason)
         send_back(payment, who)
 
 

@@ -10,18 +10,18 @@ from collections.abc import Iterable, Mapping, Sequence
 import sqlalchemy as sa
 
 from gateways import clock
-from models import ClassDate, Seat, Waiter
+from models import ClassDate, Seat, WaitlistEntry
 from models.database import db, insert_all, rows_changed
-from models.states import SeatState, WaitState, states_before
+from models.states import SeatState, WaitlistState, states_before
 
 _WANTED, _FREE = sa.bindparam("wanted", type_=sa.Integer), ClassDate.capacity - ClassDate.taken
 _HAS_ROOM = sa.and_(
     ClassDate.id == sa.bindparam("date"), _WANTED <= _FREE, ClassDate.cancelled_at.is_(None)
 )
 _NOBODY_WAITING_FITS = ~sa.exists().where(
-    Waiter.date_id == ClassDate.id,
-    Waiter.state == WaitState.WAITING,
-    Waiter.seats <= _FREE - sa.bindparam("claim"),
+    WaitlistEntry.date_id == ClassDate.id,
+    WaitlistEntry.state == WaitlistState.WAITING,
+    WaitlistEntry.seats <= _FREE - sa.bindparam("claim"),
 )
 # The guard against overselling: the check and the count are one statement.
 _TAKE = sa.update(ClassDate).where(_HAS_ROOM).values(taken=ClassDate.taken + _WANTED)
@@ -73,7 +73,7 @@ def transfer(seat: Seat, to: ClassDate, *, after_waitlist: bool) -> None:
     """Move a confirmed seat to another date. Raises DateFull, and the caller must roll back."""
     lock_dates([seat.date_id, to.id])
     _take(to.id, 1, 0 if after_waitlist else None)
-    _give_back(seat.date_id, 1)
+    _free(seat.date_id, 1)
     seat.date = to
 
 
@@ -99,7 +99,7 @@ def release(seats: Iterable[Seat]) -> None:
     """The count falls by the rows that really changed, so a second release changes nothing."""
     for date_id, on_date in _by_date(seats):
         if released := _move(on_date, SeatState.RELEASED):
-            _give_back(date_id, released)
+            _free(date_id, released)
 
 
 def _take(date_id: int, wanted: int, claim: int | None) -> None:
@@ -110,7 +110,7 @@ def _take(date_id: int, wanted: int, claim: int | None) -> None:
         raise DateFull(date_id)
 
 
-def _give_back(date_id: int, number: int) -> None:
+def _free(date_id: int, number: int) -> None:
     rows_changed(
         sa.update(ClassDate).where(ClassDate.id == date_id).values(taken=ClassDate.taken - number)
     )

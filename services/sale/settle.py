@@ -10,10 +10,10 @@ from gateways import clock
 from models import Attempt, Order, Payment
 from models.database import db
 from models.jobs import JobKind
-from models.orders import Channel, Happening
+from models.orders import Channel, TimelineKind
 from models.payments import PaymentKind
 from models.states import UNPAID, AttemptState, OrderState, PaymentState, advance
-from rules.checkout_request import page_expiry
+from rules.checkout_request import session_expiry
 from rules.errors import UpstreamError, UpstreamRefused
 from rules.money import show
 from rules.stripe_facts import Intent, Reading
@@ -50,7 +50,7 @@ def _read(attempt: Attempt) -> Reading:
         # A live key cannot see a test page, and no money rides on it.
         return Reading("expired", None)
     if attempt.session_id:
-        return stripe().read_page(attempt.session_id)
+        return stripe().read_session(attempt.session_id)
     # Its page was made during a call that failed, and only its payment's events have reached us.
     assert attempt.intent_id
     intent = stripe().read_intent(attempt.intent_id)
@@ -60,7 +60,7 @@ def _read(attempt: Attempt) -> Reading:
 def _take_in(attempt: Attempt, reading: Reading, who: str) -> None:
     intent = reading.intent
     attempt.checked_at, attempt.buyer_returned = clock.now(), False
-    attempt.may_be_paid = reading.page == "open" or _is_under_way(attempt, reading)
+    attempt.may_be_paid = reading.status == "open" or _is_under_way(attempt, reading)
     if intent:
         attempt.intent_id, attempt.next_step_url = intent.id, intent.next_step_url
         if intent.decline:
@@ -72,11 +72,11 @@ def _take_in(attempt: Attempt, reading: Reading, who: str) -> None:
         _decide(attempt, intent, reading.tax, who)
     elif intent and intent.status == "processing":
         _wait_for_bank(attempt, who)
-    elif reading.page == "expired":
+    elif reading.status == "expired":
         _close_unpaid(attempt, Reason.EXPIRED, who)
-    elif reading.page == "complete" and not attempt.may_be_paid:
+    elif reading.status == "complete" and not attempt.may_be_paid:
         _close_unpaid(attempt, Reason.PAYMENT_FAILED, who)
-    elif reading.page == "complete":
+    elif reading.status == "complete":
         _wait_for_bank(attempt, who)
     elif attempt.state is AttemptState.OPEN and card_testing.is_suspected(attempt.order):
         orders.cancel(attempt.order, Reason.TOO_MANY_DECLINES, who)
@@ -86,15 +86,15 @@ def _is_under_way(attempt: Attempt, reading: Reading) -> bool:
     status = reading.intent.status if reading.intent else None
     if status not in ("requires_action", "requires_confirmation"):
         return status == "processing"
-    if reading.page == "complete":  # a voucher, which can be paid until Stripe says otherwise
+    if reading.status == "complete":  # a voucher, which can be paid until Stripe says otherwise
         return True
-    return clock.now() < page_expiry(attempt.bucket) + _APPROVAL_MAY_OUTLIVE_PAGE
+    return clock.now() < session_expiry(attempt.bucket) + _APPROVAL_MAY_OUTLIVE_PAGE
 
 
 def _wait_for_bank(attempt: Attempt, who: str) -> None:
     if advance(attempt, AttemptState.PROCESSING):
         attempt.order.current_for = None  # so that the buyer's next checkout leaves it be
-        timeline.record(attempt.order, Happening.DEBIT_STARTED, who)
+        timeline.record(attempt.order, TimelineKind.DEBIT_STARTED, who)
 
 
 def _close_unpaid(attempt: Attempt, reason: Reason, who: str) -> None:
@@ -127,9 +127,9 @@ def _decide(attempt: Attempt, intent: Intent, tax: int | None, who: str) -> None
     )
     db.session.add(payment)
     if reason is None:
-        timeline.record(order, Happening.PAYMENT_KEPT, who, show(intent.amount, intent.currency))
+        timeline.record(order, TimelineKind.PAYMENT_KEPT, who, show(intent.amount, intent.currency))
     else:
-        timeline.record(order, Happening.PAYMENT_RETURNED, who, reason)
+        timeline.record(order, TimelineKind.PAYMENT_RETURNED, who, reason)
         _end_order(order, reason, who)
 
 
@@ -178,11 +178,11 @@ def _record_outcome(payment: Payment, intent: Intent, who: str) -> None:
     order = payment.order
     if intent.succeeded:
         if advance(payment, PaymentState.CAPTURED, amount=intent.amount):
-            timeline.record(order, Happening.CAPTURED, who, show(intent.amount, intent.currency))
+            timeline.record(order, TimelineKind.CAPTURED, who, show(intent.amount, intent.currency))
     elif intent.status in ("canceled", "requires_payment_method") and advance(
         payment, PaymentState.RELEASED
     ):
-        timeline.record(order, Happening.RELEASED, who, show(payment.amount, payment.currency))
+        timeline.record(order, TimelineKind.RELEASED, who, show(payment.amount, payment.currency))
         if payment.kept and order.state is OrderState.SETTLING:
             returns.undo_sale(payment, Reason.PAYMENT_FAILED, who)
         returns.tell_buyer(payment)

@@ -8,7 +8,7 @@ from models.database import db, transaction
 from models.jobs import JobKind
 from rules.errors import ThinEvent, UpstreamError
 from rules.stripe_facts import Event
-from services import jobs, pulses
+from services import jobs, last_seen
 from services.context import settings
 from services.sale import attempts, orders, trial_events
 from services.sale.sweep import catch_up
@@ -25,11 +25,11 @@ def receive(payload: bytes, signature: str) -> None:
         event = verified_event(payload, signature, secret.get_secret_value())
     except ThinEvent as error:
         if error.signed:
-            pulses.beat(pulses.THIN_WEBHOOK)
+            last_seen.note(last_seen.THIN_WEBHOOK)
         raise
     if event.live != settings().live:
         return
-    pulses.beat(pulses.WEBHOOK)
+    last_seen.note(last_seen.WEBHOOK)
     attempt = _attempt_of(event)
     if attempt is None:
         trial_events.note(event)

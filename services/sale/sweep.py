@@ -13,7 +13,7 @@ from models.database import db, rows_changed, transaction
 from models.states import AttemptState
 from rules.errors import UpstreamError
 from services.jobs import LEASE
-from services.sale import attempts, orders, pages
+from services.sale import attempts, orders, sessions
 from services.sale.deadlines import Timekeeper
 from services.sale.fulfil import fulfil
 from services.sale.settle import settle
@@ -40,9 +40,9 @@ def sweep_attempts() -> None:
 
 def catch_up(attempt: Attempt, who: str) -> None:
     """Do all that Stripe's word on this attempt calls for, the grant included."""
-    page = settle(attempt, who).page
-    if page == "open" and attempt.state in (AttemptState.CLOSING, AttemptState.CLOSED):
-        pages.expire(attempt, who)
+    status = settle(attempt, who).status
+    if status == "open" and attempt.state in (AttemptState.CLOSING, AttemptState.CLOSED):
+        sessions.expire(attempt, who)
     if attempt.payment:
         with orders.locked(attempt.order):
             fulfil(attempt.order, who)

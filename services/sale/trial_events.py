@@ -1,9 +1,9 @@
 """The events of a trial sale. The running shop notes them, and `doctor --sale` looks."""
 
 from gateways import clock
-from models.pulses import mark
+from models.last_seen import mark
 from rules.stripe_facts import Event
-from services import pulses
+from services import last_seen
 from services.shop import catalogue
 
 EXPECTED = (
@@ -23,17 +23,17 @@ def label() -> str:
 
 def note(event: Event) -> None:
     if event.type in EXPECTED and (event.order or event.our_refund or "").startswith(label()):
-        mark(_pulse(event.type), clock.now())
+        mark(_name_of(event.type), clock.now())
 
 
 def missing() -> list[str]:
-    heard = pulses.last()
-    return [event_type for event_type in EXPECTED if _pulse(event_type) not in heard]
+    heard = last_seen.times()
+    return [event_type for event_type in EXPECTED if _name_of(event_type) not in heard]
 
 
 def forget() -> None:
-    pulses.forget(*map(_pulse, EXPECTED))
+    last_seen.forget(*map(_name_of, EXPECTED))
 
 
-def _pulse(event_type: str) -> str:
+def _name_of(event_type: str) -> str:
     return f"trial {event_type}"

@@ -11,10 +11,10 @@ import sqlalchemy as sa
 from sqlalchemy.orm import aliased
 
 from gateways import clock
-from models import ClassDate, Line, Order, ProductRow, Seat, Waiter
+from models import ClassDate, Line, Order, ProductRow, Seat, WaitlistEntry
 from models.base import Moment
 from models.database import db
-from models.states import OrderState, SeatState, WaitState
+from models.states import OrderState, SeatState, WaitlistState
 from rules.catalogue import Kind, Product
 from rules.errors import NotFound
 
@@ -108,7 +108,7 @@ def _is_open(first_start: datetime, cutoff_minutes: int) -> bool:
     return first_start - timedelta(minutes=cutoff_minutes) > clock.now()
 
 
-def sessions(date: ClassDate) -> list[ClassDate]:
+def booked_together(date: ClassDate) -> list[ClassDate]:
     """The dates that are booked together with this one, in order. The first stands for them all."""
     return (of_product(date.product.slug) or [date]) if date.product.kind is Kind.COURSE else [date]
 
@@ -188,8 +188,8 @@ def availability_query() -> sa.Select[*tuple[Any, ...]]:
     held = sa.select(sa.func.count(Seat.id)).where(
         Seat.date_id == ClassDate.id, Seat.state == SeatState.HELD
     )
-    waiting = sa.select(sa.func.min(Waiter.seats)).where(
-        Waiter.date_id == ClassDate.id, Waiter.state == WaitState.WAITING
+    waiting = sa.select(sa.func.min(WaitlistEntry.seats)).where(
+        WaitlistEntry.date_id == ClassDate.id, WaitlistEntry.state == WaitlistState.WAITING
     )
     overdue = held.join(Seat.line).join(Line.order).where(hold_is_overdue())
     return (

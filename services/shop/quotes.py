@@ -38,16 +38,16 @@ class Priced:
     cart: Cart
     shop: Catalogue
     # For each date among the quote's units, every date that its seat is on.
-    sessions: dict[str, list[ClassDate]]
+    dates_by_ref: dict[str, list[ClassDate]]
 
     @property
     def dates(self) -> list[ClassDate]:
-        return [date for booked in self.sessions.values() for date in booked]
+        return [date for booked in self.dates_by_ref.values() for date in booked]
 
 
 def price(cart: Cart, *, email: str | None = None, own_order: Order | None = None) -> Priced:
     shop = catalogue.current()
-    booked = [_sessions_of(item, shop) for item in cart.items]
+    booked = [_dates_of(item, shop) for item in cart.items]
     for first in (each[0] for each in booked if each):
         if first.is_off(clock.now()) or (first.closes_at <= clock.now() and not cart.by_staff):
             raise SoldOut(f"{title_of(first, shop)} can no longer be booked.")
@@ -73,9 +73,9 @@ def title_of(date: ClassDate, shop: Catalogue) -> str:
     return f"{date.product.name}, {course}{shop.when(date.starts_at)}"
 
 
-def _sessions_of(item: Item, shop: Catalogue) -> list[ClassDate]:
+def _dates_of(item: Item, shop: Catalogue) -> list[ClassDate]:
     if item.date:
-        return dates.sessions(dates.get(item.date))
+        return dates.booked_together(dates.get(item.date))
     product = shop.products.get(item.product or "")
     return dates.of_product(product.slug) if product and product.kind is Kind.COURSE else []
 

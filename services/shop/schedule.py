@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 import sqlalchemy as sa
 
 from gateways import clock
-from models import ClassDate, Line, ProductRow, Seat, Upload, Waiter
+from models import ClassDate, Line, ProductRow, Seat, Upload, WaitlistEntry
 from models.database import db, rows_changed
 from rules.catalogue import Catalogue, Kind
 from rules.catalogue_change import Change, DateChange
 from rules.errors import FieldsInvalid
-from rules.text import count
+from rules.wording import count
 from services.classes import notices
 
 Problems = Iterator[tuple[str, str]]
@@ -97,7 +97,7 @@ def _clashes(
 def _is_used(row: ClassDate) -> bool:
     return any(
         db.session.scalar(sa.select(sa.exists().where(model.date_id == row.id)))
-        for model in (Seat, Waiter, Upload)
+        for model in (Seat, WaitlistEntry, Upload)
     )
 
 

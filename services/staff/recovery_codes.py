@@ -4,11 +4,11 @@ import hashlib
 
 import sqlalchemy as sa
 
-from models import Member, RecoveryCode
+from models import RecoveryCode, StaffMember
 from models.database import db, rows_changed, transaction
+from rules.codes import random_code
 from rules.errors import Invalid
 from rules.passes import bare
-from rules.text import random_code
 from services import timeline
 
 _NUMBER = 10
@@ -16,7 +16,7 @@ _NUMBER = 10
 _GROUPS = (4, 4, 4)
 
 
-def issue(member: Member) -> list[str]:
+def issue(member: StaffMember) -> list[str]:
     """In place of any that they had. Only their digests are kept."""
     codes = [random_code(*_GROUPS) for _ in range(_NUMBER)]
     with transaction():
@@ -30,7 +30,7 @@ def looks_like_one(text: str) -> bool:
     return len(bare(text)) == sum(_GROUPS)
 
 
-def use(member: Member, code: str) -> None:
+def use(member: StaffMember, code: str) -> None:
     theirs = sa.delete(RecoveryCode).filter_by(member_id=member.id, digest=_digest(code))
     with transaction(rereading=False):
         if not rows_changed(theirs):
@@ -38,13 +38,13 @@ def use(member: Member, code: str) -> None:
         timeline.note(member.label, "Signed in with a recovery code")
 
 
-def digests(member: Member) -> list[str]:
+def digests(member: StaffMember) -> list[str]:
     """Of those that they have left."""
     theirs = sa.select(RecoveryCode.digest).filter_by(member_id=member.id)
     return sorted(db.session.scalars(theirs))
 
 
-def end_all(member: Member) -> None:
+def end_all(member: StaffMember) -> None:
     """Needs a transaction."""
     rows_changed(sa.delete(RecoveryCode).filter_by(member_id=member.id))
 

@@ -9,8 +9,9 @@ import sqlalchemy as sa
 from werkzeug.security import check_password_hash, generate_password_hash
 
 from gateways import clock
-from models import Member, SignIn
+from models import SignIn, StaffMember
 from models.database import db, rows_changed, transaction
+from rules.emails import normalised
 from rules.errors import invalid
 from services import limits, sign_ins, timeline, tokens
 from services.staff import recovery_codes, team
@@ -19,42 +20,42 @@ MARK_LASTS = timedelta(days=365)
 
 
 def with_password(
-    email: str, password: str, address: str, browser_mark: str, *, field: str = "password"
-) -> Member:
+    email: str, password: str, network: str, browser_mark: str, *, field: str = "password"
+) -> StaffMember:
     """`browser_mark` is what `mark_for_browser` gave this browser, if anything."""
     member = team.by_email(email)
     # A new password brings a new key, and so leaves others' guesses at the old one behind.
-    account = member.link_key if member else email.strip().lower()
-    tries = _count_a_guess(account, address, browser_mark)
+    account = member.link_key if member else normalised(email)
+    tries = _count_a_guess(account, network, browser_mark)
     # A stranger's address takes as long to refuse as a wrong password does.
     matches = check_password_hash((member and member.password_hash) or _decoy_hash(), password)
     if not member or not matches:
         if field == "password":
             raise invalid(field, "That email address and password do not match.")
         raise invalid(field, "That password does not match.")
-    limits.give_back(*tries)
+    limits.uncount(*tries)
     return member
 
 
-def mark_for_browser(member: Member) -> str:
+def mark_for_browser(member: StaffMember) -> str:
     """For a browser in which they have proved who they are. Nobody else's guesses shut it out."""
     return tokens.make(f"browser of {member.link_key}", secrets.token_urlsafe(12), MARK_LASTS)
 
 
-def _count_a_guess(account: str, address: str, browser_mark: str) -> list[limits.Try]:
+def _count_a_guess(account: str, network: str, browser_mark: str) -> list[limits.Try]:
     if known := tokens.read(f"browser of {account}", browser_mark):
         limits.spend(own := limits.SIGN_IN_FROM_KNOWN_BROWSER.on(known))
         return [own]
     tries = [
-        limits.SIGN_IN_TO_ACCOUNT_FROM_ADDRESS.on(f"{account} {address}"),
-        limits.SIGN_IN_FROM_ADDRESS.on(address),
+        limits.SIGN_IN_TO_ACCOUNT_FROM_NETWORK.on(f"{account} {network}"),
+        limits.SIGN_IN_FROM_NETWORK.on(network),
     ]
     limits.spend(*tries)
     tries.append(overall := limits.SIGN_IN_BEFORE_SIEGE.on(account))
     if not limits.allows(overall):
         # Many are guessing. Each network gets one try, which is all that its owner needs.
         last_chance = (
-            limits.SIGN_IN_FROM_ADDRESS_IN_SIEGE.on(f"{account} {address}"),
+            limits.SIGN_IN_FROM_NETWORK_IN_SIEGE.on(f"{account} {network}"),
             limits.SIGN_IN_IN_SIEGE.on(account),
         )
         limits.spend(*last_chance)
@@ -62,51 +63,53 @@ def _count_a_guess(account: str, address: str, browser_mark: str) -> list[limits
     return tries
 
 
-def with_code(member: Member, code: str) -> None:
+def with_code(member: StaffMember, code: str) -> None:
     """Also turns two-step sign-in on, if this is the first code."""
     limits.spend(guess := limits.SECOND_STEP.on(member.totp_secret or member.email))
     step = _step_of(member, "".join(code.split()))
-    unused = sa.update(Member).where(
-        Member.id == member.id, sa.func.coalesce(Member.totp_step, 0) < step
+    unused = sa.update(StaffMember).where(
+        StaffMember.id == member.id, sa.func.coalesce(StaffMember.totp_step, 0) < step
     )
     with transaction(rereading=False):
         if not member.has_two_steps:
             timeline.note(member.label, "Turned on two-step sign-in")
         if not rows_changed(unused.values(totp_step=step)):
             raise invalid("code", "That code is wrong, or has been used. Try the next one.")
-    limits.give_back(guess)
+    limits.uncount(guess)
 
 
-def start(member: Member) -> SignIn:
+def start(member: StaffMember) -> SignIn:
     """For a member who has just proved who they are. A password changed meanwhile undoes that."""
     # Still as it was read for the proof, since the transactions in between do not reread it.
     proved_under = member.link_key
     with transaction():
-        as_proved = sa.select(Member.id).where(Member.link_key == proved_under).with_for_update()
+        as_proved = (
+            sa.select(StaffMember.id).where(StaffMember.link_key == proved_under).with_for_update()
+        )
         if not db.session.scalar(as_proved):
             raise invalid("password", "That password has just been changed.")
         return sign_ins.start(member=member)
 
 
-def prepare_two_steps(member: Member) -> None:
+def prepare_two_steps(member: StaffMember) -> None:
     with transaction():
         member.totp_secret = member.totp_secret or pyotp.random_base32()
 
 
-def authenticator_link(member: Member, shop_name: str) -> str:
+def authenticator_link(member: StaffMember, shop_name: str) -> str:
     return pyotp.TOTP(member.totp_secret or "").provisioning_uri(
         name=member.email, issuer_name=shop_name
     )
 
 
-def end_two_steps(member: Member) -> None:
+def end_two_steps(member: StaffMember) -> None:
     with transaction():
         member.totp_secret = member.totp_step = None
         recovery_codes.end_all(member)
         timeline.note(member.label, "Turned off two-step sign-in")
 
 
-def _step_of(member: Member, code: str) -> int:
+def _step_of(member: StaffMember, code: str) -> int:
     """0 if it is no code of theirs. A step either way allows for a phone's clock."""
     if not member.totp_secret:
         return 0

@@ -9,10 +9,11 @@ from sqlalchemy.exc import IntegrityError
 from werkzeug.security import generate_password_hash
 
 from gateways import clock
-from models import Member
+from models import StaffMember
 from models.access import Role
 from models.database import db, transaction
 from models.jobs import JobKind
+from rules.emails import normalised
 from rules.errors import Invalid, NotFound, invalid
 from services import jobs, limits, sign_ins, timeline, tokens
 from services.context import absolute_url
@@ -23,29 +24,31 @@ _INVITATION_LASTS, _RESET_LASTS = timedelta(days=7), timedelta(hours=1)
 _TO_RESET = "reset a password"
 
 
-def members() -> Sequence[Member]:
-    return db.session.scalars(sa.select(Member).order_by(Member.id)).all()
+def members() -> Sequence[StaffMember]:
+    return db.session.scalars(sa.select(StaffMember).order_by(StaffMember.id)).all()
 
 
-def by_email(email: str) -> Member | None:
-    return db.session.scalar(sa.select(Member).where(Member.email == email.strip().lower()))
+def by_email(email: str) -> StaffMember | None:
+    return db.session.scalar(sa.select(StaffMember).where(StaffMember.email == normalised(email)))
 
 
-def by_link_key(key: str) -> Member | None:
-    return db.session.scalar(sa.select(Member).where(Member.link_key == key))
+def by_link_key(key: str) -> StaffMember | None:
+    return db.session.scalar(sa.select(StaffMember).where(StaffMember.link_key == key))
 
 
-def get(member_id: int) -> Member:
-    if (member := db.session.get(Member, member_id)) is None:
+def get(member_id: int) -> StaffMember:
+    if (member := db.session.get(StaffMember, member_id)) is None:
         raise NotFound("They are no longer on the staff.")
     return member
 
 
 def add(
     email: str, role: Role, who: str, *, name: str | None = None, password: str | None = None
-) -> Member:
+) -> StaffMember:
     """With no password, they are sent an invitation."""
-    member = Member(email=email, name=name, role=role, link_key=_new_key(), created_at=clock.now())
+    member = StaffMember(
+        email=email, name=name, role=role, link_key=_new_key(), created_at=clock.now()
+    )
     member.password_hash = None if password is None else _hashed(password)
     try:
         with transaction():
@@ -59,7 +62,7 @@ def add(
     return member
 
 
-def change_role(member: Member, role: Role, who: str) -> None:
+def change_role(member: StaffMember, role: Role, who: str) -> None:
     with transaction():
         if role is not Role.OWNER:
             _require_another_owner(member)
@@ -67,14 +70,14 @@ def change_role(member: Member, role: Role, who: str) -> None:
         timeline.note(who, f"Gave {member.email} the {role} role")
 
 
-def remove(member: Member, who: str) -> None:
+def remove(member: StaffMember, who: str) -> None:
     with transaction():
         _require_another_owner(member)
         timeline.note(who, f"Removed {member.email}")
         db.session.delete(member)
 
 
-def start_over(member: Member, who: str) -> None:
+def start_over(member: StaffMember, who: str) -> None:
     """For someone who has lost their authenticator: sign them out, and invite them afresh."""
     with transaction():
         member.password_hash = member.totp_secret = member.totp_step = None
@@ -96,12 +99,12 @@ def ask_for_reset(email: str, browser: str) -> None:
             )
 
 
-def password_link(member: Member) -> str:
+def password_link(member: StaffMember) -> str:
     lasts = _RESET_LASTS if member.password_hash else _INVITATION_LASTS
     return absolute_url(f"/staff/password/{tokens.make('password', member.link_key, lasts)}")
 
 
-def by_password_link(token: str) -> Member:
+def by_password_link(token: str) -> StaffMember:
     if (member := by_link_key(tokens.read("password", token) or "")) is None:
         raise NotFound(
             "This link has been used, or has expired. Ask for a new one from the sign-in page."
@@ -109,7 +112,7 @@ def by_password_link(token: str) -> Member:
     return member
 
 
-def set_password(member: Member, password: str) -> None:
+def set_password(member: StaffMember, password: str) -> None:
     hashed = _hashed(password)
     with transaction():
         member.password_hash = hashed
@@ -117,17 +120,20 @@ def set_password(member: Member, password: str) -> None:
         timeline.note(member.label, "Changed their password")
 
 
-def _sign_out_everywhere(member: Member) -> None:
+def _sign_out_everywhere(member: StaffMember) -> None:
     """Every link that they have been sent ends too."""
     member.link_key = _new_key()
     sign_ins.end_all(member)
     limits.allow_mail_again(_TO_RESET, member.email)
 
 
-def _require_another_owner(member: Member) -> None:
+def _require_another_owner(member: StaffMember) -> None:
     # Locked, so that two owners cannot remove each other at once.
     owners = (
-        sa.select(Member).where(Member.role == Role.OWNER).order_by(Member.id).with_for_update()
+        sa.select(StaffMember)
+        .where(StaffMember.role == Role.OWNER)
+        .order_by(StaffMember.id)
+        .with_for_update()
     )
     others = [
         each for each in db.session.scalars(owners) if each is not member and each.password_hash

@@ -17,8 +17,8 @@ from rules.errors import ThinEvent
 from rules.money import show
 from rules.permissions import refusal_and_remedy
 from rules.stripe_facts import DisputeStatus
-from rules.text import words
-from services import disk, pulses
+from rules.wording import spaced
+from services import disk, last_seen
 from services.aftersale import disputes
 from services.context import settings
 from services.mail import unsent
@@ -110,7 +110,7 @@ def _jobs() -> Iterator[Concern]:
         kind, what = (
             ("mail", "An email")
             if job.kind.is_mail
-            else _OTHER_JOBS.get(job.kind, ("job", f"The job to {words(job.kind)}"))
+            else _OTHER_JOBS.get(job.kind, ("job", f"The job to {spaced(job.kind)}"))
         )
         yield Concern(kind, f"{what} has failed {job.tries} times. {job.error}", job.order)
 
@@ -128,10 +128,10 @@ def _some(model: Any, order: Any, *conditions: sa.ColumnElement[bool]) -> list[A
 
 
 def about_the_shop() -> Iterator[Concern]:
-    last, now = pulses.last(), clock.now()
+    last, now = last_seen.times(), clock.now()
     for ability in stripe_key.refusals(last):
         yield Concern("Stripe key", refusal_and_remedy(ability))
-    if abs(now - last.get(pulses.WORKER, _NEVER)) > _SILENCE:  # the clock may have been set back
+    if abs(now - last.get(last_seen.WORKER, _NEVER)) > _SILENCE:  # the clock may have been set back
         yield Concern(
             "worker",
             "The background worker has stopped, so no mail or refunds go out. Run "
@@ -141,9 +141,9 @@ def about_the_shop() -> Iterator[Concern]:
         Payment.intent_id.is_not(None), Payment.created_at < now - _SILENCE
     )
     paid_at = db.session.scalar(newest.order_by(Payment.id.desc()).limit(1))
-    if last.get(pulses.THIN_WEBHOOK, _NEVER) > last.get(pulses.WEBHOOK, _NEVER):
+    if last.get(last_seen.THIN_WEBHOOK, _NEVER) > last.get(last_seen.WEBHOOK, _NEVER):
         yield Concern("webhook", ThinEvent.TEXT)
-    elif paid_at and paid_at - last.get(pulses.WEBHOOK, _NEVER) > _SILENCE:
+    elif paid_at and paid_at - last.get(last_seen.WEBHOOK, _NEVER) > _SILENCE:
         yield Concern(
             "webhook",
             "Stripe has sent no event since the last payment. Sales still complete, but "

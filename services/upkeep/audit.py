@@ -26,7 +26,7 @@ from models import (
 )
 from models.database import db
 from models.jobs import JobKind
-from models.orders import Channel, Happening
+from models.orders import Channel, TimelineKind
 from models.states import (
     UNPAID,
     CodeState,
@@ -201,7 +201,7 @@ def _credits() -> Findings:
 
 def _once() -> Findings:
     sold = Order.state.in_(_SOLD)
-    grants = _count(TimelineEntry.order_id == Order.id, TimelineEntry.what == Happening.PAID)
+    grants = _count(TimelineEntry.order_id == Order.id, TimelineEntry.what == TimelineKind.PAID)
     emails = _count(Job.order_id == Order.id, Job.kind == JobKind.MAIL_CONFIRMATION)
     lacking = sa.or_(Line.granted_at.is_(None), sa.and_(Line.seats.any(), Line.pass_code.is_(None)))
     yield from _orders("was not fulfilled exactly once", sold, grants != 1)

@@ -10,7 +10,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from gateways import pg_tools
-from models import Counter, Pulse, migrate
+from models import Counter, LastSeen, migrate
 from models.base import Base
 from models.database import copy_sqlite, db, on_sqlite, transaction
 from rules.errors import Invalid
@@ -18,7 +18,7 @@ from services.context import settings
 
 _SQLITE, _POSTGRESQL, _KEY, _FILES = "shop.sqlite3", "shop.pgdump", "secret-key", "files"
 # Merely running a shop fills these, so they do not make it one.
-_PASSING = (Counter.__tablename__, Pulse.__tablename__)
+_PASSING = (Counter.__tablename__, LastSeen.__tablename__)
 _CHUNK = 2000
 
 

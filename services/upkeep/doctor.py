@@ -14,7 +14,7 @@ from rules import small_prices
 from rules.errors import NotSetUp, ThinEvent, UpstreamError, UpstreamRefused
 from rules.permissions import refusal_and_remedy
 from rules.stripe_facts import EVENTS
-from services import disk, pulses
+from services import disk, last_seen
 from services.context import absolute_url, settings, stripe
 from services.shop import catalogue, files
 from services.upkeep import attention, stripe_key
@@ -32,7 +32,7 @@ def examine() -> dict[str, Finding]:
 
 def _database() -> Finding:
     try:
-        pulses.beat(pulses.HEALTH)
+        last_seen.note(last_seen.HEALTH)
     except DBAPIError as error:
         return Finding("fault", f"The shop cannot write to it: {reason_for(error)}")
     return Finding(
@@ -102,7 +102,7 @@ def _webhook() -> Finding:
     if missing := sorted(set() if "*" in heard else EVENTS - heard):
         return Finding("fault", f"Add these events to the endpoint: {', '.join(missing)}.")
     if not _is_thin(url):
-        pulses.forget(pulses.THIN_WEBHOOK)  # it has been replaced since
+        last_seen.forget(last_seen.THIN_WEBHOOK)  # it has been replaced since
     return _concern("webhook") or Finding(
         "ok", "Its endpoint has every event. A first payment will prove its secret."
     )

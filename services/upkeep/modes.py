@@ -44,7 +44,7 @@ def _end_test_order(order: Order) -> None:
                 payment.returned_for = payment.returned_for or Reason.WITHDRAWN
                 advance(payment, PaymentState.RELEASED)
         credits.revoke_all(order)
-        credits.give_back(line for line in order.lines if line.is_valid)
+        credits.restore(line for line in order.lines if line.is_valid)
         refunds.void(order, order.lines, _WHO)
         for attempt in order.attempts:
             attempts.close(attempt, _WHO, "test mode")

@@ -17,7 +17,7 @@ from models import (
     Seat,
     Subscriber,
     TimelineEntry,
-    Waiter,
+    WaitlistEntry,
 )
 from models.database import db, rows_changed, transaction
 from models.jobs import JobKind
@@ -58,7 +58,7 @@ def apply() -> None:
     past_dates = sa.select(ClassDate.id).where(ClassDate.starts_at < old)
     for statement in (
         sa.delete(Job).where(Job.id.in_(finished.limit(_JOBS_TO_A_RUN))),
-        sa.delete(Waiter).where(Waiter.date_id.in_(past_dates)),
+        sa.delete(WaitlistEntry).where(WaitlistEntry.date_id.in_(past_dates)),
         sa.delete(Subscriber).where(Subscriber.confirmed_at.is_(None), Subscriber.asked_at < old),
     ):
         with transaction():
@@ -98,7 +98,7 @@ def _delete_abandoned(before: datetime) -> None:
         .where(
             Order.request_key.is_(None),
             ~Order.payments.any(),
-            ~sa.exists().where(Waiter.order_id == Order.id),
+            ~sa.exists().where(WaitlistEntry.order_id == Order.id),
         )
     )
     with transaction():

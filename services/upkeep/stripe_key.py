@@ -5,17 +5,17 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from gateways import clock
-from models.pulses import of_key_refused
+from models.last_seen import of_key_refused
 from rules.errors import KeyRefused, UpstreamError
 from rules.permissions import Ability
-from services import pulses
+from services import last_seen
 from services.context import stripe
 
 _BETWEEN_CHECKS = timedelta(minutes=5)
 
 
 def refusals(last: Mapping[str, datetime]) -> dict[Ability, datetime]:
-    """When each was last refused, out of the pulses."""
+    """When each was last refused, out of `last_seen.times()`."""
     return {each: last[name] for each in Ability if (name := of_key_refused(each)) in last}
 
 
@@ -29,7 +29,7 @@ def lacking(abilities: Iterable[Ability] = Ability) -> list[Ability]:
             found.append(error.ability)
             if error.ability is ability:  # or the refusal is now recorded under another
                 continue
-        pulses.forget(of_key_refused(ability))
+        last_seen.forget(of_key_refused(ability))
     return list(dict.fromkeys(found))
 
 
@@ -37,4 +37,4 @@ def check_again() -> None:
     """So that the notice goes by itself once the key is mended."""
     rested = clock.now() - _BETWEEN_CHECKS
     with suppress(UpstreamError):
-        lacking(each for each, at in refusals(pulses.last()).items() if at <= rested)
+        lacking(each for each, at in refusals(last_seen.times()).items() if at <= rested)

@@ -10,14 +10,14 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from gateways import clock
-from rules import checkout_request, trial_pages
+from rules import checkout_request, trial_sessions
 from rules.checkout_request import Terms
 from rules.errors import Invalid, KeyRefused, UpstreamError, UpstreamRefused
 from rules.methods import CARD, NO_REFUNDS, method_label
 from rules.money import show
 from rules.permissions import refusal_and_remedy
 from rules.stripe_facts import Intent
-from rules.trial_pages import TrialPage
+from rules.trial_sessions import TrialSession
 from rules.verdict import Reason, objection
 from services.context import absolute_url, settings, stripe
 from services.sale import trial_events
@@ -44,7 +44,7 @@ def require_test_key() -> None:
 def run() -> Iterator[tuple[str, Finding]]:
     """Each finding comes as soon as it is known."""
     require_test_key()
-    if not (pages := trial_pages.one_of_each_kind(catalogue.current())):
+    if not (pages := trial_sessions.one_of_each_kind(catalogue.current())):
         raise Invalid("Nothing with a price is on sale, so there is no sale to try.")
     trial_events.forget()
     steps: dict[str, Callable[[], Finding]] = {
@@ -74,20 +74,20 @@ def _expect(what: str, found: object, expected: object) -> None:
         raise _Surprise(f"{what} was {found}, where the shop expects {expected}.")
 
 
-def _open_and_expire(trial: TrialPage) -> Finding:
+def _open_and_expire(trial: TrialSession) -> Finding:
     bucket, number = checkout_request.bucket_of(clock.now()), secrets.randbelow(10**12)
     body = checkout_request.session_body(number, _terms(trial), bucket)
     try:
-        page = stripe().create_page(body, checkout_request.idempotency_key(number, bucket, body))
+        page = stripe().create_session(body, checkout_request.idempotency_key(number, bucket, body))
     except UpstreamRefused as error:
         if error.status == 400 and trial.method != CARD:
             return _method_is_off(trial, f"Stripe said: {error.said}")
         raise
     try:
-        _expect("A new page", stripe().read_page(page.session_id).page, "open")
+        _expect("A new page", stripe().read_session(page.session_id).status, "open")
     finally:
-        stripe().expire_page(page.session_id)
-    _expect("An expired page", stripe().read_page(page.session_id).page, "expired")
+        stripe().expire_session(page.session_id)
+    _expect("An expired page", stripe().read_session(page.session_id).status, "expired")
     _expect("Its total", page.total, trial.line["amount"])
     _expect("What it offers that has no refunds", [m for m in page.methods if m in NO_REFUNDS], [])
     offered = f"It offered {', '.join(page.methods)}."
@@ -98,7 +98,7 @@ def _open_and_expire(trial: TrialPage) -> Finding:
     return Finding("ok", f"Opened for {show(page.total, trial.currency)}, and expired. {offered}")
 
 
-def _method_is_off(trial: TrialPage, evidence: str) -> Finding:
+def _method_is_off(trial: TrialSession, evidence: str) -> Finding:
     return Finding(
         "advice",
         f"Its buyers will be offered the card. Turn {method_label(trial.method)} on in Stripe's "
@@ -106,7 +106,7 @@ def _method_is_off(trial: TrialPage, evidence: str) -> Finding:
     )
 
 
-def _terms(trial: TrialPage) -> Terms:
+def _terms(trial: TrialSession) -> Terms:
     return Terms(
         shop=catalogue.current().shop_id,
         order=trial_events.label(),

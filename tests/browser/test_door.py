@@ -31,7 +31,7 @@ def film(path, *scenes):
             video.write((b"FRAME\n" + frame.tobytes() + b"\x80" * (640 * 240)) * 10)
 
 
-def test_d3_the_camera_reads_junk_then_a_real_pass_then_the_same_again(
+def test_the_camera_reads_junk_then_a_real_pass_then_the_same_again(
     playwright, chromium, demo, tmp_path
 ):
     [code] = free_passes(demo, "Camera Guest")

@@ -69,7 +69,7 @@ def test_the_personal_code_is_carried_by_its_link_and_counted_in_the_codes_view(
 
 
 @pytest.mark.parametrize("fulfilled", [True, False])
-def test_d10_a_step_that_falls_due_for_someone_who_has_just_paid_is_not_sent(world, fulfilled):
+def test_a_step_that_falls_due_for_someone_who_has_just_paid_is_not_sent(world, fulfilled):
     subscribe(world)
     world.skip(2 * HOUR - 1)
     world.visitor().get(world.stripe.pay(world.api.checkout(PACK)["checkout_url"]))

@@ -17,7 +17,7 @@ def scan(phone, code, **more):
     return phone.fill_in(DOOR, "#typed button", code=code, **more).text_of("#answer")
 
 
-def test_d3_junk_then_a_valid_pass_then_the_same_again(world):
+def test_junk_then_a_valid_pass_then_the_same_again(world):
     [code] = world.buy(seats(names=["Asha"]))["passes"]
     world.set_clock(datetime(2030, 3, 9, 9, 52, tzinfo=UTC))
     phone = world.staff("door")
@@ -35,7 +35,7 @@ def test_a_code_is_taken_in_any_case_with_or_without_spaces(world):
     assert [world.api.scan(each) for each in typed] == ["admitted"] * 3
 
 
-def test_d4_of_two_seats_the_refunded_one_is_void(world):
+def test_of_two_seats_the_refunded_one_is_void(world):
     order = world.buy(seats(2))
     world.api.refund(order, passes=order["passes"][:1])
     assert [world.api.scan(code) for code in order["passes"]] == ["void", "admitted"]
@@ -63,9 +63,7 @@ def test_the_wrong_date_names_the_right_one(world, phone):
 @pytest.mark.parametrize(
     ("party", "results"), [(2, ["already_in"] * 2), (3, ["admitted", "already_in", "already_in"])]
 )
-def test_d9_after_two_of_a_party_are_admitted_only_the_rest_can_come_in(
-    world, phone, party, results
-):
+def test_after_two_of_a_party_are_admitted_only_the_rest_can_come_in(world, phone, party, results):
     order = world.buy(seats(party))
     page = phone.get(DOOR)
     for _ in range(2):

@@ -95,7 +95,7 @@ def test_accents_survive(world, how):
     ]
 
 
-def test_d2_two_seats_one_name_and_one_arrival_with_no_seat(world):
+def test_two_seats_one_name_and_one_arrival_with_no_seat(world):
     bring_in(world, "Name,Seats,Arrived\nZoë,2,1")
     assert [(seat["name"], seat["admitted"]) for seat in world.api.roster()["seats"]] == [
         ("Zoë", True),

@@ -26,7 +26,11 @@ from tests.support.world import MINUTE, PASSWORD, Rig, World
 
 WRITTEN = Path(__file__).parent / "format-1"
 # What a migration moved on purpose. The tests on disputes below follow it.
-MOVED = {"payments": {"dispute", "dispute_seen"}, "attempts": {"next_check_at"}}
+MOVED = {
+    "payments": {"dispute", "dispute_seen"},
+    "attempts": {"next_check_at"},
+    "orders": {"address_digest"},
+}
 
 
 class OldShop(World):
@@ -60,7 +64,8 @@ def rows_in(folder, url):
     url = url.replace("postgresql:", "postgresql+psycopg:") if url else None
     engine, tables = sa.create_engine(url or f"sqlite:///{folder}/shop.sqlite3"), sa.MetaData()
     tables.reflect(
-        engine, only=lambda name, _: name not in ("alembic_version", "counters", "pulses")
+        engine,
+        only=lambda name, _: name not in ("alembic_version", "counters", "pulses", "last_seen"),
     )
     with engine.connect() as connection:
         found = {

@@ -12,7 +12,7 @@ from rules.quote import Item
 from sandbox.errors import ApiError
 from services.aftersale import refunds
 from services.classes import cancellations, moves, waitlist
-from services.sale import attempts, checkout, orders, pages, standing
+from services.sale import attempts, checkout, orders, sessions, stages
 from services.sale.placing import Buyer
 from services.shop import dates, quotes
 from services.shop.quotes import Cart
@@ -81,7 +81,7 @@ class Shop(RuleBasedStateMachine):
         if order.public_id not in self.orders:
             self.orders.append(order.public_id)
         if (
-            url := pages.open_page(order, method if method in order.methods else "card", "buyer")
+            url := sessions.open_url(order, method if method in order.methods else "card", "buyer")
         ) not in self.pages:
             self.pages.append(url)
 
@@ -125,7 +125,7 @@ class Shop(RuleBasedStateMachine):
     def use_the_order_page(self, which, method, give_up, trouble):
         def act():
             order = orders.by_id(pick(self.orders, which))
-            standing.buyer_is_looking(order, back_from_stripe=False)
+            stages.buyer_is_looking(order, back_from_stripe=False)
             checkout.withdraw(order, "buyer") if give_up else self.open_page(order, method)
 
         self.service(act, trouble)
@@ -135,7 +135,7 @@ class Shop(RuleBasedStateMachine):
         method = way if way in offered else offered[0]
         with self.world.app.app_context():
             order = orders.by_id(self.stripe.session(url)["client_reference_id"])
-            in_time = standing.stage_of(order) == "payable" and order.checkout_url == url
+            in_time = stages.stage_of(order) == "payable" and order.checkout_url == url
         with suppress(ApiError):
             self.stripe.begin_approval(url, way, method=method)
             if approved:
@@ -200,7 +200,7 @@ class Shop(RuleBasedStateMachine):
     @rule(which=picks, trouble=mischief)
     def come_back(self, which, trouble):
         session_id = self.stripe.session(pick(self.pages, which))["id"]
-        self.service(lambda: standing.buyer_returns(attempts.by_session(session_id)), trouble)
+        self.service(lambda: stages.buyer_returns(attempts.by_session(session_id)), trouble)
 
     @rule(
         seconds=st.sampled_from([15, 11 * MINUTE, 11 * MINUTE, 31 * MINUTE, DAY, 8 * DAY]),

@@ -37,7 +37,7 @@ def test_after_any_history_the_books_are_right(rig, number):
 
 @pytest.mark.parametrize("step", range(5))
 @pytest.mark.parametrize(("card", "outcome"), [(INDIA, "paid"), (US, "cancelled: card_country")])
-def test_m9_wherever_the_process_dies_in_settling_the_sweep_finishes_the_order(
+def test_wherever_the_process_dies_in_settling_the_sweep_finishes_the_order(
     world, step, card, outcome
 ):
     order = world.api.checkout(seats(1, "interview-march"), country="IN")

@@ -53,7 +53,7 @@ def test_commands_that_start_together_on_an_empty_database_all_succeed(shop):
     assert all(len(key.split()) == 1 for key in keys)
 
 
-def test_h1_ten_buyers_on_several_workers_want_the_last_two_seats(shop):
+def test_ten_buyers_on_several_workers_want_the_last_two_seats(shop):
     shop.set_up(capacity=2).serve("--workers", "3")
     with ThreadPoolExecutor(10) as pool:
         answered = list(pool.map(lambda _: shop.checkout(seats(2)).json(), range(10)))

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rules.checkout_request import bucket_of, idempotency_key, page_expiry, session_body
+from rules.checkout_request import bucket_of, idempotency_key, session_body, session_expiry
 from rules.countries import COUNTRIES
 from rules.return_urls import safe_return_url
 
@@ -36,12 +36,12 @@ def leaves(value):
         yield from leaves(value[key]) if isinstance(value[key], dict | list) else [(value, key)]
 
 
-def test_m1_two_bodies_built_in_the_same_hour_are_equal_and_so_are_their_keys():
+def test_two_bodies_built_in_the_same_hour_are_equal_and_so_are_their_keys():
     assert request_at(TEN) == request_at(TEN + timedelta(minutes=59, seconds=59))
     assert request_at(TEN)[1] != request_at(TEN + timedelta(hours=1))[1]
 
 
-def test_m1_editing_any_one_field_changes_the_key():
+def test_editing_any_one_field_changes_the_key():
     body, key = request_at(TEN)
     for holder, name in list(leaves(body)):
         was, holder[name] = holder[name], "edited"
@@ -52,7 +52,7 @@ def test_m1_editing_any_one_field_changes_the_key():
 @given(st.integers(0, 10**6))
 def test_a_page_expires_within_stripes_window_whenever_it_is_made(seconds):
     now = TEN + timedelta(seconds=seconds)
-    assert timedelta(hours=22) < page_expiry(bucket_of(now)) - now <= timedelta(hours=23)
+    assert timedelta(hours=22) < session_expiry(bucket_of(now)) - now <= timedelta(hours=23)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from tests.support.world import MINUTE
 WORKSHOP = seats(2, "interview-march")
 
 
-def test_m3_a_refused_buyer_clears_the_cookie_and_buys_with_the_right_card(world):
+def test_a_refused_buyer_clears_the_cookie_and_buys_with_the_right_card(world):
     visitor = world.visitor("IN")
     first = visitor.check_out(visitor.add(), name="Asha").location
     redirect = visitor.get(world.stripe.pay(first, US), follow=False)
@@ -68,7 +68,7 @@ def test_a_refused_buyer_goes_back_to_the_sellers_own_page(world):
     assert "We could not accept your card" in world.mail.subjects[0]
 
 
-def test_m6_a_card_of_unknown_country_is_refused(world):
+def test_a_card_of_unknown_country_is_refused(world):
     order = world.buy(PACK, country="IN", card=NO_COUNTRY)
     assert (order["reason"], world.stripe.takings()) == ("card_country", 0)
 
@@ -85,7 +85,7 @@ def test_a_method_that_stripe_let_through_does_not_prove_the_country(world):
     assert world.api.outcome(order) == "cancelled: card_country"
 
 
-def test_m7_a_decline_ends_nothing(world):
+def test_a_decline_ends_nothing(world):
     code = world.api.issue_code(percent=10)
     order = world.buy(seats(2), code=code, card=DECLINED)
     assert (order["status"], order["checkout_url"]) == ("pending", order["page"])
@@ -110,7 +110,7 @@ def test_a_decline_is_recorded_from_its_event_after_stripe_has_wiped_it(world):
     ("declined", "authorised", "outcome"),
     [(INDIA_DECLINED, US, "cancelled: card_country"), (DECLINED, INDIA, "paid")],
 )
-def test_m14_the_verdict_is_on_the_card_that_was_authorised(world, declined, authorised, outcome):
+def test_the_verdict_is_on_the_card_that_was_authorised(world, declined, authorised, outcome):
     order = world.api.checkout(PACK, country="IN")
     world.visitor().get(world.stripe.pay(order["checkout_url"], declined))
     world.finish()

@@ -17,7 +17,7 @@ def with_code(world, code):
     return visitor, visitor.apply(code)
 
 
-def test_m15_one_code_in_two_browsers_makes_one_discounted_sale(world):
+def test_one_code_in_two_browsers_makes_one_discounted_sale(world):
     code = world.api.issue_code(percent=20)
     (owner, owners_cart), (stranger, strangers_cart) = (
         with_code(world, code),

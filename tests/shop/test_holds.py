@@ -34,7 +34,7 @@ def test_a_cart_is_held_whole_or_not_at_all(world):
     assert (world.api.seats()["held"], world.api.code_state(code)) == (0, "available")
 
 
-def test_h2_buying_the_last_seat_again_resumes_the_same_hold_and_page(world):
+def test_buying_the_last_seat_again_resumes_the_same_hold_and_page(world):
     world.set_capacity(1)
     visitor = world.visitor()
     first = visitor.check_out(visitor.book()).location
@@ -227,7 +227,7 @@ def test_what_is_no_longer_on_sale_leaves_the_cart(world):
     assert world.api.try_checkout(seats()).json["error"] == "sold_out"
 
 
-def test_h8_following_every_link_holds_and_spends_nothing(world):
+def test_following_every_link_holds_and_spends_nothing(world):
     code = world.api.issue_code(percent=10)
     held, paid = world.api.checkout(seats(), code=code), world.buy(seats())
     cancelled = world.api.checkout(seats(), PACK)

@@ -31,7 +31,7 @@ def letter_about(world, order):
 
 @pytest.mark.parametrize("webhook_comes", [True, False])
 @pytest.mark.parametrize("worker_runs", [True, False])
-def test_h3_paid_in_minute_nine_is_a_sale_whenever_the_webhook_comes(
+def test_paid_in_minute_nine_is_a_sale_whenever_the_webhook_comes(
     world, webhook_comes, worker_runs
 ):
     order = world.api.checkout(seats(8))
@@ -56,7 +56,7 @@ def test_with_every_webhook_dropped_a_paid_order_completes(world, item, body):
     assert (world.api.outcome(order), len(world.mail.messages)) == ("paid", 1)
 
 
-def test_h4_a_late_payment_is_kept_if_its_seats_are_free(world):
+def test_a_late_payment_is_kept_if_its_seats_are_free(world):
     code = world.api.issue_code(percent=10)
     order = lapsed(world, seats(2), code=code)
     world.stripe.pay(order["checkout_url"])
@@ -65,7 +65,7 @@ def test_h4_a_late_payment_is_kept_if_its_seats_are_free(world):
     assert world.api.code_state(code) == "redeemed"
 
 
-def test_h5_a_late_card_is_released_if_the_seat_is_gone(world):
+def test_a_late_card_is_released_if_the_seat_is_gone(world):
     order, visitor = lapsed(world, seats(1, WORKSHOP), country="IN"), world.visitor("IN")
     world.api.checkout(seats(40, WORKSHOP))
     page = visitor.get(world.stripe.pay(order["checkout_url"], INDIA))
@@ -76,7 +76,7 @@ def test_h5_a_late_card_is_released_if_the_seat_is_gone(world):
     assert "sold out" in letter_about(world, order)["Subject"]
 
 
-def test_h5_late_upi_is_refunded_once_if_the_seat_is_gone(world):
+def test_late_upi_is_refunded_once_if_the_seat_is_gone(world):
     order, visitor = (
         lapsed(world, seats(1, WORKSHOP), country="IN", method="upi"),
         world.visitor("IN"),
@@ -101,7 +101,7 @@ def test_h5_late_upi_is_refunded_once_if_the_seat_is_gone(world):
     assert "we are refunding it" in text_of(letter_about(world, order))
 
 
-def test_h6_if_one_date_is_gone_nothing_is_kept_and_a_link_buys_the_rest(world):
+def test_if_one_date_is_gone_nothing_is_kept_and_a_link_buys_the_rest(world):
     order = lapsed(world, seats(2, names=["Asha"]), seats(1, "wheel-april"))
     world.api.checkout(seats(8, "wheel-april"))
     world.stripe.pay(order["checkout_url"])
@@ -123,7 +123,7 @@ def test_a_payment_that_comes_after_the_class_is_released(world):
     assert (world.api.outcome(order), world.stripe.takings()) == ("cancelled: sold_out", 0)
 
 
-def test_h7_failure_expiry_and_the_sweep_give_seats_back_once(world):
+def test_failure_expiry_and_the_sweep_give_seats_back_once(world):
     world.buy(seats(3))
     order, visitor = world.api.checkout(seats(2)), world.visitor()
     page = visitor.get(order["url"])
@@ -145,7 +145,7 @@ def test_h7_failure_expiry_and_the_sweep_give_seats_back_once(world):
 
 
 @pytest.mark.parametrize("first", ["upi", "card"])
-def test_m8_of_two_paid_pages_one_is_kept_and_the_other_returned(world, first):
+def test_of_two_paid_pages_one_is_kept_and_the_other_returned(world, first):
     world.stripe.switches.approval_outlives_page = True
     order = world.api.checkout(seats(1, WORKSHOP), country="IN", method=first)
     world.stripe.begin_approval(order["checkout_url"], INDIA, method=first)
@@ -163,7 +163,7 @@ def test_m8_of_two_paid_pages_one_is_kept_and_the_other_returned(world, first):
 
 
 @pytest.mark.parametrize("webhooks", ["hold", "drop"])
-def test_m8_a_cancelled_orders_payment_is_returned(world, webhooks):
+def test_a_cancelled_orders_payment_is_returned(world, webhooks):
     world.stripe.switches.approval_outlives_page = True
     world.stripe.courier.mode = webhooks
     order = world.api.checkout(PACK, code=world.api.issue_code(percent=10))
@@ -200,7 +200,7 @@ def test_a_payment_on_a_page_that_we_never_heard_of_finds_its_order_by_metadata(
 
 
 @pytest.mark.parametrize("verdict_came_first", [True, False])
-def test_m12_a_cancelled_authorisation_is_no_refund(world, verdict_came_first):
+def test_a_cancelled_authorisation_is_no_refund(world, verdict_came_first):
     order = world.api.checkout(seats())
     back = world.stripe.pay(order["checkout_url"])
     if verdict_came_first:

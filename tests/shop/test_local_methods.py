@@ -92,7 +92,7 @@ def test_after_a_decline_the_buyer_is_told_what_to_try_and_upi_keeps_the_hold(wo
     [(True, "paid", "redeemed"), (False, "cancelled: payment_failed", "available")],
 )
 @pytest.mark.parametrize("webhooks", ["hold", "drop"])
-def test_m10_a_bank_debit_waits_outside_the_clocks_with_no_second_pay_button(
+def test_a_bank_debit_waits_outside_the_clocks_with_no_second_pay_button(
     world, succeeds, outcome, code_state, webhooks
 ):
     world.stripe.courier.mode = webhooks

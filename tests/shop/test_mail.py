@@ -9,7 +9,7 @@ from tests.support.stripe_side import US
 from tests.support.world import MINUTE
 
 
-def test_d5_a_pass_works_with_images_off_and_in_dark_mode(world):
+def test_a_pass_works_with_images_off_and_in_dark_mode(world):
     order = world.buy(seats(), seats(1, "wheel-april"))
     [message] = world.mail.messages
     attached = {part.get_filename(): part.get_content() for part in message.iter_attachments()}

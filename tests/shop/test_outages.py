@@ -113,7 +113,7 @@ def test_a_busy_database_gives_a_page_that_sends_the_buyers_form_again(world, lo
 
 def test_a_busy_database_never_echoes_a_password_and_fails_the_health_check(world, locked):
     browser = world.visitor()
-    with locked("counters, pulses"):
+    with locked("counters, last_seen"):
         page = browser.fill_in("/staff/login", "form .primary", email="a@b.co", password=PASSWORD)
         health = browser.get("/healthz")
     assert (page.status, PASSWORD in page.response.text) == (503, False)

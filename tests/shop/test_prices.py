@@ -32,7 +32,7 @@ def price_seen(visitor, product="numerical-pack"):
         ("IN", "₹630", "inr", 63000),
     ],
 )
-def test_p1_each_region_sees_and_is_charged_its_own_price(
+def test_each_region_sees_and_is_charged_its_own_price(
     world, country, shown, currency, on_the_wire
 ):
     visitor = world.visitor(country)
@@ -42,7 +42,7 @@ def test_p1_each_region_sees_and_is_charged_its_own_price(
 
 
 @pytest.mark.parametrize("country", ["IN", "US"])
-def test_p2_a_crawler_sees_standard_prices(world, country):
+def test_a_crawler_sees_standard_prices(world, country):
     assert price_seen(world.visitor(country, user_agent=GOOGLEBOT)) == "£15"
 
 
@@ -54,7 +54,7 @@ def test_the_crawler_rule_never_decides_a_charge(world):
 
 
 @pytest.mark.parametrize("user_agent", [CUBOT, IN_APP])
-def test_p3_odd_phones_and_in_app_browsers_are_people(world, user_agent):
+def test_odd_phones_and_in_app_browsers_are_people(world, user_agent):
     visitor = world.visitor("IN", user_agent=user_agent)
     assert price_seen(visitor) == "₹630"
     assert world.stripe.session(visitor.check_out(visitor.add()).location)["amount_total"] == 63000
@@ -66,7 +66,7 @@ def test_a_huge_user_agent_is_answered_quickly(world):
     assert time.monotonic() - started < 2
 
 
-def test_p4_a_country_header_that_was_not_configured_is_ignored(world):
+def test_a_country_header_that_was_not_configured_is_ignored(world):
     world.configure(country_header=None)
     assert price_seen(world.visitor("IN")) == "£15"
 
@@ -89,7 +89,7 @@ def test_an_unknown_country_gets_standard_prices(world, country):
 
 
 @pytest.mark.parametrize(("country", "shown"), [("IN", "£15"), ("US", "$22")])
-def test_p5_the_opt_out_cookie_can_only_raise_a_price(world, country, shown):
+def test_the_opt_out_cookie_can_only_raise_a_price(world, country, shown):
     visitor = world.visitor(country)
     visitor.client.set_cookie("region_opt_out", "1")
     assert price_seen(visitor) == shown
@@ -105,7 +105,7 @@ def test_a_visitor_is_told_of_the_card_check_and_can_choose_standard_prices(worl
     assert visitor.press(cart, "button[value=regional]").text_of(".total") == "Total ₹630"
 
 
-def test_p6_a_region_that_changes_before_checkout_is_shown_and_confirmed(world):
+def test_a_region_that_changes_before_checkout_is_shown_and_confirmed(world):
     visitor = world.visitor("IN")
     cart = visitor.add()
     visitor.country = "US"
@@ -116,7 +116,7 @@ def test_p6_a_region_that_changes_before_checkout_is_shown_and_confirmed(world):
     assert world.stripe.session(visitor.check_out(again).location)["amount_total"] == 2200
 
 
-def test_p6_a_price_that_changes_before_checkout_is_shown_and_confirmed(world):
+def test_a_price_that_changes_before_checkout_is_shown_and_confirmed(world):
     visitor = world.visitor()
     cart = visitor.add()
     dearer = sample()
@@ -135,7 +135,7 @@ def test_a_cart_changed_in_another_tab_is_confirmed_even_at_the_same_total(world
     assert world.stripe.calls() == []
 
 
-def test_p7_a_discount_is_spread_so_that_page_stripe_and_receipt_add_up(world):
+def test_a_discount_is_spread_so_that_page_stripe_and_receipt_add_up(world):
     visitor = world.visitor()
     visitor.book(3)
     cart = visitor.apply(world.api.issue_code(amount=1000, currency="GBP"))
@@ -158,9 +158,7 @@ def test_p7_a_discount_is_spread_so_that_page_stripe_and_receipt_add_up(world):
 
 
 @pytest.mark.parametrize(("country", "date"), [("GB", "wheel-march"), ("IN", "interview-march")])
-def test_p8_a_full_discount_needs_no_stripe_but_takes_a_seat_and_spends_the_code(
-    world, country, date
-):
+def test_a_full_discount_needs_no_stripe_but_takes_a_seat_and_spends_the_code(world, country, date):
     code, visitor = world.api.issue_code(percent=100), world.visitor(country)
     visitor.book(1, date)
     page = visitor.check_out(visitor.apply(code))

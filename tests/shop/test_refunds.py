@@ -12,7 +12,7 @@ def books_agree(world):
     assert world.audit(stripe=True) == []
 
 
-def test_p7_three_single_refunds_return_what_each_seat_really_cost(world):
+def test_three_single_refunds_return_what_each_seat_really_cost(world):
     order = world.buy(seats(3), code=world.api.issue_code(amount=1000, currency="GBP"))
     steps = [world.api.refund(order, passes=[code]).json for code in order["passes"]]
     assert [(step["status"], step["refunded"], len(step["passes"])) for step in steps] == [
@@ -73,7 +73,7 @@ def test_whatever_stripe_answers_a_refund_is_made_once(world, fault, when, gap):
     assert len(world.mail.messages) == 2
 
 
-def test_m11_a_full_refund_in_stripes_dashboard_voids_everything(world):
+def test_a_full_refund_in_stripes_dashboard_voids_everything(world):
     order = world.buy(seats(2), PACK)
     world.stripe.refund_in_dashboard(order["page"])
     world.finish()
@@ -82,7 +82,7 @@ def test_m11_a_full_refund_in_stripes_dashboard_voids_everything(world):
     assert (world.api.seats()["free"], world.concerns()) == (8, [])
 
 
-def test_m11_a_partial_refund_there_asks_staff_which_seats_and_is_not_sent_again(world):
+def test_a_partial_refund_there_asks_staff_which_seats_and_is_not_sent_again(world):
     order = world.buy(seats(2))
     world.stripe.refund_in_dashboard(order["page"], amount=4500)
     world.finish()

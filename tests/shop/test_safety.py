@@ -20,7 +20,7 @@ def start_with(world, key):
         modes.enter()
 
 
-def test_h9_one_visitor_who_starts_200_checkouts_is_throttled_and_others_can_buy(world):
+def test_one_visitor_who_starts_200_checkouts_is_throttled_and_others_can_buy(world):
     greedy, neighbour = world.visitor(), world.visitor()
     action, fields = greedy.add().form_for("button[name=method]")
     statuses = Counter(
@@ -31,7 +31,7 @@ def test_h9_one_visitor_who_starts_200_checkouts_is_throttled_and_others_can_buy
     assert neighbour.check_out(neighbour.book()).status == 303
 
 
-def test_h9_throwing_cookies_away_meets_the_limit_on_the_address(world):
+def test_throwing_cookies_away_meets_the_limit_on_the_address(world):
     def check_out(address):
         visitor = world.visitor(address=address)
         return visitor.check_out(visitor.get("/buy/numerical-pack")).status

@@ -22,7 +22,7 @@ def signed(world, payload, *, age=0, secret=None):
     return world.post_event(payload, {"Stripe-Signature": header})
 
 
-def test_m5_the_return_route_and_three_deliveries_at_once_sell_once(world):
+def test_the_return_route_and_three_deliveries_at_once_sell_once(world):
     order = world.api.checkout(seats(2, "interview-march"), country="IN")
     back = world.stripe.pay(order["checkout_url"], INDIA)
     completed = world.stripe.drop_events()[-1]

@@ -14,7 +14,7 @@ def retry(world, failed):
     return world.api.post(f"/orders/{failed.json['order']}/checkout")
 
 
-def test_m1_the_key_on_the_wire_is_the_key_of_the_body_on_the_wire(world):
+def test_the_key_on_the_wire_is_the_key_of_the_body_on_the_wire(world):
     world.api.checkout(PACK, country="IN", email="o'brien+shop@example.com")
     world.api.checkout(seats(2), success_url="https://app.example/ünï?a=[1]&b=c d")
     assert len(world.stripe.calls(CREATE)) == 2
@@ -31,7 +31,7 @@ def test_m1_the_key_on_the_wire_is_the_key_of_the_body_on_the_wire(world):
 @pytest.mark.parametrize(
     "fault", [{"lose": True, "when": "after"}, {"lose": True}, {"status": 409}, {"status": 429}]
 )
-def test_m2_a_retry_in_the_next_hour_resends_the_same_attempt(world, fault):
+def test_a_retry_in_the_next_hour_resends_the_same_attempt(world, fault):
     world.set_clock(datetime(2030, 1, 15, 10, 59, 59, tzinfo=UTC))
     world.stripe.fail(CREATE, **fault)
     failed = world.api.try_checkout(seats())
@@ -42,7 +42,7 @@ def test_m2_a_retry_in_the_next_hour_resends_the_same_attempt(world, fault):
     assert [page["url"] for page in world.stripe.open_pages()] == [url]
 
 
-def test_m2_a_buyer_who_tries_again_in_the_next_hour_has_one_payable_page(world):
+def test_a_buyer_who_tries_again_in_the_next_hour_has_one_payable_page(world):
     world.set_clock(datetime(2030, 1, 15, 10, 59, 59, tzinfo=UTC))
     visitor = world.visitor()
     first = visitor.check_out(visitor.add()).location
@@ -52,7 +52,7 @@ def test_m2_a_buyer_who_tries_again_in_the_next_hour_has_one_payable_page(world)
 
 
 @pytest.mark.parametrize("when", ["before", "after"])
-def test_m4_a_500_is_reported_and_the_next_try_uses_a_new_key(world, when):
+def test_a_500_is_reported_and_the_next_try_uses_a_new_key(world, when):
     world.stripe.fail(CREATE, status=500, when=when)
     failed = world.api.try_checkout(seats())
     assert (failed.status_code, failed.json["error"]) == (502, "upstream_refused")
@@ -65,7 +65,7 @@ def test_m4_a_500_is_reported_and_the_next_try_uses_a_new_key(world, when):
     assert (world.order_at(url)["status"], world.api.seats()["sold"]) == ("paid", 1)
 
 
-def test_m4_a_visitor_keeps_the_hold_and_can_try_again(world):
+def test_a_visitor_keeps_the_hold_and_can_try_again(world):
     world.stripe.fail(CREATE, status=500)
     visitor = world.visitor()
     failed = visitor.check_out(visitor.book())

@@ -142,7 +142,7 @@ def test_a_link_keeps_the_card_check_unless_staff_waive_it_by_name(world, staff,
     assert ("Waived by staff@shop.example" in staff.get(page_of(order)).text) == bool(waive)
 
 
-def test_m13_cash_expires_the_open_page(world, staff):
+def test_cash_expires_the_open_page(world, staff):
     order = book(world, staff)
     world.visitor().fill_in(order["url"])
     staff.act(page_of(order), "/cash")
@@ -154,7 +154,7 @@ def test_m13_cash_expires_the_open_page(world, staff):
     )
 
 
-def test_m13_a_card_that_got_there_first_wins_and_staff_are_told_not_to_take_the_cash(world, staff):
+def test_a_card_that_got_there_first_wins_and_staff_are_told_not_to_take_the_cash(world, staff):
     order = book(world, staff)
     world.stripe.pay(world.visitor().fill_in(order["url"]).location)
     assert "Do not take the cash" in staff.act(page_of(order), "/cash").text
@@ -162,7 +162,7 @@ def test_m13_a_card_that_got_there_first_wins_and_staff_are_told_not_to_take_the
     assert world.sql("SELECT kind FROM payments") == [("stripe",)]
 
 
-def test_m13_a_card_approved_after_the_cash_is_released(world, staff):
+def test_a_card_approved_after_the_cash_is_released(world, staff):
     world.stripe.switches.approval_outlives_page = True
     order = book(world, staff)
     world.stripe.begin_approval(url := world.visitor().fill_in(order["url"]).location)

@@ -172,7 +172,7 @@ def test_a_roster_has_a_row_for_every_paid_seat_and_a_seat_can_be_renamed(world,
     ) == ["Asha", "Mei"]
 
 
-def test_d6_names_in_any_script_are_intact_on_pass_email_roster_and_export(world, staff):
+def test_names_in_any_script_are_intact_on_pass_email_roster_and_export(world, staff):
     names = ["आशा राव", "王小明", "ليلى حداد", "می‌خواهم"]
     order = world.buy(seats(4, names=names))
     assert (
@@ -189,7 +189,7 @@ def test_d6_names_in_any_script_are_intact_on_pass_email_roster_and_export(world
 @pytest.mark.parametrize(
     ("name", "cell"), [("=1+1", "'=1+1"), ("\t =1+1", "'=1+1"), ("@cmd", "'@cmd"), ("<b>", "<b>")]
 )
-def test_d7_a_name_that_looks_like_a_formula_or_a_tag_stays_text(world, staff, name, cell):
+def test_a_name_that_looks_like_a_formula_or_a_tag_stays_text(world, staff, name, cell):
     order = world.buy(seats(names=[name]), name=name)
     for url in (ROSTER, "/staff/orders", f"/staff/orders/{order['id']}"):
         page = staff.get(url)

@@ -24,7 +24,7 @@ def with_repeat(**changes):
     return document
 
 
-def test_d1_six_in_the_evening_stays_six_across_a_clock_change(world):
+def test_six_in_the_evening_stays_six_across_a_clock_change(world):
     assert refs(world) == [FIRST, SECOND, THIRD]
     order, staff = world.buy(drop_in(1, SECOND), drop_in(1, THIRD)), world.staff()
     [message] = world.mail.messages

@@ -55,7 +55,7 @@ def test_a_seat_that_fits_nobody_waiting_is_on_sale(world):
     assert world.api.try_checkout(drop_in()).status_code == 201
 
 
-def test_d8_a_buyer_who_accepts_and_then_cancels_passes_the_offer_on(world):
+def test_a_buyer_who_accepts_and_then_cancels_passes_the_offer_on(world):
     order, ann = world.buy(drop_in(2)), world.visitor()
     for name in ("ann", "bob"):
         wait_for(world, name)

@@ -6,7 +6,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from gateways import clock
-from models import ClassDate, WaitRequest
+from models import ClassDate, WaitlistRequest
 from models.database import db, id_of, rows_changed, transaction
 from models.jobs import JobKind
 from rules.errors import NotFound
@@ -21,22 +21,22 @@ _LASTS = timedelta(days=2)
 def ask(date: ClassDate, party: Party, asker: Asker) -> None:
     date = waitlist.date_to_wait_for(date, party.seats)
     limits.spend_on_mail("waitlist", party.email, asker, about=date.ref)
-    request = WaitRequest(date=date, email=party.email, name=party.name, seats=party.seats)
+    request = WaitlistRequest(date=date, email=party.email, name=party.name, seats=party.seats)
     request.secret, request.created_at = secrets.token_urlsafe(16), clock.now()
     with transaction():
         db.session.add(request)
         jobs.enqueue(JobKind.MAIL_WAIT_REQUEST, id_of(request), occasion=request.secret)
 
 
-def by_secret(secret: str) -> WaitRequest | None:
-    return db.session.scalar(sa.select(WaitRequest).filter_by(secret=secret))
+def by_secret(secret: str) -> WaitlistRequest | None:
+    return db.session.scalar(sa.select(WaitlistRequest).filter_by(secret=secret))
 
 
-def token_of(request: WaitRequest) -> str:
+def token_of(request: WaitlistRequest) -> str:
     return tokens.make("waitlist request", request.secret, _LASTS)
 
 
-def by_token(token: str) -> WaitRequest:
+def by_token(token: str) -> WaitlistRequest:
     if (request := by_secret(tokens.read("waitlist request", token) or "")) is None:
         raise NotFound("This link has expired. You can ask to join the waitlist again.")
     return request
@@ -44,4 +44,6 @@ def by_token(token: str) -> WaitRequest:
 
 def forget_old() -> None:
     with transaction():
-        rows_changed(sa.delete(WaitRequest).where(WaitRequest.created_at < clock.now() - _LASTS))
+        rows_changed(
+            sa.delete(WaitlistRequest).where(WaitlistRequest.created_at < clock.now() - _LASTS)
+        )

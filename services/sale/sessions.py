@@ -1,4 +1,4 @@
-"""Open and expire Stripe Checkout pages. Every session is created here."""
+"""Create and expire Stripe Checkout Sessions, which buyers know as the payment page."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,16 +7,16 @@ from datetime import timedelta
 from gateways import clock
 from models import Attempt, Order
 from models.database import db
-from models.orders import Channel, Happening
+from models.orders import Channel, TimelineKind
 from models.states import UNPAID, AttemptState, OrderState, advance
 from rules import checkout_request
 from rules.catalogue import Catalogue
-from rules.checkout_request import PageLine, Terms
+from rules.checkout_request import LineItem, Terms
 from rules.errors import Invalid, MethodUnavailable, OrderClosed, UpstreamError, UpstreamRefused
 from rules.methods import CARD, method_label
 from rules.money import show
 from rules.return_urls import safe_return_url
-from rules.stripe_facts import NewPage
+from rules.stripe_facts import NewSession
 from rules.verdict import Reason
 from services import timeline
 from services.context import absolute_url, settings, stripe
@@ -24,15 +24,15 @@ from services.sale import attempts, orders
 from services.sale.settle import settle
 from services.shop import catalogue
 
-# Stripe refuses a page that would expire within half an hour.
+# Stripe refuses a session that would expire within half an hour.
 _SHORTEST_PAGE = timedelta(minutes=35)
 
 
-def open_page(order: Order, method: str, who: str) -> str:
-    """The URL of the order's one payable page. Raises OrderClosed if it can have none."""
+def open_url(order: Order, method: str, who: str) -> str:
+    """The URL of the order's one payable session. Raises OrderClosed if it can have none."""
     require_method(method, order.methods)
     try:
-        return _open_page(order, method, who)
+        return _open_url(order, method, who)
     except UpstreamError as error:
         error.order_id = order.public_id
         raise
@@ -44,7 +44,7 @@ def require_method(method: str, offered: list[str]) -> None:
 
 
 def retire_live(order: Order, who: str) -> Attempt | None:
-    """Make sure that the order's page takes no more money. If it has been paid, settle it."""
+    """Make sure that the order's session takes no more money. If it has been paid, settle it."""
     with orders.locked(order):
         attempt = order.live_attempt
         attempts.withdraw_live(order, who)
@@ -56,16 +56,16 @@ def retire_live(order: Order, who: str) -> Attempt | None:
 def expire(attempt: Attempt, who: str) -> None:
     assert attempt.session_id
     try:
-        stripe().expire_page(attempt.session_id)
+        stripe().expire_session(attempt.session_id)
     except UpstreamError:
-        # A page that is not open gives a bare 400, so only a read tells what happened.
-        if settle(attempt, who).page == "open":
+        # A session that is not open gives a bare 400, so only a read tells what happened.
+        if settle(attempt, who).status == "open":
             raise
     else:
         settle(attempt, who)
 
 
-def _open_page(order: Order, method: str, who: str) -> str:
+def _open_url(order: Order, method: str, who: str) -> str:
     live = order.live_attempt
     if live and not _suits(live, method):
         retire_live(order, who)
@@ -84,7 +84,7 @@ def _open_page(order: Order, method: str, who: str) -> str:
 
 def _suits(attempt: Attempt, method: str) -> bool:
     if attempt.state is AttemptState.CREATING:
-        usable = checkout_request.page_expiry(attempt.bucket) > clock.now() + _SHORTEST_PAGE
+        usable = checkout_request.session_expiry(attempt.bucket) > clock.now() + _SHORTEST_PAGE
     else:
         usable = attempt.state is AttemptState.OPEN
     return usable and attempt.method == method and attempt.terms["email"] == attempt.order.email
@@ -130,7 +130,7 @@ def _terms(order: Order, method: str, shop_id: str) -> Terms:
         email=order.email,
         currency=order.currency,
         lines=[
-            PageLine(name=item.title, amount=item.each, quantity=item.number)
+            LineItem(name=item.title, amount=item.each, quantity=item.number)
             for item in order.items
         ],
         method=method,
@@ -147,29 +147,29 @@ def _create(attempt: Attempt, who: str) -> None:
     body = checkout_request.session_body(attempt.id, attempt.terms, attempt.bucket)
     key = checkout_request.idempotency_key(attempt.id, attempt.bucket, body)
     try:
-        page = stripe().create_page(body, key)
+        session = stripe().create_session(body, key)
     except UpstreamRefused as error:
         # After a timeout, 409 or 429 the same attempt is resent. Stripe replays any other error.
         if not error.busy:
             _give_up(attempt, error, who)
         raise
     with orders.locked(attempt.order, rereading=False):
-        _store(attempt, page, who)
-    if attempt.method != CARD and attempt.method not in page.methods:
+        _store(attempt, session, who)
+    if attempt.method != CARD and attempt.method not in session.methods:
         with suppress(UpstreamError):  # the sweep will see to it
             retire_live(attempt.order, who)
         raise _unavailable(attempt)
 
 
-def _store(attempt: Attempt, page: NewPage, who: str) -> None:
-    found = {"session_id": page.session_id, "url": page.url}
+def _store(attempt: Attempt, session: NewSession, who: str) -> None:
+    found = {"session_id": session.session_id, "url": session.url}
     if advance(attempt, AttemptState.OPEN, **found, **attempts.first_watch()):
-        timeline.record(attempt.order, Happening.PAGE_OPENED, who, method_label(attempt.method))
+        timeline.record(attempt.order, TimelineKind.PAGE_OPENED, who, method_label(attempt.method))
         return
     db.session.expire_all()
-    attempt.session_id = page.session_id
+    attempt.session_id = session.session_id
     if attempt.state is AttemptState.CLOSED:
-        # It was closed while Stripe was making the page, so the sweep expires that unseen.
+        # It was closed while Stripe was making the session, so the sweep expires that unseen.
         attempt.may_be_paid = True
         attempts.look_within(attempt, timedelta())
 
@@ -181,7 +181,7 @@ def _give_up(attempt: Attempt, error: UpstreamRefused, who: str) -> None:
             return
         advance(attempt, AttemptState.CLOSED)
         timeline.record(
-            order, Happening.PAGE_FAILED, who, f"{error.status} {error.code or ''}".strip()
+            order, TimelineKind.PAGE_FAILED, who, f"{error.status} {error.code or ''}".strip()
         )
         if error.code == "amount_too_small":
             orders.cancel(order, Reason.TOTAL_TOO_SMALL, who)

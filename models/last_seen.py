@@ -8,17 +8,17 @@ from models.base import Base
 from models.database import db, transaction, upsert
 
 
-class Pulse(Base):
-    __tablename__ = "pulses"
+class LastSeen(Base):
+    __tablename__ = "last_seen"
 
     name: Mapped[str] = mapped_column(unique=True)
     at: Mapped[datetime]
 
 
 def mark(name: str, now: datetime) -> None:
-    pulse = upsert(Pulse).values(name=name, at=now)
+    seen = upsert(LastSeen).values(name=name, at=now)
     with transaction(rereading=False):
-        db.session.execute(pulse.on_conflict_do_update(index_elements=["name"], set_={"at": now}))
+        db.session.execute(seen.on_conflict_do_update(index_elements=["name"], set_={"at": now}))
 
 
 def of_key_refused(ability: str) -> str:

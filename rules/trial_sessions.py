@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from itertools import product as combinations
 
 from rules.catalogue import Catalogue
-from rules.checkout_request import PageLine
+from rules.checkout_request import LineItem
 from rules.methods import CARD, LOCAL_METHODS, method_label
 
 
 @dataclass(frozen=True)
-class TrialPage:
+class TrialSession:
     region: str
     currency: str
-    line: PageLine
+    line: LineItem
     method: str
     card_countries: tuple[str, ...]
     has_seats: bool
@@ -28,19 +28,19 @@ class TrialPage:
         return f"{self.currency}, {'seats' if self.has_seats else 'any method'}"
 
 
-def one_of_each_kind(shop: Catalogue) -> list[TrialPage]:
+def one_of_each_kind(shop: Catalogue) -> list[TrialSession]:
     """Each at its highest price, which is the furthest from Stripe's minimum."""
     by_price = sorted(_all(shop), key=lambda page: page.line["amount"])
     return sorted({page.kind: page for page in by_price}.values(), key=lambda page: page.kind)
 
 
-def _all(shop: Catalogue) -> Iterator[TrialPage]:
+def _all(shop: Catalogue) -> Iterator[TrialSession]:
     regions = [shop.standard, *(region for region in shop.regions.values() if region.countries)]
     for product, region in combinations(shop.on_sale, regions):
         price = shop.price(product, region)
         if not price.amount or not (product.regional or region is shop.standard):
             continue
-        line = PageLine(name=product.name, amount=price.amount, quantity=1)
+        line = LineItem(name=product.name, amount=price.amount, quantity=1)
         local = [
             method
             for method in region.local_methods
@@ -50,6 +50,6 @@ def _all(shop: Catalogue) -> Iterator[TrialPage]:
         is_checked = price.discounted or region.slug in shop.choosable
         checks = {(), region.countries if is_checked else ()}
         for method, countries in combinations([CARD, *local], checks):
-            yield TrialPage(
+            yield TrialSession(
                 region.slug, price.currency, line, method, countries, product.kind.has_dates
             )

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from gateways import clock
-from models import Pulse
+from models import LastSeen
 from models.database import db, rows_changed, transaction
-from models.pulses import mark
+from models.last_seen import mark
 from services.context import context
 
 WORKER, WEBHOOK, THIN_WEBHOOK, HEALTH = "worker", "webhook", "thin webhook", "health check"
@@ -15,9 +15,9 @@ RETENTION = "retention"
 _BETWEEN_WRITES = timedelta(seconds=30)
 
 
-def beat(name: str, gap: timedelta = _BETWEEN_WRITES) -> bool:
+def note(name: str, gap: timedelta = _BETWEEN_WRITES) -> bool:
     """False if this process wrote it less than `gap` ago."""
-    now, written = clock.now(), context().pulses
+    now, written = clock.now(), context().last_noted
     if name in written and abs(now - written[name]) < gap:
         return False
     mark(name, now)
@@ -25,10 +25,10 @@ def beat(name: str, gap: timedelta = _BETWEEN_WRITES) -> bool:
     return True
 
 
-def last() -> dict[str, datetime]:
-    return dict(db.session.execute(sa.select(Pulse.name, Pulse.at)).all())
+def times() -> dict[str, datetime]:
+    return dict(db.session.execute(sa.select(LastSeen.name, LastSeen.at)).all())
 
 
 def forget(*names: str) -> None:
     with transaction():
-        rows_changed(sa.delete(Pulse).where(Pulse.name.in_(names)))
+        rows_changed(sa.delete(LastSeen).where(LastSeen.name.in_(names)))

@@ -1,0 +1,19 @@
+"""Codes that people read out and type."""
+
+import secrets
+from itertools import islice
+
+# No 0/O, 1/I/L or U, so that a code survives being read aloud and typed.
+_PLAIN_CHARACTERS = "23456789ABCDEFGHJKMNPQRSTVWXYZ"
+
+
+def random_code(*groups: int) -> str:
+    """Groups of the given lengths, such as K7QM-2XWD, at 4.9 bits a character."""
+    base = len(_PLAIN_CHARACTERS)
+    number = secrets.randbelow(base ** sum(groups))
+    characters = (_PLAIN_CHARACTERS[number // base**place % base] for place in range(sum(groups)))
+    return "-".join("".join(islice(characters, length)) for length in groups)
+
+
+def clean_code(text: str) -> str:
+    return "".join(text.split()).upper()

@@ -1,0 +1,37 @@
+"""Email addresses: one spelling for each."""
+
+from typing import Annotated
+
+from email_validator import validate_email
+from pydantic import AfterValidator, StringConstraints
+
+
+def clean_email(text: str) -> str:
+    """Raises ValueError, with the reason, for what is no address."""
+    if "=?" in text:  # mail software would decode what follows into another address
+        raise ValueError("An email address cannot contain =?.")
+    address = validate_email(
+        text.strip(), check_deliverability=False, allow_smtputf8=False, test_environment=True
+    )
+    # In practice no mailbox minds the case, and one spelling makes one person.
+    return (address.ascii_email or address.normalized).lower()
+
+
+def normalised(text: str) -> str:
+    """For looking someone up. What is no email address finds nobody."""
+    try:
+        return clean_email(text)
+    except ValueError:
+        return text.strip().lower()
+
+
+def mailbox_of(email: str) -> str:
+    """For limits on a person: one mailbox receives mail under many spellings of its address."""
+    name, _, domain = email.rpartition("@")
+    name = name.partition("+")[0]
+    if domain in ("gmail.com", "googlemail.com"):
+        name, domain = name.replace(".", ""), "gmail.com"
+    return f"{name}@{domain}"
+
+
+Email = Annotated[str, StringConstraints(max_length=320), AfterValidator(clean_email)]

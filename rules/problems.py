@@ -1,0 +1,33 @@
+"""What pydantic finds wrong with input, in words for the person who gave it."""
+
+from collections.abc import Iterable
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+_WORDING = {
+    "extra_forbidden": "unknown key",
+    "missing": "is required",
+    "int_parsing": "give a whole number, in digits only",
+    "greater_than": "give more than {gt}",
+    "greater_than_equal": "give {ge} or more",
+    "less_than_equal": "give {le} or less",
+    "string_too_long": "use at most {max_length} characters",
+}
+
+
+def problems_in(error: ValidationError) -> list[tuple[str, str]]:
+    """Each of pydantic's findings as (place, what is wrong there)."""
+    return [(place(found["loc"]), _in_our_words(found)) for found in error.errors()]
+
+
+def place(path: Iterable[str | int]) -> str:
+    """products.wheel.dates[0].capacity"""
+    parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+    return "".join(parts).lstrip(".").removesuffix(".[key]")
+
+
+def _in_our_words(found: ErrorDetails) -> str:
+    if wording := _WORDING.get(found["type"]):
+        return wording.format(**found.get("ctx", {}))
+    return found["msg"].removeprefix("Value error, ")
