@@ -16,7 +16,8 @@ from bench.load import for_seconds
 from bench.scale import bring_in, milliseconds_for, signed_in
 from bench.speed import Work
 from bench.stage import Stage
-from services.shop import catalogue, files
+from rules.actors import COMMAND_LINE
+from services.catalogue import catalogue, files
 from tests.support.large_shop import BIG_DATE, bookings, countries, large_catalogue
 
 # Products, regions, and seats sold on one date. Every other product is a class of 20 dates.
@@ -71,7 +72,7 @@ def _door_poll(client: FlaskClient) -> Iterator[tuple[str, float]]:
 def among_downloads(stage: Stage, seconds: float) -> dict[str, float]:
     with stage.app.app_context():
         pack = catalogue.product_row("numerical-pack")
-        files.add(pack, "pack.zip", BytesIO(bytes(_FILE_BYTES)), "bench")
+        files.add(pack, "pack.zip", BytesIO(bytes(_FILE_BYTES)), COMMAND_LINE)
     urls = [_download_url(stage) for _ in range(_PHONES // _PHONES_TO_AN_ORDER)]
     checkouts = partial(for_seconds, Work(stage).checkout, 1, seconds)
 

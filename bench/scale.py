@@ -19,12 +19,13 @@ from models import Order
 from models.access import Role
 from models.database import db, refresh_statistics, transaction
 from models.states import UNPAID
+from rules.actors import COMMAND_LINE
 from rules.booking_columns import find_table
 from rules.verdict import Reason
 from services import worker
-from services.classes import imports
-from services.sale import orders
-from services.shop import dates
+from services.catalogue import dates
+from services.imports import imports
+from services.orders import orders
 from services.staff import sign_in, team
 from tests.support.large_shop import bookings
 
@@ -75,7 +76,7 @@ def _seconds(action: Callable[[], object]) -> float:
 def signed_in(stage: Stage) -> FlaskClient:
     client = stage.app.test_client()
     with stage.app.app_context(), client.session_transaction() as session:
-        owner = team.add("owner@shop.example", Role.OWNER, "bench")
+        owner = team.add("owner@shop.example", Role.OWNER, COMMAND_LINE)
         session["_user_id"] = sign_in.start(owner).secret
     return client
 
@@ -97,7 +98,7 @@ def _withdraw_open_orders(stage: Stage) -> None:
     with stage.app.app_context():
         while order := orders.find(Order.state.in_(UNPAID)):
             with orders.locked(order):
-                orders.cancel(order, Reason.WITHDRAWN, "bench")
+                orders.cancel(order, Reason.WITHDRAWN, COMMAND_LINE)
     _sweep(stage)
 
 
@@ -185,4 +186,4 @@ def _import(stage: Stage, rows: int) -> float:
 
 
 def bring_in(ref: str, content: bytes) -> None:
-    imports.carry_out(imports.plan(dates.get(ref), find_table(read_sheets(content))), "bench")
+    imports.carry_out(imports.plan(dates.get(ref), find_table(read_sheets(content))), COMMAND_LINE)

@@ -12,9 +12,10 @@ from itertools import count, cycle
 
 from bench.load import Client, Operation, for_seconds
 from bench.stage import Served, Stage, add_date
+from rules.actors import COMMAND_LINE
 from rules.booking_columns import Table
-from services.classes import imports
-from services.shop import dates
+from services.catalogue import dates
+from services.imports import imports
 
 _COUNTRIES = cycle(["GB", "US", "IN", "DE", "JP", "BR", "XX"])
 _AGENTS = cycle(
@@ -107,7 +108,7 @@ class Work:
         add_date(self.stage.app, "door", _PASSES)
         table = Table(["Name", "Barcode"], [(n, [f"Guest {n}", f"P{n}"]) for n in range(_PASSES)])
         with self.stage.app.app_context():
-            imports.carry_out(imports.plan(dates.get("door"), table), "bench")
+            imports.carry_out(imports.plan(dates.get("door"), table), COMMAND_LINE)
 
     async def _api(self, client: Client, path: str, body: object, expect: tuple[int, ...]) -> str:
         client.headers = {"Authorization": f"Bearer {self.stage.key}"}

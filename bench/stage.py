@@ -19,7 +19,7 @@ from bench.server import ROOMY, RUSH_SEATS, SLOTS
 from models import migrate
 from models.database import disconnect
 from rules.stripe_facts import EVENTS
-from services.shop import catalogue
+from services.catalogue import catalogue
 from services.staff import api_keys
 from settings import IsolatedSettings
 from tests.support.mailbox import free_port

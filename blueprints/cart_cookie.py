@@ -12,7 +12,8 @@ from rules.codes import clean_code
 from rules.errors import Invalid, Throttled
 from rules.quote import MOST_ITEMS, MOST_SEATS_FOR_VISITORS
 from services import limits
-from services.sale import codes, credits, orders
+from services.grants import codes, credits
+from services.orders import orders
 
 _LONGEST_CODE = 64
 

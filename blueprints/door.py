@@ -13,7 +13,7 @@ from blueprints import forms
 from blueprints.layout import shop, shop_if_any
 from blueprints.shop.seats import pass_of
 from blueprints.staff import access, lists
-from blueprints.staff.access import back, who
+from blueprints.staff.access import actor, back
 from gateways import clock
 from models import ClassDate, Order
 from models.access import Role
@@ -21,14 +21,16 @@ from models.orders import Channel
 from models.states import OrderState
 from rules.emails import Email
 from rules.errors import NotFound
+from rules.qr import qr_png
 from rules.quote import MOST_SEATS_FOR_VISITORS, Item
 from rules.text import Name
-from services.aftersale import desk, passes
+from services.catalogue import dates as class_dates
+from services.checkout import bookings, checkout
 from services.classes import door, rosters
-from services.sale import checkout, orders, stages
-from services.sale.placing import Buyer
-from services.shop import dates as class_dates
-from services.shop.quotes import Cart
+from services.orders import details, orders
+from services.orders.placing import Buyer
+from services.orders.quotes import Cart
+from services.payments import stages
 
 blueprint = Blueprint("door", __name__, url_prefix="/door")
 access.guard(blueprint, Role.DOOR)
@@ -95,9 +97,9 @@ def admit(ref: str) -> ResponseReturnValue:
     date, scan_id = class_dates.get(ref), request.form.get("scan_id", "")[:64] or None
     if party := request.form.get("party"):
         number = max(1, request.form.get("number", 1, type=int))
-        answer = door.admit_some(date, door.booking_on(date, party), number, who(), scan_id)
+        answer = door.admit_some(date, door.booking_on(date, party), number, actor(), scan_id)
     else:
-        answer = door.check_in(date, request.form.get("code", ""), who(), scan_id)
+        answer = door.check_in(date, request.form.get("code", ""), actor(), scan_id)
     return (
         render_template("door/_answer.html", answer=answer)
         if htmx_request.htmx
@@ -108,14 +110,14 @@ def admit(ref: str) -> ResponseReturnValue:
 @blueprint.post("/<ref>/<order_id>/undo/<id:arrival_id>")
 def undo(ref: str, order_id: str, arrival_id: int) -> ResponseReturnValue:
     date = class_dates.get(ref)
-    door.undo(date, door.booking_on(date, order_id), arrival_id, who())
+    door.undo(date, door.booking_on(date, order_id), arrival_id, actor())
     return back()
 
 
 @blueprint.post("/<ref>/<order_id>/name/<code>")
 def name_guest(ref: str, order_id: str, code: str) -> ResponseReturnValue:
     order = door.booking_on(class_dates.get(ref), order_id)
-    desk.rename(pass_of(order, code), forms.read(forms.NameForm).name, who())
+    details.rename(pass_of(order, code), forms.read(forms.NameForm).name, actor())
     return back()
 
 
@@ -130,7 +132,7 @@ def walk_in(ref: str) -> ResponseReturnValue:
             cart = Cart(
                 [Item(date=ref, seats=form.seats, names=(form.name,))], by_staff=True, walk_in=True
             )
-            order = desk.book(cart, buyer, who())
+            order = bookings.book(cart, buyer, actor())
             return redirect(url_for(".walk_in_order", ref=ref, order_id=order.public_id), 303)
     return forms.page(
         "door/walk_in.html",
@@ -157,12 +159,12 @@ def walk_in_link(ref: str, order_id: str) -> Response:
     order = _walk_in(ref, order_id)
     if order.state is not OrderState.PENDING:
         raise NotFound("This link can no longer be paid.")
-    return Response(passes.qr_png(orders.link_of(order)), mimetype="image/png")
+    return Response(qr_png(orders.link_of(order)), mimetype="image/png")
 
 
 @blueprint.post("/<ref>/walk-in/<order_id>/cancel")
 def cancel_walk_in(ref: str, order_id: str) -> ResponseReturnValue:
-    checkout.withdraw(_walk_in(ref, order_id), who())
+    checkout.withdraw(_walk_in(ref, order_id), actor())
     return back()
 
 

@@ -12,7 +12,7 @@ from werkzeug.exceptions import HTTPException
 
 from models.database import outage_in
 from rules.errors import ShopError, TryLater, Unavailable, UpstreamError, UpstreamRefused
-from services.sale import orders
+from services.orders import orders
 
 blueprint = Blueprint("errors", __name__)
 log = logging.getLogger(__name__)

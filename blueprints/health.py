@@ -13,8 +13,8 @@ from blueprints.api.endpoint import require_key
 from gateways import logs
 from models import database
 from services import disk, last_seen
+from services.catalogue import catalogue
 from services.reports.metrics import ShopCollector
-from services.shop import catalogue
 
 blueprint = Blueprint("health", __name__)
 log = logging.getLogger("holdfirst.requests")

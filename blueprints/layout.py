@@ -15,7 +15,7 @@ from blueprints.cart_cookie import CartCookie
 from gateways import clock, logs
 from rules import countries, methods, money, wording
 from rules.catalogue import Catalogue
-from services.shop import catalogue
+from services.catalogue import catalogue
 
 blueprint = Blueprint("layout", __name__)
 

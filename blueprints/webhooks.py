@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from blueprints.guards import csrf
 from rules.errors import Invalid, UpstreamError
-from services.sale import stripe_events
+from services.payments import stripe_events
 
 blueprint = Blueprint("webhooks", __name__)
 csrf.exempt(blueprint)  # the signature is the check

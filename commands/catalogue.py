@@ -7,7 +7,7 @@ from rules import small_prices
 from rules.catalogue_file import LARGEST_FILE, parse_toml
 from rules.errors import Invalid
 from rules.wording import count
-from services.shop.catalogue import apply
+from services.catalogue.catalogue import apply
 
 
 @click.group()

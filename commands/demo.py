@@ -18,7 +18,7 @@ from commands.serve import Server
 from commands.shop import migrated_app
 from rules.catalogue_file import parse_toml
 from rules.codes import random_code
-from services.shop import catalogue
+from services.catalogue import catalogue
 from services.staff import api_keys
 from settings import IsolatedSettings, Settings
 

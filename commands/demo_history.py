@@ -10,18 +10,20 @@ from gateways import clock
 from models import NurtureStep, Order
 from models.access import Role
 from models.orders import Channel
+from rules.actors import BUYER, COMMAND_LINE
 from rules.quote import Discount, Item
 from rules.text import folded
 from sandbox import paying
 from sandbox.courier import signature
 from sandbox.state import State
 from services import worker
-from services.aftersale import desk, refunds
-from services.mail import nurture
-from services.sale import checkout, codes, sessions, stripe_events
-from services.sale.placing import Buyer
-from services.shop import catalogue, files
-from services.shop.quotes import Cart
+from services.catalogue import catalogue, files
+from services.checkout import bookings, checkout
+from services.grants import codes
+from services.nurture import nurture
+from services.orders.placing import Buyer
+from services.orders.quotes import Cart
+from services.payments import refunds, sessions, stripe_events
 from services.staff import team
 
 OWNER, DOOR = "owner@shop.example", "door@shop.example"
@@ -50,8 +52,8 @@ class History:
     def make(self, password: str) -> None:
         self._sandbox.courier.mode = "hold"
         self._go_to(days=6)
-        self._who = team.add(OWNER, Role.OWNER, "demo", password=password).label
-        team.add(DOOR, Role.DOOR, "demo", password=password)
+        self._actor = team.add(OWNER, Role.OWNER, COMMAND_LINE, password=password).actor
+        team.add(DOOR, Role.DOOR, COMMAND_LINE, password=password)
         self._add_todays_class()
         offer = {
             "hours": 0,
@@ -59,16 +61,16 @@ class History:
             "message": "Thank you for looking round.",
             "valid_days": 7,
         }
-        nurture.save_step(NurtureStep(), Discount(percent=10), self._who, **offer)
+        nurture.save_step(NurtureStep(), Discount(percent=10), self._actor, **offer)
         sample = BytesIO(b"Question 1. A price of 15 falls by 65%. What is it now?\n")
-        files.add(catalogue.product_row("numerical-pack"), "sample-paper.txt", sample, self._who)
+        files.add(catalogue.product_row("numerical-pack"), "sample-paper.txt", sample, self._actor)
         self._sell_packs()
         self._refuse_some()
         self._fill_todays_class()
         self._go_to(minutes=3)
         self._check_out([Item(date="wheel-april", seats=2)], "GB")
-        desk.book(
-            Cart([Item(date="interview-march", seats=3)]), self._buyer(Channel.LINK), self._who
+        bookings.book(
+            Cart([Item(date="interview-march", seats=3)]), self._buyer(Channel.LINK), self._actor
         )
         self._go_to()
         clock.set_to(None)
@@ -85,7 +87,9 @@ class History:
             "dates": dates,
         }
         glazing["description"] = "Bring your fired pots, and leave them ready for the kiln."
-        catalogue.apply({"products": {"glazing": glazing}}, self._who, "Added the glazing session")
+        catalogue.apply(
+            {"products": {"glazing": glazing}}, self._actor, "Added the glazing session"
+        )
 
     def _sell_packs(self) -> None:
         for country in ("GB", "US", "DE", "US", "IN"):
@@ -99,7 +103,7 @@ class History:
 
     def _refuse_some(self) -> None:
         self._go_to(days=3)
-        made = codes.issue(Discount(percent=15), self._who, copies=6)
+        made = codes.issue(Discount(percent=15), self._actor, copies=6)
         self._pay(self._check_out([_WORKSHOP], "IN", made[0].code), "US")
         refused = self._check_out([_PACK], "IN", made[1].code)
         self._pay(refused, "GB")
@@ -117,12 +121,12 @@ class History:
                 "GB",
             )
             if seats == 3:
-                refunds.refund(party, [party.lines[-1].id], self._who)
+                refunds.refund(party, [party.lines[-1].id], self._actor)
         late = self._check_out([Item(date="glazing-today")], "GB")
         self._go_to(days=1, minutes=-15)
         self._pay(late, "GB")
         self._go_to(minutes=10)
-        desk.book(Cart([Item(date="glazing-today")]), self._buyer(Channel.STAFF), self._who)
+        bookings.book(Cart([Item(date="glazing-today")]), self._buyer(Channel.STAFF), self._actor)
 
     def _buyer(
         self, channel: Channel, country: str | None = None, name: str | None = None
@@ -134,8 +138,8 @@ class History:
         self, items: list[Item], country: str, code: str | None = None, again: Order | None = None
     ) -> Order:
         buyer = self._buyer(Channel.SHOP, country, again.name if again else None)
-        order = checkout.for_seller(Cart(items, country, code=code), buyer, "card", "buyer")
-        sessions.open_url(order, "card", "buyer")
+        order = checkout.for_seller(Cart(items, country, code=code), buyer, "card", BUYER)
+        sessions.open_url(order, "card", BUYER)
         return order
 
     def _pay(self, order: Order, card: str) -> None:

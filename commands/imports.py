@@ -7,11 +7,12 @@ import click
 
 from commands.shop import in_shop
 from gateways.sheet_reader import read_sheets
+from rules.actors import COMMAND_LINE
 from rules.booking_columns import ColumnsUnclear, find_table
 from rules.errors import Invalid, ShopError
 from rules.sheets import LARGEST_MEGABYTES
-from services.classes import imports
-from services.shop import dates
+from services.catalogue import dates
+from services.imports import imports
 
 _LONG = 2000  # rows
 
@@ -36,7 +37,7 @@ def bookings(file: BinaryIO, ref: str, dry_run: bool) -> None:
             planned.require_room()
             if not dry_run:
                 with _bar("Saving", len(planned.bookings)) as progress:
-                    planned = imports.carry_out(planned, "command line", progress)
+                    planned = imports.carry_out(planned, COMMAND_LINE, progress)
         except ShopError as error:
             hint = " Rename the columns, or choose them in the dashboard." * isinstance(
                 error, ColumnsUnclear

@@ -4,11 +4,10 @@ import click
 
 from commands.shop import in_shop
 from models.access import Role
+from rules.actors import COMMAND_LINE
 from rules.emails import clean_email
 from rules.errors import Invalid, NotFound
 from services.staff import team
-
-_WHO = "command line"
 
 
 @click.group()
@@ -28,7 +27,7 @@ def add(email: str, role: str, password_stdin: bool) -> None:
         raise Invalid(str(error)) from None
     password = sys.stdin.readline().rstrip("\r\n") if password_stdin else None
     with in_shop():
-        member = team.add(email, Role(role), _WHO, password=password)
+        member = team.add(email, Role(role), COMMAND_LINE, password=password)
         click.echo(
             f"{email} can sign in."
             if password
@@ -43,5 +42,5 @@ def reset(email: str) -> None:
     with in_shop():
         if (member := team.by_email(email)) is None:
             raise NotFound(f"{email} is not on the staff.")
-        team.start_over(member, _WHO)
+        team.start_over(member, COMMAND_LINE)
         click.echo(f"Choose a password at {team.password_link(member)}")

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from models.base import Base
+from rules.actors import Actor, staff_actor
 
 
 class ApiKey(Base):
@@ -46,8 +47,8 @@ class StaffMember(Base):
     created_at: Mapped[datetime]
 
     @property
-    def label(self) -> str:
-        return f"{self.name} ({self.email})" if self.name else self.email
+    def actor(self) -> Actor:
+        return staff_actor(f"{self.name} ({self.email})" if self.name else self.email)
 
     @property
     def has_two_steps(self) -> bool:

@@ -30,6 +30,7 @@ class JobKind(StrEnum):
     MAIL_MOVED = "mail_moved"
     MAIL_NOTICE = "mail_notice"
     MAIL_REMINDER = "mail_reminder"
+    ANNOUNCE_NEW_TIME = "announce_new_time"
     CANCEL_DATE = "cancel_date"
     END_CREDIT_BOOKINGS = "end_credit_bookings"
     READ_PAYMENT = "read_payment"

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from gateways import clock
 from models import Job, Order
 from models.database import db, rows_changed, transaction, upsert
-from models.jobs import JobKind
+from models.jobs import MAIL, JobKind
 from models.states import JobState, advance
 
 # Short, so that a dead runner's jobs are soon taken up. A live runner keeps renewing it.
@@ -18,6 +18,8 @@ _FIRST_RETRY = timedelta(seconds=5)
 _LONGEST_GAP = timedelta(hours=1)
 # About three days' worth. After that the job waits for staff.
 _MOST_TRIES = 84
+
+MAIL_GIVEN_UP = sa.and_(Job.state == JobState.FAILED, Job.kind.in_(MAIL))
 
 
 def enqueue(

@@ -4,20 +4,16 @@ from gateways import clock
 from models import Order, TimelineEntry
 from models.database import db
 from models.orders import TimelineKind
+from rules.actors import Actor
 
-BUYER, WEBHOOK, SWEEP, WORKER = "buyer", "webhook", "sweep", "worker"
 
-
-def record(order: Order | None, what: TimelineKind, who: str, detail: str = "") -> None:
+def record(order: Order | None, what: TimelineKind, actor: Actor, detail: str = "") -> None:
     """Needs a locked order."""
-    by_staff = who not in (BUYER, WEBHOOK, SWEEP, WORKER)
-    db.session.add(
-        TimelineEntry(
-            order=order, at=clock.now(), what=what, who=who, by_staff=by_staff, detail=detail
-        )
-    )
+    entry = TimelineEntry(order=order, at=clock.now(), what=what, detail=detail)
+    entry.who, entry.by_staff = actor.name, actor.acts_for_the_shop
+    db.session.add(entry)
 
 
-def note(who: str, detail: str) -> None:
+def note(actor: Actor, detail: str) -> None:
     """Needs a transaction. For what staff do to the shop itself."""
-    record(None, TimelineKind.STAFF_ACTION, who, detail)
+    record(None, TimelineKind.STAFF_ACTION, actor, detail)

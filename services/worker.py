@@ -17,12 +17,14 @@ from models import Job
 from models.jobs import AWAITED_MAIL, OTHER_BULK_MAIL, URGENT_BULK_MAIL, JobKind
 from rules.errors import KeyRefused, UpstreamError
 from services import jobs, last_seen, limits, sign_ins
-from services.aftersale import accounts, app_events, refund_sync
-from services.classes import cancellations, notices, uploads, waitlist, waitlist_requests
+from services.catalogue import files
+from services.classes import cancellations, notices, waitlist, waitlist_requests
 from services.context import settings
+from services.customers import sign_in_links
+from services.imports import uploads
 from services.mail import letters
-from services.sale import stripe_events, sweep
-from services.shop import files
+from services.orders import app_events
+from services.payments import refund_sync, stripe_events, sweep
 from services.ticker import Ticker
 from services.upkeep import retention, stripe_key
 
@@ -60,6 +62,7 @@ def run_refund_jobs() -> None:
 def run_the_studio() -> None:
     _run_due([JobKind.CANCEL_DATE], cancellations.carry_on)
     _run_due([JobKind.END_CREDIT_BOOKINGS], cancellations.end_credit_bookings)
+    _run_due([JobKind.ANNOUNCE_NEW_TIME], notices.announce_new_time)
     waitlist.make_offers()
     notices.queue_reminders()
 
@@ -79,7 +82,7 @@ def keep_house() -> None:
         files.forget_unfinished()
         limits.forget_old()
         uploads.forget_old()
-        accounts.forget_old()
+        sign_in_links.forget_old()
         sign_ins.forget_old()
         waitlist_requests.forget_old()
         stripe_key.check_again()

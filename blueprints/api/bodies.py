@@ -22,7 +22,7 @@ from rules.methods import CARD
 from rules.money import LARGEST_AMOUNT
 from rules.quote import MOST_ITEMS, MOST_SEATS, Item
 from rules.text import Name
-from services.shop.quotes import Cart
+from services.orders.quotes import Cart
 
 Short = Annotated[str, Field(max_length=200)]
 Method = Annotated[Short, AfterValidator(str.lower)]

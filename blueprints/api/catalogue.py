@@ -7,7 +7,8 @@ from pydantic import BaseModel
 from blueprints.api.bodies import PricesQuery, QuoteBody
 from blueprints.api.endpoint import endpoint
 from rules.countries import known_country
-from services.shop import catalogue, dates, quotes
+from services.catalogue import catalogue, dates
+from services.orders import quotes
 
 
 class ProductPrice(BaseModel):

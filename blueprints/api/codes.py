@@ -8,7 +8,7 @@ from blueprints.api.endpoint import endpoint
 from gateways import clock
 from models.states import CodeState
 from rules.quote import Discount
-from services.sale import codes
+from services.grants import codes
 
 
 class Code(BaseModel):
@@ -20,7 +20,7 @@ class Code(BaseModel):
 def issue_code(body: CodeBody) -> Code:
     """Issue a single-use code."""
     discount = Discount(body.code, body.percent, body.amount, body.currency)
-    [made] = codes.issue(discount, g.who, email=body.email, expires_at=body.expires_at)
+    [made] = codes.issue(discount, g.actor, email=body.email, expires_at=body.expires_at)
     return Code(code=made.code, state=made.state_at(clock.now()))
 
 

@@ -5,8 +5,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from blueprints.api.bodies import CheckInBody
 from blueprints.api.endpoint import endpoint
+from services.catalogue import dates
 from services.classes import door, rosters
-from services.shop import dates
 
 
 class RosterSeat(BaseModel):
@@ -49,5 +49,5 @@ def check_in(body: CheckInBody) -> CheckIn:
     """Admit a pass. A repeated Idempotency-Key header is the same scan."""
     scan_id = request.headers.get("Idempotency-Key")
     return CheckIn(
-        result=door.check_in(dates.get(body.date), body.pass_code, g.who, scan_id).result
+        result=door.check_in(dates.get(body.date), body.pass_code, g.actor, scan_id).result
     )

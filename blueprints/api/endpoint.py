@@ -9,6 +9,7 @@ from flask import Blueprint, Response, abort, g, request
 from pydantic import BaseModel, ValidationError
 from werkzeug.datastructures import WWWAuthenticate
 
+from rules.actors import key_actor
 from rules.errors import Invalid
 from rules.problems import problems_in
 from services.staff import api_keys
@@ -71,7 +72,7 @@ def require_key() -> None:
     name = api_keys.name_of(sent.token) if sent and sent.type == "bearer" and sent.token else None
     if name is None:
         abort(401, www_authenticate=WWWAuthenticate("bearer"))
-    g.who = f"API key {name}"
+    g.actor = key_actor(name)
 
 
 def _read(models: dict[str, Any]) -> dict[str, BaseModel]:

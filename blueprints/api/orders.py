@@ -13,10 +13,12 @@ from models.orders import Channel
 from models.states import OrderState
 from rules.errors import Invalid, MethodUnavailable, OrderClosed
 from rules.methods import CARD
-from services.aftersale import accounts, refunds
-from services.sale import checkout, orders, sessions
-from services.sale.placing import Buyer
-from services.sale.public_order import PublicOrder
+from services.checkout import checkout
+from services.customers import purchases
+from services.orders import orders
+from services.orders.placing import Buyer
+from services.orders.public_order import PublicOrder
+from services.payments import refunds, sessions
 
 _LONGEST_KEY = 255
 
@@ -36,7 +38,7 @@ def start_checkout(body: CheckoutBody) -> PublicOrder:
 
     A repeated Idempotency-Key header gives the same order.
     """
-    order = checkout.for_seller(body.cart(), _buyer(body, Channel.API), body.method, g.who)
+    order = checkout.for_seller(body.cart(), _buyer(body, Channel.API), body.method, g.actor)
     if order.state is OrderState.PENDING and not order.checkout_url:
         with suppress(OrderClosed):
             _open_page(order, body.method)
@@ -47,7 +49,7 @@ def start_checkout(body: CheckoutBody) -> PublicOrder:
 def make_payment_link(body: CheckoutBody) -> PublicOrder:
     """Make an order with the long hold. Its `url` is the link."""
     return PublicOrder.of(
-        checkout.for_seller(body.cart(), _buyer(body, Channel.LINK), body.method, g.who)
+        checkout.for_seller(body.cart(), _buyer(body, Channel.LINK), body.method, g.actor)
     )
 
 
@@ -63,7 +65,7 @@ def resume_checkout(order_id: str, body: PageBody) -> PublicOrder:
 def refund_order(order_id: str, body: RefundBody) -> PublicOrder:
     """Refund some passes or products, or everything."""
     order = orders.by_id(order_id)
-    refunds.refund(order, body.line_ids(order), g.who)
+    refunds.refund(order, body.line_ids(order), g.actor)
     return PublicOrder.of(order)
 
 
@@ -95,15 +97,15 @@ def get_entitlements(query: PersonQuery) -> Entitlements:
     if bool(query.reference) == bool(query.email):
         raise Invalid("Give either a reference or an email.")
     return Entitlements(
-        products=accounts.entitlements(email=query.email, reference=query.reference)
+        products=purchases.entitlements(email=query.email, reference=query.reference)
     )
 
 
 def _open_page(order: Order, method: str) -> None:
     try:
-        sessions.open_url(order, method, g.who)
+        sessions.open_url(order, method, g.actor)
     except MethodUnavailable:
-        sessions.open_url(order, CARD, g.who)
+        sessions.open_url(order, CARD, g.actor)
 
 
 def _buyer(body: CheckoutBody, channel: Channel) -> Buyer:

@@ -6,8 +6,8 @@ from blueprints.api.bodies import CancelDateBody, WaitlistBody
 from blueprints.api.catalogue import Date
 from blueprints.api.endpoint import endpoint
 from rules.countries import known_country
+from services.catalogue import dates
 from services.classes import cancellations, waitlist
-from services.shop import dates
 
 
 @endpoint("POST", "/dates/<ref>/waitlist", 201)
@@ -21,5 +21,5 @@ def join_waitlist(ref: str, body: WaitlistBody) -> Date:
 @endpoint("POST", "/dates/<ref>/cancel")
 def cancel_date(ref: str, body: CancelDateBody) -> Date:
     """Cancel a date. Everyone on it is refunded, or credited, and told."""
-    cancellations.cancel(dates.get(ref), g.who, as_credit=body.credit, note=body.note)
+    cancellations.cancel(dates.get(ref), g.actor, as_credit=body.credit, note=body.note)
     return Date.of(ref)

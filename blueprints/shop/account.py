@@ -7,8 +7,8 @@ from blueprints import forms, visitor
 from blueprints.cart_cookie import CartCookie
 from blueprints.layout import shop
 from services import sign_ins
-from services.aftersale import accounts
-from services.sale import stages
+from services.customers import purchases, sign_in_links
+from services.payments import stages
 
 blueprint = Blueprint("account", __name__, url_prefix="/account")
 
@@ -18,10 +18,10 @@ def page() -> ResponseReturnValue:
     shop()
     with forms.showing_problems():
         if forms.is_posted():
-            accounts.ask_for_link(forms.read(forms.EmailForm).email, visitor.asker())
+            sign_in_links.ask_for_link(forms.read(forms.EmailForm).email, visitor.asker())
             flash("If that address has any orders, a link to them is on its way.", "done")
             return redirect(url_for(".page"), 303)
-    theirs = accounts.orders_of(visitor.signed_in_email(), visitor.known_browser())
+    theirs = purchases.orders_of(visitor.signed_in_email(), visitor.known_browser())
     return forms.page("shop/account.html", orders=theirs, stage_of=stages.stage_of)
 
 
@@ -33,7 +33,7 @@ def sign_in(token: str) -> ResponseReturnValue:
             ("Your address", "Confirm it") if to_book else ("Your orders", "Open my orders")
         )
         return render_template("shop/confirm.html", heading=heading, button=button)
-    session["buyer"] = accounts.use_link(token).secret
+    session["buyer"] = sign_in_links.use_link(token).secret
     if not to_book:
         return redirect(url_for(".page"), 303)
     if CartCookie.load().size:

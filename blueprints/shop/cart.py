@@ -15,10 +15,12 @@ from models import ClassDate, Order
 from models.states import SeatState
 from rules.errors import CodeUnavailable, Invalid, NotFound, ShopError
 from rules.quote import MOST_SEATS_FOR_VISITORS
-from services.aftersale import accounts
+from services.catalogue import dates
+from services.checkout import checkout
 from services.context import settings
-from services.sale import checkout, explanations, fair_share
-from services.shop import dates, quotes
+from services.customers import purchases
+from services.orders import fair_share, quotes
+from services.payments import explanations
 
 blueprint = Blueprint("cart", __name__)
 
@@ -100,7 +102,7 @@ def show(
         dates=wanted,
         held_until=fair_share.end_of_earlier_hold(browser, own, [d.id for d in wanted.values()]),
         own=own,
-        owned=accounts.owned(visitor.signed_in_email(), browser) if cart.products else [],
+        owned=purchases.owned(visitor.signed_in_email(), browser) if cart.products else [],
         left=left,
         advice=explanations.after_decline(own),
         refusal="" if isinstance(refusal, CodeUnavailable) and form.errors else str(refusal or ""),

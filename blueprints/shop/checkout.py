@@ -12,6 +12,7 @@ from blueprints.shop.questions import save_posted_answers
 from models import Order
 from models.orders import Channel
 from models.states import OrderState, PaymentState
+from rules.actors import BUYER
 from rules.errors import (
     Invalid,
     MethodUnavailable,
@@ -26,11 +27,12 @@ from rules.methods import CARD
 from rules.quote import is_of_nothing_to_pay
 from rules.return_urls import with_parameter
 from services import limits
-from services.aftersale import accounts
-from services.mail import nurture
-from services.sale import attempts, card_testing, checkout, sessions, stages
-from services.sale.placing import Buyer
-from services.timeline import BUYER
+from services.checkout import checkout
+from services.customers import sign_in_links
+from services.nurture import nurture
+from services.orders import attempts, card_testing
+from services.orders.placing import Buyer
+from services.payments import sessions, stages
 
 blueprint = Blueprint("checkout", __name__)
 
@@ -78,7 +80,7 @@ def start() -> ResponseReturnValue:
 
 def _ask_to_confirm(email: str) -> ShopError:
     try:
-        accounts.ask_for_link(email, visitor.asker(), to_book=True)
+        sign_in_links.ask_for_link(email, visitor.asker(), to_book=True)
     except Throttled as refusal:
         return Throttled(refusal.seconds, f"Please confirm your address first. {refusal.cause}")
     return Invalid(

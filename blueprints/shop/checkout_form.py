@@ -12,8 +12,8 @@ from blueprints.shop.questions import posted_answers
 from rules.emails import clean_email
 from rules.quote import Item
 from rules.text import NAME_LENGTH, one_line
-from services.shop import dates
-from services.shop.quotes import Cart
+from services.catalogue import dates
+from services.orders.quotes import Cart
 
 _LONGEST_EMAIL = 320
 

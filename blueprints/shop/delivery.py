@@ -7,8 +7,8 @@ from werkzeug.wrappers import Response
 
 from blueprints import capacity
 from rules.errors import NotFound
-from services.sale import orders
-from services.shop import files
+from services.catalogue import files
+from services.orders import orders
 
 blueprint = Blueprint("delivery", __name__, url_prefix="/orders/<token>")
 

@@ -5,7 +5,7 @@ from flask import Blueprint, Response, jsonify
 from blueprints import visitor
 from blueprints.layout import shop
 from rules.money import show
-from services.shop import dates
+from services.catalogue import dates
 
 blueprint = Blueprint("embed", __name__)
 

@@ -5,7 +5,7 @@ from werkzeug.wrappers import Response
 
 from blueprints.shop.checkout import pay_again
 from blueprints.shop.orders import render_order
-from services.sale import orders
+from services.orders import orders
 
 blueprint = Blueprint("links", __name__, url_prefix="/pay/<token>")
 

@@ -6,7 +6,7 @@ from werkzeug.wrappers import Response
 
 from blueprints import forms, visitor
 from blueprints.guards import csrf
-from services.mail import nurture
+from services.nurture import nurture
 
 blueprint = Blueprint("offers", __name__, url_prefix="/offers")
 

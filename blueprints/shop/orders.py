@@ -10,14 +10,16 @@ from htmx_flask import request as htmx_request
 from blueprints.cart_cookie import CartCookie
 from blueprints.shop.checkout import pay_again
 from models import ClassDate, Order
+from rules.actors import BUYER
 from rules.errors import NotFound
 from rules.quote import MOST_ITEMS, MOST_SEATS_FOR_VISITORS
-from services.aftersale import calendars
+from services.catalogue import dates, files
+from services.checkout import checkout
 from services.classes import moves
-from services.sale import checkout, explanations, orders, stages
-from services.sale.stages import Stage
-from services.shop import dates, files
-from services.timeline import BUYER
+from services.mail import calendars
+from services.orders import orders
+from services.payments import explanations, stages
+from services.payments.stages import Stage
 
 blueprint = Blueprint("orders", __name__, url_prefix="/orders/<token>")
 

@@ -4,7 +4,7 @@ from flask import Blueprint, Response, render_template
 
 from models import Line
 from rules.errors import NotFound
-from services.aftersale import passes
+from rules.qr import qr_png
 from services.classes import door
 
 blueprint = Blueprint("passes", __name__, url_prefix="/passes")
@@ -18,7 +18,7 @@ def page(code: str) -> str:
 @blueprint.get("/<code>.png")
 def image(code: str) -> Response:
     _valid(code)
-    return Response(passes.qr_png(code), mimetype="image/png")
+    return Response(qr_png(code), mimetype="image/png")
 
 
 def _valid(code: str) -> Line:

@@ -20,9 +20,9 @@ from rules.errors import NotFound
 from rules.money import to_major
 from rules.quote import MOST_SEATS_FOR_VISITORS
 from rules.return_urls import is_local_path
+from services.catalogue import dates, files
 from services.context import absolute_url, context
-from services.sale import explanations
-from services.shop import dates, files
+from services.payments import explanations
 
 blueprint = Blueprint("pricing", __name__)
 

@@ -3,10 +3,10 @@
 from flask import request
 
 from models import Order, ProductRow
+from rules.actors import BUYER
 from rules.catalogue import Product
 from rules.text import one_line
-from services.aftersale import desk
-from services.timeline import BUYER
+from services.orders import details
 
 _LONGEST_ANSWER = 500
 
@@ -33,4 +33,4 @@ def save_posted_answers(order: Order) -> None:
         if line.seats and (answers := posted_answers(line.product, f"seat-{line.id}"))
     }
     if posted:
-        desk.save_answers(order, posted, BUYER)
+        details.save_answers(order, posted, BUYER)

@@ -11,7 +11,7 @@ from blueprints.cart_cookie import CartCookie
 from blueprints.layout import shop
 from models import ClassDate, ProductRow
 from rules.quote import MOST_SEATS_FOR_VISITORS
-from services.shop import dates
+from services.catalogue import dates
 
 blueprint = Blueprint("schedule", __name__)
 

@@ -7,13 +7,13 @@ from werkzeug.wrappers import Response
 from blueprints import forms
 from blueprints.shop.questions import save_posted_answers
 from models import Line, Order
+from rules.actors import BUYER
 from rules.errors import NotFound
 from services import limits
-from services.aftersale import desk, refunds
+from services.catalogue import dates
 from services.classes import moves
-from services.sale import orders
-from services.shop import dates
-from services.timeline import BUYER
+from services.orders import details, orders
+from services.payments import refunds
 
 blueprint = Blueprint("seats", __name__, url_prefix="/orders/<token>")
 
@@ -27,7 +27,7 @@ def _limit_changes() -> None:
 
 @blueprint.post("/passes/<code>/name")
 def name(token: str, code: str) -> ResponseReturnValue:
-    desk.rename(pass_of(orders.by_token(token), code), forms.read(forms.NameForm).name, BUYER)
+    details.rename(pass_of(orders.by_token(token), code), forms.read(forms.NameForm).name, BUYER)
     return _to_order(token, "The name is saved.")
 
 

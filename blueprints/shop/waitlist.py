@@ -12,8 +12,8 @@ from models import WaitlistEntry
 from models.access import Role
 from rules.quote import MOST_SEATS_FOR_VISITORS
 from rules.text import Name
+from services.catalogue import dates
 from services.classes import waitlist, waitlist_requests
-from services.shop import dates
 
 blueprint = Blueprint("waitlist", __name__)
 

@@ -16,6 +16,7 @@ from blueprints.layout import shop_if_any
 from gateways import clock
 from models import StaffMember
 from models.access import Role
+from rules.actors import Actor
 from rules.errors import NotSetUp, ShopError
 from rules.return_urls import is_local_path
 from services import sign_ins
@@ -75,8 +76,8 @@ def me() -> StaffMember:
     return member
 
 
-def who() -> str:
-    return me().label
+def actor() -> Actor:
+    return me().actor
 
 
 def home() -> str:

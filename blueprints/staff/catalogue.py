@@ -14,7 +14,7 @@ from blueprints import forms, visitor
 from blueprints.layout import shop, shop_if_any
 from blueprints.shop import pricing
 from blueprints.staff import lists
-from blueprints.staff.access import who
+from blueprints.staff.access import actor
 from rules import small_prices
 from rules.catalogue import Catalogue, Kind
 from rules.catalogue_change import plan
@@ -23,8 +23,8 @@ from rules.errors import NotFound
 from rules.methods import LOCAL_METHODS
 from rules.money import CURRENCIES
 from rules.text import folded
+from services.catalogue import catalogue, files
 from services.reports.listing import InMemory
-from services.shop import catalogue, files
 
 blueprint = Blueprint("catalogue", __name__, url_prefix="/catalogue")
 blueprint.add_app_template_global(small_prices.warnings, "small_prices")
@@ -117,7 +117,7 @@ def _edit(
         elif forms.is_posted():
             after = plan(document, shop_if_any()).catalogue
             forms.refuse_if_stale(saved, _entry_in(after, what, slug))
-            catalogue.apply(document, who(), f"Saved {place}")
+            catalogue.apply(document, actor(), f"Saved {place}")
             flash(f"The {what} is saved.", "done")
             return redirect(url_for(".page"), 303)
     choices = {"currencies": sorted(CURRENCIES), "methods": LOCAL_METHODS}

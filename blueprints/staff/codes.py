@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field
 from blueprints import forms
 from blueprints.layout import shop
 from blueprints.staff import lists
-from blueprints.staff.access import back, who
+from blueprints.staff.access import actor, back
 from gateways import clock
 from rules.catalogue_file import Currency, Positive
 from rules.emails import Email
@@ -18,9 +18,9 @@ from rules.errors import invalid
 from rules.money import LARGEST_AMOUNT, to_minor
 from rules.quote import Discount
 from rules.wording import count, spaced
+from services.grants import codes
 from services.reports import figures
 from services.reports import lists as queries
-from services.sale import codes
 
 blueprint = Blueprint("codes", __name__, url_prefix="/codes")
 
@@ -97,7 +97,7 @@ def new() -> ResponseReturnValue:
             expires_at = clock.now() + timedelta(days=form.days) if form.days else None
             made = codes.issue(
                 form.discount(form.code),
-                who(),
+                actor(),
                 email=form.email,
                 expires_at=expires_at,
                 copies=form.copies,
@@ -109,5 +109,5 @@ def new() -> ResponseReturnValue:
 
 @blueprint.post("/<code>/revoke")
 def revoke(code: str) -> ResponseReturnValue:
-    codes.revoke(codes.get(code), who())
+    codes.revoke(codes.get(code), actor())
     return back(f"{code} is revoked.")

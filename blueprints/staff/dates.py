@@ -8,15 +8,14 @@ from flask.typing import ResponseReturnValue
 from blueprints import forms
 from blueprints.layout import shop
 from blueprints.staff import lists
-from blueprints.staff.access import back, who
+from blueprints.staff.access import actor, back
 from models import ClassDate
 from rules.text import one_line
-from services.aftersale import desk
+from services.catalogue import dates
 from services.classes import cancellations, rosters, waitlist
+from services.orders import details, orders
 from services.reports import lists as queries
 from services.reports.listing import InMemory
-from services.sale import orders
-from services.shop import dates
 
 blueprint = Blueprint("dates", __name__, url_prefix="/dates")
 
@@ -74,7 +73,7 @@ def roster_csv(ref: str) -> ResponseReturnValue:
 
 @blueprint.post("/lines/<id:line_id>/name")
 def rename(line_id: int) -> ResponseReturnValue:
-    desk.rename(orders.line(line_id), forms.read(forms.NameForm).name, who())
+    details.rename(orders.line(line_id), forms.read(forms.NameForm).name, actor())
     return back("The name is saved.")
 
 

@@ -4,9 +4,9 @@ from flask import Blueprint
 from flask.typing import ResponseReturnValue
 
 from blueprints.staff import lists
-from blueprints.staff.access import back, who
-from services.aftersale import app_events
+from blueprints.staff.access import actor, back
 from services.context import settings
+from services.orders import app_events
 from services.reports import lists as queries
 
 blueprint = Blueprint("events", __name__, url_prefix="/events")
@@ -30,5 +30,5 @@ def page() -> ResponseReturnValue:
 
 @blueprint.post("/<id:job_id>/replay")
 def replay(job_id: int) -> ResponseReturnValue:
-    app_events.replay(job_id, who())
+    app_events.replay(job_id, actor())
     return back("It is being sent again, under the same id.")

@@ -4,11 +4,11 @@ from flask import Blueprint, flash, redirect, request
 from flask.typing import ResponseReturnValue
 
 from blueprints import forms
-from blueprints.staff.access import back, who
+from blueprints.staff.access import actor, back
 from blueprints.uploads import takes_upload
 from rules.errors import Invalid
+from services.catalogue import catalogue, files
 from services.context import absolute_url
-from services.shop import catalogue, files
 
 blueprint = Blueprint("files", __name__, url_prefix="/catalogue/products/<slug>/files")
 
@@ -20,9 +20,9 @@ def page(slug: str) -> ResponseReturnValue:
     with forms.showing_problems():
         if forms.is_posted():
             if file := request.files.get("file"):
-                files.add(product, file.filename or "", file.stream, who())
+                files.add(product, file.filename or "", file.stream, actor())
             elif image := request.files.get("image"):
-                files.set_image(product, image.stream, who())
+                files.set_image(product, image.stream, actor())
             else:
                 raise Invalid("Choose a file first.")
             flash("It is uploaded.", "done")
@@ -37,11 +37,11 @@ def page(slug: str) -> ResponseReturnValue:
 
 @blueprint.post("/<id:file_id>/remove")
 def remove(slug: str, file_id: int) -> ResponseReturnValue:
-    files.remove(catalogue.product_row(slug), file_id, who())
+    files.remove(catalogue.product_row(slug), file_id, actor())
     return back("The file is removed.")
 
 
 @blueprint.post("/image/remove")
 def remove_image(slug: str) -> ResponseReturnValue:
-    files.set_image(catalogue.product_row(slug), None, who())
+    files.set_image(catalogue.product_row(slug), None, actor())
     return back("The image is removed.")

@@ -4,11 +4,11 @@ from flask import Blueprint
 from flask.typing import ResponseReturnValue
 
 from blueprints.staff import lists
-from blueprints.staff.access import back, who
+from blueprints.staff.access import actor, back
 from blueprints.staff.orders import BUYER_COLUMNS
-from services.aftersale import desk
+from services.orders import orders
+from services.payments import deadlines
 from services.reports import lists as queries
-from services.sale import orders
 
 blueprint = Blueprint("holds", __name__, url_prefix="/holds")
 
@@ -31,5 +31,5 @@ def page() -> ResponseReturnValue:
 
 @blueprint.post("/<order_id>/extend")
 def extend(order_id: str) -> ResponseReturnValue:
-    desk.extend_hold(orders.by_id(order_id), who())
+    deadlines.extend_hold(orders.by_id(order_id), actor())
     return back(f"The hold on {order_id} is extended.")

@@ -4,13 +4,13 @@ from flask import Blueprint, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 from blueprints import forms
-from blueprints.staff.access import who
+from blueprints.staff.access import actor
 from blueprints.uploads import takes_upload
 from rules.booking_columns import HEADINGS
 from rules.errors import invalid
 from rules.sheets import LARGEST_MEGABYTES
-from services.classes import imports, uploads
-from services.shop import dates
+from services.catalogue import dates
+from services.imports import imports, uploads
 
 blueprint = Blueprint("imports", __name__)
 
@@ -23,7 +23,7 @@ def upload(ref: str) -> ResponseReturnValue:
         if forms.is_posted():
             if not (file := request.files.get("file")):
                 raise invalid("file", "Choose a file.")
-            kept = uploads.receive(date, file.filename or "", file.read(), who())
+            kept = uploads.receive(date, file.filename or "", file.read(), actor())
             return redirect(url_for(".preview", upload_id=kept.id), 303)
     return forms.page("staff/import/upload.html", date=date)
 
@@ -32,7 +32,7 @@ def upload(ref: str) -> ResponseReturnValue:
 def preview(upload_id: int) -> ResponseReturnValue:
     kept = uploads.get(upload_id)
     if forms.is_posted():
-        uploads.start(kept, _chosen(), who())
+        uploads.start(kept, _chosen(), actor())
         return redirect(request.path, 303)
     if kept.progress is not None:
         return forms.page("staff/import/progress.html", upload=kept)

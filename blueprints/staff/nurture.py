@@ -9,11 +9,11 @@ from pydantic import Field
 from blueprints import forms
 from blueprints.layout import shop
 from blueprints.staff import lists
-from blueprints.staff.access import back, who
+from blueprints.staff.access import actor, back
 from blueprints.staff.codes import DiscountForm
 from models import NurtureStep
 from rules.text import Name
-from services.mail import nurture
+from services.nurture import nurture
 from services.reports import lists as queries
 
 blueprint = Blueprint("nurture", __name__, url_prefix="/nurture")
@@ -52,7 +52,7 @@ def edit(step_id: int | None = None) -> ResponseReturnValue:
             discount = form.discount()
             values = form.model_dump(exclude=set(DiscountForm.model_fields))
             forms.refuse_if_stale(saved, {name: (vars(discount) | values)[name] for name in saved})
-            nurture.save_step(step, discount, who(), **values)
+            nurture.save_step(step, discount, actor(), **values)
             flash("The step is saved.", "done")
             return redirect(url_for(".page"), 303)
     return forms.page(
@@ -66,5 +66,5 @@ def edit(step_id: int | None = None) -> ResponseReturnValue:
 
 @blueprint.post("/steps/<id:step_id>/remove")
 def remove(step_id: int) -> ResponseReturnValue:
-    nurture.remove_step(nurture.step(step_id), who())
+    nurture.remove_step(nurture.step(step_id), actor())
     return back("The step is removed.")

@@ -5,14 +5,15 @@ from flask.typing import ResponseReturnValue
 from werkzeug.wrappers import Response
 
 from blueprints import forms
-from blueprints.staff.access import back, who
+from blueprints.staff.access import actor, back
 from models import Line, Order
 from models.states import OrderState
 from rules.errors import Invalid, OrderClosed
-from services.aftersale import desk, disputes, refunds
+from services.checkout import bookings, checkout, corrections
 from services.classes import rosters
 from services.mail import unsent
-from services.sale import checkout, orders
+from services.orders import orders
+from services.payments import disputes, refunds, repairs
 
 blueprint = Blueprint("order", __name__, url_prefix="/orders/<order_id>")
 
@@ -22,7 +23,7 @@ def page(order_id: str) -> ResponseReturnValue:
     order = orders.by_id(order_id)
     with forms.showing_problems():
         if forms.is_posted():
-            desk.resend(order, forms.read(forms.EmailForm).email, who())
+            corrections.resend(order, forms.read(forms.EmailForm).email, actor())
             return _to_order(order, f"It is on its way to {order.email}.")
     return forms.page(
         "staff/order.html",
@@ -64,7 +65,7 @@ def refund(order_id: str) -> ResponseReturnValue:
     refunds.refund(
         order,
         [line.id for line in lines],
-        who(),
+        actor(),
         expected=request.form.get("amount", type=int),
         as_credit="credit" in request.form,
     )
@@ -77,7 +78,7 @@ def refund(order_id: str) -> ResponseReturnValue:
 
 @blueprint.post("/cancel")
 def cancel(order_id: str) -> ResponseReturnValue:
-    checkout.withdraw(order := orders.by_id(order_id), who())
+    checkout.withdraw(order := orders.by_id(order_id), actor())
     if order.state is not OrderState.CANCELLED:
         raise OrderClosed(f"{order_id} has been paid, or its payment is on its way, so it stands.")
     return back(f"{order_id} is cancelled, and what it held is free again.")
@@ -85,32 +86,34 @@ def cancel(order_id: str) -> ResponseReturnValue:
 
 @blueprint.post("/cash")
 def take_cash(order_id: str) -> ResponseReturnValue:
-    desk.take_cash(orders.by_id(order_id), who())
+    bookings.take_cash(orders.by_id(order_id), actor())
     return back("Paid in cash. Its payment page no longer works.")
 
 
 @blueprint.post("/check")
 def check(order_id: str) -> ResponseReturnValue:
-    desk.try_again(orders.by_id(order_id), who())
+    repairs.try_again(orders.by_id(order_id), actor())
     return back("The order is up to date with Stripe.")
 
 
 @blueprint.post("/refunds/<id:refund_id>")
 def mend_refund(order_id: str, refund_id: int) -> ResponseReturnValue:
-    desk.mend_refund(orders.by_id(order_id), refund_id, who(), send_again="again" in request.args)
+    repairs.mend_refund(
+        orders.by_id(order_id), refund_id, actor(), send_again="again" in request.args
+    )
     return back("Done.")
 
 
 @blueprint.post("/unsent-mail")
 def drop_unsent_mail(order_id: str) -> ResponseReturnValue:
-    unsent.drop(orders.by_id(order_id), who())
+    unsent.drop(orders.by_id(order_id), actor())
     return back("That email is off the list, and will not be sent.")
 
 
 @blueprint.post("/disputes/<id:dispute_id>/<status>")
 def dismiss_dispute(order_id: str, dispute_id: int, status: str) -> ResponseReturnValue:
     order = orders.by_id(order_id)
-    if not disputes.dismiss(order, dispute_id, status, who()):
+    if not disputes.dismiss(order, dispute_id, status, actor()):
         return _to_order(order, "That dispute has just changed. Please look again.", "problem")
     return back("The dispute is off the list, until it changes.")
 

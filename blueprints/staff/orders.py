@@ -12,7 +12,7 @@ from pydantic import Field
 from blueprints import forms
 from blueprints.layout import shop
 from blueprints.staff import lists
-from blueprints.staff.access import who
+from blueprints.staff.access import actor
 from models import Order
 from models.orders import Channel
 from rules.emails import Email
@@ -20,10 +20,10 @@ from rules.errors import invalid
 from rules.quote import MOST_SEATS, Item
 from rules.text import NAME_LENGTH, Name, one_line
 from rules.wording import spaced
-from services.aftersale import desk
+from services.checkout import bookings
+from services.orders.placing import Buyer
+from services.orders.quotes import Cart
 from services.reports import lists as queries
-from services.sale.placing import Buyer
-from services.shop.quotes import Cart
 
 blueprint = Blueprint("orders", __name__, url_prefix="/orders")
 
@@ -89,7 +89,7 @@ class BookingForm(forms.Form):
     waive: bool = False
 
     def book(self) -> Order:
-        waived_by = who() if self.waive else None
+        waived_by = actor().name if self.waive else None
         channel = Channel.LINK if self.payment == "link" else Channel.STAFF
         buyer = Buyer(
             self.email,
@@ -104,7 +104,7 @@ class BookingForm(forms.Form):
             by_staff=True,
             complimentary=self.payment == "complimentary",
         )
-        return desk.book(cart, buyer, who())
+        return bookings.book(cart, buyer, actor())
 
     def _item(self) -> Item:
         kind, _, key = self.item.partition(":")

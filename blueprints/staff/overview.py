@@ -9,10 +9,10 @@ from blueprints.layout import shop, shop_if_any
 from blueprints.staff import lists
 from gateways import clock
 from rules.wording import spaced
+from services.catalogue import dates
 from services.reports import figures, set_up
 from services.reports import lists as queries
 from services.reports.listing import InMemory
-from services.shop import dates
 from services.upkeep import attention
 
 blueprint = Blueprint("overview", __name__)

@@ -6,11 +6,11 @@ from flask import Blueprint, Response, flash, redirect, request
 from flask.typing import ResponseReturnValue
 
 from blueprints import forms
-from blueprints.staff.access import who
+from blueprints.staff.access import actor
 from rules.emails import normalised
 from rules.errors import invalid
 from rules.wording import count
-from services.aftersale import privacy
+from services.upkeep import privacy
 
 blueprint = Blueprint("privacy", __name__)
 
@@ -22,7 +22,7 @@ def page() -> ResponseReturnValue:
             email = forms.read(forms.EmailForm).email
             if "erase" not in request.form:
                 text = json.dumps(
-                    privacy.export(email, who()), indent=2, default=str, ensure_ascii=False
+                    privacy.export(email, actor()), indent=2, default=str, ensure_ascii=False
                 )
                 return Response(
                     text,
@@ -31,7 +31,7 @@ def page() -> ResponseReturnValue:
                 )
             if normalised(request.form.get("again", "")) != email:
                 raise invalid("again", "To erase someone, type the same address here.")
-            if erased := privacy.erase(email, who()):
+            if erased := privacy.erase(email, actor()):
                 flash(f"Erased, from {count(erased, 'order')}.", "done")
             else:
                 flash("No order has that address. Anything else under it is erased.", "problem")

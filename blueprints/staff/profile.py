@@ -8,8 +8,8 @@ from blueprints import forms
 from blueprints.layout import shop_if_any
 from blueprints.staff.access import check_password, let_in, me
 from rules.errors import NotFound
+from rules.qr import qr_png
 from services import sign_ins
-from services.aftersale import passes
 from services.staff import recovery_codes, sign_in, team
 
 blueprint = Blueprint("profile", __name__)
@@ -36,7 +36,7 @@ def authenticator() -> Response:
         raise NotFound("There is no authenticator to set up.")
     shop = shop_if_any()
     link = sign_in.authenticator_link(me(), shop.name if shop else "Holdfirst")
-    return Response(passes.qr_png(link), mimetype="image/png")
+    return Response(qr_png(link), mimetype="image/png")
 
 
 @blueprint.post("/logout")

@@ -5,15 +5,15 @@ from flask.typing import ResponseReturnValue
 
 from blueprints.layout import shop
 from blueprints.staff import lists
-from blueprints.staff.access import back, who
+from blueprints.staff.access import actor, back
 from models import Payment
 from models.states import PaymentState
 from rules.errors import NotFound
 from rules.money import show
 from rules.wording import spaced
-from services.aftersale import desk
+from services.checkout import bookings
+from services.orders import orders
 from services.reports import lists as queries
-from services.sale import orders
 
 blueprint = Blueprint("refusals", __name__, url_prefix="/refusals")
 
@@ -52,5 +52,5 @@ def page() -> ResponseReturnValue:
 def send_link(order_id: str) -> ResponseReturnValue:
     if not (returned := [each for each in orders.by_id(order_id).payments if not each.kept]):
         raise NotFound("No payment of that order was returned.")
-    link = desk.offer_again(returned[-1], who())
+    link = bookings.offer_again(returned[-1], actor())
     return back(f"A link to pay {show(link.total, link.currency)} is on its way to {link.email}.")

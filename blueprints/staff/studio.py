@@ -13,7 +13,7 @@ from werkzeug.wrappers import Response
 
 from blueprints import forms
 from blueprints.layout import shop
-from blueprints.staff.access import back, who
+from blueprints.staff.access import actor, back
 from gateways import clock
 from models import ClassDate
 from models.states import SeatState
@@ -25,9 +25,9 @@ from rules.errors import Invalid
 from rules.repeats import ref_of
 from rules.text import Name, one_line
 from rules.wording import count
+from services.catalogue import catalogue, dates
 from services.classes import cancellations, moves, notices, waitlist
-from services.sale import orders
-from services.shop import catalogue, dates
+from services.orders import orders
 
 blueprint = Blueprint("studio", __name__, url_prefix="/dates")
 
@@ -53,7 +53,7 @@ def add() -> ResponseReturnValue:
                 entries = [_entry(date, product) for date in preview]
                 catalogue.apply(
                     _document(product, dates=entries),
-                    who(),
+                    actor(),
                     f"Added {count(len(entries), 'date')} to {product.slug}",
                 )
                 flash(f"Added {count(len(entries), 'date')}.", "done")
@@ -77,7 +77,7 @@ def edit(ref: str) -> ResponseReturnValue:
             entry = {name: one_line(request.form.get(name, "")) for name in saved}
             forms.refuse_if_stale(saved, entry)
             document = _document(shop().products[date.product.slug], dates=[entry | {"ref": ref}])
-            catalogue.apply(document, who(), f"Saved the date {ref}")
+            catalogue.apply(document, actor(), f"Saved the date {ref}")
             return _to_roster(date, "The date is saved.")
     return forms.page("staff/dates/edit.html", date=date, saved=saved)
 
@@ -87,7 +87,9 @@ def cancel(ref: str) -> ResponseReturnValue:
     date, as_credit = dates.get(ref), "credit" in request.args
     with forms.showing_problems():
         if forms.is_posted():
-            cancellations.cancel(date, who(), as_credit=as_credit, note=forms.read(CancelForm).note)
+            cancellations.cancel(
+                date, actor(), as_credit=as_credit, note=forms.read(CancelForm).note
+            )
             return _to_roster(date, "The date is cancelled, and everyone on it is being told.")
     dues, unpaid = (
         cancellations.preview(date, as_credit=as_credit),
@@ -104,7 +106,7 @@ def write(ref: str) -> ResponseReturnValue:
     with forms.showing_problems():
         if forms.is_posted():
             form = forms.read(NoticeForm)
-            sent = notices.write_to(date, form.subject, form.message, form.once, who())
+            sent = notices.write_to(date, form.subject, form.message, form.once, actor())
             return _to_roster(date, f"It is on its way to {count(sent, 'buyer')}.")
     return forms.page("staff/dates/write.html", date=date, once=secrets.token_hex(8))
 
@@ -114,7 +116,7 @@ def move(line_id: int) -> ResponseReturnValue:
     line = orders.line(line_id)
     with forms.showing_problems():
         if forms.is_posted():
-            moves.move(line, to := dates.get(request.form.get("date", "")), who())
+            moves.move(line, to := dates.get(request.form.get("date", "")), actor())
             told = "Its buyer is being told" if line.order.email else "Tell its buyer yourself"
             return _to_roster(to, f"The seat is moved. {told}.")
     return forms.page(
@@ -126,7 +128,7 @@ def move(line_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/waitlist/<id:entry_id>/remove")
 def remove_from_waitlist(entry_id: int) -> ResponseReturnValue:
-    waitlist.remove(entry_id, who())
+    waitlist.remove(entry_id, actor())
     return back("They are off the waitlist.")
 
 

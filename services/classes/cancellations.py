@@ -10,14 +10,16 @@ from models import ClassDate, Credit, Job, Line, Order, Seat, WaitlistEntry
 from models.database import db, rows_changed, transaction
 from models.jobs import JobKind
 from models.states import UNPAID, OrderState, SeatState
+from rules.actors import WORKER, Actor, staff_actor
 from rules.errors import Invalid
 from rules.money import smallest_amount, spread
 from rules.verdict import Reason
 from services import jobs, timeline
-from services.aftersale import refunds
+from services.catalogue import dates
 from services.classes import notices
-from services.sale import credits, orders, seats
-from services.shop import dates
+from services.grants import credits, seats
+from services.orders import orders
+from services.payments import refunds
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def preview(date: ClassDate, *, as_credit: bool) -> list[Due]:
     return [_due(order, date, as_credit) for order in notices.orders_on(date, SeatState.CONFIRMED)]
 
 
-def cancel(date: ClassDate, who: str, *, as_credit: bool = False, note: str = "") -> None:
+def cancel(date: ClassDate, actor: Actor, *, as_credit: bool = False, note: str = "") -> None:
     if date.ends_at <= clock.now() and not date.cancelled_at:
         raise Invalid("That class is over. If anyone is owed money, refund their order.")
     still_on = sa.update(ClassDate).where(ClassDate.id == date.id, ClassDate.cancelled_at.is_(None))
@@ -57,10 +59,10 @@ def cancel(date: ClassDate, who: str, *, as_credit: bool = False, note: str = ""
             jobs.enqueue(
                 JobKind.CANCEL_DATE,
                 date.id,
-                details={"who": who, "as_credit": as_credit, "note": note},
+                details={"who": actor.name, "as_credit": as_credit, "note": note},
             )
             _pass_waitlist_on(date)
-            timeline.note(who, f"Cancelled the date {date.ref}")
+            timeline.note(actor, f"Cancelled the date {date.ref}")
     carry_on(
         db.session.scalars(
             sa.select(Job).where(Job.key == f"{JobKind.CANCEL_DATE}:{date.id}")
@@ -71,18 +73,17 @@ def cancel(date: ClassDate, who: str, *, as_credit: bool = False, note: str = ""
 def carry_on(job: Job) -> None:
     """An order that is settling is left to `fulfil`, which returns its payment."""
     date, details = db.session.get_one(ClassDate, job.subject_id), job.details
+    actor = staff_actor(details["who"])
     for order in notices.orders_on(date, *SeatState):
         if order.state in (OrderState.CANCELLED, OrderState.REFUNDED):
             continue
         with orders.locked(order):
             orders.lock_belongings(order)
             if order.state in UNPAID:
-                orders.cancel(order, Reason.SOLD_OUT, details["who"])
+                orders.cancel(order, Reason.SOLD_OUT, actor)
                 _tell(order, date, details["note"], 0, 0)
             elif order.state is OrderState.PAID:
-                _make_good(
-                    _due(order, date, details["as_credit"]), date, details["note"], details["who"]
-                )
+                _make_good(_due(order, date, details["as_credit"]), date, details["note"], actor)
 
 
 def who_had_paid(date: ClassDate) -> Sequence[Order]:
@@ -103,11 +104,11 @@ def end_credit_bookings(job: Job) -> None:
         with orders.locked(order := line.order):
             orders.lock_belongings(order)
             if order.state in UNPAID:
-                orders.cancel(order, Reason.WITHDRAWN, timeline.WORKER)
+                orders.cancel(order, Reason.WITHDRAWN, WORKER)
             elif order.kept_payment and any(
                 seat.date.starts_at > clock.now() for seat in line.booked_seats
             ):
-                refunds.end_lines(order.kept_payment, [line], timeline.WORKER, as_credit=False)
+                refunds.end_lines(order.kept_payment, [line], WORKER, as_credit=False)
 
 
 def _pass_waitlist_on(date: ClassDate) -> None:
@@ -137,7 +138,7 @@ def _due(order: Order, date: ClassDate, as_credit: bool) -> Due:
     )
 
 
-def _make_good(due: Due, date: ClassDate, note: str, who: str) -> None:
+def _make_good(due: Due, date: ClassDate, note: str, actor: Actor) -> None:
     payment = due.order.kept_payment
     if not payment or not (due.ending or due.course_seats):
         return
@@ -145,9 +146,9 @@ def _make_good(due: Due, date: ClassDate, note: str, who: str) -> None:
     for seat, share in due.course_seats:
         seat.line.refunded += share
     seats.release(seat for seat, _ in due.course_seats)
-    refunds.send_back(payment, sum(share for _, share in due.course_seats), who, quiet=True)
+    refunds.send_back(payment, sum(share for _, share in due.course_seats), actor, quiet=True)
     credits.allow_time_to_rebook(due.ending)
-    refunds.end_lines(payment, due.ending, who, as_credit=bool(due.exchanged), quiet=True)
+    refunds.end_lines(payment, due.ending, actor, as_credit=bool(due.exchanged), quiet=True)
 
 
 def _tell(order: Order, date: ClassDate, note: str, money: int, credited: int) -> None:

@@ -10,13 +10,14 @@ from gateways import clock
 from models import Arrival, ClassDate, Line, Order
 from models.database import db, id_of
 from models.orders import TimelineKind
+from rules.actors import Actor
 from rules.errors import NotFound
 from rules.passes import as_printed, bare
 from rules.wording import count
 from services import timeline
 from services.classes import rosters
 from services.classes.rosters import Party, Row
-from services.sale import orders
+from services.orders import orders
 
 _WITH_CODE = (
     sa.select(Line)
@@ -41,7 +42,7 @@ class Answer:
     right_date: ClassDate | None = None
 
 
-def check_in(date: ClassDate, code: str, who: str, scan_id: str | None = None) -> Answer:
+def check_in(date: ClassDate, code: str, actor: Actor, scan_id: str | None = None) -> Answer:
     """A request repeated with the same `scan_id` gets the same answer, and is one arrival."""
     if not (lines := lines_with(code)):
         return Answer(Result.UNKNOWN)
@@ -55,7 +56,7 @@ def check_in(date: ClassDate, code: str, who: str, scan_id: str | None = None) -
     with orders.locked(order):
         party = _party(date, order)
         if rows := [row for row in party.rows if row.line.id in line_ids]:
-            return _admit_one_of(rows, party, date, who, scan_id)
+            return _admit_one_of(rows, party, date, actor, scan_id)
         name = line.attendee or f"A guest of {order.buyer}"
         if not (elsewhere := [seat.date for seat in line.booked_seats]):
             return Answer(Result.VOID, name)
@@ -64,7 +65,7 @@ def check_in(date: ClassDate, code: str, who: str, scan_id: str | None = None) -
 
 
 def admit_some(
-    date: ClassDate, order: Order, number: int, who: str, scan_id: str | None = None
+    date: ClassDate, order: Order, number: int, actor: Actor, scan_id: str | None = None
 ) -> Answer:
     """Admit this many of a party, with no word of which."""
     with orders.locked(order):
@@ -77,16 +78,16 @@ def admit_some(
             if not (admitted := min(number, party.waiting)):
                 return Answer(Result.ALREADY_IN, order.buyer, party.rows[-1].arrival)
             for _ in range(admitted):
-                _record(date, order, None, who, scan_id)
+                _record(date, order, None, actor, scan_id)
         return Answer(Result.ADMITTED, f"{count(admitted, 'guest')} of {order.buyer}")
 
 
-def undo(date: ClassDate, order: Order, arrival_id: int, who: str) -> None:
+def undo(date: ClassDate, order: Order, arrival_id: int, actor: Actor) -> None:
     with orders.locked(order):
         arrival = db.session.get(Arrival, arrival_id)
         if arrival and (arrival.date_id, arrival.order_id) == (date.id, order.id):
             db.session.delete(arrival)
-            timeline.record(order, TimelineKind.ADMISSION_UNDONE, who, date.ref)
+            timeline.record(order, TimelineKind.ADMISSION_UNDONE, actor, date.ref)
 
 
 def lines_with(code: str) -> list[Line]:
@@ -108,7 +109,7 @@ def _party(date: ClassDate, order: Order) -> Party:
 
 
 def _admit_one_of(
-    rows: list[Row], party: Party, date: ClassDate, who: str, scan_id: str | None
+    rows: list[Row], party: Party, date: ClassDate, actor: Actor, scan_id: str | None
 ) -> Answer:
     for row in rows:
         if scan_id and row.arrival and row.arrival.scan_id == scan_id:
@@ -117,16 +118,18 @@ def _admit_one_of(
     unclaimed = [row for row in rows if not (row.arrival and row.arrival.seat_id)]
     if not unclaimed or not party.waiting:
         return Answer(Result.ALREADY_IN, rows[0].label, rows[0].arrival)
-    _record(date, party.order, unclaimed[0], who, scan_id)
+    _record(date, party.order, unclaimed[0], actor, scan_id)
     return Answer(Result.ADMITTED, unclaimed[0].label)
 
 
-def _record(date: ClassDate, order: Order, row: Row | None, who: str, scan_id: str | None) -> None:
+def _record(
+    date: ClassDate, order: Order, row: Row | None, actor: Actor, scan_id: str | None
+) -> None:
     arrival = Arrival(
-        date_id=id_of(date), order_id=order.id, at=clock.now(), by=who, scan_id=scan_id
+        date_id=id_of(date), order_id=order.id, at=clock.now(), by=actor.name, scan_id=scan_id
     )
     arrival.seat_id = row.seat.id if row else None
     db.session.add(arrival)
     timeline.record(
-        order, TimelineKind.ADMITTED, who, f"{row.line.pass_code}" if row else "one of the party"
+        order, TimelineKind.ADMITTED, actor, f"{row.line.pass_code}" if row else "one of the party"
     )

@@ -7,16 +7,17 @@ from models import ClassDate, Line
 from models.database import db
 from models.jobs import JobKind
 from models.orders import TimelineKind
+from rules.actors import BUYER, Actor
 from rules.catalogue import Kind
 from rules.errors import Invalid, OrderClosed, SoldOut
 from services import jobs, limits, timeline
-from services.aftersale import refunds
+from services.catalogue import catalogue, dates
+from services.catalogue.dates import Availability
 from services.classes import rosters
-from services.sale import fair_share, orders, seats
-from services.shop import catalogue, dates
-from services.shop.dates import Availability
-from services.shop.quotes import title_of
-from services.timeline import BUYER
+from services.grants import seats
+from services.orders import fair_share, orders
+from services.orders.quotes import title_of
+from services.payments import refunds
 
 
 def window_ends(line: Line) -> datetime | None:
@@ -38,9 +39,9 @@ def choices(line: Line) -> list[Availability]:
     return dates.upcoming(ClassDate.product_id == line.product_id, ClassDate.id != line.date.id)
 
 
-def move(line: Line, to: ClassDate, who: str) -> None:
+def move(line: Line, to: ClassDate, actor: Actor) -> None:
     """The pass stays the same. Staff may move outside the window, and ahead of the waitlist."""
-    order, by_buyer = line.order, who == BUYER
+    order, by_buyer = line.order, actor.is_buyer
     if by_buyer and not order.total and not line.list_amount:  # its address was only typed
         limits.spend(limits.MOVES_OF_A_FREE_SEAT.on(str(line.id)))
     with orders.locked(order):
@@ -58,7 +59,9 @@ def move(line: Line, to: ClassDate, who: str) -> None:
             db.session.flush()  # which gives the seat its new date_id
             fair_share.require_free_seats_shared(order, [seat])
         line.title = title_of(to, catalogue.current())
-        timeline.record(order, TimelineKind.MOVED, who, f"{line.pass_code} from {was} to {to.ref}")
+        timeline.record(
+            order, TimelineKind.MOVED, actor, f"{line.pass_code} from {was} to {to.ref}"
+        )
         jobs.enqueue(
             JobKind.MAIL_MOVED,
             line.id,

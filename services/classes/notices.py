@@ -1,16 +1,17 @@
 """Queue mail to a date's attendees. Each gets a message of their own."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import sqlalchemy as sa
 
 from gateways import clock
-from models import ClassDate, Line, Order, Seat
+from models import ClassDate, Job, Line, Order, Seat
 from models.database import db, rows_changed, transaction
 from models.jobs import JobKind
 from models.orders import Channel
 from models.states import SeatState
+from rules.actors import Actor
 from services import jobs, timeline
 
 _REMINDER_AHEAD = timedelta(hours=24)
@@ -25,20 +26,23 @@ def orders_on(date: ClassDate, *states: SeatState) -> Sequence[Order]:
     return db.session.scalars(sa.select(Order).where(Order.id.in_(seated)).order_by(Order.id)).all()
 
 
-def tell_of_change(date: ClassDate, was: datetime) -> None:
-    """Needs a transaction. Those still paying are told too, since they chose the old time."""
-    for order in orders_on(date, SeatState.HELD, SeatState.CONFIRMED):
-        details = {"was": was.isoformat(), "revision": date.revision}
-        jobs.enqueue(
-            JobKind.MAIL_CHANGED,
-            date.id,
-            order,
-            occasion=f"{order.id}:{date.revision}",
-            details=details,
-        )
+def announce_new_time(job: Job) -> None:
+    """Those still paying are told too, since they chose the old time."""
+    with transaction():
+        date = db.session.get(ClassDate, job.subject_id)
+        for order in orders_on(date, SeatState.HELD, SeatState.CONFIRMED) if date else ():
+            if order.id <= job.details["newest_order"]:
+                occasion = f"{order.id}:{job.details['revision']}"
+                jobs.enqueue(
+                    JobKind.MAIL_CHANGED,
+                    job.subject_id,
+                    order,
+                    occasion=occasion,
+                    details=job.details,
+                )
 
 
-def write_to(date: ClassDate, subject: str, message: str, once: str, who: str) -> int:
+def write_to(date: ClassDate, subject: str, message: str, once: str, actor: Actor) -> int:
     """Returns how many people. The same `once` sends nothing more."""
     with transaction():
         people = {
@@ -49,7 +53,7 @@ def write_to(date: ClassDate, subject: str, message: str, once: str, who: str) -
             jobs.enqueue(
                 JobKind.MAIL_NOTICE, date.id, order, occasion=f"{order.id}:{once}", details=details
             )
-        timeline.note(who, f"Wrote to the attendees of {date.ref}: {subject}")
+        timeline.note(actor, f"Wrote to the attendees of {date.ref}: {subject}")
     return len(people)
 
 

@@ -17,15 +17,17 @@ from models.database import db, rows_changed, transaction, upsert
 from models.jobs import JobKind
 from models.orders import Channel
 from models.states import WaitlistState, advance
+from rules.actors import SWEEP, Actor
 from rules.emails import mailbox_of
 from rules.errors import Invalid, NotFound, OrderClosed, SoldOut
 from rules.quote import Item
 from rules.wording import count
 from services import jobs, limits, timeline, tokens
-from services.sale import fair_share
-from services.sale.placing import Buyer, place
-from services.shop import dates, quotes
-from services.shop.quotes import Cart
+from services.catalogue import dates
+from services.checkout import new_orders
+from services.orders import fair_share, quotes
+from services.orders.placing import Buyer
+from services.orders.quotes import Cart
 
 _OFFER_LASTS = timedelta(hours=12)
 
@@ -128,12 +130,12 @@ def of(date: ClassDate) -> Sequence[WaitlistEntry]:
     return db.session.scalars(query.order_by(WaitlistEntry.id)).all()
 
 
-def remove(entry_id: int, who: str) -> None:
+def remove(entry_id: int, actor: Actor) -> None:
     with transaction():
         if (entry := db.session.get(WaitlistEntry, entry_id)) and advance(
             entry, WaitlistState.CLOSED
         ):
-            timeline.note(who, f"Took a party off the waitlist of {entry.date.ref}")
+            timeline.note(actor, f"Took a party off the waitlist of {entry.date.ref}")
 
 
 def make_offers() -> None:
@@ -175,7 +177,7 @@ def _offer(entry: WaitlistEntry) -> bool:
                 jobs.enqueue(JobKind.MAIL_WAIT_OVER, entry.id, occasion=str(entry.date_id))
         return True
     try:
-        place(priced, buyer, timeline.SWEEP, then=mark_offered)
+        new_orders.create(priced, buyer, SWEEP, then=mark_offered)
     except (SoldOut, OrderClosed):
         return False
     return True

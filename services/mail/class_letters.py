@@ -12,12 +12,13 @@ from models.payments import PaymentKind
 from models.states import UNPAID, WaitlistState
 from rules.money import show
 from rules.wording import count
-from services.aftersale import calendars
+from services.catalogue import catalogue
 from services.classes import waitlist, waitlist_requests
 from services.context import absolute_url
+from services.mail import calendars
 from services.mail.post import Letter
-from services.sale import explanations, orders
-from services.shop import catalogue
+from services.orders import orders
+from services.payments import explanations
 
 
 def about_credit(wallet: Wallet) -> str:

@@ -3,22 +3,22 @@
 from collections.abc import Callable
 
 from gateways.mail import Outbox
-from models import Attempt, Job, Line, Order, Payment, Refund, StaffMember
+from models import Attempt, Job, Line, Order, Payment, Refund
 from models.database import db
 from models.jobs import JobKind
 from models.orders import TimelineKind
 from models.states import JobState, OrderState, advance
+from rules.actors import WORKER
 from rules.countries import any_of
 from rules.money import show
 from rules.verdict import Reason
 from rules.wording import count
 from services import timeline
-from services.aftersale import accounts, calendars
-from services.mail import class_letters, nurture, post
+from services.catalogue import catalogue
+from services.mail import calendars, class_letters, personal_letters, post
 from services.mail.post import Letter
-from services.sale import explanations, orders
-from services.shop import catalogue
-from services.staff import team
+from services.orders import orders
+from services.payments import explanations
 
 
 def send(outbox: Outbox, job: Job) -> None:
@@ -29,7 +29,7 @@ def send(outbox: Outbox, job: Job) -> None:
     if order := job.order:
         with orders.locked(order):
             advance(job, JobState.DONE)  # at once: a crash before this commit sends a copy
-            timeline.record(order, TimelineKind.MAIL_SENT, timeline.WORKER, letter.subject)
+            timeline.record(order, TimelineKind.MAIL_SENT, WORKER, letter.subject)
 
 
 def _confirmation(job: Job) -> Letter | None:
@@ -166,17 +166,6 @@ def _payment_link(job: Job) -> Letter | None:
     )
 
 
-def _password(job: Job) -> Letter | None:
-    if (member := db.session.get(StaffMember, job.subject_id)) is None:
-        return None
-    link = ("Choose a password", team.password_link(member))
-    if member.password_hash:
-        text = "This link works once, for an hour. If you did not ask for it, you can ignore it."
-        return Letter(member.email, "Reset your password", [text], link)
-    text = f"You have been given the {member.role} role. This link works once, for a week."
-    return Letter(member.email, "You are invited to join the staff", [text], link)
-
-
 def _what_was_ordered(order: Order) -> str:
     items = (f"{item.number} × {item.title}" for item in order.items)
     return "\n".join(["The order was for:", *items])
@@ -207,10 +196,7 @@ _WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {
     JobKind.MAIL_REFUND_FAILED: _refund_failed,
     JobKind.MAIL_REFUND_WITHHELD: _refund_withheld,
     JobKind.MAIL_RESEND: _confirmation,
-    JobKind.MAIL_SIGN_IN: accounts.sign_in_letter,
-    JobKind.MAIL_CONSENT: nurture.consent_letter,
-    JobKind.MAIL_NURTURE: nurture.step_letter,
-    **class_letters.WRITERS,
     JobKind.MAIL_LINK: _payment_link,
-    JobKind.MAIL_PASSWORD: _password,
+    **class_letters.WRITERS,
+    **personal_letters.WRITERS,
 }

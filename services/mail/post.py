@@ -11,11 +11,11 @@ from flask import current_app
 
 from gateways import clock
 from models import Job, Line, Order
+from rules.qr import qr_png
 from rules.text import one_line
-from services.aftersale.calendars import CalendarFile
-from services.aftersale.passes import qr_png
+from services.catalogue import catalogue
 from services.context import settings
-from services.shop import catalogue
+from services.mail.calendars import CalendarFile
 
 _LONGEST_LINE = 76  # that RFC 2047 allows to hold an encoded word
 

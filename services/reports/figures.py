@@ -13,7 +13,7 @@ from models.orders import Channel
 from models.states import STANDING_REFUNDS, UNPAID, CodeState, OrderState, RefundState
 from rules.stripe_facts import DisputeStatus
 from rules.verdict import Reason
-from services.sale.orders import counts_as_real
+from services.live_mode import counts_as_real
 
 OUTCOMES = {
     "paid": "Paid",

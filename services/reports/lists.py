@@ -23,8 +23,8 @@ from models.jobs import JobKind
 from models.orders import Channel
 from models.states import CodeState, JobState, OrderState
 from rules.passes import as_printed, bare
+from services.catalogue import dates
 from services.reports.listing import Query, matching
-from services.shop import dates
 
 _RECENT = timedelta(days=7)
 _WITH_RETURNS = (selectinload(Payment.refunds), selectinload(Payment.disputes))

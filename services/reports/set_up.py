@@ -4,8 +4,8 @@ import sqlalchemy as sa
 
 from models import Order
 from models.database import db
+from services.catalogue import catalogue
 from services.context import settings
-from services.shop import catalogue
 
 
 def steps() -> dict[str, bool]:

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from gateways import clock
 from models import ApiKey
 from models.database import db, transaction
+from rules.actors import COMMAND_LINE, Actor
 from rules.errors import invalid
 from rules.text import NAME_LENGTH, one_line
 from services import timeline
@@ -18,13 +19,13 @@ _NAME_OF = sa.select(ApiKey.name).where(
 )
 
 
-def create(name: str, who: str = "command line") -> str:
+def create(name: str, actor: Actor = COMMAND_LINE) -> str:
     if not 0 < len(name := one_line(name)) <= NAME_LENGTH:
         raise invalid("name", f"A key needs a name of up to {NAME_LENGTH} characters.")
     key = f"hf_{secrets.token_urlsafe(32)}"
     with transaction():
         db.session.add(ApiKey(name=name, digest=_digest(key), created_at=clock.now()))
-        timeline.note(who, f"Created the API key {name}")
+        timeline.note(actor, f"Created the API key {name}")
     return key
 
 
@@ -34,11 +35,11 @@ def in_use() -> Sequence[ApiKey]:
     ).all()
 
 
-def revoke(key_id: int, who: str) -> None:
+def revoke(key_id: int, actor: Actor) -> None:
     with transaction():
         if (key := db.session.get(ApiKey, key_id)) and not key.revoked_at:
             key.revoked_at = clock.now()
-            timeline.note(who, f"Revoked the API key {key.name}")
+            timeline.note(actor, f"Revoked the API key {key.name}")
 
 
 def name_of(key: str) -> str | None:

@@ -22,7 +22,7 @@ def issue(member: StaffMember) -> list[str]:
     with transaction():
         end_all(member)
         db.session.add_all(RecoveryCode(member_id=member.id, digest=_digest(c)) for c in codes)
-        timeline.note(member.label, "Made new recovery codes")
+        timeline.note(member.actor, "Made new recovery codes")
     return codes
 
 
@@ -35,7 +35,7 @@ def use(member: StaffMember, code: str) -> None:
     with transaction(rereading=False):
         if not rows_changed(theirs):
             raise Invalid("That recovery code is wrong, or has been used.")
-        timeline.note(member.label, "Signed in with a recovery code")
+        timeline.note(member.actor, "Signed in with a recovery code")
 
 
 def digests(member: StaffMember) -> list[str]:

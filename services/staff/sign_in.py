@@ -72,7 +72,7 @@ def with_code(member: StaffMember, code: str) -> None:
     )
     with transaction(rereading=False):
         if not member.has_two_steps:
-            timeline.note(member.label, "Turned on two-step sign-in")
+            timeline.note(member.actor, "Turned on two-step sign-in")
         if not rows_changed(unused.values(totp_step=step)):
             raise invalid("code", "That code is wrong, or has been used. Try the next one.")
     limits.uncount(guess)
@@ -106,7 +106,7 @@ def end_two_steps(member: StaffMember) -> None:
     with transaction():
         member.totp_secret = member.totp_step = None
         recovery_codes.end_all(member)
-        timeline.note(member.label, "Turned off two-step sign-in")
+        timeline.note(member.actor, "Turned off two-step sign-in")
 
 
 def _step_of(member: StaffMember, code: str) -> int:

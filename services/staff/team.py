@@ -13,6 +13,7 @@ from models import StaffMember
 from models.access import Role
 from models.database import db, transaction
 from models.jobs import JobKind
+from rules.actors import Actor
 from rules.emails import normalised
 from rules.errors import Invalid, NotFound, invalid
 from services import jobs, limits, sign_ins, timeline, tokens
@@ -43,7 +44,7 @@ def get(member_id: int) -> StaffMember:
 
 
 def add(
-    email: str, role: Role, who: str, *, name: str | None = None, password: str | None = None
+    email: str, role: Role, actor: Actor, *, name: str | None = None, password: str | None = None
 ) -> StaffMember:
     """With no password, they are sent an invitation."""
     member = StaffMember(
@@ -54,7 +55,7 @@ def add(
         with transaction():
             db.session.add(member)
             db.session.flush()
-            timeline.note(who, f"Added {email} as {role}")
+            timeline.note(actor, f"Added {email} as {role}")
             if password is None:
                 jobs.enqueue(JobKind.MAIL_PASSWORD, member.id, occasion=member.link_key)
     except IntegrityError:
@@ -62,29 +63,29 @@ def add(
     return member
 
 
-def change_role(member: StaffMember, role: Role, who: str) -> None:
+def change_role(member: StaffMember, role: Role, actor: Actor) -> None:
     with transaction():
         if role is not Role.OWNER:
             _require_another_owner(member)
         member.role = role
-        timeline.note(who, f"Gave {member.email} the {role} role")
+        timeline.note(actor, f"Gave {member.email} the {role} role")
 
 
-def remove(member: StaffMember, who: str) -> None:
+def remove(member: StaffMember, actor: Actor) -> None:
     with transaction():
         _require_another_owner(member)
-        timeline.note(who, f"Removed {member.email}")
+        timeline.note(actor, f"Removed {member.email}")
         db.session.delete(member)
 
 
-def start_over(member: StaffMember, who: str) -> None:
+def start_over(member: StaffMember, actor: Actor) -> None:
     """For someone who has lost their authenticator: sign them out, and invite them afresh."""
     with transaction():
         member.password_hash = member.totp_secret = member.totp_step = None
         recovery_codes.end_all(member)
         _sign_out_everywhere(member)
         jobs.enqueue(JobKind.MAIL_PASSWORD, member.id, occasion=member.link_key)
-        timeline.note(who, f"Reset the sign-in of {member.email}")
+        timeline.note(actor, f"Reset the sign-in of {member.email}")
 
 
 def ask_for_reset(email: str, browser: str) -> None:
@@ -117,7 +118,7 @@ def set_password(member: StaffMember, password: str) -> None:
     with transaction():
         member.password_hash = hashed
         _sign_out_everywhere(member)
-        timeline.note(member.label, "Changed their password")
+        timeline.note(member.actor, "Changed their password")
 
 
 def _sign_out_everywhere(member: StaffMember) -> None:

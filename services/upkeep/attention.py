@@ -18,11 +18,10 @@ from rules.money import show
 from rules.permissions import refusal_and_remedy
 from rules.stripe_facts import DisputeStatus
 from rules.wording import spaced
-from services import disk, last_seen
-from services.aftersale import disputes
+from services import disk, jobs, last_seen
 from services.context import settings
-from services.mail import unsent
-from services.sale import card_testing
+from services.orders import card_testing
+from services.payments import disputes
 from services.upkeep import stripe_key
 
 _STUCK_AFTER = timedelta(minutes=5)
@@ -101,9 +100,9 @@ def _disputes() -> Iterator[Concern]:
 
 
 def _jobs() -> Iterator[Concern]:
-    for job in _some(Job, Job.order, unsent.GIVEN_UP):
+    for job in _some(Job, Job.order, jobs.MAIL_GIVEN_UP):
         yield Concern("mail", f"An email was not sent. {job.error}", job.order)
-    undone = sa.and_(Job.state.in_([JobState.WAITING, JobState.FAILED]), ~unsent.GIVEN_UP)
+    undone = sa.and_(Job.state.in_([JobState.WAITING, JobState.FAILED]), ~jobs.MAIL_GIVEN_UP)
     for job in _some(
         Job, Job.order, undone, Job.tries >= _TRIES_BEFORE_STUCK, Job.error.is_not(None)
     ):

@@ -39,7 +39,7 @@ from models.states import (
 )
 from rules.stripe_facts import DisputeStatus
 from rules.verdict import proves_country
-from services.sale.orders import counts_as_real
+from services.live_mode import counts_as_real
 
 _SOLD = (OrderState.PAID, OrderState.REFUNDED)
 _KEPT = Payment.returned_for.is_(None)

@@ -12,8 +12,8 @@ from models.states import PaymentState, RefundState
 from rules.money import show
 from rules.stripe_facts import DisputeFact, Intent
 from rules.verdict import proves_country
+from services.catalogue import catalogue
 from services.context import settings, stripe
-from services.shop import catalogue
 from services.upkeep.audit import Breach
 
 

@@ -15,8 +15,8 @@ from rules.errors import NotSetUp, ThinEvent, UpstreamError, UpstreamRefused
 from rules.permissions import refusal_and_remedy
 from rules.stripe_facts import EVENTS
 from services import disk, last_seen
+from services.catalogue import catalogue, files
 from services.context import absolute_url, settings, stripe
-from services.shop import catalogue, files
 from services.upkeep import attention, stripe_key
 
 

@@ -6,13 +6,15 @@ from models import Job, Order, Payment
 from models.database import db, rows_changed
 from models.jobs import JobKind
 from models.states import JobState, OrderState, PaymentState, advance
+from rules.actors import staff_actor
 from rules.errors import NotSetUp
 from rules.verdict import Reason
-from services.aftersale import refunds
 from services.context import settings
-from services.sale import attempts, credits, orders
+from services.grants import credits
+from services.orders import attempts, orders
+from services.payments import refunds
 
-_WHO = "going live"
+_GOING_LIVE = staff_actor("going live")
 
 
 def enter() -> None:
@@ -39,15 +41,15 @@ def _end_test_order(order: Order) -> None:
     """Its seats go back on sale, and its passes and credits stop working."""
     with orders.locked(order):
         orders.lock_belongings(order)
-        if orders.cancel(order, Reason.WITHDRAWN, _WHO):
+        if orders.cancel(order, Reason.WITHDRAWN, _GOING_LIVE):
             for payment in order.payments:
                 payment.returned_for = payment.returned_for or Reason.WITHDRAWN
                 advance(payment, PaymentState.RELEASED)
         credits.revoke_all(order)
         credits.restore(line for line in order.lines if line.is_valid)
-        refunds.void(order, order.lines, _WHO)
+        refunds.void(order, order.lines, _GOING_LIVE)
         for attempt in order.attempts:
-            attempts.close(attempt, _WHO, "test mode")
+            attempts.close(attempt, _GOING_LIVE, "test mode")
             attempt.may_be_paid, attempt.next_check_at = False, None
         unwanted = sa.update(Job).where(Job.order_id == order.id, Job.kind != JobKind.APP_EVENT)
         rows_changed(unwanted.values(state=JobState.DONE))

@@ -22,9 +22,9 @@ from models import (
 from models.database import db, rows_changed, transaction
 from models.jobs import JobKind
 from models.states import JobState, OrderState, PaymentState
-from services.aftersale import privacy
 from services.context import settings
-from services.sale import orders
+from services.orders import orders
+from services.upkeep import privacy
 
 _FUNNEL_NEEDS = timedelta(days=400)  # it looks back a year
 _ORDERS_TO_A_RUN, _JOBS_TO_A_RUN = 1000, 50_000

@@ -19,9 +19,9 @@ from rules.permissions import refusal_and_remedy
 from rules.stripe_facts import Intent
 from rules.trial_sessions import TrialSession
 from rules.verdict import Reason, objection
+from services.catalogue import catalogue
 from services.context import absolute_url, settings, stripe
-from services.sale import trial_events
-from services.shop import catalogue
+from services.payments import trial_events
 from services.upkeep.doctor import Finding
 
 _AMOUNT, _CURRENCY = 1000, "USD"  # which an account in any country can charge

@@ -3,7 +3,7 @@ from io import BytesIO
 from PIL import Image
 from playwright.sync_api import expect
 
-from services.aftersale.passes import qr_png
+from rules.qr import qr_png
 from tests.support.browsing import CHROMIUM_FLAGS, PHONE, Tabs, inspect, press, sign_in
 from tests.support.world import ROOT
 

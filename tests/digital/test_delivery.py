@@ -3,7 +3,7 @@ from io import BytesIO
 
 import pytest
 
-from services.aftersale.passes import qr_png
+from rules.qr import qr_png
 from tests.support.clients import PACK, seats
 from tests.support.mailbox import link_in
 from tests.support.stripe_side import INDIA, US

@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rules.actors import COMMAND_LINE
 from rules.booking_columns import find_table
 from rules.errors import ShopError
 from rules.sheets import read_sheets
-from services.classes import imports
-from services.shop import dates
+from services.catalogue import dates
+from services.imports import imports
 from tests.support.clients import seats
 from tests.support.world import ROOT, World
 
@@ -42,7 +43,7 @@ def as_xlsx(*sheets):
 def bring_in(world, content, ref="wheel-march"):
     with world.app.app_context():
         table = find_table(read_sheets(content.encode() if isinstance(content, str) else content))
-        return imports.carry_out(imports.plan(dates.get(ref), table), "tests")
+        return imports.carry_out(imports.plan(dates.get(ref), table), COMMAND_LINE)
 
 
 def counts(world, ref="wheel-march"):

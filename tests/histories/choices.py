@@ -3,7 +3,7 @@
 from hypothesis import strategies as st
 
 from rules.quote import Item
-from services.shop.quotes import Cart
+from services.orders.quotes import Cart
 from tests.support import stripe_side as side
 
 CATALOGUE = {

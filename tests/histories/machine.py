@@ -7,15 +7,17 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from models.orders import Channel
+from rules.actors import BUYER, COMMAND_LINE
 from rules.errors import ShopError
 from rules.quote import Item
 from sandbox.errors import ApiError
-from services.aftersale import refunds
+from services.catalogue import dates
+from services.checkout import checkout
 from services.classes import cancellations, moves, waitlist
-from services.sale import attempts, checkout, orders, sessions, stages
-from services.sale.placing import Buyer
-from services.shop import dates, quotes
-from services.shop.quotes import Cart
+from services.orders import attempts, orders, quotes
+from services.orders.placing import Buyer
+from services.orders.quotes import Cart
+from services.payments import refunds, sessions, stages
 from tests.histories import reckoning
 from tests.histories.choices import (
     CALLS,
@@ -81,7 +83,7 @@ class Shop(RuleBasedStateMachine):
         if order.public_id not in self.orders:
             self.orders.append(order.public_id)
         if (
-            url := sessions.open_url(order, method if method in order.methods else "card", "buyer")
+            url := sessions.open_url(order, method if method in order.methods else "card", BUYER)
         ) not in self.pages:
             self.pages.append(url)
 
@@ -113,7 +115,7 @@ class Shop(RuleBasedStateMachine):
         buyer = Buyer("link@example.com", Channel.LINK)
         self.service(
             lambda: self.open_page(
-                checkout.for_seller(replace(cart, code=None), buyer, "card", "staff"), method
+                checkout.for_seller(replace(cart, code=None), buyer, "card", COMMAND_LINE), method
             ),
             trouble,
         )
@@ -126,7 +128,7 @@ class Shop(RuleBasedStateMachine):
         def act():
             order = orders.by_id(pick(self.orders, which))
             stages.buyer_is_looking(order, back_from_stripe=False)
-            checkout.withdraw(order, "buyer") if give_up else self.open_page(order, method)
+            checkout.withdraw(order, BUYER) if give_up else self.open_page(order, method)
 
         self.service(act, trouble)
 
@@ -249,7 +251,7 @@ class Shop(RuleBasedStateMachine):
             refunds.refund(
                 order,
                 None if whole else [pick(order.lines, which).id],
-                "staff",
+                COMMAND_LINE,
                 as_credit=as_credit,
             )
 
@@ -303,7 +305,7 @@ class Shop(RuleBasedStateMachine):
         def move():
             order = orders.by_id(pick(self.paid_orders() or self.orders, which))
             for line in order.passes[:1]:
-                moves.move(line, dates.get("b" if line.date.ref == "a" else "a"), "staff")
+                moves.move(line, dates.get("b" if line.date.ref == "a" else "a"), COMMAND_LINE)
 
         self.service(move, trouble)
 
@@ -339,7 +341,7 @@ class Shop(RuleBasedStateMachine):
     def a_date_is_cancelled(self, ref, as_credit, trouble):
         self.record.faults += 1  # so a payment in good time may come to nothing
         self.service(
-            lambda: cancellations.cancel(dates.get(ref), "staff", as_credit=as_credit), trouble
+            lambda: cancellations.cancel(dates.get(ref), COMMAND_LINE, as_credit=as_credit), trouble
         )
 
     @invariant()

@@ -5,8 +5,8 @@ import pytest
 from models import Order
 from models.database import transaction
 from rules.errors import CodeUnavailable
-from services.sale import codes
-from services.sale.credits import WALLET_PREFIX
+from services.grants import codes
+from services.grants.credits import WALLET_PREFIX
 from tests.support.clients import PACK
 from tests.support.world import MINUTE, START
 

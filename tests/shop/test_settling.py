@@ -7,9 +7,10 @@ import sqlalchemy as sa
 
 from models import Order
 from models.database import db
+from rules.actors import COMMAND_LINE
 from sandbox.courier import signature
-from services.sale import orders
-from services.sale.fulfil import fulfil
+from services.orders import orders
+from services.payments import fulfil
 from tests.support.clients import PACK, seats
 from tests.support.stripe_side import CAPTURE, DECLINED, INDIA, READ, US
 from tests.support.world import DAY, MINUTE
@@ -239,7 +240,7 @@ def test_nothing_is_granted_on_an_authorisation_alone(world):
     world.stripe.fail(CAPTURE, status=500, times=100)
     world.visitor().get(world.stripe.pay(order["checkout_url"]))
     with world.app.app_context(), orders.locked(row := db.session.scalar(sa.select(Order))):
-        fulfil(row, "tests")
+        fulfil(row, COMMAND_LINE)
     assert world.api.outcome(order) == "settling"
     world.stripe.mend()
     world.finish()

@@ -11,11 +11,12 @@ from gateways import clock
 from models import Order, migrate
 from models.access import Role
 from models.database import db, disconnect, transaction
+from rules.actors import COMMAND_LINE
 from rules.catalogue_file import parse_toml
 from rules.stripe_facts import EVENTS
 from services import worker
+from services.catalogue import catalogue
 from services.context import install
-from services.shop import catalogue
 from services.staff import api_keys, team
 from services.upkeep import attention, audit, audit_stripe
 from settings import IsolatedSettings
@@ -123,7 +124,7 @@ class World:
         """A browser in which a new member of staff has signed in."""
         email = email or f"{role}@shop.example"
         with self.app.app_context():
-            team.add(email, Role(role), "tests", password=PASSWORD)
+            team.add(email, Role(role), COMMAND_LINE, password=PASSWORD)
         browser = self.visitor()
         browser.press(
             browser.get("/staff/login"),

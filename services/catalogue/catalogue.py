@@ -1,0 +1,139 @@
+"""Read the catalogue, and change it."""
+
+import secrets
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+
+from models import NurtureStep, ProductRow, RegionRow, Shop
+from models.database import db, rows_changed, transaction
+from rules.actors import COMMAND_LINE, Actor
+from rules.catalogue import Catalogue, Product, Region
+from rules.catalogue_change import Change, plan
+from rules.errors import NotFound, NotSetUp
+from services import timeline
+from services.catalogue import schedule
+from services.context import context
+
+_EDITION = sa.select(Shop.edition)
+
+
+def current() -> Catalogue:
+    if (catalogue := current_if_any()) is None:
+        raise NotSetUp("This shop has nothing on sale yet.")
+    return catalogue
+
+
+def current_if_any() -> Catalogue | None:
+    """Never stale, and one statement while nothing has changed."""
+    while edition := db.session.connection().scalar(_EDITION):
+        cached = context().catalogue
+        if cached and cached[0] == edition:
+            return cached[1]
+        # Going round again catches an edit that landed between the reads.
+        context().catalogue = (edition, _read())
+    return None
+
+
+def shop_id() -> str | None:
+    return db.session.scalar(sa.select(Shop.public_id))
+
+
+def apply(
+    document: Mapping[str, Any], actor: Actor = COMMAND_LINE, what: str = "Loaded a catalogue file"
+) -> Change:
+    """Create or update what the document names: all of it, or on any problem none."""
+    with transaction():
+        shop = db.session.scalar(sa.select(Shop).with_for_update())
+        change = plan(document, _read() if shop else None)
+        _write_shop(shop or Shop(id=1, public_id=secrets.token_hex(8)), change.catalogue)
+        _write_regions(change.catalogue)
+        schedule.write(change, _write_products(change.catalogue))
+        timeline.note(actor, what)
+    return change
+
+
+def product_row(slug: str) -> ProductRow:
+    if (row := db.session.scalar(sa.select(ProductRow).where(ProductRow.slug == slug))) is None:
+        raise NotFound("There is no such product.")
+    return row
+
+
+def new_edition() -> None:
+    """Needs a transaction, before it changes a product or a region."""
+    rows_changed(sa.update(Shop).values(edition=secrets.token_hex(8)))
+
+
+def _read() -> Catalogue:
+    def rows(query: sa.Select[Any]) -> list[Any]:
+        return list(db.session.scalars(query.execution_options(populate_existing=True)))
+
+    [shop] = rows(sa.select(Shop))
+    regions = map(_region, rows(sa.select(RegionRow).order_by(RegionRow.id)))
+    products = map(_product, rows(sa.select(ProductRow).order_by(ProductRow.position)))
+    return Catalogue(
+        name=shop.name,
+        shop_id=shop.public_id,
+        seller=shop.seller,
+        cancel_hours=shop.cancel_hours,
+        cancel_gives=shop.cancel_gives,
+        sends_offers=bool(db.session.scalar(sa.select(NurtureStep.id).limit(1))),
+        currency=shop.currency,
+        timezone=ZoneInfo(shop.timezone),
+        local_methods=tuple(shop.local_methods),
+        regions={region.slug: region for region in regions},
+        products={product.slug: product for product in products},
+    )
+
+
+def _region(row: RegionRow) -> Region:
+    return Region(
+        slug=row.slug,
+        name=row.name,
+        currency=row.currency,
+        round_to=row.round_to,
+        countries=tuple(row.countries),
+        rate=Decimal(row.rate),
+        factor=Decimal(row.factor),
+        step=row.step,
+        can_be_chosen=row.can_be_chosen,
+        local_methods=tuple(row.local_methods),
+    )
+
+
+def _product(row: ProductRow) -> Product:
+    return Product(**{field: getattr(row, field) for field in Product.__dataclass_fields__})
+
+
+def _write_shop(shop: Shop, catalogue: Catalogue) -> None:
+    shop.edition = secrets.token_hex(8)
+    shop.name, shop.currency = catalogue.name, catalogue.currency
+    shop.timezone, shop.local_methods = catalogue.timezone.key, list(catalogue.local_methods)
+    shop.seller = catalogue.seller
+    shop.cancel_hours, shop.cancel_gives = catalogue.cancel_hours, catalogue.cancel_gives
+    db.session.add(shop)
+
+
+def _write_regions(catalogue: Catalogue) -> None:
+    rows = {row.slug: row for row in db.session.scalars(sa.select(RegionRow))}
+    for region in catalogue.regions.values():
+        row = rows.get(region.slug) or RegionRow(slug=region.slug)
+        row.name, row.currency = region.name, region.currency
+        row.countries, row.local_methods = list(region.countries), list(region.local_methods)
+        row.rate, row.factor = str(region.rate), str(region.factor)
+        row.can_be_chosen = region.can_be_chosen
+        row.step, row.round_to = region.step, region.round_to
+        db.session.add(row)
+
+
+def _write_products(catalogue: Catalogue) -> dict[str, ProductRow]:
+    rows = {row.slug: row for row in db.session.scalars(sa.select(ProductRow))}
+    for position, product in enumerate(catalogue.products.values()):
+        row = rows.setdefault(product.slug, ProductRow())
+        for field, value in {**vars(product), "position": position}.items():
+            setattr(row, field, value)
+        db.session.add(row)
+    return rows

@@ -1,0 +1,161 @@
+"""Products' files and images, kept in the data folder."""
+
+import os
+import secrets
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import IO
+
+import sqlalchemy as sa
+
+from models import Order, ProductFile, ProductRow
+from models.database import db, transaction
+from rules.actors import Actor
+from rules.catalogue import Kind
+from rules.errors import NotFound, invalid
+from rules.text import one_line
+from services import disk, timeline
+from services.catalogue import catalogue
+from services.context import settings
+
+LARGEST_MEGABYTES = 2000
+_LARGEST_IMAGE = 5_000_000
+_UNFINISHED, _ABANDONED_AFTER = ".part", timedelta(minutes=10)
+_CHUNK = 1_000_000
+# By their first bytes. SVG is left out, since it can carry a script.
+_IMAGE_TYPES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpg", b"RIFF": "webp"}
+
+
+def path_of(stored_as: str) -> Path:
+    return settings().data_dir.resolve() / "files" / stored_as
+
+
+def of_product(product: ProductRow) -> Sequence[ProductFile]:
+    return _of([product.id])
+
+
+def products_with_nothing_to_give() -> set[str]:
+    """Digital ones with no file and no link, in a shop with no app of its own to give access."""
+    bare = sa.select(ProductRow.slug).where(
+        ProductRow.kind == Kind.DIGITAL,
+        ProductRow.access_link == "",
+        ProductRow.id.not_in(sa.select(ProductFile.product_id)),
+    )
+    return set() if settings().app_webhook_url else set(db.session.scalars(bare))
+
+
+def for_order(order: Order) -> dict[int, list[ProductFile]]:
+    """By product id, for what is paid for and not refunded."""
+    found = defaultdict(list)
+    for file in _of([line.product_id for line in order.lines if line.is_valid]):
+        found[file.product_id].append(file)
+    return found
+
+
+def download(order: Order, file_id: int) -> ProductFile:
+    for files in for_order(order).values():
+        for file in files:
+            if file.id == file_id:
+                return file
+    raise NotFound("This order does not give that file. It may have been refunded.")
+
+
+def add(product: ProductRow, name: str, content: IO[bytes], actor: Actor) -> None:
+    name = one_line(name.replace("\\", "/").rpartition("/")[2])[-150:] or "file"
+    if any(file.name == name for file in of_product(product)):
+        raise invalid(
+            "file", f"There is already a file called {name}. To replace it, remove it first."
+        )
+    if not content.read(1):
+        raise invalid("file", "That file is empty.")
+    content.seek(0)
+    with _stored(content, "") as stored_as, transaction():
+        db.session.add(
+            ProductFile(
+                product_id=product.id,
+                name=name,
+                stored_as=stored_as,
+                size=path_of(stored_as).stat().st_size,
+            )
+        )
+        timeline.note(actor, f"Added {name} to {product.slug}")
+
+
+def remove(product: ProductRow, file_id: int, actor: Actor) -> None:
+    with transaction():
+        file = db.session.get(ProductFile, file_id)
+        if file is None or file.product_id != product.id:
+            raise NotFound("That file has been removed.")
+        db.session.delete(file)
+        timeline.note(actor, f"Removed {file.name} from {product.slug}")
+    path_of(file.stored_as).unlink(missing_ok=True)
+
+
+def set_image(product: ProductRow, content: IO[bytes] | None, actor: Actor) -> None:
+    storing = _stored(content, _image_suffix(content)) if content else nullcontext()
+    with storing as stored_as, transaction():
+        catalogue.new_edition()
+        old, product.image = product.image, stored_as
+        timeline.note(actor, f"Changed the image of {product.slug}")
+    if old:
+        path_of(old).unlink(missing_ok=True)
+
+
+def _image_suffix(content: IO[bytes]) -> str:
+    start = content.read(_LARGEST_IMAGE + 1)
+    content.seek(0)
+    kind = next((kind for mark, kind in _IMAGE_TYPES.items() if start.startswith(mark)), None)
+    if kind is None or len(start) > _LARGEST_IMAGE:
+        raise invalid("image", "Choose a PNG, JPEG or WebP image of up to 5 MB.")
+    return f".{kind}"
+
+
+@contextmanager
+def _stored(content: IO[bytes], suffix: str) -> Iterator[str]:
+    """The block records the name that it is given. If anything fails, the file goes again."""
+    path = path_of(secrets.token_hex(16) + suffix)
+    draft = path.with_suffix(_UNFINISHED)
+    path.parent.mkdir(exist_ok=True)
+    try:
+        with draft.open("xb") as file:
+            while chunk := content.read(_CHUNK):
+                disk.require_room(len(chunk))
+                file.write(chunk)
+            file.flush()
+            os.fsync(file.fileno())  # before a row says that it exists
+        draft.rename(path)
+        yield path.name
+    except BaseException as error:
+        draft.unlink(missing_ok=True)
+        if not getattr(error, "connection_invalidated", False):  # that commit may have arrived
+            path.unlink(missing_ok=True)
+        raise
+
+
+def forget_unfinished() -> None:
+    """What a process was storing when it was killed."""
+    for draft in path_of("").glob(f"*{_UNFINISHED}"):
+        with suppress(FileNotFoundError):
+            if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER.total_seconds():
+                draft.unlink()
+
+
+def orphans() -> list[Path]:
+    """They are never deleted unasked, since the database may be the wrong one, or an old copy."""
+    stored = [path for path in path_of("").glob("*") if path.suffix != _UNFINISHED]
+    names = set(db.session.scalars(sa.select(ProductFile.stored_as)))
+    names.update(filter(None, db.session.scalars(sa.select(ProductRow.image))))
+    return sorted(path for path in stored if path.name not in names)
+
+
+def _of(product_ids: list[int]) -> Sequence[ProductFile]:
+    query = (
+        sa.select(ProductFile)
+        .where(ProductFile.product_id.in_(product_ids))
+        .order_by(ProductFile.id)
+    )
+    return db.session.scalars(query).all() if product_ids else []

@@ -1,0 +1,132 @@
+"""Write a catalogue change's dates. It runs in that change's transaction."""
+
+from collections.abc import Iterator, Mapping
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import ClassDate, Line, Order, ProductRow, Seat, Upload, WaitlistEntry
+from models.database import db, rows_changed
+from models.jobs import JobKind
+from rules.catalogue import Catalogue, Kind
+from rules.catalogue_change import Change, DateChange
+from rules.errors import FieldsInvalid
+from rules.wording import count
+from services import jobs
+
+Problems = Iterator[tuple[str, str]]
+
+
+def write(change: Change, products: Mapping[str, ProductRow]) -> None:
+    slugs = {date.product for date in change.dates} | {slug for _, slug, _ in change.skipped}
+    touched = sa.or_(
+        ClassDate.ref.in_([date.ref for date in change.dates]),
+        ClassDate.product.has(ProductRow.slug.in_(slugs)),
+    )
+    locked = (
+        sa.select(ClassDate)
+        .where(touched)
+        .order_by(ClassDate.id)
+        .with_for_update(of=ClassDate, key_share=True)
+    )
+    rows = list(db.session.scalars(locked))
+    by_ref = {row.ref: row for row in rows}
+    by_start = {(row.product.slug, row.starts_at): row for row in rows}
+    # A repeat's ref gains its time when its day gains a second class. It is still the same date.
+    pairs = [
+        (
+            date,
+            (by_start.get((date.product, date.starts_at)) if date.repeated else None)
+            or by_ref.get(date.ref),
+        )
+        for date in change.dates
+    ]
+    stated = {row for _, row in pairs}
+    skipped = [
+        (place, row)
+        for place, slug, start in change.skipped
+        if (row := by_start.get((slug, start))) and row not in stated and not row.cancelled_at
+    ]
+    booked = {row.product.slug for row in rows if row.taken}
+    problems = [
+        found
+        for date, row in pairs
+        for found in _clashes(date, row, products[date.product], booked)
+    ]
+    problems += [
+        (place, f"{row.ref} has bookings, so cancel it in the dashboard")
+        for place, row in skipped
+        if _is_used(row)
+    ]
+    if problems:
+        raise FieldsInvalid(problems)
+    for _, row in skipped:
+        db.session.delete(row)
+    for date, found in pairs:
+        _update(
+            found
+            or ClassDate(ref=date.ref, product=products[date.product], starts_at=date.starts_at),
+            date,
+            change.catalogue,
+        )
+    _level_courses(change, rows)
+
+
+def _clashes(
+    date: DateChange, row: ClassDate | None, product: ProductRow, booked: set[str]
+) -> Problems:
+    if row is None:
+        if product.kind is Kind.COURSE and product.slug in booked:
+            yield (
+                date.place,
+                "a course that has bookings cannot gain a date; change one, or add a new course",
+            )
+    elif row.product is not product:
+        yield f"{date.place}.ref", f"{date.ref} is already a date of {row.product.slug}"
+    elif row.taken and date.starts_at != row.starts_at and date.starts_at < clock.now():
+        yield (
+            f"{date.place}.starts",
+            f"the date {row.ref} has bookings, so it cannot move into the past",
+        )
+    elif date.capacity < row.taken:
+        yield (
+            f"{date.place}.capacity",
+            f"{date.capacity} is under the {count(row.taken, 'seat')} taken on {row.ref}",
+        )
+
+
+def _is_used(row: ClassDate) -> bool:
+    return any(
+        db.session.scalar(sa.select(sa.exists().where(model.date_id == row.id)))
+        for model in (Seat, WaitlistEntry, Upload)
+    )
+
+
+def _update(row: ClassDate, date: DateChange, shop: Catalogue) -> None:
+    row.capacity = date.capacity
+    for name, value in date.details.items():
+        setattr(row, name, value)
+    db.session.add(row)
+    if row.starts_at != date.starts_at:
+        was, row.starts_at = row.starts_at, date.starts_at
+        on_it = sa.update(Line).where(Line.seats.any(date_id=row.id))
+        rows_changed(
+            on_it.values(
+                title=sa.func.replace(Line.title, shop.when(was), shop.when(row.starts_at))
+            )
+        )
+        row.revision, row.reminded_at = row.revision + 1, None
+        # By a job, since naming an order here would lock it after its date.
+        newest = db.session.scalar(sa.select(sa.func.max(Order.id))) or 0
+        details = {"was": was.isoformat(), "revision": row.revision, "newest_order": newest}
+        jobs.enqueue(
+            JobKind.ANNOUNCE_NEW_TIME, row.id, occasion=f"{row.ref}:{row.revision}", details=details
+        )
+
+
+def _level_courses(change: Change, rows: list[ClassDate]) -> None:
+    """A course's dates fill together, so a new capacity for one is that of all."""
+    capacities = {date.product: date.capacity for date in change.dates}
+    for row in rows:
+        if row.product.kind is Kind.COURSE and row.product.slug in capacities:
+            row.capacity = max(row.taken, capacities[row.product.slug])

@@ -1,0 +1,150 @@
+"""Turn a cart into an order: a new one, or the one that this buyer already has."""
+
+from collections import defaultdict
+from contextlib import suppress
+
+from sqlalchemy.exc import IntegrityError
+
+from gateways import clock
+from models import Order
+from models.orders import TimelineKind
+from models.states import UNPAID, OrderState
+from rules.actors import BUYER, Actor
+from rules.errors import CodeUnavailable, Invalid, OrderClosed, QuoteChanged, SoldOut
+from rules.money import show
+from rules.quote import MOST_SEATS_FOR_VISITORS, Quote
+from rules.verdict import Reason
+from services import timeline
+from services.checkout import new_orders
+from services.limits import Asker
+from services.orders import fair_share, orders, quotes
+from services.orders.placing import Buyer
+from services.orders.quotes import Cart, Priced
+from services.payments import sessions
+from services.payments.fulfil import pay_without_stripe
+from services.payments.settle import settle
+
+
+def for_visitor(
+    cart: Cart,
+    buyer: Buyer,
+    method: str,
+    shown: str,
+    last: Order | None = None,
+    *,
+    unproven: Asker | None = None,
+) -> Order:
+    """`shown` fingerprints the quote last seen, and `last` is an order whose token they have.
+
+    `unproven` is who asks, unless they have shown that the buyer's email address is theirs.
+    """
+    if earlier := _repeat_of(buyer):
+        return earlier
+    own = own_order(buyer.browser, last)
+    priced = quotes.price(cart, email=buyer.email, own_order=own)
+    _check(priced.quote, method, shown)
+    if unproven:
+        fair_share.require_little_for_nothing(priced.quote, buyer.email, unproven, own)
+    try:
+        if own:
+            return _resume_or_replace(own, priced, buyer)
+        return new_orders.create(
+            priced, buyer, BUYER, then=sessions.first_attempt(method, priced.shop)
+        )
+    except (IntegrityError, SoldOut, CodeUnavailable):
+        # A double click's twin may just have taken the browser's one open order, or the last seat.
+        if earlier := _repeat_of(buyer):
+            return earlier
+        twin = orders.current_for(buyer.browser)
+        if twin is None or twin is own:
+            raise
+        return _resume_or_replace(twin, priced, buyer)
+
+
+def own_order(browser: str | None, last: Order | None) -> Order | None:
+    """The unpaid order that this buyer's next checkout resumes or replaces."""
+    return orders.current_for(browser) or (last if last and last.state in UNPAID else None)
+
+
+def for_seller(cart: Cart, buyer: Buyer, method: str, actor: Actor) -> Order:
+    """A new order each time, unless the buyer's request key has been used before."""
+    if earlier := _repeat_of(buyer):
+        return earlier
+    try:
+        priced = quotes.price(cart, email=buyer.email)
+        if priced.quote.total:
+            sessions.require_method(method, priced.quote.methods)
+        return new_orders.create(
+            priced, buyer, actor, then=sessions.first_attempt(method, priced.shop)
+        )
+    except (IntegrityError, SoldOut, CodeUnavailable):
+        if twin := _repeat_of(buyer):
+            return twin
+        raise
+
+
+def accept_free(order: Order, actor: Actor) -> None:
+    with orders.locked(order):
+        if order.state is OrderState.PENDING and not order.total and clock.now() < order.deadline:
+            pay_without_stripe(order, actor)
+
+
+def withdraw(order: Order, actor: Actor) -> None:
+    """Cancel an unpaid order. If its page turns out to be paid, the sale stands."""
+    sessions.retire_live(order, actor)
+    with orders.locked(order):
+        if order.state in UNPAID and not order.awaits_bank:
+            orders.cancel(order, Reason.WITHDRAWN, actor)
+
+
+def _check(quote: Quote, method: str, shown: str) -> None:
+    if quote.seats > MOST_SEATS_FOR_VISITORS:
+        raise Invalid(f"One order can have at most {MOST_SEATS_FOR_VISITORS} seats.")
+    if quote.fingerprint != shown:
+        raise QuoteChanged(
+            f"Your order has changed since you last saw it. The total is now "
+            f"{show(quote.total, quote.currency)}. Please check it before you go on."
+        )
+    if quote.total:
+        sessions.require_method(method, quote.methods)
+
+
+def _resume_or_replace(own: Order, priced: Priced, buyer: Buyer) -> Order:
+    attempt = own.live_attempt
+    is_held = own.state is OrderState.PENDING and clock.now() < own.deadline
+    if is_held and own.fingerprint == priced.quote.fingerprint:
+        if attempt and attempt.reached_stripe:
+            settle(attempt, BUYER)  # first, so that an order paid meanwhile keeps its names
+        _update_details(own, priced.quote, buyer)
+        if own.reason is not Reason.EXPIRED:
+            return own
+    else:
+        sessions.retire_live(own, BUYER)
+    if attempt and attempt.payment:
+        return own
+    with suppress(OrderClosed):  # it was paid after all, so that is the order to show
+        return new_orders.create(priced, buyer, BUYER, replacing=own)
+    return own
+
+
+def _update_details(order: Order, quote: Quote, buyer: Buyer) -> None:
+    """The cart is the same, but the buyer may have come back to mend a name or an address."""
+    attendees = defaultdict(list)
+    for unit in quote.units:
+        attendees[unit.date].append((unit.attendee, dict(unit.answers)))
+    with orders.locked(order):
+        if order.state is not OrderState.PENDING:
+            return
+        before = order.email, order.name, [line.attendee for line in order.lines]
+        order.email, order.name = buyer.email, buyer.name
+        for line in order.lines:
+            line.attendee, line.answers = attendees[line.date.ref if line.date else None].pop(0)
+        if before != (order.email, order.name, [line.attendee for line in order.lines]):
+            timeline.record(order, TimelineKind.DETAILS_CHANGED, BUYER)
+
+
+def _repeat_of(buyer: Buyer) -> Order | None:
+    order = orders.find(Order.request_key == buyer.request_key) if buyer.request_key else None
+    if order and order.request_digest != buyer.request_digest:
+        raise Invalid("This Idempotency-Key was first used with a different request.")
+    return order

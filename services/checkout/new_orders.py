@@ -1,0 +1,71 @@
+"""Make a new order: find it room, place it, and finish it at once if Stripe has no part."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from models import ClassDate, Order
+from models.database import db, transaction
+from models.orders import Channel
+from models.states import SeatState
+from rules.actors import Actor
+from rules.errors import SoldOut
+from rules.wording import count
+from services.catalogue import dates
+from services.context import settings
+from services.grants import seats
+from services.orders import orders, placing
+from services.orders.placing import Buyer
+from services.orders.quotes import Priced, title_of
+from services.payments import deadlines
+from services.payments.fulfil import pay_without_stripe
+
+
+def create(
+    priced: Priced,
+    buyer: Buyer,
+    actor: Actor,
+    *,
+    replacing: Order | None = None,
+    then: Callable[[Order], None] = lambda _: None,
+) -> Order:
+    """`then` runs in the same transaction. If anything fails, `replacing` keeps its hold."""
+    settings().require_for_selling()
+    if replacing is None:
+        _turn_away_if_full(priced)
+    overdue = iter(deadlines.end_overdue_holds([date.id for date in priced.dates], actor))
+    while True:
+        try:
+            with orders.locked(replacing) if replacing else transaction(rereading=False):
+                order = placing.place(priced, buyer, actor, replacing, then)
+                # An offer waits to be accepted, even when there is nothing to pay.
+                is_free = not order.total and not priced.cart.offered_until
+                if is_free or order.channel is Channel.STAFF:
+                    pay_without_stripe(order, actor)
+                return order
+        except seats.DateFull as full:
+            # A stopped worker must block no seat, so the buyer does its job.
+            if next(overdue, None) is None:
+                raise _sold_out(priced, full.date_id, replacing) from None
+
+
+def _turn_away_if_full(priced: Priced) -> None:
+    """In a rush most buyers come too late, and need not queue for the lock to hear it."""
+    for ref, wanted in Counter(unit.date for unit in priced.quote.units).items():
+        date = priced.dates_by_ref[ref][0] if ref else None
+        if date and date.taken + wanted > date.capacity:
+            now = dates.availability_of(date.ref)
+            if now.free + now.overdue < wanted:
+                raise _too_few(title_of(date, priced.shop), now.left)
+
+
+def _sold_out(priced: Priced, date_id: int, replacing: Order | None) -> SoldOut:
+    date = db.session.get_one(ClassDate, date_id, populate_existing=True)
+    own = [s for s in replacing.seats if s.state is SeatState.HELD] if replacing else []
+    left = dates.availability_of(date.ref).left + sum(seat.date_id == date_id for seat in own)
+    return _too_few(title_of(date, priced.shop), 0 if date.cancelled_at else left)
+
+
+def _too_few(title: str, left: int) -> SoldOut:
+    if left <= 0:
+        return SoldOut(f"{title} is sold out.")
+    return SoldOut(f"{title} is nearly sold out: it has only {count(left, 'seat')} left.")

@@ -1,0 +1,1 @@
+"""Who has bought, and how they prove it."""

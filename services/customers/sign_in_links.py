@@ -1,0 +1,65 @@
+"""The emailed link by which a buyer proves that an email address is theirs."""
+
+import secrets
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import SignIn, SignInLink
+from models.database import db, rows_changed, transaction
+from models.jobs import JobKind
+from rules.errors import NotFound
+from services import jobs, limits, sign_ins, tokens
+from services.context import absolute_url
+from services.customers import purchases
+from services.limits import Asker
+
+_LINK_LASTS = timedelta(hours=1)
+_TO_SIGN_IN, _TO_BOOK = "sign in", "confirm to book"
+
+
+def ask_for_link(email: str, asker: Asker, *, to_book: bool = False) -> None:
+    """The same work for any address. Only the job looks at whether it has bought.
+
+    `to_book` is for someone who has to confirm their address first, and so may have no orders.
+    """
+    if to_book:
+        limits.spend_on_mail(_TO_BOOK, email, asker)
+    else:
+        limits.spend_on_link(_TO_SIGN_IN, email, asker.browser)
+        is_flood = not limits.allows(limits.MAIL_FROM_NETWORK.on(f"{_TO_SIGN_IN} {asker.network}"))
+        if is_flood and not purchases.orders_of(email, None):
+            return  # or made-up addresses would fill the queue
+    link = SignInLink(email=email, secret=secrets.token_urlsafe(16), created_at=clock.now())
+    with transaction():
+        db.session.add(link)
+        db.session.flush()
+        jobs.enqueue(
+            JobKind.MAIL_SIGN_IN, link.id, occasion=link.secret, details={"to_book": to_book}
+        )
+
+
+def by_secret(secret: str) -> SignInLink | None:
+    return db.session.scalar(sa.select(SignInLink).filter_by(secret=secret))
+
+
+def url_of(link: SignInLink) -> str:
+    return absolute_url(f"/account/sign-in/{tokens.make('buyer', link.secret, _LINK_LASTS)}")
+
+
+def use_link(token: str) -> SignIn:
+    spent = sa.delete(SignInLink).where(SignInLink.secret == (tokens.read("buyer", token) or ""))
+    with transaction():
+        if email := db.session.scalar(spent.returning(SignInLink.email)):
+            for purpose in (_TO_SIGN_IN, _TO_BOOK):
+                limits.allow_mail_again(purpose, email)
+            return sign_ins.start(email=email)
+    raise NotFound("This link has been used, or has expired. Ask for a new one under Orders.")
+
+
+def forget_old() -> None:
+    with transaction():
+        rows_changed(
+            sa.delete(SignInLink).where(SignInLink.created_at < clock.now() - timedelta(days=1))
+        )

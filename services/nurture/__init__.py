@@ -1,0 +1,1 @@
+"""Offers for people who asked for them."""

@@ -1,0 +1,1 @@
+"""An order before its money: priced, placed, changed or cancelled."""

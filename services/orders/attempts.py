@@ -1,0 +1,92 @@
+"""An attempt's bookkeeping: when it closes, and when Stripe is next asked about it.
+
+Everything that changes an attempt needs a locked order.
+"""
+
+from datetime import timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import Attempt, Decline, Order
+from models.database import db
+from models.orders import TimelineKind
+from models.states import LIVE, AttemptState, OrderState, PaymentState, RefundState, advance
+from rules.actors import Actor
+from rules.stripe_facts import DeclineFact
+from services import timeline
+from services.context import settings
+from services.jobs import growing_gap
+
+# Long enough for the webhook to come first and make the look needless.
+FIRST_GAP = timedelta(seconds=5)
+_LONGEST_GAP = timedelta(hours=2)
+# Nobody pays within five seconds of seeing a page, so its first look waits for 40.
+_DOUBLINGS_FOR_A_NEW_PAGE = 3
+
+
+def by_session(session_id: str) -> Attempt | None:
+    return db.session.scalar(sa.select(Attempt).where(Attempt.session_id == session_id))
+
+
+def close(attempt: Attempt, actor: Actor, why: str) -> bool:
+    if closed := advance(attempt, AttemptState.CLOSED):
+        timeline.record(attempt.order, TimelineKind.PAGE_CLOSED, actor, why)
+    return closed
+
+
+def withdraw_live(order: Order, actor: Actor) -> None:
+    """Queue the order's page for expiry. One that Stripe never gave us reached nobody."""
+    attempt = order.live_attempt
+    if attempt and attempt.state is AttemptState.CREATING:
+        close(attempt, actor, "never opened")
+    elif attempt and advance(attempt, AttemptState.CLOSING):
+        look_within(attempt, timedelta())
+
+
+def record_decline(order: Order, decline: DeclineFact, actor: Actor) -> None:
+    if all(known.stripe_id != decline.id for known in order.declines):
+        row = Decline(order=order, stripe_id=decline.id, code=decline.code, at=clock.now())
+        row.card_country = decline.card_country
+        db.session.add(row)
+        timeline.record(
+            order, TimelineKind.DECLINED, actor, f"{row.code} {row.card_country or ''}".strip()
+        )
+
+
+def first_watch() -> dict[str, Any]:
+    """The columns of an attempt whose page has just been made."""
+    gap = growing_gap(FIRST_GAP, _DOUBLINGS_FOR_A_NEW_PAGE, _LONGEST_GAP)
+    return {
+        "may_be_paid": True,
+        "checks": _DOUBLINGS_FOR_A_NEW_PAGE + 1,
+        "next_check_at": clock.now() + gap,
+    }
+
+
+def look_within(attempt: Attempt, delay: timedelta) -> None:
+    soon = clock.now() + delay
+    attempt.checks, attempt.next_check_at = 0, min(attempt.next_check_at or soon, soon)
+
+
+def look_later(attempt: Attempt) -> None:
+    attempt.next_check_at = clock.now() + growing_gap(FIRST_GAP, attempt.checks, _LONGEST_GAP)
+    attempt.checks += 1
+
+
+def is_finished(attempt: Attempt) -> bool:
+    """Nothing is left to ask Stripe or to do, unless an event says otherwise."""
+    payment = attempt.payment
+    if payment is None:
+        return not attempt.may_be_paid and attempt.state not in LIVE
+    if payment.state is PaymentState.AUTHORISED:
+        return False
+    if any(refund.state is RefundState.PENDING for refund in payment.refunds):
+        return False
+    never_read = any(dispute.stripe_id is None for dispute in payment.disputes)
+    if never_read and attempt.order.live == settings().live:  # a live key cannot read a test one
+        return False
+    if payment.kept:
+        return attempt.order.state is not OrderState.SETTLING
+    return not payment.refundable or payment.has_failed_refund

@@ -1,0 +1,163 @@
+"""Write a new order: freeze its quote, hold its seats and reserve its code, all or nothing."""
+
+import secrets
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from gateways import clock
+from models import Line, Order, ProductRow, Seat
+from models.database import db
+from models.orders import Channel, TimelineKind
+from models.states import UNPAID, OrderState, SeatState
+from rules.actors import Actor
+from rules.codes import random_code
+from rules.errors import OrderClosed
+from rules.money import show
+from rules.quote import Unit
+from rules.verdict import Reason
+from services import timeline
+from services.catalogue import catalogue
+from services.context import settings
+from services.grants import codes, credits, seats
+from services.orders import fair_share, orders
+from services.orders.quotes import Priced, title_of
+
+# An order that keeps nothing from others lasts as long as its page surely does.
+_UNHURRIED = timedelta(hours=22)
+
+
+@dataclass(frozen=True)
+class Buyer:
+    """Who an order is for and how it came to us. Each field is a column of the order."""
+
+    email: str
+    channel: Channel
+    name: str | None = None
+    country: str | None = None
+    reference: str | None = None
+    success_url: str | None = None
+    cancel_url: str | None = None
+    browser: str | None = None
+    network_digest: str | None = None
+    request_key: str | None = None
+    request_digest: str | None = None
+    check_waived_by: str | None = None
+    is_offer: bool = False
+
+
+def place(
+    priced: Priced,
+    buyer: Buyer,
+    actor: Actor,
+    replacing: Order | None,
+    then: Callable[[Order], None],
+) -> Order:
+    """Needs a transaction, which must roll back if this raises."""
+    claims = _make_way(replacing, priced, actor) if replacing else {}
+    order = _write(priced, buyer, actor, replacing)
+    then(order)
+    # Last, because from here on every other buyer of these dates waits for us.
+    _claim(order, priced, claims)
+    return order
+
+
+def _make_way(old: Order, priced: Priced, actor: Actor) -> dict[int, int]:
+    """Returns how many seats it held on each date, which are this buyer's before the waitlist's."""
+    if old.state is OrderState.CANCELLED:
+        return {}
+    if old.state not in UNPAID or old.awaits_bank:
+        raise OrderClosed("Your earlier checkout has just been paid.")
+    new_dates = [date.id for date in priced.dates]
+    seats.lock_dates([*new_dates, *(seat.date_id for seat in old.seats)])
+    # A hold that is overdue has had its turn.
+    held = Counter(
+        seat.date_id
+        for seat in old.seats
+        if seat.state is SeatState.HELD and clock.now() < old.hold_until
+    )
+    orders.cancel(old, Reason.REPLACED, actor)
+    return held
+
+
+def _write(priced: Priced, buyer: Buyer, actor: Actor, replacing: Order | None) -> Order:
+    quote, now = priced.quote, clock.now()
+    fair_share.require_room_to_hold(buyer.network_digest, quote.seats)
+    date_ids = [date.id for date in priced.dates]
+    at_latest = fair_share.end_of_earlier_hold(buyer.browser, replacing, date_ids)
+    hold_until, closes_at = _deadlines(priced, buyer.channel, now, at_latest)
+    products = _products(priced)
+    order = Order(
+        **vars(buyer),
+        public_id=random_code(5, 5),
+        token=secrets.token_urlsafe(24),
+        state=OrderState.PENDING,
+        live=settings().live or buyer.channel is Channel.STAFF,
+        current_for=buyer.browser,
+        region=quote.region.slug,
+        currency=quote.currency,
+        total=quote.total,
+        fingerprint=quote.fingerprint,
+        card_countries=list(quote.card_countries),
+        methods=quote.methods,
+        has_seats=bool(quote.seats),
+        cancel_hours=priced.shop.cancel_hours,
+        cancel_gives=priced.shop.cancel_gives,
+        created_at=now,
+        hold_until=hold_until,
+        closes_at=closes_at,
+        next_check_at=hold_until if quote.seats else closes_at,
+        lines=[_line(unit, products[unit.product.slug], priced) for unit in quote.units],
+    )
+    order.attempts, order.payments, order.receipts = [], [], []  # so that none is looked for
+    db.session.add(order)
+    timeline.record(order, TimelineKind.PLACED, actor, show(quote.total, quote.currency))
+    return order
+
+
+def _claim(order: Order, priced: Priced, claims: dict[int, int]) -> None:
+    quote, cart = priced.quote, priced.cart
+    seats.hold(order.seats, None if cart.by_staff or cart.offered_until else claims)
+    fair_share.require_free_seats_shared(order, order.seats)
+    if quote.code:
+        reserve = credits.reserve if any(unit.by_credit for unit in quote.units) else codes.reserve
+        reserve(order, quote.code)
+
+
+def _deadlines(
+    priced: Priced, channel: Channel, now: datetime, at_latest: datetime | None
+) -> tuple[datetime, datetime]:
+    """When the hold ends, and when the order does."""
+    grace = timedelta(seconds=settings().page_grace_seconds)
+    if until := priced.cart.offered_until:
+        return until, until + grace
+    starts = [date.starts_at for date in priced.dates]
+    # A link for someone at the door, or for a class that has begun, gets a checkout's short hold.
+    if channel is Channel.LINK and not priced.cart.walk_in and all(start > now for start in starts):
+        hold_until = min([now + timedelta(seconds=settings().link_hold_seconds), *starts])
+        return hold_until, hold_until + grace
+    hold_until = now + timedelta(seconds=settings().hold_seconds)
+    hold_until = min(hold_until, at_latest or hold_until)
+    keeps_something = priced.quote.seats or priced.quote.code
+    return hold_until, hold_until + grace if keeps_something else now + _UNHURRIED
+
+
+def _products(priced: Priced) -> dict[str, ProductRow]:
+    dated = {date.product.slug: date.product for date in priced.dates}
+    others = {unit.product.slug for unit in priced.quote.units} - dated.keys()
+    return dated | {slug: catalogue.product_row(slug) for slug in others}
+
+
+def _line(unit: Unit, product: ProductRow, priced: Priced) -> Line:
+    booked = priced.dates_by_ref.get(unit.date or "", [])
+    return Line(
+        product=product,
+        title=title_of(booked[0], priced.shop) if booked else unit.product.name,
+        answers=dict(unit.answers),
+        by_credit=unit.by_credit,
+        attendee=unit.attendee,
+        list_amount=unit.list_amount,
+        amount=unit.amount,
+        seats=[Seat(date_id=date.id, state=SeatState.HELD) for date in booked],
+    )

@@ -1,0 +1,88 @@
+"""Price a cart as things stand now."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from gateways import clock
+from models import ClassDate, Order
+from rules.catalogue import Catalogue, Kind
+from rules.errors import SoldOut
+from rules.quote import Credits, Discount, Item, Quote, make_quote
+from services.catalogue import catalogue, dates
+from services.grants import codes, credits
+
+
+@dataclass(frozen=True)
+class Cart:
+    items: Sequence[Item]
+    country: str | None = None
+    opted_out: bool = False
+    code: str | None = None
+    chosen_region: str | None = None  # by the visitor, where the owner allows it
+    # Set by staff, in place of the country's.
+    region: str | None = None
+    # Staff can book a class until it ends, and can give it away.
+    by_staff: bool = False
+    complimentary: bool = False
+    walk_in: bool = False
+    # An offer to the waitlist, which holds its seats until then.
+    offered_until: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Priced:
+    """A quote, with what it was made from."""
+
+    quote: Quote
+    cart: Cart
+    shop: Catalogue
+    # For each date among the quote's units, every date that its seat is on.
+    dates_by_ref: dict[str, list[ClassDate]]
+
+    @property
+    def dates(self) -> list[ClassDate]:
+        return [date for booked in self.dates_by_ref.values() for date in booked]
+
+
+def price(cart: Cart, *, email: str | None = None, own_order: Order | None = None) -> Priced:
+    shop = catalogue.current()
+    booked = [_dates_of(item, shop) for item in cart.items]
+    for first in (each[0] for each in booked if each):
+        if first.is_off(clock.now()) or (first.closes_at <= clock.now() and not cart.by_staff):
+            raise SoldOut(f"{title_of(first, shop)} can no longer be booked.")
+    region = shop.regions.get(cart.region or "") or shop.region_for(
+        cart.country, opted_out=cart.opted_out, chosen=cart.chosen_region
+    )
+    quote = make_quote(
+        shop,
+        region,
+        [
+            replace(item, product=None, date=each[0].ref) if each else item
+            for item, each in zip(cart.items, booked, strict=True)
+        ],
+        {each[0].ref: each[0].product.slug for each in booked if each},
+        _discount(cart, email, own_order),
+        by_hand=region.slug == cart.chosen_region and region.slug in shop.choosable,
+    )
+    return Priced(quote, cart, shop, {each[0].ref: each for each in booked if each})
+
+
+def title_of(date: ClassDate, shop: Catalogue) -> str:
+    course = "from " if date.product.kind is Kind.COURSE else ""
+    return f"{date.product.name}, {course}{shop.when(date.starts_at)}"
+
+
+def _dates_of(item: Item, shop: Catalogue) -> list[ClassDate]:
+    if item.date:
+        return dates.booked_together(dates.get(item.date))
+    product = shop.products.get(item.product or "")
+    return dates.of_product(product.slug) if product and product.kind is Kind.COURSE else []
+
+
+def _discount(cart: Cart, email: str | None, own_order: Order | None) -> Discount | Credits | None:
+    if cart.complimentary:
+        return Discount(percent=100)
+    if not (code := (cart.code or "").strip()):
+        return None
+    return credits.spendable(code, own_order) or codes.discount_for(code, email, own_order)

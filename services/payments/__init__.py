@@ -1,0 +1,1 @@
+"""Money in and out. Read in this order: sessions, settle, fulfil, refunds."""

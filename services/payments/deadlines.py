@@ -1,0 +1,126 @@
+"""What happens when an order's hold ends, and when its page's time is up."""
+
+from collections.abc import Collection, Iterable
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import Line, Order, Seat
+from models.database import db
+from models.orders import Channel, TimelineKind
+from models.states import UNPAID, AttemptState, OrderState, SeatState
+from rules.actors import Actor
+from rules.errors import Invalid, OrderClosed, UpstreamError, UpstreamUnreachable
+from rules.verdict import Reason
+from services import timeline
+from services.catalogue import catalogue, dates
+from services.context import settings
+from services.orders import attempts, orders
+from services.payments import sessions
+from services.payments.settle import settle
+
+# How long seats stay held past their time while Stripe cannot say whether they were paid for.
+_PATIENCE = timedelta(minutes=2)
+_RETRY = timedelta(seconds=20)
+_LONGEST_RETRY = timedelta(hours=2)
+
+_LINK_EXTENSION = timedelta(hours=24)
+
+
+class Timekeeper:
+    """One round of deadlines. Once Stripe fails to answer, the rest do not wait for it."""
+
+    def __init__(self, actor: Actor) -> None:
+        self._actor = actor
+        self._stripe_answers = True
+
+    def act_on(self, order: Order) -> None:
+        if order.state is OrderState.PENDING and order.has_seats:
+            self.end_hold(order)
+        if order.state in UNPAID and order.closes_at <= clock.now():
+            self._close(order)
+        with orders.locked(order):
+            _schedule(order)
+
+    def end_hold(self, order: Order) -> None:
+        if clock.now() < order.hold_until:
+            return
+        if not self._ask_stripe(order) and clock.now() < order.hold_until + _PATIENCE:
+            return
+        with orders.locked(order):
+            # Staff may have extended the hold while Stripe was being asked.
+            if order.hold_until <= clock.now() and not order.awaits_bank:
+                orders.lapse(order, self._actor)
+                if order.live_attempt and order.live_attempt.state is AttemptState.CREATING:
+                    attempts.withdraw_live(order, self._actor)
+
+    def _ask_stripe(self, order: Order) -> bool:
+        attempt = order.live_attempt
+        if attempt is None or not attempt.reached_stripe:
+            return True
+        try:
+            if self._stripe_answers:
+                settle(attempt, self._actor)
+                return True
+        except UpstreamError as error:
+            self._stripe_answers = not isinstance(error, UpstreamUnreachable)
+        return False
+
+    def _close(self, order: Order) -> None:
+        """The code is released only once Stripe confirms that the page can take no money."""
+        try:
+            if self._stripe_answers:
+                sessions.retire_live(order, self._actor)
+        except UpstreamError as error:
+            self._stripe_answers = not isinstance(error, UpstreamUnreachable)
+        with orders.locked(order):
+            if order.state in UNPAID and order.live_attempt is None:
+                orders.cancel(order, Reason.EXPIRED, self._actor)
+
+
+def end_overdue_holds(date_ids: Collection[int], actor: Actor) -> Iterable[Order]:
+    """End the overdue holds on these dates one at a time, for as long as the caller goes on."""
+    holders = sa.select(Line.order_id).join(Line.seats)
+    holders = holders.where(Seat.date_id.in_(date_ids), Seat.state == SeatState.HELD)
+    overdue = sa.select(Order).where(Order.id.in_(holders), dates.hold_is_overdue())
+    timekeeper = Timekeeper(actor)
+    for order in db.session.scalars(overdue.order_by(Order.hold_until)).all():
+        timekeeper.end_hold(order)
+        yield order
+
+
+def _schedule(order: Order) -> None:
+    if order.state not in UNPAID:
+        return
+    now = clock.now()
+    holding = order.state is OrderState.PENDING and order.has_seats
+    deadline = order.hold_until if holding else order.closes_at
+    # Past the deadline, Stripe or a bank is keeping us waiting: the gap grows with the wait.
+    retry = now + min(max(_RETRY, now - deadline), _LONGEST_RETRY)
+    if holding and now < deadline + _PATIENCE:
+        retry = min(retry, deadline + _PATIENCE)
+    order.next_check_at = deadline if now < deadline else retry
+
+
+def extend_hold(order: Order, actor: Actor) -> None:
+    is_link = order.channel is Channel.LINK
+    more = _LINK_EXTENSION if is_link else timedelta(seconds=settings().hold_seconds)
+    with orders.locked(order):
+        if order.state is not OrderState.PENDING:
+            raise OrderClosed("That hold has already ended.")
+        until = min(
+            [
+                max(order.hold_until, clock.now()) + more,
+                *(seat.date.starts_at for seat in order.seats),
+            ]
+        )
+        if until <= order.hold_until:
+            raise Invalid("A hold cannot last past the start of its class.")
+        order.hold_until = order.next_check_at = until
+        order.closes_at = max(
+            order.closes_at, until + timedelta(seconds=settings().page_grace_seconds)
+        )
+        timeline.record(
+            order, TimelineKind.HOLD_EXTENDED, actor, f"until {catalogue.current().when(until)}"
+        )

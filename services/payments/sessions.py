@@ -1,0 +1,203 @@
+"""Create and expire Stripe Checkout Sessions, which buyers know as the payment page."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+
+from gateways import clock
+from models import Attempt, Order
+from models.database import db
+from models.orders import Channel, TimelineKind
+from models.states import UNPAID, AttemptState, OrderState, advance
+from rules import checkout_request
+from rules.actors import Actor
+from rules.catalogue import Catalogue
+from rules.checkout_request import LineItem, Terms
+from rules.errors import Invalid, MethodUnavailable, OrderClosed, UpstreamError, UpstreamRefused
+from rules.methods import CARD, method_label
+from rules.money import show
+from rules.return_urls import safe_return_url
+from rules.stripe_facts import NewSession
+from rules.verdict import Reason
+from services import timeline
+from services.catalogue import catalogue
+from services.context import absolute_url, settings, stripe
+from services.orders import attempts, orders
+from services.payments.settle import settle
+
+# Stripe refuses a session that would expire within half an hour.
+_SHORTEST_PAGE = timedelta(minutes=35)
+
+
+def open_url(order: Order, method: str, actor: Actor) -> str:
+    """The URL of the order's one payable session. Raises OrderClosed if it can have none."""
+    require_method(method, order.methods)
+    try:
+        return _open_url(order, method, actor)
+    except UpstreamError as error:
+        error.order_id = order.public_id
+        raise
+
+
+def require_method(method: str, offered: list[str]) -> None:
+    if method not in offered:
+        raise Invalid(f"This order can be paid by {' or '.join(map(method_label, offered))}.")
+
+
+def retire_live(order: Order, actor: Actor) -> Attempt | None:
+    """Make sure that the order's session takes no more money. If it has been paid, settle it."""
+    with orders.locked(order):
+        attempt = order.live_attempt
+        attempts.withdraw_live(order, actor)
+    if attempt and attempt.state is AttemptState.CLOSING:
+        expire(attempt, actor)
+    return attempt
+
+
+def expire(attempt: Attempt, actor: Actor) -> None:
+    assert attempt.session_id
+    try:
+        stripe().expire_session(attempt.session_id)
+    except UpstreamError:
+        # A session that is not open gives a bare 400, so only a read tells what happened.
+        if settle(attempt, actor).status == "open":
+            raise
+    else:
+        settle(attempt, actor)
+
+
+def _open_url(order: Order, method: str, actor: Actor) -> str:
+    live = order.live_attempt
+    if live and not _suits(live, method):
+        retire_live(order, actor)
+    elif live and live.state is AttemptState.OPEN:
+        settle(live, actor)  # it may have been paid, or have expired, since we last heard
+    attempt = order.live_attempt
+    if attempt is None or attempt.state is not AttemptState.CREATING:
+        with orders.locked(order):
+            attempt = _attempt_for(order, method)
+    if attempt.state is AttemptState.CREATING:
+        _create(attempt, actor)
+    if attempt.state is not AttemptState.OPEN or not attempt.url:
+        raise OrderClosed("This order can no longer be paid.")
+    return attempt.url
+
+
+def _suits(attempt: Attempt, method: str) -> bool:
+    if attempt.state is AttemptState.CREATING:
+        usable = checkout_request.session_expiry(attempt.bucket) > clock.now() + _SHORTEST_PAGE
+    else:
+        usable = attempt.state is AttemptState.OPEN
+    return usable and attempt.method == method and attempt.terms["email"] == attempt.order.email
+
+
+def _attempt_for(order: Order, method: str) -> Attempt:
+    now = clock.now()
+    if order.state in UNPAID and (live := order.live_attempt):
+        return live
+    if order.state is not OrderState.PENDING or order.deadline <= now or not order.total:
+        raise OrderClosed("This order can no longer be paid.")
+    return _new_attempt(order, method, catalogue.current().shop_id)
+
+
+def first_attempt(method: str, shop: Catalogue) -> Callable[[Order], None]:
+    """For `placing.place`, to write it in the order's own transaction."""
+
+    def add(order: Order) -> None:
+        if order.total and order.channel in (Channel.SHOP, Channel.API):
+            _new_attempt(order, method, shop.shop_id)
+
+    return add
+
+
+def _new_attempt(order: Order, method: str, shop_id: str) -> Attempt:
+    now = clock.now()
+    attempt = Attempt(
+        state=AttemptState.CREATING, terms=_terms(order, method, shop_id), created_at=now
+    )
+    attempt.bucket, attempt.order = checkout_request.bucket_of(now), order
+    db.session.add(attempt)
+    return attempt
+
+
+def _terms(order: Order, method: str, shop_id: str) -> Terms:
+    def checked(url: str) -> str:
+        return safe_return_url(url, absolute_url(""), settings().return_origins)
+
+    return Terms(
+        shop=shop_id,
+        order=order.public_id,
+        region=order.region,
+        email=order.email,
+        currency=order.currency,
+        lines=[
+            LineItem(name=item.title, amount=item.each, quantity=item.number)
+            for item in order.items
+        ],
+        method=method,
+        card_countries=order.required_countries,
+        has_seats=order.has_seats,
+        stripe_tax=settings().stripe_tax,
+        success_url=checked(order.success_url or f"/orders/{order.token}?returned=1"),
+        cancel_url=checked(order.cancel_url or orders.link_of(order)),
+        card_check_url=absolute_url("/checkout/card-check"),
+    )
+
+
+def _create(attempt: Attempt, actor: Actor) -> None:
+    body = checkout_request.session_body(attempt.id, attempt.terms, attempt.bucket)
+    key = checkout_request.idempotency_key(attempt.id, attempt.bucket, body)
+    try:
+        session = stripe().create_session(body, key)
+    except UpstreamRefused as error:
+        # After a timeout, 409 or 429 the same attempt is resent. Stripe replays any other error.
+        if not error.busy:
+            _give_up(attempt, error, actor)
+        raise
+    with orders.locked(attempt.order, rereading=False):
+        _store(attempt, session, actor)
+    if attempt.method != CARD and attempt.method not in session.methods:
+        with suppress(UpstreamError):  # the sweep will see to it
+            retire_live(attempt.order, actor)
+        raise _unavailable(attempt)
+
+
+def _store(attempt: Attempt, session: NewSession, actor: Actor) -> None:
+    found = {"session_id": session.session_id, "url": session.url}
+    if advance(attempt, AttemptState.OPEN, **found, **attempts.first_watch()):
+        timeline.record(
+            attempt.order, TimelineKind.PAGE_OPENED, actor, method_label(attempt.method)
+        )
+        return
+    db.session.expire_all()
+    attempt.session_id = session.session_id
+    if attempt.state is AttemptState.CLOSED:
+        # It was closed while Stripe was making the session, so the sweep expires that unseen.
+        attempt.may_be_paid = True
+        attempts.look_within(attempt, timedelta())
+
+
+def _give_up(attempt: Attempt, error: UpstreamRefused, actor: Actor) -> None:
+    order = attempt.order
+    with orders.locked(order):
+        if attempt.state is not AttemptState.CREATING:
+            return
+        advance(attempt, AttemptState.CLOSED)
+        timeline.record(
+            order, TimelineKind.PAGE_FAILED, actor, f"{error.status} {error.code or ''}".strip()
+        )
+        if error.code == "amount_too_small":
+            orders.cancel(order, Reason.TOTAL_TOO_SMALL, actor)
+    if error.code == "amount_too_small":
+        total = show(order.total, order.currency)
+        raise Invalid(
+            f"{total} is less than the smallest payment Stripe takes. Nothing is held or charged."
+        )
+    if error.status == 400 and attempt.method != CARD:
+        raise _unavailable(attempt)
+
+
+def _unavailable(attempt: Attempt) -> MethodUnavailable:
+    return MethodUnavailable(
+        f"{method_label(attempt.method)} is not available just now. You can still pay by card."
+    )

@@ -1,0 +1,194 @@
+"""Decide on a payment, and act on the decision.
+
+The return route, the webhook and the sweep may all be here at once. The first to lock the order
+stores the verdict, and the others follow it.
+"""
+
+from datetime import timedelta
+
+from gateways import clock
+from models import Attempt, Order, Payment
+from models.database import db
+from models.jobs import JobKind
+from models.orders import Channel, TimelineKind
+from models.payments import PaymentKind
+from models.states import UNPAID, AttemptState, OrderState, PaymentState, advance
+from rules.actors import Actor
+from rules.checkout_request import session_expiry
+from rules.errors import UpstreamError, UpstreamRefused
+from rules.money import show
+from rules.stripe_facts import Intent, Reading
+from rules.verdict import Reason, objection
+from services import jobs, timeline
+from services.context import settings, stripe
+from services.grants import seats
+from services.orders import attempts, card_testing, orders
+from services.payments import refund_sync, refusals
+
+# Stripe does not say whether an approval under way can outlive its page, so we watch for a while.
+_APPROVAL_MAY_OUTLIVE_PAGE = timedelta(days=1)
+
+
+def settle(attempt: Attempt, actor: Actor) -> Reading:
+    """Raises UpstreamError if a read, capture or cancel is left unfinished. It never grants."""
+    order = attempt.order
+    reading = _read(attempt)
+    with orders.locked(order):
+        _take_in(attempt, reading, actor)
+        payment = attempt.payment
+    if payment and reading.intent:
+        intent = reading.intent
+        if payment.state is PaymentState.AUTHORISED:
+            intent = _follow_verdict(payment, intent) if intent.authorised else intent
+            with orders.locked(order):
+                _record_outcome(payment, intent, actor)
+        if intent.succeeded:
+            refund_sync.reconcile(payment, intent, actor)
+    return reading
+
+
+def _read(attempt: Attempt) -> Reading:
+    if settings().live and not attempt.order.live:
+        # A live key cannot see a test page, and no money rides on it.
+        return Reading("expired", None)
+    if attempt.session_id:
+        return stripe().read_session(attempt.session_id)
+    # Its page was made during a call that failed, and only its payment's events have reached us.
+    assert attempt.intent_id
+    intent = stripe().read_intent(attempt.intent_id)
+    return Reading("expired", intent)
+
+
+def _take_in(attempt: Attempt, reading: Reading, actor: Actor) -> None:
+    intent = reading.intent
+    attempt.checked_at, attempt.buyer_returned = clock.now(), False
+    attempt.may_be_paid = reading.status == "open" or _is_under_way(attempt, reading)
+    if intent:
+        attempt.intent_id, attempt.next_step_url = intent.id, intent.next_step_url
+        if intent.decline:
+            attempts.record_decline(attempt.order, intent.decline, actor)
+    if attempt.payment:
+        return
+    # Only these two: a verdict on a declined card would let the next card through unchecked.
+    if intent and (intent.authorised or intent.succeeded):
+        _decide(attempt, intent, reading.tax, actor)
+    elif intent and intent.status == "processing":
+        _wait_for_bank(attempt, actor)
+    elif reading.status == "expired":
+        _close_unpaid(attempt, Reason.EXPIRED, actor)
+    elif reading.status == "complete" and not attempt.may_be_paid:
+        _close_unpaid(attempt, Reason.PAYMENT_FAILED, actor)
+    elif reading.status == "complete":
+        _wait_for_bank(attempt, actor)
+    elif attempt.state is AttemptState.OPEN and card_testing.is_suspected(attempt.order):
+        orders.cancel(attempt.order, Reason.TOO_MANY_DECLINES, actor)
+
+
+def _is_under_way(attempt: Attempt, reading: Reading) -> bool:
+    status = reading.intent.status if reading.intent else None
+    if status not in ("requires_action", "requires_confirmation"):
+        return status == "processing"
+    if reading.status == "complete":  # a voucher, which can be paid until Stripe says otherwise
+        return True
+    return clock.now() < session_expiry(attempt.bucket) + _APPROVAL_MAY_OUTLIVE_PAGE
+
+
+def _wait_for_bank(attempt: Attempt, actor: Actor) -> None:
+    if advance(attempt, AttemptState.PROCESSING):
+        attempt.order.current_for = None  # so that the buyer's next checkout leaves it be
+        timeline.record(attempt.order, TimelineKind.DEBIT_STARTED, actor)
+
+
+def _close_unpaid(attempt: Attempt, reason: Reason, actor: Actor) -> None:
+    # When we expire a page ourselves, we also say ourselves what becomes of its order.
+    at_our_wish = attempt.state is AttemptState.CLOSING and reason is Reason.EXPIRED
+    if attempts.close(attempt, actor, reason) and not at_our_wish:
+        _end_order(attempt.order, reason, actor)
+        if reason is Reason.PAYMENT_FAILED:
+            jobs.enqueue(JobKind.MAIL_FAILED, attempt.id, attempt.order)
+
+
+def _decide(attempt: Attempt, intent: Intent, tax: int | None, actor: Actor) -> None:
+    order = attempt.order
+    advance(attempt, AttemptState.DECIDED)
+    attempts.look_within(attempt, attempts.FIRST_GAP)
+    reason = _claim_order(attempt, intent, actor)
+    payment = Payment(
+        order=order,
+        attempt=attempt,
+        kind=PaymentKind.STRIPE,
+        state=PaymentState.AUTHORISED,
+        returned_for=reason,
+        intent_id=intent.id,
+        amount=intent.amount,
+        currency=intent.currency,
+        tax=tax,
+        method=intent.method,
+        card_country=intent.card_country,
+        created_at=clock.now(),
+    )
+    db.session.add(payment)
+    if reason is None:
+        timeline.record(
+            order, TimelineKind.PAYMENT_KEPT, actor, show(intent.amount, intent.currency)
+        )
+    else:
+        timeline.record(order, TimelineKind.PAYMENT_RETURNED, actor, reason)
+        _end_order(order, reason, actor)
+
+
+def _claim_order(attempt: Attempt, intent: Intent, actor: Actor) -> Reason | None:
+    """Pin the order and its seats to this payment, or say why that cannot be."""
+    order = attempt.order
+    if order.state not in UNPAID:
+        return Reason.ORDER_CLOSED
+    if reason := objection(
+        intent,
+        total=order.total,
+        currency=order.currency,
+        card_countries=order.required_countries,
+        method=attempt.method,
+    ):
+        return reason
+    if seats.any_date_is_off(order.seats) or not seats.secure(order.seats):
+        return Reason.SOLD_OUT
+    return None if orders.start_settling(order, actor) else Reason.ORDER_CLOSED
+
+
+def _end_order(order: Order, reason: Reason, actor: Actor) -> None:
+    """One page came to nothing. The order ends with it, unless it can still be paid."""
+    link_runs_on = order.channel is Channel.LINK and clock.now() < order.hold_until
+    if link_runs_on and reason is not Reason.SOLD_OUT:
+        return
+    if order.state in UNPAID and order.live_attempt is None:
+        orders.cancel(order, reason, actor)
+
+
+def _follow_verdict(payment: Payment, intent: Intent) -> Intent:
+    act = stripe().capture if payment.kept else stripe().cancel
+    try:
+        return act(intent.id, payment.server_errors)
+    except UpstreamError as error:
+        # It may have worked all the same, or somebody else may have got there first.
+        if not (again := stripe().read_intent(intent.id)).authorised:
+            return again
+        if isinstance(error, UpstreamRefused) and not error.busy:
+            with orders.locked(payment.order):
+                payment.server_errors += 1
+        raise
+
+
+def _record_outcome(payment: Payment, intent: Intent, actor: Actor) -> None:
+    order = payment.order
+    if intent.succeeded:
+        if advance(payment, PaymentState.CAPTURED, amount=intent.amount):
+            timeline.record(
+                order, TimelineKind.CAPTURED, actor, show(intent.amount, intent.currency)
+            )
+    elif intent.status in ("canceled", "requires_payment_method") and advance(
+        payment, PaymentState.RELEASED
+    ):
+        timeline.record(order, TimelineKind.RELEASED, actor, show(payment.amount, payment.currency))
+        if payment.kept and order.state is OrderState.SETTLING:
+            refusals.undo_sale(payment, Reason.PAYMENT_FAILED, actor)
+        refusals.tell_buyer(payment)

@@ -1,0 +1,84 @@
+"""Stripe's events. Each is only a hint to look at Stripe again."""
+
+import sqlalchemy as sa
+
+from gateways.stripe_gateway import verified_event
+from models import Attempt, Job, Order
+from models.database import db, transaction
+from models.jobs import JobKind
+from rules.actors import WEBHOOK, WORKER
+from rules.errors import ThinEvent, UpstreamError
+from rules.stripe_facts import Event
+from services import jobs, last_seen
+from services.catalogue import catalogue
+from services.context import settings
+from services.orders import attempts, orders
+from services.payments import trial_events
+from services.payments.sweep import catch_up
+
+
+def receive(payload: bytes, signature: str) -> None:
+    """Raises UpstreamError if the work is unfinished, and Stripe should deliver again."""
+    settings().require_for_selling()
+    secret = settings().stripe_webhook_secret
+    assert secret
+    try:
+        event = verified_event(payload, signature, secret.get_secret_value())
+    except ThinEvent as error:
+        if error.signed:
+            last_seen.note(last_seen.THIN_WEBHOOK)
+        raise
+    if event.live != settings().live:
+        return
+    last_seen.note(last_seen.WEBHOOK)
+    attempt = _attempt_of(event)
+    if attempt is None:
+        trial_events.note(event)
+        return
+    if event.decline or not attempt.reached_stripe:
+        with orders.locked(attempt.order):
+            _take_from(event, attempt)
+    if attempt.reached_stripe and not _is_old_news(event, attempt):
+        try:
+            catch_up(attempt, WEBHOOK)
+        except UpstreamError:
+            # The sweep does not watch a finished sale, and Stripe gives up after three days.
+            if event.of_refund_or_dispute:
+                with transaction():
+                    jobs.enqueue(JobKind.READ_PAYMENT, attempt.id, attempt.order, occasion=event.id)
+            raise
+
+
+def read_payment(job: Job) -> None:
+    catch_up(db.session.get_one(Attempt, job.subject_id), WORKER)
+
+
+def _attempt_of(event: Event) -> Attempt | None:
+    if event.session_id and (attempt := attempts.by_session(event.session_id)):
+        return attempt
+    by_intent = sa.select(Attempt).where(Attempt.intent_id == event.intent_id)
+    if event.intent_id and (attempt := db.session.scalar(by_intent)):
+        return attempt
+    if event.order and event.shop == catalogue.shop_id():
+        order = orders.find(Order.public_id == event.order)
+        return (
+            next((a for a in order.attempts if str(a.id) == event.attempt), None) if order else None
+        )
+    return None
+
+
+def _take_from(event: Event, attempt: Attempt) -> None:
+    if event.decline:  # the buyer's next try wipes it at Stripe, so only the event has it
+        attempts.record_decline(attempt.order, event.decline, WEBHOOK)
+    if not attempt.reached_stripe:  # the call failed for us, but Stripe made the page
+        attempt.session_id, attempt.intent_id = event.session_id, event.intent_id
+        attempt.may_be_paid = True
+        attempts.look_within(attempt, attempts.FIRST_GAP)
+
+
+def _is_old_news(event: Event, attempt: Attempt) -> bool:
+    """One sale brings several events. Once it is paid, only a refund or a dispute can change it."""
+    payment = attempt.payment
+    return not event.of_refund_or_dispute and bool(
+        payment and payment.kept and attempt.order.paid_at
+    )

@@ -1,0 +1,85 @@
+"""The sweep: it acts on deadlines, and finishes what a lost webhook or a dead process left."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import Attempt, Order
+from models.database import db, rows_changed, transaction
+from models.states import AttemptState
+from rules.actors import SWEEP, Actor
+from rules.errors import UpstreamError
+from services.jobs import LEASE
+from services.orders import attempts, orders
+from services.payments import sessions
+from services.payments.deadlines import Timekeeper
+from services.payments.fulfil import fulfil
+from services.payments.settle import settle
+
+log = logging.getLogger(__name__)
+
+Watched = TypeVar("Watched", Order, Attempt)
+_BATCH = 200
+
+
+def sweep_deadlines() -> None:
+    timekeeper = Timekeeper(SWEEP)
+    for order in _claim_due(Order):
+        with _one_at_a_time(order):
+            timekeeper.act_on(order)
+
+
+def sweep_attempts() -> None:
+    for attempt in _claim_due(Attempt):
+        with _one_at_a_time(attempt.order):
+            _check(attempt)
+
+
+def catch_up(attempt: Attempt, actor: Actor) -> None:
+    """Do all that Stripe's word on this attempt calls for, the grant included."""
+    status = settle(attempt, actor).status
+    if status == "open" and attempt.state in (AttemptState.CLOSING, AttemptState.CLOSED):
+        sessions.expire(attempt, actor)
+    if attempt.payment:
+        with orders.locked(attempt.order):
+            fulfil(attempt.order, actor)
+
+
+def _check(attempt: Attempt) -> None:
+    lease = attempt.next_check_at
+    try:
+        if attempt.reached_stripe and not attempts.is_finished(attempt):
+            catch_up(attempt, SWEEP)
+    except UpstreamError:
+        pass  # the gateway has logged it, and the attempt is looked at again
+    with orders.locked(attempt.order):
+        if attempts.is_finished(attempt):
+            attempt.next_check_at = None
+        elif attempt.next_check_at == lease:  # otherwise someone has asked for an earlier look
+            attempts.look_later(attempt)
+
+
+def _claim_due(model: type[Watched]) -> Iterator[Watched]:
+    """Pushing a row's next check forward claims it, and brings it back if this process dies."""
+    is_due = model.next_check_at <= clock.now()
+    due = sa.select(model.id).where(is_due).order_by(model.next_check_at).limit(_BATCH)
+    for row_id in db.session.scalars(due).all():
+        claim = sa.update(model).where(model.id == row_id, is_due)
+        with transaction():
+            claimed = rows_changed(claim.values(next_check_at=clock.now() + LEASE))
+        if claimed:
+            yield db.session.get_one(model, row_id)
+
+
+@contextmanager
+def _one_at_a_time(order: Order) -> Iterator[None]:
+    """One order's fault must not hold up the others."""
+    public_id = order.public_id
+    try:
+        yield
+    except Exception:
+        log.exception("The sweep failed on order %s", public_id)
