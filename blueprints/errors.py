@@ -88,7 +88,7 @@ def _http_error(error: HTTPException) -> ResponseReturnValue:
     if outage_in(getattr(error, "original_exception", None)):  # met while showing another error
         return refusal(Unavailable())
     if status == 500:
-        g.shop = None  # the database may be what failed, so the error page must not need it
+        g.has_failed = True  # the database may be what failed, so the error page must not need it
     usual = error.name.lower().replace(" ", "_"), error.description or ""
     if status == 413:
         usual = (

@@ -21,15 +21,11 @@ blueprint = Blueprint("layout", __name__)
 
 
 def shop() -> Catalogue:
-    return shop_if_any() or catalogue.current()
+    return catalogue.current()
 
 
 def shop_if_any() -> Catalogue | None:
-    """The catalogue, read once for the whole page."""
-    if "shop" not in g:
-        g.shop = catalogue.current_if_any()
-    found: Catalogue | None = g.shop
-    return found
+    return None if "has_failed" in g else catalogue.current_if_any()
 
 
 @blueprint.record_once

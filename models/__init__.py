@@ -2,7 +2,7 @@
 
 from models.access import ApiKey, Counter, RecoveryCode, SignIn, StaffMember
 from models.arrivals import Arrival, Upload
-from models.catalogue import ClassDate, ProductRow, RegionRow, Shop
+from models.catalogue import ClassDate, ProductRow, RegionRow, Shop, VariantRow
 from models.codes import Code, Reservation
 from models.delivery import ProductFile, Receipt, Series, SignInLink
 from models.jobs import Job
@@ -44,6 +44,7 @@ __all__ = [
     "Subscriber",
     "TimelineEntry",
     "Upload",
+    "VariantRow",
     "WaitlistEntry",
     "WaitlistRequest",
     "Wallet",

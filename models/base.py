@@ -48,6 +48,12 @@ class Base(DeclarativeBase):
     id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
 
 
+class AppendOnly(Base):
+    """A table of what happened. Its rows are never changed."""
+
+    __abstract__ = True
+
+
 def only_where(condition: str) -> dict[str, Any]:
     """The arguments that make an index partial on both databases."""
     return {"sqlite_where": sa.text(condition), "postgresql_where": sa.text(condition)}

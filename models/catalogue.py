@@ -1,4 +1,4 @@
-"""The shop, its regions, its products and their dates."""
+"""The shop, its regions, its products, and their variants and dates."""
 
 from datetime import datetime, timedelta
 
@@ -50,8 +50,6 @@ class ProductRow(Base):
     kind: Mapped[Kind]
     name: Mapped[str]
     description: Mapped[str]
-    price: Mapped[Money]
-    fixed_prices: Mapped[dict[str, int]]
     regional: Mapped[bool]
     minutes: Mapped[int | None]
     on_sale: Mapped[bool]
@@ -62,9 +60,21 @@ class ProductRow(Base):
     cutoff_minutes: Mapped[int]
     questions: Mapped[list[str]]
     waivers: Mapped[list[str]]
+    classes: Mapped[list[str]]
+
+    variants: Mapped[list["VariantRow"]] = relationship(order_by="VariantRow.id")
+
+
+class VariantRow(Base):
+    __tablename__ = "variants"
+    __table_args__ = (sa.UniqueConstraint("product_id", "slug"),)
+
+    product_id: Mapped[int] = mapped_column(sa.ForeignKey("products.id"))
+    slug: Mapped[str]
+    price: Mapped[Money]
+    fixed_prices: Mapped[dict[str, int]]
     credits: Mapped[int | None]
     valid_days: Mapped[int | None]
-    classes: Mapped[list[str]]
 
 
 class ClassDate(Base):
@@ -78,7 +88,7 @@ class ClassDate(Base):
     product_id: Mapped[int] = mapped_column(sa.ForeignKey("products.id"))
     starts_at: Mapped[datetime] = mapped_column(index=True)
     capacity: Mapped[int]
-    # Held and confirmed seats. Only services.sale.seats changes it.
+    # Held and confirmed seats. Only services.grants.seats changes it.
     taken: Mapped[int] = mapped_column(default=0)
     cancelled_at: Mapped[datetime | None]
     reminded_at: Mapped[datetime | None]
@@ -106,6 +116,11 @@ class ClassDate(Base):
     def particulars(self) -> str:
         teacher = self.teacher or self.product.teacher
         return ", ".join(filter(None, [self.where, teacher and f"with {teacher}"]))
+
+    def title(self, shop: Catalogue) -> str:
+        """Of a seat on it or, in a course, of one that starts with it."""
+        start = "from " if self.product.kind.is_booked_whole else ""
+        return f"{self.product.name}, {start}{shop.when(self.starts_at)}"
 
     def when_and_where(self, shop: Catalogue) -> str:
         return " · ".join(filter(None, [shop.when(self.starts_at), self.particulars]))

@@ -14,14 +14,16 @@ import sqlalchemy as sa
 from flask import Flask, g, has_app_context
 from flask_sqlalchemy import SQLAlchemy
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.orm import ORMExecuteState, Session
 from sqlalchemy.pool import ConnectionPoolEntry
 
+from models import write_guard
 from models.base import Base
+from models.write_guard import WRITING, GuardedSession
 
-db = SQLAlchemy(metadata=Base.metadata, session_options={"expire_on_commit": False})
+db = SQLAlchemy(
+    metadata=Base.metadata, session_options={"expire_on_commit": False, "class_": GuardedSession}
+)
 
-_WRITING = "writing"
 # One for each request at work and each background task of a process, so that none waits for one.
 _CONNECTIONS = 26
 _SQLITE_BUSY_SECONDS = 30
@@ -38,6 +40,8 @@ def connect(app: Flask, url: str) -> None:
         "hide_parameters": True,  # they hold addresses and tokens, and errors reach the log
     }
     db.init_app(app)
+    with app.app_context():
+        write_guard.watch(db.engine)
 
 
 def disconnect(app: Flask) -> None:
@@ -77,7 +81,7 @@ def on_sqlite() -> bool:
 
 
 def in_transaction() -> bool:
-    return _WRITING in db.session.info
+    return WRITING in db.session.info
 
 
 @contextmanager
@@ -93,16 +97,16 @@ def transaction(*, rereading: bool = True) -> Iterator[None]:
         session.expire_all()
     # SQLite has no row locks: IMMEDIATE makes writers queue before they read anything.
     begin = "BEGIN IMMEDIATE" if on_sqlite() else "BEGIN ISOLATION LEVEL READ COMMITTED"
-    session.info[_WRITING] = True
+    session.info[WRITING] = True
     try:
-        session.connection().exec_driver_sql(begin)
+        session.connection().execution_options(**{WRITING: True}).exec_driver_sql(begin)
         yield
         session.commit()
     except BaseException:
         session.rollback()
         raise
     finally:
-        del session.info[_WRITING]
+        del session.info[WRITING]
 
 
 def refresh_statistics() -> None:
@@ -147,7 +151,6 @@ def insert_all(model: type[Base], rows: Sequence[Mapping[str, Any]]) -> Sequence
 def rows_changed(statement: sa.Update | sa.Delete, values: Mapping[str, Any] | None = None) -> int:
     """Rows already read are not told of the change."""
     session = db.session()
-    _require_transaction(session)
     session.flush()
     return session.connection().execute(statement, values).rowcount
 
@@ -185,15 +188,3 @@ def _connect_to_postgresql(dialect: sa.Dialect, _record: object, _args: object, 
 
         return Connection.open(given, patience)
     return None
-
-
-@sa.event.listens_for(db.session, "before_flush")
-def _require_transaction(session: Session, *_: object) -> None:
-    if _WRITING not in session.info:
-        raise RuntimeError("Write inside transaction().")
-
-
-@sa.event.listens_for(db.session, "do_orm_execute")
-def _require_transaction_for_statements(state: ORMExecuteState) -> None:
-    if state.is_insert or state.is_update or state.is_delete:
-        _require_transaction(state.session)

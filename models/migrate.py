@@ -7,6 +7,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from models.database import copy_sqlite, db
+from models.write_guard import WRITING
 from rules.errors import NotSetUp
 
 _MIGRATIONS = Path(__file__).parent.parent / "migrations"
@@ -17,7 +18,7 @@ def upgrade(engine: sa.Engine | None = None) -> None:
     """All in one locked transaction, so processes that start together migrate once."""
     engine = engine or db.engine
     newest = max(path.name.split("_")[0] for path in _MIGRATIONS.glob("versions/[0-9]*.py"))
-    with engine.connect() as connection:
+    with engine.connect().execution_options(**{WRITING: True}) as connection:
         _begin(connection)
         if (found := revision(connection)) != newest:
             if found and found < newest and connection.dialect.name == "sqlite":

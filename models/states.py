@@ -1,15 +1,17 @@
 """Every state machine: its states, its allowed moves, and the one way to make a move."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from enum import StrEnum
 from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.orm import InstanceState, Mapper
 from sqlalchemy.orm.attributes import set_committed_value
 
 from models.base import Base
-from models.database import id_of, rows_changed
+from models.database import db, id_of, rows_changed
+from rules.stripe_facts import DisputeStatus
 
 
 class OrderState(StrEnum):
@@ -119,27 +121,72 @@ MOVES: Mapping[type[StrEnum], Mapping[str, Set[str]]] = {
         "pending": {"succeeded", "failed"},
         "succeeded": {"failed"},  # a bank can bounce a refund weeks later
     },
+    # A copy of Stripe's, which can move any way. During an appeal, lost money stays lost.
+    DisputeStatus: {
+        old: {new for new in DisputeStatus if new != old and (old, new) != ("lost", "open")}
+        for old in DisputeStatus
+    },
     JobState: {"waiting": {"done", "failed"}, "failed": {"waiting", "done"}, "done": {"waiting"}},
 }
 
 
-def states_before(target: StrEnum) -> list[StrEnum]:
-    machine = type(target)
-    return [machine(state) for state, targets in MOVES[machine].items() if target in targets]
-
-
 def advance(row: Base, target: StrEnum, **also: Any) -> bool:
     """Move the row, if the state it has in the database allows. False means nothing changed."""
-    values = {"state": target, **also}
-    if not rows_changed(_moving(type(row), type(target), target), {"row": id_of(row), **values}):
+    column, statement = _moving_one(type(row), type(target), target)
+    values, row_id = {column: target, **also}, id_of(row)
+    if not db.session.connection().execute(statement, {"row": row_id, **values}).rowcount:
         return False
     for name, value in values.items():
         set_committed_value(row, name, value)
     return True
 
 
+def advance_each(rows: Sequence[Base], target: StrEnum) -> int:
+    """The same, for rows of one table in one statement. Returns how many of them moved."""
+    if len(rows) <= 1:
+        return sum(advance(row, target) for row in rows)
+    model, by_id = type(rows[0]), {id_of(row): row for row in rows}
+    column, statement = _moving(model, type(target), target)
+    statement = statement.where(model.id.in_(by_id)).returning(model.id)
+    moved = db.session.connection().scalars(statement, {column: target}).all()
+    for row_id in moved:
+        set_committed_value(by_id[row_id], column, target)
+    return len(moved)
+
+
+def advance_where(
+    model: type[Base], target: StrEnum, *conditions: sa.ColumnElement[bool], **also: Any
+) -> int:
+    """The same, for rows that have not been read."""
+    column, statement = _moving(model, type(target), target)
+    return rows_changed(statement.where(*conditions).values({column: target, **also}))
+
+
 @cache
-def _moving(model: Any, machine: type[StrEnum], target: str) -> sa.Update:
-    table = model.__table__
-    allowed = sa.or_(*(table.c.state == state for state in states_before(machine(target))))
-    return sa.update(table).where(table.c.id == sa.bindparam("row"), allowed)
+def _moving(model: Any, machine: type[StrEnum], target: str) -> tuple[str, sa.Update]:
+    [column] = (each for each in model.__table__.c if _machine_of(each) is machine)
+    before = (machine(state) for state, targets in MOVES[machine].items() if target in targets)
+    allowed = sa.or_(*(column == state for state in before))
+    return column.name, sa.update(model.__table__).where(allowed)
+
+
+@cache
+def _moving_one(model: Any, machine: type[StrEnum], target: str) -> tuple[str, sa.Update]:
+    column, statement = _moving(model, machine, target)
+    return column, statement.where(model.__table__.c.id == sa.bindparam("row"))
+
+
+def _machine_of(column: sa.ColumnElement[Any]) -> object:
+    return getattr(column.type, "enum_class", None)
+
+
+@sa.event.listens_for(Base, "mapper_configured", propagate=True)
+def _watch_states(mapper: Mapper[Base], model: type[Base]) -> None:
+    for name, column in mapper.columns.items():
+        if _machine_of(column) in MOVES:
+            sa.event.listen(getattr(model, name), "set", _refuse_assignment, raw=True)
+
+
+def _refuse_assignment(row: InstanceState[Base], *_: object) -> None:
+    if row.key:
+        raise RuntimeError("A stored row changes its state through advance().")

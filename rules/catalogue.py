@@ -1,17 +1,19 @@
 """What is on sale, as plain values, and what it costs in each region."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
 from fractions import Fraction
 from functools import cached_property, lru_cache
+from typing import TypedDict
 from zoneinfo import ZoneInfo
 
 from rules.money import minor_per_major, round_half_up, smallest_amount
 
 STANDARD = "standard"
+DEFAULT_VARIANT = "default"
 
 # Up to a tenth under standard is exchange-rate noise; more than that is worth lying for.
 _DISCOUNTED_BELOW = Fraction(9, 10)
@@ -26,6 +28,11 @@ class Kind(StrEnum):
     @property
     def has_dates(self) -> bool:
         return self in (Kind.CLASS, Kind.COURSE)
+
+    @property
+    def is_booked_whole(self) -> bool:
+        """A seat is on all of its dates, and not on one that the buyer picks."""
+        return self is Kind.COURSE
 
 
 @dataclass(frozen=True)
@@ -43,13 +50,33 @@ class Region:
 
 
 @dataclass(frozen=True)
+class Variant:
+    """One way to buy a product: its price, and what that gives."""
+
+    slug: str
+    price: int
+    fixed_prices: Mapping[str, int]  # by region
+    credits: int | None
+    valid_days: int | None
+    row_id: int | None = field(default=None, compare=False, repr=False)  # once it is saved
+
+
+class LineTerms(TypedDict, total=False):
+    """What a buyer was promised or had to accept, which a later edit must not change."""
+
+    waivers: list[str]
+    credits: int
+    valid_days: int
+    classes: list[str]
+
+
+@dataclass(frozen=True)
 class Product:
     slug: str
     kind: Kind
     name: str
     description: str
-    price: int
-    fixed_prices: Mapping[str, int]
+    variants: tuple[Variant, ...]  # the default one first
     regional: bool
     minutes: int | None
     on_sale: bool
@@ -60,9 +87,29 @@ class Product:
     cutoff_minutes: int
     questions: list[str]
     waivers: list[str]
-    credits: int | None
-    valid_days: int | None
     classes: list[str]
+
+    @property
+    def default_variant(self) -> Variant:
+        return self.variants[0]
+
+    @property
+    def price(self) -> int:
+        return self.default_variant.price
+
+    def terms_of(self, variant: Variant) -> LineTerms:
+        terms = LineTerms()
+        if self.waivers:
+            terms["waivers"] = self.waivers
+        if variant.credits and variant.valid_days:
+            terms.update(
+                {
+                    "credits": variant.credits,
+                    "valid_days": variant.valid_days,
+                    "classes": self.classes,
+                }
+            )
+        return terms
 
 
 @dataclass(frozen=True)
@@ -126,11 +173,12 @@ class Catalogue:
             self._discounted[region.slug] = any(price.discounted for price in prices)
         return self._discounted[region.slug]
 
-    def price(self, product: Product, region: Region) -> Price:
+    def price(self, product: Product, region: Region, variant: Variant | None = None) -> Price:
+        variant = variant or product.default_variant
         if region.slug == STANDARD or not product.regional:
-            return Price(product.price, self.currency)
-        fixed = product.fixed_prices.get(region.slug)
-        return _regional_price(product.price, self.currency, region, fixed)
+            return Price(variant.price, self.currency)
+        fixed = variant.fixed_prices.get(region.slug)
+        return _regional_price(variant.price, self.currency, region, fixed)
 
     def when(self, moment: datetime) -> str:
         """Sat 9 March 2030, 10:00 GMT."""

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, ValidationError
 
 from rules import repeats
-from rules.catalogue import STANDARD, Catalogue, Kind, Product, Region
+from rules.catalogue import DEFAULT_VARIANT, STANDARD, Catalogue, Kind, Product, Region, Variant
 from rules.catalogue_file import CatalogueFile, ProductEntry, RegionEntry
 from rules.errors import FieldsInvalid, invalid
 from rules.methods import LOCAL_METHODS
@@ -154,7 +154,7 @@ class _Planner:
                     "is required" if entry.kind is Kind.PACK else "only a pack has this",
                 )
         capacities = {each.capacity for group in (entry.dates, entry.repeats) for each in group}
-        if entry.kind is Kind.COURSE and len(capacities) > 1:
+        if entry.kind.is_booked_whole and len(capacities) > 1:
             self._refuse(f"{place}.dates", "a course has the same capacity on every date")
         if (before := self.before.products.get(slug)) and before.kind is not entry.kind:
             self._refuse(f"{place}.kind", "cannot change; add a new product instead")
@@ -162,22 +162,26 @@ class _Planner:
             self._refuse(f"{place}.prices", "these need regional = true")
         for unknown in entry.prices.keys() - regions.keys():
             self._refuse(f"{place}.prices.{unknown}", "there is no such region")
-        return Product(
-            slug=slug,
-            kind=entry.kind,
-            name=entry.name,
-            image=before.image if before else None,
-            **_stated_or_kept(entry, before, _PRODUCT_DETAILS),
+        default = Variant(
+            slug=DEFAULT_VARIANT,
             price=self._minor(f"{place}.price", entry.price, self.shop.currency),
             fixed_prices={
                 region: self._minor(f"{place}.prices.{region}", major, regions[region].currency)
                 for region, major in entry.prices.items()
                 if region in regions
             },
-            regional=regional,
-            minutes=entry.minutes or _USUAL_MINUTES if entry.kind.has_dates else None,
             credits=entry.credits,
             valid_days=entry.valid_days,
+        )
+        return Product(
+            slug=slug,
+            kind=entry.kind,
+            name=entry.name,
+            image=before.image if before else None,
+            **_stated_or_kept(entry, before, _PRODUCT_DETAILS),
+            variants=(default,),
+            regional=regional,
+            minutes=entry.minutes or _USUAL_MINUTES if entry.kind.has_dates else None,
             classes=entry.classes,
             on_sale=entry.on_sale,
         )
@@ -263,7 +267,8 @@ class _Planner:
                 f"to change it, a catalogue file must also restate {', '.join(left_alone)}",
             )
         for product in after.products.values():
-            for slug in () if product.slug in self.file.products else product.fixed_prices:
+            fixed = (slug for variant in product.variants for slug in variant.fixed_prices)
+            for slug in () if product.slug in self.file.products else fixed:
                 if after.regions[slug].currency != self.before.regions[slug].currency:
                     self._refuse(
                         f"regions.{slug}.currency",

@@ -36,10 +36,15 @@ def entry_of_product(shop: Catalogue, product: Product) -> dict[str, Any]:
     entry = {
         name: value
         for name, value in vars(product).items()
-        if name not in ("slug", "fixed_prices", "image")
+        if name not in ("slug", "variants", "image")
     }
-    fixed = {
-        slug: to_major(amount, shop.regions[slug].currency)
-        for slug, amount in product.fixed_prices.items()
+    default = product.default_variant
+    return entry | {
+        "price": to_major(default.price, shop.currency),
+        "prices": {
+            slug: to_major(amount, shop.regions[slug].currency)
+            for slug, amount in default.fixed_prices.items()
+        },
+        "credits": default.credits,
+        "valid_days": default.valid_days,
     }
-    return entry | {"price": to_major(product.price, shop.currency), "prices": fixed}

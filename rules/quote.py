@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import zip_longest
 
-from rules.catalogue import Catalogue, Price, Product, Region
+from rules.catalogue import Catalogue, LineTerms, Price, Product, Region, Variant
 from rules.errors import CodeUnavailable, Invalid, NotFound
 from rules.methods import CARD, LOCAL_METHODS
 from rules.money import LARGEST_AMOUNT, round_half_up, show, smallest_amount, spread
@@ -49,12 +49,17 @@ class Unit:
     """One copy of a digital product, or one seat."""
 
     product: Product
+    variant: Variant
     date: str | None
     attendee: str | None
     answers: Mapping[str, str]
     list_amount: int = 0
     amount: int = 0
     by_credit: bool = False
+
+    @property
+    def terms(self) -> LineTerms:
+        return self.product.terms_of(self.variant)
 
 
 @dataclass(frozen=True)
@@ -88,8 +93,11 @@ class Quote:
 
     @property
     def fingerprint(self) -> str:
-        """Equal for the same cart: the same items, region, total, code and card rule."""
-        items = sorted((unit.product.slug, unit.date or "") for unit in self.units)
+        """Equal for the same cart: the same items, terms, region, total, code and card rule."""
+        items = sorted(
+            (unit.product.slug, unit.variant.slug, unit.date or "", repr(unit.terms))
+            for unit in self.units
+        )
         terms = repr((items, self.region.slug, self.code, self.card_countries))
         return f"{self.currency}-{self.total}-{hashlib.sha256(terms.encode()).hexdigest()[:16]}"
 
@@ -111,7 +119,7 @@ def make_quote(
     wanted = _units_wanted(catalogue, items, classes)
     regional = [unit.product.regional for unit in wanted]
     priced_in = region if all(regional) else catalogue.standard
-    prices = [catalogue.price(unit.product, priced_in) for unit in wanted]
+    prices = [catalogue.price(unit.product, priced_in, unit.variant) for unit in wanted]
     covered = _covered(wanted, prices, discount) if isinstance(discount, Credits) else set()
     payable = [0 if index in covered else price.amount for index, price in enumerate(prices)]
     # In a region picked by hand, even an undiscounted price may be under the visitor's own.
@@ -162,7 +170,7 @@ def _units_wanted(
         elif any(unit.product is product for unit in units):
             raise Invalid(f"{product.name} is in the order twice, and one copy is all it takes.")
         else:
-            units.append(Unit(product, None, None, {}))
+            units.append(Unit(product, product.default_variant, None, None, {}))
     return units
 
 
@@ -170,7 +178,10 @@ def _seats(product: Product, item: Item) -> list[Unit]:
     if max(len(item.names), len(item.answers)) > item.seats:
         raise Invalid(f"{item.date} has more names than seats.")
     seats = zip_longest(range(item.seats), item.names, item.answers)
-    return [Unit(product, item.date, name or None, answers or {}) for _, name, answers in seats]
+    return [
+        Unit(product, product.default_variant, item.date, name or None, answers or {})
+        for _, name, answers in seats
+    ]
 
 
 def _covered(units: Sequence[Unit], prices: Sequence[Price], credits: Credits) -> set[int]:

@@ -46,7 +46,7 @@ def _under(
 ) -> Iterator[tuple[Product, Price]]:
     formula_clears_it = False  # once it does for one price, it does for each dearer one
     for product in by_price:
-        is_fixed = region.slug in product.fixed_prices
+        is_fixed = region.slug in product.default_variant.fixed_prices
         if not (product.regional or region is shop.standard) or (
             formula_clears_it and not is_fixed
         ):

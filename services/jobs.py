@@ -10,7 +10,7 @@ from gateways import clock
 from models import Job, Order
 from models.database import db, rows_changed, transaction, upsert
 from models.jobs import MAIL, JobKind
-from models.states import JobState, advance
+from models.states import JobState, advance, advance_where
 
 # Short, so that a dead runner's jobs are soon taken up. A live runner keeps renewing it.
 LEASE = timedelta(seconds=30)
@@ -53,9 +53,10 @@ def this_minute() -> str:
 
 def retry_now(*conditions: sa.ColumnElement[bool]) -> int:
     """Needs a transaction. Returns how many jobs it brought forward."""
-    idle = sa.update(Job).where(Job.state != JobState.DONE, Job.runner.is_(None), *conditions)
-    return rows_changed(
-        idle.values(state=JobState.WAITING, run_at=clock.now(), tries=0, error=None)
+    afresh = {"run_at": clock.now(), "tries": 0, "error": None}
+    idle = sa.update(Job).where(Job.state == JobState.WAITING, Job.runner.is_(None), *conditions)
+    return rows_changed(idle.values(afresh)) + advance_where(
+        Job, JobState.WAITING, Job.state == JobState.FAILED, *conditions, **afresh
     )
 
 

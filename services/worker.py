@@ -17,7 +17,7 @@ from models import Job
 from models.jobs import AWAITED_MAIL, OTHER_BULK_MAIL, URGENT_BULK_MAIL, JobKind
 from rules.errors import KeyRefused, UpstreamError
 from services import jobs, last_seen, limits, sign_ins
-from services.catalogue import files
+from services.catalogue import catalogue, files
 from services.classes import cancellations, notices, waitlist, waitlist_requests
 from services.context import settings
 from services.customers import sign_in_links
@@ -134,6 +134,7 @@ def _run_due(kinds: Collection[JobKind], handle: Callable[[Job], None]) -> None:
 def _run(job: Job, handle: Callable[[Job], None]) -> None:
     key = f"{job.kind} {job.id}"
     logs.order_id.set(job.order.public_id if job.order else None)
+    catalogue.look_again()
     try:
         handle(job)
     except RecipientRefused as error:

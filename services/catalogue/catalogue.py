@@ -1,17 +1,19 @@
 """Read the catalogue, and change it."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
+from flask import g
+from sqlalchemy.orm import selectinload
 
-from models import NurtureStep, ProductRow, RegionRow, Shop
+from models import NurtureStep, ProductRow, RegionRow, Shop, VariantRow
 from models.database import db, rows_changed, transaction
 from rules.actors import COMMAND_LINE, Actor
-from rules.catalogue import Catalogue, Product, Region
+from rules.catalogue import Catalogue, Product, Region, Variant
 from rules.catalogue_change import Change, plan
 from rules.errors import NotFound, NotSetUp
 from services import timeline
@@ -19,6 +21,10 @@ from services.catalogue import schedule
 from services.context import context
 
 _EDITION = sa.select(Shop.edition)
+
+_PRODUCTS = sa.select(ProductRow).options(selectinload(ProductRow.variants))
+_PRODUCT_COLUMNS = Product.__dataclass_fields__.keys() - {"variants"}
+_VARIANT_COLUMNS = Variant.__dataclass_fields__.keys() - {"row_id"}
 
 
 def current() -> Catalogue:
@@ -28,7 +34,19 @@ def current() -> Catalogue:
 
 
 def current_if_any() -> Catalogue | None:
-    """Never stale, and one statement while nothing has changed."""
+    """Checked against its edition once in a request or a job, which takes one statement."""
+    if "catalogue" not in g and (latest := _latest()):
+        g.catalogue = latest
+    found: Catalogue | None = g.get("catalogue")
+    return found
+
+
+def look_again() -> None:
+    """For work that goes on for longer than a request does."""
+    g.pop("catalogue", None)
+
+
+def _latest() -> Catalogue | None:
     while edition := db.session.connection().scalar(_EDITION):
         cached = context().catalogue
         if cached and cached[0] == edition:
@@ -53,6 +71,7 @@ def apply(
         _write_regions(change.catalogue)
         schedule.write(change, _write_products(change.catalogue))
         timeline.note(actor, what)
+    look_again()
     return change
 
 
@@ -65,6 +84,7 @@ def product_row(slug: str) -> ProductRow:
 def new_edition() -> None:
     """Needs a transaction, before it changes a product or a region."""
     rows_changed(sa.update(Shop).values(edition=secrets.token_hex(8)))
+    look_again()
 
 
 def _read() -> Catalogue:
@@ -73,7 +93,7 @@ def _read() -> Catalogue:
 
     [shop] = rows(sa.select(Shop))
     regions = map(_region, rows(sa.select(RegionRow).order_by(RegionRow.id)))
-    products = map(_product, rows(sa.select(ProductRow).order_by(ProductRow.position)))
+    products = map(_product, rows(_PRODUCTS.order_by(ProductRow.position)))
     return Catalogue(
         name=shop.name,
         shop_id=shop.public_id,
@@ -105,7 +125,17 @@ def _region(row: RegionRow) -> Region:
 
 
 def _product(row: ProductRow) -> Product:
-    return Product(**{field: getattr(row, field) for field in Product.__dataclass_fields__})
+    variants = (Variant(**_values(each, _VARIANT_COLUMNS), row_id=each.id) for each in row.variants)
+    return Product(**_values(row, _PRODUCT_COLUMNS), variants=tuple(variants))
+
+
+def _values(source: object, names: Iterable[str]) -> dict[str, Any]:
+    return {name: getattr(source, name) for name in names}
+
+
+def _copy(source: object, names: Iterable[str], row: ProductRow | VariantRow) -> None:
+    for name, value in _values(source, names).items():
+        setattr(row, name, value)
 
 
 def _write_shop(shop: Shop, catalogue: Catalogue) -> None:
@@ -130,10 +160,15 @@ def _write_regions(catalogue: Catalogue) -> None:
 
 
 def _write_products(catalogue: Catalogue) -> dict[str, ProductRow]:
-    rows = {row.slug: row for row in db.session.scalars(sa.select(ProductRow))}
+    rows = {row.slug: row for row in db.session.scalars(_PRODUCTS)}
     for position, product in enumerate(catalogue.products.values()):
         row = rows.setdefault(product.slug, ProductRow())
-        for field, value in {**vars(product), "position": position}.items():
-            setattr(row, field, value)
+        _copy(product, _PRODUCT_COLUMNS, row)
+        row.position = position
+        saved = {each.slug: each for each in row.variants}
+        for variant in product.variants:
+            if variant.slug not in saved:
+                row.variants.append(saved.setdefault(variant.slug, VariantRow()))
+            _copy(variant, _VARIANT_COLUMNS, saved[variant.slug])
         db.session.add(row)
     return rows

@@ -24,6 +24,8 @@ _BY_REFS = sa.select(ClassDate).where(ClassDate.ref.in_(sa.bindparam("refs")))
 _SIBLING = aliased(ClassDate)
 _FOR_EVER = sa.literal(datetime(9999, 1, 1, tzinfo=UTC), Moment)
 
+_IS_BOOKED_WHOLE = sa.or_(*(ProductRow.kind == kind for kind in Kind if kind.is_booked_whole))
+
 
 @dataclass(frozen=True)
 class Availability:
@@ -110,7 +112,9 @@ def _is_open(first_start: datetime, cutoff_minutes: int) -> bool:
 
 def booked_together(date: ClassDate) -> list[ClassDate]:
     """The dates that are booked together with this one, in order. The first stands for them all."""
-    return (of_product(date.product.slug) or [date]) if date.product.kind is Kind.COURSE else [date]
+    return (
+        (of_product(date.product.slug) or [date]) if date.product.kind.is_booked_whole else [date]
+    )
 
 
 def of_product(slug: str) -> list[ClassDate]:
@@ -150,7 +154,7 @@ def _one_query() -> sa.Executable:
 def _first_start() -> sa.ColumnElement[datetime]:
     """A course can be booked whole or, once its first date has closed, not at all."""
     first = _starts_of_its_product().limit(1).scalar_subquery()
-    return sa.case((ProductRow.kind == Kind.COURSE, first), else_=ClassDate.starts_at)
+    return sa.case((_IS_BOOKED_WHOLE, first), else_=ClassDate.starts_at)
 
 
 def _starts_of_its_product() -> sa.Select[datetime]:
@@ -172,7 +176,7 @@ def _upcoming_query() -> sa.Select[*tuple[Any, ...]]:
 def _next_query() -> sa.Executable:
     last_wanted = (
         _starts_of_its_product()
-        .where(_SIBLING.starts_at > sa.bindparam("surely_open"), ProductRow.kind != Kind.COURSE)
+        .where(_SIBLING.starts_at > sa.bindparam("surely_open"), ~_IS_BOOKED_WHOLE)
         .limit(1)
         .offset(sa.bindparam("skip"))
     )
@@ -196,9 +200,7 @@ def availability_query() -> sa.Select[*tuple[Any, ...]]:
         sa.select(ClassDate.ref, ProductRow.slug, ClassDate.starts_at, ClassDate.capacity)
         .add_columns(ClassDate.taken, held.scalar_subquery(), overdue.scalar_subquery())
         .join(ClassDate.product)
-        .add_columns(
-            ClassDate.cancelled_at, ProductRow.kind == Kind.COURSE, ProductRow.cutoff_minutes
-        )
+        .add_columns(ClassDate.cancelled_at, _IS_BOOKED_WHOLE, ProductRow.cutoff_minutes)
         .add_columns(ClassDate.teacher, ClassDate.venue, waiting.scalar_subquery())
         .order_by(ClassDate.starts_at, ClassDate.id)
     )

@@ -8,7 +8,7 @@ from gateways import clock
 from models import ClassDate, Line, Order, ProductRow, Seat, Upload, WaitlistEntry
 from models.database import db, rows_changed
 from models.jobs import JobKind
-from rules.catalogue import Catalogue, Kind
+from rules.catalogue import Catalogue
 from rules.catalogue_change import Change, DateChange
 from rules.errors import FieldsInvalid
 from rules.wording import count
@@ -76,7 +76,7 @@ def _clashes(
     date: DateChange, row: ClassDate | None, product: ProductRow, booked: set[str]
 ) -> Problems:
     if row is None:
-        if product.kind is Kind.COURSE and product.slug in booked:
+        if product.kind.is_booked_whole and product.slug in booked:
             yield (
                 date.place,
                 "a course that has bookings cannot gain a date; change one, or add a new course",
@@ -128,5 +128,5 @@ def _level_courses(change: Change, rows: list[ClassDate]) -> None:
     """A course's dates fill together, so a new capacity for one is that of all."""
     capacities = {date.product: date.capacity for date in change.dates}
     for row in rows:
-        if row.product.kind is Kind.COURSE and row.product.slug in capacities:
+        if row.product.kind.is_booked_whole and row.product.slug in capacities:
             row.capacity = max(row.taken, capacities[row.product.slug])

@@ -15,7 +15,7 @@ from services.context import settings
 from services.grants import seats
 from services.orders import orders, placing
 from services.orders.placing import Buyer
-from services.orders.quotes import Priced, title_of
+from services.orders.quotes import Priced
 from services.payments import deadlines
 from services.payments.fulfil import pay_without_stripe
 
@@ -55,14 +55,14 @@ def _turn_away_if_full(priced: Priced) -> None:
         if date and date.taken + wanted > date.capacity:
             now = dates.availability_of(date.ref)
             if now.free + now.overdue < wanted:
-                raise _too_few(title_of(date, priced.shop), now.left)
+                raise _too_few(date.title(priced.shop), now.left)
 
 
 def _sold_out(priced: Priced, date_id: int, replacing: Order | None) -> SoldOut:
     date = db.session.get_one(ClassDate, date_id, populate_existing=True)
     own = [s for s in replacing.seats if s.state is SeatState.HELD] if replacing else []
     left = dates.availability_of(date.ref).left + sum(seat.date_id == date_id for seat in own)
-    return _too_few(title_of(date, priced.shop), 0 if date.cancelled_at else left)
+    return _too_few(date.title(priced.shop), 0 if date.cancelled_at else left)
 
 
 def _too_few(title: str, left: int) -> SoldOut:

@@ -16,7 +16,6 @@ from services.catalogue.dates import Availability
 from services.classes import rosters
 from services.grants import seats
 from services.orders import fair_share, orders
-from services.orders.quotes import title_of
 from services.payments import refunds
 
 
@@ -58,7 +57,7 @@ def move(line: Line, to: ClassDate, actor: Actor) -> None:
         if by_buyer:
             db.session.flush()  # which gives the seat its new date_id
             fair_share.require_free_seats_shared(order, [seat])
-        line.title = title_of(to, catalogue.current())
+        line.title = to.title(catalogue.current())
         timeline.record(
             order, TimelineKind.MOVED, actor, f"{line.pass_code} from {was} to {to.ref}"
         )

@@ -23,7 +23,7 @@ from rules.errors import Invalid, NotFound, OrderClosed, SoldOut
 from rules.quote import Item
 from rules.wording import count
 from services import jobs, limits, timeline, tokens
-from services.catalogue import dates
+from services.catalogue import catalogue, dates
 from services.checkout import new_orders
 from services.orders import fair_share, quotes
 from services.orders.placing import Buyer
@@ -60,7 +60,7 @@ def join(date: ClassDate, party: Party, *, from_network: str | None = None) -> W
     """
     date = date_to_wait_for(date, party.seats)
     theirs = sa.and_(WaitlistEntry.date_id == date.id, WaitlistEntry.email == party.email)
-    if from_network and not date.product.price:
+    if from_network and not catalogue.current().products[date.product.slug].price:
         fair_share.require_free_wait_shared(date, party.email, party.seats, from_network)
     if from_network and not _place_of(date, party.email):
         limits.spend(

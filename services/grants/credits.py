@@ -84,8 +84,8 @@ def allow_time_to_rebook(lines: Iterable[Line]) -> None:
 
 
 def issue_pack(line: Line) -> None:
-    pack = line.product
-    _issue(line, pack.credits or 0, pack.classes, timedelta(days=pack.valid_days or 0))
+    pack = line.product.variants[0]
+    _issue(line, pack.credits or 0, line.product.classes, timedelta(days=pack.valid_days or 0))
 
 
 def can_replace(line: Line) -> bool:

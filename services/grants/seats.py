@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from gateways import clock
 from models import ClassDate, Seat, WaitlistEntry
 from models.database import db, insert_all, rows_changed
-from models.states import SeatState, WaitlistState, states_before
+from models.states import SeatState, WaitlistState, advance_each, advance_where
 
 _WANTED, _FREE = sa.bindparam("wanted", type_=sa.Integer), ClassDate.capacity - ClassDate.taken
 _HAS_ROOM = sa.and_(
@@ -65,7 +65,7 @@ def secure(seats: Sequence[Seat]) -> bool:
         ):
             return False
     for date_id, released in wanted.items():
-        _take(date_id, _move(released, SeatState.HELD), None)
+        _take(date_id, advance_each(released, SeatState.HELD), None)
     return True
 
 
@@ -78,8 +78,7 @@ def transfer(seat: Seat, to: ClassDate, *, after_waitlist: bool) -> None:
 
 
 def confirm(seats: Sequence[Seat]) -> None:
-    if seats:
-        _move(seats, SeatState.CONFIRMED)
+    advance_each(seats, SeatState.CONFIRMED)
 
 
 def hold_for_lines(date_id: int, line_ids: Sequence[int]) -> Sequence[int]:
@@ -91,14 +90,13 @@ def hold_for_lines(date_id: int, line_ids: Sequence[int]) -> Sequence[int]:
 
 
 def confirm_all(line_ids: sa.Select[int]) -> None:
-    held = sa.update(Seat).where(Seat.line_id.in_(line_ids), Seat.state == SeatState.HELD)
-    rows_changed(held.values(state=SeatState.CONFIRMED))
+    advance_where(Seat, SeatState.CONFIRMED, Seat.line_id.in_(line_ids))
 
 
 def release(seats: Iterable[Seat]) -> None:
     """The count falls by the rows that really changed, so a second release changes nothing."""
     for date_id, on_date in _by_date(seats):
-        if released := _move(on_date, SeatState.RELEASED):
+        if released := advance_each(on_date, SeatState.RELEASED):
             _free(date_id, released)
 
 
@@ -114,16 +112,6 @@ def _free(date_id: int, number: int) -> None:
     rows_changed(
         sa.update(ClassDate).where(ClassDate.id == date_id).values(taken=ClassDate.taken - number)
     )
-
-
-def _move(seats: Sequence[Seat], target: SeatState) -> int:
-    movable = sa.and_(
-        Seat.id.in_([seat.id for seat in seats]), Seat.state.in_(states_before(target))
-    )
-    moved = rows_changed(sa.update(Seat).where(movable).values(state=target))
-    for seat in seats:
-        db.session.expire(seat, ["state"])
-    return moved
 
 
 def _by_date(seats: Iterable[Seat]) -> list[tuple[int, list[Seat]]]:

@@ -18,7 +18,7 @@ from models.states import OrderState, PaymentState, SeatState
 from rules.actors import Actor
 from rules.booking_columns import Table
 from rules.bookings import Booking, read_bookings
-from rules.catalogue import STANDARD, Kind
+from rules.catalogue import STANDARD
 from rules.codes import random_code
 from rules.errors import Invalid, SoldOut
 from rules.text import folded
@@ -26,7 +26,6 @@ from rules.wording import count
 from services import timeline
 from services.catalogue import catalogue
 from services.grants import seats
-from services.orders.quotes import title_of
 from services.payments.fulfil import fulfil_imported
 
 _CHUNK = 2000
@@ -58,7 +57,7 @@ class Plan:
 
     def require_room(self) -> None:
         date = self.date
-        if date.product.kind is Kind.COURSE:
+        if date.product.kind.is_booked_whole:
             raise Invalid(
                 "Only a single class can be imported into. Book a course's students by hand."
             )
@@ -157,7 +156,7 @@ def _write(date: ClassDate, bookings: Sequence[Booking], actor: Actor) -> None:
     )
     line = {
         "product_id": date.product_id,
-        "title": title_of(date, shop),
+        "title": date.title(shop),
         "list_amount": 0,
         "amount": 0,
     }

@@ -22,7 +22,7 @@ from services.catalogue import catalogue
 from services.context import settings
 from services.grants import codes, credits, seats
 from services.orders import fair_share, orders
-from services.orders.quotes import Priced, title_of
+from services.orders.quotes import Priced
 
 # An order that keeps nothing from others lasts as long as its page surely does.
 _UNHURRIED = timedelta(hours=22)
@@ -153,7 +153,7 @@ def _line(unit: Unit, product: ProductRow, priced: Priced) -> Line:
     booked = priced.dates_by_ref.get(unit.date or "", [])
     return Line(
         product=product,
-        title=title_of(booked[0], priced.shop) if booked else unit.product.name,
+        title=booked[0].title(priced.shop) if booked else unit.product.name,
         answers=dict(unit.answers),
         by_credit=unit.by_credit,
         attendee=unit.attendee,

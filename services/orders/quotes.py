@@ -6,7 +6,7 @@ from datetime import datetime
 
 from gateways import clock
 from models import ClassDate, Order
-from rules.catalogue import Catalogue, Kind
+from rules.catalogue import Catalogue
 from rules.errors import SoldOut
 from rules.quote import Credits, Discount, Item, Quote, make_quote
 from services.catalogue import catalogue, dates
@@ -50,7 +50,7 @@ def price(cart: Cart, *, email: str | None = None, own_order: Order | None = Non
     booked = [_dates_of(item, shop) for item in cart.items]
     for first in (each[0] for each in booked if each):
         if first.is_off(clock.now()) or (first.closes_at <= clock.now() and not cart.by_staff):
-            raise SoldOut(f"{title_of(first, shop)} can no longer be booked.")
+            raise SoldOut(f"{first.title(shop)} can no longer be booked.")
     region = shop.regions.get(cart.region or "") or shop.region_for(
         cart.country, opted_out=cart.opted_out, chosen=cart.chosen_region
     )
@@ -68,16 +68,11 @@ def price(cart: Cart, *, email: str | None = None, own_order: Order | None = Non
     return Priced(quote, cart, shop, {each[0].ref: each for each in booked if each})
 
 
-def title_of(date: ClassDate, shop: Catalogue) -> str:
-    course = "from " if date.product.kind is Kind.COURSE else ""
-    return f"{date.product.name}, {course}{shop.when(date.starts_at)}"
-
-
 def _dates_of(item: Item, shop: Catalogue) -> list[ClassDate]:
     if item.date:
         return dates.booked_together(dates.get(item.date))
     product = shop.products.get(item.product or "")
-    return dates.of_product(product.slug) if product and product.kind is Kind.COURSE else []
+    return dates.of_product(product.slug) if product and product.kind.is_booked_whole else []
 
 
 def _discount(cart: Cart, email: str | None, own_order: Order | None) -> Discount | Credits | None:

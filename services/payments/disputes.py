@@ -6,7 +6,7 @@ from gateways import clock
 from models import Dispute, Order, Payment
 from models.database import db
 from models.orders import TimelineKind
-from models.states import OrderState
+from models.states import OrderState, advance
 from rules.actors import Actor
 from rules.money import show
 from rules.stripe_facts import DisputeFact, DisputeStatus
@@ -93,13 +93,15 @@ def _row_for(payment: Payment, fact: DisputeFact, found: Sequence[DisputeFact]) 
         alike = (each for each in found if each.status is unnamed.status)
         if fact is next(alike, found[0]):
             return unnamed
-    db.session.add(new := Dispute(payment=payment, created_at=clock.now()))
+    db.session.add(
+        new := Dispute(payment=payment, status=DisputeStatus.CLOSED, created_at=clock.now())
+    )
     return new
 
 
 def _move(dispute: Dispute, status: DisputeStatus, actor: Actor) -> None:
     payment, lost = dispute.payment, status is DisputeStatus.LOST
-    dispute.status, dispute.was_lost = status, lost or bool(dispute.was_lost)
+    advance(dispute, status, was_lost=lost or bool(dispute.was_lost))
     dispute.unassigned = refunds.after_repaying_failures(payment, dispute.amount) if lost else 0
     amount = show(dispute.amount, payment.currency)
     timeline.record(payment.order, TimelineKind.DISPUTE, actor, f"{amount} {status}")

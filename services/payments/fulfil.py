@@ -6,11 +6,11 @@ import sqlalchemy as sa
 
 from gateways import clock
 from models import Line, Order, Payment, TimelineEntry
-from models.database import db, rows_changed
+from models.database import db
 from models.jobs import JobKind
 from models.orders import TimelineKind
 from models.payments import PaymentKind
-from models.states import OrderState, PaymentState, advance
+from models.states import OrderState, PaymentState, advance, advance_where
 from rules.actors import Actor
 from rules.catalogue import Kind
 from rules.passes import new_pass_code
@@ -61,8 +61,7 @@ def fulfil_imported(order_ids: Sequence[int], actor: Actor) -> None:
     were paid for and confirmed elsewhere, so no mail goes out.
     """
     now, of_them = clock.now(), Line.order_id.in_(order_ids)
-    settling = sa.update(Order).where(Order.id.in_(order_ids), Order.state == OrderState.SETTLING)
-    rows_changed(settling.values(state=OrderState.PAID, paid_at=now))
+    advance_where(Order, OrderState.PAID, Order.id.in_(order_ids), paid_at=now)
     seats.confirm_all(sa.select(Line.id).where(of_them))
     lines = db.session.scalars(sa.select(Line.id).where(of_them))
     db.session.execute(

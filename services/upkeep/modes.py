@@ -3,9 +3,9 @@
 import sqlalchemy as sa
 
 from models import Job, Order, Payment
-from models.database import db, rows_changed
+from models.database import db
 from models.jobs import JobKind
-from models.states import JobState, OrderState, PaymentState, advance
+from models.states import JobState, OrderState, PaymentState, advance, advance_where
 from rules.actors import staff_actor
 from rules.errors import NotSetUp
 from rules.verdict import Reason
@@ -51,5 +51,4 @@ def _end_test_order(order: Order) -> None:
         for attempt in order.attempts:
             attempts.close(attempt, _GOING_LIVE, "test mode")
             attempt.may_be_paid, attempt.next_check_at = False, None
-        unwanted = sa.update(Job).where(Job.order_id == order.id, Job.kind != JobKind.APP_EVENT)
-        rows_changed(unwanted.values(state=JobState.DONE))
+        advance_where(Job, JobState.DONE, Job.order_id == order.id, Job.kind != JobKind.APP_EVENT)

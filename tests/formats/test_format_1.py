@@ -30,6 +30,7 @@ MOVED = {
     "payments": {"dispute", "dispute_seen"},
     "attempts": {"next_check_at"},
     "orders": {"address_digest"},
+    "products": {"price", "fixed_prices", "credits", "valid_days"},
 }
 
 

@@ -5,7 +5,7 @@ from rules.errors import Invalid
 from tests.support.clients import seats
 from tests.support.world import SAMPLE, sample
 
-TABLES = "shop", "regions", "products", "dates"
+TABLES = "shop", "regions", "products", "variants", "dates"
 
 
 def edited(old, new):

@@ -2,14 +2,17 @@ import re
 import socket
 
 import pytest
+import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from pytest_socket import SocketConnectBlockedError
 from sqlalchemy.exc import IntegrityError
 
-from models import Order
+from models import Order, Series
 from models.database import db, transaction
+from models.states import OrderState
 from services import context
+from tests.support.clients import PACK
 
 
 def test_the_migrations_make_the_tables_that_the_models_describe(world):
@@ -27,9 +30,33 @@ def test_stripe_cannot_be_called_inside_a_transaction(world):
         context.stripe()
 
 
-def test_nothing_can_be_written_outside_a_transaction(world):
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda order: db.session.execute(Order.__table__.delete()),
+        lambda order: db.session.execute(sa.text("UPDATE orders SET name = 'x'")),
+        lambda order: db.session.execute(
+            sa.text("WITH a AS (SELECT 1) UPDATE orders SET name = 'x'")
+        ),
+        lambda order: db.session.connection().exec_driver_sql("\n update orders set name = 'x'"),
+        lambda order: setattr(order, "name", "x"),
+        lambda order: order.lines.pop(),
+        lambda order: db.session.add(Series(prefix="x", last=1)),
+        lambda order: db.session.delete(order.lines[0]),
+    ],
+)
+def test_nothing_can_be_written_outside_a_transaction(world, write):
+    world.api.checkout(PACK)
+    before = world.dump()
     with world.app.app_context(), pytest.raises(RuntimeError, match="Write inside"):
-        db.session.execute(Order.__table__.delete())
+        write(db.session.scalar(sa.select(Order)))
+    assert world.dump() == before
+
+
+def test_a_state_cannot_be_assigned(world):
+    world.api.checkout(PACK)
+    with world.app.app_context(), transaction(), pytest.raises(RuntimeError, match="advance"):
+        db.session.scalar(sa.select(Order)).state = OrderState.PAID
 
 
 @pytest.mark.filterwarnings("ignore:A test tried to use socket")

@@ -10,7 +10,7 @@ from models.database import db
 from rules.actors import COMMAND_LINE
 from sandbox.courier import signature
 from services.orders import orders
-from services.payments import fulfil
+from services.payments.fulfil import fulfil
 from tests.support.clients import PACK, seats
 from tests.support.stripe_side import CAPTURE, DECLINED, INDIA, READ, US
 from tests.support.world import DAY, MINUTE

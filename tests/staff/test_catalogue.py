@@ -11,7 +11,7 @@ def owner(world):
 
 
 def test_a_new_shop_goes_from_a_checklist_to_a_class_on_sale(world, owner):
-    for table in ("dates", "products", "regions", "shop"):
+    for table in ("dates", "variants", "products", "regions", "shop"):
         world.sql(f"DELETE FROM {table}")
     page = owner.get("/staff/holds")
     assert (page.text_of("main h2"), page.all("table")) == ("Set up your shop", [])
@@ -39,7 +39,7 @@ def test_typing_previews_each_regions_price_and_card_rule_and_saves_nothing(worl
 def test_saving_every_form_unchanged_changes_nothing(world, owner):
     before = [
         world.sql(f"SELECT * FROM {table} ORDER BY id")
-        for table in ("regions", "products", "dates")
+        for table in ("regions", "products", "variants", "dates")
     ]
     links = [
         link["href"] for link in owner.get("/staff/catalogue").html.select("main a[href$=edit]")
@@ -48,7 +48,7 @@ def test_saving_every_form_unchanged_changes_nothing(world, owner):
         assert "is saved" in owner.fill_in(url).text, url
     assert [
         world.sql(f"SELECT * FROM {table} ORDER BY id")
-        for table in ("regions", "products", "dates")
+        for table in ("regions", "products", "variants", "dates")
     ] == before
 
 

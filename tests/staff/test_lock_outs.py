@@ -4,6 +4,7 @@ import pyotp
 import pytest
 
 from gateways import clock
+from rules.actors import COMMAND_LINE
 from services.staff import team
 from tests.support.clients import PACK
 from tests.support.mailbox import link_in
@@ -56,7 +57,7 @@ def test_a_reset_lets_the_owner_in_at_once(world, by):
         browser.fill_in("/staff/password", email=OWNER)
     else:
         with world.app.app_context():
-            team.start_over(team.by_email(OWNER), "tests")
+            team.start_over(team.by_email(OWNER), COMMAND_LINE)
     world.work()
     browser.fill_in(link_in(world.mail.messages[-1]), password="a new password")
     assert sign_in(browser, password="a new password").url == "/staff"
