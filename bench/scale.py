@@ -25,6 +25,7 @@ from rules.verdict import Reason
 from services import worker
 from services.catalogue import dates
 from services.imports import imports
+from services.locks import lock
 from services.orders import orders
 from services.staff import sign_in, team
 from tests.support.large_shop import bookings
@@ -96,9 +97,9 @@ def _check_out(stage: Stage, client: FlaskClient, ref: str, **more: str) -> Any:
 def _withdraw_open_orders(stage: Stage) -> None:
     """So that the pages list as many holds at the next size as they did at this one."""
     with stage.app.app_context():
-        while order := orders.find(Order.state.in_(UNPAID)):
-            with orders.locked(order):
-                orders.cancel(order, Reason.WITHDRAWN, COMMAND_LINE)
+        while order := db.session.scalar(sa.select(Order).where(Order.state.in_(UNPAID))):
+            with lock(order) as locked:
+                orders.cancel(locked, Reason.WITHDRAWN, COMMAND_LINE)
     _sweep(stage)
 
 

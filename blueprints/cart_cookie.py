@@ -13,7 +13,6 @@ from rules.errors import Invalid, Throttled
 from rules.quote import MOST_ITEMS, MOST_SEATS_FOR_VISITORS
 from services import limits
 from services.grants import codes, credits
-from services.orders import orders
 
 _LONGEST_CODE = 64
 
@@ -29,7 +28,7 @@ class CartCookie:
     @classmethod
     def load(cls) -> Self:
         saved = session.get("cart", {})
-        order = orders.find(Order.token == saved["order"]) if saved.get("order") else None
+        order = visitor.order_with(saved["order"]) if saved.get("order") else None
         cart = cls(
             list(saved.get("products", [])),
             dict(saved.get("seats", [])),

@@ -94,12 +94,13 @@ def _page(ref: str, answer: door.Answer | None = None) -> str:
 @blueprint.post("/<ref>")
 def admit(ref: str) -> ResponseReturnValue:
     """A pass, or so many of a party."""
-    date, scan_id = class_dates.get(ref), request.form.get("scan_id", "")[:64] or None
+    scan_id = request.form.get("scan_id", "")[:64] or None
     if party := request.form.get("party"):
+        date = class_dates.get(ref)
         number = max(1, request.form.get("number", 1, type=int))
         answer = door.admit_some(date, door.booking_on(date, party), number, actor(), scan_id)
     else:
-        answer = door.check_in(date, request.form.get("code", ""), actor(), scan_id)
+        answer = door.check_in(ref, request.form.get("code", ""), actor(), scan_id)
     return (
         render_template("door/_answer.html", answer=answer)
         if htmx_request.htmx
@@ -177,6 +178,6 @@ def _is_today(date: ClassDate) -> bool:
 def _walk_in(ref: str, order_id: str) -> Order:
     """The door may show or cancel only what it sold itself."""
     order = door.booking_on(class_dates.get(ref), order_id)
-    if not (order.request_key or "").startswith("door:"):
+    if not order.is_walk_in:
         raise NotFound("That is not a walk-in.")
     return order

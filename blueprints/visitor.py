@@ -8,11 +8,13 @@ from flask import current_app, g, request, session
 from werkzeug.wrappers import Response
 
 from gateways import visitors
+from models import Order
 from rules.catalogue import Catalogue, Region
 from rules.countries import known_country
 from services import sign_ins
 from services.context import settings
 from services.limits import Asker
+from services.orders import orders
 
 OPT_OUT_COOKIE = "region_opt_out"
 _OPT_OUT_LASTS = timedelta(days=30)
@@ -93,3 +95,11 @@ def network_digest() -> str:
     return hmac.new(
         current_app.config["SECRET_KEY"].encode(), network.encode(), "sha256"
     ).hexdigest()
+
+
+def order_with(token: str) -> Order | None:
+    """Read once for the whole request, though both its page and the cart may ask."""
+    known: dict[str, Order | None] = g.setdefault("orders", {})
+    if token not in known:
+        known[token] = orders.with_token(token)
+    return known[token]

@@ -23,7 +23,7 @@ from services.grants import codes
 from services.nurture import nurture
 from services.orders.placing import Buyer
 from services.orders.quotes import Cart
-from services.payments import refunds, sessions, stripe_events
+from services.payments import returns, sessions, stripe_events
 from services.staff import team
 
 OWNER, DOOR = "owner@shop.example", "door@shop.example"
@@ -121,7 +121,7 @@ class History:
                 "GB",
             )
             if seats == 3:
-                refunds.refund(party, [party.lines[-1].id], self._actor)
+                returns.refund(party, [party.lines[-1].id], self._actor)
         late = self._check_out([Item(date="glazing-today")], "GB")
         self._go_to(days=1, minutes=-15)
         self._pay(late, "GB")

@@ -1,29 +1,39 @@
 """The tables. Importing this package registers all of them."""
 
 from models.access import ApiKey, Counter, RecoveryCode, SignIn, StaffMember
-from models.arrivals import Arrival, Upload
+from models.arrivals import Arrival, UndoneArrival, Upload
 from models.catalogue import ClassDate, ProductRow, RegionRow, Shop, VariantRow
 from models.codes import Code, Reservation
+from models.customers import Customer
 from models.delivery import ProductFile, Receipt, Series, SignInLink
+from models.grants import Balance, BalanceEntry, Grant
 from models.jobs import Job
 from models.last_seen import LastSeen
+from models.ledger import LedgerEntry
+from models.lines import Departure, Line, Seat
 from models.nurture import NurtureStep, Subscriber
-from models.orders import Line, Order, Seat, TimelineEntry
+from models.orders import Order
 from models.payments import Attempt, Decline, Dispute, Payment, Refund
-from models.studio import Credit, WaitlistEntry, WaitlistRequest, Wallet
+from models.timeline import TimelineEntry
+from models.waitlists import WaitlistEntry, WaitlistRequest
 
 __all__ = [
     "ApiKey",
     "Arrival",
     "Attempt",
+    "Balance",
+    "BalanceEntry",
     "ClassDate",
     "Code",
     "Counter",
-    "Credit",
+    "Customer",
     "Decline",
+    "Departure",
     "Dispute",
+    "Grant",
     "Job",
     "LastSeen",
+    "LedgerEntry",
     "Line",
     "NurtureStep",
     "Order",
@@ -43,9 +53,9 @@ __all__ = [
     "StaffMember",
     "Subscriber",
     "TimelineEntry",
+    "UndoneArrival",
     "Upload",
     "VariantRow",
     "WaitlistEntry",
     "WaitlistRequest",
-    "Wallet",
 ]

@@ -5,21 +5,36 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from models.base import Base
+from models.base import AppendOnly, Base
 from models.catalogue import ClassDate
 
 
-class Arrival(Base):
+class Arrival(AppendOnly):
+    """A scan that let someone in. It counts unless it has been undone."""
+
     __tablename__ = "arrivals"
 
     date_id: Mapped[int] = mapped_column(sa.ForeignKey("dates.id"), index=True)
     order_id: Mapped[int] = mapped_column(sa.ForeignKey("orders.id"), index=True)
     # None when only the booking is known: "two of this party", or imported history.
-    seat_id: Mapped[int | None] = mapped_column(sa.ForeignKey("seats.id"), unique=True)
+    seat_id: Mapped[int | None] = mapped_column(sa.ForeignKey("seats.id"), index=True)
     at: Mapped[datetime | None]  # None if an imported file did not say
     by: Mapped[str]
     # Chosen by the phone, so that a request that it repeats is one arrival.
     scan_id: Mapped[str | None]
+
+
+class UndoneArrival(AppendOnly):
+    __tablename__ = "undone_arrivals"
+
+    arrival_id: Mapped[int] = mapped_column(sa.ForeignKey("arrivals.id"), unique=True)
+    at: Mapped[datetime]
+    by: Mapped[str]
+
+
+ARRIVAL_COUNTS = ~sa.exists().where(UndoneArrival.arrival_id == Arrival.id).correlate_except(
+    UndoneArrival
+)
 
 
 class Upload(Base):

@@ -21,8 +21,9 @@ class Moment(sa.TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
-# Minor units. Stripe takes twelve digits, and SQLite's integers have 64 bits already.
-Money = Annotated[int, mapped_column(sa.BigInteger().with_variant(sa.Integer(), "sqlite"))]
+BIG_INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # whose own have 64 bits
+# Minor units. Stripe takes twelve digits.
+Money = Annotated[int, mapped_column(BIG_INTEGER)]
 
 
 class Base(DeclarativeBase):

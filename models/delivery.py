@@ -37,8 +37,9 @@ class Receipt(Base):
     refund: Mapped[Refund | None] = relationship(lazy="joined")
 
     @property
-    def stands(self) -> bool:
-        return self.refund is None or self.refund.stands
+    def is_cancelled(self) -> bool:
+        """A credit note whose refund has failed since."""
+        return self.refund is not None and not self.refund.is_sent
 
 
 class Series(Base):

@@ -56,9 +56,13 @@ AWAITED_MAIL = [kind for kind in MAIL if kind not in URGENT_BULK_MAIL + OTHER_BU
 
 class Job(Base):
     __tablename__ = "jobs"
-    __table_args__ = (sa.Index(None, "state", "run_at"), sa.Index(None, "kind", "id"))
+    __table_args__ = (
+        sa.Index(None, "state", "run_at"),
+        sa.Index(None, "kind", "id"),
+        {"sqlite_autoincrement": True},  # an id names an email or an event, so none is reused
+    )
 
-    # The once-only claim.
+    # So that a double click queues it once. A finished job can be deleted at any time.
     key: Mapped[str] = mapped_column(unique=True)
     kind: Mapped[JobKind]
     # The row that the job is about. Its kind says of which table.

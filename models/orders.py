@@ -1,4 +1,4 @@
-"""An order, what is in it, and what has happened to it."""
+"""An order, and what can be worked out from all that belongs to it."""
 
 from collections import Counter
 from datetime import datetime
@@ -9,15 +9,18 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from models.base import Base, Money
-from models.catalogue import ClassDate, ProductRow
-from models.states import LIVE, AttemptState, OrderState, SeatState
+from models.catalogue import ClassDate
+from models.lines import Line, Seat
+from models.states import LIVE, AttemptState, OrderState
+from rules.catalogue import Catalogue
 from rules.verdict import Reason
 
 if TYPE_CHECKING:
     from models.codes import Reservation
     from models.delivery import Receipt
-    from models.payments import Attempt, Decline, Payment
-    from models.studio import Wallet
+    from models.ledger import LedgerEntry
+    from models.payments import Attempt, Decline, Payment, Refund
+    from models.timeline import TimelineEntry
 
 
 class Channel(StrEnum):
@@ -45,11 +48,16 @@ class Order(Base):
     # Whoever has the token is the buyer.
     token: Mapped[str] = mapped_column(unique=True)
     state: Mapped[OrderState] = mapped_column(index=True)
+    # How often it has been locked. All that belongs to it changes only then.
+    version: Mapped[int] = mapped_column(default=0)
     reason: Mapped[Reason | None]
     channel: Mapped[Channel]
     is_offer: Mapped[bool] = mapped_column(default=False)  # to a party on the waitlist
+    is_walk_in: Mapped[bool] = mapped_column(default=False)  # sold at the door
     live: Mapped[bool]
 
+    # Once it is paid, if it has an email address.
+    customer_id: Mapped[int | None] = mapped_column(sa.ForeignKey("customers.id"), index=True)
     email: Mapped[str] = mapped_column(index=True)  # empty if staff were given none
     name: Mapped[str | None]
     reference: Mapped[str | None] = mapped_column(index=True)
@@ -65,6 +73,8 @@ class Order(Base):
     region: Mapped[str]
     currency: Mapped[str]
     total: Mapped[Money]
+    # Money that went back at Stripe, until staff say which lines it was for.
+    unmatched: Mapped[Money] = mapped_column(default=0, index=True)
     fingerprint: Mapped[str]
     card_countries: Mapped[list[str]]  # empty when any card will do
     check_waived_by: Mapped[str | None]
@@ -81,16 +91,21 @@ class Order(Base):
     closes_at: Mapped[datetime]
     paid_at: Mapped[datetime | None] = mapped_column(index=True)
     lapsed_at: Mapped[datetime | None] = mapped_column(index=True)
+    # Its confirmation has been sent, or is no longer needed.
+    confirmation_done: Mapped[bool] = mapped_column(default=False)
     anonymised_at: Mapped[datetime | None]  # by erasure, or long after it was left unpaid
     # When the sweep next acts on hold_until or closes_at.
     next_check_at: Mapped[datetime | None] = mapped_column(index=True)
 
-    lines: Mapped[list["Line"]] = relationship(back_populates="order", order_by="Line.id")
+    lines: Mapped[list[Line]] = relationship(back_populates="order", order_by="Line.id")
     attempts: Mapped[list["Attempt"]] = relationship(back_populates="order", order_by="Attempt.id")
     payments: Mapped[list["Payment"]] = relationship(back_populates="order", order_by="Payment.id")
     declines: Mapped[list["Decline"]] = relationship(back_populates="order", order_by="Decline.id")
     reservation: Mapped["Reservation | None"] = relationship(back_populates="order")
     receipts: Mapped[list["Receipt"]] = relationship(back_populates="order", order_by="Receipt.id")
+    ledger: Mapped[list["LedgerEntry"]] = relationship(
+        back_populates="order", order_by="LedgerEntry.id"
+    )
     timeline: Mapped[list["TimelineEntry"]] = relationship(
         back_populates="order", order_by="TimelineEntry.id"
     )
@@ -109,20 +124,19 @@ class Order(Base):
         return self.hold_until if self.has_seats or self.channel is Channel.LINK else self.closes_at
 
     @property
-    def seats(self) -> list["Seat"]:
+    def seats(self) -> list[Seat]:
         return [seat for line in self.lines for seat in line.seats]
 
     @property
     def cancelled_dates(self) -> list[ClassDate]:
         return list(dict.fromkeys(seat.date for seat in self.seats if seat.date.cancelled_at))
 
-    @property
-    def items(self) -> list[LikeLines]:
-        alike = Counter((line.title, line.amount) for line in self.lines)
+    def items(self, shop: Catalogue) -> list[LikeLines]:
+        alike = Counter((line.title(shop), line.amount) for line in self.lines)
         return [LikeLines(title, each, number) for (title, each), number in alike.items()]
 
     @property
-    def passes(self) -> list["Line"]:
+    def passes(self) -> list[Line]:
         return [line for line in self.lines if line.pass_code and line.is_valid]
 
     @property
@@ -144,116 +158,68 @@ class Order(Base):
         return attempt.url if attempt and attempt.state is AttemptState.OPEN else None
 
     @property
-    def kept_payment(self) -> "Payment | None":
-        return next((payment for payment in self.payments if payment.kept), None)
+    def tenders(self) -> list["Payment"]:
+        """The payments that it keeps. Once it is paid, they add up to its total."""
+        return [payment for payment in self.payments if payment.kept]
+
+    @property
+    def stripe_tender(self) -> "Payment | None":
+        return next((tender for tender in self.tenders if tender.intent_id), None)
+
+    @property
+    def due(self) -> int:
+        """What its other tenders leave for Stripe."""
+        return self.total - sum(tender.amount for tender in self.tenders if not tender.intent_id)
+
+    @property
+    def tender_kinds(self) -> list[str]:
+        return [tender.kind for tender in self.tenders]
+
+    @property
+    def refunds(self) -> list["Refund"]:
+        """A second payment that was sent back is no refund of the sale, so it does not count."""
+        return [refund for payment in self.tenders or self.payments for refund in payment.refunds]
 
     @property
     def refunded(self) -> int:
-        """A second payment that was sent back is no refund of the sale, so it does not count."""
-        kept = self.kept_payment
-        return sum(payment.refunded for payment in ([kept] if kept else self.payments))
-
-
-class Line(Base):
-    """One copy of a digital product, or one person's place in a class."""
-
-    __tablename__ = "lines"
-
-    order_id: Mapped[int] = mapped_column(sa.ForeignKey("orders.id"), index=True)
-    product_id: Mapped[int] = mapped_column(sa.ForeignKey("products.id"))
-    title: Mapped[str]
-    attendee: Mapped[str | None]
-    list_amount: Mapped[Money]
-    amount: Mapped[Money]
-    # How much of the amount has gone back as money, and how much became credit or was used as such.
-    refunded: Mapped[Money] = mapped_column(default=0)
-    credited: Mapped[Money] = mapped_column(default=0)
-    by_credit: Mapped[bool] = mapped_column(default=False)
-    answers: Mapped[dict[str, str]] = mapped_column(sa.JSON, default=dict)
-    pass_code: Mapped[str | None] = mapped_column(unique=True)
-    # From the system that it was imported from, as rules.passes.bare gives it.
-    barcode: Mapped[str | None] = mapped_column(index=True)
-    granted_at: Mapped[datetime | None]
-    voided_at: Mapped[datetime | None]
-
-    order: Mapped[Order] = relationship(back_populates="lines")
-    product: Mapped[ProductRow] = relationship()
-    wallet: Mapped["Wallet | None"] = relationship(back_populates="line")
-    seats: Mapped[list["Seat"]] = relationship(
-        back_populates="line", order_by="Seat.id", lazy="selectin"
-    )
+        return sum(refund.amount for refund in self.refunds if refund.is_sent_or_queued)
 
     @property
-    def is_valid(self) -> bool:
-        return self.granted_at is not None and self.voided_at is None
+    def owed(self) -> int:
+        return sum(refund.amount for refund in self.refunds if refund.is_owed)
 
     @property
-    def unaccepted(self) -> list[str]:
-        return (
-            [waiver for waiver in self.product.waivers if not self.answers.get(waiver)]
-            if self.seats
-            else []
-        )
+    def lost(self) -> int:
+        return sum(tender.lost for tender in self.tenders)
 
     @property
-    def booked_seats(self) -> list["Seat"]:
-        confirmed = (seat for seat in self.seats if seat.state is SeatState.CONFIRMED)
-        return sorted(confirmed, key=lambda seat: seat.date.starts_at)
+    def exchanged(self) -> int:
+        """The price of the seats that have become credits."""
+        return sum(line.unreturned for line in self.lines if line.is_exchanged)
 
     @property
-    def date(self) -> ClassDate | None:
-        return self.seats[0].date if self.seats else None
+    def matched(self) -> int:
+        """What its lines have had back, or are owed."""
+        return sum(line.refunded + line.goodwill for line in self.lines)
 
+    @property
+    def surplus(self) -> int:
+        """How much more than that has gone back, or is to. Negative if some is still to be sent."""
+        return sum(tender.promised for tender in self.tenders) - self.matched
 
-class Seat(Base):
-    __tablename__ = "seats"
-    __table_args__ = (sa.Index(None, "date_id", "state"),)
+    @property
+    def awaits_dispute(self) -> bool:
+        return any(tender.awaits_dispute for tender in self.tenders)
 
-    line_id: Mapped[int] = mapped_column(sa.ForeignKey("lines.id"), index=True)
-    date_id: Mapped[int] = mapped_column(sa.ForeignKey("dates.id"))
-    state: Mapped[SeatState]
-
-    line: Mapped[Line] = relationship(back_populates="seats")
-    date: Mapped[ClassDate] = relationship()
-
-
-class TimelineKind(StrEnum):
-    PLACED = "placed"
-    DETAILS_CHANGED = "details_changed"
-    PAGE_OPENED = "page_opened"
-    PAGE_FAILED = "page_failed"
-    PAGE_CLOSED = "page_closed"
-    DECLINED = "declined"
-    DEBIT_STARTED = "debit_started"
-    LAPSED = "lapsed"
-    PAYMENT_KEPT = "payment_kept"
-    PAYMENT_RETURNED = "payment_returned"
-    CAPTURED = "captured"
-    RELEASED = "released"
-    PAID = "paid"
-    CANCELLED = "cancelled"
-    VOIDED = "voided"
-    REFUND = "refund"
-    DISPUTE = "dispute"
-    MAIL_SENT = "mail_sent"
-    HOLD_EXTENDED = "hold_extended"
-    MOVED = "moved"
-    CREDITED = "credited"
-    ADMITTED = "admitted"
-    ADMISSION_UNDONE = "admission_undone"
-    STAFF_ACTION = "staff_action"
-
-
-class TimelineEntry(Base):
-    __tablename__ = "timeline"
-    __table_args__ = (sa.Index(None, "by_staff", "id"),)
-
-    # None for what staff do to the shop itself.
-    order_id: Mapped[int | None] = mapped_column(sa.ForeignKey("orders.id"), index=True)
-    at: Mapped[datetime]
-    what: Mapped[TimelineKind]
-    who: Mapped[str]
-    by_staff: Mapped[bool] = mapped_column(default=False)  # or by an API key
-    detail: Mapped[str]
-
-    order: Mapped[Order | None] = relationship(back_populates="timeline")
+    @property
+    def outcome(self) -> str:
+        """Its state in words. `refunded` stands for several endings, which this tells apart."""
+        if self.state is not OrderState.REFUNDED:
+            return self.state
+        endings = {
+            "refund owed": self.owed,
+            "refunded": self.refunded,
+            "exchanged for credit": self.exchanged,
+            "lost in a dispute": self.lost,
+        }
+        return ", ".join(words for words, amount in endings.items() if amount) or "ended"

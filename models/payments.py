@@ -1,4 +1,4 @@
-"""Our record of Stripe's side: pages, declines, payments, refunds and disputes."""
+"""How an order is paid, and paid back: attempts, declines, payments, refunds and disputes."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -8,14 +8,14 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from models.base import Base, Money, only_where
 from models.orders import Order
-from models.states import STANDING_REFUNDS, AttemptState, PaymentState, RefundState
+from models.states import OWED_REFUNDS, SENT_REFUNDS, AttemptState, PaymentState, RefundState
 from rules.checkout_request import Terms
 from rules.stripe_facts import DisputeStatus
 from rules.verdict import Reason
 
 
 class Attempt(Base):
-    """One Stripe Checkout page for an order."""
+    """One Stripe Checkout Session for an order, from before Stripe is asked for it."""
 
     __tablename__ = "attempts"
     __table_args__ = (
@@ -44,12 +44,17 @@ class Attempt(Base):
     may_be_paid: Mapped[bool] = mapped_column(default=False)
     # The buyer is back from the page, and Stripe has not been read since.
     buyer_returned: Mapped[bool] = mapped_column(default=False)
+    # Whoever has its session's id may be shown the order. Not once the order's token has changed.
+    leads_to_order: Mapped[bool] = mapped_column(default=True)
     checks: Mapped[int] = mapped_column(default=0)
     checked_at: Mapped[datetime | None]
     next_check_at: Mapped[datetime | None]
 
     order: Mapped[Order] = relationship(back_populates="attempts")
-    payment: Mapped["Payment | None"] = relationship(back_populates="attempt")
+
+    @property
+    def payment(self) -> "Payment | None":
+        return next((each for each in self.order.payments if each.attempt_id == self.id), None)
 
     @property
     def method(self) -> str:
@@ -80,11 +85,17 @@ class PaymentKind(StrEnum):
 
 
 class Payment(Base):
-    """Money that was offered for an order, with our verdict on it."""
+    """Money that was offered for an order, with our verdict on it. One that is kept is a tender."""
 
     __tablename__ = "payments"
     __table_args__ = (
-        sa.Index("one_kept_payment", "order_id", unique=True, **only_where("returned_for IS NULL")),
+        sa.Index(
+            "one_tender_of_a_kind",
+            "order_id",
+            "kind",
+            unique=True,
+            **only_where("returned_for IS NULL"),
+        ),
     )
 
     order_id: Mapped[int] = mapped_column(sa.ForeignKey("orders.id"), index=True)
@@ -100,11 +111,13 @@ class Payment(Base):
     method: Mapped[str | None]
     card_country: Mapped[str | None]
     server_errors: Mapped[int] = mapped_column(default=0)
+    # That it was refused: in a dialog, and in an email that has been queued.
     refusal_shown: Mapped[bool] = mapped_column(default=False)
+    refusal_mailed: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[datetime]
 
     order: Mapped[Order] = relationship(back_populates="payments")
-    attempt: Mapped[Attempt | None] = relationship(back_populates="payment")
+    attempt: Mapped[Attempt | None] = relationship()
     refunds: Mapped[list["Refund"]] = relationship(back_populates="payment", order_by="Refund.id")
     disputes: Mapped[list["Dispute"]] = relationship(
         back_populates="payment", order_by="Dispute.id"
@@ -115,28 +128,33 @@ class Payment(Base):
         return self.returned_for is None
 
     @property
-    def refunded(self) -> int:
-        return sum(refund.amount for refund in self.refunds if refund.stands)
-
-    @property
     def lost(self) -> int:
         """What disputes have taken back."""
-        return sum(each.amount for each in self.disputes if each.status is DisputeStatus.LOST)
+        return sum(dispute.loss for dispute in self.disputes)
+
+    @property
+    def gone(self) -> int:
+        """What has really gone back, by any way."""
+        return self.lost + sum(refund.amount for refund in self.refunds if refund.is_sent)
+
+    @property
+    def promised(self) -> int:
+        """What has gone back, is on its way, or is owed."""
+        needed = (each for each in self.refunds if each.state is not RefundState.UNNEEDED)
+        return self.lost + sum(refund.amount for refund in needed)
+
+    @property
+    def refundable(self) -> int:
+        return max(0, self.amount - self.promised) if self.state is PaymentState.CAPTURED else 0
 
     @property
     def withheld(self) -> int:
         """What the buyer is owed, and a dispute keeps us from sending."""
-        return sum(refund.amount for refund in self.refunds if refund.is_withheld)
+        return sum(each.amount for each in self.refunds if each.state is RefundState.WITHHELD)
 
     @property
-    def spoken_for(self) -> int:
-        """All that has gone back or is to, by any way."""
-        waiting = (refund for refund in self.refunds if refund.state is RefundState.WITHHELD)
-        return self.refunded + self.lost + sum(refund.amount for refund in waiting)
-
-    @property
-    def refundable(self) -> int:
-        return max(0, self.amount - self.spoken_for) if self.state is PaymentState.CAPTURED else 0
+    def owed(self) -> int:
+        return sum(refund.amount for refund in self.refunds if refund.is_owed)
 
     @property
     def is_in_dispute(self) -> bool:
@@ -152,10 +170,6 @@ class Payment(Base):
         """Nobody may ask for a refund until an open dispute has ended."""
         return self.is_in_dispute and self.frozen_by_dispute
 
-    @property
-    def has_failed_refund(self) -> bool:
-        return any(refund.state is RefundState.FAILED for refund in self.refunds)
-
 
 class Refund(Base):
     __tablename__ = "refunds"
@@ -166,34 +180,29 @@ class Refund(Base):
     payment_id: Mapped[int] = mapped_column(sa.ForeignKey("payments.id"), index=True)
     state: Mapped[RefundState] = mapped_column(index=True)
     amount: Mapped[Money]
-    # How much of a refund made in Stripe's dashboard is not yet matched to seats or products.
-    unassigned: Mapped[Money] = mapped_column(default=0, index=True)
+    by_hand: Mapped[bool] = mapped_column(default=False)  # and not through Stripe
     failure: Mapped[str | None]
     # Another email tells the buyer of it.
     quiet: Mapped[bool] = mapped_column(default=False)
-    # When one that failed, or is withheld, was paid another way.
-    mended_at: Mapped[datetime | None]
     server_errors: Mapped[int] = mapped_column(default=0)
     created_at: Mapped[datetime]
 
     payment: Mapped[Payment] = relationship(back_populates="refunds")
 
     @property
-    def stands(self) -> bool:
-        return self.state in STANDING_REFUNDS
+    def is_sent(self) -> bool:
+        return self.state in SENT_REFUNDS
+
+    @property
+    def is_sent_or_queued(self) -> bool:
+        return self.is_sent or self.state is RefundState.REQUESTED
 
     @property
     def is_owed(self) -> bool:
-        return self.state is RefundState.FAILED and not self.mended_at
-
-    @property
-    def is_withheld(self) -> bool:
-        return self.state is RefundState.WITHHELD and not self.mended_at
+        return self.state in OWED_REFUNDS
 
 
 class Dispute(Base):
-    """Its status is a copy of Stripe's, which can move any way, so it is no state machine."""
-
     __tablename__ = "disputes"
 
     # None for one that format 1 recorded, until Stripe is next read.
@@ -202,14 +211,15 @@ class Dispute(Base):
     status: Mapped[DisputeStatus]
     amount: Mapped[Money]
     blocks_refunds: Mapped[bool]
-    was_lost: Mapped[bool] = mapped_column(default=False)  # even if it has been won since
-    # How much of the loss is not yet matched to seats or products.
-    unassigned: Mapped[Money] = mapped_column(default=0)
     # Its status is news that staff have yet to deal with.
     needs_staff: Mapped[bool] = mapped_column(default=False)
     created_at: Mapped[datetime]
 
     payment: Mapped[Payment] = relationship(back_populates="disputes")
+
+    @property
+    def loss(self) -> int:
+        return self.amount if self.status is DisputeStatus.LOST else 0
 
     def agrees_with(self, at_stripe: DisputeStatus) -> bool:
         """During an appeal, the money of a lost dispute stays lost."""

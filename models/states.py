@@ -36,11 +36,14 @@ class CodeState(StrEnum):
     EXPIRED = "expired"
 
 
-class CreditState(StrEnum):
-    AVAILABLE = "available"
-    RESERVED = "reserved"
-    SPENT = "spent"
+class GrantState(StrEnum):
+    VALID = "valid"
     REVOKED = "revoked"
+
+
+class BalanceState(StrEnum):
+    OPEN = "open"
+    CLOSED = "closed"  # its money has gone back, so even what returns to it is worth nothing
 
 
 class WaitlistState(StrEnum):
@@ -66,12 +69,13 @@ class PaymentState(StrEnum):
 
 
 class RefundState(StrEnum):
+    OWED = "owed"  # it waits for staff: cash, or money that a dispute gave back to the shop
     WITHHELD = "withheld"  # owed, but a dispute keeps Stripe from sending it
     REQUESTED = "requested"  # written here, not yet known to Stripe
     PENDING = "pending"
     SUCCEEDED = "succeeded"
     FAILED = "failed"
-    UNNEEDED = "unneeded"  # the money went back another way first
+    UNNEEDED = "unneeded"  # other money has taken its place
 
 
 class JobState(StrEnum):
@@ -81,9 +85,11 @@ class JobState(StrEnum):
 
 
 UNPAID = (OrderState.PENDING, OrderState.LAPSED)
+IN_CHECKOUT = (*UNPAID, OrderState.SETTLING)
+SOLD = (OrderState.PAID, OrderState.REFUNDED)
 LIVE = (AttemptState.CREATING, AttemptState.OPEN, AttemptState.CLOSING, AttemptState.PROCESSING)
-# Money that has gone back, or is on its way.
-STANDING_REFUNDS = (RefundState.REQUESTED, RefundState.PENDING, RefundState.SUCCEEDED)
+SENT_REFUNDS = (RefundState.PENDING, RefundState.SUCCEEDED)
+OWED_REFUNDS = (RefundState.OWED, RefundState.WITHHELD, RefundState.FAILED)
 
 MOVES: Mapping[type[StrEnum], Mapping[str, Set[str]]] = {
     OrderState: {
@@ -101,11 +107,8 @@ MOVES: Mapping[type[StrEnum], Mapping[str, Set[str]]] = {
         "available": {"reserved", "expired"},
         "reserved": {"available", "redeemed"},
     },
-    CreditState: {
-        "available": {"reserved", "revoked"},
-        "reserved": {"available", "spent"},
-        "spent": {"available"},  # its seat was cancelled
-    },
+    GrantState: {"valid": {"revoked"}},
+    BalanceState: {"open": {"closed"}},
     WaitlistState: {"waiting": {"offered", "closed", "left"}},
     AttemptState: {
         "creating": {"open", "processing", "decided", "closed"},
@@ -116,10 +119,12 @@ MOVES: Mapping[type[StrEnum], Mapping[str, Set[str]]] = {
     },
     PaymentState: {"authorised": {"captured", "released"}},
     RefundState: {
+        "owed": {"succeeded", "unneeded"},
         "withheld": {"requested", "unneeded"},
         "requested": {"pending", "succeeded", "failed", "unneeded"},
         "pending": {"succeeded", "failed"},
         "succeeded": {"failed"},  # a bank can bounce a refund weeks later
+        "failed": {"unneeded"},
     },
     # A copy of Stripe's, which can move any way. During an appeal, lost money stays lost.
     DisputeStatus: {
@@ -131,9 +136,15 @@ MOVES: Mapping[type[StrEnum], Mapping[str, Set[str]]] = {
 
 
 def advance(row: Base, target: StrEnum, **also: Any) -> bool:
-    """Move the row, if the state it has in the database allows. False means nothing changed."""
+    """Move the row, if the state it has in the database allows. False means nothing changed.
+
+    Other changes to the row that are not yet saved go in the same statement.
+    """
     column, statement = _moving_one(type(row), type(target), target)
-    values, row_id = {column: target, **also}, id_of(row)
+    row_id, known = id_of(row), sa.inspect(row)
+    unsaved = known.mapper.columns.keys() if known.modified else ()
+    values = {name: getattr(row, name) for name in set(unsaved) - known.unmodified}
+    values |= {column: target, **also}
     if not db.session.connection().execute(statement, {"row": row_id, **values}).rowcount:
         return False
     for name, value in values.items():

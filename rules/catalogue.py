@@ -99,7 +99,7 @@ class Product:
 
     def terms_of(self, variant: Variant) -> LineTerms:
         terms = LineTerms()
-        if self.waivers:
+        if self.waivers and self.kind.has_dates:
             terms["waivers"] = self.waivers
         if variant.credits and variant.valid_days:
             terms.update(

@@ -1,5 +1,6 @@
 """Refusals. Each has a stable name for programs and a message that a person can act on."""
 
+from collections.abc import Collection
 from typing import ClassVar
 
 from rules.permissions import Ability, refusal
@@ -27,6 +28,12 @@ def invalid(field: str, problem: str) -> FieldsInvalid:
 
 class UnconfirmedEmail(Invalid):
     """The buyer may go on once they have shown that the address is theirs."""
+
+
+class WaiverMissing(Invalid):
+    def __init__(self, dates: Collection[str] = ()) -> None:
+        super().__init__("Please accept the waiver for each seat first.")
+        self.dates = dates
 
 
 class ThinEvent(Invalid):
@@ -101,6 +108,10 @@ class MethodUnavailable(ShopError):
 
 class NotSetUp(ShopError):
     name = "not_set_up"
+
+
+class NotYet(Exception):
+    """A job has to wait for something else, and is run again."""
 
 
 class UpstreamError(ShopError):

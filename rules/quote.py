@@ -61,6 +61,10 @@ class Unit:
     def terms(self) -> LineTerms:
         return self.product.terms_of(self.variant)
 
+    @property
+    def unaccepted(self) -> list[str]:
+        return [each for each in self.terms.get("waivers", []) if not self.answers.get(each)]
+
 
 @dataclass(frozen=True)
 class Quote:

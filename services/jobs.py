@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Mapping
 from datetime import timedelta
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
 
 from gateways import clock
 from models import Job, Order
-from models.database import db, rows_changed, transaction, upsert
+from models.database import db, id_of, on_sqlite, rows_changed, transaction, upsert
 from models.jobs import MAIL, JobKind
 from models.states import JobState, advance, advance_where
 
@@ -21,6 +22,20 @@ _MOST_TRIES = 84
 
 MAIL_GIVEN_UP = sa.and_(Job.state == JobState.FAILED, Job.kind.in_(MAIL))
 
+_FIRST_DUE = (
+    sa.select(Job.id)
+    .where(Job.state == JobState.WAITING, Job.run_at <= sa.bindparam("now"))
+    .where(Job.kind.in_(sa.bindparam("kinds")))
+    .order_by(Job.run_at, Job.id)
+    .limit(1)
+)
+_CLAIM = sa.select(Job).from_statement(
+    sa.update(Job)
+    .where(Job.id == _FIRST_DUE.with_for_update(skip_locked=True).correlate(None).scalar_subquery())
+    .values(runner=sa.bindparam("claimant"), run_at=sa.bindparam("lease_ends"), tries=Job.tries + 1)
+    .returning(Job)
+)
+
 
 def enqueue(
     kind: JobKind,
@@ -31,19 +46,26 @@ def enqueue(
     delay: timedelta = timedelta(),
     details: Mapping[str, Any] | None = None,
 ) -> None:
-    """Needs a transaction. A second call for the same kind, subject and occasion does nothing."""
+    """Needs a transaction. While its job is kept, a second call for the same kind, subject and
+    occasion does nothing.
+    """
     now = clock.now()
-    job = upsert(Job).values(
-        key=f"{kind}:{subject_id}:{occasion}".rstrip(":"),
-        kind=kind,
-        subject_id=subject_id,
-        details=details or {},
-        order_id=order.id if order else None,
-        state=JobState.WAITING,
-        created_at=now,
-        run_at=now + delay,
-    )
-    db.session.execute(job.on_conflict_do_nothing(index_elements=["key"]))
+    job = {
+        "key": f"{kind}:{subject_id}:{occasion}".rstrip(":"),
+        "kind": kind,
+        "subject_id": subject_id,
+        "details": details or {},
+        "order_id": id_of(order) if order else None,
+        "state": JobState.WAITING,
+        "created_at": now,
+        "run_at": now + delay,
+    }
+    db.session.connection().execute(_adding(on_sqlite()), job)
+
+
+@cache
+def _adding(_for_sqlite: bool) -> sa.Executable:
+    return upsert(Job.__table__).on_conflict_do_nothing(index_elements=["key"])
 
 
 def this_minute() -> str:
@@ -69,23 +91,15 @@ def follow_clock_back() -> None:
 
 
 def any_due(kinds: Collection[JobKind]) -> bool:
-    return bool(db.session.scalar(sa.select(_due(kinds).exists())))
-
-
-def _due(kinds: Collection[JobKind]) -> sa.Select[Job]:
-    return sa.select(Job).where(
-        Job.state == JobState.WAITING, Job.run_at <= clock.now(), Job.kind.in_(kinds)
-    )
+    return bool(db.session.connection().scalar(_FIRST_DUE, {"now": clock.now(), "kinds": kinds}))
 
 
 def claim(runner: str, kinds: Collection[JobKind]) -> Job | None:
-    # Looking first keeps an idle shop from taking SQLite's write lock every second.
-    if not any_due(kinds):
-        return None
+    now = clock.now()
     with transaction():
-        first = _due(kinds).order_by(Job.run_at, Job.id).limit(1).with_for_update(skip_locked=True)
-        if job := db.session.scalar(first):
-            job.runner, job.run_at, job.tries = runner, clock.now() + LEASE, job.tries + 1
+        job: Job | None = db.session.scalar(
+            _CLAIM, {"now": now, "kinds": kinds, "claimant": runner, "lease_ends": now + LEASE}
+        )
     return job
 
 
@@ -96,8 +110,14 @@ def renew_leases(runners: Collection[str]) -> None:
 
 
 def finish(job: Job) -> None:
-    with transaction():
-        advance(job, JobState.DONE, runner=None, error=None)
+    if job.state is not JobState.DONE:
+        with transaction():
+            mark_done(job)
+
+
+def mark_done(job: Job) -> bool:
+    """Needs a transaction."""
+    return advance(job, JobState.DONE, runner=None, error=None)
 
 
 def postpone(job: Job, error: str, *, for_ever: bool = False) -> None:

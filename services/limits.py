@@ -44,14 +44,14 @@ def spend(*tries: Try) -> None:
     """Count each, and raise Throttled at the first that is one too many. The rest are not counted,
     so one visitor who is being refused does not use up their neighbours' allowance."""
     now, refusal = clock.now(), None
-    with transaction():
+    with transaction(rereading=False):
         for each in tries:
             values = {
                 "key": each.key,
                 "now": now,
                 "later": now + timedelta(minutes=each.limit.minutes),
             }
-            count, resets_at = db.session.execute(_counting(on_sqlite()), values).one()
+            count, resets_at = db.session.connection().execute(_counting(on_sqlite()), values).one()
             if count > each.limit.most:
                 refusal = Throttled(ceil((resets_at - now).total_seconds()), each.limit.cause)
                 break

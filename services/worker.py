@@ -15,7 +15,7 @@ from gateways.mail import MailError, Outbox, RecipientRefused
 from gateways.sellers_app import AppError
 from models import Job
 from models.jobs import AWAITED_MAIL, OTHER_BULK_MAIL, URGENT_BULK_MAIL, JobKind
-from rules.errors import KeyRefused, UpstreamError
+from rules.errors import KeyRefused, NotYet, UpstreamError
 from services import jobs, last_seen, limits, sign_ins
 from services.catalogue import catalogue, files
 from services.classes import cancellations, notices, waitlist, waitlist_requests
@@ -120,6 +120,9 @@ def renew_leases() -> None:
 
 
 def _run_due(kinds: Collection[JobKind], handle: Callable[[Job], None]) -> None:
+    # Looking first keeps an idle shop from taking SQLite's write lock every second.
+    if not jobs.any_due(kinds):
+        return
     runner = secrets.token_hex(8)
     for _ in range(_JOBS_PER_TICK):
         if _stopping.is_set() or (job := jobs.claim(runner, kinds)) is None:
@@ -140,7 +143,7 @@ def _run(job: Job, handle: Callable[[Job], None]) -> None:
     except RecipientRefused as error:
         log.warning("Job %s is given up: %s", key, error)
         jobs.give_up(job, str(error))
-    except (AppError, MailError, UpstreamError) as error:
+    except (AppError, MailError, NotYet, UpstreamError) as error:
         log.warning("Job %s is postponed: %s", key, error)
         jobs.postpone(job, str(error), for_ever=isinstance(error, KeyRefused))
     except Exception as error:

@@ -48,6 +48,4 @@ def get_roster(ref: str) -> Roster:
 def check_in(body: CheckInBody) -> CheckIn:
     """Admit a pass. A repeated Idempotency-Key header is the same scan."""
     scan_id = request.headers.get("Idempotency-Key")
-    return CheckIn(
-        result=door.check_in(dates.get(body.date), body.pass_code, g.actor, scan_id).result
-    )
+    return CheckIn(result=door.check_in(body.date, body.pass_code, g.actor, scan_id).result)

@@ -18,7 +18,7 @@ from services.customers import purchases
 from services.orders import orders
 from services.orders.placing import Buyer
 from services.orders.public_order import PublicOrder
-from services.payments import refunds, sessions
+from services.payments import returns, sessions
 
 _LONGEST_KEY = 255
 
@@ -65,7 +65,7 @@ def resume_checkout(order_id: str, body: PageBody) -> PublicOrder:
 def refund_order(order_id: str, body: RefundBody) -> PublicOrder:
     """Refund some passes or products, or everything."""
     order = orders.by_id(order_id)
-    refunds.refund(order, body.line_ids(order), g.actor)
+    returns.refund(order, body.line_ids(order), g.actor)
     return PublicOrder.of(order)
 
 

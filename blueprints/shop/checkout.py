@@ -12,16 +12,15 @@ from blueprints.shop.questions import save_posted_answers
 from models import Order
 from models.orders import Channel
 from models.states import OrderState, PaymentState
-from rules.actors import BUYER
 from rules.errors import (
     Invalid,
     MethodUnavailable,
     NotSetUp,
-    OrderClosed,
     ShopError,
     Throttled,
     UnconfirmedEmail,
     UpstreamError,
+    WaiverMissing,
 )
 from rules.methods import CARD
 from rules.quote import is_of_nothing_to_pay
@@ -32,7 +31,7 @@ from services.customers import sign_in_links
 from services.nurture import nurture
 from services.orders import attempts, card_testing
 from services.orders.placing import Buyer
-from services.payments import sessions, stages
+from services.payments import stages
 
 blueprint = Blueprint("checkout", __name__)
 
@@ -72,6 +71,9 @@ def start() -> ResponseReturnValue:
         return to_payment(order, method)
     except UnconfirmedEmail:
         return cart_page.show(cart, form, _ask_to_confirm(form.email))
+    except WaiverMissing as error:
+        form.errors |= {f"names-{ref}": "Each seat needs its box ticked." for ref in error.dates}
+        return cart_page.show(cart, form, Invalid())
     except (UpstreamError, NotSetUp):
         raise
     except ShopError as refusal:
@@ -100,23 +102,17 @@ def pay_again(order: Order) -> Response:
 def to_payment(order: Order, method: str) -> Response:
     """To Stripe's page or, if the order needs or can have none, to its own."""
     try:
-        if order.channel is Channel.LINK and any(line.unaccepted for line in order.lines):
-            flash("Please answer the questions first.")
-        elif not order.total:
-            checkout.accept_free(order, BUYER)
-        elif order.state is OrderState.PENDING:
-            return redirect(sessions.open_url(order, method, BUYER), 303)
-    except MethodUnavailable as error:
+        if url := checkout.pay(order, method):
+            return redirect(url, 303)
+    except (MethodUnavailable, WaiverMissing) as error:
         flash(str(error))
-    except OrderClosed:
-        pass  # the order page says why
     return _to_order(order)
 
 
 @blueprint.get("/checkout/card-check")
 def card_check() -> Response:
     attempt = attempts.by_session(request.args.get("session_id", ""))
-    if attempt is None:
+    if attempt is None or not attempt.leads_to_order:
         return redirect(url_for("account.page"), 303)
     stages.buyer_returns(attempt)
     if stages.show_refusal(attempt):

@@ -35,7 +35,8 @@ class CheckoutForm:
             name=one_line(request.form.get("name", "")),
             answers={
                 ref: [
-                    posted_answers(date.product, f"{ref}-{seat}") for seat in range(cart.seats[ref])
+                    posted_answers(date.product.questions, date.product.waivers, f"{ref}-{seat}")
+                    for seat in range(cart.seats[ref])
                 ]
                 for ref, date in dates.find_all(cart.seats).items()
             },
@@ -76,11 +77,6 @@ class CheckoutForm:
         for name, values in typed.items():
             if any(len(value) > NAME_LENGTH for value in values):
                 self.errors[name] = f"A name can have up to {NAME_LENGTH} characters."
-        for ref, date in dates.find_all(self.answers).items():
-            if any(
-                waiver not in seat for seat in self.answers[ref] for waiver in date.product.waivers
-            ):
-                self.errors[f"names-{ref}"] = "Each seat needs its box ticked."
         return not self.errors
 
     def cart(self, cart: CartCookie, *, with_code: bool = True) -> Cart:

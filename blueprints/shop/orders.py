@@ -2,11 +2,13 @@
 
 import hashlib
 from collections import Counter
+from functools import partial
 
 from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from htmx_flask import request as htmx_request
 
+from blueprints import visitor
 from blueprints.cart_cookie import CartCookie
 from blueprints.shop.checkout import pay_again
 from models import ClassDate, Order
@@ -26,7 +28,7 @@ blueprint = Blueprint("orders", __name__, url_prefix="/orders/<token>")
 
 @blueprint.get("")
 def page(token: str) -> ResponseReturnValue:
-    order = orders.by_token(token)
+    order = visitor.order_with(token) or orders.by_token(token)
     if "returned" in request.args:
         stages.buyer_is_looking(order, back_from_stripe=True)
         return redirect(url_for(".page", token=token), 303)
@@ -43,7 +45,7 @@ def render_order(order: Order) -> str:
         order=order,
         stage=stages.stage_of(order),
         final=stages.is_final(order),
-        version=_version(order),
+        version=partial(_version, order),
         explain=explanations,
         can_change=moves.is_in_window,
         files=files.for_order(order),

@@ -13,7 +13,7 @@ from services import limits
 from services.catalogue import dates
 from services.classes import moves
 from services.orders import details, orders
-from services.payments import refunds
+from services.payments import returns
 
 blueprint = Blueprint("seats", __name__, url_prefix="/orders/<token>")
 
@@ -52,9 +52,7 @@ def change(token: str, code: str) -> ResponseReturnValue:
         line=line,
         allowed=moves.is_in_window(line),
         choices=[date for date in moves.choices(line) if date.free and date.left],
-        as_credit=line.order.cancel_gives == "credit"
-        and refunds.can_become_credit(line.order, [line]),
-        worth=refunds.amount_due(payment, [line]) if (payment := line.order.kept_payment) else 0,
+        planned=returns.plan(line.order, [line], as_credit=line.order.cancel_gives == "credit"),
     )
 
 

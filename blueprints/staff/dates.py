@@ -82,7 +82,8 @@ def _columns(date: ClassDate, parties: list[rosters.Party]) -> lists.Columns:
     answered = (
         question for party in parties for row in party.rows for question in row.line.answers
     )
-    asked = dict.fromkeys([*date.product.questions, *date.product.waivers, *answered])
+    waivers = (waiver for party in parties for row in party.rows for waiver in row.line.waivers)
+    asked = dict.fromkeys([*date.product.questions, *date.product.waivers, *waivers, *answered])
     return {**_ROSTER_COLUMNS, **{f"Q: {one_line(each)}": partial(_answer, each) for each in asked}}
 
 

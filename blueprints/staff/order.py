@@ -13,7 +13,7 @@ from services.checkout import bookings, checkout, corrections
 from services.classes import rosters
 from services.mail import unsent
 from services.orders import orders
-from services.payments import disputes, refunds, repairs
+from services.payments import disputes, matching, repairs, returns
 
 blueprint = Blueprint("order", __name__, url_prefix="/orders/<order_id>")
 
@@ -29,7 +29,10 @@ def page(order_id: str) -> ResponseReturnValue:
         "staff/order.html",
         order=order,
         link=orders.link_of(order),
-        news_of=disputes.news_of,
+        news_of_dispute=disputes.news_of,
+        news_of_refund=repairs.news_of,
+        news_of_unmatched=matching.news_of,
+        returnable=returns.returnable(order, actor()),
         unsent=unsent.of(order),
     )
 
@@ -38,21 +41,18 @@ def page(order_id: str) -> ResponseReturnValue:
 def preview_refund(order_id: str) -> ResponseReturnValue:
     order = orders.by_id(order_id)
     lines = _chosen(order)
-    if not lines or not order.kept_payment:
+    if not lines:
         return _to_order(order, "Tick what to refund first.", "problem")
     try:
-        refunds.require_no_open_dispute(order.kept_payment)
+        returns.require_no_open_dispute(order)
     except Invalid as error:
         return _to_order(order, str(error), "problem")
-    amount = refunds.amount_due(order.kept_payment, lines)
     return render_template(
         "staff/refund.html",
         order=order,
-        lines=lines,
-        amount=amount,
-        worth=refunds.worth,
+        planned=returns.plan(order, lines, as_credit=False),
         has_come=rosters.has_come,
-        creditable=refunds.can_become_credit(order, lines) == lines,
+        creditable=returns.plan(order, lines, as_credit=True).exchanged == lines,
     )
 
 
@@ -61,17 +61,18 @@ def refund(order_id: str) -> ResponseReturnValue:
     order = orders.by_id(order_id)
     if not (lines := _chosen(order)):
         return _to_order(order, "That has been refunded already.", "problem")
-    before = order.refunded
-    refunds.refund(
+    done = returns.refund(
         order,
         [line.id for line in lines],
         actor(),
         expected=request.form.get("amount", type=int),
         as_credit="credit" in request.form,
     )
-    if "credit" in request.form:
+    if done.exchanged:
         return _to_order(order, "The credit is given.")
-    if order.refunded > before:
+    if done.to_send and order.owed:
+        return _to_order(order, "That is no longer valid. The buyer is owed their money.")
+    if done.to_send:
         return _to_order(order, "The refund is made.")
     return _to_order(order, "That is no longer valid. No money is sent.")
 
@@ -97,11 +98,19 @@ def check(order_id: str) -> ResponseReturnValue:
 
 
 @blueprint.post("/refunds/<id:refund_id>")
-def mend_refund(order_id: str, refund_id: int) -> ResponseReturnValue:
-    repairs.mend_refund(
-        orders.by_id(order_id), refund_id, actor(), send_again="again" in request.args
-    )
-    return back("Done.")
+def pay_what_is_owed(order_id: str, refund_id: int) -> ResponseReturnValue:
+    order, again = orders.by_id(order_id), "again" in request.args
+    if not repairs.pay_what_is_owed(order, refund_id, actor(), through_stripe=again):
+        return _to_order(order, "That refund has been dealt with already.", "problem")
+    return back("The refund is asked for." if again else "It is recorded as paid back.")
+
+
+@blueprint.post("/goodwill/<int:amount>")
+def accept_as_goodwill(order_id: str, amount: int) -> ResponseReturnValue:
+    order = orders.by_id(order_id)
+    if not matching.accept_as_goodwill(order, amount, actor()):
+        return _to_order(order, "That amount has just changed. Please look again.", "problem")
+    return back("Everything stays valid. That money counts towards any later refund.")
 
 
 @blueprint.post("/unsent-mail")
@@ -120,7 +129,7 @@ def dismiss_dispute(order_id: str, dispute_id: int, status: str) -> ResponseRetu
 
 def _chosen(order: Order) -> list[Line]:
     ticked = request.values.getlist("line", type=int)
-    return [line for line in order.lines if line.id in ticked and line.is_valid]
+    return [line for line in returns.returnable(order, actor()) if line.id in ticked]
 
 
 def _to_order(order: Order, message: str, kind: str = "done") -> Response:

@@ -23,6 +23,7 @@ from rules.wording import spaced
 from services.checkout import bookings
 from services.orders.placing import Buyer
 from services.orders.quotes import Cart
+from services.payments import ledger
 from services.reports import lists as queries
 
 blueprint = Blueprint("orders", __name__, url_prefix="/orders")
@@ -30,12 +31,12 @@ blueprint = Blueprint("orders", __name__, url_prefix="/orders")
 
 @blueprint.app_template_filter()
 def contents(order: Order) -> list[str]:
-    titles = Counter(line.title for line in order.lines)
+    titles = Counter(line.title(shop()) for line in order.lines)
     return [f"{number} × {title}" if number > 1 else title for title, number in titles.items()]
 
 
 def _tax(order: Order, *, credited: bool) -> Decimal | None:
-    taxed = [each for each in order.receipts if each.tax is not None and each.stands]
+    taxed = [each for each in order.receipts if each.tax is not None and not each.is_cancelled]
     total = sum(each.tax or 0 for each in taxed if bool(each.refund) == credited)
     return lists.major(total, order.currency) if taxed else None
 
@@ -45,7 +46,9 @@ BUYER_COLUMNS: lists.Columns = {
     "Placed": lambda order: order.created_at,
     "Through": lambda order: order.channel,
     "Status": lambda order: order.state,
-    "Reason": lambda order: spaced(order.reason),
+    "Reason": lambda order: (
+        spaced(order.reason) or (order.outcome if order.outcome != order.state else "")
+    ),
     "Name": lambda order: order.name,
     "Email": lambda order: order.email,
     "Items": lambda order: "; ".join(contents(order)),
@@ -55,25 +58,25 @@ _COLUMNS: lists.Columns = {
     "Paid": lambda order: order.paid_at,
     "Currency": lambda order: order.currency,
     "Total": lambda order: lists.major(order.total, order.currency),
-    "Refunded": lambda order: lists.major(order.refunded, order.currency),
+    "Refunded": lambda order: lists.major(ledger.refunded(order), order.currency),
     "Tax": lambda order: _tax(order, credited=False),
     "Tax refunded": lambda order: _tax(order, credited=True),
-    "Receipts": lambda order: " ".join(each.number for each in order.receipts if each.stands),
+    "Receipts": lambda order: " ".join(
+        each.number for each in order.receipts if not each.is_cancelled
+    ),
     "Dispute": lambda order: "; ".join(
         dispute.status for payment in order.payments for dispute in payment.disputes
     ),
     "Region": lambda order: shop().region_name(order.region),
     "Visitor's country": lambda order: order.country,
-    "Card's country": lambda order: order.kept_payment and order.kept_payment.card_country,
-    "Paid by": lambda order: (
-        order.kept_payment and (order.kept_payment.method or order.kept_payment.kind)
-    ),
-    "Stripe payment": lambda order: order.kept_payment and order.kept_payment.intent_id,
+    "Card's country": lambda order: order.stripe_tender and order.stripe_tender.card_country,
+    "Paid by": lambda order: "; ".join(each.method or each.kind for each in order.tenders),
+    "Stripe payment": lambda order: order.stripe_tender and order.stripe_tender.intent_id,
     "Reference": lambda order: order.reference,
     "Test order": lambda order: not order.live,
-    "Lost in disputes": lambda order: lists.major(
-        order.kept_payment.lost if order.kept_payment else 0, order.currency
-    ),
+    "Lost in disputes": lambda order: lists.major(ledger.lost(order), order.currency),
+    "Exchanged for credit": lambda order: lists.major(order.exchanged, order.currency),
+    "Owed to the buyer": lambda order: lists.major(order.owed, order.currency),
 }
 
 

@@ -22,7 +22,7 @@ def money_is(payment: Payment) -> str:
     if payment.withheld or payment.lost:
         return "disputed"
     if payment.state is PaymentState.CAPTURED:
-        return "not yet refunded" if payment.refundable else "refunded"
+        return "not yet refunded" if payment.refundable or payment.owed else "refunded"
     return "released" if payment.state is PaymentState.RELEASED else "being released"
 
 

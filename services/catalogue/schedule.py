@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 import sqlalchemy as sa
 
 from gateways import clock
-from models import ClassDate, Line, Order, ProductRow, Seat, Upload, WaitlistEntry
-from models.database import db, rows_changed
+from models import ClassDate, Order, ProductRow, Seat, Upload, WaitlistEntry
+from models.database import db
 from models.jobs import JobKind
 from rules.catalogue import Catalogue
 from rules.catalogue_change import Change, DateChange
@@ -109,12 +109,6 @@ def _update(row: ClassDate, date: DateChange, shop: Catalogue) -> None:
     db.session.add(row)
     if row.starts_at != date.starts_at:
         was, row.starts_at = row.starts_at, date.starts_at
-        on_it = sa.update(Line).where(Line.seats.any(date_id=row.id))
-        rows_changed(
-            on_it.values(
-                title=sa.func.replace(Line.title, shop.when(was), shop.when(row.starts_at))
-            )
-        )
         row.revision, row.reminded_at = row.revision + 1, None
         # By a job, since naming an order here would lock it after its date.
         newest = db.session.scalar(sa.select(sa.func.max(Order.id))) or 0

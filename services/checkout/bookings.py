@@ -4,18 +4,16 @@ from collections import Counter
 
 from gateways import clock
 from models import Order, Payment
-from models.jobs import JobKind
 from models.orders import Channel
-from models.states import UNPAID, OrderState
+from models.states import UNPAID
 from rules.actors import Actor
 from rules.errors import Invalid, OrderClosed, SoldOut
 from rules.methods import CARD
 from rules.quote import Item
 from rules.verdict import Reason
-from services import jobs
 from services.checkout import checkout
-from services.grants import seats
-from services.orders import orders
+from services.grants import kinds
+from services.locks import lock
 from services.orders.placing import Buyer
 from services.orders.quotes import Cart
 from services.payments import sessions
@@ -24,17 +22,13 @@ from services.payments.fulfil import pay_without_stripe
 
 def book(cart: Cart, buyer: Buyer, actor: Actor) -> Order:
     """A payment link, which is emailed to the buyer, or a cash or complimentary booking."""
-    order = checkout.for_seller(cart, buyer, CARD, actor)
-    if order.state is OrderState.PENDING:
-        with orders.locked(order):
-            jobs.enqueue(JobKind.MAIL_LINK, order.id, order)
-    return order
+    return checkout.for_seller(cart, buyer, CARD, actor, mail_link=buyer.channel is Channel.LINK)
 
 
 def offer_again(payment: Payment, actor: Actor) -> Order:
     """Send a link for what a refused payment was for. After a refused card, any card can pay it."""
     old = payment.order
-    if old.kept_payment or old.state in UNPAID:
+    if old.tenders or old.state in UNPAID:
         raise OrderClosed("That order is paid, or can still be paid, so it needs no new link.")
     if not old.email:
         raise Invalid("The shop no longer has that buyer's email address.")
@@ -51,10 +45,10 @@ def offer_again(payment: Payment, actor: Actor) -> Order:
 def take_cash(order: Order, actor: Actor) -> None:
     """Its page is expired first, so that only one of the two payments can win."""
     sessions.retire_live(order, actor)
-    with orders.locked(order):
+    with lock(order) as locked:
         if order.state not in UNPAID or order.awaits_bank:
             raise OrderClosed("Do not take the cash: this order has been paid, or is cancelled.")
-        if seats.any_date_is_off(order.seats) or not seats.secure(order.seats):
+        if not kinds.secure(locked):
             raise SoldOut("Do not take the cash: its seats have gone.")
         order.live = True
-        pay_without_stripe(order, actor)
+        pay_without_stripe(locked, actor)

@@ -7,16 +7,19 @@ from sqlalchemy.exc import IntegrityError
 
 from gateways import clock
 from models import Order
-from models.orders import TimelineKind
+from models.database import id_of
+from models.jobs import JobKind
 from models.states import UNPAID, OrderState
+from models.timeline import TimelineKind
 from rules.actors import BUYER, Actor
-from rules.errors import CodeUnavailable, Invalid, OrderClosed, QuoteChanged, SoldOut
+from rules.errors import CodeUnavailable, Invalid, OrderClosed, QuoteChanged, SoldOut, WaiverMissing
 from rules.money import show
 from rules.quote import MOST_SEATS_FOR_VISITORS, Quote
 from rules.verdict import Reason
-from services import timeline
+from services import jobs, timeline
 from services.checkout import new_orders
 from services.limits import Asker
+from services.locks import LockedOrder, lock
 from services.orders import fair_share, orders, quotes
 from services.orders.placing import Buyer
 from services.orders.quotes import Cart, Priced
@@ -66,7 +69,9 @@ def own_order(browser: str | None, last: Order | None) -> Order | None:
     return orders.current_for(browser) or (last if last and last.state in UNPAID else None)
 
 
-def for_seller(cart: Cart, buyer: Buyer, method: str, actor: Actor) -> Order:
+def for_seller(
+    cart: Cart, buyer: Buyer, method: str, actor: Actor, *, mail_link: bool = False
+) -> Order:
     """A new order each time, unless the buyer's request key has been used before."""
     if earlier := _repeat_of(buyer):
         return earlier
@@ -74,27 +79,45 @@ def for_seller(cart: Cart, buyer: Buyer, method: str, actor: Actor) -> Order:
         priced = quotes.price(cart, email=buyer.email)
         if priced.quote.total:
             sessions.require_method(method, priced.quote.methods)
-        return new_orders.create(
-            priced, buyer, actor, then=sessions.first_attempt(method, priced.shop)
-        )
+        then = _mail_link if mail_link else sessions.first_attempt(method, priced.shop)
+        return new_orders.create(priced, buyer, actor, then=then)
     except (IntegrityError, SoldOut, CodeUnavailable):
         if twin := _repeat_of(buyer):
             return twin
         raise
 
 
-def accept_free(order: Order, actor: Actor) -> None:
-    with orders.locked(order):
-        if order.state is OrderState.PENDING and not order.total and clock.now() < order.deadline:
-            pay_without_stripe(order, actor)
+def pay(order: Order, method: str) -> str | None:
+    """For its buyer. The URL of Stripe's page, or None if the order needs or can have none."""
+    if order.state is not OrderState.PENDING:
+        return None
+    if any(line.unaccepted for line in order.lines):
+        raise WaiverMissing()
+    if not order.total:
+        _accept_free(order)
+        return None
+    with suppress(OrderClosed):
+        return sessions.open_url(order, method, BUYER)
+    return None
 
 
 def withdraw(order: Order, actor: Actor) -> None:
     """Cancel an unpaid order. If its page turns out to be paid, the sale stands."""
     sessions.retire_live(order, actor)
-    with orders.locked(order):
+    with lock(order) as locked:
         if order.state in UNPAID and not order.awaits_bank:
-            orders.cancel(order, Reason.WITHDRAWN, actor)
+            orders.cancel(locked, Reason.WITHDRAWN, actor)
+
+
+def _accept_free(order: Order) -> None:
+    with lock(order) as locked:
+        if order.state is OrderState.PENDING and clock.now() < order.deadline:
+            pay_without_stripe(locked, BUYER)
+
+
+def _mail_link(order: LockedOrder) -> None:
+    if order.total:
+        jobs.enqueue(JobKind.MAIL_LINK, id_of(order), order)
 
 
 def _check(quote: Quote, method: str, shown: str) -> None:
@@ -105,6 +128,8 @@ def _check(quote: Quote, method: str, shown: str) -> None:
             f"Your order has changed since you last saw it. The total is now "
             f"{show(quote.total, quote.currency)}. Please check it before you go on."
         )
+    if unsigned := {unit.date for unit in quote.units if unit.date and unit.unaccepted}:
+        raise WaiverMissing(unsigned)
     if quote.total:
         sessions.require_method(method, quote.methods)
 
@@ -132,7 +157,7 @@ def _update_details(order: Order, quote: Quote, buyer: Buyer) -> None:
     attendees = defaultdict(list)
     for unit in quote.units:
         attendees[unit.date].append((unit.attendee, dict(unit.answers)))
-    with orders.locked(order):
+    with lock(order) as locked:
         if order.state is not OrderState.PENDING:
             return
         before = order.email, order.name, [line.attendee for line in order.lines]
@@ -140,11 +165,11 @@ def _update_details(order: Order, quote: Quote, buyer: Buyer) -> None:
         for line in order.lines:
             line.attendee, line.answers = attendees[line.date.ref if line.date else None].pop(0)
         if before != (order.email, order.name, [line.attendee for line in order.lines]):
-            timeline.record(order, TimelineKind.DETAILS_CHANGED, BUYER)
+            timeline.record(locked, TimelineKind.DETAILS_CHANGED, BUYER)
 
 
 def _repeat_of(buyer: Buyer) -> Order | None:
-    order = orders.find(Order.request_key == buyer.request_key) if buyer.request_key else None
+    order = orders.with_request_key(buyer.request_key) if buyer.request_key else None
     if order and order.request_digest != buyer.request_digest:
         raise Invalid("This Idempotency-Key was first used with a different request.")
     return order

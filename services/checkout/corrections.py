@@ -1,17 +1,20 @@
 """Send an order's email again, to another address if the first was wrong."""
 
 import hashlib
-import secrets
+
+import sqlalchemy as sa
 
 from models import Job, Order
-from models.jobs import JobKind
-from models.orders import TimelineKind
+from models.database import db
+from models.jobs import MAIL, JobKind
 from models.states import OrderState
+from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.errors import OrderClosed
-from rules.passes import new_pass_code
 from services import jobs, timeline
-from services.grants import credits
+from services.customers import customers
+from services.grants import kinds
+from services.locks import lock
 from services.orders import orders
 from services.payments import sessions
 
@@ -21,17 +24,18 @@ def resend(order: Order, email: str, actor: Actor) -> None:
     if email != order.email and order.state is OrderState.PENDING:
         sessions.retire_live(order, actor)
     kind = JobKind.MAIL_RESEND if order.state is OrderState.PAID else JobKind.MAIL_LINK
-    with orders.locked(order):
+    with lock(order) as locked:
         if order.state not in (OrderState.PAID, OrderState.PENDING):
             raise OrderClosed("Only a paid or pending order has anything to send.")
         if email != order.email:
-            if any(entry.what is TimelineKind.MAIL_SENT for entry in order.timeline):
-                _change_the_locks(order)
-            order.email = email
-            timeline.record(order, TimelineKind.DETAILS_CHANGED, actor, "email address")
-        timeline.record(
-            order, TimelineKind.STAFF_ACTION, actor, "Asked for its email to be sent again"
-        )
+            orders.lock_belongings(locked)
+            if _may_have_been_mailed(order):
+                orders.replace_token(locked)
+                kinds.replace_codes(locked)
+            customers.change_email(locked, email)
+            timeline.record(locked, TimelineKind.DETAILS_CHANGED, actor, "email address")
+        asked = "Asked for its email to be sent again"
+        timeline.record(locked, TimelineKind.STAFF_ACTION, actor, asked)
         if not jobs.retry_now(
             Job.order_id == order.id, Job.kind.in_([kind, JobKind.MAIL_CONFIRMATION])
         ):
@@ -39,13 +43,13 @@ def resend(order: Order, email: str, actor: Actor) -> None:
         jobs.retry_now(Job.order_id == order.id, jobs.MAIL_GIVEN_UP)
 
 
-def _change_the_locks(order: Order) -> None:
-    """A stranger has been sent the order's address, its passes and its credits' code."""
-    order.token = secrets.token_urlsafe(24)
-    for line in order.lines:
-        line.pass_code = line.pass_code and new_pass_code()
-        if line.wallet:
-            line.wallet.code = credits.new_code()
+def _may_have_been_mailed(order: Order) -> bool:
+    """If so, a stranger has the order's page, its passes and its credits' code."""
+    being_sent = sa.exists().where(
+        Job.order_id == order.id, Job.kind.in_(MAIL), Job.runner.is_not(None)
+    )
+    sent = any(entry.what is TimelineKind.MAIL_SENT for entry in order.timeline)
+    return sent or bool(db.session.scalar(sa.select(being_sent)))
 
 
 def _digest(email: str) -> str:

@@ -10,10 +10,12 @@ from models.states import SeatState
 from rules.actors import Actor
 from rules.errors import SoldOut
 from rules.wording import count
+from services import locks
 from services.catalogue import dates
 from services.context import settings
 from services.grants import seats
-from services.orders import orders, placing
+from services.locks import LockedOrder
+from services.orders import placing
 from services.orders.placing import Buyer
 from services.orders.quotes import Priced
 from services.payments import deadlines
@@ -26,7 +28,7 @@ def create(
     actor: Actor,
     *,
     replacing: Order | None = None,
-    then: Callable[[Order], None] = lambda _: None,
+    then: Callable[[LockedOrder], None] = lambda _: None,
 ) -> Order:
     """`then` runs in the same transaction. If anything fails, `replacing` keeps its hold."""
     settings().require_for_selling()
@@ -35,8 +37,9 @@ def create(
     overdue = iter(deadlines.end_overdue_holds([date.id for date in priced.dates], actor))
     while True:
         try:
-            with orders.locked(replacing) if replacing else transaction(rereading=False):
-                order = placing.place(priced, buyer, actor, replacing, then)
+            with transaction(rereading=False):
+                old = locks.take(replacing) if replacing else None
+                order = placing.place(priced, buyer, actor, old, then)
                 # An offer waits to be accepted, even when there is nothing to pay.
                 is_free = not order.total and not priced.cart.offered_until
                 if is_free or order.channel is Channel.STAFF:

@@ -1,53 +1,30 @@
 """Cancel a date. A job sees it through, one order at a time, however often the process dies."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from gateways import clock
-from models import ClassDate, Credit, Job, Line, Order, Seat, WaitlistEntry
+from models import ClassDate, Departure, Job, Line, Order, WaitlistEntry
 from models.database import db, rows_changed, transaction
 from models.jobs import JobKind
 from models.states import UNPAID, OrderState, SeatState
 from rules.actors import WORKER, Actor, staff_actor
-from rules.errors import Invalid
-from rules.money import smallest_amount, spread
+from rules.errors import Invalid, NotYet
 from rules.verdict import Reason
-from services import jobs, timeline
+from services import jobs, locks, timeline
 from services.catalogue import dates
 from services.classes import notices
-from services.grants import credits, seats
+from services.grants import balances
+from services.locks import LockedOrder, lock
 from services.orders import orders
-from services.payments import refunds
+from services.payments import returns
+from services.payments.returns import Return
 
 
-@dataclass(frozen=True)
-class Due:
-    """What one paid order gets."""
-
-    order: Order
-    ending: list[Line]
-    # Seats of a course that goes on without this date, each with its share of the price.
-    course_seats: list[tuple[Seat, int]]
-    exchanged: list[Line]  # those of `ending` that become a credit
-
-    @property
-    def credits(self) -> int:
-        return sum(line.by_credit or line in self.exchanged for line in self.ending)
-
-    @property
-    def money(self) -> int:
-        whole = sum(refunds.worth(line) for line in self.ending if line not in self.exchanged)
-        owed, payment = (
-            whole + sum(share for _, share in self.course_seats),
-            self.order.kept_payment,
-        )
-        return refunds.left_to_send(payment, owed) if payment else 0
-
-
-def preview(date: ClassDate, *, as_credit: bool) -> list[Due]:
-    return [_due(order, date, as_credit) for order in notices.orders_on(date, SeatState.CONFIRMED)]
+def preview(date: ClassDate, *, as_credit: bool) -> list[tuple[Order, Return]]:
+    paid = notices.orders_on(date, SeatState.CONFIRMED, details=locks.FOR_LISTS)
+    return [(order, _plan(order, date, as_credit)) for order in paid]
 
 
 def cancel(date: ClassDate, actor: Actor, *, as_credit: bool = False, note: str = "") -> None:
@@ -63,52 +40,49 @@ def cancel(date: ClassDate, actor: Actor, *, as_credit: bool = False, note: str 
             )
             _pass_waitlist_on(date)
             timeline.note(actor, f"Cancelled the date {date.ref}")
-    carry_on(
-        db.session.scalars(
-            sa.select(Job).where(Job.key == f"{JobKind.CANCEL_DATE}:{date.id}")
-        ).one()
-    )
+    its_job = sa.select(Job).filter_by(kind=JobKind.CANCEL_DATE, subject_id=date.id)
+    if job := db.session.scalar(its_job):
+        carry_on(job)
 
 
 def carry_on(job: Job) -> None:
-    """An order that is settling is left to `fulfil`, which returns its payment."""
+    """An order that is settling is left to `fulfil`, which returns its payment.
+
+    Locking it is what makes `fulfil` read the date again.
+    """
     date, details = db.session.get_one(ClassDate, job.subject_id), job.details
     actor = staff_actor(details["who"])
     for order in notices.orders_on(date, *SeatState):
         if order.state in (OrderState.CANCELLED, OrderState.REFUNDED):
             continue
-        with orders.locked(order):
-            orders.lock_belongings(order)
+        with lock(order) as locked:
+            orders.lock_belongings(locked)
             if order.state in UNPAID:
-                orders.cancel(order, Reason.SOLD_OUT, actor)
-                _tell(order, date, details["note"], 0, 0)
+                orders.cancel(locked, Reason.SOLD_OUT, actor)
+                _tell(locked, date, details["note"], 0)
             elif order.state is OrderState.PAID:
-                _make_good(_due(order, date, details["as_credit"]), date, details["note"], actor)
+                _make_good(locked, date, details["as_credit"], details["note"], actor)
 
 
 def who_had_paid(date: ClassDate) -> Sequence[Order]:
-    """When it was cancelled. Those who had left by then were not told, and are not among them."""
-    told = sa.select(Job.order_id).filter_by(kind=JobKind.MAIL_CANCELLED, subject_id=date.id)
-    paid = sa.select(Order).where(Order.id.in_(told), Order.paid_at.is_not(None))
-    return db.session.scalars(paid.order_by(Order.id)).all()
+    """When it was cancelled. Those who had left by then are not among them."""
+    turned_away = sa.select(Line.order_id).join(Departure)
+    turned_away = turned_away.where(Departure.date_id == date.id, Departure.date_was_cancelled)
+    query = sa.select(Order).where(Order.id.in_(turned_away)).order_by(Order.id)
+    return db.session.scalars(query).all()
 
 
 def end_credit_bookings(job: Job) -> None:
-    """A wallet's money has gone back, so the seats still to come that it paid for go too."""
-    paid_for = (
-        sa.select(Line)
-        .join(Credit, Credit.line_id == Line.id)
-        .where(Credit.wallet_id == job.subject_id)
-    )
-    for line in db.session.scalars(paid_for).all():
-        with orders.locked(order := line.order):
+    """A balance's money has gone back, so the seats still to come that it paid for go too."""
+    for line in balances.lines_paid_from(job.subject_id):
+        with lock(line.order) as order:
             orders.lock_belongings(order)
             if order.state in UNPAID:
                 orders.cancel(order, Reason.WITHDRAWN, WORKER)
-            elif order.kept_payment and any(
-                seat.date.starts_at > clock.now() for seat in line.booked_seats
-            ):
-                refunds.end_lines(order.kept_payment, [line], WORKER, as_credit=False)
+            elif order.state is OrderState.SETTLING:
+                raise NotYet("A seat that its credits paid for is still being settled.")
+            elif any(seat.date.starts_at > clock.now() for seat in line.booked_seats):
+                returns.carry_out(order, returns.plan(order, [line], as_credit=False), WORKER)
 
 
 def _pass_waitlist_on(date: ClassDate) -> None:
@@ -121,36 +95,27 @@ def _pass_waitlist_on(date: ClassDate) -> None:
         )
 
 
-def _due(order: Order, date: ClassDate, as_credit: bool) -> Due:
-    ending, course_seats = [], []
-    for line in order.lines:
-        booked = line.booked_seats
-        for seat in (seat for seat in booked if seat.date_id == date.id):
-            if len(booked) == 1:
-                ending.append(line)
-            else:
-                shares = spread(
-                    refunds.worth(line), [1] * len(booked), smallest_amount(order.currency)
-                )
-                course_seats.append((seat, shares[0]))
-    return Due(
-        order, ending, course_seats, refunds.can_become_credit(order, ending) if as_credit else []
-    )
+def _plan(order: Order, date: ClassDate, as_credit: bool) -> Return:
+    on_it = [seat for line in order.lines for seat in line.booked_seats if seat.date_id == date.id]
+    ending = [seat.line for seat in on_it if len(seat.line.booked_seats) == 1]
+    course_seats = [seat for seat in on_it if seat.line not in ending]
+    return returns.plan(order, ending, as_credit=as_credit, course_seats=course_seats)
 
 
-def _make_good(due: Due, date: ClassDate, note: str, actor: Actor) -> None:
-    payment = due.order.kept_payment
-    if not payment or not (due.ending or due.course_seats):
+def _make_good(
+    order: LockedOrder, date: ClassDate, as_credit: bool, note: str, actor: Actor
+) -> None:
+    planned = _plan(order, date, as_credit)
+    if not (lines := [*planned.ending, *(seat.line for seat in planned.course_seats)]):
         return
-    _tell(due.order, date, note, due.money, due.credits)
-    for seat, share in due.course_seats:
-        seat.line.refunded += share
-    seats.release(seat for seat, _ in due.course_seats)
-    refunds.send_back(payment, sum(share for _, share in due.course_seats), actor, quiet=True)
-    credits.allow_time_to_rebook(due.ending)
-    refunds.end_lines(payment, due.ending, actor, as_credit=bool(due.exchanged), quiet=True)
+    db.session.add_all(
+        Departure(line_id=line.id, date_id=date.id, date_was_cancelled=True) for line in lines
+    )
+    _tell(order, date, note, planned.to_send)
+    balances.allow_time_to_rebook(order, planned.ending)
+    returns.carry_out(order, planned, actor, quiet=True)
 
 
-def _tell(order: Order, date: ClassDate, note: str, money: int, credited: int) -> None:
-    details = {"note": note, "money": money, "credits": credited}
+def _tell(order: LockedOrder, date: ClassDate, note: str, money: int) -> None:
+    details = {"note": note, "money": money}
     jobs.enqueue(JobKind.MAIL_CANCELLED, date.id, order, occasion=str(order.id), details=details)

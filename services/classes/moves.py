@@ -4,19 +4,18 @@ from datetime import datetime, timedelta
 
 from gateways import clock
 from models import ClassDate, Line
-from models.database import db
 from models.jobs import JobKind
-from models.orders import TimelineKind
+from models.timeline import TimelineKind
 from rules.actors import BUYER, Actor
-from rules.catalogue import Kind
 from rules.errors import Invalid, OrderClosed, SoldOut
 from services import jobs, limits, timeline
 from services.catalogue import catalogue, dates
 from services.catalogue.dates import Availability
 from services.classes import rosters
 from services.grants import seats
-from services.orders import fair_share, orders
-from services.payments import refunds
+from services.locks import lock
+from services.orders import fair_share
+from services.payments import returns
 
 
 def window_ends(line: Line) -> datetime | None:
@@ -33,7 +32,7 @@ def is_in_window(line: Line) -> bool:
 
 
 def choices(line: Line) -> list[Availability]:
-    if line.product.kind is not Kind.CLASS or not line.date:
+    if not (line.is_single_seat and line.date):
         return []
     return dates.upcoming(ClassDate.product_id == line.product_id, ClassDate.id != line.date.id)
 
@@ -43,30 +42,28 @@ def move(line: Line, to: ClassDate, actor: Actor) -> None:
     order, by_buyer = line.order, actor.is_buyer
     if by_buyer and not order.total and not line.list_amount:  # its address was only typed
         limits.spend(limits.MOVES_OF_A_FREE_SEAT.on(str(line.id)))
-    with orders.locked(order):
+    with lock(order) as locked:
         seats.lock_dates([to.id, *(seat.date_id for seat in line.seats)])
         if line.date is to:
             return
         _check(line, to, by_buyer)
         [seat] = line.seats
-        was, left = line.title, seat.date_id
+        was = line.title(catalogue.current())
         try:
-            seats.transfer(seat, to, after_waitlist=by_buyer)
+            seats.transfer(locked, seat, to, after_waitlist=by_buyer)
         except seats.DateFull:
             raise SoldOut("That date is full.") from None
         if by_buyer:
-            db.session.flush()  # which gives the seat its new date_id
             fair_share.require_free_seats_shared(order, [seat])
-        line.title = to.title(catalogue.current())
         timeline.record(
-            order, TimelineKind.MOVED, actor, f"{line.pass_code} from {was} to {to.ref}"
+            locked, TimelineKind.MOVED, actor, f"{line.pass_code} from {was} to {to.ref}"
         )
         jobs.enqueue(
             JobKind.MAIL_MOVED,
             line.id,
             order,
-            occasion=str(len(order.timeline)),
-            details={"from": left, "to": to.id},
+            occasion=str(order.version),
+            details={"to": to.id},
         )
 
 
@@ -75,7 +72,7 @@ def cancel_own(line: Line) -> None:
         if line.is_valid and not is_in_window(line):
             raise OrderClosed("It is too late to cancel this seat yourself.")
 
-    refunds.refund(
+    returns.refund(
         line.order,
         [line.id],
         BUYER,
@@ -87,7 +84,7 @@ def cancel_own(line: Line) -> None:
 def _check(line: Line, to: ClassDate, by_buyer: bool) -> None:
     if not line.is_valid or not line.date or line.date.cancelled_at:
         raise OrderClosed("That seat is no longer valid.")
-    if line.product.kind is not Kind.CLASS or to.product_id != line.product_id:
+    if not line.is_single_seat or to.product_id != line.product_id:
         raise Invalid("A seat can move only to another date of the same class.")
     if rosters.has_come(line):
         raise OrderClosed("That seat has been used. Undo its admission first.")

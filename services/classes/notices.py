@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 import sqlalchemy as sa
+from sqlalchemy.sql.base import ExecutableOption
 
 from gateways import clock
 from models import ClassDate, Job, Line, Order, Seat
@@ -17,13 +18,16 @@ from services import jobs, timeline
 _REMINDER_AHEAD = timedelta(hours=24)
 
 
-def orders_on(date: ClassDate, *states: SeatState) -> Sequence[Order]:
+def orders_on(
+    date: ClassDate, *states: SeatState, details: Sequence[ExecutableOption] = ()
+) -> Sequence[Order]:
     seated = (
         sa.select(Line.order_id)
         .join(Line.seats)
         .where(Seat.date_id == date.id, Seat.state.in_(states))
     )
-    return db.session.scalars(sa.select(Order).where(Order.id.in_(seated)).order_by(Order.id)).all()
+    query = sa.select(Order).where(Order.id.in_(seated)).options(*details)
+    return db.session.scalars(query.order_by(Order.id)).all()
 
 
 def announce_new_time(job: Job) -> None:

@@ -3,16 +3,58 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.orm import contains_eager, lazyload
+from sqlalchemy.orm import contains_eager
 
-from models import Arrival, ClassDate, Line, Order, Seat, Shop, TimelineEntry
-from models.database import db, id_of
+from models import Arrival, ClassDate, Grant, Line, Order, Seat, Shop
+from models.arrivals import ARRIVAL_COUNTS
+from models.database import db
 from models.states import SeatState
 from rules.roster import lay
 from rules.text import folded
+
+_PAID_SEATS = (
+    sa.select(Seat)
+    .join(Seat.line)
+    .where(Seat.state == SeatState.CONFIRMED)
+    .options(contains_eager(Seat.line).joinedload(Line.grants))
+    .order_by(Line.id)
+)
+_SEATS_OF_DATE = (
+    _PAID_SEATS.join(Line.order)
+    .where(Seat.date_id == sa.bindparam("date"))
+    .options(contains_eager(Seat.line).contains_eager(Line.order))
+)
+_ARRIVALS_OF_DATE = (
+    sa.select(Arrival, Order)
+    .join(Order)
+    .where(Arrival.date_id == sa.bindparam("date"), ARRIVAL_COUNTS)
+    .order_by(Arrival.id)
+)
+_OF_THE_PARTY = (
+    Line.order_id == sa.bindparam("order"),
+    # "+ 0" keeps the planner off the date's index, which walks every seat of a large date.
+    Seat.date_id + 0
+    == sa.select(ClassDate.id).filter_by(ref=sa.bindparam("ref")).scalar_subquery(),
+)
+_ITS_FIRST_SEAT = (
+    sa.select(sa.func.min(Seat.id))
+    .join(Seat.line)
+    .where(Seat.state == SeatState.CONFIRMED, *_OF_THE_PARTY)
+    .correlate(None)
+    .scalar_subquery()
+)
+# An arrival that names no seat is joined to the first, so that it comes once.
+_ITS_ARRIVALS = sa.and_(
+    Arrival.order_id == sa.bindparam("order"),
+    Arrival.date_id + 0 == Seat.date_id,
+    sa.func.coalesce(Arrival.seat_id, _ITS_FIRST_SEAT) == Seat.id,
+    ARRIVAL_COUNTS,
+)
+_ONE_PARTY = (
+    _PAID_SEATS.add_columns(Arrival).outerjoin(Arrival, _ITS_ARRIVALS).where(*_OF_THE_PARTY)
+)
 
 
 @dataclass(frozen=True)
@@ -20,6 +62,10 @@ class Row:
     seat: Seat
     number: int  # within its party
     arrival: Arrival | None
+
+    @property
+    def grant(self) -> Grant:
+        return self.seat.line.grants[0]
 
     @property
     def line(self) -> Line:
@@ -62,19 +108,25 @@ class Party:
         return all(word in known_as for word in folded(search).split())
 
 
-def parties(date: ClassDate, order: Order | None = None) -> list[Party]:
-    """Every party on the date by its buyer's name, or just that of `order`."""
-    confirmed, came = _queries(of_one_order=order is not None)
-    values = {"date": id_of(date), "order": order and id_of(order)}
+def parties(date: ClassDate) -> list[Party]:
+    """Every party on the date, by its buyer's name."""
     seats, arrivals = defaultdict(list), defaultdict(list)
-    for seat in db.session.scalars(confirmed, values):
+    for seat in db.session.scalars(_SEATS_OF_DATE, {"date": date.id}).unique():
         seats[seat.line.order].append(seat)
-    for arrival, booking in db.session.execute(came, values):
+    for arrival, booking in db.session.execute(_ARRIVALS_OF_DATE, {"date": date.id}):
         arrivals[booking].append(arrival)
     bookings = sorted(
         seats.keys() | arrivals.keys(), key=lambda each: (folded(each.buyer), each.id)
     )
     return [_party(booking, seats[booking], arrivals[booking]) for booking in bookings]
+
+
+def party_of(order: Order, ref: str) -> Party:
+    """On one date, in one statement. It leaves out arrivals whose seats are no longer valid."""
+    rows = db.session.execute(_ONE_PARTY, {"order": order.id, "ref": ref}).unique().all()
+    seats = list(dict.fromkeys(seat for seat, _ in rows))
+    arrivals = sorted((arrival for _, arrival in rows if arrival), key=lambda each: each.id)
+    return _party(order, seats, arrivals)
 
 
 def version(ref: str) -> tuple[object, ...]:
@@ -88,12 +140,11 @@ def _version_query() -> sa.Executable:
     seated = sa.and_(Seat.date_id == date, Seat.state == SeatState.CONFIRMED)
     with_seat = sa.select(Line.order_id).join(Line.seats).where(seated)
     came = sa.select(Arrival.order_id).where(Arrival.date_id == date)
-    # Whatever is done to an order adds to its timeline. Only a seat's leaving could go unseen.
-    history = TimelineEntry.order_id.in_(sa.union(with_seat, came))
+    # Whatever is done to an order raises its version. Only a seat's leaving could go unseen.
     parts = (
         sa.select(Shop.edition),
         sa.select(sa.func.sum(Seat.id)).where(seated),
-        sa.select(sa.func.sum(TimelineEntry.id)).where(history),
+        sa.select(sa.func.sum(Order.version)).where(Order.id.in_(sa.union(with_seat, came))),
     )
     return sa.select(*(part.scalar_subquery() for part in parts))
 
@@ -102,32 +153,9 @@ def has_come(line: Line) -> bool:
     return any(
         row.arrival
         for seat in line.booked_seats
-        for party in parties(seat.date, line.order)
-        for row in party.rows
+        for row in party_of(line.order, seat.date.ref).rows
         if row.seat is seat
     )
-
-
-@cache
-def _queries(*, of_one_order: bool) -> tuple[sa.Select[Seat], sa.Select[Arrival, Order]]:
-    date, order = (sa.bindparam(name, type_=sa.Integer) for name in ("date", "order"))
-
-    def wanted(date_id: Any, order_id: Any) -> sa.ColumnElement[bool]:
-        # "+ 0" keeps the planner off the date's index, which walks every seat of a large date.
-        return sa.and_(date_id + 0 == date, order_id == order) if of_one_order else date_id == date
-
-    confirmed = (
-        sa.select(Seat)
-        .join(Seat.line)
-        .join(Line.order)
-        .where(wanted(Seat.date_id, Line.order_id), Seat.state == SeatState.CONFIRMED)
-        .options(
-            contains_eager(Seat.line).options(contains_eager(Line.order), lazyload(Line.seats))
-        )
-        .order_by(Line.id)
-    )
-    came = sa.select(Arrival, Order).join(Order).where(wanted(Arrival.date_id, Arrival.order_id))
-    return confirmed, came.order_by(Arrival.id)
 
 
 def _party(order: Order, seats: list[Seat], arrivals: list[Arrival]) -> Party:

@@ -12,8 +12,8 @@ import sqlalchemy as sa
 from sqlalchemy.orm import joinedload
 
 from gateways import clock
-from models import ClassDate, Order, WaitlistEntry
-from models.database import db, rows_changed, transaction, upsert
+from models import ClassDate, WaitlistEntry
+from models.database import db, id_of, rows_changed, transaction, upsert
 from models.jobs import JobKind
 from models.orders import Channel
 from models.states import WaitlistState, advance
@@ -25,6 +25,7 @@ from rules.wording import count
 from services import jobs, limits, timeline, tokens
 from services.catalogue import catalogue, dates
 from services.checkout import new_orders
+from services.locks import LockedOrder
 from services.orders import fair_share, quotes
 from services.orders.placing import Buyer
 from services.orders.quotes import Cart
@@ -160,9 +161,8 @@ def make_offers() -> None:
 def _offer(entry: WaitlistEntry) -> bool:
     """False if someone else is changing this date, and it is best left until the next round."""
 
-    def mark_offered(order: Order) -> None:
-        db.session.flush()
-        if not advance(entry, WaitlistState.OFFERED, order_id=order.id):
+    def mark_offered(order: LockedOrder) -> None:
+        if not advance(entry, WaitlistState.OFFERED, order_id=id_of(order)):
             raise OrderClosed
         jobs.enqueue(JobKind.MAIL_LINK, order.id, order)
 

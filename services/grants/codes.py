@@ -18,7 +18,8 @@ from rules.money import CURRENCIES, smallest_amount
 from rules.quote import Discount
 from rules.verdict import Reason
 from services import timeline
-from services.grants.credits import WALLET_PREFIX
+from services.grants import credits
+from services.locks import LockedOrder
 
 _WHY_NOT = {
     CodeState.RESERVED: (
@@ -101,8 +102,7 @@ def discount_for(text: str, email: str | None, own_order: Order | None) -> Disco
     return Discount(code.code, code.percent, code.amount, code.currency)
 
 
-def reserve(order: Order, text: str) -> None:
-    """Needs a locked order."""
+def reserve(order: LockedOrder, text: str) -> None:
     code = get(text)
     if not advance(code, CodeState.RESERVED):
         raise CodeUnavailable(_WHY_NOT.get(code.state, _WHY_NOT[CodeState.RESERVED]))
@@ -110,8 +110,7 @@ def reserve(order: Order, text: str) -> None:
     db.session.add(Reservation(code=code, order=order, reserved_at=now, changed_at=now))
 
 
-def release(order: Order, reason: Reason) -> None:
-    """Needs a locked order."""
+def release(order: LockedOrder, reason: Reason) -> None:
     reservation = order.reservation
     if (
         reservation
@@ -122,8 +121,7 @@ def release(order: Order, reason: Reason) -> None:
         reservation.released_for = reason
 
 
-def redeem(order: Order) -> None:
-    """Needs a locked order."""
+def redeem(order: LockedOrder) -> None:
     if order.reservation and advance(order.reservation.code, CodeState.REDEEMED):
         order.reservation.changed_at = clock.now()
 
@@ -133,8 +131,10 @@ def check(discount: Discount) -> None:
         raise invalid("code", "A code is up to 64 letters, digits, hyphens and underscores.")
     if (discount.percent is None) == (discount.amount is None):
         raise invalid("percent", "Give either a percent, or an amount and its currency.")
-    if discount.code and discount.code.startswith(WALLET_PREFIX):
-        raise invalid("code", f"Codes that start with {WALLET_PREFIX} are kept for class credits.")
+    if discount.code and discount.code.startswith(credits.CODE_PREFIX):
+        raise invalid(
+            "code", f"Codes that start with {credits.CODE_PREFIX} are kept for class credits."
+        )
     if discount.percent is not None and not 1 <= discount.percent <= 100:
         raise invalid("percent", "A percent is from 1 to 100.")
     if discount.percent is not None and discount.currency:

@@ -1,7 +1,7 @@
 """Seats, and each date's count of them. Nothing else changes either.
 
-Every function needs a locked order. Dates are locked after the order and in order of id, so two
-carts with the same dates cannot deadlock.
+Dates are locked after the order and in order of id, so two carts with the same dates cannot
+deadlock.
 """
 
 from collections import defaultdict
@@ -9,10 +9,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import sqlalchemy as sa
 
-from gateways import clock
-from models import ClassDate, Seat, WaitlistEntry
+from models import ClassDate, Departure, Seat, WaitlistEntry
 from models.database import db, insert_all, rows_changed
 from models.states import SeatState, WaitlistState, advance_each, advance_where
+from services.locks import LockedOrder
 
 _WANTED, _FREE = sa.bindparam("wanted", type_=sa.Integer), ClassDate.capacity - ClassDate.taken
 _HAS_ROOM = sa.and_(
@@ -41,13 +41,7 @@ def lock_dates(date_ids: Iterable[int]) -> Sequence[ClassDate]:
     return db.session.scalars(locked.execution_options(populate_existing=True)).all()
 
 
-def any_date_is_off(seats: Sequence[Seat]) -> bool:
-    """Whether a date is cancelled or over. The dates stay locked, so the answer holds."""
-    dates = lock_dates(seat.date_id for seat in seats) if seats else []
-    return any(date.is_off(clock.now()) for date in dates)
-
-
-def hold(new_seats: Iterable[Seat], claims: Mapping[int, int] | None) -> None:
+def hold(order: LockedOrder, new_seats: Iterable[Seat], claims: Mapping[int, int] | None) -> None:
     """Count in rows that are being created. Raises DateFull, and the caller must roll back.
 
     The waitlist comes first, except for as many seats of a date as `claims` has. None skips it.
@@ -56,7 +50,7 @@ def hold(new_seats: Iterable[Seat], claims: Mapping[int, int] | None) -> None:
         _take(date_id, len(seats), None if claims is None else claims.get(date_id, 0))
 
 
-def secure(seats: Sequence[Seat]) -> bool:
+def secure(order: LockedOrder, seats: Sequence[Seat]) -> bool:
     """Have all of these seats held, taking released ones again. If any is gone, take none."""
     wanted = dict(_by_date(seat for seat in seats if seat.state is SeatState.RELEASED))
     for date in lock_dates(wanted) if wanted else ():
@@ -69,15 +63,16 @@ def secure(seats: Sequence[Seat]) -> bool:
     return True
 
 
-def transfer(seat: Seat, to: ClassDate, *, after_waitlist: bool) -> None:
+def transfer(order: LockedOrder, seat: Seat, to: ClassDate, *, after_waitlist: bool) -> None:
     """Move a confirmed seat to another date. Raises DateFull, and the caller must roll back."""
     lock_dates([seat.date_id, to.id])
     _take(to.id, 1, 0 if after_waitlist else None)
     _free(seat.date_id, 1)
-    seat.date = to
+    db.session.add(Departure(line_id=seat.line_id, date_id=seat.date_id, date_was_cancelled=False))
+    seat.date, seat.date_id = to, to.id
 
 
-def confirm(seats: Sequence[Seat]) -> None:
+def confirm(order: LockedOrder, seats: Sequence[Seat]) -> None:
     advance_each(seats, SeatState.CONFIRMED)
 
 
@@ -89,11 +84,11 @@ def hold_for_lines(date_id: int, line_ids: Sequence[int]) -> Sequence[int]:
     )
 
 
-def confirm_all(line_ids: sa.Select[int]) -> None:
+def confirm_all(line_ids: Iterable[int]) -> None:
     advance_where(Seat, SeatState.CONFIRMED, Seat.line_id.in_(line_ids))
 
 
-def release(seats: Iterable[Seat]) -> None:
+def release(order: LockedOrder, seats: Iterable[Seat]) -> None:
     """The count falls by the rows that really changed, so a second release changes nothing."""
     for date_id, on_date in _by_date(seats):
         if released := advance_each(on_date, SeatState.RELEASED):

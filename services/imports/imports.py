@@ -25,7 +25,8 @@ from rules.text import folded
 from rules.wording import count
 from services import timeline
 from services.catalogue import catalogue
-from services.grants import seats
+from services.customers import customers
+from services.grants import kinds, seats
 from services.payments.fulfil import fulfil_imported
 
 _CHUNK = 2000
@@ -118,6 +119,7 @@ def carry_out(planned: Plan, actor: Actor, progress: Progress = lambda _: None) 
             planned, bookings=[each for each in planned.bookings if _key(date, each) not in earlier]
         )
         done.require_room()
+        customers.adopt_all({each.email: each.name or None for each in reversed(done.bookings)})
         for start in range(0, len(done.bookings), _CHUNK):
             _write(date, done.bookings[start : start + _CHUNK], actor)
             progress(min(1, (start + _CHUNK) / len(done.bookings)))
@@ -143,6 +145,7 @@ def _imported_before(date: ClassDate) -> dict[str | None, int]:
 
 def _write(date: ClassDate, bookings: Sequence[Booking], actor: Actor) -> None:
     shop, now = catalogue.current(), clock.now()
+    product = shop.products[date.product.slug]
     order_ids = insert_all(Order, [_order(date, booking, shop.currency) for booking in bookings])
     # The money was taken elsewhere, so it is in no total here and cannot be refunded from here.
     paid = {
@@ -156,17 +159,21 @@ def _write(date: ClassDate, bookings: Sequence[Booking], actor: Actor) -> None:
     )
     line = {
         "product_id": date.product_id,
-        "title": date.title(shop),
+        "variant_id": product.default_variant.row_id,
+        "gives": kinds.given_by(product.kind).name,
+        "terms": product.terms_of(product.default_variant),
         "list_amount": 0,
         "amount": 0,
     }
     lines = [
-        line | {"order_id": order_id, "attendee": place.name, "barcode": place.barcode}
+        line | {"order_id": order_id, "attendee": place.name}
         for order_id, booking in zip(order_ids, bookings, strict=True)
         for place in booking.places
     ]
-    seat_ids = iter(seats.hold_for_lines(date.id, insert_all(Line, lines)))
-    fulfil_imported(order_ids, actor)
+    line_ids = insert_all(Line, lines)
+    seat_ids = iter(seats.hold_for_lines(date.id, line_ids))
+    barcodes = (place.barcode for booking in bookings for place in booking.places)
+    fulfil_imported(order_ids, dict(zip(line_ids, barcodes, strict=True)), actor)
     arrivals = []
     for order_id, booking in zip(order_ids, bookings, strict=True):
         own = dict(enumerate(islice(seat_ids, len(booking.places))))

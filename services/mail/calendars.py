@@ -11,11 +11,10 @@ import icalendar
 import sqlalchemy as sa
 
 from gateways import clock
-from models import ClassDate, Job, Line, Order, Seat, TimelineEntry
+from models import ClassDate, Departure, Line, Order, Seat, TimelineEntry
 from models.database import db
-from models.jobs import JobKind
-from models.orders import TimelineKind
 from models.states import SeatState
+from models.timeline import TimelineKind
 from services.catalogue import catalogue
 from services.context import settings
 from services.orders import orders
@@ -39,13 +38,9 @@ def for_download(order: Order) -> bytes:
 
 def cancellations(order: Order, lines: Collection[Line]) -> list[CalendarFile]:
     """For the dates to come that these lines have left. RFC 5546 wants a file for each."""
-    moves = sa.select(Job.details).where(
-        Job.order_id == order.id,
-        Job.kind == JobKind.MAIL_MOVED,
-        Job.subject_id.in_([line.id for line in lines]),
-    )
-    once_booked = {seat.date_id for line in lines if line.granted_at for seat in line.seats}
-    once_booked |= {move["from"] for move in db.session.scalars(moves) if "from" in move}
+    departed = sa.select(Departure.date_id).where(Departure.line_id.in_(line.id for line in lines))
+    once_booked = {seat.date_id for line in lines if line.grants for seat in line.seats}
+    once_booked.update(db.session.scalars(departed))
     still_booked = sa.select(Seat.date_id).join(Seat.line).join(Line.order)
     still_booked = still_booked.where(_of_its_buyer(order), Seat.state == SeatState.CONFIRMED)
     left = sa.select(ClassDate).where(

@@ -1,11 +1,11 @@
 """Emails about a date, or about a seat on one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
 
 from gateways import clock
-from models import ClassDate, Job, Line, Order, WaitlistEntry, Wallet
+from models import Balance, ClassDate, Job, Line, Order, WaitlistEntry
 from models.database import db
 from models.jobs import JobKind
 from models.payments import PaymentKind
@@ -21,35 +21,36 @@ from services.orders import orders
 from services.payments import explanations
 
 
-def about_credit(wallet: Wallet) -> str:
-    shop = catalogue.current()
-    classes = " or ".join(shop.products[slug].name for slug in wallet.classes)
+def _about_balance(balance: Balance) -> str:
+    shop, grant = catalogue.current(), balance.grant
+    classes = " or ".join(shop.products[slug].name for slug in balance.classes)
+    until = f", until {shop.when(grant.valid_until)}" if grant.valid_until else ""
     return (
-        f"You have {count(len(wallet.unused), 'credit')} for {classes}, until "
-        f"{shop.when(wallet.expires_at)}. Enter this code when you book:\n{wallet.code}"
+        f"You have {count(balance.balance, 'credit')} for {classes}{until}. Enter this code when "
+        f"you book:\n{grant.code}"
     )
+
+
+def about_credits(lines: Iterable[Line]) -> list[str]:
+    return [_about_balance(line.balance) for line in lines if line.balance and line.balance.is_open]
 
 
 def _cancelled(job: Job) -> Letter | None:
     date, order = _subjects(job)
     paragraphs = [f"We are sorry: {_named(date)} is cancelled.", job.details["note"]]
-    payment = order.kept_payment
+    payment = order.stripe_tender
     if payment and payment.withheld:
         paragraphs.append(explanations.money_withheld(payment))
-    elif payment and payment.refunded and (money := job.details["money"]):
-        way = (
-            "to the way you paid. It can take up to ten days to show"
-            if payment.intent_id
-            else "in person"
-        )
+    elif (order.refunded or order.owed) and (money := job.details["money"]):
+        way = "to the way you paid. It can take up to ten days to show" if payment else "in person"
         paragraphs.append(f"We are refunding {show(money, order.currency)} {way}.")
     lines = [line for line in order.lines if any(seat.date is date for seat in line.seats)]
-    paragraphs += [about_credit(line.wallet) for line in lines if line.wallet]
-    if payment and any(line.by_credit for line in lines):
+    paragraphs += about_credits(lines)
+    if order.paid_at and any(line.by_credit for line in lines):
         paragraphs.append("The credits that you used are yours again, under the same code.")
-    if payment is None:
+    if not order.paid_at:
         paragraphs.append("Your unpaid order for it is cancelled too.")
-    elif payment.kind is PaymentKind.IMPORTED:
+    elif PaymentKind.IMPORTED in order.tender_kinds:
         paragraphs.append(
             "You booked in our earlier system, so we will be in touch about your payment."
         )
@@ -156,18 +157,16 @@ def _moved(job: Job) -> Letter | None:
 
 def _credit(job: Job) -> Letter | None:
     line = db.session.get_one(Line, job.subject_id)
-    now_has = (
-        about_credit(line.wallet)
-        if line.wallet
-        else (
-            "The credit that you used is back under its code, if that has not expired or "
-            "been refunded."
-        )
+    is_back = (
+        "The credit that you used is back under its code, if that has not expired or been refunded."
     )
+    now_has = [is_back] if line.by_credit else about_credits([line])
+    if not now_has:
+        return None
     return Letter(
         line.order.email,
-        f"Your seat is cancelled: {line.title}",
-        [now_has],
+        f"Your seat is cancelled: {line.title(catalogue.current())}",
+        now_has,
         _link(line.order),
         calendars=calendars.cancellations(line.order, [line]),
     )

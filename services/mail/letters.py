@@ -6,35 +6,38 @@ from gateways.mail import Outbox
 from models import Attempt, Job, Line, Order, Payment, Refund
 from models.database import db
 from models.jobs import JobKind
-from models.orders import TimelineKind
-from models.states import JobState, OrderState, advance
+from models.states import OrderState, RefundState
+from models.timeline import TimelineKind
 from rules.actors import WORKER
 from rules.countries import any_of
 from rules.money import show
 from rules.verdict import Reason
 from rules.wording import count
-from services import timeline
+from services import locks, timeline
 from services.catalogue import catalogue
-from services.mail import calendars, class_letters, personal_letters, post
+from services.locks import lock
+from services.mail import calendars, class_letters, personal_letters, post, unsent
 from services.mail.post import Letter
 from services.orders import orders
 from services.payments import explanations
 
 
 def send(outbox: Outbox, job: Job) -> None:
+    order = locks.read_by_id(job.order_id) if job.order_id else None
     letter = _WRITERS[job.kind](job)
-    if letter is None or not letter.to:
-        return
-    outbox.send(post.compose(letter, job))
-    if order := job.order:
-        with orders.locked(order):
-            advance(job, JobState.DONE)  # at once: a crash before this commit sends a copy
-            timeline.record(order, TimelineKind.MAIL_SENT, WORKER, letter.subject)
+    if letter and letter.to:
+        outbox.send(post.compose(letter, job))
+    if order:
+        with lock(order) as locked:
+            unsent.finish(locked, job)  # at once: a crash before this commit sends a copy
+            if letter and letter.to:
+                timeline.record(locked, TimelineKind.MAIL_SENT, WORKER, letter.subject)
 
 
 def _confirmation(job: Job) -> Letter | None:
     order = db.session.get_one(Order, job.subject_id)
-    if order.state is not OrderState.PAID:
+    is_a_copy = job.kind is JobKind.MAIL_CONFIRMATION and order.confirmation_done
+    if order.state is not OrderState.PAID or is_a_copy:
         return None
     thanks = f"Thank you, {order.name}." if order.name else "Thank you."
     paid = (
@@ -49,7 +52,7 @@ def _confirmation(job: Job) -> Letter | None:
         paragraphs=[
             f"{thanks} {paid}",
             *([at_the_door] if order.passes else []),
-            *map(class_letters.about_credit, (line.wallet for line in order.lines if line.wallet)),
+            *class_letters.about_credits(order.lines),
             "Your order page has your receipt, and anything to download or open.",
         ],
         link=("View your order", orders.url_of(order)),
@@ -78,7 +81,7 @@ def _returned(job: Job) -> Letter | None:
 
 def _failed(job: Job) -> Letter | None:
     order = db.session.get_one(Attempt, job.subject_id).order
-    if order.kept_payment:
+    if order.tenders:
         return None
     paragraphs = [
         "Nothing has been bought, and you have not been charged.",
@@ -91,7 +94,7 @@ def _failed(job: Job) -> Letter | None:
 def _refund(job: Job) -> Letter | None:
     refund = db.session.get_one(Refund, job.subject_id)
     order = refund.payment.order
-    if not refund.stands or refund.quiet or not refund.payment.kept:
+    if not (refund.is_sent or refund.by_hand) or refund.quiet or not refund.payment.kept:
         return None
     amount = show(refund.amount, order.currency)
     through_stripe = (
@@ -99,7 +102,7 @@ def _refund(job: Job) -> Letter | None:
     )
     in_cash = f"You paid in cash, so we will give the {amount} back to you ourselves."
     paragraphs = [through_stripe if refund.payment.intent_id else in_cash]
-    ended = [line for line in order.lines if line.voided_at]
+    ended = [line for line in order.lines if line.is_void]
     paragraphs += _no_longer_valid(ended)
     if order.state is OrderState.PAID:
         paragraphs.append("The rest of your order stands." if ended else "Your order stands.")
@@ -116,7 +119,7 @@ def _refund(job: Job) -> Letter | None:
 def _refund_failed(job: Job) -> Letter | None:
     refund = db.session.get_one(Refund, job.subject_id)
     order = refund.payment.order
-    if not refund.is_owed or refund.payment.frozen_by_dispute:
+    if refund.state is not RefundState.FAILED or refund.payment.frozen_by_dispute:
         return None
     text = (
         f"Our refund of {show(refund.amount, refund.payment.currency)} did not go through. "
@@ -128,10 +131,10 @@ def _refund_failed(job: Job) -> Letter | None:
 
 def _refund_withheld(job: Job) -> Letter | None:
     refund = db.session.get_one(Refund, job.subject_id)
-    if not refund.is_withheld:
+    if refund.state is not RefundState.WITHHELD:
         return None
     order, text = refund.payment.order, explanations.money_withheld(refund.payment)
-    ended = [line for line in order.lines if line.voided_at]
+    ended = [line for line in order.lines if line.is_void]
     return Letter(
         order.email,
         f"A refund to you is held up (order {order.public_id})",
@@ -155,7 +158,7 @@ def _payment_link(job: Job) -> Letter | None:
         ]
         return Letter(
             order.email,
-            f"There is room for you: {order.lines[0].title}",
+            f"There is room for you: {order.lines[0].title(shop)}",
             paragraphs,
             ("Accept or decline", orders.link_of(order)),
             receipt=order,
@@ -167,7 +170,7 @@ def _payment_link(job: Job) -> Letter | None:
 
 
 def _what_was_ordered(order: Order) -> str:
-    items = (f"{item.number} × {item.title}" for item in order.items)
+    items = (f"{item.number} × {item.title}" for item in order.items(catalogue.current()))
     return "\n".join(["The order was for:", *items])
 
 
@@ -178,7 +181,8 @@ def _no_longer_valid(ended: list[Line]) -> list[str]:
 def _told_apart(line: Line) -> str:
     """A party's seats share a title, and the buyer must know whose pass has ended."""
     whose = ", ".join(filter(None, [line.attendee, line.pass_code and f"pass {line.pass_code}"]))
-    return f"{line.title} ({whose})" if whose else line.title
+    title = line.title(catalogue.current())
+    return f"{title} ({whose})" if whose else title
 
 
 def _way_on(order: Order) -> tuple[str, str]:

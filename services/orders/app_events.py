@@ -3,29 +3,28 @@
 import sqlalchemy as sa
 
 from gateways import clock, sellers_app
-from gateways.sellers_app import AppError
-from models import Job, Order
+from models import Job
 from models.database import db, transaction
 from models.jobs import JobKind
-from models.orders import TimelineKind
 from models.states import JobState, advance
+from models.timeline import TimelineKind
 from rules.actors import Actor
-from rules.errors import NotFound
+from rules.errors import NotFound, NotYet
 from services import jobs, timeline
 from services.context import settings
-from services.orders import orders
+from services.locks import LockedOrder, lock
 from services.orders.public_order import PublicOrder
 
 
-def announce(event_type: str, order: Order) -> None:
-    """Needs a locked order. The event keeps the order as it is now."""
+def announce(event_type: str, order: LockedOrder) -> None:
+    """The event keeps the order as it is now."""
     if settings().app_webhook_url:
         event = {
             "type": event_type,
             "timestamp": clock.now().isoformat(),
             "data": PublicOrder.of(order).model_dump(mode="json"),
         }
-        voided = sum(bool(line.voided_at) for line in order.lines)
+        voided = sum(line.is_void for line in order.lines)
         jobs.enqueue(JobKind.APP_EVENT, order.id, order, occasion=str(voided), details=event)
 
 
@@ -35,7 +34,7 @@ def deliver(job: Job) -> None:
         Job.kind == JobKind.APP_EVENT, Job.order_id == job.order_id, Job.state == JobState.WAITING
     )
     if db.session.scalar(sa.select(sa.exists().where(of_order, Job.id < job.id))):
-        raise AppError("It is waiting for an earlier event of its order.")
+        raise NotYet("It is waiting for an earlier event of its order.")
     url, secret = settings().app_webhook_url, settings().app_webhook_secret
     assert url
     assert secret
@@ -52,9 +51,7 @@ def replay(job_id: int, actor: Actor) -> None:
     job = db.session.get(Job, job_id)
     if job is None or job.kind is not JobKind.APP_EVENT or job.order is None:
         raise NotFound("There is no such event.")
-    with orders.locked(job.order):
+    with lock(job.order) as locked:
         advance(job, JobState.WAITING)
         jobs.retry_now(Job.id == job_id)
-        timeline.record(
-            job.order, TimelineKind.STAFF_ACTION, actor, f"Replayed {job.details['type']}"
-        )
+        timeline.record(locked, TimelineKind.STAFF_ACTION, actor, f"Replayed {job.details['type']}")

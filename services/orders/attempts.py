@@ -1,7 +1,4 @@
-"""An attempt's bookkeeping: when it closes, and when Stripe is next asked about it.
-
-Everything that changes an attempt needs a locked order.
-"""
+"""An attempt's bookkeeping: when it closes, and when Stripe is next asked about it."""
 
 from datetime import timedelta
 from typing import Any
@@ -11,13 +8,14 @@ import sqlalchemy as sa
 from gateways import clock
 from models import Attempt, Decline, Order
 from models.database import db
-from models.orders import TimelineKind
 from models.states import LIVE, AttemptState, OrderState, PaymentState, RefundState, advance
+from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.stripe_facts import DeclineFact
-from services import timeline
+from services import locks, timeline
 from services.context import settings
 from services.jobs import growing_gap
+from services.locks import LockedOrder
 
 # Long enough for the webhook to come first and make the look needless.
 FIRST_GAP = timedelta(seconds=5)
@@ -25,27 +23,42 @@ _LONGEST_GAP = timedelta(hours=2)
 # Nobody pays within five seconds of seeing a page, so its first look waits for 40.
 _DOUBLINGS_FOR_A_NEW_PAGE = 3
 
+_KNOWN = sa.or_(
+    Attempt.session_id == sa.bindparam("session"), Attempt.intent_id == sa.bindparam("intent")
+)
+_OF_ATTEMPT = locks.query(
+    Order.id == sa.select(Attempt.order_id).where(_KNOWN).limit(1).scalar_subquery()
+)
+
 
 def by_session(session_id: str) -> Attempt | None:
-    return db.session.scalar(sa.select(Attempt).where(Attempt.session_id == session_id))
+    return by_stripes_id(session_id, None)
 
 
-def close(attempt: Attempt, actor: Actor, why: str) -> bool:
+def by_stripes_id(session_id: str | None, intent_id: str | None) -> Attempt | None:
+    order = locks.read(_OF_ATTEMPT, {"session": session_id, "intent": intent_id}, lines=False)
+    for attempt in order.attempts if order else ():
+        if {attempt.session_id, attempt.intent_id} & {session_id, intent_id} - {None}:
+            return attempt
+    return None
+
+
+def close(order: LockedOrder, attempt: Attempt, actor: Actor, why: str) -> bool:
     if closed := advance(attempt, AttemptState.CLOSED):
-        timeline.record(attempt.order, TimelineKind.PAGE_CLOSED, actor, why)
+        timeline.record(order, TimelineKind.PAGE_CLOSED, actor, why)
     return closed
 
 
-def withdraw_live(order: Order, actor: Actor) -> None:
+def withdraw_live(order: LockedOrder, actor: Actor) -> None:
     """Queue the order's page for expiry. One that Stripe never gave us reached nobody."""
     attempt = order.live_attempt
     if attempt and attempt.state is AttemptState.CREATING:
-        close(attempt, actor, "never opened")
+        close(order, attempt, actor, "never opened")
     elif attempt and advance(attempt, AttemptState.CLOSING):
-        look_within(attempt, timedelta())
+        look_within(order, attempt, timedelta())
 
 
-def record_decline(order: Order, decline: DeclineFact, actor: Actor) -> None:
+def record_decline(order: LockedOrder, decline: DeclineFact, actor: Actor) -> None:
     if all(known.stripe_id != decline.id for known in order.declines):
         row = Decline(order=order, stripe_id=decline.id, code=decline.code, at=clock.now())
         row.card_country = decline.card_country
@@ -65,12 +78,12 @@ def first_watch() -> dict[str, Any]:
     }
 
 
-def look_within(attempt: Attempt, delay: timedelta) -> None:
+def look_within(order: LockedOrder, attempt: Attempt, delay: timedelta) -> None:
     soon = clock.now() + delay
     attempt.checks, attempt.next_check_at = 0, min(attempt.next_check_at or soon, soon)
 
 
-def look_later(attempt: Attempt) -> None:
+def look_later(order: LockedOrder, attempt: Attempt) -> None:
     attempt.next_check_at = clock.now() + growing_gap(FIRST_GAP, attempt.checks, _LONGEST_GAP)
     attempt.checks += 1
 
@@ -89,4 +102,4 @@ def is_finished(attempt: Attempt) -> bool:
         return False
     if payment.kept:
         return attempt.order.state is not OrderState.SETTLING
-    return not payment.refundable or payment.has_failed_refund
+    return not payment.refundable

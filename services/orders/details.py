@@ -3,26 +3,26 @@
 from collections.abc import Mapping
 
 from models import Line, Order
-from models.orders import TimelineKind
+from models.timeline import TimelineKind
 from rules.actors import Actor
 from services import timeline
-from services.orders import orders
+from services.locks import lock
 
 
 def rename(line: Line, name: str, actor: Actor) -> None:
-    with orders.locked(line.order):
+    with lock(line.order) as order:
         if (name or None) != line.attendee:
             line.attendee = name or None
             timeline.record(
-                line.order, TimelineKind.DETAILS_CHANGED, actor, f"name on pass {line.pass_code}"
+                order, TimelineKind.DETAILS_CHANGED, actor, f"name on pass {line.pass_code}"
             )
 
 
 def save_answers(order: Order, answers: Mapping[int, Mapping[str, str]], actor: Actor) -> None:
     """By line id. A waiver that was accepted stays accepted."""
-    with orders.locked(order):
+    with lock(order) as locked:
         before = [line.answers for line in order.lines]
         for line in order.lines:
             line.answers = line.answers | dict(answers.get(line.id, {}))
         if before != [line.answers for line in order.lines]:
-            timeline.record(order, TimelineKind.DETAILS_CHANGED, actor, "answers")
+            timeline.record(locked, TimelineKind.DETAILS_CHANGED, actor, "answers")

@@ -8,19 +8,20 @@ from datetime import datetime, timedelta
 
 from gateways import clock
 from models import Line, Order, ProductRow, Seat
-from models.database import db
-from models.orders import Channel, TimelineKind
+from models.orders import Channel
 from models.states import UNPAID, OrderState, SeatState
+from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.codes import random_code
 from rules.errors import OrderClosed
 from rules.money import show
 from rules.quote import Unit
 from rules.verdict import Reason
-from services import timeline
+from services import locks, timeline
 from services.catalogue import catalogue
 from services.context import settings
-from services.grants import codes, credits, seats
+from services.grants import balances, codes, kinds, seats
+from services.locks import LockedOrder
 from services.orders import fair_share, orders
 from services.orders.quotes import Priced
 
@@ -51,9 +52,9 @@ def place(
     priced: Priced,
     buyer: Buyer,
     actor: Actor,
-    replacing: Order | None,
-    then: Callable[[Order], None],
-) -> Order:
+    replacing: LockedOrder | None,
+    then: Callable[[LockedOrder], None],
+) -> LockedOrder:
     """Needs a transaction, which must roll back if this raises."""
     claims = _make_way(replacing, priced, actor) if replacing else {}
     order = _write(priced, buyer, actor, replacing)
@@ -63,7 +64,7 @@ def place(
     return order
 
 
-def _make_way(old: Order, priced: Priced, actor: Actor) -> dict[int, int]:
+def _make_way(old: LockedOrder, priced: Priced, actor: Actor) -> dict[int, int]:
     """Returns how many seats it held on each date, which are this buyer's before the waitlist's."""
     if old.state is OrderState.CANCELLED:
         return {}
@@ -81,7 +82,7 @@ def _make_way(old: Order, priced: Priced, actor: Actor) -> dict[int, int]:
     return held
 
 
-def _write(priced: Priced, buyer: Buyer, actor: Actor, replacing: Order | None) -> Order:
+def _write(priced: Priced, buyer: Buyer, actor: Actor, replacing: Order | None) -> LockedOrder:
     quote, now = priced.quote, clock.now()
     fair_share.require_room_to_hold(buyer.network_digest, quote.seats)
     date_ids = [date.id for date in priced.dates]
@@ -94,6 +95,7 @@ def _write(priced: Priced, buyer: Buyer, actor: Actor, replacing: Order | None) 
         token=secrets.token_urlsafe(24),
         state=OrderState.PENDING,
         live=settings().live or buyer.channel is Channel.STAFF,
+        is_walk_in=priced.cart.walk_in,
         current_for=buyer.browser,
         region=quote.region.slug,
         currency=quote.currency,
@@ -110,18 +112,17 @@ def _write(priced: Priced, buyer: Buyer, actor: Actor, replacing: Order | None) 
         next_check_at=hold_until if quote.seats else closes_at,
         lines=[_line(unit, products[unit.product.slug], priced) for unit in quote.units],
     )
-    order.attempts, order.payments, order.receipts = [], [], []  # so that none is looked for
-    db.session.add(order)
-    timeline.record(order, TimelineKind.PLACED, actor, show(quote.total, quote.currency))
-    return order
+    locked = locks.of_new(order)
+    timeline.record(locked, TimelineKind.PLACED, actor, show(quote.total, quote.currency))
+    return locked
 
 
-def _claim(order: Order, priced: Priced, claims: dict[int, int]) -> None:
+def _claim(order: LockedOrder, priced: Priced, claims: dict[int, int]) -> None:
     quote, cart = priced.quote, priced.cart
-    seats.hold(order.seats, None if cart.by_staff or cart.offered_until else claims)
+    kinds.reserve(order, None if cart.by_staff or cart.offered_until else claims)
     fair_share.require_free_seats_shared(order, order.seats)
     if quote.code:
-        reserve = credits.reserve if any(unit.by_credit for unit in quote.units) else codes.reserve
+        reserve = balances.draw if any(unit.by_credit for unit in quote.units) else codes.reserve
         reserve(order, quote.code)
 
 
@@ -153,11 +154,14 @@ def _line(unit: Unit, product: ProductRow, priced: Priced) -> Line:
     booked = priced.dates_by_ref.get(unit.date or "", [])
     return Line(
         product=product,
-        title=booked[0].title(priced.shop) if booked else unit.product.name,
+        variant_id=unit.variant.row_id,
+        gives=kinds.given_by(product.kind).name,
+        terms=unit.terms,
         answers=dict(unit.answers),
         by_credit=unit.by_credit,
         attendee=unit.attendee,
         list_amount=unit.list_amount,
         amount=unit.amount,
-        seats=[Seat(date_id=date.id, state=SeatState.HELD) for date in booked],
+        seats=[Seat(date=date, date_id=date.id, state=SeatState.HELD) for date in booked],
+        grants=[],
     )

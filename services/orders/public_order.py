@@ -30,7 +30,9 @@ class PublicOrder(BaseModel):
     @classmethod
     def of(cls, order: Order) -> Self:
         products = list(dict.fromkeys(line.product.slug for line in order.lines))
-        in_force = {line.product.slug for line in order.lines if not line.voided_at}
+        in_force = {line.product.slug for line in order.lines if not line.is_void}
+        # Like a refund on its way to Stripe, it has been decided on.
+        cash_owed = sum(each.amount for each in order.refunds if each.by_hand and each.is_owed)
         return cls(
             id=order.public_id,
             status=order.state,
@@ -39,7 +41,7 @@ class PublicOrder(BaseModel):
             region=order.region,
             currency=order.currency,
             total=order.total,
-            refunded=order.refunded,
+            refunded=order.refunded + cash_owed,
             reference=order.reference,
             url=orders.link_of(order),
             checkout_url=order.checkout_url,

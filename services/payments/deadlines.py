@@ -8,14 +8,16 @@ import sqlalchemy as sa
 from gateways import clock
 from models import Line, Order, Seat
 from models.database import db
-from models.orders import Channel, TimelineKind
+from models.orders import Channel
 from models.states import UNPAID, AttemptState, OrderState, SeatState
+from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.errors import Invalid, OrderClosed, UpstreamError, UpstreamUnreachable
 from rules.verdict import Reason
 from services import timeline
 from services.catalogue import catalogue, dates
 from services.context import settings
+from services.locks import LockedOrder, lock
 from services.orders import attempts, orders
 from services.payments import sessions
 from services.payments.settle import settle
@@ -40,20 +42,20 @@ class Timekeeper:
             self.end_hold(order)
         if order.state in UNPAID and order.closes_at <= clock.now():
             self._close(order)
-        with orders.locked(order):
-            _schedule(order)
+        with lock(order) as locked:
+            _schedule(locked)
 
     def end_hold(self, order: Order) -> None:
         if clock.now() < order.hold_until:
             return
         if not self._ask_stripe(order) and clock.now() < order.hold_until + _PATIENCE:
             return
-        with orders.locked(order):
+        with lock(order) as locked:
             # Staff may have extended the hold while Stripe was being asked.
             if order.hold_until <= clock.now() and not order.awaits_bank:
-                orders.lapse(order, self._actor)
+                orders.lapse(locked, self._actor)
                 if order.live_attempt and order.live_attempt.state is AttemptState.CREATING:
-                    attempts.withdraw_live(order, self._actor)
+                    attempts.withdraw_live(locked, self._actor)
 
     def _ask_stripe(self, order: Order) -> bool:
         attempt = order.live_attempt
@@ -74,9 +76,9 @@ class Timekeeper:
                 sessions.retire_live(order, self._actor)
         except UpstreamError as error:
             self._stripe_answers = not isinstance(error, UpstreamUnreachable)
-        with orders.locked(order):
+        with lock(order) as locked:
             if order.state in UNPAID and order.live_attempt is None:
-                orders.cancel(order, Reason.EXPIRED, self._actor)
+                orders.cancel(locked, Reason.EXPIRED, self._actor)
 
 
 def end_overdue_holds(date_ids: Collection[int], actor: Actor) -> Iterable[Order]:
@@ -90,7 +92,7 @@ def end_overdue_holds(date_ids: Collection[int], actor: Actor) -> Iterable[Order
         yield order
 
 
-def _schedule(order: Order) -> None:
+def _schedule(order: LockedOrder) -> None:
     if order.state not in UNPAID:
         return
     now = clock.now()
@@ -106,7 +108,7 @@ def _schedule(order: Order) -> None:
 def extend_hold(order: Order, actor: Actor) -> None:
     is_link = order.channel is Channel.LINK
     more = _LINK_EXTENSION if is_link else timedelta(seconds=settings().hold_seconds)
-    with orders.locked(order):
+    with lock(order) as locked:
         if order.state is not OrderState.PENDING:
             raise OrderClosed("That hold has already ended.")
         until = min(
@@ -122,5 +124,5 @@ def extend_hold(order: Order, actor: Actor) -> None:
             order.closes_at, until + timedelta(seconds=settings().page_grace_seconds)
         )
         timeline.record(
-            order, TimelineKind.HOLD_EXTENDED, actor, f"until {catalogue.current().when(until)}"
+            locked, TimelineKind.HOLD_EXTENDED, actor, f"until {catalogue.current().when(until)}"
         )

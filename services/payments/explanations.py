@@ -1,7 +1,7 @@
 """What we tell a buyer whose purchase did not go through, alike on page and in email."""
 
 from models import Order, Payment
-from models.states import UNPAID, PaymentState
+from models.states import UNPAID, PaymentState, RefundState
 from rules.countries import COUNTRIES, any_of
 from rules.methods import CARD, method_label
 from rules.money import show
@@ -53,7 +53,7 @@ def money_returned(payment: Payment) -> str:
         return f"{amount} was taken. {money_withheld(payment)}"
     if payment.lost:
         return f"{amount} was taken, and {money_lost(payment)}."
-    if payment.refundable and payment.has_failed_refund:
+    if payment.owed:
         return (
             f"{amount} was taken, and our refund of it failed. We will get it to you another way."
         )
@@ -71,6 +71,22 @@ def money_withheld(payment: Payment) -> str:
             "return it, we will refund it when the dispute ends."
         )
     return f"{owed}. After a dispute it cannot go back the way you paid, so we will be in touch."
+
+
+def money_owed(order: Order) -> list[str]:
+    """Of a sale."""
+    said = [money_withheld(tender) for tender in order.tenders if tender.withheld]
+    for refund in (refund for tender in order.tenders for refund in tender.refunds):
+        amount = show(refund.amount, order.currency)
+        if refund.state is RefundState.FAILED:
+            said.append(
+                f"A refund to you failed. We still owe you {amount}, and will send it again or be "
+                "in touch."
+            )
+        elif refund.state is RefundState.OWED:
+            way = "will hand it back in person" if refund.by_hand else "will be in touch"
+            said.append(f"We owe you {amount}, and {way}.")
+    return said
 
 
 def money_lost(payment: Payment) -> str:

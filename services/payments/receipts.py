@@ -1,28 +1,31 @@
-"""Numbered receipts and credit notes. Every function needs a locked order."""
+"""Numbered receipts and credit notes."""
 
 from fractions import Fraction
+from functools import cache
+
+import sqlalchemy as sa
 
 from gateways import clock
-from models import Order, Receipt, Refund, Series
-from models.database import db, upsert
+from models import Receipt, Refund, Series
+from models.database import db, on_sqlite, upsert
 from rules.money import round_half_up, smallest_amount
 from services.catalogue import catalogue
+from services.locks import LockedOrder
 
 
-def issue(order: Order) -> None:
-    payment = order.kept_payment
-    _add(order, "R", order.total, payment.tax if payment else None, None)
+def issue(order: LockedOrder) -> None:
+    tender = order.stripe_tender
+    _add(order, "R", order.total, tender.tax if tender else None, None)
 
 
-def issue_credit_note(refund: Refund) -> None:
+def issue_credit_note(order: LockedOrder, refund: Refund) -> None:
     payment = refund.payment
-    order = payment.order
     if not order.receipts or any(each.refund is refund for each in order.receipts):
         return
     tax = None
     if payment.tax is not None:
         # Of the running total, so that the notes for a whole order add up to its tax exactly.
-        earlier = [each for each in order.receipts if each.refund and each.stands]
+        earlier = [each for each in order.receipts if each.refund and not each.is_cancelled]
         credited = refund.amount + sum(each.amount for each in earlier)
         share = round_half_up(
             Fraction(payment.tax * credited, payment.amount), smallest_amount(order.currency)
@@ -31,14 +34,20 @@ def issue_credit_note(refund: Refund) -> None:
     _add(order, "C", refund.amount, tax, refund)
 
 
-def _add(order: Order, letter: str, amount: int, tax: int | None, refund: Refund | None) -> None:
+@cache
+def _counting(_for_sqlite: bool) -> sa.Executable:
+    first = upsert(Series.__table__).values(prefix=sa.bindparam("prefix"), last=1)
+    again = first.on_conflict_do_update(index_elements=["prefix"], set_={"last": Series.last + 1})
+    return again.returning(Series.last)
+
+
+def _add(
+    order: LockedOrder, letter: str, amount: int, tax: int | None, refund: Refund | None
+) -> None:
     shop, prefix = catalogue.current(), letter if order.live else f"TEST-{letter}"
-    counted = upsert(Series).values(prefix=prefix, last=1)
-    counted = counted.on_conflict_do_update(
-        index_elements=["prefix"], set_={"last": Series.last + 1}
-    )
-    number = f"{prefix}-{db.session.scalars(counted.returning(Series.last)).one():06}"
+    last = db.session.connection().scalar(_counting(on_sqlite()), {"prefix": prefix})
+    number = f"{prefix}-{last:06}"
     receipt = Receipt(number=number, order=order, refund=refund, amount=amount, tax=tax)
     receipt.seller, receipt.issued_at = shop.seller or shop.name, clock.now()
-    receipt.lines = [] if refund else [(line.title, line.amount) for line in order.lines]
+    receipt.lines = [] if refund else [(line.title(shop), line.amount) for line in order.lines]
     db.session.add(receipt)

@@ -6,17 +6,22 @@ from gateways import clock
 from models import Payment, Refund
 from models.database import db
 from models.jobs import JobKind
-from models.orders import TimelineKind
-from models.states import OrderState, RefundState, advance
+from models.states import RefundState, advance
 from rules.actors import WORKER, Actor
 from rules.errors import UpstreamRefused
-from rules.money import show
 from rules.stripe_facts import DisputeFact, Intent, RefundFact
-from services import jobs, timeline
+from services import jobs
 from services.context import stripe
-from services.grants import credits
+from services.locks import LockedOrder, lock
 from services.orders import attempts, orders
-from services.payments import disputes, receipts, refunds, refusals
+from services.payments import disputes, ledger, matching, refunds, refusals
+
+
+def has_work(payment: Payment, intent: Intent) -> bool:
+    """Whether `reconcile` has anything to read or do."""
+    return intent.succeeded and bool(
+        intent.refunded or intent.disputed or payment.refunds or not payment.kept
+    )
 
 
 def reconcile(payment: Payment, intent: Intent, actor: Actor) -> None:
@@ -25,26 +30,21 @@ def reconcile(payment: Payment, intent: Intent, actor: Actor) -> None:
     found = stripe().refunds(intent.id) if intent.refunded or payment.refunds else []
     if intent.disputed:
         _read_disputes(payment, found, actor)
-    elif found or not payment.kept:
-        with orders.locked(payment.order):
-            _take_in(payment, found, actor)
+    else:
+        with lock(payment.order) as order:
+            _take_in(order, payment, found, actor)
 
 
 def send(refund_id: int) -> None:
     """The refund job. Raises UpstreamError to be run again."""
     refund = db.session.get_one(Refund, refund_id)
-    payment, actor = refund.payment, WORKER
+    payment = refund.payment
     assert payment.intent_id
     assert refund.public_id
     # Keys last a day at Stripe, and we change ours after errors, so this list stops a double.
     found = stripe().refunds(payment.intent_id)
-    with orders.locked(payment.order):
-        _take_in(payment, found, actor)
-        _shrink_to_fit(refund)
-        # In a new row, since Stripe may have stored a refusal under this one's key.
-        if payment.frozen_by_dispute and _is_unsent(refund):
-            advance(refund, RefundState.UNNEEDED)
-            refunds.request(payment, refund.amount, actor)
+    with lock(payment.order) as order:
+        _take_in(order, payment, found, WORKER, about_to_send=refund)
     if refund.state is not RefundState.REQUESTED:
         return
     before = disputes.as_recorded(payment)
@@ -55,15 +55,16 @@ def send(refund_id: int) -> None:
     except UpstreamRefused as error:
         is_final = error.status == 400 and error.code != "charge_already_refunded"
         if is_final:  # unless its cause is a dispute that we had not heard of
-            _read_disputes(payment, [], actor)
-        with orders.locked(payment.order):
+            _read_disputes(payment, [], WORKER)
+        with lock(payment.order) as order:
             if is_final and disputes.as_recorded(payment) == before:
-                _move(refund, RefundState.FAILED, error.code or "refused by Stripe", actor)
+                _move(order, refund, RefundState.FAILED, error.code or "refused by Stripe", WORKER)
+                _take_in(order, payment, [], WORKER)
                 return
             refund.server_errors += not error.busy
         raise
-    with orders.locked(payment.order):
-        _take_in(payment, [made], actor)
+    with lock(payment.order) as order:
+        _take_in(order, payment, [made], WORKER)
 
 
 def _read_disputes(payment: Payment, refunds_found: Sequence[RefundFact], actor: Actor) -> None:
@@ -71,99 +72,78 @@ def _read_disputes(payment: Payment, refunds_found: Sequence[RefundFact], actor:
     while True:
         before = disputes.as_recorded(payment)
         found = stripe().disputes(payment.intent_id)
-        with orders.locked(payment.order):
+        with lock(payment.order) as order:
             # Otherwise another reader has come between, and its news may be newer than ours.
             if disputes.as_recorded(payment) == before:
-                _take_in(payment, refunds_found, actor, found)
+                _take_in(order, payment, refunds_found, actor, found)
                 return
 
 
-def _is_unsent(refund: Refund) -> bool:
-    return refund.state is RefundState.REQUESTED or refund.is_withheld
-
-
-def _unsent(payment: Payment, other_than: Refund) -> int:
-    return sum(row.amount for row in payment.refunds if row is not other_than and _is_unsent(row))
-
-
-def _shrink_to_fit(refund: Refund) -> None:
-    """Money that has gone back another way since this row was written counts towards it."""
-    if not _is_unsent(refund):
-        return
-    payment = refund.payment
-    covered = max(refunds.assign(payment, refund.amount), payment.spoken_for - payment.amount)
-    if covered >= refund.amount:
-        advance(refund, RefundState.UNNEEDED)
-    else:
-        refund.amount -= covered
-
-
 def _take_in(
+    order: LockedOrder,
     payment: Payment,
     found: Sequence[RefundFact],
     actor: Actor,
     disputes_found: Sequence[DisputeFact] = (),
+    about_to_send: Refund | None = None,
 ) -> None:
-    order = payment.order
+    """Only `send` may change a refund that is queued, since another runner may be sending it."""
     orders.lock_belongings(order)
-    for fact in found:
-        refund = _row_for(payment, fact)
-        refund.stripe_id, refund.amount = fact.id, fact.amount
-        _move(refund, RefundState(fact.outcome), fact.failure, actor)
-    changed = disputes.take_in(payment, disputes_found, actor)
-    for refund in [refund for refund in payment.refunds if refund.is_withheld]:
-        _shrink_to_fit(refund)
-        if not payment.frozen_by_dispute:
-            refunds.release(refund, actor)
+    newly_gone = sum(_take_in_refund(order, payment, fact, actor) for fact in found)
+    changed = disputes.take_in(order, payment, disputes_found, actor)
+    _count_towards_what_is_owed(order, payment, newly_gone + sum(each.loss for each in changed))
+    if about_to_send and about_to_send.state is RefundState.REQUESTED:
+        refunds.shrink(order, about_to_send, refunds.surplus_of(payment))
+        if payment.frozen_by_dispute:
+            refunds.request_again(order, about_to_send, actor)
+    if not payment.frozen_by_dispute:
+        for refund in payment.refunds:
+            refunds.release(order, refund, actor)
     if not payment.kept:
-        refusals.send_back(payment, actor)
-    elif order.paid_at and _is_all_gone(payment):
-        credits.revoke_all(order)
-        credits.restore([line for line in order.lines if line.is_valid])
-        refunds.void(order, order.lines, actor)
+        refusals.send_back(order, payment, actor)
+    elif order.paid_at:
+        matching.match(order, actor)
+    ledger.catch_up(order)
     for dispute in changed:
-        disputes.tell_staff(dispute)
+        disputes.tell_staff(order, dispute)
 
 
-def _is_all_gone(payment: Payment) -> bool:
-    went_elsewhere = (
-        payment.lost > 0
-        or any(refund.unassigned for refund in payment.refunds)
-        or payment.order.state is OrderState.REFUNDED
-    )
-    sent = sum(refund.amount for refund in payment.refunds if refund.stands and refund.stripe_id)
-    return went_elsewhere and sent + payment.lost >= payment.amount
-
-
-def _row_for(payment: Payment, fact: RefundFact) -> Refund:
-    for refund in payment.refunds:
-        is_ours = fact.our_id and refund.public_id == fact.our_id and not refund.stripe_id
-        if refund.stripe_id == fact.id or (is_ours and refund.state is RefundState.REQUESTED):
-            return refund
-    refund = Refund(payment=payment, state=RefundState.REQUESTED, amount=fact.amount)
-    refund.created_at = clock.now()
-    is_of_a_sale = payment.kept and payment.order.state is OrderState.PAID
-    left = refunds.after_repaying_failures(payment, fact.amount) if fact.outcome != "failed" else 0
-    refund.unassigned = left if is_of_a_sale else 0
+def _take_in_refund(order: LockedOrder, payment: Payment, fact: RefundFact, actor: Actor) -> int:
+    """Returns its amount, if it is money that somebody else has sent and we had not heard of."""
+    known = next((refund for refund in payment.refunds if _is_same(refund, fact)), None)
+    refund = known or Refund(payment=payment, state=RefundState.REQUESTED, created_at=clock.now())
+    refund.stripe_id, refund.amount = fact.id, fact.amount
     db.session.add(refund)
-    db.session.flush()
-    if payment.kept and not is_of_a_sale:
-        credits.take_back(payment.order, left - _unsent(payment, refund))
-    return refund
+    _move(order, refund, RefundState(fact.outcome), fact.failure, actor)
+    return refund.amount if refund.is_sent and not known else 0
 
 
-def _move(refund: Refund, state: RefundState, failure: str | None, actor: Actor) -> None:
-    if not advance(refund, state, failure=failure):
+def _is_same(refund: Refund, fact: RefundFact) -> bool:
+    is_ours = bool(fact.our_id) and refund.public_id == fact.our_id and not refund.stripe_id
+    return refund.stripe_id == fact.id or (is_ours and refund.state is RefundState.REQUESTED)
+
+
+def _count_towards_what_is_owed(order: LockedOrder, payment: Payment, newly_gone: int) -> None:
+    for refund in [refund for refund in payment.refunds if refund.is_owed]:
+        # One made in Stripe's dashboard is a surplus itself until it is matched, so a refund that
+        # has failed is covered only by later money.
+        if refund.state is RefundState.FAILED:
+            covered = max(newly_gone, payment.promised - payment.amount)
+            newly_gone -= refunds.shrink(order, refund, min(covered, refunds.surplus_of(payment)))
+        else:
+            newly_gone -= refunds.shrink(order, refund, refunds.surplus_of(payment))
+
+
+def _move(
+    order: LockedOrder, refund: Refund, state: RefundState, failure: str | None, actor: Actor
+) -> None:
+    was_sent = refund.is_sent
+    if state is refund.state or not advance(refund, state, failure=failure):
         return
-    payment = refund.payment
-    amount = show(refund.amount, payment.currency)
-    where = "" if refund.public_id else " in Stripe's dashboard"
-    timeline.record(payment.order, TimelineKind.REFUND, actor, f"{amount} {state}{where}")
+    refunds.record(order, refund, actor)
     if state is RefundState.FAILED:
-        refund.unassigned = 0
-        jobs.enqueue(JobKind.MAIL_REFUND_FAILED, refund.id, payment.order)
-    elif payment.kept:
-        receipts.issue_credit_note(refund)
-        jobs.enqueue(JobKind.MAIL_REFUND, refund.id, payment.order)
-    if state is RefundState.PENDING and payment.attempt:
-        attempts.look_within(payment.attempt, attempts.FIRST_GAP)
+        jobs.enqueue(JobKind.MAIL_REFUND_FAILED, refund.id, order)
+    elif refund.payment.kept and not was_sent:
+        jobs.enqueue(JobKind.MAIL_REFUND, refund.id, order)
+    if state is RefundState.PENDING and refund.payment.attempt:
+        attempts.look_within(order, refund.payment.attempt, attempts.FIRST_GAP)

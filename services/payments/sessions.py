@@ -7,8 +7,9 @@ from datetime import timedelta
 from gateways import clock
 from models import Attempt, Order
 from models.database import db
-from models.orders import Channel, TimelineKind
+from models.orders import Channel
 from models.states import UNPAID, AttemptState, OrderState, advance
+from models.timeline import TimelineKind
 from rules import checkout_request
 from rules.actors import Actor
 from rules.catalogue import Catalogue
@@ -22,6 +23,7 @@ from rules.verdict import Reason
 from services import timeline
 from services.catalogue import catalogue
 from services.context import absolute_url, settings, stripe
+from services.locks import LockedOrder, lock
 from services.orders import attempts, orders
 from services.payments.settle import settle
 
@@ -46,24 +48,24 @@ def require_method(method: str, offered: list[str]) -> None:
 
 def retire_live(order: Order, actor: Actor) -> Attempt | None:
     """Make sure that the order's session takes no more money. If it has been paid, settle it."""
-    with orders.locked(order):
+    with lock(order) as locked:
         attempt = order.live_attempt
-        attempts.withdraw_live(order, actor)
+        attempts.withdraw_live(locked, actor)
     if attempt and attempt.state is AttemptState.CLOSING:
         expire(attempt, actor)
     return attempt
 
 
-def expire(attempt: Attempt, actor: Actor) -> None:
+def expire(attempt: Attempt, actor: Actor, *, grant: bool = False) -> None:
     assert attempt.session_id
     try:
         stripe().expire_session(attempt.session_id)
     except UpstreamError:
         # A session that is not open gives a bare 400, so only a read tells what happened.
-        if settle(attempt, actor).status == "open":
+        if settle(attempt, actor, grant=grant).status == "open":
             raise
     else:
-        settle(attempt, actor)
+        settle(attempt, actor, grant=grant)
 
 
 def _open_url(order: Order, method: str, actor: Actor) -> str:
@@ -74,8 +76,8 @@ def _open_url(order: Order, method: str, actor: Actor) -> str:
         settle(live, actor)  # it may have been paid, or have expired, since we last heard
     attempt = order.live_attempt
     if attempt is None or attempt.state is not AttemptState.CREATING:
-        with orders.locked(order):
-            attempt = _attempt_for(order, method)
+        with lock(order) as locked:
+            attempt = _attempt_for(locked, method)
     if attempt.state is AttemptState.CREATING:
         _create(attempt, actor)
     if attempt.state is not AttemptState.OPEN or not attempt.url:
@@ -91,48 +93,48 @@ def _suits(attempt: Attempt, method: str) -> bool:
     return usable and attempt.method == method and attempt.terms["email"] == attempt.order.email
 
 
-def _attempt_for(order: Order, method: str) -> Attempt:
+def _attempt_for(order: LockedOrder, method: str) -> Attempt:
     now = clock.now()
     if order.state in UNPAID and (live := order.live_attempt):
         return live
     if order.state is not OrderState.PENDING or order.deadline <= now or not order.total:
         raise OrderClosed("This order can no longer be paid.")
-    return _new_attempt(order, method, catalogue.current().shop_id)
+    return _new_attempt(order, method, catalogue.current())
 
 
-def first_attempt(method: str, shop: Catalogue) -> Callable[[Order], None]:
+def first_attempt(method: str, shop: Catalogue) -> Callable[[LockedOrder], None]:
     """For `placing.place`, to write it in the order's own transaction."""
 
-    def add(order: Order) -> None:
+    def add(order: LockedOrder) -> None:
         if order.total and order.channel in (Channel.SHOP, Channel.API):
-            _new_attempt(order, method, shop.shop_id)
+            _new_attempt(order, method, shop)
 
     return add
 
 
-def _new_attempt(order: Order, method: str, shop_id: str) -> Attempt:
+def _new_attempt(order: LockedOrder, method: str, shop: Catalogue) -> Attempt:
     now = clock.now()
     attempt = Attempt(
-        state=AttemptState.CREATING, terms=_terms(order, method, shop_id), created_at=now
+        state=AttemptState.CREATING, terms=_terms(order, method, shop), created_at=now
     )
     attempt.bucket, attempt.order = checkout_request.bucket_of(now), order
     db.session.add(attempt)
     return attempt
 
 
-def _terms(order: Order, method: str, shop_id: str) -> Terms:
+def _terms(order: Order, method: str, shop: Catalogue) -> Terms:
     def checked(url: str) -> str:
         return safe_return_url(url, absolute_url(""), settings().return_origins)
 
     return Terms(
-        shop=shop_id,
+        shop=shop.shop_id,
         order=order.public_id,
         region=order.region,
         email=order.email,
         currency=order.currency,
         lines=[
             LineItem(name=item.title, amount=item.each, quantity=item.number)
-            for item in order.items
+            for item in order.items(shop)
         ],
         method=method,
         card_countries=order.required_countries,
@@ -154,32 +156,28 @@ def _create(attempt: Attempt, actor: Actor) -> None:
         if not error.busy:
             _give_up(attempt, error, actor)
         raise
-    with orders.locked(attempt.order, rereading=False):
-        _store(attempt, session, actor)
+    with lock(attempt.order) as order:
+        _store(order, attempt, session, actor)
     if attempt.method != CARD and attempt.method not in session.methods:
         with suppress(UpstreamError):  # the sweep will see to it
             retire_live(attempt.order, actor)
         raise _unavailable(attempt)
 
 
-def _store(attempt: Attempt, session: NewSession, actor: Actor) -> None:
+def _store(order: LockedOrder, attempt: Attempt, session: NewSession, actor: Actor) -> None:
     found = {"session_id": session.session_id, "url": session.url}
     if advance(attempt, AttemptState.OPEN, **found, **attempts.first_watch()):
-        timeline.record(
-            attempt.order, TimelineKind.PAGE_OPENED, actor, method_label(attempt.method)
-        )
+        timeline.record(order, TimelineKind.PAGE_OPENED, actor, method_label(attempt.method))
         return
-    db.session.expire_all()
     attempt.session_id = session.session_id
     if attempt.state is AttemptState.CLOSED:
         # It was closed while Stripe was making the session, so the sweep expires that unseen.
         attempt.may_be_paid = True
-        attempts.look_within(attempt, timedelta())
+        attempts.look_within(order, attempt, timedelta())
 
 
 def _give_up(attempt: Attempt, error: UpstreamRefused, actor: Actor) -> None:
-    order = attempt.order
-    with orders.locked(order):
+    with lock(attempt.order) as order:
         if attempt.state is not AttemptState.CREATING:
             return
         advance(attempt, AttemptState.CLOSED)

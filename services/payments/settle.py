@@ -7,12 +7,13 @@ stores the verdict, and the others follow it.
 from datetime import timedelta
 
 from gateways import clock
-from models import Attempt, Order, Payment
+from models import Attempt, Payment
 from models.database import db
 from models.jobs import JobKind
-from models.orders import Channel, TimelineKind
+from models.orders import Channel
 from models.payments import PaymentKind
 from models.states import UNPAID, AttemptState, OrderState, PaymentState, advance
+from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.checkout_request import session_expiry
 from rules.errors import UpstreamError, UpstreamRefused
@@ -21,29 +22,38 @@ from rules.stripe_facts import Intent, Reading
 from rules.verdict import Reason, objection
 from services import jobs, timeline
 from services.context import settings, stripe
-from services.grants import seats
+from services.grants import kinds
+from services.locks import LockedOrder, lock
 from services.orders import attempts, card_testing, orders
-from services.payments import refund_sync, refusals
+from services.payments import ledger, refund_sync, refusals
+from services.payments.fulfil import fulfil
 
 # Stripe does not say whether an approval under way can outlive its page, so we watch for a while.
 _APPROVAL_MAY_OUTLIVE_PAGE = timedelta(days=1)
 
 
-def settle(attempt: Attempt, actor: Actor) -> Reading:
-    """Raises UpstreamError if a read, capture or cancel is left unfinished. It never grants."""
-    order = attempt.order
+def settle(attempt: Attempt, actor: Actor, *, grant: bool = False) -> Reading:
+    """Raises UpstreamError if a read, capture or cancel is left unfinished.
+
+    A buyer's own request never asks for `grant`.
+    """
     reading = _read(attempt)
-    with orders.locked(order):
-        _take_in(attempt, reading, actor)
+    intent = reading.intent
+    with lock(attempt.order) as order:
+        _take_in(order, attempt, reading, actor)
+        _conclude(order, attempt, intent, actor, grant=grant)
         payment = attempt.payment
-    if payment and reading.intent:
-        intent = reading.intent
-        if payment.state is PaymentState.AUTHORISED:
-            intent = _follow_verdict(payment, intent) if intent.authorised else intent
-            with orders.locked(order):
-                _record_outcome(payment, intent, actor)
-        if intent.succeeded:
-            refund_sync.reconcile(payment, intent, actor)
+    if not (payment and intent):
+        return reading
+    if intent.authorised and payment.state is PaymentState.AUTHORISED:
+        intent = _follow_verdict(payment, intent)
+        with lock(attempt.order) as order:
+            _conclude(order, attempt, intent, actor, grant=grant)
+    if refund_sync.has_work(payment, intent):
+        refund_sync.reconcile(payment, intent, actor)
+        if grant and attempt.order.state is OrderState.SETTLING:
+            with lock(attempt.order) as order:
+                fulfil(order, actor)
     return reading
 
 
@@ -59,29 +69,42 @@ def _read(attempt: Attempt) -> Reading:
     return Reading("expired", intent)
 
 
-def _take_in(attempt: Attempt, reading: Reading, actor: Actor) -> None:
+def _take_in(order: LockedOrder, attempt: Attempt, reading: Reading, actor: Actor) -> None:
     intent = reading.intent
     attempt.checked_at, attempt.buyer_returned = clock.now(), False
     attempt.may_be_paid = reading.status == "open" or _is_under_way(attempt, reading)
     if intent:
         attempt.intent_id, attempt.next_step_url = intent.id, intent.next_step_url
         if intent.decline:
-            attempts.record_decline(attempt.order, intent.decline, actor)
+            attempts.record_decline(order, intent.decline, actor)
     if attempt.payment:
         return
     # Only these two: a verdict on a declined card would let the next card through unchecked.
     if intent and (intent.authorised or intent.succeeded):
-        _decide(attempt, intent, reading.tax, actor)
+        _decide(order, attempt, intent, reading.tax, actor)
     elif intent and intent.status == "processing":
-        _wait_for_bank(attempt, actor)
+        _wait_for_bank(order, attempt, actor)
     elif reading.status == "expired":
-        _close_unpaid(attempt, Reason.EXPIRED, actor)
+        _close_unpaid(order, attempt, Reason.EXPIRED, actor)
     elif reading.status == "complete" and not attempt.may_be_paid:
-        _close_unpaid(attempt, Reason.PAYMENT_FAILED, actor)
+        _close_unpaid(order, attempt, Reason.PAYMENT_FAILED, actor)
     elif reading.status == "complete":
-        _wait_for_bank(attempt, actor)
-    elif attempt.state is AttemptState.OPEN and card_testing.is_suspected(attempt.order):
-        orders.cancel(attempt.order, Reason.TOO_MANY_DECLINES, actor)
+        _wait_for_bank(order, attempt, actor)
+    elif attempt.state is AttemptState.OPEN and card_testing.is_suspected(order):
+        orders.cancel(order, Reason.TOO_MANY_DECLINES, actor)
+
+
+def _conclude(
+    order: LockedOrder, attempt: Attempt, intent: Intent | None, actor: Actor, *, grant: bool
+) -> None:
+    """Record what became of the money. A sale with nothing more to read ends here."""
+    if not (intent and (payment := attempt.payment)):
+        return
+    _record_outcome(order, payment, intent, actor)
+    if grant and payment.kept and not refund_sync.has_work(payment, intent):
+        fulfil(order, actor)
+        if attempts.is_finished(attempt):
+            attempt.next_check_at = None
 
 
 def _is_under_way(attempt: Attempt, reading: Reading) -> bool:
@@ -93,29 +116,30 @@ def _is_under_way(attempt: Attempt, reading: Reading) -> bool:
     return clock.now() < session_expiry(attempt.bucket) + _APPROVAL_MAY_OUTLIVE_PAGE
 
 
-def _wait_for_bank(attempt: Attempt, actor: Actor) -> None:
+def _wait_for_bank(order: LockedOrder, attempt: Attempt, actor: Actor) -> None:
     if advance(attempt, AttemptState.PROCESSING):
-        attempt.order.current_for = None  # so that the buyer's next checkout leaves it be
-        timeline.record(attempt.order, TimelineKind.DEBIT_STARTED, actor)
+        order.current_for = None  # so that the buyer's next checkout leaves it be
+        timeline.record(order, TimelineKind.DEBIT_STARTED, actor)
 
 
-def _close_unpaid(attempt: Attempt, reason: Reason, actor: Actor) -> None:
+def _close_unpaid(order: LockedOrder, attempt: Attempt, reason: Reason, actor: Actor) -> None:
     # When we expire a page ourselves, we also say ourselves what becomes of its order.
     at_our_wish = attempt.state is AttemptState.CLOSING and reason is Reason.EXPIRED
-    if attempts.close(attempt, actor, reason) and not at_our_wish:
-        _end_order(attempt.order, reason, actor)
+    if attempts.close(order, attempt, actor, reason) and not at_our_wish:
+        _end_order(order, reason, actor)
         if reason is Reason.PAYMENT_FAILED:
-            jobs.enqueue(JobKind.MAIL_FAILED, attempt.id, attempt.order)
+            jobs.enqueue(JobKind.MAIL_FAILED, attempt.id, order)
 
 
-def _decide(attempt: Attempt, intent: Intent, tax: int | None, actor: Actor) -> None:
-    order = attempt.order
+def _decide(
+    order: LockedOrder, attempt: Attempt, intent: Intent, tax: int | None, actor: Actor
+) -> None:
+    attempts.look_within(order, attempt, attempts.FIRST_GAP)
     advance(attempt, AttemptState.DECIDED)
-    attempts.look_within(attempt, attempts.FIRST_GAP)
-    reason = _claim_order(attempt, intent, actor)
+    reason = _claim_order(order, attempt, intent, actor)
     payment = Payment(
         order=order,
-        attempt=attempt,
+        attempt_id=attempt.id,
         kind=PaymentKind.STRIPE,
         state=PaymentState.AUTHORISED,
         returned_for=reason,
@@ -126,6 +150,8 @@ def _decide(attempt: Attempt, intent: Intent, tax: int | None, actor: Actor) -> 
         method=intent.method,
         card_country=intent.card_country,
         created_at=clock.now(),
+        refunds=[],
+        disputes=[],
     )
     db.session.add(payment)
     if reason is None:
@@ -137,25 +163,26 @@ def _decide(attempt: Attempt, intent: Intent, tax: int | None, actor: Actor) -> 
         _end_order(order, reason, actor)
 
 
-def _claim_order(attempt: Attempt, intent: Intent, actor: Actor) -> Reason | None:
+def _claim_order(
+    order: LockedOrder, attempt: Attempt, intent: Intent, actor: Actor
+) -> Reason | None:
     """Pin the order and its seats to this payment, or say why that cannot be."""
-    order = attempt.order
     if order.state not in UNPAID:
         return Reason.ORDER_CLOSED
     if reason := objection(
         intent,
-        total=order.total,
+        total=order.due,
         currency=order.currency,
         card_countries=order.required_countries,
         method=attempt.method,
     ):
         return reason
-    if seats.any_date_is_off(order.seats) or not seats.secure(order.seats):
+    if not kinds.secure(order):
         return Reason.SOLD_OUT
     return None if orders.start_settling(order, actor) else Reason.ORDER_CLOSED
 
 
-def _end_order(order: Order, reason: Reason, actor: Actor) -> None:
+def _end_order(order: LockedOrder, reason: Reason, actor: Actor) -> None:
     """One page came to nothing. The order ends with it, unless it can still be paid."""
     link_runs_on = order.channel is Channel.LINK and clock.now() < order.hold_until
     if link_runs_on and reason is not Reason.SOLD_OUT:
@@ -173,22 +200,22 @@ def _follow_verdict(payment: Payment, intent: Intent) -> Intent:
         if not (again := stripe().read_intent(intent.id)).authorised:
             return again
         if isinstance(error, UpstreamRefused) and not error.busy:
-            with orders.locked(payment.order):
+            with lock(payment.order):
                 payment.server_errors += 1
         raise
 
 
-def _record_outcome(payment: Payment, intent: Intent, actor: Actor) -> None:
-    order = payment.order
+def _record_outcome(order: LockedOrder, payment: Payment, intent: Intent, actor: Actor) -> None:
+    if payment.state is not PaymentState.AUTHORISED:
+        return
     if intent.succeeded:
-        if advance(payment, PaymentState.CAPTURED, amount=intent.amount):
-            timeline.record(
-                order, TimelineKind.CAPTURED, actor, show(intent.amount, intent.currency)
-            )
-    elif intent.status in ("canceled", "requires_payment_method") and advance(
-        payment, PaymentState.RELEASED
-    ):
+        advance(payment, PaymentState.CAPTURED, amount=intent.amount)
+        timeline.record(order, TimelineKind.CAPTURED, actor, show(intent.amount, intent.currency))
+        if not payment.kept:
+            ledger.catch_up(order)
+    elif intent.status in ("canceled", "requires_payment_method"):
+        advance(payment, PaymentState.RELEASED)
         timeline.record(order, TimelineKind.RELEASED, actor, show(payment.amount, payment.currency))
         if payment.kept and order.state is OrderState.SETTLING:
-            refusals.undo_sale(payment, Reason.PAYMENT_FAILED, actor)
-        refusals.tell_buyer(payment)
+            refusals.undo_sale(order, Reason.PAYMENT_FAILED, actor)
+        refusals.tell_buyer(order, payment)

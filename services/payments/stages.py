@@ -11,7 +11,8 @@ from rules.errors import UpstreamError
 from rules.return_urls import origin_of
 from rules.verdict import Reason
 from services.context import settings
-from services.orders import attempts, orders
+from services.locks import lock
+from services.orders import attempts
 from services.payments.settle import settle
 
 # However often the order page is loaded, Stripe is read no more than once in this time.
@@ -60,11 +61,11 @@ def buyer_is_looking(order: Order, *, back_from_stripe: bool) -> None:
     """Have the sweep look soon, in case the webhook is lost."""
     if not any(attempt.may_be_paid for attempt in order.attempts):
         return
-    with orders.locked(order):
+    with lock(order) as locked:
         for attempt in (attempt for attempt in order.attempts if attempt.may_be_paid):
             attempt.buyer_returned |= back_from_stripe
             rested = (attempt.checked_at or attempt.created_at) + _BETWEEN_LOOKS
-            attempts.look_within(attempt, max(rested - clock.now(), timedelta()))
+            attempts.look_within(locked, attempt, max(rested - clock.now(), timedelta()))
 
 
 def buyer_returns(attempt: Attempt) -> None:
@@ -84,7 +85,7 @@ def show_refusal(attempt: Attempt) -> bool:
         return False
     if payment.state is not PaymentState.RELEASED:
         return False
-    with orders.locked(attempt.order):
+    with lock(attempt.order):
         # The dialog is in our own layout, so it cannot appear on the seller's site.
         payment.refusal_shown = origin_of(attempt.terms["cancel_url"]) == settings().public_url
     return True

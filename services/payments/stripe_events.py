@@ -1,20 +1,25 @@
 """Stripe's events. Each is only a hint to look at Stripe again."""
 
-import sqlalchemy as sa
+from datetime import timedelta
 
+from gateways import clock
 from gateways.stripe_gateway import verified_event
-from models import Attempt, Job, Order
+from models import Attempt, Job
 from models.database import db, transaction
 from models.jobs import JobKind
+from models.states import AttemptState, PaymentState
 from rules.actors import WEBHOOK, WORKER
 from rules.errors import ThinEvent, UpstreamError
 from rules.stripe_facts import Event
 from services import jobs, last_seen
-from services.catalogue import catalogue
 from services.context import settings
+from services.locks import LockedOrder, lock
 from services.orders import attempts, orders
 from services.payments import trial_events
 from services.payments.sweep import catch_up
+
+_SENT_WITH_COMPLETED = ("payment_intent.amount_capturable_updated", "payment_intent.succeeded")
+_LONGEST_WAIT_FOR_TWIN = timedelta(minutes=1)
 
 
 def receive(payload: bytes, signature: str) -> None:
@@ -36,9 +41,11 @@ def receive(payload: bytes, signature: str) -> None:
         trial_events.note(event)
         return
     if event.decline or not attempt.reached_stripe:
-        with orders.locked(attempt.order):
-            _take_from(event, attempt)
-    if attempt.reached_stripe and not _is_old_news(event, attempt):
+        with lock(attempt.order) as order:
+            _take_from(order, event, attempt)
+    if _has_a_twin(event, attempt):
+        _make_sure_of_a_look(attempt)
+    elif attempt.reached_stripe and not _is_old_news(event, attempt):
         try:
             catch_up(attempt, WEBHOOK)
         except UpstreamError:
@@ -54,26 +61,20 @@ def read_payment(job: Job) -> None:
 
 
 def _attempt_of(event: Event) -> Attempt | None:
-    if event.session_id and (attempt := attempts.by_session(event.session_id)):
-        return attempt
-    by_intent = sa.select(Attempt).where(Attempt.intent_id == event.intent_id)
-    if event.intent_id and (attempt := db.session.scalar(by_intent)):
-        return attempt
-    if event.order and event.shop == catalogue.shop_id():
-        order = orders.find(Order.public_id == event.order)
-        return (
-            next((a for a in order.attempts if str(a.id) == event.attempt), None) if order else None
-        )
-    return None
+    order = orders.with_id(event.order, lines=False) if event.order else None
+    for attempt in order.attempts if order else ():
+        if (str(attempt.id), attempt.terms["shop"]) == (event.attempt, event.shop):
+            return attempt
+    return attempts.by_stripes_id(event.session_id, event.intent_id)
 
 
-def _take_from(event: Event, attempt: Attempt) -> None:
+def _take_from(order: LockedOrder, event: Event, attempt: Attempt) -> None:
     if event.decline:  # the buyer's next try wipes it at Stripe, so only the event has it
-        attempts.record_decline(attempt.order, event.decline, WEBHOOK)
+        attempts.record_decline(order, event.decline, WEBHOOK)
     if not attempt.reached_stripe:  # the call failed for us, but Stripe made the page
         attempt.session_id, attempt.intent_id = event.session_id, event.intent_id
         attempt.may_be_paid = True
-        attempts.look_within(attempt, attempts.FIRST_GAP)
+        attempts.look_within(order, attempt, attempts.FIRST_GAP)
 
 
 def _is_old_news(event: Event, attempt: Attempt) -> bool:
@@ -82,3 +83,25 @@ def _is_old_news(event: Event, attempt: Attempt) -> bool:
     return not event.of_refund_or_dispute and bool(
         payment and payment.kept and attempt.order.paid_at
     )
+
+
+def _has_a_twin(event: Event, attempt: Attempt) -> bool:
+    """Whether the same news is being acted on already, or comes in the session's own event too.
+
+    Acting on both would double a sale's calls to Stripe, and have each wait for the other's lock.
+    """
+    if payment := attempt.payment:
+        is_being_captured = (
+            payment.kept
+            and payment.state is PaymentState.AUTHORISED
+            and clock.now() < payment.created_at + attempts.FIRST_GAP
+        )
+        return is_being_captured and event.type == "payment_intent.succeeded"
+    return attempt.state is AttemptState.OPEN and event.type in _SENT_WITH_COMPLETED
+
+
+def _make_sure_of_a_look(attempt: Attempt) -> None:
+    """In case the twin is lost."""
+    if not attempt.next_check_at or attempt.next_check_at > clock.now() + _LONGEST_WAIT_FOR_TWIN:
+        with lock(attempt.order) as order:
+            attempts.look_within(order, attempt, attempts.FIRST_GAP)

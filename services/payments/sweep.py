@@ -6,18 +6,21 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 import sqlalchemy as sa
+from sqlalchemy.orm import Mapped
 
 from gateways import clock
 from models import Attempt, Order
-from models.database import db, rows_changed, transaction
+from models.database import db
 from models.states import AttemptState
 from rules.actors import SWEEP, Actor
 from rules.errors import UpstreamError
+from services import locks
+from services.catalogue import catalogue
 from services.jobs import LEASE
-from services.orders import attempts, orders
+from services.locks import lock
+from services.orders import attempts
 from services.payments import sessions
 from services.payments.deadlines import Timekeeper
-from services.payments.fulfil import fulfil
 from services.payments.settle import settle
 
 log = logging.getLogger(__name__)
@@ -28,25 +31,22 @@ _BATCH = 200
 
 def sweep_deadlines() -> None:
     timekeeper = Timekeeper(SWEEP)
-    for order in _claim_due(Order):
+    for order in _claim_due(Order, Order.id):
         with _one_at_a_time(order):
             timekeeper.act_on(order)
 
 
 def sweep_attempts() -> None:
-    for attempt in _claim_due(Attempt):
+    for attempt in _claim_due(Attempt, Attempt.order_id):
         with _one_at_a_time(attempt.order):
             _check(attempt)
 
 
 def catch_up(attempt: Attempt, actor: Actor) -> None:
     """Do all that Stripe's word on this attempt calls for, the grant included."""
-    status = settle(attempt, actor).status
+    status = settle(attempt, actor, grant=True).status
     if status == "open" and attempt.state in (AttemptState.CLOSING, AttemptState.CLOSED):
-        sessions.expire(attempt, actor)
-    if attempt.payment:
-        with orders.locked(attempt.order):
-            fulfil(attempt.order, actor)
+        sessions.expire(attempt, actor, grant=True)
 
 
 def _check(attempt: Attempt) -> None:
@@ -56,23 +56,26 @@ def _check(attempt: Attempt) -> None:
             catch_up(attempt, SWEEP)
     except UpstreamError:
         pass  # the gateway has logged it, and the attempt is looked at again
-    with orders.locked(attempt.order):
+    with lock(attempt.order) as order:
         if attempts.is_finished(attempt):
             attempt.next_check_at = None
         elif attempt.next_check_at == lease:  # otherwise someone has asked for an earlier look
-            attempts.look_later(attempt)
+            attempts.look_later(order, attempt)
 
 
-def _claim_due(model: type[Watched]) -> Iterator[Watched]:
+def _claim_due(model: type[Watched], its_order: Mapped[int]) -> Iterator[Watched]:
     """Pushing a row's next check forward claims it, and brings it back if this process dies."""
-    is_due = model.next_check_at <= clock.now()
-    due = sa.select(model.id).where(is_due).order_by(model.next_check_at).limit(_BATCH)
-    for row_id in db.session.scalars(due).all():
-        claim = sa.update(model).where(model.id == row_id, is_due)
-        with transaction():
-            claimed = rows_changed(claim.values(next_check_at=clock.now() + LEASE))
+    due = sa.select(model.id, its_order).where(model.next_check_at <= clock.now())
+    for row_id, order_id in db.session.execute(
+        due.order_by(model.next_check_at).limit(_BATCH)
+    ).all():
+        catalogue.look_again()
+        with lock(locks.read_by_id(order_id)):
+            row = db.session.get_one(model, row_id)
+            if claimed := row.next_check_at and row.next_check_at <= clock.now():
+                row.next_check_at = clock.now() + LEASE
         if claimed:
-            yield db.session.get_one(model, row_id)
+            yield row
 
 
 @contextmanager

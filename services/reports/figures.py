@@ -7,11 +7,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from models import Attempt, Code, Decline, Dispute, Order, Payment, Refund, Reservation
+from models import Attempt, Code, Decline, LedgerEntry, Order, Payment, Reservation
 from models.database import db
 from models.orders import Channel
-from models.states import STANDING_REFUNDS, UNPAID, CodeState, OrderState, RefundState
-from rules.stripe_facts import DisputeStatus
+from models.states import UNPAID, CodeState, OrderState
 from rules.verdict import Reason
 from services.live_mode import counts_as_real
 
@@ -54,20 +53,13 @@ class Funnel:
 
 
 def takings(since: datetime, *conditions: sa.ColumnElement[bool]) -> dict[str, int]:
-    """By currency: what was paid since then, less what is refunded, owed back or lost of it."""
-
-    def total_of(model: type[Refund | Dispute], condition: sa.ColumnElement[bool]) -> Any:
-        total = sa.select(sa.func.coalesce(sa.func.sum(model.amount), 0))
-        return total.where(model.payment_id == Payment.id, condition).scalar_subquery()
-
-    refunded = total_of(Refund, Refund.state.in_([*STANDING_REFUNDS, RefundState.WITHHELD]))
-    lost = total_of(Dispute, Dispute.status == DisputeStatus.LOST)
-    kept = sa.select(Payment.amount - refunded - lost).where(
-        Payment.order_id == Order.id, Payment.returned_for.is_(None)
+    """By currency: what came in since then, less what went back since then, of any sale."""
+    total = sa.select(LedgerEntry.currency, sa.func.sum(LedgerEntry.amount))
+    total = total.where(
+        LedgerEntry.at >= since, LedgerEntry.of_sale, counts_as_real(LedgerEntry.live), *conditions
     )
-    sales = sa.select(Order.currency, sa.func.sum(kept.scalar_subquery())).group_by(Order.currency)
-    sales = sales.where(Order.paid_at >= since, Order.total > 0, counts_as_real(), *conditions)
-    return {currency: int(total or 0) for currency, total in db.session.execute(sales)}
+    found = db.session.execute(total.group_by(LedgerEntry.currency))
+    return {currency: int(amount) for currency, amount in found}
 
 
 def _has(model: Any, *conditions: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
@@ -133,4 +125,4 @@ def code_results(since: datetime) -> tuple[dict[str, int], dict[str, int]]:
     counts = {"Sent": db.session.scalars(sent).one()} | {
         name: counted.get(name, 0) for name in ("Reserved", "Released", "Redeemed")
     }
-    return counts, takings(since, Order.reservation.has())
+    return counts, takings(since, sa.exists().where(Reservation.order_id == LedgerEntry.order_id))

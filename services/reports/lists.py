@@ -10,6 +10,7 @@ from models import (
     Attempt,
     ClassDate,
     Code,
+    Grant,
     Job,
     Line,
     Order,
@@ -23,16 +24,13 @@ from models.jobs import JobKind
 from models.orders import Channel
 from models.states import CodeState, JobState, OrderState
 from rules.passes import as_printed, bare
+from services import locks
 from services.catalogue import dates
 from services.reports.listing import Query, matching
 
 _RECENT = timedelta(days=7)
 _WITH_RETURNS = (selectinload(Payment.refunds), selectinload(Payment.disputes))
-_WITH_CONTENTS = (
-    selectinload(Order.lines),
-    selectinload(Order.receipts),
-    selectinload(Order.payments).options(*_WITH_RETURNS),
-)
+_WITH_CONTENTS = (*locks.FOR_LISTS, selectinload(Order.receipts), selectinload(Order.ledger))
 
 
 def holds(search: str, view: str) -> Query:
@@ -137,10 +135,9 @@ def activity(search: str, *, people_only: bool) -> Query:
 def _order_matching(search: str) -> sa.ColumnElement[bool]:
     if not search:
         return sa.true()
+    has_code = sa.or_(Grant.code == as_printed(search), Grant.barcode == bare(search))
     of_a_line = sa.or_(
-        matching(search, Line.attendee),
-        Line.pass_code == as_printed(search),
-        Line.barcode == bare(search),
+        matching(search, Line.attendee), Line.id.in_(sa.select(Grant.line_id).where(has_code))
     )
     at_stripe = sa.or_(Attempt.session_id == search, Attempt.intent_id == search)
     refunded = sa.select(Payment.order_id).where(Payment.refunds.any(stripe_id=search))

@@ -12,16 +12,22 @@ from gateways import clock
 from models import Attempt, Dispute, Job, Order, Payment, Refund
 from models.database import db
 from models.jobs import JobKind
-from models.states import AttemptState, JobState, OrderState, PaymentState, RefundState
+from models.states import (
+    OWED_REFUNDS,
+    AttemptState,
+    JobState,
+    OrderState,
+    PaymentState,
+    RefundState,
+)
 from rules.errors import ThinEvent
-from rules.money import show
 from rules.permissions import refusal_and_remedy
 from rules.stripe_facts import DisputeStatus
 from rules.wording import spaced
-from services import disk, jobs, last_seen
+from services import disk, jobs, last_seen, locks
 from services.context import settings
 from services.orders import card_testing
-from services.payments import disputes
+from services.payments import disputes, matching, repairs
 from services.upkeep import stripe_key
 
 _STUCK_AFTER = timedelta(minutes=5)
@@ -39,7 +45,7 @@ class Concern:
 
 
 def about_orders() -> list[Concern]:
-    return [*_stuck_payments(), *_refunds(), *_withheld_refunds(), *_disputes(), *_jobs()]
+    return [*_stuck_payments(), *_owed_refunds(), *_unmatched_money(), *_disputes(), *_jobs()]
 
 
 def _stuck_payments() -> Iterator[Concern]:
@@ -48,7 +54,7 @@ def _stuck_payments() -> Iterator[Concern]:
         Payment.state == PaymentState.AUTHORISED, Payment.order.has(state=OrderState.SETTLING)
     )
     stuck = sa.or_(
-        Attempt.payment.has(sa.and_(unfinished, Payment.created_at < since)),
+        sa.exists().where(Payment.attempt_id == Attempt.id, unfinished, Payment.created_at < since),
         sa.and_(Attempt.state == AttemptState.CLOSING, Attempt.order.has(Order.closes_at < since)),
     )
     for attempt in _some(Attempt, Attempt.order, Attempt.next_check_at.is_not(None), stuck):
@@ -56,46 +62,32 @@ def _stuck_payments() -> Iterator[Concern]:
         yield Concern("stuck payment", f"{what}. The shop keeps trying Stripe.", attempt.order)
 
 
-def _refunds() -> Iterator[Concern]:
-    with_order = joinedload(Refund.payment).joinedload(Payment.order)
-    failed = sa.and_(Refund.state == RefundState.FAILED, Refund.mended_at.is_(None))
-    query = sa.select(Refund).where(sa.or_(failed, Refund.unassigned > 0)).options(with_order)
-    for refund in db.session.scalars(query.limit(_MOST_OF_A_KIND)):
-        currency, order = refund.payment.currency, refund.payment.order
-        if refund.unassigned:
-            text = (
-                f"{show(refund.unassigned, currency)} was refunded in Stripe's dashboard. Say "
-                "which seats or products it was for."
-            )
-            yield Concern("partial refund", text, order)
-        else:
-            text = (
-                f"A refund of {show(refund.amount, currency)} failed ({refund.failure}). The "
-                "buyer is still owed it."
-            )
-            yield Concern("failed refund", text, order)
+def _owed_refunds() -> Iterator[Concern]:
+    # While its dispute is open, one that is withheld may yet be sent or become needless.
+    awaits_dispute = sa.and_(
+        Refund.state == RefundState.WITHHELD,
+        Refund.payment.has(Payment.disputes.any(status=DisputeStatus.OPEN)),
+    )
+    for refund in _some(Refund, Refund.payment, Refund.state.in_(OWED_REFUNDS), ~awaits_dispute):
+        kind = "cash owed" if refund.by_hand else _OWED_KINDS[refund.state]
+        yield Concern(kind, repairs.news_of(refund), refund.payment.order)
 
 
-def _withheld_refunds() -> Iterator[Concern]:
-    """While the dispute is open, it may yet be sent or become needless."""
-    withheld = sa.and_(Refund.state == RefundState.WITHHELD, Refund.mended_at.is_(None))
-    for payment in _some(
-        Payment,
-        Payment.order,
-        Payment.id.in_(sa.select(Refund.payment_id).where(withheld)),
-        ~Payment.disputes.any(status=DisputeStatus.OPEN),
-    ):
-        text = (
-            f"The buyer is owed {show(payment.withheld, payment.currency)}, and after a dispute "
-            "Stripe allows no refund of their payment. Repay it another way."
-        )
-        yield Concern("withheld refund", text, payment.order)
+_OWED_KINDS = {
+    RefundState.FAILED: "failed refund",
+    RefundState.WITHHELD: "withheld refund",
+    RefundState.OWED: "dispute",
+}
+
+
+def _unmatched_money() -> Iterator[Concern]:
+    unmatched = sa.select(Order).where(Order.unmatched > 0).options(*locks.FOR_LISTS)
+    for order in db.session.scalars(unmatched.limit(_MOST_OF_A_KIND)):
+        yield Concern("dispute" if order.lost else "partial refund", matching.news_of(order), order)
 
 
 def _disputes() -> Iterator[Concern]:
-    with_order = joinedload(Dispute.payment).joinedload(Payment.order)
-    query = sa.select(Dispute).where(sa.or_(Dispute.needs_staff, Dispute.unassigned > 0))
-    for dispute in db.session.scalars(query.options(with_order).limit(_MOST_OF_A_KIND)):
+    for dispute in _some(Dispute, Dispute.payment, Dispute.needs_staff.is_(True)):
         yield Concern("dispute", disputes.news_of(dispute), dispute.payment.order)
 
 
@@ -121,8 +113,12 @@ _OTHER_JOBS = {
 }
 
 
-def _some(model: Any, order: Any, *conditions: sa.ColumnElement[bool]) -> list[Any]:
-    query = sa.select(model).where(*conditions).options(joinedload(order))
+def _some(model: Any, way: Any, *conditions: sa.ColumnElement[bool]) -> list[Any]:
+    """`way` leads to its order, or to its payment."""
+    loading = joinedload(way)
+    if way.key == "payment":
+        loading = loading.joinedload(Payment.order)
+    query = sa.select(model).where(*conditions).options(loading)
     return list(db.session.scalars(query.limit(_MOST_OF_A_KIND)))
 
 

@@ -3,47 +3,43 @@
 Each check is one statement, so it sees one moment, and the shop can go on selling meanwhile.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import sqlalchemy as sa
 
 from models import (
-    Attempt,
+    Arrival,
+    Balance,
+    BalanceEntry,
     ClassDate,
     Code,
-    Credit,
-    Dispute,
+    Customer,
+    Grant,
     Job,
     Line,
     Order,
-    Payment,
-    Refund,
     Reservation,
     Seat,
     TimelineEntry,
 )
+from models.arrivals import ARRIVAL_COUNTS
 from models.database import db
 from models.jobs import JobKind
-from models.orders import Channel, TimelineKind
+from models.lines import LINE_IS_VALID
 from models.states import (
+    IN_CHECKOUT,
+    SOLD,
     UNPAID,
     CodeState,
-    CreditState,
     JobState,
     OrderState,
-    PaymentState,
-    RefundState,
     SeatState,
 )
-from rules.stripe_facts import DisputeStatus
-from rules.verdict import proves_country
-from services.live_mode import counts_as_real
-
-_SOLD = (OrderState.PAID, OrderState.REFUNDED)
-_KEPT = Payment.returned_for.is_(None)
-_VALID = sa.and_(Line.granted_at.is_not(None), Line.voided_at.is_(None))
+from models.timeline import TimelineKind
+from services.grants import kinds
+from services.upkeep import audit_money
+from services.upkeep.audit_queries import Findings, count_of, orders_that, sum_of
 
 
 @dataclass(frozen=True)
@@ -56,15 +52,12 @@ class Breach:
         return f"{self.promise}: {self.subject} {self.detail}"
 
 
-Findings = Iterator[tuple[str, str]]
-
-
 def breaches() -> list[Breach]:
     return [Breach(promise, *found) for promise, check in _CHECKS.items() for found in check()]
 
 
 def _seats() -> Findings:
-    rows = _count(Seat.date_id == ClassDate.id, Seat.state != SeatState.RELEASED)
+    rows = count_of(Seat.date_id == ClassDate.id, Seat.state != SeatState.RELEASED)
     dates = sa.select(ClassDate.ref, ClassDate.capacity, ClassDate.taken, rows)
     wrong = dates.where(sa.or_(rows > ClassDate.capacity, rows != ClassDate.taken))
     for ref, capacity, taken, in_use in db.session.execute(wrong):
@@ -74,91 +67,17 @@ def _seats() -> Findings:
             yield f"date {ref}", f"counts {taken} seats taken, but {in_use} are held or confirmed"
     holding = Order.state.in_([OrderState.PENDING, OrderState.SETTLING])
     is_held = Seat.state == SeatState.HELD
-    yield from _orders("has lost a seat that it should hold", holding, _has_seat(~is_held))
-    yield from _orders("holds a seat, though its hold is over", ~holding, _has_seat(is_held))
-
-
-def _money() -> Findings:
-    captured = Payment.state == PaymentState.CAPTURED
-    kept_payments = _count(Payment.order_id == Order.id, _KEPT, captured)
-    yield from _orders(
-        "is paid without exactly one kept payment", Order.state.in_(_SOLD), kept_payments != 1
-    )
-    no_sale = Order.state.in_([*UNPAID, OrderState.CANCELLED])
-    yield from _orders("keeps a payment without a sale", no_sale, Order.payments.any(_KEPT))
-
-    # A refund that failed or is withheld is listed for staff, as is a lost dispute that is won.
-    its_refunds, its_disputes = Refund.payment_id == Payment.id, Dispute.payment_id == Payment.id
-    sent = _sum(Refund.amount, its_refunds, Refund.state != RefundState.UNNEEDED) + _sum(
-        Dispute.amount, its_disputes, Dispute.was_lost.is_(True)
-    )
-    ours = sa.and_(
-        captured,
-        Payment.order.has(counts_as_real()),
-        ~Payment.refunds.any(Refund.state == RefundState.FAILED),
-    )
-    watched = Payment.attempt.has(Attempt.next_check_at.is_not(None))
-    unreturned = sa.or_(
-        Payment.state == PaymentState.AUTHORISED, sa.and_(ours, sent < Payment.amount)
-    )
-    yield from _orders(
-        "has a refused payment that is not being returned",
-        Order.payments.any(sa.and_(~_KEPT, unreturned, ~watched)),
-        counts_as_real(),
-    )
-    owed = sa.case((Line.voided_at.is_(None), Line.refunded), else_=Line.amount - Line.credited)
-    voided = _sum(owed, Line.order_id == Payment.order_id, of=Line)
-    yield from _orders(
-        "keeps money for something that it has voided",
-        Order.payments.any(sa.and_(_KEPT, ours, sent < voided)),
-    )
-    lost = _sum(Dispute.amount, its_disputes, Dispute.status == DisputeStatus.LOST)
-    refunded = _sum(Refund.amount, its_refunds, Refund.state == RefundState.SUCCEEDED)
-    yield from _orders(
-        "gives access, though disputes have taken its money",
-        Order.state == OrderState.PAID,
-        Order.payments.any(sa.and_(_KEPT, lost > 0, lost + refunded >= Payment.amount)),
-    )
-
-
-def _regions() -> Findings:
-    sales = (
-        sa.select(Order.public_id, Order.card_countries, Payment.method, Payment.card_country)
-        .join(Order.payments)
-        .where(
-            _KEPT,
-            Payment.amount > 0,
-            Order.check_waived_by.is_(None),
-            sa.func.json_array_length(Order.card_countries) > 0,
-        )
-    )
-    for public_id, countries, method, card_country in db.session.execute(sales):
-        if not proves_country(method, card_country, countries):
-            yield (
-                f"order {public_id}",
-                f"has a regional price paid by {method} from {card_country or 'nowhere known'}",
-            )
-
-
-def _amounts() -> Findings:
-    other = sa.or_(Payment.amount != Order.total, Payment.currency != Order.currency)
-    yield from _orders(
-        "was charged another amount than its total",
-        Order.state.in_(_SOLD),
-        Order.payments.any(sa.and_(_KEPT, other)),
-    )
-    yield from _orders(
-        "has lines that do not add up", _sum(Line.amount, Line.order_id == Order.id) != Order.total
-    )
+    yield from orders_that("has lost a seat that it should hold", holding, _has_seat(~is_held))
+    yield from orders_that("holds a seat, though its hold is over", ~holding, _has_seat(is_held))
 
 
 def _codes() -> Findings:
     def used_by(*states: OrderState) -> sa.ScalarSelect[int]:
-        return _count(
+        return count_of(
             Reservation.code_id == Code.id, Reservation.order.has(Order.state.in_(states))
         )
 
-    sales, checkouts = used_by(*_SOLD), used_by(*UNPAID, OrderState.SETTLING)
+    sales, checkouts = used_by(*SOLD), used_by(*UNPAID, OrderState.SETTLING)
     faults = {
         "is on more than one order": sales + checkouts > 1,
         "is reserved, but its checkout has ended": sa.and_(
@@ -176,92 +95,96 @@ def _codes() -> Findings:
 
 
 def _credits() -> Findings:
-    def with_credit(state: CreditState) -> sa.ColumnElement[bool]:
-        return sa.exists().where(Credit.line_id == Line.id, Credit.state == state)
-
-    reserved, spent = with_credit(CreditState.RESERVED), with_credit(CreditState.SPENT)
-    in_checkout = Order.state.in_([*UNPAID, OrderState.SETTLING])
-    yield from _orders(
-        "has a seat on credit with none reserved",
-        in_checkout,
-        Order.lines.any(sa.and_(Line.by_credit, ~reserved)),
+    drawn = -sum_of(BalanceEntry.change, BalanceEntry.line_id == Line.id)
+    stands = sa.and_(Line.by_credit, sa.or_(Order.state.in_(IN_CHECKOUT), LINE_IS_VALID))
+    yield from orders_that(
+        "has a seat on credit with none drawn for it", Order.lines.any(sa.and_(stands, drawn != 1))
     )
-    yield from _orders(
-        "keeps a credit reserved after its checkout", ~in_checkout, Order.lines.any(reserved)
+    yield from orders_that(
+        "keeps a credit for a seat that has ended", Order.lines.any(sa.and_(~stands, drawn != 0))
     )
-    yield from _orders(
-        "has a seat on credit with none spent, or the reverse",
-        Order.lines.any(sa.and_(Line.by_credit, _VALID) != spent),
-    )
-    yield from _orders(
-        "kept money for a credit that it never gave",
-        Order.lines.any(sa.and_(Line.credited > 0, ~Line.wallet.has())),
+    entered = sum_of(BalanceEntry.change, BalanceEntry.balance_id == Balance.id)
+    unexplained = sa.or_(Balance.balance != entered, Balance.balance > Balance.issued)
+    yield from orders_that(
+        "has a balance that its entries do not explain",
+        Order.lines.any(Line.grants.any(Grant.balance.has(unexplained))),
     )
 
 
 def _once() -> Findings:
-    sold = Order.state.in_(_SOLD)
-    grants = _count(TimelineEntry.order_id == Order.id, TimelineEntry.what == TimelineKind.PAID)
-    emails = _count(Job.order_id == Order.id, Job.kind == JobKind.MAIL_CONFIRMATION)
-    lacking = sa.or_(Line.granted_at.is_(None), sa.and_(Line.seats.any(), Line.pass_code.is_(None)))
-    yield from _orders("was not fulfilled exactly once", sold, grants != 1)
-    yield from _orders(
+    sold = Order.state.in_(SOLD)
+    sales = count_of(TimelineEntry.order_id == Order.id, TimelineEntry.what == TimelineKind.PAID)
+    queued = count_of(
+        Job.order_id == Order.id, Job.kind == JobKind.MAIL_CONFIRMATION, Job.state != JobState.DONE
+    )
+    yield from orders_that("was not fulfilled exactly once", sold, sales != 1)
+    yield from orders_that(
         "does not have exactly one confirmation email",
         sold,
-        emails != 1,
-        Order.channel != Channel.IMPORT,
+        queued != sa.case((Order.confirmation_done, 0), else_=1),
     )
-    yield from _orders("lacks a pass or a grant", sold, Order.lines.any(lacking))
-    yield from _orders(
+    yield from orders_that(
+        "lacks a grant", sold, Order.lines.any(~Line.grants.any(Grant.kind == Line.gives))
+    )
+    for kind in kinds.KINDS.values():
+        for detail, is_faulty in kind.faults().items():
+            of_kind = sa.and_(Grant.kind == kind.name, is_faulty)
+            yield from orders_that(detail, Order.lines.any(Line.grants.any(of_kind)))
+    yield from orders_that(
         "gives access, though it is not paid",
         Order.state != OrderState.PAID,
-        Order.lines.any(_VALID),
+        Order.lines.any(LINE_IS_VALID),
+    )
+
+
+def _customers() -> Findings:
+    has_one = sa.and_(Order.state.in_(SOLD), Order.email != "")
+    its_email = sa.select(Customer.email).where(Customer.id == Order.customer_id).scalar_subquery()
+    yield from orders_that(
+        "does not belong to the customer with its email address",
+        its_email.is_distinct_from(sa.case((has_one, Order.email))),
     )
 
 
 def _rosters() -> Findings:
     on_roster = Seat.state == SeatState.CONFIRMED
-    yield from _orders(
+    yield from orders_that(
         "has a paid seat that is on no roster",
-        _has_seat(sa.and_(~on_roster, Seat.date.has(cancelled_at=None)), _VALID),
+        _has_seat(sa.and_(~on_roster, Seat.date.has(cancelled_at=None)), LINE_IS_VALID),
     )
     being_cancelled = sa.exists().where(
         Job.kind == JobKind.CANCEL_DATE, Job.state == JobState.WAITING
     )
     called_off = sa.and_(on_roster, Seat.date.has(ClassDate.cancelled_at.is_not(None)))
-    yield from _orders(
+    yield from orders_that(
         "still has a seat on a cancelled date", _has_seat(called_off), ~being_cancelled
     )
-    yield from _orders("has a seat on a roster that is not paid for", _has_seat(on_roster, ~_VALID))
+    yield from orders_that(
+        "has a seat on a roster that is not paid for", _has_seat(on_roster, ~LINE_IS_VALID)
+    )
+    scanned = sa.select(Arrival.order_id).where(Arrival.seat_id.is_not(None), ARRIVAL_COUNTS)
+    by_seat = scanned.group_by(Arrival.order_id, Arrival.seat_id, Arrival.date_id)
+    yield from orders_that(
+        "has a pass that was admitted twice", Order.id.in_(by_seat.having(sa.func.count() > 1))
+    )
 
 
 _CHECKS: dict[str, Callable[[], Iterable[tuple[str, str]]]] = {
     "seats": _seats,
-    "money": _money,
-    "region": _regions,
-    "amount": _amounts,
+    "money": audit_money.money,
+    "return": audit_money.returns,
+    "ledger": audit_money.ledger,
+    "region": audit_money.regions,
+    "amount": audit_money.amounts,
     "code": _codes,
     "credit": _credits,
     "once": _once,
+    "customer": _customers,
     "roster": _rosters,
 }
-
-
-def _orders(detail: str, *conditions: sa.ColumnElement[bool]) -> Findings:
-    for public_id in db.session.scalars(sa.select(Order.public_id).where(*conditions)):
-        yield f"order {public_id}", detail
 
 
 def _has_seat(
     seat: sa.ColumnElement[bool], *line: sa.ColumnElement[bool]
 ) -> sa.ColumnElement[bool]:
     return Order.lines.any(sa.and_(Line.seats.any(seat), *line))
-
-
-def _count(*conditions: sa.ColumnElement[bool]) -> sa.ScalarSelect[int]:
-    return sa.select(sa.func.count()).where(*conditions).scalar_subquery()
-
-
-def _sum(column: Any, *conditions: sa.ColumnElement[bool], of: Any = None) -> sa.ScalarSelect[int]:
-    total = sa.select(sa.func.coalesce(sa.func.sum(column), 0)).where(*conditions)
-    return total.correlate_except(of or column.class_).scalar_subquery()

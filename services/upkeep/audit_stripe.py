@@ -8,7 +8,7 @@ from sqlalchemy.orm import joinedload, selectinload
 
 from models import Order, Payment
 from models.database import db
-from models.states import PaymentState, RefundState
+from models.states import PaymentState
 from rules.money import show
 from rules.stripe_facts import DisputeFact, Intent
 from rules.verdict import proves_country
@@ -59,8 +59,9 @@ def _differences(payment: Payment, intent: Intent | None) -> Iterator[tuple[str,
         yield "money", f"has a payment that is {payment.state} here, but {intent.status} at Stripe"
     if not intent.succeeded:
         return
-    at_stripe = (RefundState.PENDING, RefundState.SUCCEEDED)
-    refunded = sum(refund.amount for refund in payment.refunds if refund.state in at_stripe)
+    refunded = sum(
+        refund.amount for refund in payment.refunds if refund.is_sent and not refund.by_hand
+    )
     if refunded != intent.refunded:
         ours, stripes = show(refunded, payment.currency), show(intent.refunded, intent.currency)
         yield "money", f"has {ours} refunded here, but {stripes} at Stripe"
@@ -68,7 +69,7 @@ def _differences(payment: Payment, intent: Intent | None) -> Iterator[tuple[str,
     if (
         payment.kept
         and order.paid_at
-        and (intent.amount, intent.currency) != (order.total, order.currency)
+        and (intent.amount, intent.currency) != (order.due, order.currency)
     ):
         yield "amount", f"was charged {show(intent.amount, intent.currency)} at Stripe"
     checked = payment.kept and order.required_countries

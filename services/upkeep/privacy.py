@@ -1,19 +1,32 @@
 """Export or erase what the shop holds about one person."""
 
-import secrets
 from typing import Any
 
 import sqlalchemy as sa
 
 from gateways import clock
-from models import Code, Job, Order, SignIn, SignInLink, Subscriber, WaitlistEntry, WaitlistRequest
+from models import (
+    Code,
+    Customer,
+    Job,
+    Order,
+    SignIn,
+    SignInLink,
+    Subscriber,
+    WaitlistEntry,
+    WaitlistRequest,
+)
 from models.database import db, rows_changed, transaction
 from models.jobs import JobKind
-from models.orders import TimelineKind
-from models.states import UNPAID, JobState, OrderState
+from models.states import IN_CHECKOUT, JobState
+from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.errors import Invalid
-from services import timeline
+from services import locks, timeline
+from services.catalogue import catalogue
+from services.customers import customers
+from services.locks import LockedOrder
+from services.orders import orders
 from services.orders.public_order import PublicOrder
 
 # Tables whose rows are about nothing but the person.
@@ -35,14 +48,15 @@ def export(email: str, actor: Actor) -> dict[str, Any]:
             ).mappings()
         ]
 
-    others = {model.__tablename__: rows(model) for model in (Code, *_THEIR_OWN)}
+    others = {model.__tablename__: rows(model) for model in (Customer, Code, *_THEIR_OWN)}
     return {"email": email, "orders": [_described(order) for order in _orders(email)], **others}
 
 
 def erase(email: str, actor: Actor) -> int:
     """Amounts, countries and receipt numbers stay, for the accounts. Returns how many orders."""
     with transaction():
-        theirs = _orders(email, lock=True)
+        theirs = [locks.take(order) for order in _orders(email)]
+        theirs = [order for order in theirs if order.email == email]  # unless just corrected
         if unfinished := [order.public_id for order in theirs if _is_unfinished(order)]:
             raise Invalid(
                 f"Order {unfinished[0]} is not finished. Cancel it, or wait, and then try again."
@@ -60,18 +74,16 @@ def erase(email: str, actor: Actor) -> int:
     return len(theirs)
 
 
-def _orders(email: str, *, lock: bool = False) -> list[Order]:
+def _orders(email: str) -> list[Order]:
     query = sa.select(Order).where(Order.email == email).order_by(Order.id)
-    return list(db.session.scalars(query.with_for_update(key_share=True) if lock else query))
+    return list(db.session.scalars(query))
 
 
 def _is_unfinished(order: Order) -> bool:
     untold = sa.exists().where(
         Job.order_id == order.id, Job.kind == JobKind.APP_EVENT, Job.state == JobState.WAITING
     )
-    return order.state in (*UNPAID, OrderState.SETTLING) or bool(
-        db.session.scalar(sa.select(untold))
-    )
+    return order.state in IN_CHECKOUT or bool(db.session.scalar(sa.select(untold)))
 
 
 def _described(order: Order) -> dict[str, Any]:
@@ -83,7 +95,7 @@ def _described(order: Order) -> dict[str, Any]:
         "declines": [[decline.code, decline.card_country] for decline in order.declines],
         "lines": [
             {
-                "title": line.title,
+                "title": line.title(catalogue.current()),
                 "attendee": line.attendee,
                 "answers": line.answers,
                 "amount": line.amount,
@@ -96,10 +108,10 @@ def _described(order: Order) -> dict[str, Any]:
     }
 
 
-def forget_buyer(order: Order) -> None:
-    """Needs a locked order."""
+def forget_buyer(order: LockedOrder) -> None:
     order.anonymised_at = clock.now()
-    order.email, order.token = "", secrets.token_urlsafe(24)
+    customers.change_email(order, "")
+    orders.replace_token(order)
     order.name = order.reference = order.browser = order.network_digest = None
     order.success_url = order.cancel_url = order.request_digest = None
     for line in order.lines:

@@ -20,41 +20,20 @@ from models import (
     WaitlistEntry,
 )
 from models.database import db, rows_changed, transaction
-from models.jobs import JobKind
 from models.states import JobState, OrderState, PaymentState
+from services import locks
 from services.context import settings
-from services.orders import orders
+from services.locks import lock
 from services.upkeep import privacy
 
 _FUNNEL_NEEDS = timedelta(days=400)  # it looks back a year
 _ORDERS_TO_A_RUN, _JOBS_TO_A_RUN = 1000, 50_000
-# Nothing can ask for one of these again under its old key: a change of state guards it, or its key
-# is of a moment that has passed. For any other kind the row is the guard, and it names no buyer.
-_DISPENSABLE = (
-    JobKind.APP_EVENT,
-    JobKind.IMPORT,
-    JobKind.MAIL_CHANGED,
-    JobKind.MAIL_CONSENT,
-    JobKind.MAIL_NOTICE,
-    JobKind.MAIL_NURTURE,
-    JobKind.MAIL_PASSWORD,
-    JobKind.MAIL_REMINDER,
-    JobKind.MAIL_RESEND,
-    JobKind.MAIL_SIGN_IN,
-    JobKind.MAIL_WAIT_OVER,
-    JobKind.MAIL_WAIT_REQUEST,
-    JobKind.MAIL_WAITING,
-    JobKind.READ_PAYMENT,
-    JobKind.REFUND,
-)
 
 
 def apply() -> None:
     now = clock.now()
     old = now - timedelta(days=settings().retention_days)
-    finished = sa.select(Job.id).where(
-        Job.state == JobState.DONE, Job.run_at < old, Job.kind.in_(_DISPENSABLE)
-    )
+    finished = sa.select(Job.id).where(Job.state == JobState.DONE, Job.run_at < old)
     past_dates = sa.select(ClassDate.id).where(ClassDate.starts_at < old)
     for statement in (
         sa.delete(Job).where(Job.id.in_(finished.limit(_JOBS_TO_A_RUN))),
@@ -84,20 +63,23 @@ def _abandoned(before: datetime) -> sa.Select[Order]:
 def _anonymise_abandoned(before: datetime) -> None:
     due = _abandoned(before).where(Order.anonymised_at.is_(None)).with_only_columns(Order.id)
     for order_id in db.session.scalars(due).all():
-        with orders.locked(order := db.session.get_one(Order, order_id)):
+        with lock(locks.read_by_id(order_id)) as order:
             privacy.forget_buyer(order)
             # With no address, none of its mail can be sent again.
             rows_changed(sa.delete(Job).where(Job.order_id == order_id))
 
 
 def _delete_abandoned(before: datetime) -> None:
-    """One with a request key stays, or that request could make a second order."""
+    """One with a request key stays, or that request could make a second order. So does one that a
+    balance's entries name.
+    """
     due = (
         _abandoned(before)
         .with_only_columns(Order.id)
         .where(
             Order.request_key.is_(None),
             ~Order.payments.any(),
+            ~Order.lines.any(Line.by_credit),
             ~sa.exists().where(WaitlistEntry.order_id == Order.id),
         )
     )

@@ -3,103 +3,18 @@
 `format-1/write.py` made the files, with that release's own code. They must never be remade.
 """
 
-import json
 import sqlite3
-import zipfile
-from contextlib import closing, contextmanager
-from datetime import datetime
-from pathlib import Path
+from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 
-from gateways import pg_tools
-from models import Order, migrate
-from models.database import db
+from models import migrate
 from rules.errors import NotSetUp
-from services.upkeep import backups
-from tests.support.clients import PACK, SellersApp
+from tests.support.clients import PACK
+from tests.support.old_shops import nothing_is_lost, rows_in, unpack
 from tests.support.studio import drop_in
-from tests.support.world import MINUTE, PASSWORD, Rig, World
-
-WRITTEN = Path(__file__).parent / "format-1"
-# What a migration moved on purpose. The tests on disputes below follow it.
-MOVED = {
-    "payments": {"dispute", "dispute_seen"},
-    "attempts": {"next_check_at"},
-    "orders": {"address_digest"},
-    "products": {"price", "fixed_prices", "credits", "valid_days"},
-}
-
-
-class OldShop(World):
-    def __enter__(self):
-        self.connect()
-        self.known = json.loads((WRITTEN / f"{self.source}.json").read_text())
-        self.orders = self.known["orders"]
-        self.stripe.account.objects.update(self.known["stripe"]["objects"])
-        self.stripe.account.hidden.update(self.known["stripe"]["hidden"])
-        self.set_clock(datetime.fromisoformat(self.known["now"]))
-        self.api = SellersApp(self.app, self.known["api_key"])
-        return self
-
-    def page_of(self, name):
-        sessions = self.stripe.account.all("checkout.session")
-        return next(
-            s["id"] for s in sessions if s["client_reference_id"] == self.orders[name]["id"]
-        )
-
-
-def unpack(source, folder, url):
-    """The data folder and the database, as the old release left them."""
-    with zipfile.ZipFile(WRITTEN / f"{source}.zip") as archive:
-        archive.extractall(folder)
-    if url:
-        pg_tools.restore(sa.make_url(url), folder / "shop.pgdump")
-
-
-def rows_in(folder, url):
-    """Each table's rows, through the types that the database itself declares."""
-    url = url.replace("postgresql:", "postgresql+psycopg:") if url else None
-    engine, tables = sa.create_engine(url or f"sqlite:///{folder}/shop.sqlite3"), sa.MetaData()
-    tables.reflect(
-        engine,
-        only=lambda name, _: name not in ("alembic_version", "counters", "pulses", "last_seen"),
-    )
-    with engine.connect() as connection:
-        found = {
-            name: connection.execute(table.select().order_by(table.c.id)).mappings().all()
-            for name, table in tables.tables.items()
-        }
-    engine.dispose()
-    return found
-
-
-@pytest.fixture
-def open_old_shop(tmp_path, request, sandbox, mailbox):
-    def database(kind):
-        return request.getfixturevalue("postgres").new_database() if kind == "postgresql" else None
-
-    @contextmanager
-    def opened(source, restored_into=None):
-        folder, url = tmp_path / "old", database(source)
-        unpack(source, folder, url)
-        before = rows_in(folder, url)
-        if restored_into:
-            folder, url = tmp_path / "new", database(restored_into)
-        with Rig(folder, url, sandbox, mailbox) as rig:
-            if restored_into:
-                with rig.app.app_context():
-                    backups.restore(WRITTEN / f"{source}.zip")
-        with Rig(folder, url, sandbox, mailbox) as rig:  # again, to read the restored secret key
-            shop = OldShop(rig)
-            shop.source, shop.before, shop.after = source, before, rows_in(folder, url)
-            with shop:
-                yield shop
-
-    return opened
+from tests.support.world import MINUTE, PASSWORD
 
 
 @pytest.mark.parametrize(
@@ -117,26 +32,16 @@ def test_the_shop_opens_whole_finishes_its_work_and_passes_the_audit(
 ):
     with open_old_shop(source, restored_into) as shop:
         nothing_is_lost(shop)
+        assert len(shop.before["orders"]) == 16
+        for name, order in shop.orders.items():
+            assert order.items() <= shop.api.order(order).items(), name
+        assert shop.api.roster("wheel-april") == shop.known["imported_roster"]
         its_people_and_links_still_work(shop)
         what_was_under_way_is_finished(shop)
         its_disputes_are_read_again(shop)
         assert shop.api.checkout(drop_in(), code=shop.known["credit_code"])["status"] == "paid"
         assert shop.buy(PACK)["status"] == "paid"
         assert shop.audit(stripe=True) == []
-
-
-def nothing_is_lost(shop):
-    assert len(shop.before["orders"]) == 16
-    for table, rows in shop.before.items():
-        for old, new in zip(rows, shop.after[table], strict=True):
-            kept = old.keys() - MOVED.get(table, set())
-            assert {name: new[name] for name in kept} == {name: old[name] for name in kept}, table
-    with shop.app.app_context(), db.engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), Order.metadata) == []
-    for name, order in shop.orders.items():
-        assert order.items() <= shop.api.order(order).items(), name
-    assert shop.api.roster("wheel-april") == shop.known["imported_roster"]
-    assert shop.audit() == []
 
 
 def its_people_and_links_still_work(shop):
@@ -195,7 +100,7 @@ def test_staff_hear_of_an_order_that_the_old_release_voided_for_a_blocked_disput
         shop.stripe.account.all("dispute")[1].update(blocked)
         shop.work()
         page = shop.staff("staff").get(f"/staff/orders/{shop.orders['dispute lost']['id']}")
-        assert "Refund the buyer in Stripe's dashboard, or book them again" in page.text
+        assert "The buyer is owed £20. A dispute has left it with the shop after all" in page.text
 
 
 def test_a_migration_first_saves_a_private_copy_of_a_sqlite_database(open_old_shop, tmp_path):

@@ -5,8 +5,10 @@ from hypothesis import strategies as st
 from rules.quote import Item
 from services.orders.quotes import Cart
 from tests.support import stripe_side as side
+from tests.support.world import sample
 
 CATALOGUE = {
+    "shop": sample()["shop"] | {"cancel_hours": 1, "cancel_gives": "credit"},
     "products": {
         "small": {
             "kind": "class",
@@ -18,6 +20,15 @@ CATALOGUE = {
                 {"ref": "b", "starts": "2030-06-08 10:00", "capacity": 3},
             ],
         },
+        "course": {
+            "kind": "course",
+            "name": "Course",
+            "price": 40,
+            "dates": [
+                {"ref": "c", "starts": "2030-06-02 10:00", "capacity": 3},
+                {"ref": "d", "starts": "2030-06-09 10:00", "capacity": 3},
+            ],
+        },
         "two-pack": {
             "kind": "pack",
             "name": "Two",
@@ -26,7 +37,7 @@ CATALOGUE = {
             "valid_days": 90,
             "classes": ["small"],
         },
-    }
+    },
 }
 CARTS = [
     [Item(date="a", seats=2)],
@@ -34,10 +45,11 @@ CARTS = [
     [Item(date="b", seats=2), Item(date="a")],
     [Item(product="numerical-pack")],
     [Item(product="two-pack")],
+    [Item(date="c"), Item(date="b")],
     [Item(date="b"), Item(product="verbal-pack")],
 ]
 WAYS_TO_PAY = [side.INDIA, side.INDIA, side.US, side.DECLINED, side.NO_COUNTRY]
-WAYS_TO_PAY += ["sepa_debit", "multibanco"]
+WAYS_TO_PAY += [side.REFUND_FAILS, "sepa_debit", "multibanco"]
 CALLS = [side.CREATE, side.READ, side.EXPIRE, side.CAPTURE, side.CANCEL, side.REFUND, "/v1/"]
 FAULTS = [{"status": 409}, {"status": 429}, {"status": 500}, {"lose": True}]
 
@@ -58,7 +70,7 @@ disputes = st.fixed_dictionaries(
     {
         "status": st.sampled_from([None, None, "lost", "won", "needs_response"]),
         "another": st.booleans(),
-        "amount": st.sampled_from([None, 500]),
+        "amount": st.sampled_from([None, 500, 2000]),
         "case_type": st.sampled_from([*["chargeback"] * 3, "inquiry", "block", "resolution"]),
     }
 )
@@ -84,3 +96,20 @@ awkward_payments = {
     "then": afterwards,
     "trouble": mischief,
 }
+
+# Nor into these, where one sale's money goes back in several ways.
+_steps = st.lists(
+    st.tuples(
+        st.sampled_from(
+            [
+                *["buyer cancels", "credit", "refund", "staff look", "credit is spent"],
+                *["refund at Stripe", "dispute lost", "dispute won"],
+            ]
+        ),
+        st.sampled_from([500, 2000]),
+        st.booleans(),
+    ),
+    min_size=2,
+    max_size=5,
+)
+piecemeal_returns = {"items": st.sampled_from(CARTS), "steps": _steps, "trouble": mischief}

@@ -12,15 +12,16 @@ from rules.errors import ShopError
 from rules.quote import Item
 from sandbox.errors import ApiError
 from services.catalogue import dates
-from services.checkout import checkout
+from services.checkout import bookings, checkout, corrections
 from services.classes import cancellations, moves, waitlist
 from services.orders import attempts, orders, quotes
 from services.orders.placing import Buyer
 from services.orders.quotes import Cart
-from services.payments import refunds, sessions, stages
+from services.payments import returns, sessions, stages
 from tests.histories import reckoning
 from tests.histories.choices import (
     CALLS,
+    CARTS,
     CATALOGUE,
     afterwards,
     awkward_payments,
@@ -30,8 +31,10 @@ from tests.histories.choices import (
     methods,
     mischief,
     picks,
+    piecemeal_returns,
     ways,
 )
+from tests.histories.staff import Staff
 from tests.support import stripe_side as side
 from tests.support.mischief import before_step, crash, meanwhile
 from tests.support.world import DAY, MINUTE, World
@@ -52,7 +55,7 @@ class Shop(RuleBasedStateMachine):
         self.world.api.issue_code(percent=10, code="TENTH")
         self.world.api.issue_code(percent=100, code="FREE")
         self.orders, self.pages = [], []
-        self.record = reckoning.Record()
+        self.record, self.staff, self.generous = reckoning.Record(), Staff(self.world), False
 
     def run(self, action, trouble=None):
         """Run something of the shop's, perhaps with a crash or another actor between two steps."""
@@ -87,8 +90,14 @@ class Shop(RuleBasedStateMachine):
         ) not in self.pages:
             self.pages.append(url)
 
-    @initialize(outlives=st.booleans(), turns_paid=st.booleans(), thaws=st.booleans())
-    def open_shop(self, outlives, turns_paid, thaws):
+    @initialize(
+        outlives=st.booleans(),
+        turns_paid=st.booleans(),
+        thaws=st.booleans(),
+        generous=st.booleans(),
+    )
+    def open_shop(self, outlives, turns_paid, thaws, generous):
+        self.generous = generous
         self.stripe.switches.partial_loss_allows_refunds = thaws
         self.stripe.switches.approval_outlives_page = outlives
         self.stripe.switches.session_turns_paid_on_capture = turns_paid
@@ -100,7 +109,7 @@ class Shop(RuleBasedStateMachine):
         """For a browser that has an open order, this resumes it or edits its cart."""
 
         if cart.code == "CREDIT":
-            wallets = self.world.sql("SELECT code FROM wallets ORDER BY id")
+            wallets = self.world.sql("SELECT code FROM grants WHERE kind = 'credits' ORDER BY id")
             cart = replace(cart, code=wallets[-1][0] if wallets else None)
 
         def check_out():
@@ -248,7 +257,7 @@ class Shop(RuleBasedStateMachine):
     def staff_refund(self, which, whole, as_credit, trouble):
         def refund():
             order = orders.by_id(pick(self.paid_orders() or self.orders, which))
-            refunds.refund(
+            returns.refund(
                 order,
                 None if whole else [pick(order.lines, which).id],
                 COMMAND_LINE,
@@ -260,7 +269,6 @@ class Shop(RuleBasedStateMachine):
 
     def meddle_with(self, which):
         url = pick([url for url in self.pages if self.stripe.session(url)["payment_intent"]], which)
-        self.record.meddled += 1
         self.record.paid_in_time.discard(self.stripe.session(url)["client_reference_id"])
         return url
 
@@ -304,7 +312,7 @@ class Shop(RuleBasedStateMachine):
     def a_seat_moves(self, which, trouble):
         def move():
             order = orders.by_id(pick(self.paid_orders() or self.orders, which))
-            for line in order.passes[:1]:
+            for line in [each for each in order.passes if each.is_single_seat][:1]:
                 moves.move(line, dates.get("b" if line.date.ref == "a" else "a"), COMMAND_LINE)
 
         self.service(move, trouble)
@@ -337,12 +345,83 @@ class Shop(RuleBasedStateMachine):
             self.service(lambda offer=offer: self.open_page(orders.by_id(offer), method))
 
     @precondition(lambda self: len(self.orders) > 1)
-    @rule(ref=st.sampled_from("ab"), as_credit=st.booleans(), trouble=mischief)
+    @rule(ref=st.sampled_from("abc"), as_credit=st.booleans(), trouble=mischief)
     def a_date_is_cancelled(self, ref, as_credit, trouble):
         self.record.faults += 1  # so a payment in good time may come to nothing
         self.service(
             lambda: cancellations.cancel(dates.get(ref), COMMAND_LINE, as_credit=as_credit), trouble
         )
+
+    @initialize(**piecemeal_returns)
+    def begin_with_a_sale_that_goes_back(self, **how):
+        self.a_sale_goes_back_piece_by_piece(**how)
+
+    @rule(**piecemeal_returns)
+    def a_sale_goes_back_piece_by_piece(self, items, steps, trouble):
+        before = len(self.pages)
+        self.someone_simply_buys(Cart(items))
+        for url in self.pages[before:]:
+            public_id = self.stripe.session(url)["client_reference_id"]
+            self.record.paid_in_time.discard(public_id)
+            for what, amount, heard in steps:
+                with suppress(ApiError):
+                    self.go_back(url, public_id, what, amount)
+                if heard:
+                    self.run(self.world.finish, trouble)
+
+    def go_back(self, url, public_id, what, amount):
+        def end_a_line():
+            order = orders.by_id(public_id)
+            for line in [each for each in order.lines if each.is_valid][:1]:
+                if what == "buyer cancels":
+                    moves.cancel_own(line)
+                else:
+                    returns.refund(order, [line.id], COMMAND_LINE, as_credit=what == "credit")
+
+        if what == "refund at Stripe":
+            self.stripe.refund_in_dashboard(url, amount=amount)
+        elif what == "dispute lost":
+            self.stripe.dispute(url, "lost", amount=amount, another=True)
+        elif what == "dispute won":
+            self.stripe.dispute(url, "won")
+        elif what == "staff look":
+            self.staff_see_to_their_list(generously=amount < 1000, by_hand=False)
+        elif what == "credit is spent":
+            self.buy("cy", Cart([Item(date="b")], code="CREDIT"), "card", None)
+        else:
+            self.service(end_a_line)
+
+    @precondition(lambda self: self.stripe.account.all("charge"))
+    @rule(generously=st.booleans(), by_hand=st.booleans())
+    def staff_see_to_their_list(self, generously, by_hand):
+        self.staff.see_to_the_list(generously=generously, by_hand=by_hand)
+
+    @rule(items=st.sampled_from(CARTS))
+    def staff_take_cash(self, items):
+        def book():
+            buyer = Buyer("cash@example.com", Channel.STAFF)
+            order = bookings.book(Cart(items, by_staff=True), buyer, COMMAND_LINE)
+            self.orders.append(order.public_id)
+            self.staff.cash_taken[order.public_id] = order.total
+
+        self.service(book)
+
+    @precondition(lambda self: self.orders)
+    @rule(which=picks, name=st.sampled_from(["ann", "bob"]), trouble=mischief)
+    def staff_correct_an_address(self, which, name, trouble):
+        public_id = pick(self.orders, which)
+        self.record.resent[public_id] += 1
+        self.service(
+            lambda: corrections.resend(
+                orders.by_id(public_id), f"{name}@example.com", COMMAND_LINE
+            ),
+            trouble,
+        )
+
+    @precondition(lambda self: self.orders)
+    @rule()
+    def finished_jobs_are_deleted(self):
+        self.world.sql("DELETE FROM jobs WHERE state = 'done'")
 
     @invariant()
     def no_date_is_oversold_even_for_a_moment(self):
@@ -359,7 +438,8 @@ class Shop(RuleBasedStateMachine):
             self.banks_answer(succeeds=True)  # an approval can start a debit
             reckoning.go_quiet(self.world)
             reckoning.end_the_disputes(self.world)
-            reckoning.check_the_books(self.world, self.record)
+            reckoning.clear_the_list(self.world, self.staff, self.generous)
+            reckoning.check_the_books(self.world, self.record, self.staff)
             self.tally.update(reckoning.outcomes(self.world))
             self.tally.update(histories=1, crashes=self.record.crashes)
         finally:

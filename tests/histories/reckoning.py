@@ -24,8 +24,8 @@ class Record:
     crashes: int = 0
     # Anything that may bring such a payment to nothing.
     faults: int = 0
-    # Changes made in Stripe's dashboard, and disputes.
-    meddled: int = 0
+    # Confirmations that staff asked for again, by order.
+    resent: Counter = field(default_factory=Counter)
 
 
 def go_quiet(world):
@@ -55,26 +55,79 @@ def end_the_disputes(world):
         go_quiet(world)
 
 
-def check_the_books(world, record):
+def clear_the_list(world, staff, generously):
+    """A refund that is sent again can fail again, so the second time it is repaid by hand."""
+    for by_hand in (False, True, True):
+        assert world.audit(stripe=True) == []
+        if not world.concerns():
+            return
+        staff.see_to_the_list(generously=generously, by_hand=by_hand)
+        go_quiet(world)
+    assert world.concerns() == []
+
+
+def check_the_books(world, record, staff):
     assert world.audit(stripe=True) == []
     states = dict(world.sql("SELECT public_id, state FROM orders"))
     assert set(states.values()) <= {"paid", "refunded", "cancelled"}
     if not record.faults:
         never_paid = world.sql("SELECT public_id FROM orders WHERE paid_at IS NULL")
         assert record.paid_in_time.isdisjoint(order for (order,) in never_paid)
-    if not world.concerns():
-        _check_takings(world, record)
+    _check_takings(world, staff)
     _check_mail(world, record, states)
 
 
-def _check_takings(world, record):
-    """Stripe holds the price of what is still valid, and of what became credit."""
-    # Money kept for a credit can still go back from Stripe's dashboard, or be lost in a dispute.
-    if record.meddled and world.sql("SELECT 1 FROM lines WHERE credited > 0"):
-        return
-    kept = "CASE WHEN voided_at IS NULL THEN amount - refunded ELSE credited END"
-    sales = world.sql(f"SELECT {kept} FROM lines WHERE granted_at IS NOT NULL")
-    assert world.stripe.takings() == sum(amount for (amount,) in sales)
+def _check_takings(world, staff):
+    """For each order, the shop has the price of what is still valid and of what became credit.
+
+    It has less only by what staff chose to let go. The money is counted from Stripe's books and
+    staff's own notes, and never from the shop's record of what went back.
+    """
+    has, worth = _at_stripe(world), _worth_of_orders(world)
+    has.update(staff.cash_taken)
+    has.subtract(staff.handed_back)
+    entered = dict(
+        world.sql(
+            "SELECT public_id, sum(amount) FROM ledger JOIN orders ON orders.id = order_id "
+            "GROUP BY public_id"
+        )
+    )
+    for order in {*has, *worth, *entered}:
+        assert entered.get(order, 0) == has[order], order
+        # A bank can take back money that has been refunded already.
+        assert worth[order] - staff.let_go[order] <= max(0, has[order]) <= worth[order], order
+
+
+def _at_stripe(world):
+    account, has = world.stripe.account, Counter()
+
+    def order_of(thing):
+        return account.objects[thing["payment_intent"]]["metadata"]["holdfirst_order"]
+
+    for charge in account.all("charge"):
+        has[order_of(charge)] += charge["amount_captured"] - charge["amount_refunded"]
+    for dispute in filter(disputes.has_taken_the_money, account.all("dispute")):
+        has[order_of(dispute)] -= dispute["amount"]
+    return has
+
+
+def _worth_of_orders(world):
+    """A course is worth its dates that are still on, and credits those that were not revoked."""
+    seats = "SELECT count(*) FROM seats WHERE line_id = lines.id"
+    revoked = "SELECT sum(change) FROM balance_entries WHERE balance_id = balances.id"
+    worth = Counter()
+    for order, amount, is_valid, issued, is_open, change, booked, of in world.sql(f"""
+        SELECT public_id, amount, grants.state = 'valid', issued, balances.state = 'open',
+            coalesce(({revoked} AND why = 'revoked'), 0),
+            ({seats} AND state = 'confirmed'), ({seats})
+        FROM grants JOIN lines ON lines.id = grants.line_id JOIN orders ON orders.id = order_id
+        LEFT JOIN balances ON grant_id = grants.id
+    """):
+        if issued:
+            worth[order] += is_open * amount * (issued + change) // issued
+        elif is_valid:
+            worth[order] += amount * booked // of if of else amount
+    return worth
 
 
 def _check_mail(world, record, states):
@@ -84,7 +137,8 @@ def _check_mail(world, record, states):
     sent = Counter(subjects.values())
     for order, state in states.items():
         allowed = {"paid": [1], "refunded": [0, 1], "cancelled": [0]}[state]
-        assert sent[f"Your order {order} is confirmed"] in allowed
+        confirmations = sent[f"Your order {order} is confirmed"]
+        assert min(allowed) <= confirmations <= max(allowed) + record.resent[order]
 
 
 def outcomes(world):
@@ -95,10 +149,16 @@ def outcomes(world):
         "(SELECT order_id FROM timeline WHERE what = 'lapsed')",
         "authorisations released": "payments WHERE state = 'released'",
         "payments sent back": "payments WHERE state = 'captured' AND returned_for IS NOT NULL",
-        "disputes lost": "disputes WHERE was_lost",
+        "disputes lost": "ledger WHERE kind = 'lost_dispute'",
+        "lost disputes won": "ledger WHERE kind = 'won_dispute'",
+        "refunds failed": "ledger WHERE kind = 'failed_refund'",
+        "refunds paid by hand": "refunds WHERE by_hand",
+        "lines with goodwill": "lines WHERE goodwill > 0",
+        "seats exchanged": "timeline WHERE what = 'credited'",
+        "credits taken back": "timeline WHERE detail LIKE 'The credit for%'",
         "refunds withheld": "timeline WHERE what = 'refund' AND detail LIKE '%withheld'",
         "waitlist offers": "waitlist WHERE order_id > 0",
-        "credits spent": "credits WHERE state = 'spent'",
+        "credits drawn": "balance_entries WHERE why = 'drawn'",
         "seats moved": "timeline WHERE what = 'moved'",
         "dates cancelled": "dates WHERE cancelled_at IS NOT NULL",
     }.items():

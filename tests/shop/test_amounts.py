@@ -46,7 +46,7 @@ def test_twelve_digits_go_through_a_code_tax_a_sale_the_reports_and_refunds(worl
 
 
 def test_every_column_of_money_has_64_bits():
-    words = {"amount", "total", "price", "tax", "refunded", "credited", "unassigned"}
+    words = {"amount", "total", "price", "tax", "refunded", "goodwill", "unmatched"}
     money = [
         column
         for table in Order.metadata.tables.values()

@@ -39,6 +39,17 @@ def refunded(world):
     return order
 
 
+def admitted(world):
+    world.api.scan((order := paid(world))["passes"][0], WORKSHOP)
+    return order
+
+
+def part_refunded_at_stripe(world):
+    world.stripe.refund_in_dashboard((order := paid(world))["page"], amount=100)
+    world.finish()
+    return order
+
+
 def two_sales(world):
     world.buy(seats())
     return paid(world)
@@ -63,7 +74,11 @@ def two_sales(world):
             "UPDATE orders SET state = 'lapsed'",
             "seats: order {} holds a seat, though its hold is over",
         ),
-        (paid, "DELETE FROM payments", "money: order {} is paid without exactly one kept payment"),
+        (
+            paid,
+            "UPDATE payments SET returned_for = 'sold_out'",
+            "money: order {} is paid without a kept payment",
+        ),
         (
             paid,
             "UPDATE orders SET state = 'cancelled'",
@@ -77,7 +92,7 @@ def two_sales(world):
         (
             refunded,
             "DELETE FROM refunds",
-            "money: order {} keeps money for something that it has voided",
+            "return: order {} keeps money for something that it has voided",
         ),
         (
             paid,
@@ -125,11 +140,39 @@ def two_sales(world):
             "UPDATE timeline SET what = 'paid' WHERE what = 'captured'",
             "once: order {} was not fulfilled exactly once",
         ),
-        (paid, "DELETE FROM jobs", "once: order {} does not have exactly one confirmation email"),
-        (paid, "UPDATE lines SET pass_code = NULL", "once: order {} lacks a pass or a grant"),
+        (
+            paid,
+            "UPDATE jobs SET state = 'waiting'",
+            "once: order {} does not have exactly one confirmation",
+        ),
+        (
+            paid,
+            "UPDATE orders SET confirmation_done = FALSE",
+            "once: order {} does not have exactly one confirmation",
+        ),
+        (paid, "DELETE FROM grants", "once: order {} lacks a grant"),
+        (paid, "DELETE FROM ledger", "ledger: order {} has a payment whose entries do not add up"),
+        (paid, "UPDATE orders SET customer_id = NULL", "customer: order {} does not belong to"),
+        (
+            paid,
+            "UPDATE customers SET email = 'x@example.com'",
+            "customer: order {} does not belong to",
+        ),
+        (
+            admitted,
+            'INSERT INTO arrivals (date_id, order_id, seat_id, "by") '
+            "SELECT date_id, order_id, seat_id, 'x' FROM arrivals",
+            "roster: order {} has a pass that was admitted twice",
+        ),
+        (
+            part_refunded_at_stripe,
+            "UPDATE orders SET unmatched = 0",
+            "return: order {} has had money back that is for no line",
+        ),
+        (paid, "UPDATE grants SET code = NULL", "once: order {} has a pass with no code"),
         (
             refunded,
-            "UPDATE lines SET voided_at = NULL",
+            "UPDATE grants SET state = 'valid'",
             "once: order {} gives access, though it is not paid",
         ),
         (
@@ -145,12 +188,12 @@ def two_sales(world):
         (
             disputed,
             "UPDATE disputes SET status = 'lost'",
-            "money: order {} gives access, though disputes have taken its money",
+            "return: order {} gives access or credit, though all its money has gone back",
         ),
         (
             disputed,
-            "UPDATE lines SET voided_at = granted_at",
-            "money: order {} keeps money for something that it has voided",
+            "UPDATE grants SET state = 'revoked'",
+            "return: order {} keeps money for something that it has voided",
         ),
     ],
 )

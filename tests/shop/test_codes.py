@@ -6,7 +6,7 @@ from models import Order
 from models.database import transaction
 from rules.errors import CodeUnavailable
 from services.grants import codes
-from services.grants.credits import WALLET_PREFIX
+from services.grants.credits import CODE_PREFIX
 from tests.support.clients import PACK
 from tests.support.world import MINUTE, START
 
@@ -102,7 +102,7 @@ def test_a_code_tied_to_an_address_ignores_its_letter_case(world):
         {"percent": True},
         {"percent": 10, "amount": 100, "currency": "GBP"},
         {"percent": 10, "currency": "GBP"},
-        {"percent": 10, "code": WALLET_PREFIX + "A"},
+        {"percent": 10, "code": CODE_PREFIX + "A"},
         {"amount": 0, "currency": "GBP"},
         {"amount": 100},
         {"amount": 150, "currency": "ISK"},

@@ -128,8 +128,9 @@ def test_after_losing_a_part_only_the_rest_goes_back(world, stripe_allows):
     assert (world.stripe.calls(REFUND), world.concerns()) == ([], ["withheld refund"])
     assert "We owe you £70" in world.visitor().get(order["url"]).text
     assert "We owe you £70" in text_of(world.mail.messages[-1])
-    assert staff.get("/staff").all("#takings section")[0] == "Today £0"
+    assert staff.get("/staff").all("#takings section")[0] == "Today £70"
     staff.fill_in(page_of(order), "form[action*='/refunds/'] button")
+    assert staff.get("/staff").all("#takings section")[0] == "Today £0"
     assert (world.concerns(), "We owe" in world.visitor().get(order["url"]).text) == ([], False)
 
 
@@ -145,7 +146,7 @@ def test_a_seat_whose_money_has_gone_back_at_stripe_earns_no_credit_too(world, g
     assert preview.text_of("[data-label=Gets]") == "1 credit"
     staff.press(preview, "main form .primary")
     world.finish()
-    assert (len(world.sql("SELECT 1 FROM credits")), world.stripe.takings()) == (1, 4500)
+    assert (world.credits(), world.stripe.takings()) == (1, 4500)
 
 
 @pytest.mark.parametrize(("amount", "left"), [(100, 2), (4500, 1), (8999, 1), (9000, 0)])
@@ -159,11 +160,12 @@ def test_money_that_goes_back_at_stripe_later_ends_the_credits_that_it_covers(
     staff.fill_in(f"{CANCEL}?credit=1")
     if gone_by == "dispute":
         dispute(world, order, "lost")
-        assert (f"They keep {left} credit" in notices(staff)) == bool(left)
+        assert ("They keep 1 credit" in notices(staff)) == (amount == 4500)
     else:
         world.stripe.refund_in_dashboard(order["page"], amount=amount)
         world.finish()
-    assert len(world.sql("SELECT 1 FROM credits WHERE state = 'available'")) == left
+    assert world.credits() == left
+    assert ("Say which credits it was for" in notices(staff)) == bool(amount % 4500)
 
 
 def test_the_buyers_page_tells_of_a_refund_and_a_lost_dispute_together(world):
@@ -197,7 +199,7 @@ def test_parts_that_add_up_to_the_whole_end_access(world):
 def test_staff_can_let_a_lost_part_go_and_keep_the_order_valid(world):
     order, staff = world.buy(seats(2)), world.staff()
     dispute(world, order, "lost", amount=100)
-    staff.act(page_of(order), "/lost")
+    staff.act(page_of(order), "/goodwill/100")
     assert (world.api.order(order)["passes"], world.concerns()) == (order["passes"], [])
 
 
@@ -226,12 +228,12 @@ def test_a_slow_reader_does_not_undo_newer_news_of_a_dispute(world):
         world.stripe.dispute(order["page"], "won")
         world.stripe.deliver_events()
 
-    for step in range(6):
+    for step in range(5):
         order = world.buy(PACK)
         world.stripe.dispute(order["page"])
         with before_step(world.app, step, meanwhile(win)) as overtaken:
             world.stripe.deliver_events()
-        assert (bool(overtaken), world.concerns()) == (step < 5, [] if overtaken else ["dispute"])
+        assert (bool(overtaken), world.concerns()) == (step < 4, [] if overtaken else ["dispute"])
 
 
 def cancelled_under_dispute(world):

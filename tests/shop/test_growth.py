@@ -129,7 +129,7 @@ def test_an_unchanged_door_poll_is_a_304_of_two_statements_and_any_change_shows(
     with world.statements() as run:
         assert not changed()
     assert len(run) == 2
-    line = world.sql("SELECT id FROM lines WHERE pass_code = :code", code=third)[0][0]
+    line = world.sql("SELECT line_id FROM grants WHERE code = :code", code=third)[0][0]
     for change in (
         lambda: world.api.scan(first),
         lambda: staff.fill_in(DOOR, "form[action*='/undo/'] button"),

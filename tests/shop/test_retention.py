@@ -71,10 +71,7 @@ def test_finished_jobs_go_and_nothing_is_then_done_a_second_time(world):
     world.api.post("/checkouts", body, **key)
     pass_days(world, 500)
     sent, orders = len(world.mail.messages), world.sql("SELECT id FROM orders")
-    assert world.sql("SELECT kind FROM jobs ORDER BY id") == [
-        ("mail_confirmation",),
-        ("mail_refund",),
-    ]
+    assert world.sql("SELECT kind FROM jobs") == []
 
     for event in world.stripe.courier.events:
         world.stripe.courier.deliver(event)

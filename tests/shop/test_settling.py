@@ -9,7 +9,7 @@ from models import Order
 from models.database import db
 from rules.actors import COMMAND_LINE
 from sandbox.courier import signature
-from services.orders import orders
+from services.locks import lock
 from services.payments.fulfil import fulfil
 from tests.support.clients import PACK, seats
 from tests.support.stripe_side import CAPTURE, DECLINED, INDIA, READ, US
@@ -122,6 +122,7 @@ def test_a_capture_whose_answer_is_lost_is_found_by_reading_again(world, fault):
 def test_a_500_that_stripe_keeps_replaying_gets_a_numbered_key(world):
     world.stripe.fail(CAPTURE, status=500)
     order = world.buy(seats())
+    world.wait(15)
     world.wait(15)
     key = f"holdfirst-capture-{world.stripe.intent(order['page'])['id']}"
     assert [call.key for call in world.stripe.calls(CAPTURE)] == [key, key, f"{key}-1"]
@@ -239,7 +240,7 @@ def test_nothing_is_granted_on_an_authorisation_alone(world):
     order = world.api.checkout(seats())
     world.stripe.fail(CAPTURE, status=500, times=100)
     world.visitor().get(world.stripe.pay(order["checkout_url"]))
-    with world.app.app_context(), orders.locked(row := db.session.scalar(sa.select(Order))):
+    with world.app.app_context(), lock(db.session.scalar(sa.select(Order))) as row:
         fulfil(row, COMMAND_LINE)
     assert world.api.outcome(order) == "settling"
     world.stripe.mend()

@@ -15,7 +15,7 @@ def change(order, index=0):
 
 
 def wallet_of(world, order):
-    return world.visitor().get(order["url"]).text_of(".wallet")
+    return world.visitor().get(order["url"]).text_of(".credit-code")
 
 
 def credits_left(world, order):
@@ -178,22 +178,13 @@ def test_a_cancelled_date_of_a_course_refunds_its_share_and_the_pass_lives_on(wo
 @pytest.mark.parametrize(
     ("plant", "named"),
     [
+        ("UPDATE balance_entries SET line_id = NULL", "has a seat on credit with none drawn"),
         (
-            "UPDATE credits SET state = 'available' WHERE state = 'reserved'",
-            "has a seat on credit with none reserved",
+            "UPDATE orders SET state = 'cancelled' WHERE state = 'pending'",
+            "keeps a credit for a seat that has ended",
         ),
-        (
-            "UPDATE credits SET state = 'reserved' WHERE state = 'spent'",
-            "keeps a credit reserved after its checkout",
-        ),
-        (
-            "UPDATE credits SET state = 'available' WHERE state = 'spent'",
-            "has a seat on credit with none spent",
-        ),
-        (
-            "UPDATE lines SET credited = 1 WHERE by_credit",
-            "kept money for a credit that it never gave",
-        ),
+        ("UPDATE balances SET balance = balance + 1", "has a balance that its entries do not"),
+        ("UPDATE grants SET kind = 'credits'", "has credits with no balance"),
         ("UPDATE dates SET cancelled_at = starts_at", "still has a seat on a cancelled date"),
     ],
 )

@@ -13,7 +13,7 @@ CANCELLED = "Evening drop-in on Tue 19 March 2030, 18:00 GMT is cancelled."
 
 def test_a_cancelled_date_is_called_that_on_every_page(world):
     pack = world.buy({"product": "three-pack"})
-    wallet = world.visitor().get(pack["url"]).text_of(".wallet")
+    wallet = world.visitor().get(pack["url"]).text_of(".credit-code")
     by_credit = world.api.checkout(drop_in(), code=wallet, name="Cleo")
     world.api.refund(world.buy(drop_in(), name="Gone"))
     unpaid = world.api.link(drop_in(), name="Una")

@@ -192,6 +192,12 @@ class World:
             result = db.session.execute(sa.text(statement), values)
             return [tuple(row) for row in result] if result.returns_rows else None
 
+    def credits(self):
+        """How many could be spent."""
+        return sum(
+            left for (left,) in self.sql("SELECT balance FROM balances WHERE state = 'open'")
+        )
+
     def dump(self):
         return str([self.sql(f"SELECT * FROM {table}") for table in Order.metadata.tables])
 

@@ -1,4 +1,4 @@
-"""Waitlists, and credits for classes."""
+"""Waitlists."""
 
 from datetime import datetime
 
@@ -7,8 +7,8 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from models.base import Base
 from models.catalogue import ClassDate
-from models.orders import Line, Order
-from models.states import CreditState, WaitlistState
+from models.orders import Order
+from models.states import WaitlistState
 
 
 class WaitlistEntry(Base):
@@ -43,34 +43,3 @@ class WaitlistRequest(Base):
     created_at: Mapped[datetime]
 
     date: Mapped[ClassDate] = relationship()
-
-
-class Wallet(Base):
-    """Credits under one code: a class pack, or what was given for a cancelled seat."""
-
-    __tablename__ = "wallets"
-
-    code: Mapped[str] = mapped_column(unique=True)
-    line_id: Mapped[int] = mapped_column(sa.ForeignKey("lines.id"), unique=True)
-    classes: Mapped[list[str]]
-    expires_at: Mapped[datetime]
-
-    line: Mapped[Line] = relationship(back_populates="wallet")
-    credits: Mapped[list["Credit"]] = relationship(back_populates="wallet", order_by="Credit.id")
-
-    @property
-    def unused(self) -> list["Credit"]:
-        return [credit for credit in self.credits if credit.state is CreditState.AVAILABLE]
-
-
-class Credit(Base):
-    """One seat's worth."""
-
-    __tablename__ = "credits"
-
-    wallet_id: Mapped[int] = mapped_column(sa.ForeignKey("wallets.id"), index=True)
-    state: Mapped[CreditState]
-    # The seat that it is reserved for, or was spent on.
-    line_id: Mapped[int | None] = mapped_column(sa.ForeignKey("lines.id"), unique=True)
-
-    wallet: Mapped[Wallet] = relationship(back_populates="credits")

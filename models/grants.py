@@ -1,0 +1,80 @@
+"""What a line gives its buyer, and the balances that some grants carry."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from models.base import BIG_INTEGER, AppendOnly, Base
+from models.states import BalanceState, GrantState
+
+if TYPE_CHECKING:
+    from models.lines import Line
+
+
+class Grant(Base):
+    __tablename__ = "grants"
+    __table_args__ = (sa.UniqueConstraint("line_id", "kind"),)
+
+    line_id: Mapped[int] = mapped_column(sa.ForeignKey("lines.id"))
+    kind: Mapped[str]  # see services.grants.kinds
+    state: Mapped[GrantState]
+    # Whoever has it can use the grant.
+    code: Mapped[str | None] = mapped_column(unique=True)
+    # A pass's code in the system that it was imported from, as rules.passes.bare gives it.
+    barcode: Mapped[str | None] = mapped_column(index=True)
+    valid_from: Mapped[datetime]
+    valid_until: Mapped[datetime | None]
+    revoked_at: Mapped[datetime | None]
+
+    line: Mapped["Line"] = relationship(back_populates="grants")
+    balance: Mapped["Balance | None"] = relationship(back_populates="grant")
+
+    @property
+    def is_valid(self) -> bool:
+        return self.state is GrantState.VALID
+
+    def has_expired(self, now: datetime) -> bool:
+        return self.valid_until is not None and self.valid_until <= now
+
+
+class Balance(Base):
+    """Credits under one code. It outlives its grant's refund if some of them were spent: the shop
+    kept their price, so they can still come back to it.
+    """
+
+    __tablename__ = "balances"
+    __table_args__ = (sa.CheckConstraint("balance >= 0", name="not_overdrawn"),)
+
+    grant_id: Mapped[int] = mapped_column(sa.ForeignKey("grants.id"), unique=True)
+    state: Mapped[BalanceState]
+    classes: Mapped[list[str]]
+    issued: Mapped[int] = mapped_column(BIG_INTEGER)
+    # The sum of its entries. Only services.grants.balances changes it.
+    balance: Mapped[int] = mapped_column(BIG_INTEGER)
+
+    grant: Mapped[Grant] = relationship(back_populates="balance")
+
+    @property
+    def is_open(self) -> bool:
+        return self.state is BalanceState.OPEN
+
+
+class BalanceChange(StrEnum):
+    ISSUED = "issued"
+    DRAWN = "drawn"
+    RESTORED = "restored"
+    REVOKED = "revoked"
+
+
+class BalanceEntry(AppendOnly):
+    __tablename__ = "balance_entries"
+
+    balance_id: Mapped[int] = mapped_column(sa.ForeignKey("balances.id"), index=True)
+    # The line that it was drawn for, or restored from.
+    line_id: Mapped[int | None] = mapped_column(sa.ForeignKey("lines.id"), index=True)
+    why: Mapped[BalanceChange]
+    change: Mapped[int] = mapped_column(BIG_INTEGER)
+    at: Mapped[datetime]

@@ -1,0 +1,40 @@
+"""Where the money went."""
+
+from datetime import datetime
+from enum import StrEnum
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from models.base import AppendOnly, Money
+from models.orders import Order
+
+
+class LedgerKind(StrEnum):
+    SALE = "sale"
+    REFUSED_PAYMENT = "refused_payment"  # taken, though it bought nothing
+    REFUND = "refund"
+    FAILED_REFUND = "failed_refund"
+    REPAYMENT = "repayment"  # by hand, of money that came through Stripe
+    LOST_DISPUTE = "lost_dispute"
+    WON_DISPUTE = "won_dispute"
+
+
+class LedgerEntry(AppendOnly):
+    """Money that came in or, with a negative amount, went out."""
+
+    __tablename__ = "ledger"
+
+    at: Mapped[datetime] = mapped_column(index=True)
+    kind: Mapped[LedgerKind]
+    amount: Mapped[Money]
+    currency: Mapped[str]
+    live: Mapped[bool]
+    # A refused payment and its return are no part of the takings.
+    of_sale: Mapped[bool]
+    order_id: Mapped[int] = mapped_column(sa.ForeignKey("orders.id"), index=True)
+    payment_id: Mapped[int] = mapped_column(sa.ForeignKey("payments.id"))
+    refund_id: Mapped[int | None] = mapped_column(sa.ForeignKey("refunds.id"))
+    dispute_id: Mapped[int | None] = mapped_column(sa.ForeignKey("disputes.id"))
+
+    order: Mapped[Order] = relationship(back_populates="ledger")

@@ -1,0 +1,134 @@
+"""What an order is for: its lines, and their seats."""
+
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from models.base import AppendOnly, Base, Money
+from models.catalogue import ClassDate, ProductRow
+from models.grants import Balance, Grant
+from models.states import GrantState, SeatState
+from rules.catalogue import Catalogue, LineTerms
+from rules.wording import count
+
+if TYPE_CHECKING:
+    from models.orders import Order
+
+PASS = "pass"  # the kind of grant that the door, the rosters and the API know by name
+
+
+class Line(Base):
+    """One copy of a variant, or one person's place in a class, on the terms that it was sold."""
+
+    __tablename__ = "lines"
+    __table_args__ = (
+        sa.CheckConstraint("refunded + goodwill <= amount", name="no_more_back_than_paid"),
+    )
+
+    order_id: Mapped[int] = mapped_column(sa.ForeignKey("orders.id"), index=True)
+    product_id: Mapped[int] = mapped_column(sa.ForeignKey("products.id"))
+    variant_id: Mapped[int] = mapped_column(sa.ForeignKey("variants.id"))
+    gives: Mapped[str]  # its kind of grant
+    terms: Mapped[LineTerms] = mapped_column(sa.JSON)
+    list_amount: Mapped[Money]
+    amount: Mapped[Money]
+    # Of the amount, what the buyer has had back or is owed: for something that ended, or with
+    # staff's word that it stays valid all the same.
+    refunded: Mapped[Money] = mapped_column(default=0)
+    goodwill: Mapped[Money] = mapped_column(default=0)
+    by_credit: Mapped[bool] = mapped_column(default=False)
+    attendee: Mapped[str | None]
+    answers: Mapped[dict[str, str]] = mapped_column(sa.JSON, default=dict)
+
+    order: Mapped["Order"] = relationship(back_populates="lines")
+    product: Mapped[ProductRow] = relationship()
+    seats: Mapped[list["Seat"]] = relationship(back_populates="line", order_by="Seat.id")
+    # Its own, and then any credit that it was exchanged for.
+    grants: Mapped[list[Grant]] = relationship(back_populates="line", order_by="Grant.id")
+
+    def title(self, shop: Catalogue) -> str:
+        if date := self.date:
+            return date.title(shop)
+        promised, on_sale = self.terms.get("credits"), shop.products.get(self.product.slug)
+        if promised and on_sale and all(each.credits != promised for each in on_sale.variants):
+            # A pack's name often says its size, and this pack has been edited since.
+            return f"{self.product.name} (as ordered: {count(promised, 'credit')})"
+        return self.product.name
+
+    @property
+    def date(self) -> ClassDate | None:
+        """Of a course, the first that is still on."""
+        dates = (seat.date for seat in self.seats)
+        return min(dates, key=lambda date: (bool(date.cancelled_at), date.starts_at), default=None)
+
+    @property
+    def booked_seats(self) -> list["Seat"]:
+        confirmed = (seat for seat in self.seats if seat.state is SeatState.CONFIRMED)
+        return sorted(confirmed, key=lambda seat: seat.date.starts_at)
+
+    @property
+    def is_single_seat(self) -> bool:
+        return bool(self.seats) and not self.product.kind.is_booked_whole
+
+    @property
+    def waivers(self) -> list[str]:
+        return self.terms.get("waivers", [])
+
+    @property
+    def unaccepted(self) -> list[str]:
+        return [waiver for waiver in self.waivers if not self.answers.get(waiver)]
+
+    @property
+    def is_valid(self) -> bool:
+        return bool(self.grants) and self.grants[0].is_valid
+
+    @property
+    def is_void(self) -> bool:
+        return bool(self.grants) and not self.grants[0].is_valid
+
+    @property
+    def is_exchanged(self) -> bool:
+        """For a credit that has not been taken back since."""
+        return any(grant.is_valid for grant in self.grants[1:])
+
+    @property
+    def pass_code(self) -> str | None:
+        return self.grants[0].code if self.grants and self.gives == PASS else None
+
+    @property
+    def balance(self) -> Balance | None:
+        return next((grant.balance for grant in self.grants if grant.balance), None)
+
+    @property
+    def unreturned(self) -> int:
+        return self.amount - self.refunded - self.goodwill
+
+
+class Seat(Base):
+    __tablename__ = "seats"
+    __table_args__ = (sa.Index(None, "date_id", "state"),)
+
+    line_id: Mapped[int] = mapped_column(sa.ForeignKey("lines.id"), index=True)
+    date_id: Mapped[int] = mapped_column(sa.ForeignKey("dates.id"))
+    state: Mapped[SeatState]
+
+    line: Mapped[Line] = relationship(back_populates="seats")
+    date: Mapped[ClassDate] = relationship()
+
+
+class Departure(AppendOnly):
+    """A paid seat left a date."""
+
+    __tablename__ = "departures"
+
+    line_id: Mapped[int] = mapped_column(sa.ForeignKey("lines.id"), index=True)
+    date_id: Mapped[int] = mapped_column(sa.ForeignKey("dates.id", ondelete="CASCADE"), index=True)
+    date_was_cancelled: Mapped[bool]  # or else the seat was moved
+
+
+# For queries, as the properties above are for rows.
+IS_OWN_GRANT = sa.and_(Grant.line_id == Line.id, Grant.kind == Line.gives)
+LINE_IS_VALID = (
+    sa.exists().where(IS_OWN_GRANT, Grant.state == GrantState.VALID).correlate_except(Grant)
+)

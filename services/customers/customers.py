@@ -1,0 +1,53 @@
+"""One customer for each email address that has a paid order."""
+
+from collections.abc import Mapping
+from functools import cache
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import Customer, Order
+from models.database import db, on_sqlite, rows_changed, upsert
+from services.locks import LockedOrder
+
+
+def adopt(email: str, name: str | None) -> int | None:
+    """Needs a transaction. The id of the customer with this address, who is made if need be."""
+    if not email:
+        return None
+    values = {"email": email, "name": name, "created_at": clock.now()}
+    return int(db.session.connection().scalar(_adopting(on_sqlite()), values))
+
+
+def adopt_all(names: Mapping[str, str | None]) -> None:
+    """Needs a transaction. For many at once, by email address."""
+    now = clock.now()
+    # In one sequence, so that two imports cannot each wait for the other.
+    if rows := [
+        {"email": each, "name": names[each], "created_at": now} for each in sorted(names) if each
+    ]:
+        db.session.connection().execute(upsert(Customer.__table__).on_conflict_do_nothing(), rows)
+
+
+def id_for(email: str | sa.SQLColumnExpression[str]) -> sa.ScalarSelect[int]:
+    return sa.select(Customer.id).where(Customer.email == email).scalar_subquery()
+
+
+def change_email(order: LockedOrder, email: str) -> None:
+    """A paid order goes to that address's customer. With no email, it has none."""
+    before, order.email = order.email, email
+    if not order.paid_at:
+        return
+    both = sa.select(Customer.id).where(Customer.email.in_([before, email])).order_by(Customer.id)
+    db.session.execute(both.with_for_update())
+    order.customer_id = adopt(email, order.name)
+    has_orders = sa.exists().where(Order.customer_id == Customer.id)
+    rows_changed(sa.delete(Customer).where(Customer.email == before, ~has_orders))
+
+
+@cache
+def _adopting(_for_sqlite: bool) -> sa.Executable:
+    """Anyone can type any address, so a name that is known is kept."""
+    new = upsert(Customer.__table__)
+    named = {"name": sa.func.coalesce(Customer.name, new.excluded.name)}
+    return new.on_conflict_do_update(index_elements=["email"], set_=named).returning(Customer.id)

@@ -1,0 +1,68 @@
+"""A pass, which admits one person to each date that its line has a seat on."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import Grant, Line, Seat
+from models.database import insert_all
+from models.lines import PASS
+from models.states import GrantState
+from rules.catalogue import Kind
+from rules.passes import new_pass_code
+from services.grants import seats
+from services.grants.base import GrantKind
+from services.locks import LockedOrder
+
+
+class Passes(GrantKind):
+    name = PASS
+    sold_as = (Kind.CLASS, Kind.COURSE)
+
+    def reserve(
+        self, order: LockedOrder, lines: Sequence[Line], claims: Mapping[int, int] | None
+    ) -> None:
+        seats.hold(order, _seats_of(lines), claims)
+
+    def release(self, order: LockedOrder, lines: Sequence[Line]) -> None:
+        seats.release(order, _seats_of(lines))
+
+    def secure(self, order: LockedOrder, lines: Sequence[Line]) -> bool:
+        # The dates need no lock for this: whoever cancels one then locks each order on it.
+        wanted = _seats_of(lines)
+        is_off = any(seat.date.is_off(clock.now()) for seat in wanted)
+        return not is_off and seats.secure(order, wanted)
+
+    def grant(self, order: LockedOrder, lines: Sequence[Line]) -> None:
+        seats.confirm(order, _seats_of(lines))
+        super().grant(order, lines)
+
+    def revoke(self, order: LockedOrder, grants: Sequence[Grant]) -> None:
+        self.release(order, [grant.line for grant in grants])
+        super().revoke(order, grants)
+
+    def new_code(self) -> str:
+        return new_pass_code()
+
+    def faults(self) -> Mapping[str, sa.ColumnElement[bool]]:
+        return {"has a pass with no code": Grant.code.is_(None)}
+
+    def grant_imported(self, barcodes: Mapping[int, str | None]) -> None:
+        """Needs the transaction that wrote these lines, whose ids are the keys."""
+        seats.confirm_all(barcodes)
+        valid = {"kind": self.name, "state": GrantState.VALID, "valid_from": clock.now()}
+        insert_all(
+            Grant,
+            [
+                valid | {"line_id": line_id, "code": self.new_code(), "barcode": barcode}
+                for line_id, barcode in barcodes.items()
+            ],
+        )
+
+
+def _seats_of(lines: Iterable[Line]) -> list[Seat]:
+    return [seat for line in lines for seat in line.seats]
+
+
+PASSES = Passes()

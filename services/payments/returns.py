@@ -1,0 +1,133 @@
+"""Take lines back, for money or for credit, at what is left of the price that was really paid."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from models import Line, Order, Seat
+from models.jobs import JobKind
+from models.states import SOLD
+from models.timeline import TimelineKind
+from rules.actors import Actor, ActorKind
+from rules.errors import Invalid, OrderClosed, QuoteChanged
+from rules.money import smallest_amount, spread
+from services import jobs, timeline
+from services.catalogue import catalogue
+from services.grants import balances, kinds, seats
+from services.grants.credits import CREDITS
+from services.locks import LockedOrder, lock
+from services.orders import orders
+from services.payments import matching, refunds, voiding
+
+
+@dataclass(frozen=True)
+class Return:
+    """What would happen. A preview shows it, and `carry_out` does it."""
+
+    ending: Sequence[Line]
+    exchanged: list[Line]  # those of them that become a credit
+    course_seats: Sequence[Seat]  # of courses that go on without them
+    money: dict[Line, int]
+    to_send: int  # of that money, since some may have gone back at Stripe already
+
+    @property
+    def credits(self) -> int:
+        return sum(line.by_credit or line in self.exchanged for line in self.ending)
+
+
+def plan(
+    order: Order, lines: Sequence[Line], *, as_credit: bool, course_seats: Sequence[Seat] = ()
+) -> Return:
+    """Money that has gone back at Stripe stands for the first lines. A credit is a whole seat, so
+    only a seat whose whole price the shop still has can become one.
+    """
+    money = {seat.line: _share_of(seat) for seat in course_seats}
+    exchanged, gone = [], max(0, order.surplus)
+    for line in lines:
+        left = kinds.left_of(line)
+        is_whole = 0 < left == line.amount and gone <= sum(money.values())
+        if as_credit and is_whole and line.is_valid and line.is_single_seat:
+            exchanged.append(line)
+        else:
+            money[line] = left
+    return Return(lines, exchanged, course_seats, money, max(0, sum(money.values()) - gone))
+
+
+def returnable(order: Order, actor: Actor) -> list[Line]:
+    """Staff can also end a credit that was given for a seat, if money has gone back for it."""
+    credits_too = order.unmatched and actor.kind is ActorKind.STAFF
+    return [line for line in order.lines if line.is_valid or (credits_too and kinds.left_of(line))]
+
+
+def refund(
+    order: Order,
+    line_ids: Collection[int] | None,
+    actor: Actor,
+    *,
+    expected: int | None = None,
+    as_credit: bool = False,
+    provided: Callable[[], None] = lambda: None,
+) -> Return:
+    """Refund these lines, or with None all that are valid. Lines refunded before are passed over.
+
+    `provided` runs under the order's lock, and may raise to refuse.
+    """
+    with lock(order) as locked:
+        orders.lock_belongings(locked)
+        provided()
+        if order.state not in SOLD:
+            raise OrderClosed("Only a paid order can be refunded.")
+        lines = [
+            line
+            for line in returnable(order, actor)
+            if (line.is_valid if line_ids is None else line.id in line_ids)
+        ]
+        planned = plan(order, lines, as_credit=as_credit)
+        if lines:
+            _require_possible(order, lines)
+            if expected not in (None, plan(order, lines, as_credit=False).to_send):
+                raise QuoteChanged(
+                    "The amount has changed since this preview. Please check it again."
+                )
+            carry_out(locked, planned, actor)
+    return planned
+
+
+def require_no_open_dispute(order: Order) -> None:
+    if order.awaits_dispute:
+        raise Invalid("Stripe allows no refund while a payment is disputed.")
+
+
+def carry_out(order: LockedOrder, planned: Return, actor: Actor, *, quiet: bool = False) -> None:
+    """Its belongings must be locked too. A seat that a credit paid for gives that back."""
+    for line, amount in planned.money.items():
+        line.refunded += amount
+    _send(order, planned.to_send, actor, quiet=quiet)
+    seats.release(order, planned.course_seats)
+    voiding.void(order, planned.ending, actor)
+    for line in planned.exchanged:
+        CREDITS.give_for_seat(order, line)
+        timeline.record(order, TimelineKind.CREDITED, actor, line.title(catalogue.current()))
+    for line in planned.ending:
+        if (line.by_credit or line in planned.exchanged) and not quiet:
+            jobs.enqueue(JobKind.MAIL_CREDIT, line.id, order)
+    matching.match(order, actor)
+
+
+def _require_possible(order: Order, lines: Sequence[Line]) -> None:
+    require_no_open_dispute(order)
+    if any(balances.is_in_a_checkout(line.balance) for line in lines if line.balance):
+        raise Invalid("Some of these credits are in a checkout. Refund them when that has ended.")
+
+
+def _share_of(seat: Seat) -> int:
+    line = seat.line
+    evenly = [1] * len(line.booked_seats)
+    return spread(kinds.left_of(line), evenly, smallest_amount(line.order.currency))[0]
+
+
+def _send(order: LockedOrder, money: int, actor: Actor, *, quiet: bool) -> None:
+    """To the tenders that paid, Stripe's last."""
+    for tender in sorted(order.tenders, key=lambda tender: bool(tender.intent_id)):
+        if amount := min(money, tender.refundable):
+            refunds.request(order, tender, amount, actor, quiet=quiet)
+            money -= amount

@@ -1,0 +1,76 @@
+"""A shop of the first release in which money had gone back in every way."""
+
+import pytest
+
+from tests.support.old_shops import nothing_is_lost
+from tests.support.studio import COURSE, FIRST, SECOND, drop_in
+from tests.support.world import MINUTE
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def shop(open_old_shop, request):
+    with open_old_shop(f"eventful-{request.param}") as opened:
+        opened.owner = opened.visitor()
+        opened.owner.client.set_cookie("holdfirst", opened.known["owner_cookie"])
+        yield opened
+        opened.wait(MINUTE)
+        opened.finish()
+        assert opened.audit(stripe=True) == []
+
+
+def test_its_money_is_in_the_ledger_and_what_was_left_open_is_still_listed(shop):
+    nothing_is_lost(shop)
+    for name, order in shop.orders.items():
+        repaid = {"refunded": 1500} if name == "repaid" else {}
+        assert (order | repaid).items() <= shop.api.order(order).items(), name
+    [(entered,)] = shop.sql("SELECT sum(amount) FROM ledger")
+    cash, repaid_by_hand = 2000, 1500
+    assert entered == shop.stripe.takings() + cash - repaid_by_hand
+    assert shop.sql("SELECT kind FROM ledger WHERE NOT of_sale ORDER BY id") == [
+        ("refused_payment",),
+        ("refund",),
+    ]
+    assert sorted(shop.concerns()) == [
+        "dispute",  # that was lost
+        "dispute",  # that was lost, and then won
+        "failed refund",
+        "failed refund",  # that had been sent again
+        "partial refund",
+    ]
+    # Neither goodwill nor an unmatched refund is sent a second time.
+    for name in ("goodwill", "unmatched"):
+        assert shop.api.refund(shop.orders[name]).json["refunded"] == 9000
+
+
+def test_its_credits_can_be_spent_and_given_back_as_before(shop):
+    def covered(name):
+        body = {"items": [drop_in(4)], "code": shop.known["codes"][name]}
+        quote = shop.api.post("/quotes", body).json
+        return sum(not line["amount"] for line in quote.get("lines", []))
+
+    names = "pack", "pack refunded", "pack lost", "exchanged"
+    assert [covered(name) for name in names] == [1, 0, 0, 1]
+    shop.visitor().act(shop.orders["in checkout"]["url"], "/cancel")
+    shop.api.refund(shop.orders["on pack refunded"])
+    assert [covered(name) for name in names] == [2, 1, 0, 1]
+    assert shop.api.refund(shop.orders["pack"]).json["refunded"] == 3200
+    shop.buy({"product": "three-pack"})
+    assert shop.credits() == 12
+
+
+def test_its_classes_keep_their_history(shop):
+    ids = {name: order["id"] for name, order in shop.orders.items()}
+    assert ids["course"] in shop.owner.get(f"/staff/dates/{COURSE[0]}/roster").text_of(
+        "#had-booked"
+    )
+    assert "not accepted" not in shop.owner.get(f"/staff/dates/{COURSE[1]}/roster").text
+    assert "course, from Thu 28 March" in shop.visitor().get(shop.orders["course"]["url"]).text
+    assert shop.api.scan(shop.orders["moved"]["passes"][0], SECOND) == "already_in"
+    walk_ins = (f"/door/{FIRST}/walk-in/{ids[name]}" for name in ("walk-in", "in checkout"))
+    assert [shop.owner.get(url).status for url in walk_ins] == [200, 404]
+    back = shop.visitor().get(f"/checkout/card-check?session_id={shop.known['strangers_session']}")
+    assert back.url == "/account"
+    assert shop.sql("SELECT email FROM customers ORDER BY id") == [
+        ("buyer@example.com",),
+        ("real@example.com",),
+    ]

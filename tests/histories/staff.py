@@ -1,0 +1,47 @@
+"""Staff, who do what the overview asks of them, and keep their own note of the money."""
+
+from collections import Counter
+from contextlib import suppress
+
+from rules.actors import COMMAND_LINE
+from rules.errors import Invalid
+from services.orders import orders
+from services.payments import disputes, matching, repairs, returns
+from services.upkeep import attention
+
+
+class Staff:
+    def __init__(self, world):
+        self.world = world
+        # By order.
+        self.cash_taken, self.handed_back, self.let_go = Counter(), Counter(), Counter()
+
+    def see_to_the_list(self, *, generously, by_hand):
+        with self.world.app.app_context():
+            for public_id in {
+                each.order.public_id: 1 for each in attention.about_orders() if each.order
+            }:
+                order = orders.by_id(public_id)
+                self._match(order, generously)
+                self._repay(order, by_hand)
+                for dispute in [each for payment in order.payments for each in payment.disputes]:
+                    disputes.dismiss(order, dispute.id, dispute.status, COMMAND_LINE)
+
+    def _match(self, order, generously):
+        for line in () if generously else order.lines:
+            if order.unmatched:
+                with suppress(Invalid):  # it is disputed, or its credits are in a checkout
+                    returns.refund(order, [line.id], COMMAND_LINE)
+        amount = order.unmatched
+        assert matching.accept_as_goodwill(order, amount, COMMAND_LINE)
+        self.let_go[order.public_id] += amount
+
+    def _repay(self, order, by_hand):
+        for refund in [each for payment in order.payments for each in payment.refunds]:
+            is_withheld = refund.state == "withheld"
+            if refund.is_owed and not (is_withheld and refund.payment.is_in_dispute):
+                in_person = by_hand or refund.by_hand or is_withheld
+                repairs.pay_what_is_owed(
+                    order, refund.id, COMMAND_LINE, through_stripe=not in_person
+                )
+                self.handed_back[order.public_id] += refund.amount * in_person
