@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from bench import large, scale, speed
+from bench import large, released, scale, speed
 from bench.speed import Result
 from bench.stage import Stage
 from tests.support.databases import Postgres
@@ -17,7 +17,6 @@ _AGAINST = {
     "Pricing page": "Floor: page",
     "Checkout": "Floor: hold",
     "Check-in": "Floor: hold",
-    "Whole purchase": "Floor: hold",
 }
 
 
@@ -43,7 +42,9 @@ def main(databases: list[str], parts: list[str], rounds: int, seconds: float) ->
         click.echo(f"\n## {database}")
         if "speed" in parts:
             with _stage(database) as stage:
-                _report_speed(speed.measure(stage, rounds, seconds), stage.shop.megabytes)
+                its_own = stage.new_database(), stage.new_database()
+                old = stage.enter_context(released.serve(stage.folder / "released", *its_own))
+                _report_speed(speed.measure(stage, old, rounds, seconds), stage.shop.megabytes)
         if "scale" in parts:
             with _stage(database) as stage:
                 figures = scale.measure(stage, (10_000, 100_000))
@@ -72,7 +73,7 @@ def _stage(database: str) -> Iterator[Stage]:
             if database == "postgresql"
             else lambda: None
         )
-        yield servers.enter_context(Stage(Path(folder), new(), new()))
+        yield servers.enter_context(Stage(Path(folder), new))
 
 
 def _report_speed(results: dict[str, Result], megabytes: float) -> None:
@@ -82,7 +83,7 @@ def _report_speed(results: dict[str, Result], megabytes: float) -> None:
         costs = (
             ["", ""]
             if mixed
-            else [f"{1000 * result.cpu / done:.1f}", f"{result.statements / done:.1f}"]
+            else [f"{1000 * result.cpu_each:.1f}", f"{result.statements / done:.1f}"]
         )
         return [
             name,
@@ -103,6 +104,9 @@ def _report_speed(results: dict[str, Result], megabytes: float) -> None:
 def _ratio(name: str, results: dict[str, Result]) -> str:
     if name in _AGAINST:
         return f"{results[name].rate / results[_AGAINST[name]].rate:.2f} × the floor's rate"
+    if name == "Whole purchase":
+        ours, before = (results[each].cpu_each for each in (name, speed.FIRST_RELEASE))
+        return f"{ours / before:.2f} × the CPU of 0.1.0"
     if name == "Rush":
         ours, floors = (
             statistics.median(results[each].seconds) for each in ("Rush", "Floor: rush")

@@ -27,6 +27,7 @@ _AGENTS = cycle(
     + ["Mozilla/5.0 (compatible; Googlebot/2.1)"]
 )
 _PASSES = 20_000
+FIRST_RELEASE = "Whole purchase, 0.1.0"
 
 
 @dataclass
@@ -37,11 +38,15 @@ class Result:
     seconds: list[float] = field(default_factory=list)
     rates: list[float] = field(default_factory=list)
     cpu: float = 0
-    statements: int = 0
+    statements: float = 0
 
     @property
     def rate(self) -> float:
         return statistics.median(self.rates)
+
+    @property
+    def cpu_each(self) -> float:
+        return self.cpu / len(self.durations)
 
     def percentile(self, which: int) -> float:
         return 1000 * statistics.quantiles(self.durations, n=100, method="inclusive")[which - 1]
@@ -53,7 +58,7 @@ class Result:
         self.rates.append(len(durations) / self.seconds[-1])
         self.durations += durations
         self.cpu += server.cpu_seconds - cpu
-        self.statements += server.statements - statements
+        self.statements += server.statements - statements - server.idle_rate * self.seconds[-1]
 
 
 class Work:
@@ -69,7 +74,7 @@ class Work:
     async def floor_hold(self, client: Client, date: int = 0) -> None:
         await client.ask(f"{self.floor}/hold/{date}", "", (201, 409) if date else (201,))
 
-    async def pricing(self, client: Client) -> str:
+    async def pricing(self, client: Client, shop: str = "") -> str:
         """As a new visitor each time, which is the dearest case."""
         address = f"198.18.{(n := next(self._visitors)) // 250 % 250}.{n % 250}"
         client.headers = {
@@ -77,24 +82,22 @@ class Work:
             "CF-IPCountry": next(_COUNTRIES),
             "X-Forwarded-For": address,
         }
-        return (await client.ask(f"{self.shop}/pricing")).body
+        return (await client.ask(f"{shop or self.shop}/pricing")).body
 
     async def checkout(self, client: Client, ref: str = "wheel-march") -> None:
         body = {"items": [{"date": ref}], "email": "buyer@example.com"}
         await self._api(client, "checkouts", body, (201,) if ref == "wheel-march" else (201, 409))
 
-    async def purchase(self, client: Client) -> None:
-        token = _hidden("csrf_token", await self.pricing(client))
-        await client.ask(f"{self.shop}/cart/add", f"csrf_token={token}&date=wheel-april", (303,))
-        shown = _hidden("shown", (await client.ask(f"{self.shop}/cart")).body)
+    async def purchase(self, client: Client, shop: str) -> None:
+        token = _hidden("csrf_token", await self.pricing(client, shop))
+        await client.ask(f"{shop}/cart/add", f"csrf_token={token}&date=wheel-april", (303,))
+        shown = _hidden("shown", (await client.ask(f"{shop}/cart")).body)
         step = await client.ask(
-            f"{self.shop}/checkout", f"csrf_token={token}&shown={shown}&email=a@example.com", (303,)
+            f"{shop}/checkout", f"csrf_token={token}&shown={shown}&email=a@example.com", (303,)
         )
         step = await client.ask(step.header("Location"), "number=4000008260000000", (303,))
         step = await client.ask(step.header("Location"), None, (303,))
-        while (
-            'data-stage="paid"' not in (await client.ask(self.shop + step.header("Location"))).body
-        ):
+        while 'data-stage="paid"' not in (await client.ask(shop + step.header("Location"))).body:
             await asyncio.sleep(0.2)
 
     async def check_in(self, client: Client) -> None:
@@ -115,8 +118,10 @@ class Work:
         return (await client.ask(f"{self.shop}/api/v1/{path}", json.dumps(body), expect)).body
 
 
-def measure(stage: Stage, rounds: int, seconds: float) -> dict[str, Result]:
+def measure(stage: Stage, first_release: Served, rounds: int, seconds: float) -> dict[str, Result]:
     work = Work(stage)
+    for server in (stage.shop, first_release):
+        server.measure_idling()
     results: dict[str, Result] = {}
 
     def alternate(*contenders: tuple[str, Served, Operation, int]) -> None:
@@ -138,7 +143,8 @@ def measure(stage: Stage, rounds: int, seconds: float) -> dict[str, Result]:
         ("Floor: hold", stage.floor, work.floor_hold, 32),
         ("Checkout", stage.shop, work.checkout, 32),
         ("Check-in", stage.shop, work.check_in, 32),
-        ("Whole purchase", stage.shop, work.purchase, 8),
+        ("Whole purchase", stage.shop, partial(work.purchase, shop=stage.shop.url), 8),
+        (FIRST_RELEASE, first_release, partial(work.purchase, shop=first_release.url), 8),
     )
     for n in range(1, rounds + 1):
         add_date(stage.app, f"rush-{n}")

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 import tomllib
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,10 +33,17 @@ class Served:
     url: str
     process: psutil.Process
     counter: Path
+    idle_rate: float = 0  # statements a second, in which its tasks only look for work
 
     @property
     def statements(self) -> int:
         return sum(array.array("q", self.counter.read_bytes()))
+
+    def measure_idling(self, seconds: int = 3) -> None:
+        time.sleep(2)  # until its first housekeeping is over
+        before = self.statements
+        time.sleep(seconds)
+        self.idle_rate = (self.statements - before) / seconds
 
     @property
     def cpu_seconds(self) -> float:
@@ -47,13 +55,14 @@ class Served:
 
 
 class Stage(ExitStack):
-    def __init__(self, folder: Path, shop_database: str | None, floor_database: str | None) -> None:
+    def __init__(self, folder: Path, new_database: Callable[[], str | None]) -> None:
         super().__init__()
+        self.new_database = new_database
         self.folder, shop_port, sandbox_port = folder, free_port(), free_port()
         self.sandbox_url = f"http://127.0.0.1:{sandbox_port}"
         settings = {
             "data_dir": str(folder / "shop"),
-            "database_url": shop_database,
+            "database_url": new_database(),
             "public_url": f"http://127.0.0.1:{shop_port}",
             "stripe_secret_key": "sk_test_bench",
             "stripe_webhook_secret": "whsec_sandbox",
@@ -74,7 +83,7 @@ class Stage(ExitStack):
         )
         self.shop = self._serve("shop", shop_port, settings)
         self.floor = self._serve(
-            "floor", free_port(), {"data_dir": str(folder), "database_url": floor_database}
+            "floor", free_port(), {"data_dir": str(folder), "database_url": new_database()}
         )
         self.control("switches", subscribed_events=sorted(EVENTS))
 

@@ -4,7 +4,7 @@ Locks are taken in one sequence: the order, its dates by id, its code or balance
 and the receipt series.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NewType
 
@@ -13,7 +13,7 @@ from sqlalchemy.orm import InstanceState, joinedload, selectinload
 from sqlalchemy.orm.attributes import set_committed_value
 
 from gateways import logs
-from models import ClassDate, Grant, Line, Order, Payment, Reservation, Seat
+from models import Attempt, ClassDate, Grant, Line, Order, Payment, Reservation, Seat
 from models.database import db, id_of, transaction
 from rules.errors import NotFound
 
@@ -70,6 +70,7 @@ def read(
     """In two statements, or without its lines in one."""
     if order := db.session.scalars(statement, values).unique().first():
         sa.inspect(order).info.update({_READ_AT: order.version, _HAS_LINES: False})
+        _point_to(order, [*order.attempts, *order.payments])
         if lines:
             _read_lines(order)
     return order
@@ -135,7 +136,14 @@ def lock_found(
 def _read_lines(order: Order) -> None:
     lines = db.session.scalars(_LINES, {"order": order.id}).unique().all()
     set_committed_value(order, "lines", lines)
+    _point_to(order, lines)
     sa.inspect(order).info[_HAS_LINES] = True
+
+
+def _point_to(order: Order, parts: Iterable[Attempt | Payment | Line]) -> None:
+    """The session keeps only the rows that something refers to."""
+    for part in parts:
+        set_committed_value(part, "order", order)
 
 
 @sa.event.listens_for(Order, "expire", raw=True)

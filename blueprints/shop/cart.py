@@ -11,7 +11,7 @@ from blueprints.cart_cookie import CartCookie
 from blueprints.errors import STATUSES
 from blueprints.layout import shop
 from blueprints.shop.checkout_form import CheckoutForm
-from models import ClassDate, Order
+from models import Order
 from models.states import SeatState
 from rules.errors import CodeUnavailable, Invalid, NotFound, ShopError
 from rules.quote import MOST_SEATS_FOR_VISITORS
@@ -94,13 +94,16 @@ def show(
         except Invalid as error:
             refusal = error
     wanted = dates.find_all(cart.seats)
+    held_until = None
+    if own or cart.order:
+        held_until = fair_share.end_of_earlier_hold(browser, own, [d.id for d in wanted.values()])
     page = render_template(
         "shop/cart.html",
         cart=cart,
         form=form,
         quote=priced and priced.quote,
         dates=wanted,
-        held_until=fair_share.end_of_earlier_hold(browser, own, [d.id for d in wanted.values()]),
+        held_until=held_until,
         own=own,
         owned=purchases.owned(visitor.signed_in_email(), browser) if cart.products else [],
         left=left,
@@ -118,7 +121,7 @@ def _seats_left(refs: list[str], on_sale: set[str], own: Order | None) -> dict[s
     held = Counter(seat.date.ref for seat in own_seats if seat.state is SeatState.HELD)
     return {
         date.ref: date.left + held[date.ref]
-        for date in dates.upcoming(ClassDate.ref.in_(refs))
+        for date in dates.upcoming_among(refs)
         if date.product in on_sale
     }
 

@@ -11,7 +11,7 @@ from htmx_flask import request as htmx_request
 from blueprints import visitor
 from blueprints.cart_cookie import CartCookie
 from blueprints.shop.checkout import pay_again
-from models import ClassDate, Order
+from models import Order
 from rules.actors import BUYER
 from rules.errors import NotFound
 from rules.quote import MOST_ITEMS, MOST_SEATS_FOR_VISITORS
@@ -73,7 +73,7 @@ def again(token: str) -> ResponseReturnValue:
     cart = CartCookie(products[:MOST_ITEMS], order=order)
     cart.code = order.reservation.code.code if order.reservation else ""
     wanted = Counter(line.date.ref for line in order.lines if line.date)
-    left = {date.ref: date.left for date in dates.upcoming(ClassDate.ref.in_(wanted))}
+    left = {date.ref: date.left for date in dates.upcoming_among(wanted)}
     for ref, seats in wanted.items():
         room = MOST_SEATS_FOR_VISITORS - sum(cart.seats.values())
         cart.set_seats(ref, min(seats, left.get(ref, 0), room))

@@ -65,16 +65,22 @@ def get(ref: str) -> ClassDate:
 
 
 def find_all(refs: Collection[str]) -> dict[str, ClassDate]:
-    return (
-        {date.ref: date for date in db.session.scalars(_BY_REFS, {"refs": list(refs)})}
-        if refs
-        else {}
-    )
+    """A cart's form, its price and its page all ask, so each date is read once between them."""
+    known: dict[str, ClassDate] = db.session.info.setdefault("dates", {})
+    if unread := [ref for ref in refs if ref not in known or sa.inspect(known[ref]).expired]:
+        for ref in unread:
+            known.pop(ref, None)
+        known.update((date.ref, date) for date in db.session.scalars(_BY_REFS, {"refs": unread}))
+    return {ref: known[ref] for ref in refs if ref in known}
 
 
 def upcoming(*conditions: sa.ColumnElement[bool]) -> list[Availability]:
     """Those of these dates that can still be booked."""
     return _still_open(_upcoming_query().where(*conditions))
+
+
+def upcoming_among(refs: Collection[str]) -> list[Availability]:
+    return _still_open(_among_query(), refs=list(refs))
 
 
 def next_of(products: Collection[Product], most: int) -> list[Availability]:
@@ -170,6 +176,11 @@ def _starts_of_its_product() -> sa.Select[datetime]:
 def _upcoming_query() -> sa.Select[*tuple[Any, ...]]:
     to_come = sa.and_(ClassDate.starts_at > _NOW, ClassDate.cancelled_at.is_(None))
     return availability_query().add_columns(_first_start()).where(to_come)
+
+
+@cache
+def _among_query() -> sa.Executable:
+    return _upcoming_query().where(ClassDate.ref.in_(sa.bindparam("refs")))
 
 
 @cache

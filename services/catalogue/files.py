@@ -29,6 +29,12 @@ _CHUNK = 1_000_000
 # By their first bytes. SVG is left out, since it can carry a script.
 _IMAGE_TYPES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpg", b"RIFF": "webp"}
 
+_OF_PRODUCTS = (
+    sa.select(ProductFile)
+    .where(ProductFile.product_id.in_(sa.bindparam("ids")))
+    .order_by(ProductFile.id)
+)
+
 
 def path_of(stored_as: str) -> Path:
     return settings().data_dir.resolve() / "files" / stored_as
@@ -153,9 +159,4 @@ def orphans() -> list[Path]:
 
 
 def _of(product_ids: list[int]) -> Sequence[ProductFile]:
-    query = (
-        sa.select(ProductFile)
-        .where(ProductFile.product_id.in_(product_ids))
-        .order_by(ProductFile.id)
-    )
-    return db.session.scalars(query).all() if product_ids else []
+    return db.session.scalars(_OF_PRODUCTS, {"ids": product_ids}).all() if product_ids else []

@@ -57,4 +57,4 @@ def news() -> tuple[str, Order | None] | None:
 
 def _has_many_declines(network: str | None) -> bool:
     values = {"since": clock.now() - _HOUR, "network": network}
-    return db.session.scalars(_FROM_NETWORK, values).one() >= _DECLINES_OF_A_NETWORK
+    return db.session.connection().scalars(_FROM_NETWORK, values).one() >= _DECLINES_OF_A_NETWORK

@@ -32,15 +32,30 @@ _IS_FREE_SEAT = sa.and_(
     Seat.state.in_([SeatState.HELD, SeatState.CONFIRMED]),
 )
 
+_HOLD_RUNS_ON = Order.hold_until > sa.bindparam("now")
+_HELD = (
+    sa.select(sa.func.count(Seat.line_id.distinct()))
+    .join(Seat.line)
+    .join(Line.order)
+    .where(Order.network_digest == sa.bindparam("network"))
+    .where(Order.state == OrderState.PENDING, _HOLD_RUNS_ON)
+)
+_END_OF_EARLIER_HOLD = (
+    sa.select(sa.func.min(Order.hold_until))
+    .join(Order.lines)
+    .join(Line.seats)
+    .where(sa.or_(Order.browser == sa.bindparam("browser"), Order.id == sa.bindparam("replacing")))
+    .where(_HOLD_RUNS_ON, Seat.date_id.in_(sa.bindparam("dates")))
+    .where(sa.or_(Order.reason == Reason.REPLACED, Order.reason == Reason.WITHDRAWN))
+)
+
 
 def require_room_to_hold(network: str | None, wanted: int) -> None:
     """A browser has one open order, but cookies are free, so its network address has a cap too."""
     if not network or not wanted:
         return
-    holding = sa.and_(Order.state == OrderState.PENDING, Order.hold_until > clock.now())
-    held = sa.select(sa.func.count(Seat.line_id.distinct())).join(Seat.line).join(Line.order)
-    held = held.where(Order.network_digest == network, holding)
-    if db.session.scalars(held).one() + wanted > settings().seats_per_address:
+    held = db.session.connection().scalars(_HELD, {"network": network, "now": clock.now()}).one()
+    if held + wanted > settings().seats_per_address:
         raise TooManyHolds(
             "Many seats are being held from your network. Try again in a few minutes."
         )
@@ -52,15 +67,9 @@ def end_of_earlier_hold(
     """Giving seats up and taking them again must not buy more time for them."""
     if not (browser and date_ids):
         return None
-    theirs = sa.or_(Order.browser == browser, Order.id == (replacing.id if replacing else 0))
-    earliest = (
-        sa.select(sa.func.min(Order.hold_until))
-        .join(Order.lines)
-        .join(Line.seats)
-        .where(theirs, Order.hold_until > clock.now(), Seat.date_id.in_(date_ids))
-        .where(Order.reason.in_([Reason.REPLACED, Reason.WITHDRAWN]))
-    )
-    return db.session.scalar(earliest)
+    theirs = {"browser": browser, "replacing": replacing.id if replacing else 0}
+    asked = theirs | {"now": clock.now(), "dates": list(date_ids)}
+    return db.session.connection().scalar(_END_OF_EARLIER_HOLD, asked)
 
 
 def require_little_for_nothing(quote: Quote, email: str, asker: Asker, own: Order | None) -> None:

@@ -21,10 +21,11 @@ from services.grants import balances, codes, kinds, seats
 from services.locks import LockedOrder
 from services.orders import attempts
 
-_BY_PUBLIC_ID, _BY_TOKEN, _BY_BROWSER, _BY_REQUEST_KEY = (
-    locks.query(column == sa.bindparam("value"))
-    for column in (Order.public_id, Order.token, Order.current_for, Order.request_key)
-)
+_BY_PUBLIC_ID = locks.query(Order.public_id == sa.bindparam("value"))
+_BY_TOKEN = locks.query(Order.token == sa.bindparam("value"))
+# These two seldom find one, so they ask only for an id.
+_ID_BY_BROWSER = sa.select(Order.id).where(Order.current_for == sa.bindparam("value"))
+_ID_BY_REQUEST_KEY = sa.select(Order.id).where(Order.request_key == sa.bindparam("value"))
 
 
 def by_id(public_id: str) -> Order:
@@ -44,11 +45,11 @@ def with_token(token: str) -> Order | None:
 
 
 def with_request_key(key: str) -> Order | None:
-    return locks.read(_BY_REQUEST_KEY, {"value": key})
+    return _if_any(_ID_BY_REQUEST_KEY, key)
 
 
 def current_for(browser: str | None) -> Order | None:
-    return locks.read(_BY_BROWSER, {"value": browser}) if browser else None
+    return _if_any(_ID_BY_BROWSER, browser) if browser else None
 
 
 def line(line_id: int) -> Line:
@@ -115,6 +116,11 @@ def replace_token(order: LockedOrder) -> None:
     order.token = secrets.token_urlsafe(24)
     for attempt in order.attempts:
         attempt.leads_to_order = False
+
+
+def _if_any(its_id: sa.Select[int], value: str) -> Order | None:
+    order_id = db.session.connection().scalar(its_id, {"value": value})
+    return None if order_id is None else locks.read_by_id(order_id)
 
 
 def _required(order: Order | None) -> Order:
