@@ -137,15 +137,18 @@ def measure(stage: Stage, first_release: Served, rounds: int, seconds: float) ->
         ("Pricing page", stage.shop, work.pricing, 16),
     )
     alternate(("Pricing page, idle", stage.shop, work.pricing, 1))
-    results |= _while_stripe_is_slow(work, rounds * seconds / 2)
+    # What leaves unpaid pages behind comes last, since the sweep soon starts to read them.
+    alternate(
+        ("Whole purchase", stage.shop, partial(work.purchase, shop=stage.shop.url), 8),
+        (FIRST_RELEASE, first_release, partial(work.purchase, shop=first_release.url), 8),
+    )
     work.issue_passes()
     alternate(
         ("Floor: hold", stage.floor, work.floor_hold, 32),
         ("Checkout", stage.shop, work.checkout, 32),
         ("Check-in", stage.shop, work.check_in, 32),
-        ("Whole purchase", stage.shop, partial(work.purchase, shop=stage.shop.url), 8),
-        (FIRST_RELEASE, first_release, partial(work.purchase, shop=first_release.url), 8),
     )
+    results |= _while_stripe_is_slow(work, rounds * seconds / 2)
     for n in range(1, rounds + 1):
         add_date(stage.app, f"rush-{n}")
         results.setdefault("Floor: rush", Result()).measure(

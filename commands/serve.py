@@ -24,6 +24,7 @@ from settings import Settings
 _KEEP_ALIVE_SECONDS = 150
 _OPEN_FILES = 4096  # the usual 1,024 is too few for gunicorn's 1,000 connections
 _M_ARENA_MAX = -8
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # at the usual 700, a request meets the collector many times
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +66,7 @@ class Server(BaseApplication):  # type: ignore[misc]
     def load(self) -> Flask:
         # What exists by now lives for good, so the collector need not keep looking through it.
         gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         # glibc gives each thread a heap of its own, which adds 10 MB to a worker for no gain.
         if set_malloc_option := getattr(ctypes.CDLL(None), "mallopt", None):
             set_malloc_option(_M_ARENA_MAX, 2)

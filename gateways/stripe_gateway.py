@@ -1,15 +1,17 @@
 """Every call to Stripe. `holdfirst doctor --sale` makes each one: a new call joins it too."""
 
+import json
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any, cast
+from contextlib import contextmanager, suppress
+from typing import Any
+from urllib.parse import quote_plus
 
 import requests
 import stripe
 from requests.adapters import HTTPAdapter
+from requests.utils import get_environ_proxies
 from stripe.params import DisputeListParams
-from stripe.params.checkout import SessionCreateParams
 
 from gateways import stripe_payloads as payloads
 from gateways.stripe_gate import MOST_WAITING, Gate
@@ -27,6 +29,7 @@ _gate = Gate()
 _WITH_PAYMENT = ["payment_intent.latest_charge"]
 _WITH_CHARGE = ["latest_charge"]
 _FULL_PAGE = 100
+_THIN = "v2.core.event"
 # Stripe replays a stored 500 for its key. After this many, the key is given up for the next.
 _SERVER_ERRORS_PER_KEY = 2
 _NO_SUCH_PAGE, _NO_SUCH_PAYMENT = "cs_holdfirst_permission_check", "pi_holdfirst_permission_check"
@@ -48,6 +51,8 @@ class StripeGateway:
     ) -> None:
         # The SDK would keep connections for each thread, and few of a worker's many are warm.
         connections = requests.Session()
+        # It would also search the whole environment for a proxy on every call.
+        connections.proxies, connections.trust_env = get_environ_proxies(api_base), False
         connections.mount(api_base, HTTPAdapter(pool_maxsize=MOST_WAITING))
         self._client = stripe.StripeClient(
             secret_key,
@@ -80,17 +85,24 @@ class StripeGateway:
                 raise KeyRefused(status, lacking, said) from None
             raise UpstreamRefused(status, code, said) from None
 
+    def _send(self, needs: Ability, method: str, path: str, **params: Any) -> dict[str, Any]:
+        """For the calls of every sale. The SDK's typed objects would be a tenth of its CPU."""
+        with self._call(needs):
+            answer = self._client.raw_request(method, f"/v1/{path}", **params)
+        return dict(answer.data)
+
     def create_session(self, body: dict[str, Any], key: str) -> NewSession:
-        params = cast(SessionCreateParams, body)
-        with self._call(Ability.OPEN_PAGES):
-            session = self._api.checkout.sessions.create(params, {"idempotency_key": key})
-        methods = tuple(session.payment_method_types)
-        return NewSession(session.id, session.url or "", methods, session.amount_total or 0)
+        made = self._send(
+            Ability.OPEN_PAGES, "post", "checkout/sessions", **body, idempotency_key=key
+        )
+        methods = tuple(made["payment_method_types"])
+        return NewSession(made["id"], made["url"] or "", methods, made["amount_total"] or 0)
 
     def read_session(self, session_id: str) -> Reading:
-        with self._call(Ability.READ_PAYMENTS):
-            session = self._api.checkout.sessions.retrieve(session_id, {"expand": _WITH_PAYMENT})
-        return payloads.reading_from(session.to_dict())
+        path = f"checkout/sessions/{quote_plus(session_id)}"
+        return payloads.reading_from(
+            self._send(Ability.READ_PAYMENTS, "get", path, expand=_WITH_PAYMENT)
+        )
 
     def expire_session(self, session_id: str) -> None:
         with self._call(Ability.OPEN_PAGES):
@@ -102,10 +114,11 @@ class StripeGateway:
         return payloads.intent_from(intent.to_dict())
 
     def capture(self, intent_id: str, server_errors: int) -> Intent:
-        options = _keyed("capture", intent_id, server_errors)
-        with self._call(Ability.CAPTURE):
-            intent = self._api.payment_intents.capture(intent_id, {"expand": _WITH_CHARGE}, options)
-        return payloads.intent_from(intent.to_dict())
+        path = f"payment_intents/{quote_plus(intent_id)}/capture"
+        key = _keyed("capture", intent_id, server_errors)
+        return payloads.intent_from(
+            self._send(Ability.CAPTURE, "post", path, expand=_WITH_CHARGE, **key)
+        )
 
     def cancel(self, intent_id: str, server_errors: int) -> Intent:
         options = _keyed("cancel", intent_id, server_errors)
@@ -207,13 +220,14 @@ class StripeGateway:
 
 
 def verified_event(payload: bytes, signature: str, secret: str) -> Event:
-    signed = False
-    try:
-        signed = stripe.WebhookSignature.verify_header(payload, signature, secret)
-        event = stripe.Webhook.construct_event(payload, signature, secret)
-    except (stripe.SignatureVerificationError, ValueError, TypeError, AttributeError):
-        # A thin endpoint has a secret of its own, which the shop may or may not have been given.
-        if b'"v2.core.event"' in payload:
-            raise ThinEvent(signed=signed) from None
-        raise Invalid("This is not an event signed with the webhook's secret.") from None
-    return payloads.event_from(event.to_dict())
+    signed, event = False, None
+    with suppress(stripe.SignatureVerificationError, ValueError, TypeError):
+        age = stripe.Webhook.DEFAULT_TOLERANCE
+        signed = stripe.WebhookSignature.verify_header(payload, signature, secret, age)
+        event = json.loads(payload)
+    if isinstance(event, dict) and event.get("object") != _THIN:
+        return payloads.event_from(event)
+    # A thin endpoint has a secret of its own, which the shop may or may not have been given.
+    if f'"{_THIN}"'.encode() in payload:
+        raise ThinEvent(signed=signed)
+    raise Invalid("This is not an event signed with the webhook's secret.")

@@ -5,7 +5,7 @@ Every write happens inside `transaction()`.
 """
 
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -36,7 +36,7 @@ def connect(app: Flask, url: str) -> None:
     app.config["SQLALCHEMY_ENGINE_OPTIONS"] = {
         "isolation_level": "AUTOCOMMIT",
         "pool_size": _CONNECTIONS,
-        "pool_pre_ping": not url.startswith("sqlite"),
+        "pool_use_lifo": True,  # a few busy connections have their statements prepared
         "hide_parameters": True,  # they hold addresses and tokens, and errors reach the log
     }
     db.init_app(app)
@@ -133,21 +133,6 @@ def upsert(model: Any) -> sqlite.Insert | postgresql.Insert:
     return sqlite.insert(model) if on_sqlite() else postgresql.insert(model)
 
 
-def insert_all(model: type[Base], rows: Sequence[Mapping[str, Any]]) -> Sequence[int]:
-    """Their ids, in the same order."""
-    statement = sa.insert(model).execution_options(render_nulls=True)
-    if not rows:
-        return []
-    if not on_sqlite():
-        return db.session.scalars(
-            statement.returning(model.id, sort_by_parameter_order=True), rows
-        ).all()
-    # SQLite would return ordered ids one row at a time. Under its write lock they simply count up.
-    db.session.execute(statement, rows)
-    last = db.session.scalars(sa.select(sa.func.max(model.id))).one()
-    return range(last - len(rows) + 1, last + 1)
-
-
 def rows_changed(statement: sa.Update | sa.Delete, values: Mapping[str, Any] | None = None) -> int:
     """Rows already read are not told of the change."""
     session = db.session()
@@ -179,6 +164,12 @@ def _set_sqlites_patience(connection: object, record: ConnectionPoolEntry, _prox
     if isinstance(connection, sqlite3.Connection) and record.info.get("patience") != seconds:
         connection.execute(f"PRAGMA busy_timeout = {seconds * 1000}")
         record.info["patience"] = seconds
+
+
+@sa.event.listens_for(sa.Engine, "checkout")
+def _check_postgresql_is_there(connection: object, *_: object) -> None:
+    if (is_alive := getattr(connection, "is_alive", None)) and not is_alive():
+        raise sa.exc.InvalidatePoolError
 
 
 @sa.event.listens_for(sa.Engine, "do_connect")

@@ -39,7 +39,7 @@ class Line(Base):
     goodwill: Mapped[Money] = mapped_column(default=0)
     by_credit: Mapped[bool] = mapped_column(default=False)
     attendee: Mapped[str | None]
-    answers: Mapped[dict[str, str]] = mapped_column(sa.JSON, default=dict)
+    answers: Mapped[dict[str, str]] = mapped_column(sa.JSON)
 
     order: Mapped["Order"] = relationship(back_populates="lines")
     product: Mapped[ProductRow] = relationship()

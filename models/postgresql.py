@@ -1,5 +1,6 @@
 """Our connection to PostgreSQL: it takes any text, and gives up on a server that is silent."""
 
+import time
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
@@ -7,6 +8,8 @@ import psycopg
 from psycopg.abc import Buffer
 from psycopg.pq import TransactionStatus
 from psycopg.types.string import StrDumperUnknown
+
+_TRUSTED_SECONDS = 1
 
 
 class _TextWithoutNul(StrDumperUnknown):
@@ -16,19 +19,43 @@ class _TextWithoutNul(StrDumperUnknown):
         return super().dump(obj.replace("\0", "\N{REPLACEMENT CHARACTER}"))
 
 
+class _Cursor(psycopg.Cursor[Any]):
+    @property
+    def description(self) -> Any:
+        """SQLAlchemy asks after every statement, and needs no more than names and types."""
+        result = self.pgresult
+        if not (result and result.nfields):
+            return None
+        return [
+            ((result.fname(index) or b"").decode(), result.ftype(index))
+            for index in range(result.nfields)
+        ]
+
+
 class Connection(psycopg.Connection[Any]):
     _patience: Callable[[], int | None]
+    _used_at = 0.0
 
     @classmethod
     def open(cls, options: Mapping[str, Any], patience: Callable[[], int | None]) -> Self:
         """`patience` gives the seconds that whoever is using it can wait."""
         connection = cls.connect(**{"connect_timeout": patience(), **options})
-        connection._patience = patience
+        connection._patience, connection.cursor_factory = patience, _Cursor
         connection.adapters.register_dumper(str, _TextWithoutNul)
         return connection
 
+    def is_alive(self) -> bool:
+        """Asked whenever it leaves the pool. One that has just been used is taken to be."""
+        try:
+            if time.monotonic() - self._used_at > _TRUSTED_SECONDS:
+                self.execute(";")
+        except psycopg.Error:
+            return False
+        return True
+
     def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
         """The server keeps its own timeouts, so they are no help when it is frozen."""
+        self._used_at = time.monotonic()
         try:
             return super().wait(gen, interval, self._patience() if timeout is None else timeout)
         except psycopg.OperationalError:

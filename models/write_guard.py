@@ -1,6 +1,7 @@
 """A write outside a transaction raises, however it is made. So does rewriting history."""
 
 import re
+from typing import Any
 
 import sqlalchemy as sa
 from flask_sqlalchemy.session import Session
@@ -15,6 +16,10 @@ _OUTSIDE = "Write inside transaction()."
 
 
 class GuardedSession(Session):
+    def get_bind(self, *_: Any, **__: Any) -> sa.Engine:
+        """There is one database, so the search for each table's own is spared."""
+        return self._db.engine
+
     def delete(self, instance: object) -> None:
         _require_transaction(self)
         super().delete(instance)

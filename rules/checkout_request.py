@@ -7,6 +7,7 @@ terms and an hour number, and the key is derived from the finished body.
 import hashlib
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, TypedDict
 from urllib.parse import urlencode
 
@@ -94,9 +95,14 @@ def session_body(attempt_id: int, terms: Terms, bucket: int) -> dict[str, Any]:
 
 
 def idempotency_key(attempt_id: int, bucket: int, body: Mapping[str, Any]) -> str:
-    posted = urlencode([field for name in body for field in _fields(name, body[name])], safe="[]")
+    posted = "&".join(_encoded(field) for name in body for field in _fields(name, body[name]))
     digest = hashlib.sha256(posted.encode()).hexdigest()[:16]
     return f"holdfirst-checkout-{attempt_id}-{bucket}-{digest}"
+
+
+@lru_cache(maxsize=256)  # most fields are the same for every order
+def _encoded(field: tuple[str, str]) -> str:
+    return urlencode([field], safe="[]")
 
 
 def _line_item(line: LineItem, currency: str) -> dict[str, Any]:

@@ -6,7 +6,7 @@ and the receipt series.
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import NewType
+from typing import Any, NewType
 
 import sqlalchemy as sa
 from sqlalchemy.orm import InstanceState, joinedload, selectinload
@@ -15,6 +15,7 @@ from sqlalchemy.orm.attributes import set_committed_value
 from gateways import logs
 from models import Attempt, ClassDate, Grant, Line, Order, Payment, Reservation, Seat
 from models.database import db, id_of, transaction
+from models.inserts import insert
 from rules.errors import NotFound
 
 # Only this module makes one. It is good until its transaction ends.
@@ -36,16 +37,24 @@ FOR_LISTS = (
 )
 _PAYMENTS = (
     joinedload(Order.attempts),
-    joinedload(Order.payments).options(joinedload(Payment.refunds), joinedload(Payment.disputes)),
-    joinedload(Order.reservation).joinedload(Reservation.code, innerjoin=False),
+    joinedload(Order.payments),
+    joinedload(Order.reservation).lazyload(Reservation.code),
+)
+# Few orders have any, so the others are spared the asking.
+_HAS_RETURNS = Order.payments.any(sa.or_(Payment.refunds.any(), Payment.disputes.any()))
+_RETURNS = (
+    sa.select(Payment)
+    .where(Payment.order_id == sa.bindparam("order"))
+    .options(joinedload(Payment.refunds), joinedload(Payment.disputes))
+    .execution_options(populate_existing=True)
 )
 # In a row's own info: the version at which it was read, and whether its lines were read too.
 _READ_AT, _HAS_LINES = "read at", "has lines"
 
 
-def query(condition: sa.ColumnElement[bool]) -> sa.Select[Order]:
+def query(condition: sa.ColumnElement[bool]) -> sa.Select[Order, bool]:
     """For `read`. Building one costs more than running it, so the busiest are built once."""
-    whole = sa.select(Order).where(condition).options(*_PAYMENTS)
+    whole = sa.select(Order, _HAS_RETURNS).where(condition).options(*_PAYMENTS)
     return whole.execution_options(populate_existing=True)
 
 
@@ -65,14 +74,22 @@ _LINES = (
 
 
 def read(
-    statement: sa.Select[Order], values: Mapping[str, object], *, lines: bool = True
+    statement: sa.Select[Order, bool], values: Mapping[str, object], *, lines: bool = True
 ) -> Order | None:
-    """In two statements, or without its lines in one."""
-    if order := db.session.scalars(statement, values).unique().first():
-        sa.inspect(order).info.update({_READ_AT: order.version, _HAS_LINES: False})
-        _point_to(order, [*order.attempts, *order.payments])
-        if lines:
-            _read_lines(order)
+    """In one statement, with one more for its lines, and one for any refunds and disputes."""
+    if (found := db.session.execute(statement, values).unique().first()) is None:
+        return None
+    order, has_returns = found
+    sa.inspect(order).info.update({_READ_AT: order.version, _HAS_LINES: False})
+    if has_returns:
+        db.session.scalars(_RETURNS, {"order": order.id}).unique().all()
+    else:
+        for payment in order.payments:
+            set_committed_value(payment, "refunds", [])
+            set_committed_value(payment, "disputes", [])
+    _point_to(order, [*order.attempts, *order.payments])
+    if lines:
+        _read_lines(order)
     return order
 
 
@@ -106,14 +123,10 @@ def take(order: Order) -> LockedOrder:
     return LockedOrder(order)
 
 
-def of_new(order: Order) -> LockedOrder:
-    """Needs the transaction that adds it, until the end of which nobody else can see it."""
-    for name in ("attempts", "payments"):
-        set_committed_value(order, name, [])
-    set_committed_value(order, "reservation", None)
-    order.version = 0
-    sa.inspect(order).info.update({_READ_AT: 0, _HAS_LINES: True})
-    db.session.add(order)
+def insert_order(**values: Any) -> LockedOrder:
+    """Needs a transaction, until the end of which nobody else can see the order."""
+    order = insert(Order, **values)
+    sa.inspect(order).info.update({_READ_AT: order.version, _HAS_LINES: True})
     return LockedOrder(order)
 
 

@@ -1,15 +1,16 @@
 """An order's history: what happened, when, and who did it."""
 
 from gateways import clock
-from models import Order, TimelineEntry
-from models.database import db
+from models import TimelineEntry
+from models.inserts import insert_unread
 from models.timeline import TimelineKind
 from rules.actors import Actor
 from services.locks import LockedOrder
 
 
 def record(order: LockedOrder, what: TimelineKind, actor: Actor, detail: str = "") -> None:
-    _add(order, what, actor, detail)
+    _add(order.id, what, actor, detail)
+    vars(order).pop("timeline", None)  # if it has been read, it is read again
 
 
 def note(actor: Actor, detail: str) -> None:
@@ -17,7 +18,6 @@ def note(actor: Actor, detail: str) -> None:
     _add(None, TimelineKind.STAFF_ACTION, actor, detail)
 
 
-def _add(order: Order | None, what: TimelineKind, actor: Actor, detail: str) -> None:
-    entry = TimelineEntry(order=order, at=clock.now(), what=what, detail=detail)
-    entry.who, entry.by_staff = actor.name, actor.acts_for_the_shop
-    db.session.add(entry)
+def _add(order_id: int | None, what: TimelineKind, actor: Actor, detail: str) -> None:
+    by = {"who": actor.name, "by_staff": actor.acts_for_the_shop}
+    insert_unread(TimelineEntry, order_id=order_id, at=clock.now(), what=what, detail=detail, **by)

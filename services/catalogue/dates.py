@@ -20,6 +20,7 @@ from rules.errors import NotFound
 
 # Building a statement costs more than running it, so the busiest are built once.
 _NOW = sa.bindparam("now", callable_=clock.now, type_=Moment)
+_BY_REF = sa.select(ClassDate).where(ClassDate.ref == sa.bindparam("ref"))
 _BY_REFS = sa.select(ClassDate).where(ClassDate.ref.in_(sa.bindparam("refs")))
 _SIBLING = aliased(ClassDate)
 _FOR_EVER = sa.literal(datetime(9999, 1, 1, tzinfo=UTC), Moment)
@@ -70,7 +71,9 @@ def find_all(refs: Collection[str]) -> dict[str, ClassDate]:
     if unread := [ref for ref in refs if ref not in known or sa.inspect(known[ref]).expired]:
         for ref in unread:
             known.pop(ref, None)
-        known.update((date.ref, date) for date in db.session.scalars(_BY_REFS, {"refs": unread}))
+        query = _BY_REF if len(unread) == 1 else _BY_REFS
+        found = db.session.scalars(query, {"ref": unread[0], "refs": unread})
+        known.update((date.ref, date) for date in found)
     return {ref: known[ref] for ref in refs if ref in known}
 
 

@@ -7,7 +7,6 @@ from sqlalchemy.exc import IntegrityError
 
 from gateways import clock
 from models import Order
-from models.database import id_of
 from models.jobs import JobKind
 from models.states import UNPAID, OrderState
 from models.timeline import TimelineKind
@@ -117,7 +116,7 @@ def _accept_free(order: Order) -> None:
 
 def _mail_link(order: LockedOrder) -> None:
     if order.total:
-        jobs.enqueue(JobKind.MAIL_LINK, id_of(order), order)
+        jobs.enqueue(JobKind.MAIL_LINK, order.id, order)
 
 
 def _check(quote: Quote, method: str, shown: str) -> None:

@@ -9,6 +9,7 @@ from gateways import clock
 from models import Arrival, ClassDate, Grant, Line, Order, Seat, UndoneArrival
 from models.arrivals import ARRIVAL_COUNTS
 from models.database import db
+from models.inserts import insert_unread
 from models.states import GrantState
 from models.timeline import TimelineKind
 from rules.actors import Actor
@@ -143,8 +144,7 @@ def _admit_one_of(
 def _record(
     order: LockedOrder, date_id: int, row: Row | None, actor: Actor, scan_id: str | None
 ) -> None:
-    arrival = Arrival(date_id=date_id, order_id=order.id, at=clock.now(), scan_id=scan_id)
-    arrival.seat_id, arrival.by = row.seat.id if row else None, actor.name
-    db.session.add(arrival)
+    who = {"order_id": order.id, "seat_id": row.seat.id if row else None, "by": actor.name}
+    insert_unread(Arrival, date_id=date_id, at=clock.now(), scan_id=scan_id, **who)
     detail = f"{row.grant.code}" if row else "one of the party"
     timeline.record(order, TimelineKind.ADMITTED, actor, detail)

@@ -13,7 +13,7 @@ from sqlalchemy.orm import joinedload
 
 from gateways import clock
 from models import ClassDate, WaitlistEntry
-from models.database import db, id_of, rows_changed, transaction, upsert
+from models.database import db, rows_changed, transaction, upsert
 from models.jobs import JobKind
 from models.orders import Channel
 from models.states import WaitlistState, advance
@@ -162,7 +162,7 @@ def _offer(entry: WaitlistEntry) -> bool:
     """False if someone else is changing this date, and it is best left until the next round."""
 
     def mark_offered(order: LockedOrder) -> None:
-        if not advance(entry, WaitlistState.OFFERED, order_id=id_of(order)):
+        if not advance(entry, WaitlistState.OFFERED, order_id=order.id):
             raise OrderClosed
         jobs.enqueue(JobKind.MAIL_LINK, order.id, order)
 

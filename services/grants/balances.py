@@ -47,7 +47,7 @@ def draw(order: LockedOrder, code: str) -> None:
     found = _lock(Grant.code == code)
     usable = [each for each in found if each.is_open and not each.grant.has_expired(clock.now())]
     for line in (line for line in order.lines if line.by_credit):
-        if not (usable and _change(usable[0], -1, BalanceChange.DRAWN, id_of(line))):
+        if not (usable and _change(usable[0], -1, BalanceChange.DRAWN, line.id)):
             raise CodeUnavailable("Those credits have just been used in another checkout.")
 
 

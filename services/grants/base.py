@@ -5,11 +5,10 @@ from datetime import timedelta
 from typing import ClassVar
 
 import sqlalchemy as sa
-from sqlalchemy.orm.attributes import set_committed_value
 
 from gateways import clock
 from models import Grant, Line
-from models.database import db
+from models.inserts import insert_each
 from models.states import GrantState, advance
 from rules.catalogue import Kind
 from services.locks import LockedOrder
@@ -32,8 +31,7 @@ class GrantKind:
         return True
 
     def grant(self, order: LockedOrder, lines: Sequence[Line]) -> None:
-        for line in lines:
-            self.add(line)
+        self.add(lines)
 
     def revoke(self, order: LockedOrder, grants: Sequence[Grant]) -> None:
         for grant in grants:
@@ -50,10 +48,10 @@ class GrantKind:
         """For the audit: what can be wrong with a grant of this kind, and when it is."""
         return {}
 
-    def add(self, line: Line, lasts: timedelta | None = None) -> Grant:
+    def add(self, lines: Sequence[Line], lasts: timedelta | None = None) -> list[Grant]:
         now = clock.now()
-        grant = Grant(line=line, kind=self.name, state=GrantState.VALID, code=self.new_code())
-        grant.valid_from, grant.valid_until = now, now + lasts if lasts else None
-        set_committed_value(grant, "balance", None)  # so that none is looked for
-        db.session.add(grant)
-        return grant
+        valid = {"kind": self.name, "state": GrantState.VALID}
+        period = {"valid_from": now, "valid_until": now + lasts if lasts else None}
+        return insert_each(
+            Grant, [{"line": line, "code": self.new_code(), **valid, **period} for line in lines]
+        )

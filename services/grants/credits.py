@@ -27,11 +27,12 @@ class ClassCredits(GrantKind):
 
     def grant(self, order: LockedOrder, lines: Sequence[Line]) -> None:
         for line in lines:
-            grant = self.add(line, timedelta(days=line.terms["valid_days"]))
+            [grant] = self.add([line], timedelta(days=line.terms["valid_days"]))
             balances.issue(order, grant, line.terms["credits"], line.terms["classes"])
 
     def give_for_seat(self, order: LockedOrder, line: Line) -> None:
-        balances.issue(order, self.add(line, _SEAT_CREDIT_LASTS), 1, [line.product.slug])
+        [grant] = self.add([line], _SEAT_CREDIT_LASTS)
+        balances.issue(order, grant, 1, [line.product.slug])
 
     def revoke(self, order: LockedOrder, grants: Sequence[Grant]) -> None:
         for grant in grants:

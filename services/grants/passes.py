@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from gateways import clock
 from models import Grant, Line, Seat
-from models.database import insert_all
+from models.inserts import insert_all
 from models.lines import PASS
 from models.states import GrantState
 from rules.catalogue import Kind

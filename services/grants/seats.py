@@ -10,7 +10,8 @@ from collections.abc import Iterable, Mapping, Sequence
 import sqlalchemy as sa
 
 from models import ClassDate, Departure, Seat, WaitlistEntry
-from models.database import db, insert_all, rows_changed
+from models.database import db, rows_changed
+from models.inserts import insert_all
 from models.states import SeatState, WaitlistState, advance_each, advance_where
 from services.locks import LockedOrder
 

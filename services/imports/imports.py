@@ -11,7 +11,8 @@ import sqlalchemy as sa
 
 from gateways import clock
 from models import Arrival, ClassDate, Line, Order, Payment, Seat
-from models.database import db, insert_all, refresh_statistics, transaction
+from models.database import db, refresh_statistics, transaction
+from models.inserts import insert_all
 from models.orders import Channel
 from models.payments import PaymentKind
 from models.states import OrderState, PaymentState, SeatState
@@ -157,11 +158,12 @@ def _write(date: ClassDate, bookings: Sequence[Booking], actor: Actor) -> None:
     db.session.execute(
         sa.insert(Payment), [paid | {"order_id": each, "created_at": now} for each in order_ids]
     )
-    line = {
+    line: dict[str, Any] = {
         "product_id": date.product_id,
         "variant_id": product.default_variant.row_id,
         "gives": kinds.given_by(product.kind).name,
         "terms": product.terms_of(product.default_variant),
+        "answers": {},
         "list_amount": 0,
         "amount": 0,
     }

@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from gateways import clock
 from models import Line, Order, ProductRow, Seat
+from models.inserts import insert_each
 from models.orders import Channel
 from models.states import UNPAID, OrderState, SeatState
 from models.timeline import TimelineKind
@@ -88,8 +90,7 @@ def _write(priced: Priced, buyer: Buyer, actor: Actor, replacing: Order | None) 
     date_ids = [date.id for date in priced.dates]
     at_latest = fair_share.end_of_earlier_hold(buyer.browser, replacing, date_ids)
     hold_until, closes_at = _deadlines(priced, buyer.channel, now, at_latest)
-    products = _products(priced)
-    order = Order(
+    order = locks.insert_order(
         **vars(buyer),
         public_id=random_code(5, 5),
         token=secrets.token_urlsafe(24),
@@ -110,11 +111,10 @@ def _write(priced: Priced, buyer: Buyer, actor: Actor, replacing: Order | None) 
         hold_until=hold_until,
         closes_at=closes_at,
         next_check_at=hold_until if quote.seats else closes_at,
-        lines=[_line(unit, products[unit.product.slug], priced) for unit in quote.units],
     )
-    locked = locks.of_new(order)
-    timeline.record(locked, TimelineKind.PLACED, actor, show(quote.total, quote.currency))
-    return locked
+    _write_lines(order, priced)
+    timeline.record(order, TimelineKind.PLACED, actor, show(quote.total, quote.currency))
+    return order
 
 
 def _claim(order: LockedOrder, priced: Priced, claims: dict[int, int]) -> None:
@@ -150,18 +150,27 @@ def _products(priced: Priced) -> dict[str, ProductRow]:
     return dated | {slug: catalogue.product_row(slug) for slug in others}
 
 
-def _line(unit: Unit, product: ProductRow, priced: Priced) -> Line:
-    booked = priced.dates_by_ref.get(unit.date or "", [])
-    return Line(
-        product=product,
-        variant_id=unit.variant.row_id,
-        gives=kinds.given_by(product.kind).name,
-        terms=unit.terms,
-        answers=dict(unit.answers),
-        by_credit=unit.by_credit,
-        attendee=unit.attendee,
-        list_amount=unit.list_amount,
-        amount=unit.amount,
-        seats=[Seat(date=date, date_id=date.id, state=SeatState.HELD) for date in booked],
-        grants=[],
-    )
+def _write_lines(order: LockedOrder, priced: Priced) -> None:
+    units, products = priced.quote.units, _products(priced)
+    lines = insert_each(Line, [_line(order, products[unit.product.slug], unit) for unit in units])
+    held = [
+        {"line": line, "date": date, "state": SeatState.HELD}
+        for line, unit in zip(lines, units, strict=True)
+        for date in priced.dates_by_ref.get(unit.date or "", [])
+    ]
+    insert_each(Seat, held)
+
+
+def _line(order: Order, product: ProductRow, unit: Unit) -> dict[str, Any]:
+    return {
+        "order": order,
+        "product": product,
+        "variant_id": unit.variant.row_id,
+        "gives": kinds.given_by(product.kind).name,
+        "terms": unit.terms,
+        "answers": dict(unit.answers),
+        "by_credit": unit.by_credit,
+        "attendee": unit.attendee,
+        "list_amount": unit.list_amount,
+        "amount": unit.amount,
+    }

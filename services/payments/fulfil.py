@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from gateways import clock
 from models import Order, Payment, TimelineEntry
 from models.database import db
+from models.inserts import insert
 from models.jobs import JobKind
 from models.payments import PaymentKind
 from models.states import OrderState, PaymentState, advance, advance_where
@@ -47,11 +48,15 @@ def pay_without_stripe(order: LockedOrder, actor: Actor) -> None:
         order.cancel_hours = None  # money taken by hand cannot go back by itself
     if due and order.card_countries:
         order.check_waived_by = actor.name
-    kind = PaymentKind.CASH if due else PaymentKind.FREE
-    payment = Payment(order=order, kind=kind, state=PaymentState.CAPTURED, refunds=[], disputes=[])
-    payment.amount, payment.currency, payment.created_at = due, order.currency, clock.now()
-    db.session.add(payment)
-    db.session.flush()
+    insert(
+        Payment,
+        order=order,
+        kind=PaymentKind.CASH if due else PaymentKind.FREE,
+        state=PaymentState.CAPTURED,
+        amount=due,
+        currency=order.currency,
+        created_at=clock.now(),
+    )
     orders.start_settling(order, actor)
     fulfil(order, actor)
 

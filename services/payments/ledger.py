@@ -5,7 +5,8 @@ from collections.abc import Collection
 
 from gateways import clock
 from models import LedgerEntry, Order, Payment, Refund
-from models.database import db, id_of
+from models.database import id_of
+from models.inserts import insert
 from models.ledger import LedgerKind
 from models.states import PaymentState
 from services.locks import LockedOrder
@@ -29,7 +30,7 @@ def catch_up(order: LockedOrder) -> None:
         if payment.state is not PaymentState.CAPTURED or (payment.kept and not order.paid_at):
             continue
         if not payment.kept:
-            taken = payment.amount - entered[id_of(payment), None, None]
+            taken = payment.amount - entered[payment.id, None, None]
             _add(order, payment, LedgerKind.REFUSED_PAYMENT, taken)
         for refund in payment.refunds:
             moved = -refund.amount * refund.is_sent - entered[payment.id, id_of(refund), None]
@@ -66,7 +67,15 @@ def _kind_of(refund: Refund, moved: int) -> LedgerKind:
 
 def _add(order: LockedOrder, payment: Payment, kind: LedgerKind, amount: int, **cause: int) -> None:
     if amount:
-        entry = LedgerEntry(order=order, payment_id=id_of(payment), kind=kind, **cause)
-        entry.amount, entry.currency, entry.at = amount, payment.currency, clock.now()
-        entry.live, entry.of_sale = order.live, payment.kept
-        db.session.add(entry)
+        insert(
+            LedgerEntry,
+            at=clock.now(),
+            kind=kind,
+            amount=amount,
+            currency=payment.currency,
+            live=order.live,
+            of_sale=payment.kept,
+            order=order,
+            payment_id=payment.id,
+            **cause,
+        )

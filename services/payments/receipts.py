@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from gateways import clock
 from models import Receipt, Refund, Series
 from models.database import db, on_sqlite, upsert
+from models.inserts import insert
 from rules.money import round_half_up, smallest_amount
 from services.catalogue import catalogue
 from services.locks import LockedOrder
@@ -46,8 +47,14 @@ def _add(
 ) -> None:
     shop, prefix = catalogue.current(), letter if order.live else f"TEST-{letter}"
     last = db.session.connection().scalar(_counting(on_sqlite()), {"prefix": prefix})
-    number = f"{prefix}-{last:06}"
-    receipt = Receipt(number=number, order=order, refund=refund, amount=amount, tax=tax)
-    receipt.seller, receipt.issued_at = shop.seller or shop.name, clock.now()
-    receipt.lines = [] if refund else [(line.title(shop), line.amount) for line in order.lines]
-    db.session.add(receipt)
+    insert(
+        Receipt,
+        number=f"{prefix}-{last:06}",
+        order=order,
+        refund=refund,
+        seller=shop.seller or shop.name,
+        lines=[] if refund else [(line.title(shop), line.amount) for line in order.lines],
+        amount=amount,
+        tax=tax,
+        issued_at=clock.now(),
+    )

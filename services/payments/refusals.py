@@ -3,7 +3,6 @@
 from datetime import timedelta
 
 from models import Payment
-from models.database import id_of
 from models.jobs import JobKind
 from models.timeline import TimelineKind
 from rules.actors import Actor
@@ -40,4 +39,4 @@ def tell_buyer(order: LockedOrder, payment: Payment) -> None:
     delay = _TIME_TO_COME_BACK if payment.returned_for is Reason.CARD_COUNTRY else timedelta()
     if not payment.refusal_mailed:
         payment.refusal_mailed = True
-        jobs.enqueue(JobKind.MAIL_RETURNED, id_of(payment), order, delay=delay)
+        jobs.enqueue(JobKind.MAIL_RETURNED, payment.id, order, delay=delay)

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from gateways import clock
 from models import Attempt, Order
-from models.database import db
+from models.inserts import insert
 from models.orders import Channel
 from models.states import UNPAID, AttemptState, OrderState, advance
 from models.timeline import TimelineKind
@@ -114,12 +114,14 @@ def first_attempt(method: str, shop: Catalogue) -> Callable[[LockedOrder], None]
 
 def _new_attempt(order: LockedOrder, method: str, shop: Catalogue) -> Attempt:
     now = clock.now()
-    attempt = Attempt(
-        state=AttemptState.CREATING, terms=_terms(order, method, shop), created_at=now
+    return insert(
+        Attempt,
+        order=order,
+        state=AttemptState.CREATING,
+        terms=_terms(order, method, shop),
+        bucket=checkout_request.bucket_of(now),
+        created_at=now,
     )
-    attempt.bucket, attempt.order = checkout_request.bucket_of(now), order
-    db.session.add(attempt)
-    return attempt
 
 
 def _terms(order: Order, method: str, shop: Catalogue) -> Terms:

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from gateways import clock
 from models import Attempt, Payment
-from models.database import db
+from models.inserts import insert
 from models.jobs import JobKind
 from models.orders import Channel
 from models.payments import PaymentKind
@@ -137,7 +137,8 @@ def _decide(
     attempts.look_within(order, attempt, attempts.FIRST_GAP)
     advance(attempt, AttemptState.DECIDED)
     reason = _claim_order(order, attempt, intent, actor)
-    payment = Payment(
+    insert(
+        Payment,
         order=order,
         attempt_id=attempt.id,
         kind=PaymentKind.STRIPE,
@@ -150,10 +151,7 @@ def _decide(
         method=intent.method,
         card_country=intent.card_country,
         created_at=clock.now(),
-        refunds=[],
-        disputes=[],
     )
-    db.session.add(payment)
     if reason is None:
         timeline.record(
             order, TimelineKind.PAYMENT_KEPT, actor, show(intent.amount, intent.currency)

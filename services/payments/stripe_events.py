@@ -1,13 +1,9 @@
 """Stripe's events. Each is only a hint to look at Stripe again."""
 
-from datetime import timedelta
-
-from gateways import clock
 from gateways.stripe_gateway import verified_event
 from models import Attempt, Job
 from models.database import db, transaction
 from models.jobs import JobKind
-from models.states import AttemptState, PaymentState
 from rules.actors import WEBHOOK, WORKER
 from rules.errors import ThinEvent, UpstreamError
 from rules.stripe_facts import Event
@@ -15,11 +11,8 @@ from services import jobs, last_seen
 from services.context import settings
 from services.locks import LockedOrder, lock
 from services.orders import attempts, orders
-from services.payments import trial_events
+from services.payments import trial_events, twin_events
 from services.payments.sweep import catch_up
-
-_SENT_WITH_COMPLETED = ("payment_intent.amount_capturable_updated", "payment_intent.succeeded")
-_LONGEST_WAIT_FOR_TWIN = timedelta(minutes=1)
 
 
 def receive(payload: bytes, signature: str) -> None:
@@ -36,6 +29,8 @@ def receive(payload: bytes, signature: str) -> None:
     if event.live != settings().live:
         return
     last_seen.note(last_seen.WEBHOOK)
+    if twin_events.is_seen_to(event):
+        return
     attempt = _attempt_of(event)
     if attempt is None:
         trial_events.note(event)
@@ -43,9 +38,7 @@ def receive(payload: bytes, signature: str) -> None:
     if event.decline or not attempt.reached_stripe:
         with lock(attempt.order) as order:
             _take_from(order, event, attempt)
-    if _has_a_twin(event, attempt):
-        _make_sure_of_a_look(attempt)
-    elif attempt.reached_stripe and not _is_old_news(event, attempt):
+    if attempt.reached_stripe and not _is_old_news(event, attempt):
         try:
             catch_up(attempt, WEBHOOK)
         except UpstreamError:
@@ -83,25 +76,3 @@ def _is_old_news(event: Event, attempt: Attempt) -> bool:
     return not event.of_refund_or_dispute and bool(
         payment and payment.kept and attempt.order.paid_at
     )
-
-
-def _has_a_twin(event: Event, attempt: Attempt) -> bool:
-    """Whether the same news is being acted on already, or comes in the session's own event too.
-
-    Acting on both would double a sale's calls to Stripe, and have each wait for the other's lock.
-    """
-    if payment := attempt.payment:
-        is_being_captured = (
-            payment.kept
-            and payment.state is PaymentState.AUTHORISED
-            and clock.now() < payment.created_at + attempts.FIRST_GAP
-        )
-        return is_being_captured and event.type == "payment_intent.succeeded"
-    return attempt.state is AttemptState.OPEN and event.type in _SENT_WITH_COMPLETED
-
-
-def _make_sure_of_a_look(attempt: Attempt) -> None:
-    """In case the twin is lost."""
-    if not attempt.next_check_at or attempt.next_check_at > clock.now() + _LONGEST_WAIT_FOR_TWIN:
-        with lock(attempt.order) as order:
-            attempts.look_within(order, attempt, attempts.FIRST_GAP)
