@@ -1,9 +1,9 @@
 """What pydantic finds wrong with input, in words for the person who gave it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from pydantic import ValidationError
-from pydantic_core import ErrorDetails
 
 _WORDING = {
     "extra_forbidden": "unknown key",
@@ -27,7 +27,7 @@ def place(path: Iterable[str | int]) -> str:
     return "".join(parts).lstrip(".").removesuffix(".[key]")
 
 
-def _in_our_words(found: ErrorDetails) -> str:
+def _in_our_words(found: Mapping[str, Any]) -> str:
     if wording := _WORDING.get(found["type"]):
         return wording.format(**found.get("ctx", {}))
-    return found["msg"].removeprefix("Value error, ")
+    return str(found["msg"]).removeprefix("Value error, ")

@@ -1,6 +1,6 @@
 """Waitlists. Seats that come free are offered to the first party that fits.
 
-Until then `services.sale.seats` keeps them from the public.
+Until then `services.grants.seats` keeps them from the public.
 """
 
 import hashlib

@@ -17,6 +17,19 @@ def scan(phone, code, **more):
     return phone.fill_in(DOOR, "#typed button", code=code, **more).text_of("#answer")
 
 
+def test_a_scan_and_its_undoing_are_both_kept(world):
+    [code], phone = world.buy(seats())["passes"], world.staff("door")
+    world.api.scan(code)
+    page = phone.get("/door/wheel-march")
+    for _ in range(2):
+        phone.press(page, "form[action*='/undo/'] button")
+    assert [world.api.scan(code) for _ in range(2)] == ["admitted", "already_in"]
+    phone.press(page, "form[action*='/undo/'] button")  # the first scan's, on a stale page
+    assert world.api.roster()["arrived"] == 1
+    assert len(world.sql("SELECT 1 FROM arrivals")) == 2
+    assert world.sql('SELECT "by" FROM undone_arrivals') == [("door@shop.example",)]
+
+
 def test_junk_then_a_valid_pass_then_the_same_again(world):
     [code] = world.buy(seats(names=["Asha"]))["passes"]
     world.set_clock(datetime(2030, 3, 9, 9, 52, tzinfo=UTC))
