@@ -6,13 +6,12 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from tests.support.clients import seats
-
 sys.path.insert(0, str(Path(__file__).parents[2]))
 
 import launcher
 from models import ClassDate
 from models.database import db, rows_changed
+from services.grants import seats
 
 
 def read_then_write(date_id, wanted, _claim):

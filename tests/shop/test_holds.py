@@ -238,7 +238,7 @@ def test_following_every_link_holds_and_spends_nothing(world):
 
     def rows():
         world.sql("UPDATE orders SET version = 0")  # a look at an order takes its lock
-        return [world.sql(f"SELECT * FROM {table}") for table in tables]
+        return [world.sql(f"SELECT * FROM {table} ORDER BY id") for table in tables]
 
     before = rows()
     posts = len(world.stripe.calls("POST"))
