@@ -8,7 +8,14 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from models.base import Base, Money, only_where
 from models.orders import Order
-from models.states import OWED_REFUNDS, SENT_REFUNDS, AttemptState, PaymentState, RefundState
+from models.states import (
+    OWED_REFUNDS,
+    REFUNDS_FOR_STAFF,
+    SENT_REFUNDS,
+    AttemptState,
+    PaymentState,
+    RefundState,
+)
 from rules.checkout_request import Terms
 from rules.stripe_facts import DisputeStatus
 from rules.verdict import Reason
@@ -114,6 +121,8 @@ class Payment(Base):
     # That it was refused: in a dialog, and in an email that has been queued.
     refusal_shown: Mapped[bool] = mapped_column(default=False)
     refusal_mailed: Mapped[bool] = mapped_column(default=False)
+    # How much more than all of it has gone back, until staff have seen that.
+    overpaid: Mapped[Money] = mapped_column(default=0, index=True)
     created_at: Mapped[datetime]
 
     order: Mapped[Order] = relationship(back_populates="payments")
@@ -139,7 +148,7 @@ class Payment(Base):
 
     @property
     def promised(self) -> int:
-        """What has gone back, is on its way, or is owed."""
+        """What has gone back, is on its way, is owed, or is for staff to decide on."""
         needed = (each for each in self.refunds if each.state is not RefundState.UNNEEDED)
         return self.lost + sum(refund.amount for refund in needed)
 
@@ -200,6 +209,10 @@ class Refund(Base):
     @property
     def is_owed(self) -> bool:
         return self.state in OWED_REFUNDS
+
+    @property
+    def is_for_staff(self) -> bool:
+        return self.state in REFUNDS_FOR_STAFF
 
 
 class Dispute(Base):

@@ -69,7 +69,10 @@ class PaymentState(StrEnum):
 
 
 class RefundState(StrEnum):
-    OWED = "owed"  # it waits for staff: cash, or money that a dispute gave back to the shop
+    # A lost dispute was won after all, so staff say whether what it had ended is to be refunded.
+    IN_QUESTION = "in_question"
+    WAIVED = "waived"  # they said no
+    OWED = "owed"  # cash, until staff have handed it back
     WITHHELD = "withheld"  # owed, but a dispute keeps Stripe from sending it
     REQUESTED = "requested"  # written here, not yet known to Stripe
     PENDING = "pending"
@@ -90,6 +93,7 @@ SOLD = (OrderState.PAID, OrderState.REFUNDED)
 LIVE = (AttemptState.CREATING, AttemptState.OPEN, AttemptState.CLOSING, AttemptState.PROCESSING)
 SENT_REFUNDS = (RefundState.PENDING, RefundState.SUCCEEDED)
 OWED_REFUNDS = (RefundState.OWED, RefundState.WITHHELD, RefundState.FAILED)
+REFUNDS_FOR_STAFF = (*OWED_REFUNDS, RefundState.IN_QUESTION)
 
 MOVES: Mapping[type[StrEnum], Mapping[str, Set[str]]] = {
     OrderState: {
@@ -119,6 +123,8 @@ MOVES: Mapping[type[StrEnum], Mapping[str, Set[str]]] = {
     },
     PaymentState: {"authorised": {"captured", "released"}},
     RefundState: {
+        "in_question": {"waived", "unneeded"},
+        "waived": {"unneeded"},
         "owed": {"succeeded", "unneeded"},
         "withheld": {"requested", "unneeded"},
         "requested": {"pending", "succeeded", "failed", "unneeded"},

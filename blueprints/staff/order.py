@@ -14,8 +14,15 @@ from services.classes import rosters
 from services.mail import unsent
 from services.orders import orders
 from services.payments import disputes, matching, repairs, returns
+from services.payments.repairs import Remedy
 
 blueprint = Blueprint("order", __name__, url_prefix="/orders/<order_id>")
+
+_DONE = {
+    Remedy.THROUGH_STRIPE: "The refund is asked for.",
+    Remedy.BY_HAND: "It is recorded as paid back.",
+    Remedy.WAIVE: "The shop keeps that money.",
+}
 
 
 @blueprint.route("", methods=["GET", "POST"])
@@ -30,7 +37,7 @@ def page(order_id: str) -> ResponseReturnValue:
         order=order,
         link=orders.link_of(order),
         news_of_dispute=disputes.news_of,
-        news_of_refund=repairs.news_of,
+        repairs=repairs,
         news_of_unmatched=matching.news_of,
         returnable=returns.returnable(order, actor()),
         unsent=unsent.of(order),
@@ -97,12 +104,18 @@ def check(order_id: str) -> ResponseReturnValue:
     return back("The order is up to date with Stripe.")
 
 
-@blueprint.post("/refunds/<id:refund_id>")
-def pay_what_is_owed(order_id: str, refund_id: int) -> ResponseReturnValue:
-    order, again = orders.by_id(order_id), "again" in request.args
-    if not repairs.pay_what_is_owed(order, refund_id, actor(), through_stripe=again):
-        return _to_order(order, "That refund has been dealt with already.", "problem")
-    return back("The refund is asked for." if again else "It is recorded as paid back.")
+@blueprint.post("/refunds/<id:refund_id>/<remedy>")
+def see_to_refund(order_id: str, refund_id: int, remedy: str) -> ResponseReturnValue:
+    order = orders.by_id(order_id)
+    if remedy not in _DONE or not repairs.see_to_refund(order, refund_id, Remedy(remedy), actor()):
+        return _to_order(order, "That refund has just changed. Please look again.", "problem")
+    return back(_DONE[Remedy(remedy)])
+
+
+@blueprint.post("/overpayment")
+def note_overpayment(order_id: str) -> ResponseReturnValue:
+    repairs.note_overpayment(orders.by_id(order_id), actor())
+    return back("That is off the list.")
 
 
 @blueprint.post("/goodwill/<int:amount>")
@@ -110,7 +123,7 @@ def accept_as_goodwill(order_id: str, amount: int) -> ResponseReturnValue:
     order = orders.by_id(order_id)
     if not matching.accept_as_goodwill(order, amount, actor()):
         return _to_order(order, "That amount has just changed. Please look again.", "problem")
-    return back("Everything stays valid. That money counts towards any later refund.")
+    return back("Nothing ends. That money counts towards any later refund.")
 
 
 @blueprint.post("/unsent-mail")

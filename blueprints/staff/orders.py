@@ -15,6 +15,7 @@ from blueprints.staff import lists
 from blueprints.staff.access import actor
 from models import Order
 from models.orders import Channel
+from models.states import RefundState
 from rules.emails import Email
 from rules.errors import invalid
 from rules.quote import MOST_SEATS, Item
@@ -39,6 +40,11 @@ def _tax(order: Order, *, credited: bool) -> Decimal | None:
     taxed = [each for each in order.receipts if each.tax is not None and not each.is_cancelled]
     total = sum(each.tax or 0 for each in taxed if bool(each.refund) == credited)
     return lists.major(total, order.currency) if taxed else None
+
+
+def _still_to_go_back(order: Order) -> int:
+    queued = (each for each in order.refunds if each.state is RefundState.REQUESTED)
+    return order.owed + sum(refund.amount for refund in queued)
 
 
 BUYER_COLUMNS: lists.Columns = {
@@ -76,7 +82,7 @@ _COLUMNS: lists.Columns = {
     "Test order": lambda order: not order.live,
     "Lost in disputes": lambda order: lists.major(ledger.lost(order), order.currency),
     "Exchanged for credit": lambda order: lists.major(order.exchanged, order.currency),
-    "Owed to the buyer": lambda order: lists.major(order.owed, order.currency),
+    "Owed to the buyer": lambda order: lists.major(_still_to_go_back(order), order.currency),
 }
 
 

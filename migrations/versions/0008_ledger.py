@@ -15,13 +15,15 @@ _MONEY = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 _refunds = sa.table(
     "refunds",
     *map(sa.column, ["id", "public_id", "payment_id", "state", "amount", "unassigned"]),
-    *map(sa.column, ["by_hand", "quiet", "server_errors"]),
+    *map(sa.column, ["by_hand", "failure", "quiet", "server_errors"]),
     *(sa.column(name, sa.DateTime()) for name in ("mended_at", "created_at")),
 )
 
 
 def upgrade() -> None:
     op.add_column("orders", sa.Column("unmatched", _MONEY, nullable=False, server_default="0"))
+    op.add_column("payments", sa.Column("overpaid", _MONEY, nullable=False, server_default="0"))
+    op.create_index(op.f("ix_payments_overpaid"), "payments", ["overpaid"])
     op.add_column("lines", sa.Column("goodwill", _MONEY, nullable=False, server_default="0"))
     op.add_column(
         "refunds", sa.Column("by_hand", sa.Boolean(), nullable=False, server_default=sa.false())
@@ -58,10 +60,10 @@ def _rows(query: str, **types: Any) -> list[Any]:
     return list(op.get_bind().execute(sa.text(query).columns(**types)))
 
 
-def _add_refund(payment_id: int, amount: int, state: str, at: Any) -> None:
+def _add_refund(payment_id: int, amount: int, state: str, at: Any, failure: Any = None) -> None:
     row = {"payment_id": payment_id, "amount": amount, "state": state, "created_at": at}
     row |= {"public_id": secrets.token_hex(8), "by_hand": state == "succeeded", "quiet": False}
-    op.execute(_refunds.insert().values(**row, unassigned=0, server_errors=0))
+    op.execute(_refunds.insert().values(**row, failure=failure, unassigned=0, server_errors=0))
 
 
 def _replace_mended_refunds() -> None:
@@ -120,8 +122,9 @@ def _match_money_to_lines() -> None:
             "ORDER BY voided_at IS NOT NULL, id DESC"
         )
         surplus = min(int(sale.promised), sale.total) - sum(line.refunded for line in lines)
-        if surplus < 0 and sale.won_at:  # what the loss had ended is owed
-            _add_refund(sale.id, -surplus, "owed", sale.won_at)
+        if surplus < 0 and sale.won_at:  # staff decide on what the loss had ended
+            _add_refund(sale.id, -surplus, "in_question", sale.won_at)
+        _forgive(sale.id, int(sale.promised) - sale.total)
         unmatched = max(0, min(int(sale.unassigned), surplus))
         op.execute(f"UPDATE orders SET unmatched = {unmatched:d} WHERE id = {sale.order_id:d}")
         goodwill = surplus - unmatched
@@ -132,6 +135,21 @@ def _match_money_to_lines() -> None:
     op.execute(
         "UPDATE disputes SET needs_staff = FALSE WHERE status IN ('won', 'closed', 'blocked')"
     )
+
+
+def _forgive(payment_id: int, excess: int) -> None:
+    """A repayment by hand used not to count, so more could be owed than was left."""
+    for row in _rows(
+        "SELECT id, amount, state, failure, created_at FROM refunds "
+        f"WHERE payment_id = {payment_id:d} AND state IN ('failed', 'withheld') ORDER BY id",
+        created_at=sa.DateTime(),
+    ):
+        if excess <= 0:
+            return
+        op.execute(f"UPDATE refunds SET state = 'unneeded' WHERE id = {row.id:d}")
+        if row.amount > excess:
+            _add_refund(payment_id, row.amount - excess, row.state, row.created_at, row.failure)
+        excess -= row.amount
 
 
 def _write_the_ledger() -> None:

@@ -73,7 +73,8 @@ def _record_departures() -> None:
         INSERT INTO departures (line_id, date_id, date_was_cancelled)
         SELECT lines.id, seats.date_id, TRUE FROM jobs
         JOIN lines ON lines.order_id = jobs.order_id
-        JOIN seats ON seats.line_id = lines.id AND seats.date_id = jobs.subject_id
+        JOIN seats ON seats.line_id = lines.id
+            AND seats.date_id + 0 = jobs.subject_id -- "+ 0" keeps it off the date's index
         WHERE jobs.kind = 'mail_cancelled' AND lines.id IN (SELECT line_id FROM grants)
         ORDER BY lines.id
     """)

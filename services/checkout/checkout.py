@@ -160,7 +160,9 @@ def _update_details(order: Order, quote: Quote, buyer: Buyer) -> None:
         if order.state is not OrderState.PENDING:
             return
         before = order.email, order.name, [line.attendee for line in order.lines]
-        order.email, order.name = buyer.email, buyer.name
+        order.name = buyer.name
+        if buyer.email != order.email:
+            orders.change_email(locked, buyer.email)
         for line in order.lines:
             line.attendee, line.answers = attendees[line.date.ref if line.date else None].pop(0)
         if before != (order.email, order.name, [line.attendee for line in order.lines]):

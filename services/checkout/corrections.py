@@ -2,18 +2,13 @@
 
 import hashlib
 
-import sqlalchemy as sa
-
 from models import Job, Order
-from models.database import db
-from models.jobs import MAIL, JobKind
+from models.jobs import JobKind
 from models.states import OrderState
 from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.errors import OrderClosed
 from services import jobs, timeline
-from services.customers import customers
-from services.grants import kinds
 from services.locks import lock
 from services.orders import orders
 from services.payments import sessions
@@ -28,11 +23,7 @@ def resend(order: Order, email: str, actor: Actor) -> None:
         if order.state not in (OrderState.PAID, OrderState.PENDING):
             raise OrderClosed("Only a paid or pending order has anything to send.")
         if email != order.email:
-            orders.lock_belongings(locked)
-            if _may_have_been_mailed(order):
-                orders.replace_token(locked)
-                kinds.replace_codes(locked)
-            customers.change_email(locked, email)
+            orders.change_email(locked, email)
             timeline.record(locked, TimelineKind.DETAILS_CHANGED, actor, "email address")
         asked = "Asked for its email to be sent again"
         timeline.record(locked, TimelineKind.STAFF_ACTION, actor, asked)
@@ -41,15 +32,6 @@ def resend(order: Order, email: str, actor: Actor) -> None:
         ):
             jobs.enqueue(kind, order.id, order, occasion=f"{jobs.this_minute()}:{_digest(email)}")
         jobs.retry_now(Job.order_id == order.id, jobs.MAIL_GIVEN_UP)
-
-
-def _may_have_been_mailed(order: Order) -> bool:
-    """If so, a stranger has the order's page, its passes and its credits' code."""
-    being_sent = sa.exists().where(
-        Job.order_id == order.id, Job.kind.in_(MAIL), Job.runner.is_not(None)
-    )
-    sent = any(entry.what is TimelineKind.MAIL_SENT for entry in order.timeline)
-    return sent or bool(db.session.scalar(sa.select(being_sent)))
 
 
 def _digest(email: str) -> str:

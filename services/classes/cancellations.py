@@ -18,6 +18,7 @@ from services.classes import notices
 from services.grants import balances
 from services.locks import LockedOrder, lock
 from services.orders import orders
+from services.orders.orders import FullyLockedOrder
 from services.payments import returns
 from services.payments.returns import Return
 
@@ -55,8 +56,8 @@ def carry_on(job: Job) -> None:
     for order in notices.orders_on(date, *SeatState):
         if order.state in (OrderState.CANCELLED, OrderState.REFUNDED):
             continue
-        with lock(order) as locked:
-            orders.lock_belongings(locked)
+        with lock(order) as alone:
+            locked = orders.lock_belongings(alone)
             if order.state in UNPAID:
                 orders.cancel(locked, Reason.SOLD_OUT, actor)
                 _tell(locked, date, details["note"], 0)
@@ -75,8 +76,8 @@ def who_had_paid(date: ClassDate) -> Sequence[Order]:
 def end_credit_bookings(job: Job) -> None:
     """A balance's money has gone back, so the seats still to come that it paid for go too."""
     for line in balances.lines_paid_from(job.subject_id):
-        with lock(line.order) as order:
-            orders.lock_belongings(order)
+        with lock(line.order) as alone:
+            order = orders.lock_belongings(alone)
             if order.state in UNPAID:
                 orders.cancel(order, Reason.WITHDRAWN, WORKER)
             elif order.state is OrderState.SETTLING:
@@ -103,7 +104,7 @@ def _plan(order: Order, date: ClassDate, as_credit: bool) -> Return:
 
 
 def _make_good(
-    order: LockedOrder, date: ClassDate, as_credit: bool, note: str, actor: Actor
+    order: FullyLockedOrder, date: ClassDate, as_credit: bool, note: str, actor: Actor
 ) -> None:
     planned = _plan(order, date, as_credit)
     if not (lines := [*planned.ending, *(seat.line for seat in planned.course_seats)]):

@@ -25,6 +25,7 @@ from rules.wording import count
 from services import jobs, limits, timeline, tokens
 from services.catalogue import catalogue, dates
 from services.checkout import new_orders
+from services.grants import seats
 from services.locks import LockedOrder
 from services.orders import fair_share, quotes
 from services.orders.placing import Buyer
@@ -162,6 +163,8 @@ def _offer(entry: WaitlistEntry) -> bool:
     """False if someone else is changing this date, and it is best left until the next round."""
 
     def mark_offered(order: LockedOrder) -> None:
+        # Before the entry, as whoever cancels one of them takes the two.
+        seats.lock_dates(seat.date_id for seat in order.seats)
         if not advance(entry, WaitlistState.OFFERED, order_id=order.id):
             raise OrderClosed
         jobs.enqueue(JobKind.MAIL_LINK, order.id, order)

@@ -33,8 +33,8 @@ def id_for(email: str | sa.SQLColumnExpression[str]) -> sa.ScalarSelect[int]:
     return sa.select(Customer.id).where(Customer.email == email).scalar_subquery()
 
 
-def change_email(order: LockedOrder, email: str) -> None:
-    """A paid order goes to that address's customer. With no email, it has none."""
+def move_order(order: LockedOrder, email: str) -> None:
+    """Give it this email address and, if it is paid, that customer. With none, it has none."""
     before, order.email = order.email, email
     if not order.paid_at:
         return

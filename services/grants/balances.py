@@ -49,6 +49,8 @@ def draw(order: LockedOrder, code: str) -> None:
     for line in (line for line in order.lines if line.by_credit):
         if not (usable and _change(usable[0], -1, BalanceChange.DRAWN, line.id)):
             raise CodeUnavailable("Those credits have just been used in another checkout.")
+    if not order.total:  # as real as the credits are, whichever key the shop has
+        order.live |= usable[0].grant.line.order.live
 
 
 def restore(order: LockedOrder, lines: Iterable[Line]) -> None:

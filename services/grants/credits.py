@@ -41,8 +41,9 @@ class ClassCredits(GrantKind):
 
     def refundable(self, grant: Grant) -> int:
         line, balance = grant.line, _balance_of(grant)
-        unused = Fraction(line.unreturned * balance.balance, balance.issued)
-        return round_half_up(unused, smallest_amount(line.order.currency))
+        unused = Fraction(line.amount * balance.balance, balance.issued)
+        gone_back = line.amount - line.unreturned
+        return max(0, round_half_up(unused, smallest_amount(line.order.currency)) - gone_back)
 
     def new_code(self) -> str:
         return CODE_PREFIX + random_code(4, 4, 4)

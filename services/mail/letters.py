@@ -144,6 +144,22 @@ def _refund_withheld(job: Job) -> Letter | None:
     )
 
 
+def _ended(job: Job) -> Letter | None:
+    order = db.session.get_one(Order, job.subject_id)
+    ended = [line for line in order.lines if line.id in job.details["lines"]]
+    text = "Its price has gone back to you already, or is owed to you, so nothing more is refunded."
+    credit = ["Any credit that was given for it has ended too."] * any(
+        line.balance for line in ended
+    )
+    return Letter(
+        order.email,
+        f"No longer valid (order {order.public_id})",
+        [*_no_longer_valid(ended), *credit, text],
+        ("View your order", orders.url_of(order)),
+        calendars=calendars.cancellations(order, ended),
+    )
+
+
 def _payment_link(job: Job) -> Letter | None:
     order, shop = db.session.get_one(Order, job.subject_id), catalogue.current()
     if order.state is not OrderState.PENDING:
@@ -199,6 +215,7 @@ _WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {
     JobKind.MAIL_REFUND: _refund,
     JobKind.MAIL_REFUND_FAILED: _refund_failed,
     JobKind.MAIL_REFUND_WITHHELD: _refund_withheld,
+    JobKind.MAIL_ENDED: _ended,
     JobKind.MAIL_RESEND: _confirmation,
     JobKind.MAIL_LINK: _payment_link,
     **class_letters.WRITERS,

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
+from typing import NewType
 
 import sqlalchemy as sa
 from sqlalchemy.orm import selectinload
@@ -17,9 +18,13 @@ from rules.errors import NotFound
 from rules.verdict import Reason
 from services import locks, timeline
 from services.context import absolute_url
+from services.customers import customers
 from services.grants import balances, codes, kinds, seats
 from services.locks import LockedOrder
 from services.orders import attempts
+
+# With its dates and balances. Only `lock_belongings` makes one.
+FullyLockedOrder = NewType("FullyLockedOrder", LockedOrder)
 
 _BY_PUBLIC_ID = locks.query(Order.public_id == sa.bindparam("value"))
 _BY_TOKEN = locks.query(Order.token == sa.bindparam("value"))
@@ -76,11 +81,12 @@ def link_of(order: Order) -> str:
     return absolute_url(f"/pay/{order.token}") if order.channel is Channel.LINK else url_of(order)
 
 
-def lock_belongings(order: LockedOrder) -> None:
+def lock_belongings(order: LockedOrder) -> FullyLockedOrder:
     """The rows that it shares with other orders, which are then read afresh."""
     if order.has_seats:
         seats.lock_dates(seat.date_id for seat in order.seats)
     balances.lock_all(order)
+    return FullyLockedOrder(order)
 
 
 def lapse(order: LockedOrder, actor: Actor) -> None:
@@ -109,6 +115,17 @@ def cancel(order: LockedOrder, reason: Reason, actor: Actor) -> bool:
     attempts.withdraw_live(order, actor)
     timeline.record(order, TimelineKind.CANCELLED, actor, reason)
     return True
+
+
+def change_email(order: LockedOrder, email: str) -> None:
+    """The old address's reader may have had the order's link: from us, from the seller's app, or
+    by signing in. So that link, and the passes and codes that it showed, are replaced.
+    """
+    lock_belongings(order)
+    if order.email:
+        replace_token(order)
+        kinds.replace_codes(order)
+    customers.move_order(order, email)
 
 
 def replace_token(order: LockedOrder) -> None:

@@ -84,8 +84,7 @@ def money_owed(order: Order) -> list[str]:
                 "in touch."
             )
         elif refund.state is RefundState.OWED:
-            way = "will hand it back in person" if refund.by_hand else "will be in touch"
-            said.append(f"We owe you {amount}, and {way}.")
+            said.append(f"We owe you {amount}, and will hand it back in person.")
     return said
 
 

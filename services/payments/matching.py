@@ -3,20 +3,22 @@
 from collections.abc import Sequence
 
 from models import Line, Order
-from models.states import OrderState
+from models.states import OrderState, RefundState
 from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.money import show
 from services import timeline
-from services.locks import LockedOrder, lock
+from services.grants import kinds
+from services.locks import lock
+from services.orders.orders import FullyLockedOrder
 from services.payments import refunds, voiding
 
 
-def match(order: LockedOrder, actor: Actor) -> None:
-    """After any change to what has gone back of a sale. Its belongings must be locked too."""
+def match(order: FullyLockedOrder, actor: Actor) -> None:
+    """After any change to what has gone back of a sale."""
     gone = sum(tender.gone for tender in order.tenders)
     if order.surplus < 0:
-        _owe_what_came_back(order, actor)
+        _account_for_what_came_back(order, actor)
     elif order.surplus and gone >= order.total:
         _end(order, order.lines, actor)
     elif not any(line.is_valid for line in order.lines):
@@ -42,20 +44,33 @@ def accept_as_goodwill(order: Order, amount_seen: int, actor: Actor) -> bool:
 
 def news_of(order: Order) -> str:
     how = "lost in a dispute" if order.lost else "refunded in Stripe's dashboard"
-    what = "seats or products" if order.state is OrderState.PAID else "credits"
-    return f"{show(order.unmatched, order.currency)} was {how}. Say which {what} it was for."
+    if any(not each.public_id and each.is_owed for each in order.refunds):
+        how = "meant to be refunded in Stripe's dashboard"
+    if order.state is OrderState.PAID:
+        task = "Say which seats or products it was for."
+    elif any(map(kinds.left_of, order.lines)):
+        task = "Say which credits it was for."
+    else:
+        task = "It was for credits that had been used, so nothing is left to end."
+    return f"{show(order.unmatched, order.currency)} was {how}. {task}"
 
 
-def _end(order: LockedOrder, lines: Sequence[Line], actor: Actor) -> None:
+def _end(order: FullyLockedOrder, lines: Sequence[Line], actor: Actor) -> None:
     for line in lines:
         line.refunded += line.unreturned
     voiding.void_utterly(order, lines, actor)
 
 
-def _owe_what_came_back(order: LockedOrder, actor: Actor) -> None:
-    """A lost dispute has been won. What it had ended stays ended, so its price is the buyer's."""
+def _account_for_what_came_back(order: FullyLockedOrder, actor: Actor) -> None:
+    """A lost dispute has been won. Goodwill that stood for it no longer counts. What it had ended
+    stays ended, and only staff know whether the buyer had the use of it.
+    """
+    needed = (each for each in order.refunds if each.state is not RefundState.UNNEEDED)
+    from_dashboard = sum(each.amount for each in needed if not each.public_id)
+    for_losses = max(0, sum(line.goodwill for line in order.lines) - from_dashboard)
     for line in order.lines:
         if line.is_valid or line.is_exchanged:
-            line.goodwill -= min(line.goodwill, -order.surplus)
+            undone = min(line.goodwill, for_losses, -order.surplus)
+            line.goodwill, for_losses = line.goodwill - undone, for_losses - undone
     if order.surplus and order.stripe_tender:
-        refunds.owe(order, order.stripe_tender, -order.surplus, actor)
+        refunds.put_to_staff(order, order.stripe_tender, -order.surplus, actor)

@@ -80,7 +80,7 @@ def _read_disputes(payment: Payment, refunds_found: Sequence[RefundFact], actor:
 
 
 def _take_in(
-    order: LockedOrder,
+    locked: LockedOrder,
     payment: Payment,
     found: Sequence[RefundFact],
     actor: Actor,
@@ -88,10 +88,17 @@ def _take_in(
     about_to_send: Refund | None = None,
 ) -> None:
     """Only `send` may change a refund that is queued, since another runner may be sending it."""
-    orders.lock_belongings(order)
-    newly_gone = sum(_take_in_refund(order, payment, fact, actor) for fact in found)
+    order = orders.lock_belongings(locked)
+    known, gone_before = list(payment.refunds), payment.gone
+    for fact in found:
+        _take_in_refund(order, payment, fact, actor)
+    foreign = [refund for refund in payment.refunds if refund not in known]
     changed = disputes.take_in(order, payment, disputes_found, actor)
-    _count_towards_what_is_owed(order, payment, newly_gone + sum(each.loss for each in changed))
+    newly_sent = sum(each.amount for each in foreign) + sum(each.loss for each in changed)
+    _count_towards_debts(order, payment, known, newly_sent)
+    _count_towards_debts(order, payment, foreign, 0)
+    if foreign and payment.gone > max(payment.amount, gone_before):
+        payment.overpaid = payment.gone - payment.amount
     if about_to_send and about_to_send.state is RefundState.REQUESTED:
         refunds.shrink(order, about_to_send, refunds.surplus_of(payment))
         if payment.frozen_by_dispute:
@@ -108,14 +115,12 @@ def _take_in(
         disputes.tell_staff(order, dispute)
 
 
-def _take_in_refund(order: LockedOrder, payment: Payment, fact: RefundFact, actor: Actor) -> int:
-    """Returns its amount, if it is money that somebody else has sent and we had not heard of."""
+def _take_in_refund(order: LockedOrder, payment: Payment, fact: RefundFact, actor: Actor) -> None:
     known = next((refund for refund in payment.refunds if _is_same(refund, fact)), None)
     refund = known or Refund(payment=payment, state=RefundState.REQUESTED, created_at=clock.now())
     refund.stripe_id, refund.amount = fact.id, fact.amount
     db.session.add(refund)
     _move(order, refund, RefundState(fact.outcome), fact.failure, actor)
-    return refund.amount if refund.is_sent and not known else 0
 
 
 def _is_same(refund: Refund, fact: RefundFact) -> bool:
@@ -123,15 +128,18 @@ def _is_same(refund: Refund, fact: RefundFact) -> bool:
     return refund.stripe_id == fact.id or (is_ours and refund.state is RefundState.REQUESTED)
 
 
-def _count_towards_what_is_owed(order: LockedOrder, payment: Payment, newly_gone: int) -> None:
-    for refund in [refund for refund in payment.refunds if refund.is_owed]:
-        # One made in Stripe's dashboard is a surplus itself until it is matched, so a refund that
-        # has failed is covered only by later money.
-        if refund.state is RefundState.FAILED:
-            covered = max(newly_gone, payment.promised - payment.amount)
-            newly_gone -= refunds.shrink(order, refund, min(covered, refunds.surplus_of(payment)))
-        else:
-            newly_gone -= refunds.shrink(order, refund, refunds.surplus_of(payment))
+def _count_towards_debts(
+    order: LockedOrder, payment: Payment, among: Sequence[Refund], newly_sent: int
+) -> None:
+    """`newly_sent` is what others have just sent back at Stripe, or tried to."""
+    for refund in among:
+        if not (refund.is_for_staff or refund.state is RefundState.WAIVED):
+            continue
+        covered = refunds.surplus_of(payment)
+        # One that failed in Stripe's dashboard is part of that surplus itself, until it is matched.
+        if not refund.public_id:
+            covered = min(covered, max(newly_sent, payment.promised - payment.amount))
+        newly_sent -= refunds.shrink(order, refund, covered)
 
 
 def _move(

@@ -29,9 +29,8 @@ def request(
             jobs.enqueue(JobKind.MAIL_REFUND_WITHHELD, id_of(row), order)
 
 
-def owe(order: LockedOrder, payment: Payment, amount: int, actor: Actor) -> None:
-    """Staff choose how it goes back."""
-    _add(order, payment, amount, RefundState.OWED, actor)
+def put_to_staff(order: LockedOrder, payment: Payment, amount: int, actor: Actor) -> None:
+    _add(order, payment, amount, RefundState.IN_QUESTION, actor)
 
 
 def release(order: LockedOrder, row: Refund, actor: Actor) -> None:
@@ -64,7 +63,8 @@ def shrink(order: LockedOrder, row: Refund, covered: int) -> int:
         advance(row, RefundState.UNNEEDED)
     elif row.state is RefundState.FAILED:  # its amount is Stripe's record, so the rest is a new row
         advance(row, RefundState.UNNEEDED)
-        _new(row.payment, row.amount - covered, RefundState.FAILED, failure=row.failure)
+        rest = _new(row.payment, row.amount - covered, RefundState.FAILED, failure=row.failure)
+        rest.public_id = row.public_id and rest.public_id
     else:
         row.amount -= covered
     return covered

@@ -1,8 +1,10 @@
 """What staff do about a payment or a refund that the shop cannot put right by itself."""
 
-from models import Job, Order, Refund
+from enum import StrEnum
+
+from models import Job, Order, Payment, Refund
 from models.database import db
-from models.states import RefundState
+from models.states import RefundState, advance
 from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.errors import NotFound
@@ -10,7 +12,8 @@ from rules.money import show
 from rules.wording import spaced
 from services import jobs, timeline
 from services.locks import lock
-from services.payments import ledger, refunds
+from services.orders import orders
+from services.payments import ledger, matching, refunds
 from services.payments.sweep import catch_up
 
 
@@ -23,41 +26,82 @@ def try_again(order: Order, actor: Actor) -> None:
         catch_up(attempt, actor)
 
 
-def pay_what_is_owed(order: Order, refund_id: int, actor: Actor, *, through_stripe: bool) -> bool:
-    """False if that refund is no longer owed."""
-    with lock(order) as locked:
+class Remedy(StrEnum):
+    THROUGH_STRIPE = "again"
+    BY_HAND = "by-hand"
+    WAIVE = "waive"
+
+
+def remedies_for(refund: Refund) -> list[Remedy]:
+    """None while a dispute may yet pay it, or staff have yet to say what the money was for."""
+    payment = refund.payment
+    if not refund.is_for_staff or payment.is_in_dispute:
+        return []
+    if not refund.public_id and payment.kept and payment.order.unmatched:
+        return []
+    possible = {
+        Remedy.THROUGH_STRIPE: payment.intent_id and not payment.frozen_by_dispute,
+        Remedy.BY_HAND: True,
+        Remedy.WAIVE: refund.state is RefundState.IN_QUESTION,
+    }
+    return [remedy for remedy, is_possible in possible.items() if is_possible]
+
+
+def see_to_refund(order: Order, refund_id: int, remedy: Remedy, actor: Actor) -> bool:
+    """False if that can no longer be done."""
+    with lock(order) as alone:
         refund = db.session.get(Refund, refund_id)
         if refund is None or refund.payment.order is not order:
             raise NotFound("This order has no such refund.")
-        if not refund.is_owed:
+        if remedy not in remedies_for(refund):
             return False
-        if through_stripe:
+        locked = orders.lock_belongings(alone)
+        if remedy is Remedy.THROUGH_STRIPE:
             refunds.request_again(locked, refund, actor)
-        else:
+        elif remedy is Remedy.BY_HAND:
             refunds.pay_by_hand(locked, refund, actor)
-            ledger.catch_up(locked)
+        elif advance(refund, RefundState.WAIVED):
+            refunds.record(locked, refund, actor)
+        if refund.payment.kept:
+            matching.match(locked, actor)
+        ledger.catch_up(locked)
     return True
 
 
+def note_overpayment(order: Order, actor: Actor) -> None:
+    with lock(order) as locked:
+        for payment in (payment for payment in order.payments if payment.overpaid):
+            payment.overpaid = 0
+            timeline.record(locked, TimelineKind.STAFF_ACTION, actor, "Noted an overpayment")
+
+
+def news_of_overpayment(payment: Payment) -> str:
+    return (
+        f"After a refund in Stripe's dashboard, the buyer has had "
+        f"{show(payment.overpaid, payment.currency)} more back than they paid."
+    )
+
+
 def news_of(refund: Refund) -> str:
-    """Of one that is owed."""
+    """Of one that is for staff."""
     payment, amount = refund.payment, show(refund.amount, refund.payment.currency)
+    if refund.state is RefundState.IN_QUESTION:
+        return (
+            f"A dispute has left {amount} with the shop after all, and what it paid for has "
+            "ended. Refund it, unless the buyer had the use of it."
+        )
+    if payment.is_in_dispute:
+        if_won = "It is refunded" if refund.state is RefundState.WITHHELD else "You repay it"
+        return (
+            f"The buyer is owed {amount}. {if_won} if you win the dispute, and the dispute pays "
+            "it if you lose."
+        )
     if refund.state is RefundState.FAILED:
         return (
             f"A refund of {amount} failed ({spaced(refund.failure)}). The buyer is still owed it."
         )
     if refund.by_hand:
         return f"The buyer is owed {amount} in cash."
-    if refund.state is RefundState.OWED:
-        return (
-            f"The buyer is owed {amount}. A dispute has left it with the shop after all, and what "
-            "it paid for has ended."
-        )
-    if payment.is_in_dispute:
-        return (
-            f"The buyer is owed {amount}. It is refunded if you win the dispute, and the dispute "
-            "pays it if you lose."
-        )
     return (
         f"The buyer is owed {amount}, and after a dispute Stripe allows no refund of their "
         "payment. Repay it another way."

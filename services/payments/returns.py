@@ -16,6 +16,7 @@ from services.grants import balances, kinds, seats
 from services.grants.credits import CREDITS
 from services.locks import LockedOrder, lock
 from services.orders import orders
+from services.orders.orders import FullyLockedOrder
 from services.payments import matching, refunds, voiding
 
 
@@ -71,8 +72,8 @@ def refund(
 
     `provided` runs under the order's lock, and may raise to refuse.
     """
-    with lock(order) as locked:
-        orders.lock_belongings(locked)
+    with lock(order) as alone:
+        locked = orders.lock_belongings(alone)
         provided()
         if order.state not in SOLD:
             raise OrderClosed("Only a paid order can be refunded.")
@@ -97,8 +98,10 @@ def require_no_open_dispute(order: Order) -> None:
         raise Invalid("Stripe allows no refund while a payment is disputed.")
 
 
-def carry_out(order: LockedOrder, planned: Return, actor: Actor, *, quiet: bool = False) -> None:
-    """Its belongings must be locked too. A seat that a credit paid for gives that back."""
+def carry_out(
+    order: FullyLockedOrder, planned: Return, actor: Actor, *, quiet: bool = False
+) -> None:
+    """A seat that a credit paid for gives that back."""
     for line, amount in planned.money.items():
         line.refunded += amount
     _send(order, planned.to_send, actor, quiet=quiet)
@@ -110,6 +113,11 @@ def carry_out(order: LockedOrder, planned: Return, actor: Actor, *, quiet: bool 
     for line in planned.ending:
         if (line.by_credit or line in planned.exchanged) and not quiet:
             jobs.enqueue(JobKind.MAIL_CREDIT, line.id, order)
+    if any(planned.money.values()) and not (planned.to_send or quiet):  # so no refund tells them
+        ended = {"lines": [line.id for line in planned.money]}
+        jobs.enqueue(
+            JobKind.MAIL_ENDED, order.id, order, occasion=str(order.version), details=ended
+        )
     matching.match(order, actor)
 
 

@@ -9,12 +9,11 @@ from rules.actors import Actor
 from services import timeline
 from services.catalogue import catalogue
 from services.grants import balances, kinds
-from services.locks import LockedOrder
 from services.orders import app_events
+from services.orders.orders import FullyLockedOrder
 
 
-def void(order: LockedOrder, lines: Sequence[Line], actor: Actor) -> None:
-    """Its belongings must be locked too."""
+def void(order: FullyLockedOrder, lines: Sequence[Line], actor: Actor) -> None:
     ending = [line for line in lines if line.is_valid]
     for line in (line for line in lines if line.is_valid or line.is_exchanged):
         what = f"{line.title(catalogue.current())} {line.pass_code or ''}".strip()
@@ -28,7 +27,7 @@ def void(order: LockedOrder, lines: Sequence[Line], actor: Actor) -> None:
         app_events.announce("order.refunded", order)
 
 
-def void_utterly(order: LockedOrder, lines: Sequence[Line], actor: Actor) -> None:
+def void_utterly(order: FullyLockedOrder, lines: Sequence[Line], actor: Actor) -> None:
     """For when none of their money is left, so that even credits that were spent are taken back."""
     for line in lines:
         if line.balance:

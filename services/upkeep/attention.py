@@ -1,6 +1,6 @@
 """What the shop cannot put right by itself. It is worked out afresh, so it clears when mended."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -13,7 +13,7 @@ from models import Attempt, Dispute, Job, Order, Payment, Refund
 from models.database import db
 from models.jobs import JobKind
 from models.states import (
-    OWED_REFUNDS,
+    REFUNDS_FOR_STAFF,
     AttemptState,
     JobState,
     OrderState,
@@ -63,32 +63,41 @@ def _stuck_payments() -> Iterator[Concern]:
 
 
 def _owed_refunds() -> Iterator[Concern]:
-    # While its dispute is open, one that is withheld may yet be sent or become needless.
-    awaits_dispute = sa.and_(
-        Refund.state == RefundState.WITHHELD,
-        Refund.payment.has(Payment.disputes.any(status=DisputeStatus.OPEN)),
-    )
-    for refund in _some(Refund, Refund.payment, Refund.state.in_(OWED_REFUNDS), ~awaits_dispute):
-        kind = "cash owed" if refund.by_hand else _OWED_KINDS[refund.state]
-        yield Concern(kind, repairs.news_of(refund), refund.payment.order)
+    for_staff = sa.select(Payment.order_id).join(Refund).where(Refund.state.in_(REFUNDS_FOR_STAFF))
+    # An open dispute may yet pay it, and is on the list itself.
+    for_staff = for_staff.where(~Payment.disputes.any(status=DisputeStatus.OPEN))
+    for order in _orders(Order.id.in_(for_staff)):
+        for refund in (each for payment in order.payments for each in payment.refunds):
+            if refund.is_for_staff and not refund.payment.is_in_dispute:
+                yield Concern(_REFUND_KINDS[refund.state], repairs.news_of(refund), order)
+    for payment in _some(Payment, Payment.order, Payment.overpaid > 0):
+        yield Concern("overpaid", repairs.news_of_overpayment(payment), payment.order)
 
 
-_OWED_KINDS = {
+_REFUND_KINDS = {
     RefundState.FAILED: "failed refund",
     RefundState.WITHHELD: "withheld refund",
-    RefundState.OWED: "dispute",
+    RefundState.OWED: "cash owed",
+    RefundState.IN_QUESTION: "dispute",
 }
 
 
 def _unmatched_money() -> Iterator[Concern]:
-    unmatched = sa.select(Order).where(Order.unmatched > 0).options(*locks.FOR_LISTS)
-    for order in db.session.scalars(unmatched.limit(_MOST_OF_A_KIND)):
+    for order in _orders(Order.unmatched > 0):
         yield Concern("dispute" if order.lost else "partial refund", matching.news_of(order), order)
 
 
 def _disputes() -> Iterator[Concern]:
-    for dispute in _some(Dispute, Dispute.payment, Dispute.needs_staff.is_(True)):
-        yield Concern("dispute", disputes.news_of(dispute), dispute.payment.order)
+    has_news = Order.id.in_(sa.select(Payment.order_id).join(Dispute).where(Dispute.needs_staff))
+    for order in _orders(has_news):
+        for dispute in (each for payment in order.payments for each in payment.disputes):
+            if dispute.needs_staff:
+                yield Concern("dispute", disputes.news_of(dispute), order)
+
+
+def _orders(condition: sa.ColumnElement[bool]) -> Sequence[Order]:
+    query = sa.select(Order).where(condition).options(*locks.FOR_LISTS)
+    return db.session.scalars(query.limit(_MOST_OF_A_KIND)).all()
 
 
 def _jobs() -> Iterator[Concern]:
@@ -113,12 +122,8 @@ _OTHER_JOBS = {
 }
 
 
-def _some(model: Any, way: Any, *conditions: sa.ColumnElement[bool]) -> list[Any]:
-    """`way` leads to its order, or to its payment."""
-    loading = joinedload(way)
-    if way.key == "payment":
-        loading = loading.joinedload(Payment.order)
-    query = sa.select(model).where(*conditions).options(loading)
+def _some(model: Any, order: Any, *conditions: sa.ColumnElement[bool]) -> list[Any]:
+    query = sa.select(model).where(*conditions).options(joinedload(order))
     return list(db.session.scalars(query.limit(_MOST_OF_A_KIND)))
 
 

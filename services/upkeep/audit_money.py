@@ -6,6 +6,7 @@ from models import Attempt, Dispute, Grant, LedgerEntry, Line, Order, Payment, R
 from models.database import db
 from models.lines import LINE_IS_VALID
 from models.states import (
+    REFUNDS_FOR_STAFF,
     SENT_REFUNDS,
     SOLD,
     UNPAID,
@@ -84,6 +85,11 @@ def returns() -> Findings:
         "has had money back that is for no line, and staff are not told",
         sold,
         sa.case((promised < Order.total, promised), else_=Order.total) - _MATCHED > Order.unmatched,
+    )
+    is_owed = Payment.refunds.any(Refund.state.in_(REFUNDS_FOR_STAFF))
+    yield from orders_that(
+        "has staff owing more than is left of its payment",
+        Order.payments.any(sa.and_(is_owed, Payment.amount < _PROMISED)),
     )
     exchanged = Line.grants.any(sa.and_(Grant.kind != Line.gives, Grant.state == GrantState.VALID))
     yield from orders_that(

@@ -2,16 +2,18 @@
 
 import sqlalchemy as sa
 
-from models import Grant, Job, Line, Order, Payment
+from models import Grant, Job, Line, Order, Payment, Refund
 from models.database import db
 from models.jobs import JobKind
 from models.states import (
+    REFUNDS_FOR_STAFF,
     BalanceState,
     JobState,
     OrderState,
     PaymentState,
     RefundState,
     advance,
+    advance_each,
     advance_where,
 )
 from rules.actors import staff_actor
@@ -24,17 +26,25 @@ from services.payments import voiding
 
 _GOING_LIVE = staff_actor("going live")
 
+_HAS_AN_EFFECT = sa.or_(
+    Order.state.not_in([OrderState.CANCELLED, OrderState.REFUNDED]),
+    Order.lines.any(Line.grants.any(Grant.balance.has(state=BalanceState.OPEN))),
+    Order.unmatched > 0,
+    Order.payments.any(
+        sa.or_(
+            Payment.overpaid > 0,
+            Payment.refunds.any(Refund.state.in_([*REFUNDS_FOR_STAFF, RefundState.REQUESTED])),
+            Payment.disputes.any(needs_staff=True),
+        )
+    ),
+)
+
 
 def enter() -> None:
     """Run as the shop starts."""
     if settings().live:
-        has_credits = Order.lines.any(Line.grants.any(Grant.balance.has(state=BalanceState.OPEN)))
-        in_force = sa.or_(
-            Order.state.not_in([OrderState.CANCELLED, OrderState.REFUNDED]), has_credits
-        )
-        for order in db.session.scalars(
-            sa.select(Order).where(Order.live.is_(False), in_force)
-        ).all():
+        unfinished = sa.select(Order).where(Order.live.is_(False), _HAS_AN_EFFECT)
+        for order in db.session.scalars(unfinished).all():
             _end_test_order(order)
     elif settings().stripe_secret_key and _has_taken_real_money():
         raise NotSetUp(
@@ -44,14 +54,16 @@ def enter() -> None:
 
 
 def _has_taken_real_money() -> bool:
-    real = sa.exists().where(Payment.intent_id.is_not(None), Payment.order.has(live=True))
+    """A test card that was refused can be on an order that was then paid in real cash."""
+    kept_by_stripe = sa.and_(Payment.intent_id.is_not(None), Payment.returned_for.is_(None))
+    real = sa.exists().where(kept_by_stripe, Payment.order.has(live=True))
     return bool(db.session.scalar(sa.select(real)))
 
 
 def _end_test_order(order: Order) -> None:
-    """Its seats go back on sale, and its passes and credits stop working."""
-    with lock(order) as locked:
-        orders.lock_belongings(locked)
+    """Its seats go back on sale, its passes and credits stop working, and nothing is owed."""
+    with lock(order) as alone:
+        locked = orders.lock_belongings(alone)
         if orders.cancel(locked, Reason.WITHDRAWN, _GOING_LIVE):
             for payment in order.payments:
                 payment.returned_for = payment.returned_for or Reason.WITHDRAWN
@@ -60,7 +72,10 @@ def _end_test_order(order: Order) -> None:
         for attempt in order.attempts:
             attempts.close(locked, attempt, _GOING_LIVE, "test mode")
             attempt.may_be_paid, attempt.next_check_at = False, None
-        for refund in (each for payment in order.payments for each in payment.refunds):
-            advance(refund, RefundState.UNNEEDED)
+        for payment in order.payments:
+            payment.overpaid = 0
+            advance_each(payment.refunds, RefundState.UNNEEDED)
+            for dispute in payment.disputes:
+                dispute.needs_staff = False
         order.confirmation_done, order.unmatched = True, 0
         advance_where(Job, JobState.DONE, Job.order_id == order.id, Job.kind != JobKind.APP_EVENT)

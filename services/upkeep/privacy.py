@@ -110,7 +110,7 @@ def _described(order: Order) -> dict[str, Any]:
 
 def forget_buyer(order: LockedOrder) -> None:
     order.anonymised_at = clock.now()
-    customers.change_email(order, "")
+    customers.move_order(order, "")
     orders.replace_token(order)
     order.name = order.reference = order.browser = order.network_digest = None
     order.success_url = order.cancel_url = order.request_digest = None

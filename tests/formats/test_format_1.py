@@ -100,7 +100,7 @@ def test_staff_hear_of_an_order_that_the_old_release_voided_for_a_blocked_disput
         shop.stripe.account.all("dispute")[1].update(blocked)
         shop.work()
         page = shop.staff("staff").get(f"/staff/orders/{shop.orders['dispute lost']['id']}")
-        assert "The buyer is owed £20. A dispute has left it with the shop after all" in page.text
+        assert "A dispute has left £20 with the shop after all" in page.text
 
 
 def test_a_migration_first_saves_a_private_copy_of_a_sqlite_database(open_old_shop, tmp_path):

@@ -80,8 +80,8 @@ def check_the_books(world, record, staff):
 def _check_takings(world, staff):
     """For each order, the shop has the price of what is still valid and of what became credit.
 
-    It has less only by what staff chose to let go. The money is counted from Stripe's books and
-    staff's own notes, and never from the shop's record of what went back.
+    It has less or more only by what staff chose to let go or to keep. The money is counted from
+    Stripe's books and staff's own notes, and never from the shop's record of what went back.
     """
     has, worth = _at_stripe(world), _worth_of_orders(world)
     has.update(staff.cash_taken)
@@ -95,7 +95,8 @@ def _check_takings(world, staff):
     for order in {*has, *worth, *entered}:
         assert entered.get(order, 0) == has[order], order
         # A bank can take back money that has been refunded already.
-        assert worth[order] - staff.let_go[order] <= max(0, has[order]) <= worth[order], order
+        least, most = worth[order] - staff.let_go[order], worth[order] + staff.waived[order]
+        assert least <= max(0, has[order]) <= most, order
 
 
 def _at_stripe(world):

@@ -7,6 +7,7 @@ from rules.actors import COMMAND_LINE
 from rules.errors import Invalid
 from services.orders import orders
 from services.payments import disputes, matching, repairs, returns
+from services.payments.repairs import Remedy
 from services.upkeep import attention
 
 
@@ -14,7 +15,7 @@ class Staff:
     def __init__(self, world):
         self.world = world
         # By order.
-        self.cash_taken, self.handed_back, self.let_go = Counter(), Counter(), Counter()
+        self.cash_taken, self.handed_back, self.let_go, self.waived = (Counter() for _ in range(4))
 
     def see_to_the_list(self, *, generously, by_hand):
         with self.world.app.app_context():
@@ -23,7 +24,8 @@ class Staff:
             }:
                 order = orders.by_id(public_id)
                 self._match(order, generously)
-                self._repay(order, by_hand)
+                self._repay(order, generously, by_hand)
+                repairs.note_overpayment(order, COMMAND_LINE)
                 for dispute in [each for payment in order.payments for each in payment.disputes]:
                     disputes.dismiss(order, dispute.id, dispute.status, COMMAND_LINE)
 
@@ -36,12 +38,11 @@ class Staff:
         assert matching.accept_as_goodwill(order, amount, COMMAND_LINE)
         self.let_go[order.public_id] += amount
 
-    def _repay(self, order, by_hand):
+    def _repay(self, order, generously, by_hand):
+        wishes = [Remedy.WAIVE] * (not generously) + [Remedy.THROUGH_STRIPE] * (not by_hand)
         for refund in [each for payment in order.payments for each in payment.refunds]:
-            is_withheld = refund.state == "withheld"
-            if refund.is_owed and not (is_withheld and refund.payment.is_in_dispute):
-                in_person = by_hand or refund.by_hand or is_withheld
-                repairs.pay_what_is_owed(
-                    order, refund.id, COMMAND_LINE, through_stripe=not in_person
-                )
-                self.handed_back[order.public_id] += refund.amount * in_person
+            if possible := repairs.remedies_for(refund):
+                remedy = next((each for each in wishes if each in possible), Remedy.BY_HAND)
+                assert repairs.see_to_refund(order, refund.id, remedy, COMMAND_LINE)
+                self.handed_back[order.public_id] += refund.amount * (remedy is Remedy.BY_HAND)
+                self.waived[order.public_id] += refund.amount * (remedy is Remedy.WAIVE)

@@ -66,6 +66,7 @@ def test_every_package_that_is_imported_is_declared():
 
 def test_only_the_lock_makes_a_locked_order():
     assert files_with(r"\bLockedOrder\(") == ["services/locks.py"]
+    assert files_with(r"\bFullyLockedOrder\(") == ["services/orders/orders.py"]
 
 
 def test_only_advance_changes_a_state():

@@ -151,6 +151,11 @@ def two_sales(world):
             "once: order {} does not have exactly one confirmation",
         ),
         (paid, "DELETE FROM grants", "once: order {} lacks a grant"),
+        (
+            refunded,
+            "UPDATE refunds SET state = 'failed', amount = amount + 1",
+            "return: order {} has staff owing more",
+        ),
         (paid, "DELETE FROM ledger", "ledger: order {} has a payment whose entries do not add up"),
         (paid, "UPDATE orders SET customer_id = NULL", "customer: order {} does not belong to"),
         (

@@ -1,5 +1,7 @@
 """One customer for each email address, and what a wrong address leaves its reader."""
 
+import pytest
+
 from services import worker
 from tests.support.clients import PACK, seats
 from tests.support.mailbox import link_in
@@ -49,10 +51,14 @@ def test_a_corrected_order_changes_customer_and_an_erased_one_has_none(world):
     assert card_check(world, first["page"]).url == "/account"
 
 
-def test_the_reader_of_a_link_sent_to_the_wrong_address_cannot_come_back_to_its_order(world):
+@pytest.mark.parametrize("sent_by", ["the shop", "the seller's app"])
+def test_the_reader_of_a_link_sent_to_the_wrong_address_cannot_come_back_to_its_order(
+    world, sent_by
+):
     link, staff = world.api.link(seats(), email="stranger@example.com"), world.staff()
-    correct(staff, link, "stranger@example.com")
-    world.work()
+    if sent_by == "the shop":
+        correct(staff, link, "stranger@example.com")
+        world.work()
     strangers = press_pay(world, link)
     correct(staff, link, "real@example.com")
     world.stripe.pay(buyers := press_pay(world, link))
@@ -61,7 +67,18 @@ def test_the_reader_of_a_link_sent_to_the_wrong_address_cannot_come_back_to_its_
         "/account",
         [],
     )
+    assert world.visitor().get(link["url"]).status == 404
     assert "real@example.com" in card_check(world, buyers).text
+
+
+def test_nor_can_the_owner_of_a_mistyped_address_who_signed_in_before_its_buyer_mended_it(world):
+    buyer = world.visitor()
+    buyer.check_out(buyer.book(), email="stranger@example.com")
+    stranger = world.signed_in("stranger@example.com")
+    seen = stranger.get("/account").html.select_one("main h2 a")["href"]
+    back = world.stripe.pay(buyer.check_out(email="real@example.com").location)
+    world.finish()
+    assert (stranger.get(seen).status, len(buyer.get(back).all(".pass"))) == (404, 1)
 
 
 def test_nor_can_they_by_their_place_on_a_waitlist(world):

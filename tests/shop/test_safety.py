@@ -10,7 +10,8 @@ from models.database import disconnect
 from rules.errors import NotSetUp
 from services.upkeep import modes
 from tests.support.clients import PACK, Visitor, seats
-from tests.support.stripe_side import CREATE
+from tests.support.stripe_side import CREATE, REFUND_FAILS
+from tests.support.studio import drop_in, studio
 from tests.support.world import DAY, MINUTE
 
 
@@ -114,6 +115,33 @@ def test_going_live_ends_test_orders_but_not_cash_ones(world, caplog):
     world.wait(DAY)
     assert "Stripe answered" not in caplog.text  # as it would to a live key asking for a test page
     assert world.sql("SELECT id FROM attempts WHERE next_check_at IS NOT NULL") == []
+
+
+def test_going_live_leaves_no_debt_of_a_test_order_and_ends_no_seat_that_real_credits_paid_for(
+    world,
+):
+    world.load(studio())
+    staff = world.staff()
+    world.api.refund(world.buy(PACK, card=REFUND_FAILS))
+    world.stripe.dispute(world.buy(PACK)["page"])
+    for _ in range(2):
+        world.wait(MINUTE)
+    world.finish()
+    staff.fill_in("/staff/orders/new", item="product:three-pack", name="Real", payment="cash")
+    [(code,)] = world.sql("SELECT code FROM grants WHERE kind = 'credits'")
+    booked = world.api.checkout(drop_in(), code=code)
+    assert world.concerns() == ["failed refund", "dispute"]
+    start_with(world, "sk_live_x")
+    assert (world.concerns(), world.api.outcome(booked)) == ([], "paid")
+
+
+def test_cash_for_a_link_on_which_a_test_card_was_refused_is_no_real_money_at_stripe(world):
+    link = world.api.link(PACK, country="IN")
+    world.stripe.pay(world.visitor().fill_in(link["url"], "button[name=method]").location)
+    world.finish()
+    world.staff().act(f"/staff/orders/{link['id']}", "/cash")
+    start_with(world, "sk_test_x")
+    assert world.api.outcome(link) == "paid"
 
 
 def test_a_shop_that_has_taken_real_money_will_not_start_with_a_test_key(world):

@@ -1,5 +1,6 @@
 """What goes back never exceeds what was paid, whichever way it goes, and in whichever sequence."""
 
+from contextlib import suppress
 from itertools import permutations
 
 import pytest
@@ -8,8 +9,13 @@ import sqlalchemy as sa
 from models import LedgerEntry, Payment
 from models.database import db, transaction
 from models.states import PaymentState
+from sandbox.errors import ApiError
+from services import worker
 from services.locks import lock
 from services.orders import orders
+from tests.support.clients import PACK
+from tests.support.mailbox import text_of
+from tests.support.mischief import before_step, meanwhile
 from tests.support.stripe_side import REFUND_FAILS
 from tests.support.studio import FIRST, drop_in, studio
 from tests.support.world import DAY, MINUTE
@@ -105,17 +111,44 @@ def test_part_of_a_credits_price_goes_to_staff_who_can_end_it_and_refund_the_res
     assert (world.stripe.takings(), world.credits(), world.concerns()) == (0, 0, [])
 
 
-def test_what_a_dispute_ended_is_owed_if_it_is_won_after_all(world, staff):
+@pytest.mark.parametrize(("remedy", "refunds"), [("again", [(2000, "succeeded")]), ("waive", [])])
+def test_staff_decide_on_what_a_dispute_ended_if_it_is_won_after_all(world, staff, remedy, refunds):
     order = world.buy(drop_in())
     for status in ("lost", "won"):
         world.stripe.dispute(order["page"], status)
         world.finish()
-    assert "We owe you £20" in world.visitor().get(order["url"]).text
+    assert ("We owe" in world.visitor().get(order["url"]).text, world.concerns()) == (
+        False,
+        ["dispute"],
+    )
     page = staff.get(page_of(order))
-    for _ in range(2):
-        staff.press(page, "form[action$=again] button")
+    for each in (remedy, "again", "by-hand"):
+        staff.press(page, f"form[action$={each}] button")
     world.finish()
-    assert (world.stripe.refunds(), world.concerns()) == ([(2000, "succeeded")], [])
+    assert (world.stripe.refunds(), world.concerns()) == (refunds, [])
+    assert takings(staff)[0] == ("Today £0" if refunds else "Today £20")
+
+
+def test_a_won_dispute_leaves_goodwill_that_was_for_a_refund(world, staff):
+    order = world.buy(drop_in(2))
+    world.stripe.refund_in_dashboard(order["page"], amount=500)
+    world.finish()
+    staff.act(page_of(order), "/goodwill/500")
+    world.stripe.dispute(order["page"], "lost", amount=2000)
+    world.finish()
+    world.api.refund(order, passes=order["passes"][:1])
+    world.stripe.dispute(order["page"], "won")
+    world.finish()
+    assert "has left £20 with the shop" in staff.get("/staff").text_of("#attention")
+
+
+def test_goodwill_counts_in_full_against_a_packs_unused_share(world, staff):
+    pack = world.buy({"product": "three-pack"})
+    world.api.checkout(drop_in(2), code=world.visitor().get(pack["url"]).text_of(".credit-code"))
+    world.stripe.refund_in_dashboard(pack["page"], amount=1600)
+    world.finish()
+    staff.act(page_of(pack), "/goodwill/1600")
+    assert world.api.refund(pack).json["refunded"] == 1600
 
 
 def failed_refund(world):
@@ -132,7 +165,7 @@ def test_a_failed_refund_that_is_repaid_leaves_the_takings_and_has_a_credit_note
     assert takings(staff)[0] == "Today £20"
     page = staff.get(page_of(order))
     for _ in range(2):
-        staff.press(page, "form[action*='/refunds/']:not([action$=again]) button")
+        staff.press(page, "form[action$=by-hand] button")
     assert (takings(staff)[0], world.concerns()) == ("Today £0", [])
     buyers = world.visitor().get(order["url"])
     assert buyers.all("a[href*=receipts]")[1:] == [
@@ -147,6 +180,72 @@ def test_a_failed_refund_that_is_repaid_leaves_the_takings_and_has_a_credit_note
         ("failed_refund", 2000),
         ("repayment", -2000),
     ]
+
+
+def test_a_failed_refund_is_not_repaid_while_a_dispute_may_yet_pay_it(world, staff):
+    order = failed_refund(world)
+    page = staff.get(page_of(order))
+    world.stripe.dispute(order["page"])
+    world.finish()
+    refused = staff.press(page, "form[action$=by-hand] button")
+    assert ("just changed" in refused.text, refused.all("form[action*='/refunds/']")) == (True, [])
+    world.stripe.dispute(order["page"], "lost")
+    world.finish()
+    assert takings(staff)[0] == "Today £0"
+
+
+def test_staff_are_told_if_a_refund_at_stripe_follows_one_by_hand(world, staff):
+    order = failed_refund(world)
+    staff.act(page_of(order), "/by-hand")
+    world.stripe.refund_in_dashboard(order["page"])
+    world.finish()
+    assert "£20 more back than they paid" in staff.get("/staff").text_of("#attention")
+    staff.act(page_of(order), "/overpayment")
+    assert world.concerns() == []
+
+
+def test_a_second_try_in_stripes_dashboard_that_fails_too_is_no_second_debt(world, staff):
+    order = world.buy(drop_in(2), card=REFUND_FAILS)
+    world.api.refund(order, passes=order["passes"][:1])
+    for _ in range(2):
+        world.wait(MINUTE)
+    world.finish()
+    world.stripe.refund_in_dashboard(order["page"], amount=2000)
+    world.wait(MINUTE)
+    world.finish()
+    assert (world.concerns(), exported(staff)["Owed to the buyer"]) == (["failed refund"], "20.00")
+
+
+def test_a_refund_that_failed_in_stripes_dashboard_is_matched_and_then_sent_again(world, staff):
+    order = world.buy(drop_in(2), card=REFUND_FAILS)
+    world.stripe.refund_in_dashboard(order["page"], amount=500)
+    world.finish()
+    world.wait(MINUTE)
+    world.finish()
+    page = staff.get(page_of(order))
+    assert ("meant to be refunded" in page.text, page.all("form[action*='/refunds/']")) == (
+        True,
+        [],
+    )
+    staff.act(page_of(order), "/goodwill/500")
+    staff.act(page_of(order), "/again")
+    world.work()
+    assert world.stripe.refunds() == [(500, "failed"), (500, "succeeded")]
+
+
+@pytest.mark.parametrize("step", range(6))
+def test_a_larger_refund_at_stripe_that_crosses_with_ours_leaves_no_debt(world, staff, step):
+    def refund_there():
+        with suppress(ApiError):  # unless ours got there first
+            world.stripe.refund_in_dashboard(order["page"], amount=3000)
+        world.stripe.deliver_events()
+
+    order = world.buy(drop_in(2))
+    world.api.refund(order, passes=order["passes"][:1])
+    with world.app.app_context(), before_step(world.app, step, meanwhile(refund_there)):
+        worker.run_refund_jobs()
+    world.finish()
+    assert "failed refund" not in world.concerns()
 
 
 def test_a_part_of_a_failed_refund_that_goes_back_at_stripe_is_no_longer_owed(world, staff):
@@ -222,3 +321,28 @@ def test_the_audit_names_a_seat_that_got_both_money_and_a_credit(world, staff):
     world.sql("UPDATE lines SET refunded = amount")
     assert "gave both money and a credit" in str(world.audit())
     world.sql("UPDATE lines SET refunded = 0")
+
+
+def test_a_buyer_is_told_when_something_ends_for_money_that_had_gone_back(world, staff):
+    order = world.buy(drop_in(2))
+    world.stripe.refund_in_dashboard(order["page"], amount=2000)
+    world.finish()
+    page = world.visitor().get(f"{order['url']}/passes/{order['passes'][0]}/change")
+    assert "its price has gone back to you already" in page.text
+    cancel_own(world, order, 0)
+    world.work()
+    assert world.mail.subjects[2:] == [f"No longer valid (order {order['id']})"]
+    assert order["passes"][0] in text_of(world.mail.messages[-1])
+
+
+def test_the_overview_takes_no_more_statements_for_more_of_these(world, staff):
+    def statements():
+        failed_refund(world)
+        for amount in (None, 500):
+            world.stripe.dispute(world.buy(PACK)["page"], "lost", amount=amount)
+        world.finish()
+        with world.statements() as run:
+            staff.get("/staff")
+        return len(run)
+
+    assert statements() == statements()

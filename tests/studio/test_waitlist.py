@@ -1,5 +1,12 @@
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import UTC, datetime
 
+import pytest
+import sqlalchemy as sa
+
+from models.database import db
+from services.classes import waitlist
+from tests.support.clients import seats
 from tests.support.mailbox import link_in
 from tests.support.studio import COURSE, FIRST, SECOND, drop_in, sent_since, studio
 from tests.support.world import HOUR, MINUTE
@@ -158,3 +165,25 @@ def test_a_buyer_cannot_move_into_a_seat_that_the_waitlist_is_owed(world):
     free_one_seat(world, full)
     form = visitor.get(f"{mover['url']}/passes/{mover['passes'][0]}/change")
     assert visitor.press(form, "main .primary", date=FIRST).status == 409
+
+
+@pytest.mark.parametrize("new_database", ["postgresql"], indirect=True)
+def test_cancelling_a_courses_first_date_while_an_offer_is_being_made_is_no_deadlock(world):
+    full = world.buy(seats(3, COURSE[0]))
+    world.api.post(f"/dates/{COURSE[0]}/waitlist", {"email": "wyn@example.com"})
+    world.api.refund(full, passes=full["passes"][:1])
+    cancelling = []
+
+    def cancel_meanwhile(_connection, _cursor, statement, *_):
+        if statement.startswith("UPDATE waitlist") and not cancelling:
+            cancelling.append(pool.submit(world.api.post, f"/dates/{COURSE[0]}/cancel"))
+            wait(cancelling, timeout=0.5)
+
+    with ThreadPoolExecutor(1) as pool, world.app.app_context():
+        sa.event.listen(db.engine, "after_cursor_execute", cancel_meanwhile)
+        try:
+            waitlist.make_offers()
+        finally:
+            status = cancelling[0].result().status_code
+            sa.event.remove(db.engine, "after_cursor_execute", cancel_meanwhile)
+    assert status == 200
