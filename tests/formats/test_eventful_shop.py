@@ -20,12 +20,13 @@ def shop(open_old_shop, request):
 
 def test_its_money_is_in_the_ledger_and_what_was_left_open_is_still_listed(shop):
     nothing_is_lost(shop)
+    by_hand = {"repaid": 1500, "owed too much": 500}
     for name, order in shop.orders.items():
-        repaid = {"refunded": 1500} if name == "repaid" else {}
+        repaid = {"refunded": by_hand[name]} if name in by_hand else {}
         assert (order | repaid).items() <= shop.api.order(order).items(), name
     [(entered,)] = shop.sql("SELECT sum(amount) FROM ledger")
-    cash, repaid_by_hand = 2000, 1500
-    assert entered == shop.stripe.takings() + cash - repaid_by_hand
+    cash = 2000
+    assert entered == shop.stripe.takings() + cash - sum(by_hand.values())
     assert shop.sql("SELECT kind FROM ledger WHERE NOT of_sale ORDER BY id") == [
         ("refused_payment",),
         ("refund",),
@@ -35,8 +36,10 @@ def test_its_money_is_in_the_ledger_and_what_was_left_open_is_still_listed(shop)
         "dispute",  # that was lost, and then won
         "failed refund",
         "failed refund",  # that had been sent again
+        "failed refund",  # less what had been repaid by hand
         "partial refund",
     ]
+    assert "We still owe you £10" in shop.visitor().get(shop.orders["owed too much"]["url"]).text
     # Neither goodwill nor an unmatched refund is sent a second time.
     for name in ("goodwill", "unmatched"):
         assert shop.api.refund(shop.orders[name]).json["refunded"] == 9000

@@ -60,6 +60,11 @@ def money(world, staff):
     staff.fill_in(page_of(orders["goodwill"]), "form[action*='/refunds/'] button")
     world.wait(MINUTE)
     staff.fill_in(page_of(orders["resent"]), "form[action$=again] button")
+    orders["owed too much"] = twice = world.buy(PACK, card=REFUND_FAILS)
+    world.stripe.refund_in_dashboard(twice["page"], amount=500)
+    settle_down(world)
+    staff.fill_in(page_of(twice), "form[action*='/refunds/']:not([action$=again]) button")
+    world.api.refund(twice)
     refused = world.api.checkout(PACK, country="IN", method="upi")
     world.stripe.session(refused["checkout_url"])["amount_total"] += 100
     world.stripe.pay(refused["checkout_url"], INDIA, method="upi")
