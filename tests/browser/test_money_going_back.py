@@ -87,6 +87,7 @@ def test_a_refund_at_stripe_is_matched_and_the_other_seat_becomes_a_credit(tabs,
     press(buyer, "Open my orders")
     expect(buyer.locator(".items")).to_contain_text("£45 refunded, £45 exchanged for credit.")
     inspect(buyer, "account-exchanged")
+    assert buyer.locator(".items h2").bounding_box()["width"] > PHONE["width"] / 2
     staff.goto("/staff/orders")
     inspect(staff, "orders-endings")
 
