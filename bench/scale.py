@@ -3,7 +3,7 @@
 import statistics
 import time
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from flask.testing import FlaskClient
 from bench.stage import Stage, add_date
 from gateways import clock
 from gateways.sheet_reader import read_sheets
-from models import Order
+from models import Line, Order
 from models.access import Role
 from models.database import db, refresh_statistics, transaction
 from models.states import UNPAID
@@ -34,6 +34,7 @@ _PAGES = (
     "/ /holds /holds?view=late /refusals /codes /dates /dates/wheel-march/roster /orders "
     "/orders?view=paid /funnel /activity /events"
 ).split()
+_TABLES = "orders lines seats grants attempts payments ledger timeline".split()
 _ORDERS_A_DAY = 100
 _CHUNK = 5000
 _REPEATS = 9
@@ -118,16 +119,20 @@ def _template_rows(stage: Stage, client: FlaskClient) -> list[dict[sa.Table, dic
             allow_redirects=False,
             timeout=30,
         )
-    tables = [
-        Order.metadata.tables[name]
-        for name in ("orders", "lines", "seats", "attempts", "payments", "timeline")
-    ]
     with stage.app.app_context():
-        rows = {
-            table: db.session.execute(table.select().order_by(table.c.id.desc())).mappings().all()
-            for table in tables
-        }
-    return [{table: dict(found[index]) for table, found in rows.items()} for index in (1, 0)]
+        refused, sold = db.session.scalars(sa.select(Order.id).order_by(Order.id.desc()).limit(2))
+        return [dict(_rows_of(order_id)) for order_id in (sold, refused)]
+
+
+def _rows_of(order_id: int) -> Iterator[tuple[sa.Table, dict[str, Any]]]:
+    its_line = sa.select(Line.id).filter_by(order_id=order_id).scalar_subquery()
+    owners = {"order_id": order_id, "line_id": its_line, "id": order_id}
+    for name in _TABLES:
+        table = Order.metadata.tables[name]
+        column = next(each for each in owners if each in table.c)
+        found = db.session.execute(table.select().where(table.c[column] == owners[column]))
+        if row := found.mappings().first():
+            yield table, dict(row)
 
 
 def _add_history(
@@ -140,9 +145,9 @@ def _add_history(
         for start in range(numbers.start, numbers.stop, _CHUNK):
             for table in templates[0]:
                 chunk = range(start, min(start + _CHUNK, numbers.stop))
+                rows = ((templates[n % 10 == 0].get(table), n) for n in chunk)
                 db.session.execute(
-                    table.insert(),
-                    [_copy(templates[n % 10 == 0][table], n, date_id) for n in chunk],
+                    table.insert(), [_copy(row, n, date_id) for row, n in rows if row]
                 )
     with stage.app.app_context():
         refresh_statistics()
@@ -152,12 +157,14 @@ def _copy(row: dict[str, Any], number: int, date_id: int) -> dict[str, Any]:
     # Negative ids, so that older orders have lower ones, as real orders do.
     row_id, at = -1 - number, clock.now() - timedelta(days=number / _ORDERS_A_DAY)
     copy = row | {
-        name: row_id for name in ("id", "order_id", "line_id", "attempt_id") if name in row
+        name: row_id
+        for name in ("id", "order_id", "line_id", "attempt_id", "payment_id")
+        if name in row
     }
     copy |= {
         name: at for name, value in row.items() if value and name in ("at", "created_at", "paid_at")
     }
-    unique = ("public_id", "token", "pass_code", "session_id", "intent_id", "email")
+    unique = ("public_id", "token", "code", "session_id", "intent_id", "email")
     copy |= {name: f"{number}{row[name]}" for name in unique if row.get(name)}
     return copy | {
         name: value

@@ -167,9 +167,11 @@ def _set_sqlites_patience(connection: object, record: ConnectionPoolEntry, _prox
 
 
 @sa.event.listens_for(sa.Engine, "checkout")
-def _check_postgresql_is_there(connection: object, *_: object) -> None:
-    if (is_alive := getattr(connection, "is_alive", None)) and not is_alive():
-        raise sa.exc.InvalidatePoolError
+def _prepare_postgresql(connection: Any, *_: object) -> None:
+    if hasattr(connection, "is_alive"):
+        connection.patience = patience()
+        if not connection.is_alive():
+            raise sa.exc.InvalidatePoolError
 
 
 @sa.event.listens_for(sa.Engine, "do_connect")
@@ -177,5 +179,5 @@ def _connect_to_postgresql(dialect: sa.Dialect, _record: object, _args: object, 
     if dialect.name == "postgresql":
         from models.postgresql import Connection  # a shop on SQLite need not load the driver
 
-        return Connection.open(given, patience)
+        return Connection.open(given, patience())
     return None

@@ -30,10 +30,10 @@ def insert_unread(model: type[Base], **columns: Any) -> None:
 
 
 def insert_each(model: type[Row], given: Sequence[Mapping[str, Any]]) -> list[Row]:
-    columns = [_columns(model, values) for values in given]
+    session, columns = db.session(), [_columns(model, values) for values in given]
     if len(columns) == 1:
         stated = {name: value for name, value in columns[0].items() if value is not None}
-        ids: Sequence[int] = db.session.connection().scalars(_inserting(model), stated).all()
+        ids: Sequence[int] = session.connection().scalars(_inserting(model), stated).all()
     else:
         ids = insert_all(model, columns)
     rows: list[Any] = []
@@ -41,7 +41,7 @@ def insert_each(model: type[Row], given: Sequence[Mapping[str, Any]]) -> list[Ro
         rows.append(row := sa.inspect(model).class_manager.new_instance())
         vars(row).update(saved, id=row_id)
         make_transient_to_detached(row)
-        db.session.add(row)
+        session.add(row)
         _link(row, values)
     return rows
 

@@ -1,7 +1,7 @@
 """Our connection to PostgreSQL: it takes any text, and gives up on a server that is silent."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, Self
 
 import psycopg
@@ -33,14 +33,14 @@ class _Cursor(psycopg.Cursor[Any]):
 
 
 class Connection(psycopg.Connection[Any]):
-    _patience: Callable[[], int | None]
+    # The seconds that whoever is using it can wait for an answer.
+    patience: int | None = None
     _used_at = 0.0
 
     @classmethod
-    def open(cls, options: Mapping[str, Any], patience: Callable[[], int | None]) -> Self:
-        """`patience` gives the seconds that whoever is using it can wait."""
-        connection = cls.connect(**{"connect_timeout": patience(), **options})
-        connection._patience, connection.cursor_factory = patience, _Cursor
+    def open(cls, options: Mapping[str, Any], patience: int | None) -> Self:
+        connection = cls.connect(**{"connect_timeout": patience, **options})
+        connection.patience, connection.cursor_factory = patience, _Cursor
         connection.adapters.register_dumper(str, _TextWithoutNul)
         return connection
 
@@ -57,7 +57,7 @@ class Connection(psycopg.Connection[Any]):
         """The server keeps its own timeouts, so they are no help when it is frozen."""
         self._used_at = time.monotonic()
         try:
-            return super().wait(gen, interval, self._patience() if timeout is None else timeout)
+            return super().wait(gen, interval, self.patience if timeout is None else timeout)
         except psycopg.OperationalError:
             if self.pgconn.transaction_status == TransactionStatus.ACTIVE:
                 self.close()  # a late answer would be taken for the next statement's
