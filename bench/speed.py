@@ -125,8 +125,9 @@ def measure(stage: Stage, first_release: Served, rounds: int, seconds: float) ->
     results: dict[str, Result] = {}
 
     def alternate(*contenders: tuple[str, Served, Operation, int]) -> None:
+        # Unmeasured: on each connection, PostgreSQL plans a statement's first ten runs afresh.
         for _, _, operation, clients in contenders:
-            asyncio.run(for_seconds(operation, clients, seconds / 4))  # warm up
+            _run(operation, clients, seconds)
         for _ in range(rounds):
             for name, server, operation, clients in contenders:
                 run = partial(_run, operation, clients, seconds)
