@@ -9,6 +9,7 @@ from pydantic import AfterValidator, StringConstraints
 NAME_LENGTH = 100
 
 _ACCENTS = re.compile(r"[\u0300-\u036f]")
+_STROKED = str.maketrans("øłđħı", "oldhi")  # Unicode does not count these as accents
 _BLANKS_AND_CONTROLS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 
 
@@ -18,7 +19,7 @@ def one_line(text: str) -> str:
 
 def folded(text: str) -> str:
     """For comparing names: "Zoë" and "ZOE" come out the same."""
-    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).casefold()
+    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).casefold().translate(_STROKED)
 
 
 Name = Annotated[str, StringConstraints(max_length=NAME_LENGTH), AfterValidator(one_line)]
