@@ -6,6 +6,7 @@ from flask import Flask
 from htmx_flask import Htmx
 
 from blueprints import (
+    answers,
     api,
     capacity,
     compression,
@@ -42,6 +43,7 @@ def create_app(settings: Settings | None = None) -> Flask:
     app.before_request(health.begin_request)  # first, so that a refused request has an id too
     capacity.install(app)
     guards.install(app, settings)
+    answers.install(app)
     for area in _AREAS:
         app.register_blueprint(area.blueprint)
     return app

@@ -1,29 +1,26 @@
 """Check-in on a phone."""
 
-import secrets
 from datetime import timedelta
-from typing import Annotated, Literal
 
 from flask import Blueprint, Response, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 from htmx_flask import request as htmx_request
-from pydantic import Field
 
-from blueprints import forms
+from blueprints import fields, forms
+from blueprints.answers import submission_key
 from blueprints.layout import shop, shop_if_any
 from blueprints.shop.seats import pass_of
 from blueprints.staff import access, lists
 from blueprints.staff.access import actor, back
+from blueprints.staff.bookings import ask_for_cash
 from gateways import clock
 from models import ClassDate, Order
 from models.access import Role
 from models.orders import Channel
 from models.states import OrderState
-from rules.emails import Email
 from rules.errors import NotFound
 from rules.qr import qr_png
 from rules.quote import MOST_SEATS_FOR_VISITORS, Item
-from rules.text import Name
 from services.catalogue import dates as class_dates
 from services.checkout import bookings, checkout
 from services.classes import door, rosters
@@ -41,11 +38,9 @@ _MOST_OTHER_DATES = 20
 
 
 class WalkInForm(forms.Form):
-    name: Name
-    email: Email = ""
-    seats: int = Field(1, ge=1, le=MOST_SEATS_FOR_VISITORS)
-    payment: Literal["cash", "link"]
-    once: Annotated[str, Field(max_length=64)]
+    name = fields.Text("Name", required=True)
+    seats = fields.Whole("Seats", (1, MOST_SEATS_FOR_VISITORS), default=1)
+    email = fields.Email("Email")
 
 
 @blueprint.get("")
@@ -118,29 +113,26 @@ def undo(ref: str, order_id: str, arrival_id: int) -> ResponseReturnValue:
 @blueprint.post("/<ref>/<order_id>/name/<code>")
 def name_guest(ref: str, order_id: str, code: str) -> ResponseReturnValue:
     order = door.booking_on(class_dates.get(ref), order_id)
-    details.rename(pass_of(order, code), forms.read(forms.NameForm).name, actor())
+    (form := forms.NameForm()).require_valid()
+    details.rename(pass_of(order, code), form.name.data, actor())
     return back()
 
 
 @blueprint.route("/<ref>/walk-in", methods=["GET", "POST"])
 def walk_in(ref: str) -> ResponseReturnValue:
-    date = class_dates.get(ref)
-    with forms.showing_problems():
-        if forms.is_posted():
-            form = forms.read(WalkInForm)
-            channel = Channel.STAFF if form.payment == "cash" else Channel.LINK
-            buyer = Buyer(form.email, channel, form.name, request_key=f"door:{form.once}")
-            cart = Cart(
-                [Item(date=ref, seats=form.seats, names=(form.name,))], by_staff=True, walk_in=True
-            )
+    date, form = class_dates.get(ref), WalkInForm()
+    with form.answering():
+        if form.validate_on_submit():
+            name, is_cash = form.name.data, request.form.get("payment") == "cash"
+            channel = Channel.STAFF if is_cash else Channel.LINK
+            buyer = Buyer(form.email.data, channel, name, request_key=f"door:{submission_key()}")
+            item = Item(date=ref, seats=form.seats.data, names=(name,))
+            cart = Cart([item], by_staff=True, walk_in=True)
+            if is_cash and item.seats > 1:  # the page has the price of only one
+                ask_for_cash(form, cart)
             order = bookings.book(cart, buyer, actor())
             return redirect(url_for(".walk_in_order", ref=ref, order_id=order.public_id), 303)
-    return forms.page(
-        "door/walk_in.html",
-        date=date,
-        seats=class_dates.availability_of(ref),
-        once=secrets.token_hex(12),
-    )
+    return form.page("door/walk_in.html", date=date, seats=class_dates.availability_of(ref))
 
 
 @blueprint.get("/<ref>/walk-in/<order_id>")

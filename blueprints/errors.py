@@ -1,9 +1,21 @@
 """One handler for every refusal: JSON for the API, a page for a person."""
 
 import logging
+from urllib.parse import quote
 
-from flask import Blueprint, Response, current_app, g, jsonify, render_template, request
+from flask import (
+    Blueprint,
+    Response,
+    current_app,
+    g,
+    jsonify,
+    redirect,
+    render_template,
+    request,
+    url_for,
+)
 from flask.typing import ResponseReturnValue
+from flask_login import current_user
 from flask_wtf.csrf import CSRFError
 from htmx_flask import make_response as htmx_response
 from htmx_flask import request as htmx_request
@@ -76,6 +88,8 @@ def _page_that_retries(error: Unavailable) -> str:
 
 @blueprint.app_errorhandler(CSRFError)
 def _stale_form(_error: CSRFError) -> ResponseReturnValue:
+    if request.endpoint == "staff.profile.sign_out" and not current_user.is_authenticated:
+        return redirect(url_for("staff.sign_in.page"), 303)  # the first tap took its token
     if htmx_request.htmx:  # a reload brings a new token, or the sign-in page
         return htmx_response("", 400, refresh=True)  # type: ignore[no-any-return]
     message = "This page had gone stale, or cookies are off. Go back, reload it and try again."
@@ -85,6 +99,8 @@ def _stale_form(_error: CSRFError) -> ResponseReturnValue:
 @blueprint.app_errorhandler(HTTPException)
 def _http_error(error: HTTPException) -> ResponseReturnValue:
     status = error.code or 500
+    if status == 405 and request.method == "GET" and not _wants_json():
+        return redirect(_page_above(request.path))
     if outage_in(getattr(error, "original_exception", None)):  # met while showing another error
         return refusal(Unavailable())
     if status == 500:
@@ -97,6 +113,14 @@ def _http_error(error: HTTPException) -> ResponseReturnValue:
         )
     headers = [header for header in error.get_headers() if header[0] != "Content-Type"]
     return *_answer(status, *_HTTP_ERRORS.get(status, usual), {}), headers
+
+
+def _page_above(path: str) -> str:
+    """For a reload or Back that asks for an address which only takes a form."""
+    routes = current_app.url_map.bind("")
+    while (path := path.rpartition("/")[0]) and not routes.test(path, "GET"):
+        pass
+    return quote(path) or "/"
 
 
 def _answer(

@@ -1,96 +1,107 @@
-"""Forms whose problems are shown beside their fields, with what was typed kept."""
+"""Our forms. One shows its problems beside its fields, and what it would do before it does it."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, Self
 
-from flask import g, render_template, request
-from pydantic import BaseModel, ConfigDict, ValidationError
+from flask import render_template, request
+from flask_wtf import FlaskForm
 
+from blueprints import fields
 from blueprints.errors import STATUSES
-from rules.emails import Email
 from rules.errors import FieldsInvalid, Invalid, ShopError
-from rules.problems import problems_in
-from rules.text import Name
+from rules.wording import as_sentence
 
 
-class Form(BaseModel):
-    model_config = ConfigDict(str_strip_whitespace=True)
+class _NotAgreed(Exception):
+    pass
+
+
+class Form(FlaskForm):  # type: ignore[misc]
+    class Meta:
+        csrf = False  # every POST is checked before it reaches a form
+
+    consequences: Sequence[str] = ()
+    agree_with = ""
+    _status: int | None = None
+
+    def __init__(self, *, edits: object = None, sent: bool = True, **more: Any) -> None:
+        """`edits` is what it changes. `sent` is false if the request is another form's."""
+        super().__init__(**more if sent else {"formdata": None} | more)
+        self._edits, self._sent = edits, sent
+
+    @classmethod
+    def extended(cls, more_fields: Mapping[str, object]) -> type[Self]:
+        """With fields that depend on the shop's data."""
+        return type(cls.__name__, (cls,), dict(more_fields))
+
+    def is_submitted(self) -> bool:
+        return self._sent and request.method == "POST"
+
+    @contextmanager
+    def answering(self) -> Iterator[None]:
+        """A refusal or a question ends the block, and `page` then shows it."""
+        try:
+            yield
+        except _NotAgreed:
+            pass
+        except FieldsInvalid as error:
+            for place, problem in error.problems:
+                self.add_problem(place, problem)
+        except ShopError as error:
+            self.form_errors.append(str(error))
+            self._status = STATUSES[error.name]
+
+    def add_problem(self, place: str, problem: str) -> None:
+        sentence = fields.REQUIRED if problem == "is required" else as_sentence(problem)
+        if field := next((each for each in self if each.name == place), None):
+            field.errors = [*field.errors, sentence]
+        else:
+            self.form_errors.append(sentence)
+
+    def ask_first(self, consequences: Sequence[str], button: str) -> None:
+        """Go on only if there are none, or the sender has just been shown these very ones."""
+        if consequences and request.form.get("agreed") != version_of(list(consequences)):
+            self.consequences, self.agree_with = list(consequences), button
+            raise _NotAgreed
+
+    @property
+    def seen(self) -> str | None:
+        """The version of what it edits, as it was when the page was first opened."""
+        if self._edits is None:
+            return None
+        return request.form.get("seen") or version_of(self._edits)
+
+    def refuse_if_stale(self, wanted: object) -> None:
+        """A page left open must not undo a later edit."""
+        if request.form.get("seen") != version_of(self._edits) and wanted != self._edits:
+            raise Invalid(
+                "This has been changed since you opened the page, so nothing is saved. Open it "
+                "again from the menu, and make your change there."
+            )
+
+    def require_valid(self) -> None:
+        """For a form that is a button in a list, and has no page to show a problem on."""
+        if not self.validate():
+            raise Invalid(next(field.errors[0] for field in self if field.errors))
+
+    def page(self, template: str, **values: Any) -> tuple[str, int]:
+        status = self._status or (422 if self.errors else 200)
+        return render_template(template, form=self, **values), status
 
 
 class NameForm(Form):
-    name: Name = ""
+    name = fields.Text("Name")
 
 
 class EmailForm(Form):
-    email: Email
-
-
-Filled = TypeVar("Filled", bound=Form)
+    email = fields.Email("Email", required=True)
 
 
 def is_posted() -> bool:
     return request.method == "POST"
 
 
-def filled_in(*names: str) -> dict[str, Any]:
-    """These fields, or all, without those left blank."""
-    return {
-        name: value
-        for name in names or request.form
-        if (value := request.form.get(name, "").strip())
-    }
-
-
-def read(model: type[Filled]) -> Filled:
-    try:
-        return model.model_validate(filled_in())
-    except ValidationError as error:
-        raise FieldsInvalid(problems_in(error)) from None
-
-
 def version_of(saved: object) -> str:
-    """An edit form carries this as `seen`."""
     return hashlib.sha256(repr(saved).encode()).hexdigest()[:16]
-
-
-def refuse_if_stale(saved: object, wanted: object) -> None:
-    """A page left open must not undo a later edit. A double click finds its own edit there."""
-    if request.form.get("seen") != version_of(saved) and wanted != saved:
-        raise Invalid(
-            "This has been changed since you opened the page, so nothing is saved. Open it again "
-            "from the menu, and make your change there."
-        )
-
-
-@contextmanager
-def showing_problems(prefix: str = "") -> Iterator[None]:
-    """A refusal ends the block, and `page` then shows it.
-
-    `prefix` is what a place has before its field.
-    """
-    try:
-        yield
-    except FieldsInvalid as error:
-        g.status, g.problems = 422, {}
-        for place, problem in error.problems:
-            field = place.removeprefix(prefix).partition("[")[0]
-            sentence = (
-                "This is required."
-                if problem == "is required"
-                else problem[0].upper() + problem[1:]
-            )
-            if field in request.form or field in request.files:
-                g.problems.setdefault(field, sentence)
-            else:
-                # A place within the thing being edited would only be jargon.
-                is_own = prefix and place.split(".")[:2] == prefix.split(".")[:2]
-                said = sentence if is_own and problem != "is required" else f"{place}: {problem}"
-                g.problems[""] = f"{g.problems.get('', '')} {said}".strip()
-    except ShopError as error:
-        g.status, g.problems = STATUSES[error.name], {"": str(error)}
-
-
-def page(template: str, **values: Any) -> tuple[str, int]:
-    return render_template(template, **values), g.get("status", 200)

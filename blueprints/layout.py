@@ -1,6 +1,6 @@
 """What every template can use."""
 
-from collections.abc import Iterable
+import re
 from datetime import timedelta
 from typing import Any
 from urllib.parse import urlencode
@@ -9,9 +9,9 @@ from babel.dates import format_timedelta
 from flask import Blueprint, g, request
 from flask.blueprints import BlueprintSetupState
 from jinja2 import StrictUndefined
+from markupsafe import Markup
 
 from blueprints import forms, visitor
-from blueprints.cart_cookie import CartCookie
 from gateways import clock, logs
 from rules import countries, methods, money, wording
 from rules.catalogue import Catalogue
@@ -37,7 +37,7 @@ def _prepare_templates(state: BlueprintSetupState) -> None:
         any_of=countries.any_of,
         method_label=methods.method_label,
         counted=wording.count,
-        pairs=_pairs,
+        breakable=_breakable,
         spaced=wording.spaced,
         span=lambda delta: format_timedelta(delta, threshold=1.5, locale="en"),
     )
@@ -46,6 +46,7 @@ def _prepare_templates(state: BlueprintSetupState) -> None:
         request_id=logs.request_id.get,
         visitor=visitor,
         version_of=forms.version_of,
+        usable=lambda balance: balance.usable_at(clock.now()),
         hours_until=lambda moment: (moment - clock.now()) / timedelta(hours=1),
         countries=countries.COUNTRIES,
     )
@@ -55,8 +56,6 @@ def _prepare_templates(state: BlueprintSetupState) -> None:
 def _for_the_base_layout() -> dict[str, Any]:
     return {
         "shop": shop_if_any(),
-        "cart_size": lambda: CartCookie.load().size,
-        "card_was_refused": request.args.get("card_check") == "refused",
     }
 
 
@@ -66,6 +65,6 @@ def _this_url(**changes: object) -> str:
     return f"{request.path}?{urlencode(query)}".rstrip("?")
 
 
-def _pairs(things: Iterable[Any], value: str = "", label: str = "") -> list[tuple[Any, Any]]:
-    """The options of a select: two attributes of each thing, or else the thing itself."""
-    return [(getattr(each, value, each), getattr(each, label, each)) for each in things]
+def _breakable(text: str) -> Markup:
+    """An email address that is too long for its line breaks before its @, or before a dot."""
+    return Markup("<wbr>").join(re.split(r"(?=[@.])", text) if "@" in text else [text])

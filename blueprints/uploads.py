@@ -5,6 +5,7 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, Any, TypeVar
 
 from flask import Flask, current_app, request
+from flask.typing import ResponseReturnValue
 from flask_login import current_user
 
 from blueprints import capacity
@@ -45,10 +46,12 @@ def install(app: Flask) -> None:
     app.before_request(_receive)
 
 
-def _receive() -> None:
+def _receive() -> ResponseReturnValue | None:
     limit = _LIMITS.get(current_app.view_functions.get(request.endpoint or ""))
-    if not (limit and request.method == "POST" and current_user.is_authenticated):
-        return
+    if not (limit and request.method == "POST"):
+        return None
+    if not current_user.is_authenticated:  # before its size is held against it
+        return current_app.login_manager.unauthorized()  # type: ignore[attr-defined,no-any-return]
     request.max_content_length = limit + _ROOM_FOR_THE_FORM
     body = request.stream  # which refuses one that is too large
     with capacity.waiting_for_client():
@@ -60,3 +63,4 @@ def _receive() -> None:
             while body.read(_IN_MEMORY):  # a browser shows no answer until it has sent everything
                 pass
             raise
+    return None

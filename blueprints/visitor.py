@@ -1,17 +1,21 @@
-"""Who is asking: their country, their browser and their network."""
+"""Who is asking: their country, their browser, their network and their cart."""
 
 import hmac
 import secrets
 from datetime import timedelta
 
-from flask import current_app, g, request, session
+from flask import current_app, flash, g, request, session
 from werkzeug.wrappers import Response
 
 from gateways import visitors
 from models import Order
 from rules.catalogue import Catalogue, Region
+from rules.codes import clean_code
 from rules.countries import known_country
+from rules.errors import Throttled
 from services import sign_ins
+from services.checkout import carts
+from services.checkout.carts import SavedCart
 from services.context import settings
 from services.limits import Asker
 from services.orders import orders
@@ -103,3 +107,28 @@ def order_with(token: str) -> Order | None:
     if token not in known:
         known[token] = orders.with_token(token)
     return known[token]
+
+
+def cart() -> SavedCart:
+    if "cart" not in g:
+        known = "cart" in session and known_browser()
+        g.cart = carts.load(known, order_with) if known else SavedCart()
+    found: SavedCart = g.cart
+    return found
+
+
+def save_cart() -> None:
+    # The cookie is sent again only when it must be, or a slow answer could undo a later one's.
+    if not (session.get("cart") is True and known_browser()):
+        session["cart"] = True
+        browser()
+    carts.save(session["browser"], cart())
+
+
+def enter_code(text: str) -> None:
+    """The only way that a typed code gets into their cart."""
+    if clean_code(text) != cart().code:
+        try:
+            cart().code = carts.checked_code(text, asker())
+        except Throttled as error:
+            flash(f"We could not check that code. {error}")

@@ -39,6 +39,10 @@ _FIRST_NAMES = (
     "Asha Björn Chloé Dev Elena Femi Grace Hiro Imani Jonas Kiran Lucía Mei Noor Omar".split()
 )
 _LAST_NAMES = ["Example", "Sample", "Specimen"]
+_SAMPLE_PAPERS = {
+    "numerical-pack": b"Question 1. A price of 15 falls by 65%. What is it now?\n",
+    "verbal-pack": b"Question 1. Kiln is to clay as oven is to what?\n",
+}
 _PACK, _WORKSHOP = Item(product="numerical-pack"), Item(date="interview-march")
 
 
@@ -62,8 +66,8 @@ class History:
             "valid_days": 7,
         }
         nurture.save_step(NurtureStep(), Discount(percent=10), self._actor, **offer)
-        sample = BytesIO(b"Question 1. A price of 15 falls by 65%. What is it now?\n")
-        files.add(catalogue.product_row("numerical-pack"), "sample-paper.txt", sample, self._actor)
+        for slug, text in _SAMPLE_PAPERS.items():
+            files.add(catalogue.product_row(slug), "sample-paper.txt", BytesIO(text), self._actor)
         self._sell_packs()
         self._refuse_some()
         self._fill_todays_class()

@@ -2,6 +2,7 @@
 
 from models.access import ApiKey, Counter, RecoveryCode, SignIn, StaffMember
 from models.arrivals import Arrival, UndoneArrival, Upload
+from models.carts import CartRow
 from models.catalogue import ClassDate, ProductRow, RegionRow, Shop, VariantRow
 from models.codes import Code, Reservation
 from models.customers import Customer
@@ -14,15 +15,20 @@ from models.lines import Departure, Line, Seat
 from models.nurture import NurtureStep, Subscriber
 from models.orders import Order
 from models.payments import Attempt, Decline, Dispute, Payment, Refund
+from models.search import ORDER_WORDS, TIMELINE_WORDS
+from models.submissions import Submission
 from models.timeline import TimelineEntry
 from models.waitlists import WaitlistEntry, WaitlistRequest
 
 __all__ = [
+    "ORDER_WORDS",
+    "TIMELINE_WORDS",
     "ApiKey",
     "Arrival",
     "Attempt",
     "Balance",
     "BalanceEntry",
+    "CartRow",
     "ClassDate",
     "Code",
     "Counter",
@@ -51,6 +57,7 @@ __all__ = [
     "SignIn",
     "SignInLink",
     "StaffMember",
+    "Submission",
     "Subscriber",
     "TimelineEntry",
     "UndoneArrival",

@@ -54,6 +54,7 @@ class ProductRow(Base):
     minutes: Mapped[int | None]
     on_sale: Mapped[bool]
     access_link: Mapped[str]
+    delivered_elsewhere: Mapped[bool]
     image: Mapped[str | None]
     venue: Mapped[str]
     teacher: Mapped[str]
@@ -93,6 +94,7 @@ class ClassDate(Base):
     cancelled_at: Mapped[datetime | None]
     reminded_at: Mapped[datetime | None]
     revision: Mapped[int] = mapped_column(default=0)  # how often its time has changed
+    place_changes: Mapped[int] = mapped_column(default=0)  # that its buyers were told of
     # Empty for its product's.
     venue: Mapped[str] = mapped_column(default="")
     teacher: Mapped[str] = mapped_column(default="")
@@ -113,9 +115,12 @@ class ClassDate(Base):
         return self.venue or self.product.venue
 
     @property
+    def who(self) -> str:
+        return self.teacher or self.product.teacher
+
+    @property
     def particulars(self) -> str:
-        teacher = self.teacher or self.product.teacher
-        return ", ".join(filter(None, [self.where, teacher and f"with {teacher}"]))
+        return ", ".join(filter(None, [self.where, self.who and f"with {self.who}"]))
 
     def title(self, shop: Catalogue) -> str:
         """Of a seat on it or, in a course, of one that starts with it."""

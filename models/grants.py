@@ -61,6 +61,9 @@ class Balance(Base):
     def is_open(self) -> bool:
         return self.state is BalanceState.OPEN
 
+    def usable_at(self, now: datetime) -> int:
+        return self.balance if self.is_open and not self.grant.has_expired(now) else 0
+
 
 class BalanceChange(StrEnum):
     ISSUED = "issued"

@@ -28,10 +28,12 @@ class JobKind(StrEnum):
     MAIL_CREDIT = "mail_credit"
     MAIL_ENDED = "mail_ended"
     MAIL_CHANGED = "mail_changed"
+    MAIL_NEW_PLACE = "mail_new_place"
     MAIL_MOVED = "mail_moved"
     MAIL_NOTICE = "mail_notice"
     MAIL_REMINDER = "mail_reminder"
     ANNOUNCE_NEW_TIME = "announce_new_time"
+    ANNOUNCE_NEW_PLACE = "announce_new_place"
     CANCEL_DATE = "cancel_date"
     END_CREDIT_BOOKINGS = "end_credit_bookings"
     READ_PAYMENT = "read_payment"
@@ -50,7 +52,12 @@ class JobKind(StrEnum):
 
 MAIL = [kind for kind in JobKind if kind.is_mail]
 # What goes to many people at once: news that changes their plans, and then the rest.
-URGENT_BULK_MAIL = [JobKind.MAIL_CANCELLED, JobKind.MAIL_CHANGED, JobKind.MAIL_WAIT_OVER]
+URGENT_BULK_MAIL = [
+    JobKind.MAIL_CANCELLED,
+    JobKind.MAIL_CHANGED,
+    JobKind.MAIL_NEW_PLACE,
+    JobKind.MAIL_WAIT_OVER,
+]
 OTHER_BULK_MAIL = [JobKind.MAIL_NOTICE, JobKind.MAIL_REMINDER, JobKind.MAIL_NURTURE]
 AWAITED_MAIL = [kind for kind in MAIL if kind not in URGENT_BULK_MAIL + OTHER_BULK_MAIL]
 

@@ -112,6 +112,8 @@ class Seat(Base):
     line_id: Mapped[int] = mapped_column(sa.ForeignKey("lines.id"), index=True)
     date_id: Mapped[int] = mapped_column(sa.ForeignKey("dates.id"))
     state: Mapped[SeatState]
+    # Its payment came when it could no longer be had.
+    was_gone: Mapped[bool] = mapped_column(default=False)
 
     line: Mapped[Line] = relationship(back_populates="seats")
     date: Mapped[ClassDate] = relationship()

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from models.base import Base, Money
+from models.base import Base, Money, only_where
 from models.catalogue import ClassDate
 from models.lines import Line, Seat
-from models.states import LIVE, AttemptState, OrderState
+from models.states import LIVE, AttemptState, OrderState, RefundState
 from rules.catalogue import Catalogue
 from rules.verdict import Reason
 
@@ -43,6 +43,10 @@ class Order(Base):
     """A frozen quote, and its buyer."""
 
     __tablename__ = "orders"
+    __table_args__ = (
+        sa.Index(None, "previous_id", **only_where("previous_id IS NOT NULL")),
+        sa.Index("not_indexed", "id", **only_where("indexed_at IS NULL")),
+    )
 
     public_id: Mapped[str] = mapped_column(unique=True)
     # Whoever has the token is the buyer.
@@ -50,6 +54,8 @@ class Order(Base):
     state: Mapped[OrderState] = mapped_column(index=True)
     # How often it has been locked. All that belongs to it changes only then.
     version: Mapped[int] = mapped_column(default=0)
+    # When its words were noted for the search. Locking it clears this.
+    indexed_at: Mapped[datetime | None]
     reason: Mapped[Reason | None]
     channel: Mapped[Channel]
     is_offer: Mapped[bool] = mapped_column(default=False)  # to a party on the waitlist
@@ -67,6 +73,8 @@ class Order(Base):
     # The browser again, while this is the order that its next checkout resumes or replaces.
     current_for: Mapped[str | None] = mapped_column(unique=True)
     network_digest: Mapped[str | None] = mapped_column(index=True)
+    # The unpaid order that this one is another try at.
+    previous_id: Mapped[int | None] = mapped_column(sa.ForeignKey("orders.id", ondelete="SET NULL"))
     request_key: Mapped[str | None] = mapped_column(unique=True)
     request_digest: Mapped[str | None]
 
@@ -76,6 +84,7 @@ class Order(Base):
     # Money that went back at Stripe, until staff say which lines it was for.
     unmatched: Mapped[Money] = mapped_column(default=0, index=True)
     fingerprint: Mapped[str]
+    code: Mapped[str | None]  # for a discount or for credits, as it was when the order was placed
     card_countries: Mapped[list[str]]  # empty when any card will do
     check_waived_by: Mapped[str | None]
     methods: Mapped[list[str]]
@@ -136,6 +145,11 @@ class Order(Base):
         return [LikeLines(title, each, number) for (title, each), number in alike.items()]
 
     @property
+    def wants(self) -> set[tuple[int, int | None]]:
+        """Each product, with its date. Orders that share one are tries at the same purchase."""
+        return {(line.product_id, line.date.id if line.date else None) for line in self.lines}
+
+    @property
     def passes(self) -> list[Line]:
         return [line for line in self.lines if line.pass_code and line.is_valid]
 
@@ -185,6 +199,11 @@ class Order(Base):
         return sum(refund.amount for refund in self.refunds if refund.is_sent_or_queued)
 
     @property
+    def refunding(self) -> int:
+        """The part of that which Stripe has yet to take on."""
+        return sum(each.amount for each in self.refunds if each.state is RefundState.REQUESTED)
+
+    @property
     def owed(self) -> int:
         return sum(refund.amount for refund in self.refunds if refund.is_owed)
 
@@ -218,7 +237,8 @@ class Order(Base):
             return self.state
         endings = {
             "refund owed": self.owed,
-            "refunded": self.refunded,
+            "being refunded": self.refunding,
+            "refunded": self.refunded - self.refunding,
             "exchanged for credit": self.exchanged,
             "lost in a dispute": self.lost,
         }

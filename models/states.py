@@ -113,7 +113,7 @@ MOVES: Mapping[type[StrEnum], Mapping[str, Set[str]]] = {
     },
     GrantState: {"valid": {"revoked"}},
     BalanceState: {"open": {"closed"}},
-    WaitlistState: {"waiting": {"offered", "closed", "left"}},
+    WaitlistState: {"waiting": {"offered", "closed", "left"}, "offered": {"waiting"}},
     AttemptState: {
         "creating": {"open", "processing", "decided", "closed"},
         "open": {"closing", "processing", "decided", "closed"},

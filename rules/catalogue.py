@@ -34,6 +34,11 @@ class Kind(StrEnum):
         """A seat is on all of its dates, and not on one that the buyer picks."""
         return self is Kind.COURSE
 
+    @property
+    def is_used_up(self) -> bool:
+        """So one buyer can have a use for several."""
+        return self is not Kind.DIGITAL
+
 
 @dataclass(frozen=True)
 class Region:
@@ -81,6 +86,7 @@ class Product:
     minutes: int | None
     on_sale: bool
     access_link: str
+    delivered_elsewhere: bool  # by the seller's app, or by hand
     image: str | None
     venue: str
     teacher: str

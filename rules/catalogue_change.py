@@ -24,6 +24,7 @@ _SHOP_DETAILS = ("seller", "cancel_hours", "cancel_gives")
 _PRODUCT_DETAILS = (
     "description",
     "access_link",
+    "delivered_elsewhere",
     "venue",
     "teacher",
     "cutoff_minutes",
@@ -159,7 +160,9 @@ class _Planner:
         if (before := self.before.products.get(slug)) and before.kind is not entry.kind:
             self._refuse(f"{place}.kind", "cannot change; add a new product instead")
         if entry.prices and not regional:
-            self._refuse(f"{place}.prices", "these need regional = true")
+            self._refuse(
+                f"{place}.prices", "fixed prices are only for a product with regional prices"
+            )
         for unknown in entry.prices.keys() - regions.keys():
             self._refuse(f"{place}.prices.{unknown}", "there is no such region")
         default = Variant(
@@ -236,7 +239,7 @@ class _Planner:
                 self._refuse(
                     place,
                     f"the clocks change at {starts:%H:%M on %Y-%m-%d} in {self.shop.timezone}; "
-                    "choose another time, or add an offset such as +01:00",
+                    "choose another time (a file can also give an offset, such as +01:00)",
                 )
         return starts.astimezone(UTC)
 
@@ -246,17 +249,18 @@ class _Planner:
                 self._refuse(f"{place}.local_methods", f"{method.label} needs {method.currency}")
             elif region.countries and method.country not in region.countries:
                 self._refuse(
-                    f"{place}.local_methods", f"{method.label} needs {method.country} in countries"
+                    f"{place}.local_methods",
+                    f"{method.label} needs {method.country} among the countries",
                 )
 
     def _check_countries(self, regions: Iterable[Region]) -> None:
-        homes: dict[str, str] = {}
+        homes: dict[str, Region] = {}
         # The file's regions come last, so that a clash is named where it can be mended.
         for region in sorted(regions, key=lambda region: region.slug in self.file.regions):
             for country in region.countries:
-                if (home := homes.setdefault(country, region.slug)) != region.slug:
+                if (home := homes.setdefault(country, region)) is not region:
                     self._refuse(
-                        f"regions.{region.slug}.countries", f"{country} is also in regions.{home}"
+                        f"regions.{region.slug}.countries", f"{country} is also in {home.name}"
                     )
 
     def _check_currency_changes(self, after: Catalogue, left_alone: list[str]) -> None:
@@ -272,8 +276,7 @@ class _Planner:
                 if after.regions[slug].currency != self.before.regions[slug].currency:
                     self._refuse(
                         f"regions.{slug}.currency",
-                        "to change it, a catalogue file must also restate "
-                        f"products.{product.slug}, which has a price in it",
+                        f"to change it, clear or restate the fixed price of {product.name}",
                     )
 
     def _check_prices(self, catalogue: Catalogue) -> None:

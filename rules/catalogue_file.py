@@ -204,6 +204,7 @@ class ProductEntry(_Table):
     regional: bool | None = None
     on_sale: bool = True
     access_link: Annotated[str, Field(max_length=2000), AfterValidator(_link)] = ""
+    delivered_elsewhere: bool = False
     minutes: Annotated[Count, Field(gt=0)] | None = None
     dates: list[DateEntry] = []
     repeats: Annotated[list[RepeatEntry], Field(max_length=30)] = []

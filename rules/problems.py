@@ -12,6 +12,7 @@ _WORDING = {
     "greater_than": "give more than {gt}",
     "greater_than_equal": "give {ge} or more",
     "less_than_equal": "give {le} or less",
+    "too_long": "give at most {max_length} of these",
     "string_too_long": "use at most {max_length} characters",
 }
 

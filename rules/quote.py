@@ -171,7 +171,7 @@ def _units_wanted(
             raise Invalid(f"{product.name} is a class: choose one of its dates.")
         elif item.seats > 1 or item.names:
             raise Invalid(f"{product.name} has no seats or names.")
-        elif any(unit.product is product for unit in units):
+        elif not product.kind.is_used_up and any(unit.product is product for unit in units):
             raise Invalid(f"{product.name} is in the order twice, and one copy is all it takes.")
         else:
             units.append(Unit(product, product.default_variant, None, None, {}))

@@ -8,3 +8,7 @@ def count(number: int, noun: str) -> str:
 def spaced(name: str | None) -> str:
     """card_country becomes "card country"."""
     return (name or "").replace("_", " ")
+
+
+def as_sentence(text: str) -> str:
+    return text[0].upper() + text[1:] + ("" if text.endswith((".", "?")) else ".")

@@ -19,6 +19,7 @@ _FIRST_RETRY = timedelta(seconds=5)
 _LONGEST_GAP = timedelta(hours=1)
 # About three days' worth. After that the job waits for staff.
 _MOST_TRIES = 84
+STUCK_AT = 3  # tries, after which the overview lists a job
 
 MAIL_GIVEN_UP = sa.and_(Job.state == JobState.FAILED, Job.kind.in_(MAIL))
 
@@ -74,8 +75,14 @@ def this_minute() -> str:
 
 
 def retry_now(*conditions: sa.ColumnElement[bool]) -> int:
-    """Needs a transaction. Returns how many jobs it brought forward."""
-    afresh = {"run_at": clock.now(), "tries": 0, "error": None}
+    """Needs a transaction. Returns how many jobs it brought forward.
+
+    Each keeps its error, and stays stuck if it was, until it has really been done.
+    """
+    afresh = {
+        "run_at": clock.now(),
+        "tries": sa.case((Job.tries > STUCK_AT, STUCK_AT), else_=Job.tries),
+    }
     idle = sa.update(Job).where(Job.state == JobState.WAITING, Job.runner.is_(None), *conditions)
     return rows_changed(idle.values(afresh)) + advance_where(
         Job, JobState.WAITING, Job.state == JobState.FAILED, *conditions, **afresh

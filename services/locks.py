@@ -59,7 +59,8 @@ def query(condition: sa.ColumnElement[bool]) -> sa.Select[Order, bool]:
 
 
 def _bump(order_id: sa.ColumnElement[int]) -> sa.Update:
-    return sa.update(Order).where(Order.id == order_id).values(version=Order.version + 1)
+    changed = {Order.version: Order.version + 1, Order.indexed_at: sa.null()}
+    return sa.update(Order).where(Order.id == order_id).values(changed)
 
 
 _BY_ID = query(Order.id == sa.bindparam("id"))

@@ -16,8 +16,9 @@ from gateways.sellers_app import AppError
 from models import Job
 from models.jobs import AWAITED_MAIL, OTHER_BULK_MAIL, URGENT_BULK_MAIL, JobKind
 from rules.errors import KeyRefused, NotYet, UpstreamError
-from services import jobs, last_seen, limits, sign_ins
+from services import jobs, last_seen, limits, search, sign_ins, submissions
 from services.catalogue import catalogue, files
+from services.checkout import carts, second_tries
 from services.classes import cancellations, notices, waitlist, waitlist_requests
 from services.context import settings
 from services.customers import sign_in_links
@@ -63,7 +64,9 @@ def run_the_studio() -> None:
     _run_due([JobKind.CANCEL_DATE], cancellations.carry_on)
     _run_due([JobKind.END_CREDIT_BOOKINGS], cancellations.end_credit_bookings)
     _run_due([JobKind.ANNOUNCE_NEW_TIME], notices.announce_new_time)
+    _run_due([JobKind.ANNOUNCE_NEW_PLACE], notices.announce_new_place)
     waitlist.make_offers()
+    second_tries.withdraw_needless_links()
     notices.queue_reminders()
 
 
@@ -80,10 +83,12 @@ def keep_house() -> None:
     if last_seen.note(last_seen.WORKER):
         jobs.follow_clock_back()
         files.forget_unfinished()
+        carts.forget_old()
         limits.forget_old()
         uploads.forget_old()
         sign_in_links.forget_old()
         sign_ins.forget_old()
+        submissions.forget_old()
         waitlist_requests.forget_old()
         stripe_key.check_again()
     if last_seen.note(last_seen.RETENTION, timedelta(hours=1)):
@@ -101,6 +106,7 @@ TASKS = (
     run_bulk_mail_jobs,
     run_app_events,
     run_imports,
+    search.keep_up,
     keep_house,
 )
 

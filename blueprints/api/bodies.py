@@ -1,5 +1,6 @@
 """What the API accepts."""
 
+from collections import defaultdict
 from datetime import datetime
 from typing import Annotated, Self
 
@@ -86,10 +87,12 @@ class RefundBody(Body):
         if self.passes is None and self.products is None:
             return None
         by_pass = {line.pass_code: line.id for line in order.lines if line.pass_code}
-        by_product = {line.product.slug: line.id for line in order.lines if not line.seats}
+        by_product = defaultdict(list)
+        for line in (line for line in order.lines if not line.seats):
+            by_product[line.product.slug].append(line.id)
         try:
             seats = [by_pass[clean_code(code)] for code in self.passes or ()]
-            return seats + [by_product[slug] for slug in self.products or ()]
+            return seats + [each for slug in self.products or () for each in dict(by_product)[slug]]
         except KeyError as error:
             raise Invalid(f"This order has no pass or digital product {error}.") from None
 

@@ -11,6 +11,7 @@ from blueprints.shop import (
     orders,
     passes,
     pricing,
+    refusal,
     schedule,
     seats,
     waitlist,
@@ -30,4 +31,5 @@ AREAS = (
     account,
     offers,
     embed,
+    refusal,
 )

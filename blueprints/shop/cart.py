@@ -1,22 +1,28 @@
-"""The cart page, and changes to the cart."""
+"""The cart page, and changes to the cart. Each change ends in a redirect, so Back is safe."""
 
-from collections import Counter
 from contextlib import suppress
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from werkzeug.wrappers import Response
 
 from blueprints import visitor
-from blueprints.cart_cookie import CartCookie
-from blueprints.errors import STATUSES
+from blueprints.answers import not_done
 from blueprints.layout import shop
-from blueprints.shop.checkout_form import CheckoutForm
-from models import Order
-from models.states import SeatState
-from rules.errors import CodeUnavailable, Invalid, NotFound, ShopError
-from rules.quote import MOST_SEATS_FOR_VISITORS
+from blueprints.shop.checkout_form import (
+    CheckoutForm,
+    is_from_before_a_purchase,
+    keep_what_is_typed,
+)
+from blueprints.shop.pricing import with_chosen_prices
+from models.orders import Channel
+from models.states import UNPAID
+from rules.actors import BUYER
+from rules.errors import CodeUnavailable, Invalid, NotFound, UpstreamError
+from rules.quote import MOST_SEATS_FOR_VISITORS, Quote
 from services.catalogue import dates
 from services.checkout import checkout
+from services.checkout.carts import SavedCart
 from services.context import settings
 from services.customers import purchases
 from services.orders import fair_share, quotes
@@ -26,30 +32,64 @@ blueprint = Blueprint("cart", __name__)
 
 
 @blueprint.get("/cart")
-def page() -> ResponseReturnValue:
-    cart = CartCookie.load()
-    return show(cart, CheckoutForm.remembered(cart))
+def page() -> str:
+    cart, browser = visitor.cart(), visitor.known_browser()
+    left, own = _tidy(cart), checkout.own_order(browser, cart.order)
+    form = CheckoutForm(cart)
+    if "check" in request.args:  # they have pressed Pay
+        form.check()
+    quote = quote_for(form) if cart.size else None
+    wanted, held_until = dates.find_all(cart.seats), None
+    if cart.order:
+        held_until = fair_share.end_of_earlier_hold(browser, own, [d.id for d in wanted.values()])
+    return render_template(
+        "shop/cart.html",
+        cart=cart,
+        form=form,
+        quote=quote,
+        dates=wanted,
+        held_until=held_until,
+        own=own,
+        owned=purchases.owned(visitor.signed_in_email(), browser) if cart.products else [],
+        left=left,
+        advice=explanations.after_decline(own),
+        hold_minutes=max(1, int(settings().hold_seconds // 60)),
+        most_seats=MOST_SEATS_FOR_VISITORS,
+    )
+
+
+def quote_for(form: CheckoutForm) -> Quote | None:
+    """What stands in its way is put on the form."""
+    own = checkout.own_order(visitor.known_browser(), visitor.cart().order)
+    try:
+        try:
+            return quotes.price(form.to_price(), email=form.email.data, own_order=own).quote
+        except CodeUnavailable as error:
+            form.add_problem("code", str(error))
+            return quotes.price(form.to_price(with_code=False)).quote
+    except Invalid as error:
+        form.add_problem("", str(error))
+        return None
 
 
 @blueprint.post("/cart/add")
-def add() -> ResponseReturnValue:
-    cart = CartCookie.load()
+def add() -> Response:
     try:
         if ref := request.form.get("date"):
-            cart.set_seats(_first_date(ref), _seats_wanted())
+            visitor.cart().set_seats(_first_date(ref), _seats_wanted())
         else:
-            cart.add_product(_undated(request.form.get("product", "")))
-    except Invalid as error:
+            visitor.cart().add_product(_undated(request.form.get("product", "")))
+    except (Invalid, NotFound) as error:
         flash(str(error))
-    cart.save()
+    visitor.save_cart()
     return redirect(url_for(".page"), 303)
 
 
 @blueprint.get("/buy/<name>")
-def buy(name: str) -> ResponseReturnValue:
+def buy(name: str) -> Response:
     """A plain link for another site or an email. It fills the cart, and holds nothing."""
-    cart, product = CartCookie.load(), shop().products.get(name)
-    cart.enter_code(request.args.get("code") or cart.code)
+    cart, product = visitor.cart(), shop().products.get(name)
+    visitor.enter_code(request.args.get("code") or cart.code)
     destination = url_for(".page")
     if product and product.kind.has_dates:
         destination = url_for("pricing.product", slug=name)
@@ -57,81 +97,71 @@ def buy(name: str) -> ResponseReturnValue:
         cart.add_product(name)
     else:
         cart.set_seats(_first_date(name), _seats_wanted())
-    cart.save()
+    visitor.save_cart()
     return redirect(destination, 303)
 
 
+@blueprint.post("/cart/typed")
+def keep_typing() -> ResponseReturnValue:
+    """The page sends this as the buyer types. A code waits for its button."""
+    if is_from_before_a_purchase(cart := visitor.cart()):
+        return "", 409
+    keep_what_is_typed(cart)
+    visitor.save_cart()
+    return "", 204
+
+
 @blueprint.post("/cart")
-def change() -> ResponseReturnValue:
-    """These buttons are in the checkout form, so that what the buyer has typed comes back."""
-    cart = CartCookie.load()
-    form = CheckoutForm.posted(cart)
+def change() -> Response:
+    """Every button on the page is in the checkout form, so none loses what has been typed."""
+    if is_from_before_a_purchase(cart := visitor.cart()):
+        return not_done("That cart has been paid for, in another tab.", url_for(".page"))
+    keep_what_is_typed(cart)
+    visitor.enter_code("" if "remove_code" in request.form else request.form.get("code", cart.code))
     cart.remove_product(request.form.get("remove_product", ""))
-    cart.seats.pop(request.form.get("remove_date", ""), None)
-    for button, step in (("more", 1), ("fewer", -1)):
-        if (ref := request.form.get(button, "")) in cart.seats:
-            with suppress(Invalid):
-                cart.set_seats(ref, cart.seats[ref] + step)
-    cart.save()
-    return show(cart, form)
+    # A button says how many there are to be, so sending it twice changes nothing more.
+    ref, _, seats = request.form.get("set_seats", "").partition(" ")
+    if ref in cart.seats:
+        with suppress(Invalid, ValueError):
+            cart.set_seats(ref, int(seats))
+    visitor.save_cart()
+    _give_up_unwanted_hold(cart)
+    response = redirect(url_for("pricing.page" if "add_more" in request.form else ".page"), 303)
+    return with_chosen_prices(response) if "prices" in request.form else response
 
 
-def show(
-    cart: CartCookie, form: CheckoutForm, refusal: ShopError | None = None
-) -> ResponseReturnValue:
-    browser = visitor.known_browser()
-    own = checkout.own_order(browser, cart.order)
+def _give_up_unwanted_hold(cart: SavedCart) -> None:
+    order = cart.order
+    if not order or order.state not in UNPAID or order.channel is not Channel.SHOP:
+        return
+    if not any(
+        line.date.ref in cart.seats if line.date else line.product.slug in cart.products
+        for line in order.lines
+    ):
+        with suppress(UpstreamError):  # the hold then ends in its own time
+            checkout.withdraw(order, BUYER)
+
+
+def _tidy(cart: SavedCart) -> dict[str, int]:
+    """Take out what is no longer on sale. Returns the seats that they can have on each date."""
     on_sale = {product.slug for product in shop().on_sale}
-    left = _seats_left(list(cart.seats), on_sale, own) if cart.seats else {}
-    _drop_what_is_off_sale(cart, on_sale, set(left))
-    priced = None
-    if cart.size:
-        try:
-            priced = quotes.price(form.cart(cart), email=form.valid_email, own_order=own)
-        except CodeUnavailable as error:
-            form.errors["code"] = str(error)
-            priced = quotes.price(form.cart(cart, with_code=False))
-        except Invalid as error:
-            refusal = error
-    wanted = dates.find_all(cart.seats)
-    held_until = None
-    if own or cart.order:
-        held_until = fair_share.end_of_earlier_hold(browser, own, [d.id for d in wanted.values()])
-    page = render_template(
-        "shop/cart.html",
-        cart=cart,
-        form=form,
-        quote=priced and priced.quote,
-        dates=wanted,
-        held_until=held_until,
-        own=own,
-        owned=purchases.owned(visitor.signed_in_email(), browser) if cart.products else [],
-        left=left,
-        advice=explanations.after_decline(own),
-        refusal="" if isinstance(refusal, CodeUnavailable) and form.errors else str(refusal or ""),
-        hold_minutes=max(1, int(settings().hold_seconds // 60)),
-        most_seats=MOST_SEATS_FOR_VISITORS,
-    )
-    return page, STATUSES[refusal.name] if refusal else 200
-
-
-def _seats_left(refs: list[str], on_sale: set[str], own: Order | None) -> dict[str, int]:
-    """For each of these dates that can be booked, counting the seats that this buyer holds."""
-    own_seats = own.seats if own else []
-    held = Counter(seat.date.ref for seat in own_seats if seat.state is SeatState.HELD)
-    return {
-        date.ref: date.left + held[date.ref]
-        for date in dates.upcoming_among(refs)
+    for ref, date in dates.find_all(cart.seats).items():
+        # A course goes by its first date, which may have been moved or cancelled.
+        if (first := dates.booked_together(date)[0].ref) != ref:
+            cart.seats[first], cart.guests[first] = cart.seats.pop(ref), cart.guests.pop(ref, [])
+    left = {
+        date.ref: date.left + cart.held[date.ref]
+        for date in (dates.upcoming_among(cart.seats) if cart.seats else [])
         if date.product in on_sale
     }
-
-
-def _drop_what_is_off_sale(cart: CartCookie, on_sale: set[str], bookable: set[str]) -> None:
-    if not on_sale.issuperset(cart.products) or not bookable.issuperset(cart.seats):
+    if not on_sale.issuperset(cart.products) or left.keys() != cart.seats.keys():
         cart.products = [slug for slug in cart.products if slug in on_sale]
-        cart.seats = {ref: seats for ref, seats in cart.seats.items() if ref in bookable}
-        cart.save()
+        for ref in cart.seats.keys() - left.keys():
+            cart.set_seats(ref, 0)
         flash("Something in your cart is no longer on sale, so we took it out.")
+    if cart.stored:
+        visitor.save_cart()
+    return left
 
 
 def _undated(slug: str) -> str:

@@ -1,23 +1,28 @@
 """To Stripe, and back."""
 
+from contextlib import suppress
+
 from flask import Blueprint, flash, redirect, request, session, url_for
-from flask.typing import ResponseReturnValue
 from werkzeug.wrappers import Response
 
 from blueprints import visitor
-from blueprints.cart_cookie import CartCookie
-from blueprints.shop import cart as cart_page
-from blueprints.shop.checkout_form import CheckoutForm
+from blueprints.answers import not_done, warn_unless_mail_works
+from blueprints.shop.cart import quote_for
+from blueprints.shop.checkout_form import (
+    CheckoutForm,
+    is_from_before_a_purchase,
+    keep_what_is_typed,
+)
 from blueprints.shop.questions import save_posted_answers
 from models import Order
 from models.orders import Channel
 from models.states import OrderState, PaymentState
 from rules.errors import (
-    Invalid,
     MethodUnavailable,
     NotSetUp,
     ShopError,
     Throttled,
+    Unavailable,
     UnconfirmedEmail,
     UpstreamError,
     WaiverMissing,
@@ -26,74 +31,97 @@ from rules.methods import CARD
 from rules.quote import is_of_nothing_to_pay
 from rules.return_urls import with_parameter
 from services import limits
-from services.checkout import checkout
+from services.checkout import checkout, second_tries
+from services.checkout.carts import SavedCart
 from services.customers import sign_in_links
 from services.nurture import nurture
-from services.orders import attempts, card_testing
+from services.orders import attempts, card_testing, orders
 from services.orders.placing import Buyer
 from services.payments import stages
 
 blueprint = Blueprint("checkout", __name__)
 
 
+@blueprint.get("/checkout")
+def to_cart() -> Response:
+    return redirect(url_for("cart.page"))
+
+
 @blueprint.post("/checkout")
-def start() -> ResponseReturnValue:
-    cart = CartCookie.load()
-    if not cart.size:
-        # A tab left open on a cart that has since been paid for.
-        token = session.get("last_order")
-        return redirect(url_for("orders.page", token=token) if token else url_for("cart.page"), 303)
-    form = CheckoutForm.posted(cart)
-    cart.save()
-    if not form.validate():
-        return cart_page.show(cart, form, Invalid())
+def start() -> Response:
+    cart, cart_url = visitor.cart(), url_for("cart.page")
+    if is_from_before_a_purchase(cart) or not cart.size:
+        return _from_a_stale_tab(cart)
+    keep_what_is_typed(cart)
+    visitor.enter_code(request.form.get("code", cart.code))
+    visitor.save_cart()
+    if not (form := CheckoutForm(cart)).check():
+        return redirect(url_for("cart.page", check=1), 303)
     method = request.form.get("method", CARD)
     try:
-        asker, signed_in = visitor.asker(), visitor.signed_in_email()
-        limits.spend(
-            limits.CHECKOUT_IN_BROWSER.on(asker.browser),
-            limits.CHECKOUT_FROM_NETWORK.on(asker.network),
-        )
-        card_testing.slow_down(asker.network, signed_in)
-        shown = request.form.get("shown", "")
-        order = checkout.for_visitor(
-            form.cart(cart),
-            _buyer(form, cart.order, shown),
-            method,
-            shown,
-            cart.order,
-            unproven=None if form.email == signed_in else asker,
-        )
-        cart.order = order
-        cart.save()
-        if form.wants_offers:
-            nurture.ask_at_checkout(form.email, asker)
-        return to_payment(order, method)
+        return to_payment(_check_out(cart, form, method), method)
     except UnconfirmedEmail:
-        return cart_page.show(cart, form, _ask_to_confirm(form.email))
-    except WaiverMissing as error:
-        form.errors |= {f"names-{ref}": "Each seat needs its box ticked." for ref in error.dates}
-        return cart_page.show(cart, form, Invalid())
-    except (UpstreamError, NotSetUp):
+        return _ask_to_confirm(form.email.data)
+    except (UpstreamError, NotSetUp, Unavailable):
         raise
     except ShopError as refusal:
-        return cart_page.show(cart, form, refusal)
+        with suppress(ShopError):
+            quote_for(form)
+        # The page says itself, beside the field, what is wrong with a code.
+        return redirect(cart_url, 303) if form.errors else not_done(str(refusal), cart_url)
 
 
-def _ask_to_confirm(email: str) -> ShopError:
+def _check_out(cart: SavedCart, form: CheckoutForm, method: str) -> Order:
+    asker, signed_in = visitor.asker(), visitor.signed_in_email()
+    limits.spend(
+        limits.CHECKOUT_IN_BROWSER.on(asker.browser),
+        limits.CHECKOUT_FROM_NETWORK.on(asker.network),
+    )
+    card_testing.slow_down(asker.network, signed_in)
+    shown = request.form.get("shown", "")
+    order = checkout.for_visitor(
+        form.to_price(),
+        _buyer(cart, form, shown),
+        method,
+        shown,
+        cart.order,
+        unproven=None if form.email.data == signed_in else asker,
+    )
+    if order.browser == asker.browser:
+        cart.retrying = None
+        visitor.save_cart()
+    if cart.wants_offers:
+        nurture.ask_at_checkout(form.email.data, asker)
+    return order
+
+
+def _from_a_stale_tab(cart: SavedCart) -> Response:
+    paid = orders.with_row_id(cart.paid_order_id) if is_from_before_a_purchase(cart) else None
+    is_theirs = paid and paid.browser == visitor.known_browser()
+    if paid and is_theirs and paid.fingerprint == request.form.get("shown"):
+        flash("You had already checked out that cart, so nothing more is charged.", "done")
+        return _to_order(paid)
+    message = "Your cart has changed since that page was opened, so nothing is charged."
+    return not_done(message, url_for("cart.page"))
+
+
+def _ask_to_confirm(email: str) -> Response:
     try:
         sign_in_links.ask_for_link(email, visitor.asker(), to_book=True)
     except Throttled as refusal:
-        return Throttled(refusal.seconds, f"Please confirm your address first. {refusal.cause}")
-    return Invalid(
-        f"Nothing is booked yet. Please confirm your address first, with the link that is on its "
-        f"way to {email}. Then send this form again."
+        return not_done(f"Please confirm your address first. {refusal}", url_for("cart.page"))
+    message = (
+        "Nothing is booked yet. Please confirm your address first, with the link that is on its "
+        f"way to {email}. Then finish here."
     )
+    warn_unless_mail_works()
+    return not_done(message, url_for("cart.page"))
 
 
 def pay_again(order: Order) -> Response:
     """From the order's own page, or its link."""
     limits.spend(limits.PAGES_FOR_ORDER.on(order.public_id))
+    second_tries.withdraw_if_needless(order)
     if order.state is OrderState.PENDING:
         save_posted_answers(order)
     return to_payment(order, request.form.get("method", CARD))
@@ -116,6 +144,7 @@ def card_check() -> Response:
         return redirect(url_for("account.page"), 303)
     stages.buyer_returns(attempt)
     if stages.show_refusal(attempt):
+        session["refused"] = attempt.order.token
         came_from = with_parameter(attempt.terms["cancel_url"], "card_check=refused")
         return visitor.opt_out(redirect(came_from, 303))
     payment = attempt.payment
@@ -133,12 +162,12 @@ def card_check() -> Response:
     return _to_order(attempt.order)
 
 
-def _buyer(form: CheckoutForm, last: Order | None, shown: str) -> Buyer:
+def _buyer(cart: SavedCart, form: CheckoutForm, shown: str) -> Buyer:
     # A free order is over at once, leaving a second click nothing to resume. So it gets a key.
-    once = f"free:{visitor.browser()}:{session.get('last_order')}:{shown[:60]}"
+    once, last = f"free:{visitor.browser()}:{cart.paid_order_id}:{shown[:60]}", cart.order
     return Buyer(
-        email=form.email,
-        name=form.name or None,
+        email=form.email.data,
+        name=form.name.data or None,
         channel=Channel.SHOP,
         country=visitor.country(),
         browser=visitor.browser(),
@@ -148,6 +177,7 @@ def _buyer(form: CheckoutForm, last: Order | None, shown: str) -> Buyer:
         reference=last.reference if last else None,
         success_url=last.success_url if last else None,
         request_key=once if is_of_nothing_to_pay(shown) else None,
+        previous_id=last.id if last else None,
     )
 
 

@@ -1,93 +1,77 @@
-"""What a buyer types on the cart page."""
-
-from collections import defaultdict
-from dataclasses import dataclass, field
-from typing import Self
+"""What a buyer types on the cart page. It is kept first, and checked afterwards."""
 
 from flask import request
+from werkzeug.datastructures import MultiDict
+from wtforms import BooleanField
 
-from blueprints import visitor
-from blueprints.cart_cookie import CartCookie
+from blueprints import fields, forms, visitor
 from blueprints.shop.questions import posted_answers
-from rules.emails import clean_email
-from rules.quote import Item
+from rules.emails import normalised
+from rules.quote import MOST_SEATS_FOR_VISITORS
 from rules.text import NAME_LENGTH, one_line
 from services.catalogue import dates
+from services.checkout.carts import Guest, SavedCart
 from services.orders.quotes import Cart
 
-_LONGEST_EMAIL = 320
+_LONGEST_KEPT = 500
 
 
-@dataclass
-class CheckoutForm:
-    email: str = ""
-    name: str = ""
-    attendees: dict[str, list[str]] = field(default_factory=dict)
-    answers: dict[str, list[dict[str, str]]] = field(default_factory=dict)
-    wants_offers: bool = False
-    errors: dict[str, str] = field(default_factory=dict)
+class CheckoutForm(forms.Form):
+    email = fields.Email("Email", required=True)
+    name = fields.Text("Your name")
+    code = fields.Text("Discount or credit code")
+    offers = BooleanField("If I do not buy today, email me offers")
 
-    @classmethod
-    def posted(cls, cart: CartCookie) -> Self:
-        cart.enter_code(request.form.get("code", ""))
-        return cls(
-            email=request.form.get("email", "").strip()[:_LONGEST_EMAIL],
-            name=one_line(request.form.get("name", "")),
-            answers={
-                ref: [
-                    posted_answers(date.product.questions, date.product.waivers, f"{ref}-{seat}")
-                    for seat in range(cart.seats[ref])
-                ]
-                for ref, date in dates.find_all(cart.seats).items()
-            },
-            wants_offers="offers" in request.form,
-            attendees={
-                ref: [one_line(name) for name in request.form.getlist(f"names-{ref}")[:seats]]
-                for ref, seats in cart.seats.items()
-            },
-        )
-
-    @classmethod
-    def remembered(cls, cart: CartCookie) -> Self:
-        """Filled in from the cart's last order, so that a second try needs no typing."""
-        if cart.order is None:
-            return cls(visitor.signed_in_email() or "")
-        attendees, answers = defaultdict(list), defaultdict(list)
-        for line in cart.order.lines:
-            if line.date:
-                attendees[line.date.ref].append(line.attendee or "")
-                answers[line.date.ref].append(line.answers)
-        return cls(cart.order.email, cart.order.name or "", dict(attendees), dict(answers))
-
-    @property
-    def valid_email(self) -> str | None:
-        try:
-            return clean_email(self.email)
-        except ValueError:
-            return None
-
-    def validate(self) -> bool:
-        try:
-            self.email = clean_email(self.email)
-        except ValueError as error:
-            self.errors["email"] = str(error) if self.email else "Enter your email address."
-        typed = {"name": [self.name]} | {
-            f"names-{ref}": names for ref, names in self.attendees.items()
+    def __init__(self, cart: SavedCart) -> None:
+        kept = {
+            "email": cart.email or visitor.signed_in_email() or "",
+            "name": cart.name,
+            "code": cart.code,
+            "offers": "y" * cart.wants_offers,
         }
-        for name, values in typed.items():
-            if any(len(value) > NAME_LENGTH for value in values):
-                self.errors[name] = f"A name can have up to {NAME_LENGTH} characters."
-        return not self.errors
+        super().__init__(formdata=MultiDict(kept))
+        self._cart = cart
+        # By date, and by the number of its seat.
+        self.guest_problems: dict[tuple[str, int], str] = {}
 
-    def cart(self, cart: CartCookie, *, with_code: bool = True) -> Cart:
-        items = [Item(product=slug) for slug in cart.products]
-        for ref, seats in cart.seats.items():
-            names, answers = self.attendees.get(ref, [])[:seats], self.answers.get(ref, [])[:seats]
-            items.append(Item(None, ref, seats, tuple(names), tuple(answers)))
+    def check(self) -> bool:
+        for ref, date in dates.find_all(self._cart.seats).items():
+            for number, guest in enumerate(self._cart.guests_on(ref)):
+                if len(guest["name"]) > NAME_LENGTH:
+                    self.guest_problems[ref, number] = f"Use at most {NAME_LENGTH} characters."
+                elif not all(guest["answers"].get(waiver) for waiver in date.product.waivers):
+                    self.guest_problems[ref, number] = "Each seat needs its box ticked."
+        return self.validate() and not self.guest_problems
+
+    def to_price(self, *, with_code: bool = True) -> Cart:
+        code = self._cart.code if with_code else None
         return Cart(
-            items,
+            self._cart.items(),
             visitor.country(),
             visitor.opted_out(),
-            cart.code if with_code else None,
+            code,
             visitor.chosen_region(),
         )
+
+
+def is_from_before_a_purchase(cart: SavedCart) -> bool:
+    return request.form.get("after", cart.paid_order_id, type=int) != cart.paid_order_id
+
+
+def keep_what_is_typed(cart: SavedCart) -> None:
+    """A seat that the page did not have, since another tab added it, is left as it is."""
+    cart.email = normalised(one_line(request.form.get("email", cart.email))[:_LONGEST_KEPT])
+    cart.name = one_line(request.form.get("name", cart.name))[:_LONGEST_KEPT]
+    cart.wants_offers = "offers" in request.form
+    for ref, date in dates.find_all(cart.seats).items():
+        asked, names = date.product, request.form.getlist(f"names-{ref}")
+        typed = [
+            Guest(
+                name=one_line(name)[:_LONGEST_KEPT],
+                answers=posted_answers(asked.questions, asked.waivers, f"{ref}-{number}"),
+            )
+            for number, name in enumerate(names[:MOST_SEATS_FOR_VISITORS])
+        ]
+        guests = [*typed, *cart.guests.get(ref, [])[len(typed) :]]
+        if ref in cart.guests or any(guest["name"] or guest["answers"] for guest in guests):
+            cart.guests[ref] = guests

@@ -1,10 +1,18 @@
 """Payment links. Opening one changes nothing; only its button asks Stripe for a page."""
 
-from flask import Blueprint
+from collections.abc import Callable
+
+from flask import Blueprint, redirect, request, url_for
 from werkzeug.wrappers import Response
 
+from blueprints import visitor
+from blueprints.answers import done, not_done
 from blueprints.shop.checkout import pay_again
 from blueprints.shop.orders import render_order
+from models import Order
+from rules.errors import NotFound, ShopError
+from services import limits
+from services.checkout import carts, second_tries
 from services.orders import orders
 
 blueprint = Blueprint("links", __name__, url_prefix="/pay/<token>")
@@ -18,3 +26,30 @@ def page(token: str) -> str:
 @blueprint.post("")
 def pay(token: str) -> Response:
     return pay_again(orders.by_token(token))
+
+
+@blueprint.post("/standard")
+def at_standard_price(token: str) -> Response:
+    return _replace(token, second_tries.at_standard_price, "Any card can pay this price.")
+
+
+@blueprint.post("/code")
+def use_code(token: str) -> Response:
+    def apply(offer: Order) -> Order:
+        if not offer.is_offer:
+            raise NotFound("This link takes no code.")
+        code = carts.checked_code(request.form.get("code", ""), visitor.asker())
+        return second_tries.with_code(offer, code)
+
+    return _replace(token, apply, "The price is changed. Nothing is booked until you finish below.")
+
+
+def _replace(token: str, change: Callable[[Order], Order], message: str) -> Response:
+    link = orders.by_token(token)
+    try:
+        limits.spend(limits.CHECKOUT_FROM_NETWORK.on(visitor.network_digest()))
+        new = change(link)
+    except ShopError as error:
+        return not_done(str(error), url_for(".page", token=token, code=request.form.get("code")))
+    url = url_for(".page", token=new.token)
+    return redirect(url, 303) if new is link else done(message, url)

@@ -1,10 +1,10 @@
 """Ask for offers, confirm, and stop them. A GET only ever shows a button."""
 
-from flask import Blueprint, flash, redirect, render_template, url_for
+from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
-from werkzeug.wrappers import Response
 
 from blueprints import forms, visitor
+from blueprints.answers import done
 from blueprints.guards import csrf
 from services.nurture import nurture
 
@@ -13,14 +13,17 @@ blueprint = Blueprint("offers", __name__, url_prefix="/offers")
 
 @blueprint.route("", methods=["GET", "POST"])
 def ask() -> ResponseReturnValue:
-    with forms.showing_problems():
-        if forms.is_posted():
-            nurture.ask(forms.read(forms.EmailForm).email, visitor.asker())
-            return _to_shop(
-                "Thank you. Unless it has had our offers before, that address will get "
-                "an email to confirm."
+    form = forms.EmailForm()
+    with form.answering():
+        if form.validate_on_submit():
+            nurture.ask(form.email.data, visitor.asker())
+            # The same for every address, so that nobody learns who has bought.
+            message = (
+                "Thank you. Our offers are for people who have neither bought from us nor had "
+                "them before. If that is you, you will get an email to confirm."
             )
-    return forms.page("shop/offers.html")
+            return done(message, url_for("pricing.page"), sends_mail=True)
+    return form.page("shop/offers.html")
 
 
 @blueprint.route("/confirm/<token>", methods=["GET", "POST"])
@@ -30,7 +33,7 @@ def confirm(token: str) -> ResponseReturnValue:
             "shop/confirm.html", heading="Offers by email", button="Yes, send me offers"
         )
     nurture.confirm(token)
-    return _to_shop("That is confirmed.")
+    return done("That is confirmed.", url_for("pricing.page"))
 
 
 @blueprint.route("/stop/<token>", methods=["GET", "POST"])
@@ -43,8 +46,3 @@ def stop(token: str) -> ResponseReturnValue:
 
 
 csrf.exempt(stop)  # a mail program posts this, with no cookie. The token is the check.
-
-
-def _to_shop(message: str) -> Response:
-    flash(message, "done")
-    return redirect(url_for("pricing.page"), 303)

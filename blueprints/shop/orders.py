@@ -1,22 +1,21 @@
 """An order's own page. Its token is all that a buyer needs."""
 
 import hashlib
-from collections import Counter
 from functools import partial
 
 from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from htmx_flask import request as htmx_request
 
-from blueprints import visitor
-from blueprints.cart_cookie import CartCookie
+from blueprints import forms, visitor
+from blueprints.answers import not_done
 from blueprints.shop.checkout import pay_again
 from models import Order
+from models.orders import Channel
 from rules.actors import BUYER
 from rules.errors import NotFound
-from rules.quote import MOST_ITEMS, MOST_SEATS_FOR_VISITORS
-from services.catalogue import dates, files
-from services.checkout import checkout
+from services.catalogue import files
+from services.checkout import carts, checkout, second_tries
 from services.classes import moves
 from services.mail import calendars
 from services.orders import orders
@@ -40,6 +39,7 @@ def page(token: str) -> ResponseReturnValue:
 
 
 def render_order(order: Order) -> str:
+    later = second_tries.successor_of(order)
     return render_template(
         "shop/_order.html" if htmx_request.htmx else "shop/order.html",
         order=order,
@@ -49,7 +49,17 @@ def render_order(order: Order) -> str:
         explain=explanations,
         can_change=moves.is_in_window,
         files=files.for_order(order),
+        later=later,
+        may_see_later=later and _may_see(later, order),
+        can_go_to_standard=second_tries.can_go_to_standard(order),
     )
+
+
+def _may_see(later: Order, order: Order) -> bool:
+    """An old order's link may be with a stranger, at an address that was mistyped."""
+    is_same_link = order.channel is later.channel is Channel.LINK and order.email == later.email
+    is_this_browsers = bool(later.browser) and later.browser == visitor.known_browser()
+    return is_same_link or is_this_browsers or later.email == visitor.signed_in_email()
 
 
 @blueprint.post("/pay")
@@ -63,25 +73,23 @@ def cancel(token: str) -> ResponseReturnValue:
     return redirect(url_for(".page", token=token), 303)
 
 
-@blueprint.get("/again")
+@blueprint.route("/again", methods=["GET", "POST"])
 def again(token: str) -> ResponseReturnValue:
     """Fill the cart with what can still be had of this order. Nothing is held."""
-    order = orders.by_token(token)
-    if stages.stage_of(order) not in (Stage.LAPSED, Stage.CANCELLED):
+    order, cart = orders.by_token(token), visitor.cart()
+    is_over = stages.stage_of(order) in (Stage.LAPSED, Stage.CANCELLED)
+    later = second_tries.successor_of(order)
+    if not is_over or (later and order.wants & later.wants):
         return redirect(url_for(".page", token=token), 303)
-    products = [line.product.slug for line in order.lines if not line.date]
-    cart = CartCookie(products[:MOST_ITEMS], order=order)
-    cart.code = order.reservation.code.code if order.reservation else ""
-    wanted = Counter(line.date.ref for line in order.lines if line.date)
-    left = {date.ref: date.left for date in dates.upcoming_among(wanted)}
-    for ref, seats in wanted.items():
-        room = MOST_SEATS_FOR_VISITORS - sum(cart.seats.values())
-        cart.set_seats(ref, min(seats, left.get(ref, 0), room))
-    cart.save()
+    if cart.has_more_than(order) and not forms.is_posted():
+        return render_template("shop/again.html", order=order, cart=cart)
+    if "replace" in request.form:
+        cart.products, cart.seats = [], {}
+    is_whole = carts.refill(cart, order)
+    visitor.save_cart()
     if not cart.size:
-        flash("Those seats have gone. Here is what else is on.")
-        return redirect(url_for("pricing.page"), 303)
-    if cart.seats != wanted:
+        return not_done("Those seats have gone. Here is what else is on.", url_for("pricing.page"))
+    if not is_whole:
         flash("Some of those seats have gone. Your cart has what is left.")
     return redirect(url_for("cart.page"), 303)
 

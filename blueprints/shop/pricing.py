@@ -12,7 +12,6 @@ from flask_wtf.csrf import generate_csrf
 from werkzeug.wrappers import Response
 
 from blueprints import visitor
-from blueprints.cart_cookie import CartCookie
 from blueprints.layout import shop
 from models import ProductRow
 from rules.catalogue import Product
@@ -40,9 +39,8 @@ def home() -> Response:
 @blueprint.get("/pricing")
 def page() -> str:
     if code := request.args.get("code"):
-        cart = CartCookie.load()
-        cart.enter_code(code)
-        cart.save()
+        visitor.enter_code(code)
+        visitor.save_cart()
     last = max(1, ceil(len(shop().on_sale) / _PRODUCTS_TO_A_PAGE))
     number = min(max(1, request.args.get("page", 1, type=int)), last)
     products = shop().on_sale[(number - 1) * _PRODUCTS_TO_A_PAGE : number * _PRODUCTS_TO_A_PAGE]
@@ -106,7 +104,7 @@ def _render(template: str, upcoming: list[dates.Availability], **values: Any) ->
         template,
         region=region,
         dates_of=dates_of,
-        cart=CartCookie.load(),
+        cart=visitor.cart(),
         explain=explanations,
         most_seats=MOST_SEATS_FOR_VISITORS,
         **values,
@@ -137,8 +135,11 @@ def _structured_data(product: Product, its_dates: list[dates.Availability]) -> d
 @blueprint.post("/pricing/region")
 def choose_prices() -> Response:
     back = request.form.get("back", "")
-    response = redirect(back if is_local_path(back) else url_for(".page"), 303)
     if "region" in request.form:
         session["region"] = request.form["region"][:80]
+    return with_chosen_prices(redirect(back if is_local_path(back) else url_for(".page"), 303))
+
+
+def with_chosen_prices(response: Response) -> Response:
     standard = request.form.get("prices") == "standard"
     return visitor.opt_out(response) if standard else visitor.opt_in(response)

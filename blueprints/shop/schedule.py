@@ -7,7 +7,6 @@ from itertools import groupby
 from flask import Blueprint, render_template, request
 
 from blueprints import visitor
-from blueprints.cart_cookie import CartCookie
 from blueprints.layout import shop
 from models import ClassDate, ProductRow
 from rules.quote import MOST_SEATS_FOR_VISITORS
@@ -46,6 +45,6 @@ def page() -> str:
         index=weeks.index(week) if weeks else 0,
         days=[(day, list(on_it)) for day, on_it in days],
         region=visitor.browsing_region(shop()),
-        cart=CartCookie.load(),
+        cart=visitor.cart(),
         most_seats=MOST_SEATS_FOR_VISITORS,
     )

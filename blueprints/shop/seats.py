@@ -1,14 +1,19 @@
 """What a buyer can do to a seat from the order page."""
 
-from flask import Blueprint, flash, redirect, request, url_for
+from datetime import timedelta
+
+from flask import Blueprint, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.wrappers import Response
 
-from blueprints import forms
+from blueprints import fields, forms
+from blueprints.answers import done
+from blueprints.layout import shop
 from blueprints.shop.questions import save_posted_answers
+from gateways import clock
 from models import Line, Order
 from rules.actors import BUYER
-from rules.errors import NotFound
+from rules.errors import NotFound, invalid
 from services import limits
 from services.catalogue import dates
 from services.classes import moves
@@ -16,6 +21,10 @@ from services.orders import details, orders
 from services.payments import returns
 
 blueprint = Blueprint("seats", __name__, url_prefix="/orders/<token>")
+
+
+class MoveForm(forms.Form):
+    date = fields.Radios("Move to")
 
 
 @blueprint.before_request
@@ -27,7 +36,8 @@ def _limit_changes() -> None:
 
 @blueprint.post("/passes/<code>/name")
 def name(token: str, code: str) -> ResponseReturnValue:
-    details.rename(pass_of(orders.by_token(token), code), forms.read(forms.NameForm).name, BUYER)
+    (form := forms.NameForm()).require_valid()
+    details.rename(pass_of(orders.by_token(token), code), form.name.data, BUYER)
     return _to_order(token, "The name is saved.")
 
 
@@ -40,20 +50,31 @@ def answer(token: str) -> ResponseReturnValue:
 @blueprint.route("/passes/<code>/change", methods=["GET", "POST"])
 def change(token: str, code: str) -> ResponseReturnValue:
     line = pass_of(orders.by_token(token), code)
-    with forms.showing_problems():
+    form = MoveForm()
+    with form.answering():
         if forms.is_posted() and "cancel" in request.form:
             moves.cancel_own(line)
             return _to_order(token, "The seat is cancelled.")
         if forms.is_posted():
-            moves.move(line, dates.get(request.form.get("date", "")), BUYER)
+            if not form.date.data:
+                raise invalid("date", "Choose the date to move to.")
+            moves.move(line, dates.get(form.date.data), BUYER)
             return _to_order(token, "The seat is moved.")
-    return forms.page(
+    form.date.choices = {
+        date.ref: _describe(date, line) for date in moves.choices(line) if date.free and date.left
+    }
+    return form.page(
         "shop/change_seat.html",
         line=line,
         allowed=moves.is_in_window(line),
-        choices=[date for date in moves.choices(line) if date.free and date.left],
         planned=returns.plan(line.order, [line], as_credit=line.order.cancel_gives == "credit"),
     )
+
+
+def _describe(date: dates.Availability, line: Line) -> str:
+    text = date.when_and_where(shop())
+    is_final = date.starts_at - timedelta(hours=line.order.cancel_hours or 0) <= clock.now()
+    return f"{text}. It is too soon to change again." if is_final else text
 
 
 def pass_of(order: Order, code: str) -> Line:
@@ -63,5 +84,4 @@ def pass_of(order: Order, code: str) -> Line:
 
 
 def _to_order(token: str, message: str) -> Response:
-    flash(message, "done")
-    return redirect(url_for("orders.page", token=token), 303)
+    return done(message, url_for("orders.page", token=token))

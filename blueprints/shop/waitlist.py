@@ -1,17 +1,16 @@
 """Joining a waitlist, and leaving it. A GET only ever shows a button."""
 
-from flask import Blueprint, flash, redirect, url_for
+from flask import Blueprint, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
-from pydantic import Field
 from werkzeug.wrappers import Response
 
-from blueprints import forms, visitor
+from blueprints import fields, forms, visitor
+from blueprints.answers import done
 from blueprints.layout import shop
 from models import WaitlistEntry
 from models.access import Role
 from rules.quote import MOST_SEATS_FOR_VISITORS
-from rules.text import Name
 from services.catalogue import dates
 from services.classes import waitlist, waitlist_requests
 
@@ -19,8 +18,11 @@ blueprint = Blueprint("waitlist", __name__)
 
 
 class PartyForm(forms.Form):
-    name: Name | None = None
-    seats: int = Field(1, ge=1, le=MOST_SEATS_FOR_VISITORS)
+    name = fields.Text("Name")
+    seats = fields.Whole("Seats", (1, MOST_SEATS_FOR_VISITORS), default=1)
+
+    def party(self, email: str) -> waitlist.Party:
+        return waitlist.Party(email, self.seats.data, self.name.data or None, _country())
 
 
 class WaitlistForm(PartyForm, forms.EmailForm):
@@ -29,36 +31,32 @@ class WaitlistForm(PartyForm, forms.EmailForm):
 
 @blueprint.route("/dates/<ref>/waitlist", methods=["GET", "POST"])
 def join(ref: str) -> ResponseReturnValue:
-    date = dates.get(ref)
-    with forms.showing_problems():
-        if forms.is_posted():
-            form = forms.read(WaitlistForm)
-            party = waitlist.Party(form.email, form.seats, form.name, _country())
+    date, form = dates.get(ref), WaitlistForm(email=visitor.signed_in_email())
+    with form.answering():
+        if form.validate_on_submit():
+            party = form.party(form.email.data)
             if current_user.is_authenticated and current_user.member.role.covers(Role.STAFF):
                 return _to_place(waitlist.join(date, party))
             if party.email == visitor.signed_in_email():
                 return _to_place(waitlist.join(date, party, from_network=visitor.network_digest()))
             waitlist_requests.ask(date, party, visitor.asker())
-            flash(
-                f"You are not on the list yet. Confirm the email on its way to {party.email}.",
-                "done",
-            )
-            return redirect(url_for("pricing.page"), 303)
-    return forms.page("shop/waitlist.html", date=date)
+            message = f"You are not on the list yet. Confirm the email on its way to {party.email}."
+            return done(message, url_for("pricing.page"), sends_mail=True)
+    return form.page("shop/waitlist.html", date=date)
 
 
 @blueprint.route("/waitlist/confirm/<token>", methods=["GET", "POST"])
 def confirm(token: str) -> ResponseReturnValue:
     """A stranger may have asked, so only the address is taken as it was given."""
     asked = waitlist_requests.by_token(token)
-    with forms.showing_problems():
-        if forms.is_posted():
-            form = forms.read(PartyForm)
-            party = waitlist.Party(asked.email, form.seats, form.name, _country())
+    form = PartyForm(obj=asked)
+    with form.answering():
+        if form.validate_on_submit():
+            party = form.party(asked.email)
             return _to_place(
                 waitlist.join(asked.date, party, from_network=visitor.network_digest())
             )
-    return forms.page("shop/waitlist_confirm.html", asked=asked)
+    return form.page("shop/waitlist_confirm.html", asked=asked)
 
 
 @blueprint.route("/waitlist/<token>", methods=["GET", "POST"])
@@ -67,7 +65,9 @@ def place(token: str) -> ResponseReturnValue:
     if forms.is_posted():
         waitlist.leave(entry)
         return _to_place(entry)
-    return forms.page("shop/waitlist_place.html", entry=entry, position=waitlist.position(entry))
+    return render_template(
+        "shop/waitlist_place.html", entry=entry, position=waitlist.position(entry)
+    )
 
 
 def _country() -> str | None:

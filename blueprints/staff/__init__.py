@@ -4,6 +4,7 @@ from flask import Blueprint
 
 from blueprints.staff import (
     access,
+    bookings,
     catalogue,
     codes,
     dates,
@@ -30,7 +31,19 @@ blueprint.register_blueprint(sign_in.blueprint)
 
 _AREAS = {
     Role.DOOR: (profile,),
-    Role.STAFF: (overview, holds, refusals, codes, dates, events, imports, orders, order, studio),
+    Role.STAFF: (
+        overview,
+        holds,
+        refusals,
+        codes,
+        dates,
+        events,
+        imports,
+        orders,
+        order,
+        bookings,
+        studio,
+    ),
     Role.OWNER: (catalogue, files, nurture, privacy, team),
 }
 

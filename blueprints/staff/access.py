@@ -9,8 +9,10 @@ from flask.typing import ResponseReturnValue
 from flask_login import LoginManager, UserMixin, current_user, login_user
 from htmx_flask import request as htmx_request
 from werkzeug.wrappers import Response
+from wtforms import PasswordField
 
 from blueprints import visitor
+from blueprints.answers import done, not_done
 from blueprints.errors import refusal
 from blueprints.layout import shop_if_any
 from gateways import clock
@@ -66,9 +68,9 @@ def mark_browser(member: StaffMember) -> None:
         return response
 
 
-def check_password(email: str, field: str) -> StaffMember:
-    password, mark = request.form.get(field, ""), request.cookies.get(_MARK_COOKIE, "")
-    return sign_in.with_password(email, password, visitor.network_digest(), mark, field=field)
+def check_password(email: str, field: PasswordField) -> StaffMember:
+    network, mark = visitor.network_digest(), request.cookies.get(_MARK_COOKIE, "")
+    return sign_in.with_password(email, field.data or "", network, mark, field=field.name)
 
 
 def me() -> StaffMember:
@@ -89,19 +91,26 @@ def guard(area: Blueprint, least: Role) -> None:
     def require_role() -> ResponseReturnValue | None:
         if not current_user.is_authenticated:
             return _to_sign_in()
-        if not me().role.covers(least):
+        if me().role.covers(least):
+            return None
+        if not htmx_request.htmx:
             abort(403)
-        return None
+        # The page was open before their role changed.
+        flash(f"Your role is now {me().role}, which does not open that page.", "problem")
+        return "", 204, {"HX-Redirect": home()}
 
     area.context_processor(_for_templates)
     area.register_error_handler(ShopError, _tell_staff)
 
 
-def back(message: str | None = None, kind: str = "done") -> Response:
+def back(message: str | None = None, *, sends_mail: bool = False) -> Response:
     """To the page that the button was on, with its search and filters."""
-    if message:
-        flash(message, kind)
-    return redirect(_came_from() or home(), 303)
+    url = _came_from() or home()
+    return done(message, url, sends_mail=sends_mail) if message else redirect(url, 303)
+
+
+def back_with_problem(message: str) -> Response:
+    return not_done(message, _came_from() or home())
 
 
 def _came_from() -> str | None:
@@ -110,6 +119,8 @@ def _came_from() -> str | None:
 
 
 def _to_sign_in() -> ResponseReturnValue:
+    if request.method == "POST":
+        flash("You had been signed out, so that was not done. Sign in, and try again.", "problem")
     plain_page = request.method == "GET" and not htmx_request.htmx
     url = url_for(
         "staff.sign_in.page", next=request.full_path.rstrip("?") if plain_page else _came_from()
@@ -118,12 +129,14 @@ def _to_sign_in() -> ResponseReturnValue:
     return ("", 401, {"HX-Redirect": url}) if htmx_request.htmx else redirect(url, 303)
 
 
+logins.unauthorized_handler(_to_sign_in)
+
+
 def _tell_staff(error: ShopError) -> ResponseReturnValue:
     if request.method == "POST":
-        return back(str(error), "problem")
+        return back_with_problem(str(error))
     if isinstance(error, NotSetUp):
-        flash("Set up the shop first.", "problem")
-        return redirect(home(), 303)
+        return not_done("Set up the shop first.", home())
     return refusal(error)
 
 

@@ -1,29 +1,31 @@
-"""Edit the shop, its products and its regions. Each form becomes a piece of a catalogue file."""
+"""Edit the shop, its products and its regions."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from itertools import count
 from typing import Any
-from zoneinfo import available_timezones
 
-from flask import Blueprint, flash, g, redirect, render_template, request, url_for
+from flask import Blueprint, g, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from htmx_flask import request as htmx_request
+from werkzeug.wrappers import Response
 
 from blueprints import forms, visitor
+from blueprints.answers import done
 from blueprints.layout import shop, shop_if_any
 from blueprints.shop import pricing
 from blueprints.staff import lists
 from blueprints.staff.access import actor
+from blueprints.staff.catalogue_forms import ProductForm, RegionForm, ShopForm, product_form
 from rules import small_prices
-from rules.catalogue import Catalogue, Kind
+from rules.catalogue import STANDARD, Kind, Product, Region
 from rules.catalogue_change import plan
 from rules.catalogue_entries import entry_of_product, entry_of_region, entry_of_shop
-from rules.errors import NotFound
-from rules.methods import LOCAL_METHODS
-from rules.money import CURRENCIES
+from rules.errors import NotFound, invalid
+from rules.search import matches
 from rules.text import folded
 from services.catalogue import catalogue, files
+from services.classes import notices, shop_changes
 from services.reports.listing import InMemory
 
 blueprint = Blueprint("catalogue", __name__, url_prefix="/catalogue")
@@ -32,12 +34,7 @@ blueprint.add_app_template_global(small_prices.warnings, "small_prices")
 
 @blueprint.get("")
 def page() -> str:
-    words = folded(lists.search()).split()
-    found = [
-        each
-        for each in shop().products.values()
-        if all(word in folded(each.name) for word in words)
-    ]
+    found = [each for each in shop().products.values() if matches(lists.search(), each.name)]
     return render_template(
         "staff/catalogue/index.html",
         bare=files.products_with_nothing_to_give(),
@@ -55,10 +52,21 @@ def see_pricing() -> str:
 @blueprint.route("/shop", methods=["GET", "POST"])
 def edit_shop() -> ResponseReturnValue:
     current = shop_if_any()
-    entry = forms.filled_in("name", "currency", "timezone") | _methods() | _texts("seller")
-    entry |= {"cancel_hours": None} | forms.filled_in("cancel_hours", "cancel_gives")
     saved = entry_of_shop(current) if current else {}
-    return _edit("shop", None, entry, saved, zones=sorted(available_timezones()))
+    form = ShopForm(edits=saved, data=saved)
+    preview = None if forms.is_posted() else current
+    with form.answering():
+        if form.validate_on_submit():
+            document, consequences = shop_changes.worked_out(
+                form.entry(), keep_clock_times=form.keep.data == "clock"
+            )
+            preview = plan(document, current).catalogue
+            if not htmx_request.htmx:
+                form.refuse_if_stale(entry_of_shop(preview))
+                form.ask_first(consequences, "Save it so")
+                catalogue.apply(document, actor(), "Saved the shop's details")
+                return done("The shop is saved.", url_for(".page"))
+    return _form_page("shop", form, saved=saved, preview=preview)
 
 
 @blueprint.route("/products/new", methods=["GET", "POST"])
@@ -69,26 +77,62 @@ def edit_product(slug: str | None = None) -> ResponseReturnValue:
     kind = Kind(asked) if (asked := request.args.get("kind", "")) in list(Kind) else Kind.DIGITAL
     blank = {"kind": kind, "regional": kind is Kind.DIGITAL, "on_sale": True}
     saved = entry_of_product(shop(), shop().products[slug]) if slug else blank
-    fixed = (
-        forms.filled_in(*(f"prices.{region}" for region in shop().regions))
-        if shop().regions
-        else {}
+    form = product_form(slug, saved)
+    if htmx_request.htmx and "delivery" in form:  # prices do not wait for that answer
+        form.delivery.validate_choice = False
+    key = slug or _new_slug(form.name.data, shop().products, "product")
+    form.place, preview = f"products.{key}", None if forms.is_posted() else shop()
+    with form.answering():
+        if form.validate_on_submit():
+            entry = form.entry() | {"kind": saved["kind"]}
+            preview = plan({"products": {key: entry}}, shop()).catalogue
+            if not htmx_request.htmx:
+                form.refuse_if_stale(entry_of_product(preview, preview.products[key]))
+                return _save_product(form, preview.products[key], entry)
+    return _form_page(
+        "product",
+        form,
+        saved=saved,
+        slug=key,
+        preview=preview,
+        can_be_deleted=slug and not catalogue.what_keeps(slug),
     )
-    entry = {
-        **forms.filled_in("name", "price", "minutes", "credits", "valid_days"),
-        **{
-            name: [line.strip() for line in text.splitlines() if line.strip()]
-            for name, text in _texts("questions", "waivers").items()
-        },
-        "cutoff_minutes": request.form.get("cutoff_minutes", "").strip() or 0,
-        "classes": request.form.getlist("classes"),
-        **_texts("description", "access_link", "venue", "teacher"),
-        "kind": saved["kind"],
-        "regional": "regional" in request.form,
-        "on_sale": "on_sale" in request.form,
-        "prices": {name.removeprefix("prices."): price for name, price in fixed.items()},
-    }
-    return _edit("product", slug or _new_slug(shop().products, "product"), entry, saved)
+
+
+def _save_product(form: ProductForm, product: Product, entry: dict[str, Any]) -> Response:
+    before = shop().products.get(product.slug)
+    _require_own_name(product, before, shop().products.values())
+    waits = "delivery" in form and _waits_for_file(form.delivery.data, product, before)
+    told = notices.dates_in_a_new_place(product) if "tell" in form and form.tell.data else []
+    form.ask_first(notices.who_is_emailed(told, "the new venue or teacher"), "Save, and tell them")
+    catalogue.apply(
+        {"products": {product.slug: entry | ({"on_sale": False} if waits else {})}},
+        actor(),
+        f"Saved the product {product.name}",
+        then=lambda: notices.queue_new_place(told),
+    )
+    if waits:
+        message = "It is saved, and not on sale yet. Upload its file first."
+        return done(message, url_for("staff.files.page", slug=product.slug))
+    return done("The product is saved.", url_for(".page"), sends_mail=bool(told))
+
+
+def _waits_for_file(delivery: str, product: Product, before: Product | None) -> bool:
+    """A new one does. Raises if another is being put on sale with nothing to give."""
+    if delivery == "link" and not product.access_link:
+        raise invalid("access_link", "Give the link that buyers get.")
+    if delivery != "files" or (before and files.of_product(catalogue.product_row(before.slug))):
+        return False
+    is_so_already = before and before.on_sale and files.delivery_of(before) == "files"
+    if before and product.on_sale and not is_so_already:
+        raise invalid("delivery", "It has no file yet. Upload one first, or take it off sale.")
+    return before is None
+
+
+@blueprint.post("/products/<slug>/delete")
+def delete_product(slug: str) -> ResponseReturnValue:
+    files.delete_with_product(catalogue.product_row(slug), actor())
+    return done("The product is deleted.", url_for(".page"))
 
 
 @blueprint.route("/regions/new", methods=["GET", "POST"])
@@ -97,53 +141,35 @@ def edit_region(slug: str | None = None) -> ResponseReturnValue:
     if slug and slug not in shop().regions:
         raise NotFound("There is no such region.")
     saved = entry_of_region(shop(), shop().regions[slug]) if slug else {"currency": shop().currency}
-    entry = forms.filled_in("name", "currency", "rate", "factor", "step", "round_to") | _methods()
-    entry["can_be_chosen"] = "can_be_chosen" in request.form
-    entry["countries"] = re.findall(r"[^\s,;]+", request.form.get("countries", ""))
-    key = slug or _new_slug({*shop().regions, "standard"}, "region")
-    return _edit("region", key, entry, saved)
+    form = RegionForm(edits=saved, data=saved)
+    key = slug or _new_slug(form.name.data, {*shop().regions, STANDARD}, "region")
+    form.place, preview = f"regions.{key}", None if forms.is_posted() else shop()
+    with form.answering():
+        if form.validate_on_submit():
+            document = {"regions": {key: form.stated()}}
+            preview = plan(document, shop()).catalogue
+            if not htmx_request.htmx:
+                form.refuse_if_stale(entry_of_region(preview, region := preview.regions[key]))
+                _require_own_name(region, shop().regions.get(key), shop().regions.values())
+                catalogue.apply(document, actor(), f"Saved the region {region.name}")
+                return done("The region is saved.", url_for(".page"))
+    return _form_page("region", form, saved=saved, slug=key, preview=preview)
 
 
-def _edit(
-    what: str, slug: str | None, entry: dict[str, Any], saved: dict[str, Any], **values: Any
-) -> ResponseReturnValue:
-    """Only the shop has no slug. An HTMX request asks only for the preview, and saves nothing."""
-    place = f"{what}s.{slug}" if slug else what
-    document = {f"{what}s": {slug: entry}} if slug else {what: entry}
-    preview = None if forms.is_posted() else shop_if_any()
-    with forms.showing_problems(f"{place}."):
-        if forms.is_posted() and htmx_request.htmx:
-            preview = plan(document, shop_if_any()).catalogue
-        elif forms.is_posted():
-            after = plan(document, shop_if_any()).catalogue
-            forms.refuse_if_stale(saved, _entry_in(after, what, slug))
-            catalogue.apply(document, actor(), f"Saved {place}")
-            flash(f"The {what} is saved.", "done")
-            return redirect(url_for(".page"), 303)
-    choices = {"currencies": sorted(CURRENCIES), "methods": LOCAL_METHODS}
-    text, status = forms.page(
-        f"staff/catalogue/{what}.html", saved=saved, slug=slug, preview=preview, **choices, **values
-    )
+def _form_page(what: str, form: forms.Form, **values: Any) -> ResponseReturnValue:
+    """An HTMX request asks only for the preview, and saves nothing."""
+    text, status = form.page(f"staff/catalogue/{what}.html", **values)
     return text, 200 if htmx_request.htmx else status
 
 
-def _entry_in(shop: Catalogue, what: str, slug: str | None) -> dict[str, Any]:
-    if slug is None:
-        return entry_of_shop(shop)
-    if what == "product":
-        return entry_of_product(shop, shop.products[slug])
-    return entry_of_region(shop, shop.regions[slug])
+def _require_own_name(
+    new: Product | Region, before: Product | Region | None, others: Iterable[Product | Region]
+) -> None:
+    """A second of one name is nearly always Back and Save, and nobody could tell the two apart."""
+    if before is None and any(folded(each.name) == folded(new.name) for each in others):
+        raise invalid("name", "The catalogue has this already. To change it, open it there.")
 
 
-def _texts(*names: str) -> dict[str, Any]:
-    """Stated even when blank, so that they can be cleared."""
-    return {name: request.form.get(name, "").replace("\r\n", "\n") for name in names}
-
-
-def _methods() -> dict[str, Any]:
-    return {"local_methods": request.form.getlist("local_methods")}
-
-
-def _new_slug(taken: Container[str], fallback: str) -> str:
-    base = "-".join(re.findall("[a-z0-9]+", folded(request.form.get("name", ""))))[:50] or fallback
+def _new_slug(name: str | None, taken: Container[str], fallback: str) -> str:
+    base = "-".join(re.findall("[a-z0-9]+", folded(name or "")))[:50] or fallback
     return next(slug for n in count(1) if (slug := base if n == 1 else f"{base}-{n}") not in taken)

@@ -21,6 +21,7 @@ blueprint = Blueprint("dates", __name__, url_prefix="/dates")
 
 _ROSTER_PAGE = 500  # so that nearly any roster prints whole
 
+_DATE_VIEWS = {"": "To come", "past": "Past"}
 _DATE_COLUMNS: lists.Columns = {
     "Class": lambda date: shop().products[date.product].name,
     "Ref": lambda date: date.ref,
@@ -30,6 +31,7 @@ _DATE_COLUMNS: lists.Columns = {
     "Held": lambda date: date.held,
     "Free": lambda date: date.free,
 }
+_ROSTER_VIEWS = {"": "Everyone", "unnamed": "Unnamed", "absent": "Not arrived"}
 _ROSTER_COLUMNS: lists.Columns = {
     "Name": lambda row: row.label,
     "Unnamed": lambda row: not row.line.attendee,
@@ -44,7 +46,10 @@ _ROSTER_COLUMNS: lists.Columns = {
 @blueprint.get("")
 def page() -> ResponseReturnValue:
     return lists.respond(
-        "dates", queries.class_dates(lists.search(), past=lists.chosen() == "past"), _DATE_COLUMNS
+        "dates",
+        _DATE_VIEWS,
+        lambda view: queries.class_dates(lists.search(), past=view == "past"),
+        _DATE_COLUMNS,
     )
 
 
@@ -54,7 +59,8 @@ def roster(ref: str) -> ResponseReturnValue:
     parties = rosters.parties(date)
     return lists.respond(
         "roster",
-        _rows(parties),
+        _ROSTER_VIEWS,
+        partial(_rows, parties),
         _columns(date, parties),
         waitlist=waitlist.of(date),
         size=_ROSTER_PAGE,
@@ -68,12 +74,13 @@ def roster(ref: str) -> ResponseReturnValue:
 @blueprint.get("/<ref>/roster.csv")
 def roster_csv(ref: str) -> ResponseReturnValue:
     parties = rosters.parties(date := dates.get(ref))
-    return lists.as_csv(ref, _rows(parties), _columns(date, parties))
+    return lists.as_csv(ref, _rows(parties, lists.chosen()), _columns(date, parties))
 
 
 @blueprint.post("/lines/<id:line_id>/name")
 def rename(line_id: int) -> ResponseReturnValue:
-    details.rename(orders.line(line_id), forms.read(forms.NameForm).name, actor())
+    (form := forms.NameForm()).require_valid()
+    details.rename(orders.line(line_id), form.name.data, actor())
     return back("The name is saved.")
 
 
@@ -91,7 +98,7 @@ def _answer(question: str, row: rosters.Row) -> str | None:
     return row.line.answers.get(question)
 
 
-def _rows(parties: list[rosters.Party]) -> InMemory:
+def _rows(parties: list[rosters.Party], view: str) -> InMemory:
     rows = [row for party in parties if party.matches(lists.search()) for row in party.rows]
     wanted = {"unnamed": lambda row: not row.line.attendee, "absent": lambda row: not row.arrival}
-    return InMemory(list(filter(wanted.get(lists.chosen()), rows)))
+    return InMemory(list(filter(wanted.get(view), rows)))

@@ -11,6 +11,7 @@ from services.reports import lists as queries
 
 blueprint = Blueprint("events", __name__, url_prefix="/events")
 
+_VIEWS = {"": "All", "undelivered": "Not delivered"}
 _COLUMNS: lists.Columns = {
     "Id": app_events.message_id,
     "Type": lambda job: job.details["type"],
@@ -24,8 +25,13 @@ _COLUMNS: lists.Columns = {
 
 @blueprint.get("")
 def page() -> ResponseReturnValue:
-    found = queries.app_events(lists.search(), undelivered=bool(lists.chosen()))
-    return lists.respond("events", found, _COLUMNS, connected=bool(settings().app_webhook_url))
+    return lists.respond(
+        "events",
+        _VIEWS,
+        lambda view: queries.app_events(lists.search(), undelivered=bool(view)),
+        _COLUMNS,
+        connected=bool(settings().app_webhook_url),
+    )
 
 
 @blueprint.post("/<id:job_id>/replay")

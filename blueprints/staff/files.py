@@ -1,11 +1,15 @@
 """A product's files, its image, and the links that sell it from another site."""
 
-from flask import Blueprint, flash, redirect, request
+from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
+from flask_wtf.file import FileField, FileRequired
 
 from blueprints import forms
+from blueprints.answers import done
+from blueprints.layout import shop
 from blueprints.staff.access import actor, back
 from blueprints.uploads import takes_upload
+from rules.catalogue_entries import entry_of_product
 from rules.errors import Invalid
 from services.catalogue import catalogue, files
 from services.context import absolute_url
@@ -13,26 +17,46 @@ from services.context import absolute_url
 blueprint = Blueprint("files", __name__, url_prefix="/catalogue/products/<slug>/files")
 
 
+class FileForm(forms.Form):
+    file = FileField("Add a file", [FileRequired("Choose a file first.")])
+
+
+class ImageForm(forms.Form):
+    image = FileField("Image", [FileRequired("Choose an image first.")])
+
+
 @blueprint.route("", methods=["GET", "POST"])
 @takes_upload(files.LARGEST_MEGABYTES)
 def page(slug: str) -> ResponseReturnValue:
-    product = catalogue.product_row(slug)
-    with forms.showing_problems():
-        if forms.is_posted():
-            if file := request.files.get("file"):
-                files.add(product, file.filename or "", file.stream, actor())
-            elif image := request.files.get("image"):
-                files.set_image(product, image.stream, actor())
+    product, is_image = catalogue.product_row(slug), "image" in request.files
+    file_form, image_form = FileForm(sent=not is_image), ImageForm(sent=is_image)
+    form = image_form if is_image else file_form
+    with form.answering():
+        if form.validate_on_submit():
+            if is_image:
+                files.set_image(product, form.image.data.stream, actor())
             else:
-                raise Invalid("Choose a file first.")
-            flash("It is uploaded.", "done")
-            return redirect(request.path, 303)
-    return forms.page(
+                files.add(product, form.file.data.filename, form.file.data.stream, actor())
+            return done("It is uploaded.", request.path)
+    return form.page(
         "staff/catalogue/files.html",
+        file_form=file_form,
+        image_form=image_form,
         product=product,
         files=files.of_product(product),
+        is_bare=slug in files.products_with_nothing_to_give(),
         origin=absolute_url(""),
     )
+
+
+@blueprint.post("/sell")
+def put_on_sale(slug: str) -> ResponseReturnValue:
+    name = catalogue.product_row(slug).name
+    if slug in files.products_with_nothing_to_give():
+        raise Invalid("It has nothing to give its buyers yet.")
+    entry = entry_of_product(shop(), shop().products[slug]) | {"on_sale": True}
+    catalogue.apply({"products": {slug: entry}}, actor(), f"Put {name} on sale")
+    return back(f"{name} is on sale.")
 
 
 @blueprint.post("/<id:file_id>/remove")

@@ -1,31 +1,35 @@
 """Upload a booking file, look at its preview, and import it."""
 
-from flask import Blueprint, redirect, request, url_for
+from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from flask_wtf.file import FileField, FileRequired
 
-from blueprints import forms
+from blueprints import fields, forms
+from blueprints.answers import done
 from blueprints.staff.access import actor
 from blueprints.uploads import takes_upload
-from rules.booking_columns import HEADINGS
-from rules.errors import invalid
+from rules.booking_columns import HEADINGS, Table
 from rules.sheets import LARGEST_MEGABYTES
+from rules.wording import spaced
 from services.catalogue import dates
 from services.imports import imports, uploads
 
 blueprint = Blueprint("imports", __name__)
 
 
+class UploadForm(forms.Form):
+    file = FileField("File", [FileRequired("Choose a file.")])
+
+
 @blueprint.route("/dates/<ref>/import", methods=["GET", "POST"])
 @takes_upload(LARGEST_MEGABYTES)
 def upload(ref: str) -> ResponseReturnValue:
-    date = dates.get(ref)
-    with forms.showing_problems():
-        if forms.is_posted():
-            if not (file := request.files.get("file")):
-                raise invalid("file", "Choose a file.")
-            kept = uploads.receive(date, file.filename or "", file.read(), actor())
-            return redirect(url_for(".preview", upload_id=kept.id), 303)
-    return forms.page("staff/import/upload.html", date=date)
+    date, form = dates.get(ref), UploadForm()
+    with form.answering():
+        if form.validate_on_submit():
+            kept = uploads.receive(date, form.file.data.filename, form.file.data.read(), actor())
+            return done("The file is read.", url_for(".preview", upload_id=kept.id))
+    return form.page("staff/import/upload.html", date=date)
 
 
 @blueprint.route("/imports/<id:upload_id>", methods=["GET", "POST"])
@@ -35,22 +39,22 @@ def preview(upload_id: int) -> ResponseReturnValue:
         uploads.start(kept, _chosen(), actor())
         return redirect(request.path, 303)
     if kept.progress is not None:
-        return forms.page("staff/import/progress.html", upload=kept)
+        return render_template("staff/import/progress.html", upload=kept)
     table, planned, fits = uploads.table_of(kept), None, False
-    with forms.showing_problems():
+    form = _columns_form(table)
+    with form.answering():
         planned = imports.plan(kept.date, table, _chosen())
         planned.require_room()
         fits = True
-    columns = table.guess() if _chosen() is None else _chosen()
-    return forms.page(
-        "staff/import/preview.html",
-        upload=kept,
-        table=table,
-        columns=columns,
-        roles=HEADINGS,
-        plan=planned,
-        fits=fits,
-    )
+    return form.page("staff/import/preview.html", upload=kept, plan=planned, fits=fits)
+
+
+def _columns_form(table: Table) -> forms.Form:
+    headings = {str(n): text or f"Column {n + 1}" for n, text in enumerate(table.headings)}
+    choices = {"": "None"} | headings
+    selects = {role: fields.Choice(spaced(role).capitalize(), choices=choices) for role in HEADINGS}
+    chosen = _chosen()
+    return forms.Form.extended(selects)(data=table.guess() if chosen is None else chosen)
 
 
 def _chosen() -> dict[str, int] | None:

@@ -14,6 +14,7 @@ from blueprints.capacity import IS_DOWNLOAD
 from blueprints.layout import shop
 from rules.money import minor_per_major, to_major
 from rules.text import one_line
+from services import search as index
 from services.reports.listing import Listing
 
 PAGE_SIZE = 50
@@ -34,12 +35,30 @@ def chosen(name: str = "view") -> str:
 
 
 def respond(
-    name: str, listing: Listing, columns: Columns, *, size: int = PAGE_SIZE, **values: Any
+    name: str,
+    views: Mapping[str, str],
+    listing_of: Callable[[str], Listing],
+    columns: Columns,
+    *,
+    size: int = PAGE_SIZE,
+    **values: Any,
 ) -> ResponseReturnValue:
+    """`views` has the label of each tab. A search that finds nothing here tries the others."""
     shop()
+    is_complete = not search() or index.catch_up()
+    listing = listing_of(chosen())
     if request.args.get("format") == "csv":
         return as_csv(name, listing, columns)
-    return render_template(f"staff/{name}.html", **page_of(listing, size), **values)
+    page = page_of(listing, size)
+    others = [view for view in views if view != chosen()] if search() and not page["rows"] else []
+    return render_template(
+        f"staff/{name}.html",
+        views=views,
+        found_under=[view for view in others if listing_of(view).slice(0, 1)],
+        search_is_complete=is_complete,
+        **page,
+        **values,
+    )
 
 
 def page_of(listing: Listing, size: int = PAGE_SIZE) -> dict[str, Any]:

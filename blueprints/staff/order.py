@@ -1,25 +1,28 @@
 """One order: its timeline, and what staff can do to it."""
 
-from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from werkzeug.wrappers import Response
 
 from blueprints import forms
-from blueprints.staff.access import actor, back
+from blueprints.answers import done, not_done
+from blueprints.staff.access import actor, back, back_with_problem
 from models import Line, Order
 from models.states import OrderState
 from rules.errors import Invalid, OrderClosed
+from rules.money import show
 from services.checkout import bookings, checkout, corrections
 from services.classes import rosters
 from services.mail import unsent
 from services.orders import orders
 from services.payments import disputes, matching, repairs, returns
 from services.payments.repairs import Remedy
+from services.payments.returns import Return
+from services.upkeep import attention
 
 blueprint = Blueprint("order", __name__, url_prefix="/orders/<order_id>")
 
 _DONE = {
-    Remedy.THROUGH_STRIPE: "The refund is asked for.",
+    Remedy.THROUGH_STRIPE: "We are asking Stripe for the refund.",
     Remedy.BY_HAND: "It is recorded as paid back.",
     Remedy.WAIVE: "The shop keeps that money.",
 }
@@ -28,11 +31,13 @@ _DONE = {
 @blueprint.route("", methods=["GET", "POST"])
 def page(order_id: str) -> ResponseReturnValue:
     order = orders.by_id(order_id)
-    with forms.showing_problems():
-        if forms.is_posted():
-            corrections.resend(order, forms.read(forms.EmailForm).email, actor())
-            return _to_order(order, f"It is on its way to {order.email}.")
-    return forms.page(
+    form = forms.EmailForm(email=order.email)
+    with form.answering():
+        if form.validate_on_submit():
+            form.ask_first(corrections.consequences(order, form.email.data), "Correct it, and send")
+            corrections.resend(order, form.email.data, actor())
+            return done(f"It is on its way to {order.email}.", _url_of(order), sends_mail=True)
+    return form.page(
         "staff/order.html",
         order=order,
         link=orders.link_of(order),
@@ -41,6 +46,7 @@ def page(order_id: str) -> ResponseReturnValue:
         news_of_unmatched=matching.news_of,
         returnable=returns.returnable(order, actor()),
         unsent=unsent.of(order),
+        unfinished=attention.unfinished_for(order),
     )
 
 
@@ -49,11 +55,11 @@ def preview_refund(order_id: str) -> ResponseReturnValue:
     order = orders.by_id(order_id)
     lines = _chosen(order)
     if not lines:
-        return _to_order(order, "Tick what to refund first.", "problem")
+        return not_done("Tick what to refund first.", _url_of(order))
     try:
         returns.require_no_open_dispute(order)
     except Invalid as error:
-        return _to_order(order, str(error), "problem")
+        return not_done(str(error), _url_of(order))
     return render_template(
         "staff/refund.html",
         order=order,
@@ -67,21 +73,26 @@ def preview_refund(order_id: str) -> ResponseReturnValue:
 def refund(order_id: str) -> ResponseReturnValue:
     order = orders.by_id(order_id)
     if not (lines := _chosen(order)):
-        return _to_order(order, "That has been refunded already.", "problem")
-    done = returns.refund(
+        return not_done("That has been refunded already.", _url_of(order))
+    made = returns.refund(
         order,
         [line.id for line in lines],
         actor(),
         expected=request.form.get("amount", type=int),
         as_credit="credit" in request.form,
     )
-    if done.exchanged:
-        return _to_order(order, "The credit is given.")
-    if done.to_send and order.owed:
-        return _to_order(order, "That is no longer valid. The buyer is owed their money.")
-    if done.to_send:
-        return _to_order(order, "The refund is made.")
-    return _to_order(order, "That is no longer valid. No money is sent.")
+    return done(_news_of(made, order), _url_of(order))
+
+
+def _news_of(made: Return, order: Order) -> str:
+    if made.exchanged:
+        return "The credit is given."
+    if made.to_send and order.owed:
+        return "That is no longer valid. The buyer is owed their money."
+    if made.to_send:
+        amount = show(made.to_send, order.currency)
+        return f"That is no longer valid, and we are asking Stripe to refund {amount}."
+    return "That is no longer valid. No money is sent."
 
 
 @blueprint.post("/cancel")
@@ -100,7 +111,13 @@ def take_cash(order_id: str) -> ResponseReturnValue:
 
 @blueprint.post("/check")
 def check(order_id: str) -> ResponseReturnValue:
-    repairs.try_again(orders.by_id(order_id), actor())
+    repairs.try_again(order := orders.by_id(order_id), actor())
+    if unsent.of(order) or attention.unfinished_for(order):
+        return back_with_problem(
+            "What is unfinished is being tried again, and is listed until it is done."
+        )
+    if not any(attempt.reached_stripe for attempt in order.attempts):
+        return back("Stripe has no part in this order, and nothing is unfinished.")
     return back("The order is up to date with Stripe.")
 
 
@@ -108,7 +125,7 @@ def check(order_id: str) -> ResponseReturnValue:
 def see_to_refund(order_id: str, refund_id: int, remedy: str) -> ResponseReturnValue:
     order = orders.by_id(order_id)
     if remedy not in _DONE or not repairs.see_to_refund(order, refund_id, Remedy(remedy), actor()):
-        return _to_order(order, "That refund has just changed. Please look again.", "problem")
+        return not_done("That refund has just changed. Please look again.", _url_of(order))
     return back(_DONE[Remedy(remedy)])
 
 
@@ -122,7 +139,7 @@ def note_overpayment(order_id: str) -> ResponseReturnValue:
 def accept_as_goodwill(order_id: str, amount: int) -> ResponseReturnValue:
     order = orders.by_id(order_id)
     if not matching.accept_as_goodwill(order, amount, actor()):
-        return _to_order(order, "That amount has just changed. Please look again.", "problem")
+        return not_done("That amount has just changed. Please look again.", _url_of(order))
     return back("Nothing ends. That money counts towards any later refund.")
 
 
@@ -136,7 +153,7 @@ def drop_unsent_mail(order_id: str) -> ResponseReturnValue:
 def dismiss_dispute(order_id: str, dispute_id: int, status: str) -> ResponseReturnValue:
     order = orders.by_id(order_id)
     if not disputes.dismiss(order, dispute_id, status, actor()):
-        return _to_order(order, "That dispute has just changed. Please look again.", "problem")
+        return not_done("That dispute has just changed. Please look again.", _url_of(order))
     return back("The dispute is off the list, until it changes.")
 
 
@@ -145,6 +162,5 @@ def _chosen(order: Order) -> list[Line]:
     return [line for line in returns.returnable(order, actor()) if line.id in ticked]
 
 
-def _to_order(order: Order, message: str, kind: str = "done") -> Response:
-    flash(message, kind)
-    return redirect(url_for(".page", order_id=order.public_id), 303)
+def _url_of(order: Order) -> str:
+    return url_for(".page", order_id=order.public_id)

@@ -8,6 +8,7 @@ from flask.typing import ResponseReturnValue
 from blueprints.layout import shop, shop_if_any
 from blueprints.staff import lists
 from gateways import clock
+from rules.search import matches
 from rules.wording import spaced
 from services.catalogue import dates
 from services.reports import figures, set_up
@@ -17,6 +18,7 @@ from services.upkeep import attention
 
 blueprint = Blueprint("overview", __name__)
 
+_ACTIVITY_VIEWS = {"": "By staff", "all": "Everything"}
 _PERIODS = {"7": 7, "": 30, "90": 90, "365": 365}
 
 
@@ -36,7 +38,11 @@ def page() -> str:
         steps=steps,
         today=dates.availability(dates.on_day_from(midnight)),
         takings={label: figures.takings(since) for label, since in periods.items()},
-        concerns=[*attention.about_the_shop(), *attention.about_orders()],
+        concerns=[
+            *attention.about_the_shop(),
+            *attention.about_orders(),
+            *attention.about_the_catalogue(),
+        ],
     )
 
 
@@ -44,9 +50,7 @@ def page() -> str:
 def funnel() -> ResponseReturnValue:
     days = _PERIODS.get(request.args.get("days", ""), _PERIODS[""])
     found = figures.funnels(clock.now() - timedelta(days=days))
-    found = [
-        each for each in found if lists.search().lower() in shop().region_name(each.region).lower()
-    ]
+    found = [each for each in found if matches(lists.search(), shop().region_name(each.region))]
     columns: lists.Columns = {
         "Region": lambda row: shop().region_name(row.region),
         "Started": lambda row: row.started,
@@ -58,7 +62,9 @@ def funnel() -> ResponseReturnValue:
             f"{n} {spaced(code)} ({country})" for code, country, n in row.declines
         ),
     }
-    return lists.respond("funnel", InMemory(found), columns, outcomes=figures.OUTCOMES)
+    return lists.respond(
+        "funnel", {}, lambda _: InMemory(found), columns, outcomes=figures.OUTCOMES
+    )
 
 
 @blueprint.get("/activity")
@@ -71,5 +77,8 @@ def activity() -> ResponseReturnValue:
         "Order": lambda row: row.order and row.order.public_id,
     }
     return lists.respond(
-        "activity", queries.activity(lists.search(), people_only=not lists.chosen()), columns
+        "activity",
+        _ACTIVITY_VIEWS,
+        lambda view: queries.activity(lists.search(), people_only=not view),
+        columns,
     )

@@ -1,33 +1,58 @@
 """A member's own password and two-step sign-in."""
 
-from flask import Blueprint, Response, flash, redirect, request, session, url_for
+from flask import Blueprint, Response, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
+from wtforms import PasswordField
 
-from blueprints import forms
+from blueprints import fields, forms
+from blueprints.answers import done
 from blueprints.layout import shop_if_any
 from blueprints.staff.access import check_password, let_in, me
 from rules.errors import NotFound
 from rules.qr import qr_png
 from services import sign_ins
+from services.checkout import carts
 from services.staff import recovery_codes, sign_in, team
 
 blueprint = Blueprint("profile", __name__)
 
 
+class PasswordForm(forms.Form):
+    current = PasswordField("Current password")
+    password = PasswordField("New password")
+
+
+class TwoStepsForm(forms.Form):
+    proof = PasswordField("Your password")
+
+
+class FirstCodeForm(forms.Form):
+    code = fields.Text("The code that it shows", required=True)
+
+
+class RecoveryCodesForm(forms.Form):
+    again = PasswordField("Your password")
+
+
 @blueprint.route("/profile", methods=["GET", "POST"])
 def page() -> ResponseReturnValue:
-    new_codes = []
-    with forms.showing_problems():
-        action = request.form.get("action", "")
-        if action in ("confirm", "codes"):
-            new_codes = _new_recovery_codes(action)  # shown at once, since they are not kept
-        elif forms.is_posted():
-            flash(_act(action), "done")
-            return redirect(url_for(".page"), 303)
-    return forms.page(
-        "staff/profile.html", new_codes=new_codes, digests=recovery_codes.digests(me())
-    )
+    """New recovery codes are shown in the answer itself, since they are not kept."""
+    action, new_codes = request.form.get("action", "password"), []
+    on_page = {
+        "password": PasswordForm(sent=action == "password"),
+        "steps": TwoStepsForm(sent=action in ("prepare", "end")),
+        "confirm": FirstCodeForm(sent=action == "confirm"),
+        "codes": RecoveryCodesForm(sent=action == "codes"),
+    }
+    form = on_page.get(action, on_page["steps"])
+    with form.answering():
+        if form.validate_on_submit():
+            if action not in ("confirm", "codes"):
+                return done(_act(action, form), url_for(".page"))
+            new_codes = _new_recovery_codes(action, form)
+    digests = recovery_codes.digests(me())
+    return form.page("staff/profile.html", forms=on_page, new_codes=new_codes, digests=digests)
 
 
 @blueprint.get("/profile/authenticator.png")
@@ -43,26 +68,27 @@ def authenticator() -> Response:
 def sign_out() -> ResponseReturnValue:
     sign_ins.end(current_user.id)
     sign_ins.end(session.get("buyer", ""))
+    carts.forget(session.get("browser", ""))
     session.clear()
     return redirect(url_for("staff.sign_in.page"), 303)
 
 
-def _new_recovery_codes(action: str) -> list[str]:
+def _new_recovery_codes(action: str, form: forms.Form) -> list[str]:
     if action == "codes":
         if request.form.get("seen") != forms.version_of(recovery_codes.digests(me())):
             return []  # a reload must not end the codes that have just been written down
-        check_password(me().email, "again")
+        check_password(me().email, form.again)
     elif me().has_two_steps:  # a second tap, or a reload
         return []
     else:
-        sign_in.with_code(me(), request.form.get("code", ""))
+        sign_in.with_code(me(), form.code.data)
     return recovery_codes.issue(me())
 
 
-def _act(action: str) -> str:
-    check_password(me().email, "current" if action == "password" else "proof")
+def _act(action: str, form: forms.Form) -> str:
+    check_password(me().email, form.current if action == "password" else form.proof)
     if action == "password":
-        team.set_password(me(), request.form.get("password", ""))
+        team.set_password(me(), form.password.data or "")
         let_in(me())
         return "Your password is changed, and you are signed out everywhere else."
     if action == "end":

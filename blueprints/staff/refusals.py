@@ -1,5 +1,7 @@
 """Every payment that we returned."""
 
+from functools import partial
+
 from flask import Blueprint
 from flask.typing import ResponseReturnValue
 
@@ -7,11 +9,11 @@ from blueprints.layout import shop
 from blueprints.staff import lists
 from blueprints.staff.access import actor, back
 from models import Payment
-from models.states import PaymentState
+from models.states import PaymentState, RefundState
 from rules.errors import NotFound
 from rules.money import show
 from rules.wording import spaced
-from services.checkout import bookings
+from services.checkout import second_tries
 from services.orders import orders
 from services.reports import lists as queries
 
@@ -22,10 +24,23 @@ def money_is(payment: Payment) -> str:
     if payment.withheld or payment.lost:
         return "disputed"
     if payment.state is PaymentState.CAPTURED:
-        return "not yet refunded" if payment.refundable or payment.owed else "refunded"
+        is_sent = all(refund.state is not RefundState.REQUESTED for refund in payment.refunds)
+        return (
+            "refunded"
+            if is_sent and not (payment.refundable or payment.owed)
+            else "not yet refunded"
+        )
     return "released" if payment.state is PaymentState.RELEASED else "being released"
 
 
+_VIEWS = {
+    "": "All",
+    "card_country": "Card country",
+    "sold_out": "Sold out",
+    "order_closed": "Order closed",
+    "amount_mismatch": "Wrong amount",
+    "payment_failed": "Payment failed",
+}
 _COLUMNS: lists.Columns = {
     "When": lambda row: row[0].created_at,
     "Order": lambda row: row[0].order.public_id,
@@ -44,7 +59,12 @@ _COLUMNS: lists.Columns = {
 @blueprint.get("")
 def page() -> ResponseReturnValue:
     return lists.respond(
-        "refusals", queries.refusals(lists.search(), lists.chosen()), _COLUMNS, money_is=money_is
+        "refusals",
+        _VIEWS,
+        partial(queries.refusals, lists.search()),
+        _COLUMNS,
+        money_is=money_is,
+        can_go_to_standard=second_tries.can_go_to_standard,
     )
 
 
@@ -52,5 +72,8 @@ def page() -> ResponseReturnValue:
 def send_link(order_id: str) -> ResponseReturnValue:
     if not (returned := [each for each in orders.by_id(order_id).payments if not each.kept]):
         raise NotFound("No payment of that order was returned.")
-    link = bookings.offer_again(returned[-1], actor())
-    return back(f"A link to pay {show(link.total, link.currency)} is on its way to {link.email}.")
+    link, code = second_tries.send_link(returned[-1], actor()), returned[-1].order.code
+    message = f"A link to pay {show(link.total, link.currency)} is on its way to {link.email}."
+    if code:
+        message += " It has their code." if link.code else " Their code can no longer be used."
+    return back(message, sends_mail=True)

@@ -1,19 +1,19 @@
 """Add, change and cancel dates, and write to their attendees."""
 
-import re
 import secrets
 from datetime import date as date_type
-from typing import Annotated, Any
+from typing import Any
 
-from flask import Blueprint, flash, redirect, request, url_for
+from flask import Blueprint, flash, request, url_for
 from flask.typing import ResponseReturnValue
 from htmx_flask import request as htmx_request
-from pydantic import Field
 from werkzeug.wrappers import Response
 
-from blueprints import forms
+from blueprints import fields, forms
+from blueprints.answers import done, submission_key
 from blueprints.layout import shop
 from blueprints.staff.access import actor, back
+from blueprints.staff.catalogue_forms import DateForm, NewDatesForm
 from gateways import clock
 from models import ClassDate
 from models.states import SeatState
@@ -21,9 +21,8 @@ from rules.catalogue import Product
 from rules.catalogue_change import DateChange, plan
 from rules.catalogue_entries import entry_of_product
 from rules.catalogue_file import WEEKDAYS
-from rules.errors import Invalid
+from rules.errors import Invalid, invalid
 from rules.repeats import ref_of
-from rules.text import Name, one_line
 from rules.wording import count
 from services.catalogue import catalogue, dates
 from services.classes import cancellations, moves, notices, waitlist
@@ -33,34 +32,38 @@ blueprint = Blueprint("studio", __name__, url_prefix="/dates")
 
 
 class NoticeForm(forms.Form):
-    subject: Name
-    message: Annotated[str, Field(max_length=5000)]
-    once: Annotated[str, Field(max_length=64)]
+    subject = fields.Text("Subject", required=True)
+    message = fields.Paragraphs("Message", longest=5000, required=True)
 
 
 class CancelForm(forms.Form):
-    note: Annotated[str, Field(max_length=2000)] = ""
+    note = fields.Paragraphs("A word for the email", longest=2000)
+
+
+class MoveForm(forms.Form):
+    date = fields.Radios("Move to")
 
 
 @blueprint.route("/new", methods=["GET", "POST"])
 def add() -> ResponseReturnValue:
     """An HTMX request asks only for the preview."""
-    product, preview = shop().products.get(request.values.get("product", "")), None
-    with forms.showing_problems(f"products.{product and product.slug}.repeats[0]."):
-        if forms.is_posted() and product:
-            preview = _new_dates(product)
+    form, preview = NewDatesForm(product=request.args.get("product")), None
+    form.product.choices = {
+        slug: each.name for slug, each in shop().products.items() if each.kind.has_dates
+    }
+    with form.answering():
+        if form.validate_on_submit():
+            product = shop().products[form.product.data]
+            form.place = f"products.{product.slug}"
+            preview = _new_dates(product, form)
             if not htmx_request.htmx:
-                entries = [_entry(date, product) for date in preview]
-                catalogue.apply(
-                    _document(product, dates=entries),
-                    actor(),
-                    f"Added {count(len(entries), 'date')} to {product.slug}",
-                )
-                flash(f"Added {count(len(entries), 'date')}.", "done")
+                added = count(len(preview), "date")
+                document = _document(product, dates=[_entry(date, product) for date in preview])
+                catalogue.apply(document, actor(), f"Added {added} to {product.name}")
                 if past := sum(date.starts_at < clock.now() for date in preview):
                     flash(f"That includes {past} in the past, which nobody can book.", "problem")
-                return redirect(url_for("staff.dates.page"), 303)
-    return forms.page("staff/dates/add.html", product=product, preview=preview, weekdays=WEEKDAYS)
+                return done(f"Added {added}.", url_for("staff.dates.page"))
+    return form.page("staff/dates/add.html", preview=preview)
 
 
 @blueprint.route("/<ref>/edit", methods=["GET", "POST"])
@@ -68,62 +71,85 @@ def edit(ref: str) -> ResponseReturnValue:
     date = dates.get(ref)
     saved = {
         "starts": f"{date.starts_at.astimezone(shop().timezone):%Y-%m-%dT%H:%M}",
-        "capacity": str(date.capacity),
+        "capacity": date.capacity,
         "venue": date.venue,
         "teacher": date.teacher,
     }
-    with forms.showing_problems(f"products.{date.product.slug}.dates[0]."):
-        if forms.is_posted():
-            entry = {name: one_line(request.form.get(name, "")) for name in saved}
-            forms.refuse_if_stale(saved, entry)
-            document = _document(shop().products[date.product.slug], dates=[entry | {"ref": ref}])
-            catalogue.apply(document, actor(), f"Saved the date {ref}")
-            return _to_roster(date, "The date is saved.")
-    return forms.page("staff/dates/edit.html", date=date, saved=saved)
+    form = DateForm(edits=saved, data=saved)
+    form.place = f"products.{date.product.slug}"
+    with form.answering():
+        if form.validate_on_submit():
+            form.refuse_if_stale(entry := form.stated("tell"))
+            product = shop().products[date.product.slug]
+            document = _document(product, dates=[entry | {"ref": ref}])
+            is_moved = plan(document, shop()).dates[0].starts_at != date.starts_at
+            place = entry["venue"] or product.venue, entry["teacher"] or product.teacher
+            # The email about a new time names the place too.
+            is_told = form.tell.data and not is_moved and place != (date.where, date.who)
+            news = "the new time" if is_moved else "the new venue or teacher"
+            emailed = notices.who_is_emailed([date], news) if is_moved or is_told else []
+            form.ask_first(emailed, "Save, and tell them")
+            catalogue.apply(
+                document,
+                actor(),
+                f"Saved the date {ref}",
+                then=lambda: notices.queue_new_place([date] if is_told else []),
+            )
+            return _to_roster(date, "The date is saved.", sends_mail=bool(emailed))
+    return form.page("staff/dates/edit.html", date=date)
 
 
 @blueprint.route("/<ref>/cancel", methods=["GET", "POST"])
 def cancel(ref: str) -> ResponseReturnValue:
-    date, as_credit = dates.get(ref), "credit" in request.args
-    with forms.showing_problems():
-        if forms.is_posted():
-            cancellations.cancel(
-                date, actor(), as_credit=as_credit, note=forms.read(CancelForm).note
-            )
-            return _to_roster(date, "The date is cancelled, and everyone on it is being told.")
-    dues, unpaid = (
-        cancellations.preview(date, as_credit=as_credit),
-        notices.orders_on(date, SeatState.HELD),
-    )
-    return forms.page(
-        "staff/dates/cancel.html", date=date, dues=dues, unpaid=len(unpaid), as_credit=as_credit
+    date, as_credit, form = dates.get(ref), "credit" in request.args, CancelForm()
+    with form.answering():
+        if form.validate_on_submit():
+            if date.cancelled_at:
+                raise Invalid("This date has been cancelled already.")
+            cancellations.cancel(date, actor(), as_credit=as_credit, note=form.note.data)
+            message = "The date is cancelled, and everyone on it with an address is being told."
+            return _to_roster(date, message, sends_mail=True)
+    return form.page(
+        "staff/dates/cancel.html",
+        date=date,
+        dues=cancellations.preview(date, as_credit=as_credit),
+        unpaid=len(notices.orders_on(date, SeatState.HELD)),
+        as_credit=as_credit,
+        others=[
+            each
+            for each in dates.booked_together(date)
+            if each is not date and not each.is_off(clock.now())
+        ],
     )
 
 
 @blueprint.route("/<ref>/write", methods=["GET", "POST"])
 def write(ref: str) -> ResponseReturnValue:
-    date = dates.get(ref)
-    with forms.showing_problems():
-        if forms.is_posted():
-            form = forms.read(NoticeForm)
-            sent = notices.write_to(date, form.subject, form.message, form.once, actor())
-            return _to_roster(date, f"It is on its way to {count(sent, 'buyer')}.")
-    return forms.page("staff/dates/write.html", date=date, once=secrets.token_hex(8))
+    date, form = dates.get(ref), NoticeForm()
+    with form.answering():
+        if form.validate_on_submit():
+            subject, message = form.subject.data, form.message.data
+            sent = notices.write_to(date, subject, message, submission_key(), actor())
+            return _to_roster(date, f"It is on its way to {count(sent, 'buyer')}.", sends_mail=True)
+    return form.page("staff/dates/write.html", date=date, buyers=len(notices.readers_of(date)))
 
 
 @blueprint.route("/lines/<id:line_id>/move", methods=["GET", "POST"])
 def move(line_id: int) -> ResponseReturnValue:
-    line = orders.line(line_id)
-    with forms.showing_problems():
+    line, form = orders.line(line_id), MoveForm()
+    with form.answering():
         if forms.is_posted():
-            moves.move(line, to := dates.get(request.form.get("date", "")), actor())
+            if not form.date.data:
+                raise invalid("date", "Choose the date to move to.")
+            moves.move(line, to := dates.get(form.date.data), actor())
             told = "Its buyer is being told" if line.order.email else "Tell its buyer yourself"
-            return _to_roster(to, f"The seat is moved. {told}.")
-    return forms.page(
-        "staff/dates/move.html",
-        line=line,
-        choices=[date for date in moves.choices(line) if date.free],
-    )
+            return _to_roster(to, f"The seat is moved. {told}.", sends_mail=bool(line.order.email))
+    form.date.choices = {
+        date.ref: f"{date.when_and_where(shop())} ({date.free} free)"
+        for date in moves.choices(line)
+        if date.free
+    }
+    return form.page("staff/dates/move.html", line=line)
 
 
 @blueprint.post("/waitlist/<id:entry_id>/remove")
@@ -132,15 +158,13 @@ def remove_from_waitlist(entry_id: int) -> ResponseReturnValue:
     return back("They are off the waitlist.")
 
 
-def _new_dates(product: Product) -> list[DateChange]:
+def _new_dates(product: Product, form: NewDatesForm) -> list[DateChange]:
     """With no weekday ticked, the first day's own. With no last day, just the one."""
-    repeat = forms.filled_in("from", "time", "capacity", "venue", "teacher")
-    repeat["until"] = request.form.get("until") or repeat.get("from", "")
-    repeat["weekdays"] = request.form.getlist("weekdays") or list(WEEKDAYS)
-    repeat["skip"] = re.findall(r"[^\s,;]+", request.form.get("skip", ""))
+    repeat = {"until": form.first.data} | form.stated("product")
+    repeat["weekdays"] = form.weekdays.data or list(WEEKDAYS)
     made = plan(_document(product, repeats=[repeat]), shop()).dates
-    if not request.form.getlist("weekdays"):
-        weekday = date_type.fromisoformat(repeat["from"]).weekday()
+    if not form.weekdays.data:
+        weekday = date_type.fromisoformat(form.first.data).weekday()
         made = [
             date for date in made if date.starts_at.astimezone(shop().timezone).weekday() == weekday
         ]
@@ -163,6 +187,5 @@ def _document(product: Product, **more: Any) -> dict[str, Any]:
     return {"products": {product.slug: entry_of_product(shop(), product) | more}}
 
 
-def _to_roster(date: ClassDate, message: str) -> Response:
-    flash(message, "done")
-    return redirect(url_for("staff.dates.roster", ref=date.ref), 303)
+def _to_roster(date: ClassDate, message: str, *, sends_mail: bool) -> Response:
+    return done(message, url_for("staff.dates.roster", ref=date.ref), sends_mail=sends_mail)

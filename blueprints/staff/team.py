@@ -1,48 +1,54 @@
 """Staff members and API keys."""
 
-from flask import Blueprint, flash, redirect, url_for
+from flask import Blueprint, url_for
 from flask.typing import ResponseReturnValue
 
-from blueprints import forms
+from blueprints import fields, forms
+from blueprints.answers import done
 from blueprints.staff.access import actor, back
 from models.access import Role
-from rules.emails import Email
-from rules.text import Name
+from rules.errors import invalid
 from services.staff import api_keys, team
 
 blueprint = Blueprint("team", __name__)
 
 
 class RoleForm(forms.Form):
-    role: Role
+    role = fields.Choice(
+        "Role", choices={role.value: role.capitalize() for role in Role}, default="door"
+    )
 
 
-class InvitationForm(RoleForm):
-    email: Email
-    name: Name | None = None
+class InvitationForm(RoleForm, forms.EmailForm, forms.NameForm):
+    pass
+
+
+class KeyForm(forms.Form):
+    name = fields.Text("What it is for", required=True)
 
 
 @blueprint.route("/team", methods=["GET", "POST"])
 def page() -> ResponseReturnValue:
-    with forms.showing_problems():
-        if forms.is_posted():
-            form = forms.read(InvitationForm)
-            team.add(form.email, form.role, actor(), name=form.name)
-            flash(f"An invitation is on its way to {form.email}.", "done")
-            return redirect(url_for(".page"), 303)
-    return forms.page("staff/team.html", members=team.members())
+    form = InvitationForm()
+    with form.answering():
+        if form.validate_on_submit():
+            team.add(form.email.data, Role(form.role.data), actor(), name=form.name.data or None)
+            message = f"An invitation is on its way to {form.email.data}."
+            return done(message, url_for(".page"), sends_mail=True)
+    return form.page("staff/team.html", members=team.members())
 
 
 @blueprint.post("/team/<id:member_id>/role")
 def change_role(member_id: int) -> ResponseReturnValue:
-    team.change_role(team.get(member_id), forms.read(RoleForm).role, actor())
-    return back("The role is changed.")
+    (form := RoleForm()).require_valid()
+    team.change_role(member := team.get(member_id), Role(form.role.data), actor())
+    return back(f"{member.email} now has the {member.role} role.")
 
 
 @blueprint.post("/team/<id:member_id>/reset")
 def reset(member_id: int) -> ResponseReturnValue:
     team.start_over(team.get(member_id), actor())
-    return back("They are signed out, and a new invitation is on its way.")
+    return back("They are signed out, and a new invitation is on its way.", sends_mail=True)
 
 
 @blueprint.post("/team/<id:member_id>/remove")
@@ -53,11 +59,14 @@ def remove(member_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/keys", methods=["GET", "POST"])
 def keys() -> ResponseReturnValue:
-    new_key = None
-    with forms.showing_problems():
-        if forms.is_posted():
-            new_key = api_keys.create(forms.filled_in().get("name", ""), actor())
-    return forms.page("staff/keys.html", keys=api_keys.in_use(), new_key=new_key)
+    """A new key is shown in the answer itself, since it is not kept."""
+    form, new_key = KeyForm(), None
+    with form.answering():
+        if form.validate_on_submit():
+            if any(key.name == form.name.data for key in api_keys.in_use()):
+                raise invalid("name", "There is a key with this name. If it is lost, revoke it.")
+            new_key, form = api_keys.create(form.name.data, actor()), KeyForm(sent=False)
+    return form.page("staff/keys.html", keys=api_keys.in_use(), new_key=new_key)
 
 
 @blueprint.post("/keys/<id:key_id>/revoke")

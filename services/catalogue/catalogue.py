@@ -1,7 +1,8 @@
 """Read the catalogue, and change it."""
 
+import json
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -10,12 +11,22 @@ import sqlalchemy as sa
 from flask import g
 from sqlalchemy.orm import selectinload
 
-from models import NurtureStep, ProductRow, RegionRow, Shop, VariantRow
+from models import (
+    ClassDate,
+    Line,
+    NurtureStep,
+    ProductRow,
+    RegionRow,
+    Shop,
+    Upload,
+    VariantRow,
+    WaitlistEntry,
+)
 from models.database import db, rows_changed, transaction
 from rules.actors import COMMAND_LINE, Actor
 from rules.catalogue import Catalogue, Product, Region, Variant
 from rules.catalogue_change import Change, plan
-from rules.errors import NotFound, NotSetUp
+from rules.errors import Invalid, NotFound, NotSetUp
 from services import timeline
 from services.catalogue import schedule
 from services.context import context
@@ -61,9 +72,16 @@ def shop_id() -> str | None:
 
 
 def apply(
-    document: Mapping[str, Any], actor: Actor = COMMAND_LINE, what: str = "Loaded a catalogue file"
+    document: Mapping[str, Any],
+    actor: Actor = COMMAND_LINE,
+    what: str = "Loaded a catalogue file",
+    *,
+    then: Callable[[], None] = lambda: None,
 ) -> Change:
-    """Create or update what the document names: all of it, or on any problem none."""
+    """Create or update what the document names: all of it, or on any problem none.
+
+    `then` runs in the same transaction.
+    """
     with transaction():
         shop = db.session.scalar(sa.select(Shop).with_for_update())
         change = plan(document, _read() if shop else None)
@@ -71,6 +89,7 @@ def apply(
         _write_regions(change.catalogue)
         schedule.write(change, _write_products(change.catalogue))
         timeline.note(actor, what)
+        then()
     look_again()
     return change
 
@@ -79,6 +98,37 @@ def product_row(slug: str) -> ProductRow:
     if (row := db.session.scalar(sa.select(ProductRow).where(ProductRow.slug == slug))) is None:
         raise NotFound("There is no such product.")
     return row
+
+
+def what_keeps(slug: str) -> str | None:
+    """Why this product cannot be deleted, if it cannot."""
+    its_id = sa.select(ProductRow.id).filter_by(slug=slug).scalar_subquery()
+    its_dates = sa.select(ClassDate.id).where(ClassDate.product_id == its_id)
+    uses = sa.or_(
+        sa.exists().where(Line.product_id == its_id),
+        *(sa.exists().where(model.date_id.in_(its_dates)) for model in (WaitlistEntry, Upload)),
+    )
+    if db.session.scalar(sa.select(uses)):
+        return "It has orders, a waitlist or an import. Take it off sale instead."
+    for name, classes in db.session.execute(sa.select(ProductRow.name, ProductRow.classes)):
+        if slug in classes:
+            return f"{name} is good for it."
+    sold_packs = sa.select(sa.cast(Line.terms, sa.Text)).where(Line.gives == "credits").distinct()
+    if any(slug in json.loads(terms)["classes"] for terms in db.session.scalars(sold_packs)):
+        return "A pack that was ordered is good for it. Take it off sale instead."
+    return None
+
+
+def delete(product: ProductRow, actor: Actor) -> None:
+    """Needs a transaction, in which its files' rows are gone."""
+    new_edition()
+    db.session.refresh(product, with_for_update=True)  # so that no order for it can begin
+    if reason := what_keeps(product.slug):
+        raise Invalid(f"{product.name} cannot be deleted. {reason}")
+    timeline.note(actor, f"Deleted the product {product.name}")
+    for model in (ClassDate, VariantRow):
+        rows_changed(sa.delete(model).where(model.product_id == product.id))
+    rows_changed(sa.delete(ProductRow).where(ProductRow.id == product.id))
 
 
 def new_edition() -> None:

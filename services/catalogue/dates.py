@@ -15,7 +15,7 @@ from models import ClassDate, Line, Order, ProductRow, Seat, WaitlistEntry
 from models.base import Moment
 from models.database import db
 from models.states import OrderState, SeatState, WaitlistState
-from rules.catalogue import Kind, Product
+from rules.catalogue import Catalogue, Kind, Product
 from rules.errors import NotFound
 
 # Building a statement costs more than running it, so the busiest are built once.
@@ -57,6 +57,13 @@ class Availability:
         """What a buyer can try for: a checkout ends overdue holds itself."""
         left = self.free + self.overdue
         return 0 if self.smallest_waiting and self.smallest_waiting <= left else left
+
+    def when_and_where(self, shop: Catalogue) -> str:
+        product = shop.products[self.product]
+        venue, teacher = self.own_venue or product.venue, self.own_teacher or product.teacher
+        return ", ".join(
+            filter(None, [shop.when(self.starts_at), venue, teacher and f"with {teacher}"])
+        )
 
 
 def get(ref: str) -> ClassDate:
@@ -131,6 +138,13 @@ def of_product(slug: str) -> list[ClassDate]:
         ClassDate.product.has(slug=slug), ClassDate.cancelled_at.is_(None)
     )
     return list(db.session.scalars(query.order_by(ClassDate.starts_at)))
+
+
+def to_come(*conditions: sa.ColumnElement[bool]) -> list[ClassDate]:
+    query = sa.select(ClassDate).where(
+        ClassDate.starts_at > clock.now(), ClassDate.cancelled_at.is_(None), *conditions
+    )
+    return list(db.session.scalars(query.order_by(ClassDate.starts_at, ClassDate.id)))
 
 
 def availability_of(ref: str) -> Availability:

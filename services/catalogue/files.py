@@ -8,14 +8,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal
 
 import sqlalchemy as sa
 
 from models import Order, ProductFile, ProductRow
-from models.database import db, transaction
+from models.database import db, rows_changed, transaction
 from rules.actors import Actor
-from rules.catalogue import Kind
+from rules.catalogue import Kind, Product
 from rules.errors import NotFound, invalid
 from rules.text import one_line
 from services import disk, timeline
@@ -49,9 +49,18 @@ def products_with_nothing_to_give() -> set[str]:
     bare = sa.select(ProductRow.slug).where(
         ProductRow.kind == Kind.DIGITAL,
         ProductRow.access_link == "",
+        ProductRow.delivered_elsewhere == sa.false(),
         ProductRow.id.not_in(sa.select(ProductFile.product_id)),
     )
     return set() if settings().app_webhook_url else set(db.session.scalars(bare))
+
+
+def delivery_of(product: Product) -> Literal["files", "link", "elsewhere"]:
+    if product.delivered_elsewhere:
+        return "elsewhere"
+    if of_product(catalogue.product_row(product.slug)):
+        return "files"
+    return "link" if product.access_link else "elsewhere" if settings().app_webhook_url else "files"
 
 
 def for_order(order: Order) -> dict[int, list[ProductFile]]:
@@ -88,7 +97,7 @@ def add(product: ProductRow, name: str, content: IO[bytes], actor: Actor) -> Non
                 size=path_of(stored_as).stat().st_size,
             )
         )
-        timeline.note(actor, f"Added {name} to {product.slug}")
+        timeline.note(actor, f"Added {name} to {product.name}")
 
 
 def remove(product: ProductRow, file_id: int, actor: Actor) -> None:
@@ -97,8 +106,17 @@ def remove(product: ProductRow, file_id: int, actor: Actor) -> None:
         if file is None or file.product_id != product.id:
             raise NotFound("That file has been removed.")
         db.session.delete(file)
-        timeline.note(actor, f"Removed {file.name} from {product.slug}")
+        timeline.note(actor, f"Removed {file.name} from {product.name}")
     path_of(file.stored_as).unlink(missing_ok=True)
+
+
+def delete_with_product(product: ProductRow, actor: Actor) -> None:
+    with transaction():
+        stored = [product.image, *(file.stored_as for file in of_product(product))]
+        rows_changed(sa.delete(ProductFile).filter_by(product_id=product.id))
+        catalogue.delete(product, actor)
+    for name in filter(None, stored):
+        path_of(name).unlink(missing_ok=True)
 
 
 def set_image(product: ProductRow, content: IO[bytes] | None, actor: Actor) -> None:
@@ -106,7 +124,7 @@ def set_image(product: ProductRow, content: IO[bytes] | None, actor: Actor) -> N
     with storing as stored_as, transaction():
         catalogue.new_edition()
         old, product.image = product.image, stored_as
-        timeline.note(actor, f"Changed the image of {product.slug}")
+        timeline.note(actor, f"Changed the image of {product.name}")
     if old:
         path_of(old).unlink(missing_ok=True)
 

@@ -8,11 +8,13 @@ from gateways import clock
 from models import ClassDate, Order, ProductRow, Seat, Upload, WaitlistEntry
 from models.database import db
 from models.jobs import JobKind
+from models.states import WaitlistState
 from rules.catalogue import Catalogue
 from rules.catalogue_change import Change, DateChange
 from rules.errors import FieldsInvalid
 from rules.wording import count
 from services import jobs
+from services.catalogue import dates
 
 Problems = Iterator[tuple[str, str]]
 
@@ -51,7 +53,7 @@ def write(change: Change, products: Mapping[str, ProductRow]) -> None:
     problems = [
         found
         for date, row in pairs
-        for found in _clashes(date, row, products[date.product], booked)
+        for found in _clashes(date, row, products[date.product], booked, change.catalogue)
     ]
     problems += [
         (place, f"{row.ref} has bookings, so cancel it in the dashboard")
@@ -70,10 +72,28 @@ def write(change: Change, products: Mapping[str, ProductRow]) -> None:
             change.catalogue,
         )
     _level_courses(change, rows)
+    for product in {row.product for row in rows}:
+        gather_waitlist(product)
+
+
+def gather_waitlist(product: ProductRow) -> None:
+    """Needs a transaction. A course's waitlist is kept on its first date, whichever that now is."""
+    if not (product.kind.is_booked_whole and (still_on := dates.of_product(product.slug))):
+        return
+    theirs = sa.select(WaitlistEntry).where(WaitlistEntry.date.has(product_id=product.id))
+    entries = db.session.scalars(theirs.order_by(WaitlistEntry.id)).all()
+    # Someone may be on two of its dates. The older place stays, unless they had left it.
+    kept: dict[str, WaitlistEntry] = {}
+    for entry in sorted(entries, key=lambda entry: entry.state is WaitlistState.LEFT):
+        if kept.setdefault(entry.email, entry) is not entry:
+            db.session.delete(entry)
+    db.session.flush()
+    for entry in kept.values():
+        entry.date = still_on[0]
 
 
 def _clashes(
-    date: DateChange, row: ClassDate | None, product: ProductRow, booked: set[str]
+    date: DateChange, row: ClassDate | None, product: ProductRow, booked: set[str], shop: Catalogue
 ) -> Problems:
     if row is None:
         if product.kind.is_booked_whole and product.slug in booked:
@@ -86,12 +106,13 @@ def _clashes(
     elif row.taken and date.starts_at != row.starts_at and date.starts_at < clock.now():
         yield (
             f"{date.place}.starts",
-            f"the date {row.ref} has bookings, so it cannot move into the past",
+            f"{shop.when(row.starts_at)} has bookings, so it cannot move into the past",
         )
     elif date.capacity < row.taken:
         yield (
             f"{date.place}.capacity",
-            f"{date.capacity} is under the {count(row.taken, 'seat')} taken on {row.ref}",
+            f"{date.capacity} is under the {count(row.taken, 'seat')} taken on "
+            f"{shop.when(row.starts_at)}",
         )
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 
 from sqlalchemy.exc import IntegrityError
 
@@ -36,23 +37,27 @@ def for_visitor(
     *,
     unproven: Asker | None = None,
 ) -> Order:
-    """`shown` fingerprints the quote last seen, and `last` is an order whose token they have.
+    """`shown` fingerprints the quote last seen, and `last` is the order that their cart led to.
 
     `unproven` is who asks, unless they have shown that the buyer's email address is theirs.
     """
     if earlier := _repeat_of(buyer):
         return earlier
-    own = own_order(buyer.browser, last)
-    priced = quotes.price(cart, email=buyer.email, own_order=own)
-    _check(priced.quote, method, shown)
-    if unproven:
-        fair_share.require_little_for_nothing(priced.quote, buyer.email, unproven, own)
-    try:
+
+    def check_out(own: Order | None) -> Order:
+        priced = quotes.price(cart, email=buyer.email, own_order=own)
+        _check(priced.quote, method, shown)
+        if unproven:
+            fair_share.require_little_for_nothing(priced.quote, buyer.email, unproven, own)
         if own:
-            return _resume_or_replace(own, priced, buyer)
+            return _resume_or_replace(own, priced, replace(buyer, previous_id=own.id))
         return new_orders.create(
             priced, buyer, BUYER, then=sessions.first_attempt(method, priced.shop)
         )
+
+    own = own_order(buyer.browser, last)
+    try:
+        return check_out(own)
     except (IntegrityError, SoldOut, CodeUnavailable):
         # A double click's twin may just have taken the browser's one open order, or the last seat.
         if earlier := _repeat_of(buyer):
@@ -60,12 +65,14 @@ def for_visitor(
         twin = orders.current_for(buyer.browser)
         if twin is None or twin is own:
             raise
-        return _resume_or_replace(twin, priced, buyer)
+        return check_out(twin)
 
 
 def own_order(browser: str | None, last: Order | None) -> Order | None:
     """The unpaid order that this buyer's next checkout resumes or replaces."""
-    return orders.current_for(browser) or (last if last and last.state in UNPAID else None)
+    if last is None or (browser and last.current_for == browser):
+        return last
+    return orders.current_for(browser) or (last if last.state in UNPAID else None)
 
 
 def for_seller(
@@ -78,7 +85,7 @@ def for_seller(
         priced = quotes.price(cart, email=buyer.email)
         if priced.quote.total:
             sessions.require_method(method, priced.quote.methods)
-        then = _mail_link if mail_link else sessions.first_attempt(method, priced.shop)
+        then = queue_link if mail_link else sessions.first_attempt(method, priced.shop)
         return new_orders.create(priced, buyer, actor, then=then)
     except (IntegrityError, SoldOut, CodeUnavailable):
         if twin := _repeat_of(buyer):
@@ -100,12 +107,12 @@ def pay(order: Order, method: str) -> str | None:
     return None
 
 
-def withdraw(order: Order, actor: Actor) -> None:
+def withdraw(order: Order, actor: Actor, reason: Reason = Reason.WITHDRAWN) -> None:
     """Cancel an unpaid order. If its page turns out to be paid, the sale stands."""
     sessions.retire_live(order, actor)
     with lock(order) as locked:
         if order.state in UNPAID and not order.awaits_bank:
-            orders.cancel(locked, Reason.WITHDRAWN, actor)
+            orders.cancel(locked, reason, actor)
 
 
 def _accept_free(order: Order) -> None:
@@ -114,7 +121,7 @@ def _accept_free(order: Order) -> None:
             pay_without_stripe(locked, BUYER)
 
 
-def _mail_link(order: LockedOrder) -> None:
+def queue_link(order: LockedOrder) -> None:
     if order.total:
         jobs.enqueue(JobKind.MAIL_LINK, order.id, order)
 

@@ -4,35 +4,53 @@ import hashlib
 
 from models import Job, Order
 from models.jobs import JobKind
-from models.states import OrderState
+from models.states import UNPAID, OrderState
 from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.errors import OrderClosed
+from rules.wording import count
 from services import jobs, timeline
 from services.locks import lock
 from services.orders import orders
 from services.payments import sessions
 
 
+def consequences(order: Order, email: str) -> list[str]:
+    if not order.email or email == order.email:
+        return []
+    said = [
+        f"The order goes from {order.email} to {email}.",
+        "A stranger may have what was sent before, so the order's old link stops working.",
+    ]
+    if order.passes:
+        said.append(
+            f"So do the codes of its {count(len(order.passes), 'seat')}, even if they are printed "
+            "or handed on. The email has new ones."
+        )
+    if any(line.balance and line.balance.is_open for line in order.lines):
+        said.append("Its credits get a new code.")
+    if order.checkout_url:
+        said.append("Its payment page closes.")
+    return said
+
+
 def resend(order: Order, email: str, actor: Actor) -> None:
-    """Send the confirmation or the link again, to a corrected address if it differs."""
-    if email != order.email and order.state is OrderState.PENDING:
+    """Send the confirmation, the link to pay, or else the way to the order."""
+    if email != order.email and order.state in UNPAID:
         sessions.retire_live(order, actor)
-    kind = JobKind.MAIL_RESEND if order.state is OrderState.PAID else JobKind.MAIL_LINK
     with lock(order) as locked:
-        if order.state not in (OrderState.PAID, OrderState.PENDING):
-            raise OrderClosed("Only a paid or pending order has anything to send.")
+        if order.anonymised_at:
+            raise OrderClosed("Its buyer has been erased, so it can have no address.")
         if email != order.email:
             orders.change_email(locked, email)
             timeline.record(locked, TimelineKind.DETAILS_CHANGED, actor, "email address")
         asked = "Asked for its email to be sent again"
         timeline.record(locked, TimelineKind.STAFF_ACTION, actor, asked)
-        if not jobs.retry_now(
-            Job.order_id == order.id, Job.kind.in_([kind, JobKind.MAIL_CONFIRMATION])
-        ):
-            jobs.enqueue(kind, order.id, order, occasion=f"{jobs.this_minute()}:{_digest(email)}")
+        is_payable = order.state is OrderState.PENDING and not order.awaits_bank
+        kind = JobKind.MAIL_LINK if is_payable else JobKind.MAIL_RESEND
+        alike = [kind, *[JobKind.MAIL_CONFIRMATION] * (order.state is OrderState.PAID)]
+        if not jobs.retry_now(Job.order_id == order.id, Job.kind.in_(alike)):
+            # Each correction brings a new token, and so an email of its own.
+            version = hashlib.sha256(order.token.encode()).hexdigest()[:8]
+            jobs.enqueue(kind, order.id, order, occasion=f"{jobs.this_minute()}:{version}")
         jobs.retry_now(Job.order_id == order.id, jobs.MAIL_GIVEN_UP)
-
-
-def _digest(email: str) -> str:
-    return hashlib.sha256(email.encode()).hexdigest()[:8]

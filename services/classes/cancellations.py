@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from gateways import clock
-from models import ClassDate, Departure, Job, Line, Order, WaitlistEntry
+from models import ClassDate, Departure, Job, Line, Order
 from models.database import db, rows_changed, transaction
 from models.jobs import JobKind
 from models.states import UNPAID, OrderState, SeatState
@@ -13,7 +13,7 @@ from rules.actors import WORKER, Actor, staff_actor
 from rules.errors import Invalid, NotYet
 from rules.verdict import Reason
 from services import jobs, locks, timeline
-from services.catalogue import dates
+from services.catalogue import schedule
 from services.classes import notices
 from services.grants import balances
 from services.locks import LockedOrder, lock
@@ -39,7 +39,7 @@ def cancel(date: ClassDate, actor: Actor, *, as_credit: bool = False, note: str 
                 date.id,
                 details={"who": actor.name, "as_credit": as_credit, "note": note},
             )
-            _pass_waitlist_on(date)
+            schedule.gather_waitlist(date.product)
             timeline.note(actor, f"Cancelled the date {date.ref}")
     its_job = sa.select(Job).filter_by(kind=JobKind.CANCEL_DATE, subject_id=date.id)
     if job := db.session.scalar(its_job):
@@ -84,16 +84,6 @@ def end_credit_bookings(job: Job) -> None:
                 raise NotYet("A seat that its credits paid for is still being settled.")
             elif any(seat.date.starts_at > clock.now() for seat in line.booked_seats):
                 returns.carry_out(order, returns.plan(order, [line], as_credit=False), WORKER)
-
-
-def _pass_waitlist_on(date: ClassDate) -> None:
-    """A course's waitlist is kept on its first date."""
-    if (first := dates.booked_together(date)[0]) is not date:
-        rows_changed(
-            sa.update(WaitlistEntry)
-            .where(WaitlistEntry.date_id == date.id)
-            .values(date_id=first.id)
-        )
 
 
 def _plan(order: Order, date: ClassDate, as_credit: bool) -> Return:

@@ -26,7 +26,7 @@ from services.orders import orders
 
 _HAS_CODE = sa.and_(
     Grant.kind == PASSES.name,
-    sa.or_(Grant.code == sa.bindparam("code"), Grant.barcode == sa.bindparam("barcode")),
+    sa.or_(Grant.code == sa.bindparam("scanned"), Grant.barcode == sa.bindparam("barcode")),
 )
 _IS_FOR_DATE = Line.seats.any(Seat.date.has(ref=sa.bindparam("ref")))
 # An imported barcode can be on several seats of a booking, or on several dates.
@@ -61,7 +61,7 @@ class Answer:
 def check_in(ref: str, code: str, actor: Actor, scan_id: str | None = None) -> Answer:
     """A request repeated with the same `scan_id` gets the same answer, and is one arrival."""
     printed, barcode = as_printed(code), bare(code)
-    asked = {"ref": ref, "code": printed, "barcode": barcode or None}
+    asked = {"ref": ref, "scanned": printed, "barcode": barcode or None}
     with locks.lock_found(_LOCK_ITS_ORDER, asked) as order:
         if order:
             party = rosters.party_of(order, ref)

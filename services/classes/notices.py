@@ -1,6 +1,6 @@
 """Queue mail to a date's attendees. Each gets a message of their own."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -8,12 +8,16 @@ from sqlalchemy.sql.base import ExecutableOption
 
 from gateways import clock
 from models import ClassDate, Job, Line, Order, Seat
-from models.database import db, rows_changed, transaction
+from models.database import db, id_of, rows_changed, transaction
 from models.jobs import JobKind
 from models.orders import Channel
 from models.states import SeatState
 from rules.actors import Actor
+from rules.catalogue import Product
+from rules.wording import count
 from services import jobs, timeline
+from services.catalogue import dates
+from services.grants import seats
 
 _REMINDER_AHEAD = timedelta(hours=24)
 
@@ -46,13 +50,60 @@ def announce_new_time(job: Job) -> None:
                 )
 
 
+def who_is_emailed(on: Collection[ClassDate], about: str) -> list[str]:
+    """As a consequence to show first. It is empty if nobody has booked."""
+    buyers = len({order.email for order in _booked_on([date.id for date in on]) if order.email})
+    return [f"We email {count(buyers, 'buyer')} about {about}."] if buyers else []
+
+
+def dates_in_a_new_place(edited: Product) -> list[ClassDate]:
+    """Those to come with bookings whose venue or teacher this edit of their product changes."""
+    return [
+        date
+        for date in dates.to_come(ClassDate.product.has(slug=edited.slug), ClassDate.taken > 0)
+        if (date.venue or edited.venue, date.teacher or edited.teacher) != (date.where, date.who)
+    ]
+
+
+def queue_new_place(on: Sequence[ClassDate]) -> None:
+    """Needs the transaction that changes their venue or teacher. They are of one product."""
+    if locked := seats.lock_dates(map(id_of, on)) if on else []:
+        for date in locked:
+            date.place_changes += 1
+        jobs.enqueue(
+            JobKind.ANNOUNCE_NEW_PLACE,
+            locked[0].id,
+            occasion=f"{locked[0].ref}:{locked[0].place_changes}",
+            details={"dates": [date.id for date in locked]},
+        )
+
+
+def announce_new_place(job: Job) -> None:
+    """One email for an order, however many of its dates it is about."""
+    with transaction():
+        for order in _booked_on(job.details["dates"]):
+            jobs.enqueue(
+                JobKind.MAIL_NEW_PLACE, order.id, order, occasion=str(job.id), details=job.details
+            )
+
+
+def _booked_on(date_ids: Collection[int]) -> Sequence[Order]:
+    seated = sa.select(Line.order_id).join(Line.seats).where(Seat.date_id.in_(date_ids))
+    seated = seated.where(Seat.state != SeatState.RELEASED)
+    return db.session.scalars(sa.select(Order).where(Order.id.in_(seated)).order_by(Order.id)).all()
+
+
+def readers_of(date: ClassDate) -> list[Order]:
+    """One order for each address."""
+    paid = orders_on(date, SeatState.CONFIRMED)
+    return list({order.email: order for order in paid if order.email}.values())
+
+
 def write_to(date: ClassDate, subject: str, message: str, once: str, actor: Actor) -> int:
     """Returns how many people. The same `once` sends nothing more."""
     with transaction():
-        people = {
-            order.email: order for order in orders_on(date, SeatState.CONFIRMED) if order.email
-        }
-        for order in people.values():
+        people = readers_of(date)
+        for order in people:
             details = {"subject": subject, "message": message}
             jobs.enqueue(
                 JobKind.MAIL_NOTICE, date.id, order, occasion=f"{order.id}:{once}", details=details

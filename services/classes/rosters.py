@@ -12,6 +12,7 @@ from models.arrivals import ARRIVAL_COUNTS
 from models.database import db
 from models.states import SeatState
 from rules.roster import lay
+from rules.search import matches
 from rules.text import folded
 
 _PAID_SEATS = (
@@ -101,11 +102,9 @@ class Party:
         return len(self.arrivals)
 
     def matches(self, search: str) -> bool:
-        of_seats = (f"{row.line.attendee or ''} {row.line.pass_code}" for row in self.rows)
-        known_as = folded(
-            " ".join([self.order.buyer, self.order.email, self.order.public_id, *of_seats])
-        )
-        return all(word in known_as for word in folded(search).split())
+        order = self.order
+        of_seats = (text for row in self.rows for text in (row.line.attendee, row.line.pass_code))
+        return not search or matches(search, order.buyer, order.email, order.public_id, *of_seats)
 
 
 def parties(date: ClassDate) -> list[Party]:

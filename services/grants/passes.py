@@ -31,8 +31,11 @@ class Passes(GrantKind):
     def secure(self, order: LockedOrder, lines: Sequence[Line]) -> bool:
         # The dates need no lock for this: whoever cancels one then locks each order on it.
         wanted = _seats_of(lines)
-        is_off = any(seat.date.is_off(clock.now()) for seat in wanted)
-        return not is_off and seats.secure(order, wanted)
+        off = {seat.date_id for seat in wanted if seat.date.is_off(clock.now())}
+        gone = off or seats.secure(order, wanted)
+        for seat in (seat for seat in wanted if seat.date_id in gone):
+            seat.was_gone = True
+        return not gone
 
     def grant(self, order: LockedOrder, lines: Sequence[Line]) -> None:
         seats.confirm(order, _seats_of(lines))

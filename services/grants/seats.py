@@ -51,17 +51,22 @@ def hold(order: LockedOrder, new_seats: Iterable[Seat], claims: Mapping[int, int
         _take(date_id, len(seats), None if claims is None else claims.get(date_id, 0))
 
 
-def secure(order: LockedOrder, seats: Sequence[Seat]) -> bool:
-    """Have all of these seats held, taking released ones again. If any is gone, take none."""
+def secure(order: LockedOrder, seats: Sequence[Seat]) -> set[int]:
+    """Have all of these seats held, taking released ones again.
+
+    If some dates have no room, it takes none, and returns their ids.
+    """
     wanted = dict(_by_date(seat for seat in seats if seat.state is SeatState.RELEASED))
-    for date in lock_dates(wanted) if wanted else ():
+    full = {
+        date.id
+        for date in (lock_dates(wanted) if wanted else ())
         if not db.session.scalar(
             _COULD_TAKE, {"date": date.id, "wanted": len(wanted[date.id]), "claim": 0}
-        ):
-            return False
-    for date_id, released in wanted.items():
+        )
+    }
+    for date_id, released in () if full else wanted.items():
         _take(date_id, advance_each(released, SeatState.HELD), None)
-    return True
+    return full
 
 
 def transfer(order: LockedOrder, seat: Seat, to: ClassDate, *, after_waitlist: bool) -> None:

@@ -79,7 +79,9 @@ def _content(order: Order, dates: Iterable[ClassDate], method: str | None) -> by
     for date in sorted(dates, key=lambda date: (date.starts_at, date.id)):
         event = icalendar.Event()
         event.add("uid", f"{date.ref}@{shop.shop_id}")
-        event.add("sequence", changes + date.revision + bool(date.cancelled_at))
+        event.add(
+            "sequence", changes + date.revision + date.place_changes + bool(date.cancelled_at)
+        )
         if method:
             address = parseaddr(settings().mail_from or "")[1]
             event.add("organizer", f"mailto:{address}", {"CN": shop.name})

@@ -9,7 +9,7 @@ from models import Balance, ClassDate, Job, Line, Order, WaitlistEntry
 from models.database import db
 from models.jobs import JobKind
 from models.payments import PaymentKind
-from models.states import UNPAID, WaitlistState
+from models.states import UNPAID, SeatState, WaitlistState
 from rules.money import show
 from rules.wording import count
 from services.catalogue import catalogue
@@ -19,6 +19,10 @@ from services.mail import calendars
 from services.mail.post import Letter
 from services.orders import orders
 from services.payments import explanations
+
+_CREDITS_ARE_BACK = (
+    "Each credit that you used is back under its code, if that has not expired or been refunded."
+)
 
 
 def _about_balance(balance: Balance) -> str:
@@ -32,7 +36,8 @@ def _about_balance(balance: Balance) -> str:
 
 
 def about_credits(lines: Iterable[Line]) -> list[str]:
-    return [_about_balance(line.balance) for line in lines if line.balance and line.balance.is_open]
+    balances = (line.balance for line in lines if line.balance)
+    return [_about_balance(each) for each in balances if each.usable_at(clock.now())]
 
 
 def _cancelled(job: Job) -> Letter | None:
@@ -47,8 +52,13 @@ def _cancelled(job: Job) -> Letter | None:
     lines = [line for line in order.lines if any(seat.date is date for seat in line.seats)]
     paragraphs += about_credits(lines)
     if order.paid_at and any(line.by_credit for line in lines):
-        paragraphs.append("The credits that you used are yours again, under the same code.")
-    if not order.paid_at:
+        paragraphs.append(_CREDITS_ARE_BACK)
+    if orders.keeps_waitlist_place(order):
+        paragraphs.append(
+            "Our offer to you ends with it, but you keep your place on the waitlist. If the rest "
+            "of the course can still be booked, a new offer follows."
+        )
+    elif not order.paid_at:
         paragraphs.append("Your unpaid order for it is cancelled too.")
     elif PaymentKind.IMPORTED in order.tender_kinds:
         paragraphs.append(
@@ -117,10 +127,26 @@ def _changed(job: Job) -> Letter | None:
     shop = catalogue.current()
     was = shop.when(datetime.fromisoformat(job.details["was"]))
     text = (
-        f"{date.product.name} was to be on {was}. It is now on {shop.when(date.starts_at)}, and "
+        f"{date.product.name} was to be on {was}. It is now on {date.when_and_where(shop)}, and "
         "your booking has moved with it. If you cannot come, reply to this email."
     )
     return _with_passes(order, f"New time: {_named(date)}", text, _on(date, order))
+
+
+def _new_place(job: Job) -> Letter | None:
+    order, shop = db.session.get_one(Order, job.subject_id), catalogue.current()
+    theirs = [
+        seat
+        for seat in order.seats
+        if seat.date_id in job.details["dates"] and seat.state is not SeatState.RELEASED
+    ]
+    if not (on := sorted({seat.date for seat in theirs}, key=lambda date: date.starts_at)):
+        return None
+    text = "\n".join(
+        ["The venue or the teacher has changed. It is now:", *(d.when_and_where(shop) for d in on)]
+    )
+    lines = [line for line in order.passes if any(seat.line is line for seat in theirs)]
+    return _with_passes(order, f"New venue or teacher: {on[0].product.name}", text, lines)
 
 
 def _reminder(job: Job) -> Letter | None:
@@ -157,10 +183,7 @@ def _moved(job: Job) -> Letter | None:
 
 def _credit(job: Job) -> Letter | None:
     line = db.session.get_one(Line, job.subject_id)
-    is_back = (
-        "The credit that you used is back under its code, if that has not expired or been refunded."
-    )
-    now_has = [is_back] if line.by_credit else about_credits([line])
+    now_has = [_CREDITS_ARE_BACK] if line.by_credit else about_credits([line])
     if not now_has:
         return None
     return Letter(
@@ -178,6 +201,7 @@ WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {
     JobKind.MAIL_WAITING: _waiting,
     JobKind.MAIL_WAIT_OVER: _wait_is_over,
     JobKind.MAIL_CHANGED: _changed,
+    JobKind.MAIL_NEW_PLACE: _new_place,
     JobKind.MAIL_REMINDER: _reminder,
     JobKind.MAIL_NOTICE: _notice,
     JobKind.MAIL_MOVED: _moved,

@@ -62,13 +62,28 @@ def _confirmation(job: Job) -> Letter | None:
     )
 
 
+def _sent_again(job: Job) -> Letter | None:
+    order = db.session.get_one(Order, job.subject_id)
+    if order.state is OrderState.PAID:
+        return _confirmation(job)
+    paragraphs = [
+        "Here is the link to your order. Its page says what has become of it, and of any payment.",
+        _what_was_ordered(order),
+        *class_letters.about_credits(order.lines),
+    ]
+    link = ("View your order", orders.url_of(order))
+    return Letter(order.email, f"Your order {order.public_id}", paragraphs, link)
+
+
 def _returned(job: Job) -> Letter | None:
     payment = db.session.get_one(Payment, job.subject_id)
     order, reason = payment.order, payment.returned_for
     if reason is None or payment.refusal_shown:
         return None
     paragraphs = [explanations.why(reason, order), explanations.money_returned(payment)]
-    if reason is Reason.CARD_COUNTRY:
+    if order.tenders:
+        paragraphs.append("The order is paid for by another payment, and stands.")
+    elif reason is Reason.CARD_COUNTRY:
         card = f"a card issued in {any_of(order.card_countries)}"
         ways = " or ".join([*explanations.local_methods(order), card])
         paragraphs.append(f"You can pay with {ways}, or with any card at the full price.")
@@ -148,6 +163,8 @@ def _ended(job: Job) -> Letter | None:
     order = db.session.get_one(Order, job.subject_id)
     ended = [line for line in order.lines if line.id in job.details["lines"]]
     text = "Its price has gone back to you already, or is owed to you, so nothing more is refunded."
+    if not any(line.refunded or line.goodwill for line in ended):
+        text = "There is nothing for us to refund."
     credit = ["Any credit that was given for it has ended too."] * any(
         line.balance for line in ended
     )
@@ -216,7 +233,7 @@ _WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {
     JobKind.MAIL_REFUND_FAILED: _refund_failed,
     JobKind.MAIL_REFUND_WITHHELD: _refund_withheld,
     JobKind.MAIL_ENDED: _ended,
-    JobKind.MAIL_RESEND: _confirmation,
+    JobKind.MAIL_RESEND: _sent_again,
     JobKind.MAIL_LINK: _payment_link,
     **class_letters.WRITERS,
     **personal_letters.WRITERS,

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import NewType
 
 import sqlalchemy as sa
-from sqlalchemy.orm import selectinload
+from sqlalchemy.orm import joinedload, selectinload
 
 from gateways import clock, logs
-from models import Line, Order
+from models import Line, Order, WaitlistEntry
 from models.database import db
 from models.orders import Channel
-from models.states import OrderState, advance
+from models.states import OrderState, WaitlistState, advance, advance_where
 from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.errors import NotFound
@@ -27,10 +27,13 @@ from services.orders import attempts
 FullyLockedOrder = NewType("FullyLockedOrder", LockedOrder)
 
 _BY_PUBLIC_ID = locks.query(Order.public_id == sa.bindparam("value"))
-_BY_TOKEN = locks.query(Order.token == sa.bindparam("value"))
-# These two seldom find one, so they ask only for an id.
+_BY_TOKEN = locks.query(Order.token == sa.bindparam("value")).options(joinedload(Order.receipts))
+# These seldom find one, so they ask only for an id.
 _ID_BY_BROWSER = sa.select(Order.id).where(Order.current_for == sa.bindparam("value"))
 _ID_BY_REQUEST_KEY = sa.select(Order.id).where(Order.request_key == sa.bindparam("value"))
+_ID_OF_NEXT_TRY = (
+    sa.select(Order.id).where(Order.previous_id == sa.bindparam("value")).order_by(Order.id.desc())
+)
 
 
 def by_id(public_id: str) -> Order:
@@ -49,12 +52,23 @@ def with_token(token: str) -> Order | None:
     return locks.read(_BY_TOKEN, {"value": token})
 
 
+def with_row_id(row_id: int) -> Order | None:
+    return db.session.get(Order, row_id)
+
+
 def with_request_key(key: str) -> Order | None:
     return _if_any(_ID_BY_REQUEST_KEY, key)
 
 
 def current_for(browser: str | None) -> Order | None:
     return _if_any(_ID_BY_BROWSER, browser) if browser else None
+
+
+def latest_try(order: Order) -> Order:
+    """The end of the line of orders that were each another try at the last. It may be this one."""
+    while order.state is OrderState.CANCELLED and (later := _if_any(_ID_OF_NEXT_TRY, order.id)):
+        order = later
+    return order
 
 
 def line(line_id: int) -> Line:
@@ -113,8 +127,17 @@ def cancel(order: LockedOrder, reason: Reason, actor: Actor) -> bool:
     codes.release(order, reason)
     balances.restore(order, order.lines)
     attempts.withdraw_live(order, actor)
+    if keeps_waitlist_place(order):
+        theirs = WaitlistEntry.order_id == order.id
+        advance_where(WaitlistEntry, WaitlistState.WAITING, theirs, order_id=None)
     timeline.record(order, TimelineKind.CANCELLED, actor, reason)
     return True
+
+
+def keeps_waitlist_place(order: Order) -> bool:
+    """It was an open offer, and ended only because one date of its course is cancelled."""
+    is_ended_by_us = order.is_offer and order.reason is Reason.SOLD_OUT and not order.lapsed_at
+    return is_ended_by_us and any(not seat.date.is_off(clock.now()) for seat in order.seats)
 
 
 def change_email(order: LockedOrder, email: str) -> None:
@@ -135,7 +158,7 @@ def replace_token(order: LockedOrder) -> None:
         attempt.leads_to_order = False
 
 
-def _if_any(its_id: sa.Select[int], value: str) -> Order | None:
+def _if_any(its_id: sa.Select[int], value: str | int) -> Order | None:
     order_id = db.session.connection().scalar(its_id, {"value": value})
     return None if order_id is None else locks.read_by_id(order_id)
 

@@ -48,6 +48,7 @@ class Buyer:
     request_digest: str | None = None
     check_waived_by: str | None = None
     is_offer: bool = False
+    previous_id: int | None = None
 
 
 def place(
@@ -88,7 +89,9 @@ def _write(priced: Priced, buyer: Buyer, actor: Actor, replacing: Order | None) 
     quote, now = priced.quote, clock.now()
     fair_share.require_room_to_hold(buyer.network_digest, quote.seats)
     date_ids = [date.id for date in priced.dates]
-    at_latest = fair_share.end_of_earlier_hold(buyer.browser, replacing, date_ids)
+    at_latest = None
+    if buyer.previous_id:
+        at_latest = fair_share.end_of_earlier_hold(buyer.browser, replacing, date_ids)
     hold_until, closes_at = _deadlines(priced, buyer.channel, now, at_latest)
     order = locks.insert_order(
         **vars(buyer),
@@ -102,6 +105,7 @@ def _write(priced: Priced, buyer: Buyer, actor: Actor, replacing: Order | None) 
         currency=quote.currency,
         total=quote.total,
         fingerprint=quote.fingerprint,
+        code=quote.code,
         card_countries=list(quote.card_countries),
         methods=quote.methods,
         has_seats=bool(quote.seats),

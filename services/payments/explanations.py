@@ -1,11 +1,12 @@
 """What we tell a buyer whose purchase did not go through, alike on page and in email."""
 
-from models import Order, Payment
+from models import ClassDate, Order, Payment
 from models.states import UNPAID, PaymentState, RefundState
 from rules.countries import COUNTRIES, any_of
 from rules.methods import CARD, method_label
 from rules.money import show
 from rules.verdict import Reason
+from services.catalogue import catalogue
 
 _WHY = {
     Reason.EXPIRED: "The time to pay ran out.",
@@ -22,7 +23,12 @@ _WHY = {
 
 def why(reason: Reason, order: Order) -> str:
     if reason is Reason.SOLD_OUT and order.cancelled_dates:
-        return "We have had to cancel a date in this order."
+        named = " and ".join(map(_named, order.cancelled_dates))
+        return f"We have had to cancel {named}."
+    gone = dict.fromkeys(seat.date for seat in order.seats if seat.was_gone)
+    if reason is Reason.SOLD_OUT and gone:
+        named = " and ".join(map(_named, gone))
+        return f"By the time your payment came, {named} could no longer be booked."
     if reason is not Reason.CARD_COUNTRY:
         return _WHY[reason]
     countries = [
@@ -37,16 +43,20 @@ def why(reason: Reason, order: Order) -> str:
     return f"This price is for cards issued in {any_of(order.card_countries)}. {found}"
 
 
+def _named(date: ClassDate) -> str:
+    return f"{date.product.name} on {catalogue.current().when(date.starts_at)}"
+
+
 def money_returned(payment: Payment) -> str:
     """Where the money of a payment that we did not keep is now."""
     amount = show(payment.amount, payment.currency)
+    paid_otherwise = payment.order.tenders
+    not_charged = "That payment was not taken." if paid_otherwise else "You have not been charged."
     if payment.state is PaymentState.AUTHORISED:
-        return (
-            f"You have not been charged. We are releasing the {amount} authorisation on your card."
-        )
+        return f"{not_charged} We are releasing the {amount} authorisation on your card."
     if payment.state is PaymentState.RELEASED:
         return (
-            f"You have not been charged. We released the {amount} authorisation on your card. "
+            f"{not_charged} We released the {amount} authorisation on your card. "
             "Your bank may show it as pending for several days before it clears."
         )
     if payment.withheld:

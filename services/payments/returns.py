@@ -113,8 +113,9 @@ def carry_out(
     for line in planned.ending:
         if (line.by_credit or line in planned.exchanged) and not quiet:
             jobs.enqueue(JobKind.MAIL_CREDIT, line.id, order)
-    if any(planned.money.values()) and not (planned.to_send or quiet):  # so no refund tells them
-        ended = {"lines": [line.id for line in planned.money]}
+    untold = [line.id for line in planned.money if not line.by_credit]
+    if untold and not (planned.to_send or quiet):  # so no refund tells them
+        ended = {"lines": untold}
         jobs.enqueue(
             JobKind.MAIL_ENDED, order.id, order, occasion=str(order.version), details=ended
         )

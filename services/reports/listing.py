@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, Protocol
 
 import sqlalchemy as sa
 
 from models.database import db
+from rules.search import terms_of
 
 _CHUNK = 500
 
@@ -48,8 +50,12 @@ class Query:
 
 
 def matching(search: str, *columns: Any) -> sa.ColumnElement[bool]:
-    """Every word is somewhere in one of the columns."""
-    each_word = (
-        sa.or_(*(c.icontains(word, autoescape=True) for c in columns)) for word in search.split()
+    """For short lists of codes and addresses, which have no accents and need no index."""
+    bare = [
+        reduce(lambda text, mark: sa.func.replace(text, mark, ""), "-_.@+'", c) for c in columns
+    ]
+    each_term = (
+        sa.or_(*(column.icontains(term, autoescape=True) for column in bare))
+        for term in terms_of(search)
     )
-    return sa.and_(sa.true(), *each_word)
+    return sa.and_(sa.true(), *each_term)

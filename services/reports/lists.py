@@ -3,16 +3,13 @@
 from datetime import timedelta
 
 import sqlalchemy as sa
-from sqlalchemy.orm import aliased, contains_eager, joinedload, selectinload
+from sqlalchemy.orm import contains_eager, joinedload, selectinload
 
 from gateways import clock
 from models import (
-    Attempt,
     ClassDate,
     Code,
-    Grant,
     Job,
-    Line,
     Order,
     Payment,
     ProductRow,
@@ -23,10 +20,12 @@ from models import (
 from models.jobs import JobKind
 from models.orders import Channel
 from models.states import CodeState, JobState, OrderState
-from rules.passes import as_printed, bare
+from rules.search import matches, terms_of
 from services import locks
-from services.catalogue import dates
+from services.catalogue import catalogue, dates
+from services.checkout import second_tries
 from services.reports.listing import Query, matching
+from services.search import of_orders, of_timeline
 
 _RECENT = timedelta(days=7)
 _WITH_RETURNS = (selectinload(Payment.refunds), selectinload(Payment.disputes))
@@ -34,11 +33,12 @@ _WITH_CONTENTS = (*locks.FOR_LISTS, selectinload(Order.receipts), selectinload(O
 
 
 def holds(search: str, view: str) -> Query:
+    """Live ones are in the order that they were placed, so that extending one moves no row."""
     live, recent = Order.state == OrderState.PENDING, Order.lapsed_at > clock.now() - _RECENT
     is_link = Order.channel == Channel.LINK
     views = {
-        "checkouts": (sa.and_(live, Order.has_seats, ~is_link), Order.hold_until),
-        "links": (sa.and_(live, is_link), Order.hold_until),
+        "checkouts": (sa.and_(live, Order.has_seats, ~is_link), Order.id),
+        "links": (sa.and_(live, is_link), Order.id),
         "lapsed": (recent, Order.lapsed_at.desc()),
         "late": (
             sa.and_(
@@ -51,30 +51,26 @@ def holds(search: str, view: str) -> Query:
     condition, order_by = views.get(
         view, (sa.and_(live, sa.or_(Order.has_seats, is_link)), is_link)
     )
-    query = sa.select(Order).where(condition, _order_matching(search)).options(*_WITH_CONTENTS)
-    return Query(query.order_by(order_by, Order.hold_until, Order.id), Order.id)
+    query = sa.select(Order).where(condition, of_orders(search)).options(*_WITH_CONTENTS)
+    return Query(query.order_by(order_by, Order.id), Order.id)
 
 
 def orders(search: str, state: str) -> Query:
-    query = sa.select(Order).where(_order_matching(search)).options(*_WITH_CONTENTS)
+    query = sa.select(Order).where(of_orders(search)).options(*_WITH_CONTENTS)
     if state in list(OrderState):
         query = query.where(Order.state == state)
     return Query(query.order_by(Order.id.desc()), Order.id)
 
 
 def refusals(search: str, reason: str) -> Query:
-    """Rows of (payment, the order that its buyer went on to pay for)."""
-    later = aliased(Order)
-    bought = sa.select(later.public_id).where(later.paid_at.is_not(None), later.id >= Order.id)
-    by_email = (
-        bought.where(later.email == Order.email, Order.email != "").limit(1).scalar_subquery()
-    )
-    by_browser = bought.where(later.browser == Order.browser).limit(1).scalar_subquery()
+    """Rows of (payment, the order that its buyer went on to pay for, one that they still can)."""
     query = (
-        sa.select(Payment, sa.func.coalesce(by_email, by_browser))
+        sa.select(Payment, second_tries.bought_instead(), second_tries.held_instead())
         .join(Payment.order)
-        .where(Payment.returned_for.is_not(None), _order_matching(search))
+        .where(Payment.returned_for.is_not(None), of_orders(search, Payment.order_id))
         .options(contains_eager(Payment.order), *_WITH_RETURNS)
+        .options(contains_eager(Payment.order).selectinload(Order.attempts))
+        .options(contains_eager(Payment.order).selectinload(Order.payments))
     )
     if reason:
         query = query.where(sa.cast(Payment.returned_for, sa.String) == reason)
@@ -86,7 +82,7 @@ def code_activity(search: str, *, releases_only: bool) -> Query:
         sa.select(Reservation)
         .join(Reservation.code)
         .outerjoin(Reservation.order)  # outer, so that SQLite never starts from the orders
-        .where(matching(search, Code.code, Order.email, Order.name, Order.public_id))
+        .where(of_orders(search, Reservation.order_id))
         .options(contains_eager(Reservation.code), contains_eager(Reservation.order))
     )
     if releases_only:
@@ -108,7 +104,10 @@ def codes(search: str, state: str) -> Query:
 
 
 def class_dates(search: str, *, past: bool) -> Query:
-    query = dates.availability_query().where(matching(search, ProductRow.name, ClassDate.ref))
+    query = dates.availability_query()
+    for term in terms_of(search):
+        named = [it.slug for it in catalogue.current().products.values() if matches(term, it.name)]
+        query = query.where(sa.or_(ProductRow.slug.in_(named), matching(term, ClassDate.ref)))
     # A class stays among those to come until well after it has ended.
     is_past = ClassDate.starts_at < clock.now() - timedelta(hours=12)
     if past:
@@ -122,33 +121,10 @@ def class_dates(search: str, *, past: bool) -> Query:
 
 def activity(search: str, *, people_only: bool) -> Query:
     entry = TimelineEntry
-    query = (
-        sa.select(entry)
-        .where(matching(search, entry.who, entry.detail))
-        .options(joinedload(entry.order))
-    )
+    query = sa.select(entry).where(of_timeline(search)).options(joinedload(entry.order))
     if people_only:
         query = query.where(entry.by_staff == sa.true())
     return Query(query.order_by(entry.id.desc()), entry.id)
-
-
-def _order_matching(search: str) -> sa.ColumnElement[bool]:
-    if not search:
-        return sa.true()
-    has_code = sa.or_(Grant.code == as_printed(search), Grant.barcode == bare(search))
-    of_a_line = sa.or_(
-        matching(search, Line.attendee), Line.id.in_(sa.select(Grant.line_id).where(has_code))
-    )
-    at_stripe = sa.or_(Attempt.session_id == search, Attempt.intent_id == search)
-    refunded = sa.select(Payment.order_id).where(Payment.refunds.any(stripe_id=search))
-    return sa.or_(
-        matching(
-            search, Order.name, Order.email, Order.public_id, Order.reference, Order.imported_as
-        ),
-        Order.id.in_(sa.select(Line.order_id).where(of_a_line)),
-        Order.id.in_(sa.select(Attempt.order_id).where(at_stripe)),
-        Order.id.in_(refunded),
-    )
 
 
 def app_events(search: str, *, undelivered: bool) -> Query:
@@ -159,7 +135,7 @@ def app_events(search: str, *, undelivered: bool) -> Query:
         .options(contains_eager(Job.order))
     )
     query = query.where(
-        matching(search, Order.public_id, Order.reference),
+        of_orders(search, Job.order_id),
         *[Job.state != JobState.DONE] * undelivered,
     )
     return Query(query.order_by(Job.id.desc()), Job.id)

@@ -23,8 +23,9 @@ from models.states import (
 from rules.errors import ThinEvent
 from rules.permissions import refusal_and_remedy
 from rules.stripe_facts import DisputeStatus
-from rules.wording import spaced
+from rules.wording import as_sentence, spaced
 from services import disk, jobs, last_seen, locks
+from services.catalogue import catalogue, files
 from services.context import settings
 from services.orders import card_testing
 from services.payments import disputes, matching, repairs
@@ -33,8 +34,8 @@ from services.upkeep import stripe_key
 _STUCK_AFTER = timedelta(minutes=5)
 _SILENCE = timedelta(minutes=2)
 _NEVER = datetime.fromtimestamp(0, UTC)
-_TRIES_BEFORE_STUCK = 3
-_MOST_OF_A_KIND = 20
+_MOST_OF_A_KIND, _MOST_NAMED = 20, 5
+_UNDONE = sa.and_(Job.state.in_([JobState.WAITING, JobState.FAILED]), ~jobs.MAIL_GIVEN_UP)
 
 
 @dataclass(frozen=True)
@@ -103,22 +104,37 @@ def _orders(condition: sa.ColumnElement[bool]) -> Sequence[Order]:
 def _jobs() -> Iterator[Concern]:
     for job in _some(Job, Job.order, jobs.MAIL_GIVEN_UP):
         yield Concern("mail", f"An email was not sent. {job.error}", job.order)
-    undone = sa.and_(Job.state.in_([JobState.WAITING, JobState.FAILED]), ~jobs.MAIL_GIVEN_UP)
-    for job in _some(
-        Job, Job.order, undone, Job.tries >= _TRIES_BEFORE_STUCK, Job.error.is_not(None)
-    ):
-        kind, what = (
-            ("mail", "An email")
-            if job.kind.is_mail
-            else _OTHER_JOBS.get(job.kind, ("job", f"The job to {spaced(job.kind)}"))
-        )
-        yield Concern(kind, f"{what} has failed {job.tries} times. {job.error}", job.order)
+    for job in _some(Job, Job.order, _UNDONE, Job.tries >= jobs.STUCK_AT, Job.error.is_not(None)):
+        yield _about_job(job)
+
+
+def unfinished_for(order: Order) -> list[Concern]:
+    """All that is still to be done for it, but for the emails that have been given up."""
+    undone = sa.select(Job).where(Job.order_id == order.id, _UNDONE).order_by(Job.id)
+    return [
+        _about_job(job)
+        for job in db.session.scalars(undone)
+        if job.error or job.kind is JobKind.REFUND or _has_waited(job)
+    ]
+
+
+def _has_waited(job: Job) -> bool:
+    return job.run_at < clock.now() - _SILENCE or (job.kind.is_mail and not settings().smtp_url)
+
+
+def _about_job(job: Job) -> Concern:
+    other = _OTHER_JOBS.get(job.kind, ("job", f"The job to {spaced(job.kind)}"))
+    kind, what = ("mail", "Sending an email") if job.kind.is_mail else other
+    if not job.error:
+        return Concern(kind, f"{what} is not done yet.", job.order)
+    then = "The shop keeps trying." if job.state is JobState.WAITING else "The shop has given up."
+    return Concern(kind, f"{what} has failed. {as_sentence(job.error)} {then}", job.order)
 
 
 _OTHER_JOBS = {
     JobKind.REFUND: ("stuck refund", "Sending a refund"),
     JobKind.READ_PAYMENT: ("stuck payment", "Reading news of a refund or a dispute"),
-    JobKind.APP_EVENT: ("your app", "An event for your app"),
+    JobKind.APP_EVENT: ("your app", "Sending an event to your app"),
 }
 
 
@@ -169,4 +185,15 @@ def about_the_shop() -> Iterator[Concern]:
             "mail",
             "No mail server is set up, so all mail is waiting. Set HOLDFIRST_SMTP_URL "
             "and HOLDFIRST_MAIL_FROM.",
+        )
+
+
+def about_the_catalogue() -> Iterator[Concern]:
+    bare = files.products_with_nothing_to_give()
+    if names := [each.name for each in catalogue.current().on_sale if each.slug in bare]:
+        more = f", and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""
+        yield Concern(
+            "nothing to give",
+            f"On sale with no file and no link: {', '.join(names[:_MOST_NAMED])}{more}. Buyers get "
+            "nothing. Say under Catalogue how each is delivered.",
         )

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import sqlalchemy as sa
+from sqlalchemy.orm import aliased
 
 from models import (
     Arrival,
@@ -27,6 +28,7 @@ from models.arrivals import ARRIVAL_COUNTS
 from models.database import db
 from models.jobs import JobKind
 from models.lines import LINE_IS_VALID
+from models.orders import Channel
 from models.states import (
     IN_CHECKOUT,
     SOLD,
@@ -69,6 +71,11 @@ def _seats() -> Findings:
     is_held = Seat.state == SeatState.HELD
     yield from orders_that("has lost a seat that it should hold", holding, _has_seat(~is_held))
     yield from orders_that("holds a seat, though its hold is over", ~holding, _has_seat(is_held))
+    link = aliased(Order)
+    is_out = sa.and_(link.channel == Channel.LINK, link.state == OrderState.PENDING)
+    followed = sa.select(link.previous_id).where(is_out).group_by(link.previous_id)
+    twice = followed.having(sa.func.count() > 1)
+    yield from orders_that("has two links out in its place", Order.id.in_(twice))
 
 
 def _codes() -> Findings:

@@ -86,9 +86,10 @@ def _copy_rows(snapshot: Path) -> None:
     migrate.upgrade(source)
     with source.connect() as old, transaction():
         for table in _tables():
-            for rows in old.execute(table.select()).mappings().partitions(_CHUNK):
+            in_order = table.select().order_by(*table.primary_key)  # an order names an earlier one
+            for rows in old.execute(in_order).mappings().partitions(_CHUNK):
                 db.session.execute(table.insert(), [dict(row) for row in rows])
-            if not on_sqlite():
+            if "id" in table.c and not on_sqlite():
                 sequence = sa.func.pg_get_serial_sequence(table.name, "id")
                 db.session.execute(sa.select(sa.func.setval(sequence, sa.func.max(table.c.id))))
     source.dispose()

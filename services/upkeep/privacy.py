@@ -1,14 +1,17 @@
 """Export or erase what the shop holds about one person."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import sqlalchemy as sa
 
 from gateways import clock
 from models import (
+    CartRow,
     Code,
     Customer,
     Job,
+    Line,
     Order,
     SignIn,
     SignInLink,
@@ -18,11 +21,14 @@ from models import (
 )
 from models.database import db, rows_changed, transaction
 from models.jobs import JobKind
-from models.states import IN_CHECKOUT, JobState
+from models.states import IN_CHECKOUT, JobState, OrderState
 from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.errors import Invalid
-from services import locks, timeline
+from rules.money import show
+from rules.text import folded
+from rules.wording import count
+from services import locks, search, timeline
 from services.catalogue import catalogue
 from services.customers import customers
 from services.locks import LockedOrder
@@ -30,7 +36,8 @@ from services.orders import orders
 from services.orders.public_order import PublicOrder
 
 # Tables whose rows are about nothing but the person.
-_THEIR_OWN = (Subscriber, SignIn, SignInLink, WaitlistEntry, WaitlistRequest)
+_THEIR_OWN = (CartRow, Subscriber, SignIn, SignInLink, WaitlistEntry, WaitlistRequest)
+_NOT_EXPORTED = ("id", "secret", "sent_by", "browser", "retrying", "paid_order_id")
 
 
 def export(email: str, actor: Actor) -> dict[str, Any]:
@@ -38,9 +45,7 @@ def export(email: str, actor: Actor) -> dict[str, Any]:
         timeline.note(actor, "Exported one person's details")
 
     def rows(model: Any) -> list[dict[str, Any]]:
-        columns = [
-            column for column in model.__table__.c if column.name not in ("id", "secret", "sent_by")
-        ]
+        columns = [column for column in model.__table__.c if column.name not in _NOT_EXPORTED]
         return [
             dict(row)
             for row in db.session.execute(
@@ -52,15 +57,54 @@ def export(email: str, actor: Actor) -> dict[str, Any]:
     return {"email": email, "orders": [_described(order) for order in _orders(email)], **others}
 
 
+def consequences_of_erasing(email: str) -> list[str]:
+    """Raises if they cannot be erased yet."""
+    _require_finished(theirs := _orders(email))
+    shop, now = catalogue.current(), clock.now()
+    said = [f"{email} is erased from {count(len(theirs), 'order')}, and from every list."]
+    for order in theirs:
+        if order.email not in (email, ""):
+            said.append(f"That includes their earlier try, {order.public_id}, as {order.email}.")
+        coming = (seat.date for line in order.passes for seat in line.booked_seats)
+        said += (
+            f"They are booked on {date.product.name}, {shop.when(date.starts_at)} (order "
+            f"{order.public_id}). The booking stays with no name, and they hear no more of it."
+            for date in dict.fromkeys(coming)
+            if not date.is_off(now)
+        )
+        said += (
+            f"They have {count(left, 'credit')} left (order {order.public_id}). The code still "
+            "works, but nobody can send it to them again."
+            for line in order.lines
+            if line.balance and (left := line.balance.usable_at(now))
+        )
+        if any(line.is_valid and not (line.seats or line.balance) for line in order.lines):
+            said.append(f"They lose the way to what they bought in order {order.public_id}.")
+    said += (
+        f"Order {line.order.public_id}, which someone else made, has a seat in the name of "
+        f"{line.attendee}. That is not erased. If it is the same person, rename it on its roster."
+        for line in _seats_in_their_name(theirs)
+    )
+    return [*said, "It cannot be undone."]
+
+
+def _seats_in_their_name(theirs: list[Order]) -> Iterator[Line]:
+    search.catch_up()
+    for name in sorted({folded(order.name) for order in theirs if order.name}):
+        others = sa.select(Line).where(search.of_orders(name, Line.order_id)).order_by(Line.id)
+        for line in db.session.scalars(others.where(Line.attendee.is_not(None))):
+            if folded(line.attendee or "") == name and line.order not in theirs:
+                yield line
+
+
 def erase(email: str, actor: Actor) -> int:
     """Amounts, countries and receipt numbers stay, for the accounts. Returns how many orders."""
     with transaction():
-        theirs = [locks.take(order) for order in _orders(email)]
-        theirs = [order for order in theirs if order.email == email]  # unless just corrected
-        if unfinished := [order.public_id for order in theirs if _is_unfinished(order)]:
-            raise Invalid(
-                f"Order {unfinished[0]} is not finished. Cancel it, or wait, and then try again."
-            )
+        locked = [locks.take(order) for order in _orders(email)]
+        still_theirs = _orders(email)  # unless just corrected
+        _require_finished(theirs := [order for order in locked if order in still_theirs])
+        browsers = {order.browser for order in theirs}
+        rows_changed(sa.delete(CartRow).where(CartRow.browser.in_(browsers - {None})))
         for order in theirs:
             forget_buyer(order)
             timeline.record(order, TimelineKind.DETAILS_CHANGED, actor, "erased")
@@ -75,8 +119,27 @@ def erase(email: str, actor: Actor) -> int:
 
 
 def _orders(email: str) -> list[Order]:
-    query = sa.select(Order).where(Order.email == email).order_by(Order.id)
-    return list(db.session.scalars(query))
+    """With the unpaid tries that led to them, which may be under a mistyped address."""
+    found: list[Order] = []
+    condition = Order.email == email
+    while more := db.session.scalars(sa.select(Order).where(condition)).all():
+        found += more
+        earlier = {order.previous_id for order in more} - {None, *(order.id for order in found)}
+        condition = sa.and_(Order.id.in_(earlier), Order.state == OrderState.CANCELLED)
+    return sorted(found, key=lambda order: order.id)
+
+
+def _require_finished(theirs: Iterable[Order]) -> None:
+    for order in theirs:
+        if owed := order.refunding + sum(payment.owed for payment in order.payments):
+            raise Invalid(
+                f"They are still owed {show(owed, order.currency)}, for order {order.public_id}. "
+                "See to that first, while you can reach them."
+            )
+        if _is_unfinished(order):
+            raise Invalid(
+                f"Order {order.public_id} is not finished. Cancel it, or wait, and then try again."
+            )
 
 
 def _is_unfinished(order: Order) -> bool:
@@ -112,6 +175,7 @@ def forget_buyer(order: LockedOrder) -> None:
     order.anonymised_at = clock.now()
     customers.move_order(order, "")
     orders.replace_token(order)
+    search.forget(order)
     order.name = order.reference = order.browser = order.network_digest = None
     order.success_url = order.cancel_url = order.request_digest = None
     for line in order.lines:

@@ -3,8 +3,11 @@
 const REFRESH_MILLISECONDS = 3000;
 
 // A refresh must not close what someone has opened, or undo what they are typing.
+const isChanged = (field) => field.value !== field.defaultValue || field.checked !== field.defaultChecked;
 const isBeingEdited = (results) =>
-  results.querySelector("details[open], .toasts > *:hover") !== null || String(getSelection()) !== "";
+  results.querySelector("details[open]") !== null ||
+  [...results.querySelectorAll("input:not([type=hidden])")].some((field) => field.checkVisibility() && isChanged(field)) ||
+  String(getSelection()) !== "";
 let requestsUnderWay = 0;
 // Sent by hand, since the browser is told to store none of these pages.
 let versionShown = null;
@@ -22,10 +25,11 @@ let timer = setInterval(refresh, REFRESH_MILLISECONDS);
 document.addEventListener("htmx:beforeSend", ({ detail }) => {
   // An older answer must never land on top of what a search or a button has just asked for.
   if (detail.elt.id !== "results") htmx.trigger("#results", "htmx:abort");
+  if (detail.requestConfig.verb === "post" && detail.target.id === "results") document.getElementById("toasts").replaceChildren();
   requestsUnderWay += 1;
   detail.xhr.addEventListener("loadend", () => {
     requestsUnderWay -= 1;
-    // From now, so that a message stays for a whole gap.
+    // From now, so that what a button has just brought stays for a whole gap.
     clearInterval(timer);
     timer = setInterval(refresh, REFRESH_MILLISECONDS);
   });
@@ -38,14 +42,14 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
 
 document.addEventListener("htmx:afterSwap", ({ detail }) => { versionShown = detail.xhr.getResponseHeader("ETag"); });
 
-for (const [name, isDown] of [["htmx:sendError", true], ["htmx:responseError", true], ["htmx:beforeOnLoad", false]]) {
-  document.addEventListener(name, () => { document.getElementById("offline").hidden = !isDown; });
-}
+// A refusal is an answer. Whatever was refused, a reload shows the page that says why.
+document.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
+  if (xhr.status) document.getElementById("offline").hidden = xhr.status < 500;
+  if ([403, 404, 405].includes(xhr.status)) location.reload();
+});
+document.addEventListener("htmx:sendError", () => { document.getElementById("offline").hidden = false; });
 
 document.addEventListener("click", (event) => {
   if (event.target.matches("[data-print]")) print();
+  if (event.target.matches("[data-dismiss]")) event.target.parentElement.remove();
 });
-
-// On a phone the menu scrolls sideways.
-const current = document.querySelector("nav [aria-current]");
-if (current) current.parentElement.scrollLeft = current.offsetLeft - 100;

@@ -51,7 +51,7 @@ def test_a_pack_is_refused_then_bought_and_two_seats_get_a_pass_each(tabs):
     page.goto("/pricing")
     press(page, "Book Wheel throwing taster, Sat 9 March")
     page.get_by_label("Name for seat 1").fill("आशा राव")
-    page.get_by_role("link", name="Add something else").click()
+    press(page, "Add something else")
     press(page, "Book Wheel throwing taster, Sat 6 April")
     expect(page.get_by_label("Name for seat 1").first).to_have_value("आशा राव")
     page.get_by_label("Email for").fill("seats@example.com")

@@ -30,14 +30,14 @@ def test_holds_refresh_by_themselves_without_losing_focus_or_scroll(tabs, demo):
     expect(page.locator("tbody tr")).to_contain_text(["20 minutes"])
     page.once("dialog", lambda dialog: dialog.accept())
     press(page, "Release")
-    expect(page.get_by_text("Nothing matches")).to_be_visible()
+    expect(page.get_by_text("Nothing in this list matches")).to_be_visible()
 
 
 def test_refusals_filter_and_send_a_link(tabs, demo):
     page = sign_in(tabs, demo, "/staff/refusals")
     inspect(page, "staff-refusals")
     page.get_by_role("button", name="Send a standard-price link").last.click()
-    expect(page.get_by_role("status")).to_contain_text("A link to pay £20 is on its way")
+    expect(page.get_by_role("status")).to_contain_text("A link to pay £17 is on its way")
     page.get_by_label("Sold out").check()
     expect(page.get_by_text("No payment has been returned")).to_be_visible()
     page.reload()
@@ -90,8 +90,8 @@ def test_a_price_is_previewed_as_it_is_typed(tabs, demo):
     page.get_by_label("Standard price").fill("0.50")
     expect(page.locator("#preview")).to_contain_text("cannot be bought by itself at ₹20 (India)")
     inspect(page, "staff-product-too-small")
-    page.get_by_label("Standard price").fill("2,0")
-    expect(page.locator("#preview")).to_contain_text("plain number")
+    page.get_by_label("Standard price").fill("2,000")
+    expect(page.locator("#preview")).to_contain_text("Standard price: Do you mean 2000 or 2?")
 
 
 def test_a_login_that_ends_under_a_live_view_leads_to_the_sign_in_page(tabs, demo):

@@ -75,6 +75,7 @@ def test_a_studios_week(tabs, demo):
     # Wednesday: a sick student moves.
     owner.goto("/staff/dates/open-wheel-2031-03-04/roster")
     follow(owner, "Move")
+    owner.get_by_label("Tue 11 March").check()
     press(owner, "Move the seat")
     sick.reload()
     expect(sick.locator(".pass")).to_contain_text("Tue 11 March")

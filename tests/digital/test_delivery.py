@@ -180,13 +180,11 @@ def test_a_person_is_exported_and_then_erased_from_every_table_but_the_money_sta
     )
 
     def erase():
-        return owner.fill_in(
-            "/staff/privacy", "[name=erase]", email=person["email"], again=person["email"]
-        ).text
+        return owner.fill_in("/staff/privacy", "#erasing .primary", erase=person["email"]).text
 
     assert "is not finished" in erase()
     owner.act(f"/staff/orders/{pending['id']}", "/cancel")
-    assert "Erased, from 2 orders" in erase()
+    assert "erased, from 2 orders" in erase()
     assert "zelda" not in world.dump().lower()
     assert (world.api.order(order)["total"], world.visitor().get(order["url"]).status) == (
         4050,

@@ -58,8 +58,9 @@ def test_the_personal_code_is_carried_by_its_link_and_counted_in_the_codes_view(
     world.wait(2 * HOUR)
     visitor = world.visitor()
     visitor.get(link_in(world.mail.messages[1]))
-    assert visitor.check_out(visitor.add(), email="other@example.com").status == 409
-    world.stripe.pay(visitor.check_out(visitor.add()).location)
+    assert "works only with" in visitor.check_out(visitor.add(), email="other@example.com").text
+    assert "The total is now £13.50" in visitor.check_out().text
+    world.stripe.pay(visitor.check_out().location)
     world.finish()
     page = owner.get("/staff/codes")
     assert (page.text_of("#counts"), page.text_of("#code-takings strong")) == (
@@ -116,13 +117,15 @@ def test_the_box_at_checkout_is_unticked_and_asks_only_those_who_do_not_buy(
 
 def test_a_step_left_open_cannot_undo_a_later_edit(world, owner):
     form = owner.get(owner.get("/staff/nurture").html.select_one("table a, .rows a")["href"])
-    for _ in range(2):
-        assert "is saved" in owner.press(form, "main .primary", percent="15 %").text
+    for news in ("is saved", "has not been done again"):
+        assert news in owner.press(form, "main .primary", percent="15 %").text
     assert owner.press(form, "main .primary", subject="Other").status == 422
     assert world.sql("SELECT subject FROM nurture_steps WHERE percent = 15") == [("A tenth off",)]
 
 
 def test_a_new_step_sent_twice_is_one_step(world, owner):
-    form = owner.get("/staff/nurture/steps/new")
     typed = {"hours": "5", "subject": "Again", "message": "Hello"}
-    assert [owner.press(form, "main .primary", **typed).status for _ in range(2)] == [200, 422]
+    assert [owner.fill_in("/staff/nurture/steps/new", **typed).status for _ in range(2)] == [
+        200,
+        422,
+    ]

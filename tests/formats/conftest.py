@@ -3,7 +3,7 @@ from contextlib import contextmanager
 import pytest
 
 from services.upkeep import backups
-from tests.support.old_shops import WRITTEN, OldShop, rows_in, unpack
+from tests.support.old_shops import WRITTEN, OldShop, rows_in, run_in, unpack
 from tests.support.world import Rig
 
 
@@ -13,9 +13,10 @@ def open_old_shop(tmp_path, request, sandbox, mailbox):
         return request.getfixturevalue("postgres").new_database() if kind == "postgresql" else None
 
     @contextmanager
-    def opened(source, restored_into=None):
+    def opened(source, restored_into=None, after_running=()):
         folder, url = tmp_path / "old", database(source.removeprefix("eventful-"))
         unpack(source, folder, url)
+        run_in(folder, url, after_running)
         before = rows_in(folder, url)
         if restored_into:
             folder, url = tmp_path / "new", database(restored_into)

@@ -77,3 +77,37 @@ def test_its_classes_keep_their_history(shop):
         ("buyer@example.com",),
         ("real@example.com",),
     ]
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_its_second_tries_are_joined_and_a_stranded_waitlist_is_gathered(open_old_shop, database):
+    waiting = [
+        (7, "ann", "waiting"),
+        (9, "bo", "left"),
+        (8, "ann", "waiting"),
+        (8, "bo", "waiting"),
+    ]
+    planted = [
+        "UPDATE orders SET browser = 'hers' WHERE id IN (9, 10, 13)",
+        "UPDATE orders SET reason = 'replaced' WHERE id = 9",
+        "UPDATE orders SET request_key = "
+        "(SELECT 'offer:' || public_id || ':20300117' FROM orders WHERE id = 9) WHERE id = 21",
+        *(
+            "INSERT INTO waitlist (date_id, email, seats, state, created_at) "
+            f"VALUES ({date}, '{name}', 1, '{state}', '2030-01-17 10:00:00')"
+            for date, name, state in waiting
+        ),
+    ]
+    with open_old_shop(f"eventful-{database}", after_running=planted) as shop:
+        joined = shop.sql("SELECT id, previous_id FROM orders WHERE previous_id > 0 ORDER BY id")
+        assert joined == [(10, 9), (21, 9)]
+        assert shop.sql("SELECT id, date_id, email FROM waitlist ORDER BY id") == [
+            (1, 8, "ann"),
+            (4, 8, "bo"),
+        ]
+
+
+def test_its_orders_can_be_searched_at_once(shop):
+    order = shop.orders["repaid"]["id"]
+    rows = shop.owner.get(f"/staff/orders?q={order.replace('-', '')}").html.select("tbody tr")
+    assert [row["id"] for row in rows] == [f"order-{order}"]

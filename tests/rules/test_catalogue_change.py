@@ -39,7 +39,7 @@ def laid_over_the_sample(**document):
         (PACK, "classes: is required"),
         (PACK | {"classes": ["verbal-pack"]}, "classes: verbal-pack is not a class"),
         (PACK | {"classes": ["nothing"]}, "classes: nothing is not a class"),
-        (CLASS | {"prices": {"india": 100}}, "prices: these need regional = true"),
+        (CLASS | {"prices": {"india": 100}}, "prices: fixed prices are only for"),
         (CLASS | {"dates": [date(ref="two words")]}, "dates[0].ref: use up to 80 letters"),
         (CLASS | {"dates": [date(starts="0030-03-09T10:00")]}, "dates[0].starts: give a date"),
         (CLASS | {"repeats": [WEEKLY | {"time": "6pm"}]}, "repeats[0].time: give a time"),
@@ -68,7 +68,7 @@ def test_a_product_that_does_not_hold_together_is_refused(product, message):
         ({"regions": {"new": REGION | {"local_methods": ["cash"]}}}, "'cash' is not one of"),
         (
             {"regions": {"new": REGION | {"currency": "INR", "rate": 1, "local_methods": ["upi"]}}},
-            "UPI needs IN in countries",
+            "UPI needs IN among",
         ),
         ({"shop": sample()["shop"] | {"local_methods": ["upi"]}}, "shop.local_methods: UPI needs"),
         ({"regions": {"euro": REGION | {"countries": ["IN"]}}}, "euro.countries: IN is also in"),

@@ -254,3 +254,11 @@ def test_a_difference_from_stripes_books_is_named(world, plant, named):
     plant(world, paid(world))
     [found] = world.audit(stripe=True)
     assert named in found
+
+
+def test_two_links_for_one_refused_order_are_named(world):
+    world.audited, order = False, world.buy(seats(1, WORKSHOP), country="IN", card=US)
+    for _ in range(2):
+        world.api.link(seats(1, WORKSHOP))
+    world.sql("UPDATE orders SET previous_id = (SELECT min(id) FROM orders) WHERE channel = 'link'")
+    assert world.audit() == [f"seats: order {order['id']} has two links out in its place"]

@@ -24,7 +24,7 @@ def edited(old, new):
             "products.interview-workshop.dates[0].seats: unknown key",
         ),
         ("[shop]", "[shopp]", "shopp: unknown key"),
-        ('["JP"]', '["JP", "DE"]', "regions.japan.countries: DE is also in regions.euro"),
+        ('["JP"]', '["JP", "DE"]', "regions.japan.countries: DE is also in Euro area"),
         ('["JP"]', '["UK"]', "regions.japan.countries[0]: 'UK' is not a two-letter country code"),
         ('"JPY"', '"KWD"', "regions.japan.currency: 'KWD' is not a supported currency"),
         ('"JPY"', '"UGX"', "regions.japan.currency: 'UGX' is not a supported currency"),
@@ -115,7 +115,7 @@ def test_what_a_file_leaves_out_is_kept(world):
 
 
 def test_a_country_cannot_join_a_second_region_through_a_later_file(world):
-    with pytest.raises(Invalid, match=r"regions\.asia\.countries: IN is also in regions\.india"):
+    with pytest.raises(Invalid, match=r"regions\.asia\.countries: IN is also in India"):
         world.load({"regions": {"asia": {"name": "Asia", "countries": ["IN"], "currency": "GBP"}}})
 
 
@@ -123,7 +123,7 @@ def test_a_new_currency_never_reinterprets_amounts_that_were_left_out(world):
     with pytest.raises(Invalid, match=r"shop\.currency: to change it, .* also restate"):
         world.load({"shop": sample()["shop"] | {"currency": "JPY"}})
     india = {"name": "India", "countries": ["IN"], "currency": "USD", "rate": 1}
-    with pytest.raises(Invalid, match=r"also restate products\.verbal-pack"):
+    with pytest.raises(Invalid, match=r"restate the fixed price of Verbal"):
         world.load({"regions": {"india": india}})
 
 

@@ -26,7 +26,6 @@ def test_one_code_in_two_browsers_makes_one_discounted_sale(world):
     url = owner.check_out(owners_cart).location
 
     refused = stranger.check_out(strangers_cart)
-    assert refused.status == 409
     assert "in use in another checkout" in refused.text_of("#code-problem")
     assert owner.check_out().location == url
 

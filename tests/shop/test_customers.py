@@ -44,9 +44,7 @@ def test_a_corrected_order_changes_customer_and_an_erased_one_has_none(world):
     assert customers_of(world) == [("ann@example.com", None)]
     person = staff.fill_in("/staff/privacy", email="ann@example.com").response.json
     assert [each["email"] for each in person["customers"]] == ["ann@example.com"]
-    staff.fill_in(
-        "/staff/privacy", "[name=erase]", email="ann@example.com", again="ann@example.com"
-    )
+    staff.fill_in("/staff/privacy", "#erasing .primary", erase="ann@example.com")
     assert "ann@example.com" not in world.dump()
     assert card_check(world, first["page"]).url == "/account"
 

@@ -52,7 +52,7 @@ def test_giving_seats_up_and_taking_them_again_buys_no_time(world, between):
     elif between == "fewer seats":
         assert hold_ends(world, take(visitor, 7)) == ends
     else:
-        visitor.press(visitor.get("/cart"), "[name=remove_date]")
+        visitor.press(visitor.get("/cart"), "[id^=remove_date]")
         other = visitor.add() if between == "a product" else visitor.book(1, "wheel-april")
         assert hold_ends(world, visitor.check_out(other)) > ends
     assert hold_ends(world, take(visitor, 8)) == ends
@@ -89,7 +89,7 @@ def test_confirming_an_address_leads_back_to_the_cart_and_allows_more(world, fre
     )
     assert "You’re booked" in visitor.check_out(cart).text
     assert "up to 6 free seats on a date" in take(visitor, 1).text
-    visitor.press(visitor.get("/cart"), "[name=remove_date]")
+    visitor.press(visitor.get("/cart"), "[id^=remove_date]")
     assert "You’re booked" in take(visitor, 6, date="wheel-april").text
     assert "confirm your address" in take(visitor, 1, "someone-else@example.com").text
 
@@ -193,7 +193,8 @@ def test_card_testing_closes_the_page_slows_its_source_and_reaches_staff(world):
     order = world.order_at(urls[0])
     assert order["reason"] == "too_many_declines"
     assert "Too many payments were declined" in world.visitor().get(order["url"]).text
-    assert [open_page(world).status for _ in range(4)] == [303, 303, 303, 429]
+    assert [open_page(world).status for _ in range(3)] == [303, 303, 303]
+    assert "have just been declined" in open_page(world).text
     assert open_page(world, neighbour).status == 303
     assert open_page(world, world.visitor(address="192.0.2.1")).status == 303
     assert (

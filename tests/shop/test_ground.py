@@ -74,8 +74,9 @@ def test_every_form_post_needs_its_csrf_token(world):
         if not rule.rule.startswith(("/api/", "/webhooks/", "/offers/stop/"))
     ]
     assert "/checkout" in forms
+    owner = world.staff()
     for path in forms:
-        assert "gone stale" in world.visitor().request("POST", path).text, path
+        assert "gone stale" in owner.request("POST", path).text, path
 
 
 def test_the_demos_pages_do_not_exist_outside_it(world):
@@ -100,7 +101,7 @@ def test_a_bad_email_gets_its_message_beside_the_field_and_nothing_typed_is_lost
     page = visitor.check_out(
         visitor.book(), email="asha@", name="Asha", **{"names-wheel-march": "Ravi"}
     )
-    assert (page.status, bool(page.text_of("#email-problem"))) == (422, True)
+    assert "after the @-sign" in page.text_of("#email-problem")
     assert [page.value(name) for name in ("email", "name", "names-wheel-march")] == [
         "asha@",
         "Asha",

@@ -137,9 +137,7 @@ def test_an_unchanged_door_poll_is_a_304_of_two_statements_and_any_change_shows(
         lambda: world.api.refund(order, passes=[second]),
         lambda: staff.fill_in(f"/staff/dates/lines/{line}/move", date="wheel-april"),
         lambda: world.buy(seats(), email="bo@example.com"),
-        lambda: staff.fill_in(
-            "/staff/privacy", "[name=erase]", email="bo@example.com", again="bo@example.com"
-        ),
+        lambda: staff.fill_in("/staff/privacy", "#erasing .primary", erase="bo@example.com"),
         lambda: world.set_capacity(9),
         lambda: world.api.post("/dates/wheel-march/cancel"),
     ):

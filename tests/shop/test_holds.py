@@ -82,7 +82,7 @@ def test_a_changed_cart_that_cannot_be_had_keeps_the_old_hold(world):
     world.api.checkout(seats(8, "wheel-april"))
     refused = visitor.check_out(cart)
     world.finish()
-    assert (refused.status, world.order_at(old)["status"]) == (409, "pending")
+    assert ("is sold out" in refused.text, world.order_at(old)["status"]) == (True, "pending")
     again = visitor.check_out(visitor.press(refused, "#remove_date-wheel-april")).location
     assert world.order_at(again)["id"] == world.order_at(old)["id"]
 
@@ -203,12 +203,13 @@ def test_one_network_cannot_hold_every_seat(world):
 
     def hold_ten(address):
         visitor = world.visitor(address=address)
-        return visitor.check_out(visitor.book(10, "interview-march")).status
+        answer = visitor.check_out(visitor.book(10, "interview-march"))
+        return "held" if answer.location else answer.text_of("main > .warn")[:25]
 
     assert [hold_ten(each) for each in ("2001:db8::1", "2001:db8::2", "192.0.2.1")] == [
-        303,
-        429,
-        303,
+        "held",
+        "Many seats are being held",
+        "held",
     ]
 
 

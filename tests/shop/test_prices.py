@@ -110,7 +110,7 @@ def test_a_region_that_changes_before_checkout_is_shown_and_confirmed(world):
     cart = visitor.add()
     visitor.country = "US"
     again = visitor.check_out(cart)
-    assert (again.status, world.stripe.calls()) == (409, [])
+    assert (again.url, world.stripe.calls()) == ("/cart", [])
     assert "The total is now $22" in again.text
     assert again.value("email") == "buyer@example.com"
     assert world.stripe.session(visitor.check_out(again).location)["amount_total"] == 2200
@@ -131,7 +131,7 @@ def test_a_cart_changed_in_another_tab_is_confirmed_even_at_the_same_total(world
     visitor = world.visitor()
     first_tab = visitor.book(1, "wheel-march")
     visitor.press(visitor.book(1, "wheel-april"), "#remove_date-wheel-march")
-    assert visitor.check_out(first_tab).status == 409
+    assert "has changed since you last saw it" in visitor.check_out(first_tab).text
     assert world.stripe.calls() == []
 
 

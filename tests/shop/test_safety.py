@@ -21,31 +21,37 @@ def start_with(world, key):
         modes.enter()
 
 
+def is_throttled(answer):
+    assert answer.location or "too many tries" in answer.text
+    return not answer.location
+
+
 def test_one_visitor_who_starts_200_checkouts_is_throttled_and_others_can_buy(world):
     greedy, neighbour = world.visitor(), world.visitor()
     action, fields = greedy.add().form_for("button[name=method]")
-    statuses = Counter(
-        greedy.request("POST", action, data=fields.to_dict() | {"email": f"{n}@example.com"}).status
+    answers = (
+        greedy.request("POST", action, data=fields.to_dict() | {"email": f"{n}@example.com"})
         for n in range(200)
     )
-    assert (statuses, len(world.stripe.calls(CREATE))) == ({303: 20, 429: 180}, 20)
+    assert Counter(map(is_throttled, answers)) == {False: 20, True: 180}
+    assert len(world.stripe.calls(CREATE)) == 20
     assert neighbour.check_out(neighbour.book()).status == 303
 
 
 def test_throwing_cookies_away_meets_the_limit_on_the_address(world):
     def check_out(address):
         visitor = world.visitor(address=address)
-        return visitor.check_out(visitor.get("/buy/numerical-pack")).status
+        return is_throttled(visitor.check_out(visitor.get("/buy/numerical-pack")))
 
-    assert check_out("192.0.2.1") == 303
+    assert not check_out("192.0.2.1")
     world.sql("UPDATE counters SET count = 119 WHERE key LIKE 'checkout-address%'")
     assert [check_out(address) for address in ("192.0.2.1", "192.0.2.1", "192.0.2.2")] == [
-        303,
-        429,
-        303,
+        False,
+        True,
+        False,
     ]
     world.skip(10 * MINUTE)
-    assert check_out("192.0.2.1") == 303
+    assert not check_out("192.0.2.1")
 
 
 def test_guessing_codes_is_throttled_by_every_way_in_but_real_codes_do_not_count(world):

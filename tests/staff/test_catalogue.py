@@ -55,13 +55,13 @@ def test_saving_every_form_unchanged_changes_nothing(world, owner):
 @pytest.mark.parametrize(
     ("url", "typed", "field", "message"),
     [
-        (PACK, {"price": "1,500"}, "price", "plain number"),
+        (PACK, {"price": "1,500"}, "price", "1500 or 1.5?"),
         (PACK, {"prices.japan": "10.5"}, "prices\\.japan", "more decimal places than JPY"),
         (
             "/staff/catalogue/regions/japan/edit",
             {"countries": "jp, de"},
             "countries",
-            "DE is also in regions.euro",
+            "DE is also in Euro area",
         ),
         ("/staff/catalogue/regions/new", {"name": "", "countries": "BR"}, "name", "required"),
         ("/staff/dates/wheel-march/edit", {"capacity": "1"}, "capacity", "under the 2 seats taken"),
@@ -75,7 +75,9 @@ def test_the_loaders_messages_appear_beside_their_fields(world, owner, url, type
 
 
 def test_a_new_product_never_overwrites_one_of_the_same_name(world, owner):
-    owner.fill_in("/staff/catalogue/products/new", name="Verbal pack", price="1")
+    owner.fill_in(
+        "/staff/catalogue/products/new", name="Verbal pack", price="1", delivery="elsewhere"
+    )
     prices = {each["slug"]: each["amount"] for each in world.api.get("/prices").json["products"]}
     assert (prices["verbal-pack"], prices["verbal-pack-2"]) == (1000, 100)
 
@@ -100,8 +102,8 @@ def test_a_page_left_open_cannot_undo_a_later_edit_but_a_double_click_is_fine(
     owner, url, first, second
 ):
     form = owner.get(url)
-    for _ in range(2):
-        assert "is saved" in owner.press(form, "main .primary", **first).text
+    for news in ("is saved", "has not been done again"):
+        assert news in owner.press(form, "main .primary", **first).text
     refused = owner.press(form, "main .primary", **second)
     assert "has been changed since you opened the page" in refused.text
     assert {name: refused.value(name) for name in second} == second

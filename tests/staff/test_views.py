@@ -122,8 +122,8 @@ def test_a_refusal_shows_its_facts_and_one_click_sends_one_link(world, staff):
         "₹630 released",
         "No Send a standard-price link",
     ]
-    for _ in range(2):
-        staff.act("/staff/refusals", "/link")
+    for page in [staff.get("/staff/refusals") for _ in range(2)]:
+        staff.press(page, "form[action$='/link'] button")
     world.work()
     [message] = world.mail.messages
     buyer = world.visitor("IN")
@@ -228,7 +228,7 @@ def test_the_overview_has_takings_by_currency_less_refunds(world, staff):
     world.buy(PACK, country="IN", card=INDIA)
     page = staff.get("/staff")
     assert page.all("#takings section")[:2] == ["Today ₹630", "Last 7 days £45 ₹630"]
-    assert page.all("#attention .tag") == []
+    assert page.all("#attention .tag") == ["nothing to give"]
 
 
 def test_the_overview_notices_a_silent_webhook_a_stopped_worker_and_mail_that_will_not_send(
@@ -239,4 +239,5 @@ def test_the_overview_notices_a_silent_webhook_a_stopped_worker_and_mail_that_wi
     for _ in range(3):
         world.wait(MINUTE)
     world.skip(3 * MINUTE)
-    assert staff.get("/staff").all("#attention .tag") == ["worker", "webhook", "mail"]
+    concerns = staff.get("/staff").all("#attention .tag")
+    assert concerns == ["worker", "webhook", "mail", "nothing to give"]

@@ -57,12 +57,13 @@ def test_the_window_is_shown_before_paying_and_is_the_one_that_holds(world):
     visitor.press(forms[0], "[name=cancel]")
     world.skip(MINUTE)
     assert [
-        visitor.press(forms[1], button).status for button in ("[name=cancel]", "main .primary")
+        visitor.press(forms[1], button, date=SECOND).status
+        for button in ("[name=cancel]", "main .primary")
     ] == [409, 409]
     assert world.api.order(order)["refunded"] == 2000
     staff = world.staff("staff")
     move = staff.get(f"/staff/dates/{FIRST}/roster").html.select_one("a[href$=move]")["href"]
-    assert "is moved" in staff.fill_in(move).text
+    assert "is moved" in staff.fill_in(move, date=SECOND).text
 
 
 def test_a_cancellation_can_give_a_credit_which_books_the_same_class(world):

@@ -125,7 +125,5 @@ def test_a_request_that_nobody_confirms_is_forgotten_and_erasure_reaches_one(wor
     ask(world, "bob@example.com")
     world.wait(DAY + MINUTE)
     assert (world.visitor().get(link).status, "Ann Other" in world.dump()) == (404, False)
-    world.staff().fill_in(
-        "/staff/privacy", "[name=erase]", email="bob@example.com", again="bob@example.com"
-    )
+    world.staff().fill_in("/staff/privacy", "#erasing .primary", erase="bob@example.com")
     assert "bob@" not in world.dump()

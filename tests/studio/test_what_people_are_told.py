@@ -20,7 +20,10 @@ def test_a_cancelled_date_is_called_that_on_every_page(world):
     world.api.post(f"/dates/{FIRST}/cancel")
 
     link_page, credit_page = (world.visitor().get(each["url"]).text for each in (unpaid, by_credit))
-    assert (CANCELLED in link_page, "sold out" in link_page) == (True, False)
+    assert (
+        "had to cancel Evening drop-in on Tue 19 March" in link_page,
+        "sold out" in link_page,
+    ) == (True, False)
     assert (CANCELLED in credit_page, "went back to their code" in credit_page) == (True, True)
     staff = world.staff()
     door, roster = staff.get(f"/door/{FIRST}"), staff.get(f"/staff/dates/{FIRST}/roster")
@@ -65,7 +68,9 @@ def test_a_date_too_near_to_change_says_so_before_it_is_bought_or_moved_to(world
     assert "seats are final" not in visitor.book(1, FIRST).text_of("#terms")
     world.set_clock(datetime(2030, 3, 18, 18, tzinfo=UTC))
     assert "seats are final" in visitor.get("/cart").text_of("#terms")
-    options = visitor.get(f"{order['url']}/passes/{order['passes'][0]}/change").all("option")
+    options = visitor.get(f"{order['url']}/passes/{order['passes'][0]}/change").all(
+        ".options label"
+    )
     assert ["too soon" in option for option in options] == [True, False]
 
 

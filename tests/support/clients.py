@@ -13,6 +13,7 @@ BROWSER = (
     "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 "
     "Safari/537.36"
 )
+AGREE = "button[name=agreed]"
 PACK = {"product": "numerical-pack"}
 
 
@@ -30,7 +31,8 @@ class Page:
         self.status, self.headers = response.status_code, response.headers
         self.location = response.headers.get("Location")
         self.html = BeautifulSoup(
-            response.text if response.mimetype == "text/html" else "", "html.parser"
+            response.text.replace("<wbr>", "") if response.mimetype == "text/html" else "",
+            "html.parser",
         )
 
     @property
@@ -50,13 +52,14 @@ class Page:
         """Where pressing this button posts, and what."""
         pressed = self.html.select_one(button)
         assert pressed, f"no {button} in: {self.text}"
-        form, fields = pressed.find_parent("form"), MultiDict()
+        form, fields = self.html.find(id=pressed.get("form", "")), MultiDict()
+        form = form if pressed.has_attr("form") else pressed.find_parent("form")
         for field in form.select("input[name], select[name], textarea[name]"):
             if field.name == "select":
                 option = field.select_one("[selected]") or field.select_one("option")
                 fields.add(field["name"], option.get("value", option.text))
             elif field.name == "textarea":
-                fields.add(field["name"], field.text)
+                fields.add(field["name"], field.text.removeprefix("\r\n"))  # as a browser does
             elif field.get("type") not in ("checkbox", "radio", "file") or field.has_attr(
                 "checked"
             ):
@@ -84,13 +87,17 @@ class Visitor:
     def get(self, url, **more):
         return self.request("GET", url, **more)
 
-    def press(self, page, button, *, follow=True, **typed):
+    def press(self, page, button, *, follow=True, agree=True, **typed):
+        """If the answer shows consequences first, it agrees to them."""
         action, fields = page.form_for(button)
         for name, value in typed.items():
             fields.setlist(name, value if isinstance(value, list) else [value])
-        return self.request(
+        answer = self.request(
             "POST", action, data=fields, follow=follow, headers={"Referer": page.url}
         )
+        if agree and answer.html.select_one(AGREE):
+            return self.press(answer, AGREE, follow=follow, agree=False)
+        return answer
 
     def fill_in(self, url, button="main form .primary", **typed):
         return self.press(self.get(url), button, **typed)

@@ -43,17 +43,28 @@ def unpack(source, folder, url):
         pg_tools.restore(sa.make_url(url), folder / "shop.pgdump")
 
 
+def _engine_of(folder, url):
+    url = url.replace("postgresql:", "postgresql+psycopg:") if url else None
+    return sa.create_engine(url or f"sqlite:///{folder}/shop.sqlite3")
+
+
+def run_in(folder, url, statements):
+    with (engine := _engine_of(folder, url)).begin() as connection:
+        for statement in statements:
+            connection.exec_driver_sql(statement)
+    engine.dispose()
+
+
 def rows_in(folder, url):
     """Each table's rows, through the types that the database itself declares."""
-    url = url.replace("postgresql:", "postgresql+psycopg:") if url else None
-    engine, tables = sa.create_engine(url or f"sqlite:///{folder}/shop.sqlite3"), sa.MetaData()
+    engine, tables = _engine_of(folder, url), sa.MetaData()
     tables.reflect(
         engine,
         only=lambda name, _: name not in ("alembic_version", "counters", "pulses", "last_seen"),
     )
     with engine.connect() as connection:
         found = {
-            name: connection.execute(table.select().order_by(table.c.id)).mappings().all()
+            name: connection.execute(table.select().order_by(*table.primary_key)).mappings().all()
             for name, table in tables.tables.items()
         }
     engine.dispose()

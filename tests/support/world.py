@@ -198,8 +198,9 @@ class World:
             left for (left,) in self.sql("SELECT balance FROM balances WHERE state = 'open'")
         )
 
-    def dump(self):
-        return str([self.sql(f"SELECT * FROM {table}") for table in Order.metadata.tables])
+    def dump(self, but=()):
+        tables = (name for name in Order.metadata.tables if name not in but)
+        return str([sorted(map(str, self.sql(f"SELECT * FROM {name}"))) for name in tables])
 
     def concerns(self):
         with self.app.app_context():

@@ -1,0 +1,80 @@
+"""How a form is answered, and why one that is sent twice acts once.
+
+Each page has a random `once`, which its forms send back. A form that ended in `done` is remembered
+by that and by what was typed, and a copy of it only leads to the same place.
+"""
+
+import hashlib
+import os
+import secrets
+from contextlib import suppress
+
+from flask import Flask, flash, g, redirect, request
+from sqlalchemy.exc import SQLAlchemyError
+from werkzeug.datastructures import FileStorage
+from werkzeug.wrappers import Response
+
+from services import submissions
+from services.context import settings
+
+# These can differ between copies of one form.
+_NOT_TYPED = ("csrf_token", "seen", "agreed")
+
+
+def install(app: Flask) -> None:
+    app.before_request(_turn_copy_away)
+    app.teardown_request(_drop_unless_done)
+    app.add_template_global(once)
+
+
+def done(message: str, url: str, *, sends_mail: bool = False) -> Response:
+    flash(message, "done")
+    if sends_mail:
+        warn_unless_mail_works()
+    if key := g.pop("submission", None):
+        with suppress(SQLAlchemyError):  # the deed is done, so the answer must say so
+            submissions.finish(key, url)
+    return redirect(url, 303)
+
+
+def not_done(message: str, url: str) -> Response:
+    flash(message, "problem")
+    return redirect(url, 303)
+
+
+def warn_unless_mail_works() -> None:
+    if not settings().smtp_url:
+        flash("The shop has no mail server yet, so that email waits until it has one.", "problem")
+
+
+def once() -> str:
+    """A form that is shown again, with a problem or a question, is still the same form."""
+    return str(g.setdefault("once", request.form.get("once") or secrets.token_hex(12)))
+
+
+def submission_key() -> str:
+    """The same for every copy of this form. A sale is keyed by it too, to outlast a crash."""
+    typed = sorted(each for each in request.form.items(multi=True) if each[0] not in _NOT_TYPED)
+    files = [(file.filename, _size_of(file)) for file in request.files.values()]
+    return hashlib.sha256(repr((once(), request.full_path, typed, files)).encode()).hexdigest()
+
+
+def _size_of(file: FileStorage) -> int:
+    size = file.stream.seek(0, os.SEEK_END)
+    file.stream.seek(0)
+    return size
+
+
+def _turn_copy_away() -> Response | None:
+    if request.method != "POST" or request.routing_exception or not request.form.get("once"):
+        return None
+    if led_to := submissions.begin(key := submission_key()):
+        return done("That was done when you first sent it, and has not been done again.", led_to)
+    g.submission = key
+    return None
+
+
+def _drop_unless_done(_error: BaseException | None) -> None:
+    if key := g.pop("submission", None):
+        with suppress(SQLAlchemyError):
+            submissions.drop(key)

@@ -1,0 +1,166 @@
+"""The fields of our forms. Each reads what people really type, and shows it back as they did."""
+
+import re
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from typing import Any
+
+from wtforms import Field, RadioField, SelectField, SelectMultipleField, ValidationError, widgets
+from wtforms.form import BaseForm
+
+from rules import numbers
+from rules.emails import clean_email
+from rules.text import NAME_LENGTH, one_line
+
+REQUIRED = "This is required."
+_LONGEST_EMAIL = 320
+
+
+class TypedField(Field):
+    """Left blank, it has its default. `read` raises ValueError with a sentence for the typist."""
+
+    widget: Any = widgets.TextInput()
+    attributes: Mapping[str, str] = {}
+    blank: Any = None
+    data: Any
+
+    def __init__(self, label: str, *, required: bool = False, **more: Any) -> None:
+        more["render_kw"] = {**self.attributes, "required": required, **more.get("render_kw", {})}
+        super().__init__(label, **{"default": self.blank} | more)
+        self._required = required
+
+    def process_formdata(self, valuelist: list[Any]) -> None:
+        self.data = self.default
+        if text := "".join(valuelist[:1]).strip():
+            self.data = self.read(text)
+        elif self._required:
+            raise ValueError(REQUIRED)
+
+    def read(self, text: str) -> Any:
+        return text
+
+    def show(self) -> str:
+        return "" if self.data is None else str(self.data)
+
+    def _value(self) -> str:
+        return str(self.raw_data[0]) if self.raw_data else self.show()
+
+
+class Text(TypedField):
+    attributes: Mapping[str, str] = {"dir": "auto"}
+    blank: Any = ""
+
+    def __init__(self, label: str, *, longest: int | None = NAME_LENGTH, **more: Any) -> None:
+        super().__init__(label, **more)
+        self._longest = longest
+
+    def read(self, text: str) -> str:
+        return self._within_length(one_line(text))
+
+    def _within_length(self, text: str) -> str:
+        if self._longest and len(text) > self._longest:
+            raise ValueError(f"Use at most {self._longest} characters.")
+        return text
+
+
+class Paragraphs(Text):
+    widget: Any = widgets.TextArea()
+
+    def read(self, text: str) -> str:
+        return self._within_length(text.replace("\r\n", "\n"))
+
+
+class Lines(TypedField):
+    widget = widgets.TextArea()
+    attributes: Mapping[str, str] = {"dir": "auto"}
+    blank: Any = ()
+
+    def read(self, text: str) -> list[str]:
+        return [line.strip() for line in text.splitlines() if line.strip()]
+
+    def show(self) -> str:
+        return "\n".join(self.data)
+
+
+class CommaList(TypedField):
+    blank: Any = ()
+
+    def read(self, text: str) -> list[str]:
+        return re.findall(r"[^\s,;]+", text)
+
+    def show(self) -> str:
+        return ", ".join(self.data)
+
+
+class Email(TypedField):
+    widget = widgets.EmailInput()
+    blank: Any = ""
+
+    def read(self, text: str) -> str:
+        if len(text) > _LONGEST_EMAIL:
+            raise ValueError("That is too long for an email address.")
+        return clean_email(text)
+
+
+class Whole(TypedField):
+    attributes: Mapping[str, str] = {"inputmode": "numeric"}
+
+    def __init__(
+        self, label: str, between: tuple[int, int] | None = None, unit: str = "", **more: Any
+    ) -> None:
+        super().__init__(label, **more)
+        self._between, self._unit = between, unit
+
+    def read(self, text: str) -> int:
+        number = numbers.read_whole(text, self._unit)
+        if self._between and not self._between[0] <= number <= self._between[1]:
+            raise ValueError("Give a number from {:,} to {:,}.".format(*self._between))
+        return number
+
+
+class Rate(TypedField):
+    attributes: Mapping[str, str] = {"inputmode": "decimal"}
+
+    def read(self, text: str) -> Any:
+        return numbers.read_rate(text)
+
+    def show(self) -> str:
+        return f"{self.data:f}" if isinstance(self.data, Decimal) else super().show()
+
+
+class Amount(Rate):
+    """In major units. With no `currency` of its own, it is in that which its form has chosen."""
+
+    def __init__(self, label: str, currency: str = "", **more: Any) -> None:
+        super().__init__(label, **more)
+        self.currency = currency
+
+    def read(self, text: str) -> Any:
+        return text  # until the form has read its currency
+
+    def pre_validate(self, form: BaseForm) -> None:
+        if isinstance(self.data, str):
+            try:
+                self.data = numbers.read_amount(self.data, self.currency or form["currency"].data)
+            except ValueError as error:
+                raise ValidationError(str(error)) from None
+
+
+def as_choices(values: Iterable[str]) -> dict[str, str]:
+    return {value: value for value in sorted(values)}
+
+
+class Choice(SelectField):
+    def pre_validate(self, form: BaseForm) -> None:
+        try:
+            super().pre_validate(form)
+        except ValidationError:
+            raise ValidationError("Choose one of these.") from None
+
+
+class Radios(Choice, RadioField):
+    pass
+
+
+class Ticks(SelectMultipleField):
+    option_widget = widgets.CheckboxInput()

@@ -1,0 +1,27 @@
+"""What each visitor has chosen and typed."""
+
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column
+
+from models.base import Base
+
+
+class CartRow(Base):
+    """See services.checkout.carts, which alone reads it."""
+
+    __tablename__ = "carts"
+
+    browser: Mapped[str] = mapped_column(unique=True)
+    products: Mapped[list[str]]
+    seats: Mapped[dict[str, int]]
+    code: Mapped[str]
+    email: Mapped[str]
+    name: Mapped[str]
+    wants_offers: Mapped[bool]
+    guests: Mapped[dict[str, Any]] = mapped_column(sa.JSON)
+    paid_order_id: Mapped[int]
+    retrying: Mapped[str | None]
+    changed_at: Mapped[datetime] = mapped_column(index=True)

@@ -1,0 +1,22 @@
+"""The words by which orders and timeline entries are found. They can be made again at any time."""
+
+import sqlalchemy as sa
+
+from models.base import Base
+
+
+def _words_of(name: str, table: str) -> sa.Table:
+    # In the order of their bytes, so that all which begin alike are one range.
+    word = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+    return sa.Table(
+        name,
+        Base.metadata,
+        sa.Column("row_id", sa.ForeignKey(f"{table}.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("word", word, primary_key=True),
+        sa.Index(None, "word", "row_id"),
+        sqlite_with_rowid=False,
+    )
+
+
+ORDER_WORDS = _words_of("order_words", "orders")
+TIMELINE_WORDS = _words_of("timeline_words", "timeline")

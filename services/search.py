@@ -1,0 +1,146 @@
+"""Find orders and timeline entries by their words, in a time that does not grow with the shop.
+
+A sale writes nothing for this. The worker notes the words afterwards, and a search first notes any
+that it has not.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import (
+    ORDER_WORDS,
+    TIMELINE_WORDS,
+    Attempt,
+    Grant,
+    Line,
+    Order,
+    Payment,
+    Receipt,
+    Refund,
+    TimelineEntry,
+)
+from models.database import db, on_sqlite, rows_changed, transaction
+from models.timeline import TimelineKind
+from rules.passes import bare
+from rules.search import terms_of, words_of
+from services.locks import LockedOrder
+
+_BATCH = 200
+_BATCHES_FOR_A_SEARCH, _BATCHES_FOR_THE_WORKER = 10, 2
+_CHANGES_OFTEN_FOR = timedelta(minutes=1)
+# A term with fewer rows is looked up. For a commoner one, the newest rows soon fill a page.
+_RARE = 500
+_LAST_CHARACTER = "\U0010ffff"
+_NOT_INDEXED = sa.select(Order.id).where(Order.indexed_at.is_(None)).order_by(Order.id.desc())
+_ENTRY_HAS_NO_WORDS = ~sa.exists().where(TIMELINE_WORDS.c.row_id == TimelineEntry.id)
+
+
+def of_orders(search: str, order_id: Any = Order.id) -> sa.ColumnElement[bool]:
+    return _matching(search, ORDER_WORDS, order_id)
+
+
+def of_timeline(search: str) -> sa.ColumnElement[bool]:
+    return _matching(search, TIMELINE_WORDS, TimelineEntry.id)
+
+
+def catch_up() -> bool:
+    """Before a search. False if some orders are still left, as just after a large import."""
+    of_the_shop = TimelineEntry.order_id.is_(None)
+    if db.session.scalar(
+        sa.select(TimelineEntry.id).where(of_the_shop, _ENTRY_HAS_NO_WORDS).limit(1)
+    ):
+        with transaction(rereading=False):
+            _index_timeline(of_the_shop)
+    return _index(_NOT_INDEXED, _BATCHES_FOR_A_SEARCH)
+
+
+def keep_up() -> None:
+    is_quiet = Order.created_at < clock.now() - _CHANGES_OFTEN_FOR
+    _index(_NOT_INDEXED.where(is_quiet), _BATCHES_FOR_THE_WORKER)
+
+
+def forget(order: LockedOrder) -> None:
+    """Its words go at once, and are noted again without what has been erased."""
+    rows_changed(sa.delete(ORDER_WORDS).where(ORDER_WORDS.c.row_id == order.id))
+
+
+def _matching(search: str, table: sa.Table, row_id: Any) -> sa.ColumnElement[bool]:
+    """It chooses the plan itself, since neither database knows how common a prefix is."""
+    conditions: list[sa.ColumnElement[bool]] = []
+    for term in terms_of(search):
+        rows = sa.select(table.c.row_id).where(
+            table.c.word >= term, table.c.word < term + _LAST_CHARACTER
+        )
+        if len(ids := db.session.scalars(rows.limit(_RARE)).all()) < _RARE:
+            conditions.append(row_id.in_(ids))
+        else:
+            its_own = rows.where(table.c.row_id == row_id).limit(1).correlate_except(table)
+            conditions.append(its_own.scalar_subquery().is_not(None))
+    return sa.and_(sa.true(), *conditions)
+
+
+def _index(waiting: sa.Select[int], batches: int) -> bool:
+    for _ in range(batches):
+        if not db.session.scalars(waiting.limit(1)).all():
+            return True
+        with transaction(rereading=False):
+            # Locked, so that an order which changes meanwhile is marked again afterwards.
+            free = waiting.limit(_BATCH).with_for_update(skip_locked=True, key_share=True)
+            if not (ids := db.session.scalars(free).all()):
+                return True
+            rows_changed(sa.delete(ORDER_WORDS).where(ORDER_WORDS.c.row_id.in_(ids)))
+            _add(ORDER_WORDS, _words_of_orders(ids))
+            _index_timeline(TimelineEntry.order_id.in_(ids))
+            rows_changed(sa.update(Order).where(Order.id.in_(ids)).values(indexed_at=clock.now()))
+    return not db.session.scalars(waiting.limit(1)).all()
+
+
+def _words_of_orders(ids: Sequence[int]) -> dict[int, set[str]]:
+    own = Order.public_id, Order.name, Order.email, Order.reference, Order.imported_as, Order.code
+    words: dict[int, set[str]] = defaultdict(set)
+    for order_id, *columns in (
+        (Order.id, *own),
+        (Line.order_id, Line.attendee),
+        (Line.order_id, Grant.code, Grant.barcode),
+        (Receipt.order_id, Receipt.number),
+        (Attempt.order_id, Attempt.session_id, Attempt.intent_id),
+        (Payment.order_id, Refund.stripe_id),
+    ):
+        query = sa.select(order_id, *columns).where(order_id.in_(ids))
+        if columns[0].class_ is not order_id.class_:
+            query = query.join_from(order_id.class_, columns[0].class_)
+        for found, *texts in db.session.execute(query):
+            words[found] |= words_of(*texts)
+    return words
+
+
+def _index_timeline(condition: sa.ColumnElement[bool]) -> None:
+    entry = TimelineEntry
+    query = sa.select(entry.id, entry.what, entry.who, entry.detail, Order.public_id)
+    query = query.outerjoin(entry.order).where(condition, _ENTRY_HAS_NO_WORDS)
+    words = {
+        entry_id: words_of(
+            None if what is TimelineKind.STAFF_ACTION else what, who, detail, bare(number or "")
+        )
+        for entry_id, what, who, detail, number in db.session.execute(query)
+    }
+    _add(TIMELINE_WORDS, words)
+
+
+def _add(table: sa.Table, words: Mapping[int, set[str]]) -> None:
+    """As one value, since tens of words to an order would be slow to send row by row."""
+    pairs = json.dumps([(row_id, word) for row_id in sorted(words) for word in words[row_id]])
+    if on_sqlite():
+        each = "json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(:pairs)"
+    else:
+        each = "(value ->> 0)::int, value ->> 1 FROM json_array_elements(CAST(:pairs AS json))"
+    adding = (
+        f"INSERT INTO {table.name} (row_id, word) SELECT {each} WHERE true ON CONFLICT DO NOTHING"
+    )
+    db.session.execute(sa.text(adding), {"pairs": pairs})

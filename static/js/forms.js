@@ -1,0 +1,62 @@
+// What every form needs of a browser: a second tap, Back and a reload do nothing new.
+
+const BETWEEN_SENDS = 4000;
+const REST = 1000;
+
+// A double click sends a form once. The wait ends by itself, since a download leaves the page as it is.
+const sentAt = new WeakMap();
+addEventListener("submit", (event) => {
+  if (event.defaultPrevented) return;
+  const button = event.submitter ?? event.target;
+  const question = event.target.dataset.confirm;
+  if (event.timeStamp - sentAt.get(button) < BETWEEN_SENDS || (question && !confirm(question))) event.preventDefault();
+  else sentAt.set(button, event.timeStamp);
+});
+
+// After Back, the browser fills a form in again, so it must count as the form that was sent.
+// Replacing the history's entry also makes a reload ask for the page, and not send a form again.
+const onces = document.querySelectorAll("[name=once]");
+const isBack = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
+if (isBack && history.state?.once) for (const field of onces) field.value = history.state.once;
+history.replaceState({ ...history.state, once: onces[0]?.value }, "", location.href);
+
+// Phones give a problem no focus by themselves.
+document.querySelector("[autofocus]:is([aria-describedby], [role=alert])")?.scrollIntoView({ block: "center" });
+
+// A button that has just come under the finger takes no tap for a moment.
+function rest(button) {
+  button?.setAttribute("aria-disabled", "true");
+  setTimeout(() => button?.removeAttribute("aria-disabled"), REST);
+}
+
+addEventListener("click", (event) => {
+  const button = event.target.closest("button");
+  if (button?.hasAttribute("aria-disabled")) {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  } else if (event.detail && button?.form?.method === "post" && !button.hasAttribute("data-in-place")) {
+    sessionStorage.setItem("tapped", JSON.stringify([event.clientX, event.clientY]));
+  } else {
+    sessionStorage.removeItem("tapped");
+  }
+}, true);
+
+function restWhereTapped() {
+  const point = JSON.parse(sessionStorage.getItem("tapped"));
+  sessionStorage.removeItem("tapped");
+  if (point) rest(document.elementFromPoint(...point)?.closest("button"));
+}
+restWhereTapped();
+
+// A list that refreshes by itself can move any of its buttons.
+const meaningOf = (button) => [button.form?.action, button.value, button.textContent, button.getBoundingClientRect().top].join();
+let meanings = new Set();
+document.addEventListener("htmx:beforeSwap", () => {
+  meanings = new Set([...document.querySelectorAll("button")].map(meaningOf));
+});
+document.addEventListener("htmx:afterSwap", ({ detail }) => {
+  if (detail.requestConfig.verb === "post") restWhereTapped();
+  else if (detail.requestConfig.elt.matches("#results, #order")) {
+    for (const button of document.querySelectorAll("button")) if (!meanings.has(meaningOf(button))) rest(button);
+  }
+});

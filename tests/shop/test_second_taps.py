@@ -1,0 +1,243 @@
+"""Every form, sent twice and again after Back."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
+
+import pyotp
+
+from gateways import clock
+from tests.support.busy_shop import busy_shop
+from tests.support.clients import PACK, seats
+from tests.support.mailbox import link_in
+from tests.support.stripe_side import US
+from tests.support.studio import COURSE, FIRST, SECOND, THIRD
+from tests.support.world import HOUR, MINUTE, PASSWORD
+
+# They count tries, or note that something was looked at.
+BOOKKEEPING = ("counters", "submissions", "last_seen", "order_words", "timeline_words")
+MAIN = "main .primary"
+PNG = b"\x89PNG"
+
+
+class Sender:
+    def __init__(self, world):
+        self.world, self.tried = world, set()
+
+    def state(self):
+        self.world.finish()
+        books = self.world.dump(but=(*BOOKKEEPING, "orders", "attempts", "sign_ins"))
+        orders = self.world.sql(
+            "SELECT id, state, email, token, hold_until FROM orders ORDER BY id"
+        )
+        pages = self.world.sql("SELECT id, state FROM attempts ORDER BY id")
+        return books, orders, pages, len(self.world.mail.messages)
+
+    def thrice(self, browser, url, button=MAIN, *, changes=True, file=None, **typed):
+        """After Back the page is fetched again, and static/js/forms.js gives it its old `once`."""
+        page = browser.get(url)
+        action, fields = page.form_for(button)
+        routes = self.world.app.url_map.bind("localhost")
+        path = action.removeprefix("http://localhost").partition("?")[0]
+        self.tried.add(endpoint := routes.match(path, "POST")[0])
+
+        def send(page):
+            upload = {file[0]: (BytesIO(file[1]), file[2])} if file else {}
+            answer = browser.press(page, button, **typed, **upload)
+            assert answer.status < 500, endpoint
+            return answer
+
+        before, first = self.state(), send(page)
+        after = self.state()
+        assert (first.status < 400, after != before) == (True, changes), endpoint
+        second = send(page)
+        assert (self.state() == after, second.status in (200, 303, 422)) == (True, True), endpoint
+        if getattr((back := browser.get(url)).html.select_one(button), "name", None) == "button":
+            for once in back.html.select("[name=once]"):
+                once["value"] = fields.get("once", "")
+            if back.form_for(button)[0] == action and "set_seats" not in fields:
+                send(back)
+                assert self.state() == after, endpoint
+        return first
+
+
+def at(end):
+    return f"form[action$='{end}'] button"
+
+
+def as_a_buyer(thrice, world, shop):
+    guest, paid = world.visitor("IN"), shop.paid["url"]
+    thrice(guest, "/pricing", "[name=prices]", changes=False)
+    thrice(guest, "/pricing", "[name=date][value=wheel-march]")
+    thrice(guest, "/cart", "#more-wheel-march")
+    order = world.order_at(thrice(guest, "/cart", "[name=method]", email="g@example.com").location)
+    thrice(guest, order["url"], changes=False)
+    thrice(guest, order["url"], at("/cancel"))
+    thrice(guest, f"{shop.refused['url']}/again")
+    thrice(guest, shop.link["url"])
+    thrice(guest, paid, at("/name"), name="Cy")
+    thrice(
+        guest,
+        paid,
+        at("/answers"),
+        **{guest.get(paid).html.select_one("[name*=-ask-]")["name"]: "No"},
+    )
+    thrice(guest, shop.emailed("join the waitlist"))
+    first, second = (f"{paid}/passes/{code}/change" for code in shop.paid["passes"][:2])
+    thrice(guest, f"/dates/{FIRST}/waitlist", email="late@example.com")
+    thrice(guest, first, date=THIRD)
+    offer = shop.emailed("There is room")
+    thrice(guest, offer, at("/code"), code=world.api.issue_code(percent=10))
+    thrice(
+        guest,
+        link_in(
+            world.mail.messages[[m["To"] for m in world.mail.messages].index("late@example.com")]
+        ),
+    )
+    thrice(guest, link_in(world.mail.messages[-1]), "details button")
+    thrice(guest, second, "[name=cancel]")
+    thrice(guest, shop.emailed("want our offers"))
+    stop = world.mail.messages[-1]["List-Unsubscribe"].strip("<>")
+    thrice(guest, stop)
+    thrice(guest, "/offers", email="new@example.com")
+    thrice(guest, "/account", email=shop.who["email"])
+    thrice(guest, shop.emailed("link to your orders"))
+    signed_in = guest.get("/account")
+    assert "Signed in" in signed_in.text
+    thrice(guest, "/account", at("/sign-out"))
+    regional = world.api.link(PACK, country="IN")
+    world.stripe.pay(guest.fill_in(regional["url"]).location, US)
+    world.finish()
+    thrice(guest, regional["url"], at("/standard"))
+
+
+def as_staff_with_orders(thrice, world, shop):
+    owner = shop.owner
+
+    def page_of(order):
+        return f"/staff/orders/{order['id']}"
+
+    thrice(owner, "/staff/holds", at("/extend"))
+    thrice(owner, "/staff/refusals", at(f"{shop.refused['id']}/link"))
+    thrice(owner, page_of(shop.link), at("/cash"))
+    thrice(owner, page_of(world.api.link(PACK)), at("/cancel"))
+    thrice(owner, page_of(shop.refunded), at("/check"))
+    thrice(owner, page_of(shop.refunded), email="right@example.com")
+    cash = thrice(owner, "/staff/orders/new?item=date:wheel-march", name="Cy", payment="cash").url
+    thrice(owner, f"{cash}/refund?line={owner.get(cash).value('line')}")
+    thrice(owner, cash, at("/by-hand"))
+    order = world.buy(seats(2, "interview-march"))
+    world.stripe.refund_in_dashboard(order["page"], amount=100)
+    world.finish()
+    thrice(owner, page_of(order), "form[action*=goodwill] button")
+    world.sql("UPDATE payments SET overpaid = 1 WHERE id = (SELECT max(id) FROM payments)")
+    thrice(owner, page_of(order), at("/overpayment"))
+    world.stripe.dispute(order["page"])
+    world.finish()
+    thrice(owner, page_of(order), "form[action*=disputes] button")
+    its_mail = "id = (SELECT max(id) FROM jobs WHERE kind = 'mail_confirmation')"
+    world.sql(f"UPDATE jobs SET state = 'failed', error = 'No' WHERE {its_mail}")
+    thrice(owner, page_of(order), at("/unsent-mail"))
+    event = json.dumps({"type": "order.paid"})
+    world.sql(f"UPDATE jobs SET kind = 'app_event', details = :event WHERE {its_mail}", event=event)
+    thrice(owner, "/staff/events", at("/replay"))
+    thrice(owner, "/staff/codes/new", percent="5", copies="3")
+    thrice(owner, "/staff/codes?view=available", at("/revoke"))
+    thrice(owner, "/staff/privacy", "#erasing .primary", erase="right@example.com")
+
+
+def as_staff_with_classes(thrice, world, shop):
+    owner, roster = shop.owner, f"/staff/dates/{SECOND}/roster"
+    thrice(owner, "/staff/dates/new", time="10:00", capacity="4", **{"from": "2030-05-01"})
+    thrice(owner, f"/staff/dates/{SECOND}/edit", venue="The boathouse")
+    thrice(owner, f"/staff/dates/{SECOND}/write", subject="Aprons", message="Bring one.")
+    thrice(owner, roster, at("/name"), name="Di")
+    thrice(owner, owner.get(roster).html.select_one("a[href$=move]")["href"], date=THIRD)
+    world.api.post(f"/dates/{THIRD}/waitlist", {"email": "w@example.com", "seats": 1})
+    thrice(owner, f"/staff/dates/{THIRD}/roster", at("/remove"))
+    thrice(owner, f"/staff/dates/{COURSE[1]}/cancel")
+    upload = ("file", b"Name\nEd\n", "list.csv")
+    thrice(owner, thrice(owner, "/staff/dates/wheel-april/import", file=upload).url)
+    door = "/door/wheel-april"
+    thrice(owner, door, ".seat .primary")
+    thrice(owner, door, "form[action*=undo] button")
+    thrice(owner, door, "form[action*=name] button", name="Eddie")
+    thrice(owner, f"{door}/walk-in", "[value=cash]", name="Flo", seats="2")
+    thrice(owner, thrice(owner, f"{door}/walk-in", name="Gil").url, at("/cancel"))
+
+
+def as_an_owner(thrice, world, shop):
+    owner, products = shop.owner, "/staff/catalogue/products"
+    thrice(owner, "/staff/catalogue/shop", timezone="Europe/Berlin")
+    thrice(owner, "/staff/catalogue/regions/new", name="Brazil", countries="BR")
+    files = thrice(owner, f"{products}/new", name="Atlas", price="9", delivery="files").url
+    thrice(owner, files, "form:has(#file) .primary", file=("file", b"maps", "atlas.pdf"))
+    thrice(owner, files, "form:has(#image) .primary", file=("image", PNG, "atlas.png"))
+    for end in ("/sell", "image/remove", "/remove"):
+        thrice(owner, files, at(end))
+    thrice(owner, f"{products}/atlas/edit", at("/delete"))
+    thrice(owner, "/staff/nurture/steps/new", hours="9", subject="Later", message="Hello")
+    thrice(owner, "/staff/nurture", at("/remove"))
+    thrice(owner, "/staff/keys", name="My app")
+    thrice(owner, "/staff/keys", f"tr:last-child {at('/revoke')}")
+    thrice(owner, "/staff/team", email="new@shop.example")
+    thrice(owner, "/staff/team", f"tr:last-child {at('/role')}", role="staff")
+    thrice(owner, "/staff/team", f"tr:last-child {at('/reset')}")
+    new = world.visitor()
+    thrice(new, link_in(world.mail.messages[-1]), password=PASSWORD)
+    thrice(new, "/staff/password", email="new@shop.example")
+    sign_in = {"email": "new@shop.example", "password": PASSWORD, "changes": False}
+    thrice(new, "/staff/login", **sign_in)
+    thrice(new, "/staff/profile", current=PASSWORD, password=PASSWORD)
+    thrice(new, "/staff/profile", "form:has(#proof) .primary", proof=PASSWORD)
+    authenticator = pyotp.TOTP(new.get("/staff/profile").text_of("#totp-key"))
+    thrice(new, "/staff/profile", "form:has(#code) .primary", code=authenticator.at(clock.now()))
+    new.act("/staff/profile", "/logout")
+    world.skip(MINUTE)
+    thrice(new, "/staff/login", **sign_in)
+    thrice(new, "/staff/login/code", code=authenticator.at(clock.now()))
+    thrice(owner, "/staff/team", f"tr:last-child {at('/remove')}")
+    thrice(owner, "/staff/profile", at("/logout"), changes=False)
+
+
+def test_no_form_does_anything_more_when_it_is_sent_again(world):
+    shop, sender = busy_shop(world), Sender(world)
+    for visit in (as_a_buyer, as_staff_with_orders, as_staff_with_classes, as_an_owner):
+        visit(sender.thrice, world, shop)
+    takes_a_form = {
+        rule.endpoint
+        for rule in world.app.url_map.iter_rules()
+        if "POST" in rule.methods and not rule.rule.startswith(("/api/", "/webhooks/"))
+    }
+    assert takes_a_form - sender.tried == {"cart.keep_typing"}  # which has no form of its own
+
+
+def test_a_copy_that_comes_while_the_first_is_at_work_waits_for_it(world):
+    owner = world.staff()
+    action, fields = owner.get("/staff/codes/new").form_for(MAIN)
+    fields["percent"] = "5"
+    twins = [world.thief(owner) for _ in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(lambda twin: twin.request("POST", action, data=fields), twins))
+    assert sorted("Issued" in each.text_of("#toasts") for each in answers) == [False] * 3 + [True]
+    assert world.sql("SELECT count(*) FROM codes") == [(1,)]
+
+
+def test_a_form_that_was_refused_can_be_sent_again_as_it_was(world):
+    owner, order = world.staff(), world.api.checkout(seats(8))
+    form = owner.get("/staff/orders/new?item=date:wheel-march")
+    assert "sold out" in owner.press(form, MAIN, name="Cy").text
+    owner.act(f"/staff/orders/{order['id']}", "/cancel")
+    assert "The link is made" in owner.press(form, MAIN, name="Cy").text
+
+
+def test_a_form_whose_worker_died_is_acted_on_when_it_comes_again(world):
+    owner = world.staff()
+    form = owner.get("/staff/codes/new")
+    owner.press(form, MAIN, percent="5")
+    world.sql("DELETE FROM codes")
+    world.sql("UPDATE submissions SET led_to = NULL")
+    world.skip(3 * MINUTE)
+    assert "Issued" in owner.press(form, MAIN, percent="5").text_of("#toasts")
+    world.wait(25 * HOUR)
+    assert world.sql("SELECT count(*) FROM submissions") == [(0,)]

@@ -1,0 +1,74 @@
+"""A shop with something on every page, in which every name is as long as it may be."""
+
+from io import BytesIO
+from types import SimpleNamespace
+
+from rules.text import NAME_LENGTH
+from tests.support.clients import PACK, seats
+from tests.support.mailbox import link_in
+from tests.support.stripe_side import US
+from tests.support.studio import COURSE, FIRST, SECOND, studio
+from tests.support.world import MINUTE, sample
+
+
+def long_name(start):
+    """With no space in it to break at."""
+    return (start + "Wolfeschlegelsteinhausenbergerdorff" * 3)[:NAME_LENGTH]
+
+
+def long_email(start):
+    return f"{(start + 'w' * 64)[:64]}@{'m' * 63}.{'x' * 63}.example.com"
+
+
+def catalogue_of_long_names():
+    document = sample()
+    document["shop"] |= {"name": long_name("Shop"), "cancel_hours": 24, "seller": long_name("Ltd")}
+    document["products"] |= studio()["products"]
+    for slug, entry in (*document["products"].items(), *document["regions"].items()):
+        entry["name"] = long_name(slug.replace("-", ""))
+    for product in document["products"].values():
+        if product["kind"] in ("class", "course"):
+            product |= {"venue": long_name("Venue"), "teacher": long_name("Teacher")}
+    document["products"]["beginners"]["questions"] = [long_name("Why")]
+    document["regions"]["india"]["can_be_chosen"] = True
+    return document
+
+
+def busy_shop(world):
+    world.load(catalogue_of_long_names())
+    owner, buyer = world.staff(email=long_email("owner")), world.visitor("IN")
+    who = {"name": long_name("Buyer"), "email": long_email("buyer")}
+    guests = [long_name("Ann"), long_name("Bo")]
+    owner.fill_in("/staff/team", email=long_email("invited"), name=long_name("Staff"))
+    owner.fill_in("/staff/keys", name=long_name("Key"))
+    owner.fill_in(
+        "/staff/nurture/steps/new", hours="0", subject=long_name("Offer"), message="Hi", percent="5"
+    )
+    owner.fill_in("/staff/codes/new", percent="10", code="W" * 64, email=who["email"])
+    files = owner.get("/staff/catalogue/products/numerical-pack/files")
+    owner.press(files, "form:has(#file) .primary", file=(BytesIO(b"a"), f"{'w' * 146}.pdf"))
+    upload = owner.fill_in(
+        "/staff/dates/wheel-april/import",
+        file=(BytesIO(f"Name,Email\n{guests[0]},{who['email']}\n".encode()), f"{'w' * 96}.csv"),
+    )
+    items = seats(2, FIRST, names=guests), seats(1, COURSE[0]), PACK, {"product": "three-pack"}
+    paid = world.buy(*items, code="W" * 64, reference="r" * 100, **who)
+    refunded = world.buy(seats(2, names=guests), **who)
+    world.api.refund(refunded, passes=refunded["passes"][:1])
+    refused = world.buy(PACK, country="IN", card=US, name=who["name"], email=long_email("refused"))
+    world.visitor().fill_in(f"/dates/{FIRST}/waitlist", name=guests[0], email=long_email("waiting"))
+    world.visitor().fill_in("/offers", email=long_email("curious"))
+    world.visitor().fill_in("/account", email=who["email"])
+    world.wait(MINUTE)
+    link = world.api.link(seats(1, SECOND), **who)
+    walk_in = owner.fill_in("/door/wheel-march/walk-in", name=guests[1])
+    buyer.get("/buy/verbal-pack")
+    back = world.stripe.pay(buyer.check_out(**who).location, US)
+    buyer.get(f"/buy/{COURSE[0]}")
+    buyer.press(buyer.get("/buy/interview-march?seats=2"), "#add-more", **who)
+    world.finish()
+
+    def emailed(words):
+        return link_in(next(each for each in world.mail.messages if words in each["Subject"]))
+
+    return SimpleNamespace(**locals())
