@@ -22,7 +22,7 @@ from models.states import UNPAID
 from rules.actors import COMMAND_LINE
 from rules.booking_columns import find_table
 from rules.verdict import Reason
-from services import worker
+from services import search, worker
 from services.catalogue import dates
 from services.imports import imports
 from services.locks import lock
@@ -34,6 +34,14 @@ _PAGES = (
     "/ /holds /holds?view=late /refusals /codes /dates /dates/wheel-march/roster /orders "
     "/orders?view=paid /funnel /activity /events"
 ).split()
+_SEARCHES = {
+    "Orders, a word in none, ms": "/staff/orders?q=nobody",
+    "Orders, a word in one, ms": "/staff/orders?q=9001buyer",
+    "Orders, a word in all, ms": "/staff/orders?q=example.com",
+    "Refusals, a word in all, ms": "/staff/refusals?q=example.com",
+    "Activity, a word in none, ms": "/staff/activity?view=all&q=nobody",
+    "Activity, a word in all, ms": "/staff/activity?view=all&q=placed",
+}
 _TABLES = "orders lines seats grants attempts payments ledger timeline".split()
 _ORDERS_A_DAY = 100
 _CHUNK = 5000
@@ -51,7 +59,7 @@ def measure(stage: Stage, sizes: tuple[int, int]) -> dict[str, list[float]]:
             f"/staff{path}, ms": partial(_get, client, f"/staff{path}".rstrip("/"))
             for path in _PAGES
         }
-        timed["Order search, ms"] = partial(_get, client, "/staff/orders?q=nobody")
+        timed |= {name: partial(_get, client, path) for name, path in _SEARCHES.items()}
         timed["Checkout, ms"] = partial(_check_out, stage, client, "wheel-april")
         timed["Sweep, ms"] = partial(_sweep, stage)
         found = {name: milliseconds_for(action) for name, action in timed.items()}
@@ -151,6 +159,9 @@ def _add_history(
                 )
     with stage.app.app_context():
         refresh_statistics()
+        while not search.catch_up():
+            pass
+        refresh_statistics()
 
 
 def _copy(row: dict[str, Any], number: int, date_id: int) -> dict[str, Any]:
@@ -168,7 +179,7 @@ def _copy(row: dict[str, Any], number: int, date_id: int) -> dict[str, Any]:
     copy |= {name: f"{number}{row[name]}" for name in unique if row.get(name)}
     return copy | {
         name: value
-        for name, value in (("date_id", date_id), ("next_check_at", None))
+        for name, value in (("date_id", date_id), ("next_check_at", None), ("indexed_at", None))
         if name in row
     }
 

@@ -76,6 +76,12 @@ class Buying(RuleBasedStateMachine):
 
         self.run(in_app, trouble)
 
+    def code_for(self, code):
+        if code != "CREDIT":
+            return code
+        wallets = self.world.sql("SELECT code FROM grants WHERE kind = 'credits' ORDER BY id")
+        return wallets[-1][0] if wallets else None
+
     def open_page(self, order, method):
         if order.public_id not in self.orders:
             self.orders.append(order.public_id)
@@ -101,15 +107,14 @@ class Buying(RuleBasedStateMachine):
     )
     def buy(self, browser, cart, method, trouble):
         """For a browser that has an open order, this resumes it or edits its cart."""
-
-        if cart.code == "CREDIT":
-            wallets = self.world.sql("SELECT code FROM grants WHERE kind = 'credits' ORDER BY id")
-            cart = replace(cart, code=wallets[-1][0] if wallets else None)
+        cart = replace(cart, code=self.code_for(cart.code))
 
         def check_out():
-            shown = quotes.price(cart, own_order=orders.current_for(browser)).quote.fingerprint
+            own = orders.current_for(browser)
+            shown = quotes.price(cart, own_order=own).quote.fingerprint
+            last = None if browser == "bob" else own  # Bob's cart never knows of his order
             buyer = Buyer(f"{browser}@example.com", Channel.SHOP, browser=browser)
-            self.open_page(checkout.for_visitor(cart, buyer, "card", shown), method)
+            self.open_page(checkout.for_visitor(cart, buyer, "card", shown, last), method)
 
         self.service(check_out, trouble)
 

@@ -11,7 +11,7 @@ from rules.actors import COMMAND_LINE
 from rules.quote import Item
 from sandbox.errors import ApiError
 from services.catalogue import dates
-from services.checkout import bookings, corrections
+from services.checkout import bookings, checkout, corrections, second_tries
 from services.classes import cancellations, moves, waitlist
 from services.orders import orders
 from services.orders.placing import Buyer
@@ -28,6 +28,7 @@ from tests.histories.choices import (
     picks,
     piecemeal_returns,
 )
+from tests.support import stripe_side as side
 
 
 class Shop(Buying):
@@ -97,7 +98,7 @@ class Shop(Buying):
 
         self.service(move, trouble)
 
-    @rule(ref=st.sampled_from("ab"), name=st.sampled_from(["wyn", "xan"]), party=st.integers(1, 2))
+    @rule(ref=st.sampled_from("abc"), name=st.sampled_from(["wyn", "xan"]), party=st.integers(1, 2))
     def join_a_waitlist(self, ref, name, party):
         self.service(
             lambda: waitlist.join(
@@ -123,6 +124,58 @@ class Shop(Buying):
             -1:
         ]:
             self.service(lambda offer=offer: self.open_page(orders.by_id(offer), method))
+
+    @rule(
+        ref=st.sampled_from("ac"),
+        then=st.sampled_from(["TENTH", "CREDIT", "date off"]),
+        trouble=mischief,
+    )
+    def an_offer_is_made_and_changed(self, ref, then, trouble):
+        """Single moves seldom fill a date, wait for it and free a seat."""
+        self.someone_simply_buys(Cart([Item(product="two-pack")]))
+        for _ in range(3):
+            self.someone_simply_buys(Cart([Item(date=ref)]))
+        self.join_a_waitlist(ref, f"zed-{len(self.orders)}", 1)
+        if self.paid_orders():
+            self.staff_refund(0, True, False, None)
+        for (offer,) in self.world.sql(
+            "SELECT public_id FROM orders WHERE is_offer AND state = 'pending'"
+        ):
+            if then == "date off":
+                self.a_date_is_cancelled("d", False, trouble)
+            else:
+                self.follow(
+                    lambda old: second_tries.with_code(old, self.code_for(then) or ""),
+                    offer,
+                    trouble,
+                )
+
+    @rule(cart=carts, is_link=st.booleans(), by_buyer=st.booleans(), trouble=mischief)
+    def a_card_is_refused_and_a_link_follows(self, cart, is_link, by_buyer, trouble):
+        cart, before = replace(cart, country="IN"), len(self.pages)
+        if is_link:
+            self.open_a_staff_link(cart, "card", None)
+        else:
+            self.buy("ann", cart, "card", None)
+        for url in self.pages[before:]:
+            self.pay_page(url, side.US)
+            self.stripe.deliver_events()
+            self.follow(
+                lambda old: (
+                    second_tries.at_standard_price(old)
+                    if by_buyer and is_link
+                    else old.payments and second_tries.send_link(old.payments[-1], COMMAND_LINE)
+                ),
+                self.stripe.session(url)["client_reference_id"],
+                trouble,
+            )
+
+    def follow(self, make_link, public_id, trouble):
+        def act():
+            if link := make_link(orders.by_id(public_id)):
+                self.open_page(link, "card") if link.total else checkout.pay(link, "card")
+
+        self.service(act, trouble)
 
     @precondition(lambda self: len(self.orders) > 1)
     @rule(ref=st.sampled_from("abc"), as_credit=st.booleans(), trouble=mischief)

@@ -159,6 +159,8 @@ def outcomes(world):
         "credits taken back": "timeline WHERE detail LIKE 'The credit for%'",
         "refunds withheld": "timeline WHERE what = 'refund' AND detail LIKE '%withheld'",
         "waitlist offers": "waitlist WHERE order_id > 0",
+        "links that follow an order": "orders WHERE channel = 'link' AND previous_id > 0",
+        "offers that were changed": "orders WHERE is_offer AND previous_id > 0",
         "credits drawn": "balance_entries WHERE why = 'drawn'",
         "seats moved": "timeline WHERE what = 'moved'",
         "dates cancelled": "dates WHERE cancelled_at IS NOT NULL",
