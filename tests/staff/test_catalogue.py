@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.clients import seats
+from tests.support.large_shop import large_catalogue
 
 PACK = "/staff/catalogue/products/numerical-pack/edit"
 
@@ -126,3 +127,12 @@ def test_adding_a_date_in_the_past_says_so(owner):
         **{"from": "2029-07-02"},
     )
     assert "That includes 1 in the past" in page.text
+
+
+def test_the_preview_of_a_long_pricing_page_can_be_paged(world, owner):
+    world.load(large_catalogue(30, 0, 1))
+    page = owner.get("/staff/catalogue/pricing?country=JP")
+    [link] = page.html.select("[rel=next]")
+    assert link.find_parent(attrs={"inert": True}) is None
+    assert "As seen from Japan" in (second := owner.get(link["href"]).text)
+    assert "Page 2 of 2" in second
