@@ -56,7 +56,11 @@ def submission_key() -> str:
     """The same for every copy of this form. A sale is keyed by it too, to outlast a crash."""
     typed = sorted(each for each in request.form.items(multi=True) if each[0] not in _NOT_TYPED)
     files = [(file.filename, _size_of(file)) for file in request.files.values()]
-    return hashlib.sha256(repr((once(), request.full_path, typed, files)).encode()).hexdigest()
+    return _digest(once(), request.full_path, typed, files)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 def _size_of(file: FileStorage) -> int:
@@ -68,7 +72,8 @@ def _size_of(file: FileStorage) -> int:
 def _turn_copy_away() -> Response | None:
     if request.method != "POST" or request.routing_exception or not request.form.get("once"):
         return None
-    if led_to := submissions.begin(key := submission_key()):
+    key, form = submission_key(), _digest(once(), request.path)
+    if led_to := submissions.begin(key, form):
         return done("That was done when you first sent it, and has not been done again.", led_to)
     g.submission = key
     return None

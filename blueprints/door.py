@@ -128,8 +128,8 @@ def walk_in(ref: str) -> ResponseReturnValue:
             buyer = Buyer(form.email.data, channel, name, request_key=f"door:{submission_key()}")
             item = Item(date=ref, seats=form.seats.data, names=(name,))
             cart = Cart([item], by_staff=True, walk_in=True)
-            if is_cash and item.seats > 1:  # the page has the price of only one
-                ask_for_cash(form, cart)
+            # The page has the price of only one seat.
+            ask_for_cash(form, cart if is_cash and item.seats > 1 else None)
             order = bookings.book(cart, buyer, actor())
             return redirect(url_for(".walk_in_order", ref=ref, order_id=order.public_id), 303)
     return form.page("door/walk_in.html", date=date, seats=class_dates.availability_of(ref))

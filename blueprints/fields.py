@@ -125,7 +125,9 @@ class Rate(TypedField):
         return numbers.read_rate(text)
 
     def show(self) -> str:
-        return f"{self.data:f}" if isinstance(self.data, Decimal) else super().show()
+        """Never as 1.170, which `read` would ask about."""
+        text = f"{self.data:f}" if isinstance(self.data, Decimal) else super().show()
+        return re.sub(r"(\.\d\d)0$", r"\1", text)
 
 
 class Amount(Rate):
@@ -134,6 +136,10 @@ class Amount(Rate):
     def __init__(self, label: str, currency: str = "", **more: Any) -> None:
         super().__init__(label, **more)
         self.currency = currency
+
+    def show(self) -> str:
+        has_cents = isinstance(self.data, Decimal) and self.data % 1
+        return f"{self.data:.2f}" if has_cents else super().show()
 
     def read(self, text: str) -> Any:
         return text  # until the form has read its currency

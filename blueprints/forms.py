@@ -62,6 +62,8 @@ class Form(FlaskForm):  # type: ignore[misc]
 
     def ask_first(self, consequences: Sequence[str], button: str) -> None:
         """Go on only if there are none, or the sender has just been shown these very ones."""
+        if "agreed" in request.form and not consequences:
+            raise Invalid("Something has changed since that question, so nothing is done yet.")
         if consequences and request.form.get("agreed") != version_of(list(consequences)):
             self.consequences, self.agree_with = list(consequences), button
             raise _NotAgreed

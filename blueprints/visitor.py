@@ -15,7 +15,7 @@ from rules.countries import known_country
 from rules.errors import Throttled
 from services import sign_ins
 from services.checkout import carts
-from services.checkout.carts import SavedCart
+from services.checkout.saved_cart import SavedCart
 from services.context import settings
 from services.limits import Asker
 from services.orders import orders

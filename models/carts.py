@@ -10,7 +10,7 @@ from models.base import Base
 
 
 class CartRow(Base):
-    """See services.checkout.carts, which alone reads it."""
+    """Its columns are explained in services.checkout.saved_cart."""
 
     __tablename__ = "carts"
 
@@ -22,6 +22,7 @@ class CartRow(Base):
     name: Mapped[str]
     wants_offers: Mapped[bool]
     guests: Mapped[dict[str, Any]] = mapped_column(sa.JSON)
+    has_corrections: Mapped[bool]
     paid_order_id: Mapped[int]
     retrying: Mapped[str | None]
     changed_at: Mapped[datetime] = mapped_column(index=True)

@@ -34,8 +34,8 @@ def read_amount(text: str, currency: str) -> Decimal:
 
 
 def read_rate(text: str) -> Decimal:
-    """Rates often have three decimals, and are shown with a point, so 1.175 means what it says."""
-    if re.fullmatch(r"[0-9]{1,15}\.[0-9]{1,15}", text.strip()):
+    """Rates often have three decimals, so 1.175 means what it says. 20.000 may well not."""
+    if re.fullmatch(r"[0-9]{1,15}\.[0-9]{0,14}[1-9]", text.strip()):
         return Decimal(text)
     return _read(text, set(), is_whole=False)
 

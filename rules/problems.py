@@ -11,6 +11,7 @@ _WORDING = {
     "int_parsing": "give a whole number, in digits only",
     "greater_than": "give more than {gt}",
     "greater_than_equal": "give {ge} or more",
+    "less_than": "give less than {lt}",
     "less_than_equal": "give {le} or less",
     "too_long": "give at most {max_length} of these",
     "string_too_long": "use at most {max_length} characters",

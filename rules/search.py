@@ -1,6 +1,6 @@
 """What a search matches, alike in every list.
 
-Each word that is typed must begin a word of the row. Case, accents and punctuation count for
+Each word that is typed must be somewhere in the row. Case, accents and punctuation count for
 nothing, so KOPPEL finds Köppel, and k7qm2abcde finds K7QM2-ABCDE.
 """
 
@@ -8,30 +8,39 @@ import re
 
 from rules.text import folded
 
-_LONGEST_WORD = 40
+_LONGEST_WORD = 30
 _MOST_TERMS = 8
-# Chinese and Japanese have no spaces, so a word can begin at any of their characters.
-_PART = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")
+_PART = re.compile(r"[^\W_]+")
 
 
 def terms_of(search: str) -> list[str]:
     """Punctuation alone is kept, and so matches nothing."""
-    terms = ["".join(_PART.findall(chunk))[:_LONGEST_WORD] for chunk in folded(search).split()]
+    terms = [_squashed(word)[:_LONGEST_WORD] for word in search.split()]
     return list(dict.fromkeys(filter(None, terms)))[:_MOST_TERMS] or search.split()[:1]
 
 
+def matches(search: str, *texts: str | None) -> bool:
+    known = [_squashed(text) for text in texts if text]
+    return all(any(term in text for text in known) for term in terms_of(search))
+
+
+def endings_of(*texts: str | None) -> set[str]:
+    """For an index, which can look up only beginnings. Whatever is in a text begins an ending."""
+    known = (_squashed(text) for text in texts if text)
+    return {text[start : start + _LONGEST_WORD] for text in known for start in range(len(text))}
+
+
 def words_of(*texts: str | None) -> set[str]:
-    """ann.lee@example.com has annleeexamplecom, leeexamplecom, examplecom and com."""
+    """Far fewer than the endings: R-000012 has r000012, 000012 and 12."""
     words = set()
     for chunk in folded(" ".join(filter(None, texts))).split():
         parts = _PART.findall(chunk)
         for start, part in enumerate(parts):
             words.add("".join(parts[start : start + _LONGEST_WORD])[:_LONGEST_WORD])
-            if part.isdigit():  # receipt 12 is R-000012
+            if part.isdigit():
                 words.add(part.lstrip("0")[:_LONGEST_WORD])
     return words - {""}
 
 
-def matches(search: str, *texts: str | None) -> bool:
-    words = words_of(*texts) if search else ()
-    return all(any(word.startswith(term) for word in words) for term in terms_of(search))
+def _squashed(text: str) -> str:
+    return "".join(_PART.findall(folded(text)))

@@ -46,9 +46,9 @@ def enqueue(
     occasion: str = "",
     delay: timedelta = timedelta(),
     details: Mapping[str, Any] | None = None,
-) -> None:
+) -> bool:
     """Needs a transaction. While its job is kept, a second call for the same kind, subject and
-    occasion does nothing.
+    occasion does nothing, and returns False.
     """
     now = clock.now()
     job = {
@@ -61,12 +61,16 @@ def enqueue(
         "created_at": now,
         "run_at": now + delay,
     }
-    db.session.connection().execute(_adding(on_sqlite()), job)
+    return bool(db.session.connection().execute(_adding(on_sqlite()), job).rowcount)
 
 
 @cache
 def _adding(_for_sqlite: bool) -> sa.Executable:
-    return upsert(Job.__table__).on_conflict_do_nothing(index_elements=["key"])
+    return (
+        upsert(Job.__table__)
+        .on_conflict_do_nothing(index_elements=["key"])
+        .execution_options(preserve_rowcount=True)
+    )
 
 
 def this_minute() -> str:

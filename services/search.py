@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
@@ -23,12 +24,13 @@ from models import (
     Payment,
     Receipt,
     Refund,
+    Shop,
     TimelineEntry,
 )
 from models.database import db, on_sqlite, rows_changed, transaction
 from models.timeline import TimelineKind
 from rules.passes import bare
-from rules.search import terms_of, words_of
+from rules.search import endings_of, terms_of, words_of
 from services.locks import LockedOrder
 
 _BATCH = 200
@@ -102,34 +104,32 @@ def _index(waiting: sa.Select[int], batches: int) -> bool:
 
 
 def _words_of_orders(ids: Sequence[int]) -> dict[int, set[str]]:
-    own = Order.public_id, Order.name, Order.email, Order.reference, Order.imported_as, Order.code
+    """People remember any part of a name or an address, and read a code from its beginning."""
     words: dict[int, set[str]] = defaultdict(set)
-    for order_id, *columns in (
-        (Order.id, *own),
-        (Line.order_id, Line.attendee),
-        (Line.order_id, Grant.code, Grant.barcode),
-        (Receipt.order_id, Receipt.number),
-        (Attempt.order_id, Attempt.session_id, Attempt.intent_id),
-        (Payment.order_id, Refund.stripe_id),
+    for split, order_id, query in (
+        (endings_of, Order.id, sa.select(Order.public_id, Order.name, Order.email)),
+        (endings_of, Order.id, sa.select(Order.reference, Order.imported_as, Order.code)),
+        (endings_of, Line.order_id, sa.select(Line.attendee)),
+        (words_of, Line.order_id, sa.select(Grant.code, Grant.barcode).join(Line)),
+        (words_of, Receipt.order_id, sa.select(Receipt.number)),
+        (words_of, Attempt.order_id, sa.select(Attempt.session_id, Attempt.intent_id)),
+        (words_of, Payment.order_id, sa.select(Refund.stripe_id).join(Payment)),
     ):
-        query = sa.select(order_id, *columns).where(order_id.in_(ids))
-        if columns[0].class_ is not order_id.class_:
-            query = query.join_from(order_id.class_, columns[0].class_)
-        for found, *texts in db.session.execute(query):
-            words[found] |= words_of(*texts)
+        for *texts, found in db.session.execute(
+            query.add_columns(order_id).where(order_id.in_(ids))
+        ):
+            words[found] |= split(*texts)
     return words
 
 
 def _index_timeline(condition: sa.ColumnElement[bool]) -> None:
-    entry = TimelineEntry
-    query = sa.select(entry.id, entry.what, entry.who, entry.detail, Order.public_id)
+    entry, zone = TimelineEntry, ZoneInfo(db.session.scalar(sa.select(Shop.timezone)) or "UTC")
+    query = sa.select(entry.id, entry.at, entry.what, entry.who, entry.detail, Order.public_id)
     query = query.outerjoin(entry.order).where(condition, _ENTRY_HAS_NO_WORDS)
-    words = {
-        entry_id: words_of(
-            None if what is TimelineKind.STAFF_ACTION else what, who, detail, bare(number or "")
-        )
-        for entry_id, what, who, detail, number in db.session.execute(query)
-    }
+    words = {}
+    for entry_id, at, what, who, detail, number in db.session.execute(query):
+        kind, day = None if what is TimelineKind.STAFF_ACTION else what, at.astimezone(zone)
+        words[entry_id] = words_of(f"{day.day} {day:%b}", kind, who, detail, bare(number or ""))
     _add(TIMELINE_WORDS, words)
 
 

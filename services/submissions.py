@@ -15,10 +15,10 @@ _WORKER_HAS_DIED_AFTER = timedelta(minutes=2)
 _LOOKS, _SECONDS_BETWEEN_LOOKS = 100, 0.1
 
 
-def begin(key: str) -> str | None:
+def begin(key: str, form: str) -> str | None:
     """Where an earlier copy led. With None, the caller acts on it, and must `finish` or `drop`."""
     for _ in range(_LOOKS):
-        if _claim(key):
+        if _claim(key, form):
             return None
         if led_to := db.session.scalar(sa.select(Submission.led_to).filter_by(key=key)):
             return led_to
@@ -27,7 +27,11 @@ def begin(key: str) -> str | None:
 
 
 def finish(key: str, led_to: str) -> None:
+    """What the form had in it before is forgotten, since to send that now would change it back."""
+    its_form = sa.select(Submission.form).filter_by(key=key).scalar_subquery()
+    earlier = sa.and_(Submission.form == its_form, Submission.led_to.is_not(None))
     with transaction(rereading=False):
+        rows_changed(sa.delete(Submission).where(earlier))
         rows_changed(sa.update(Submission).filter_by(key=key).values(led_to=led_to))
 
 
@@ -41,12 +45,12 @@ def forget_old() -> None:
         rows_changed(sa.delete(Submission).where(Submission.created_at < clock.now() - _REMEMBERED))
 
 
-def _claim(key: str) -> bool:
+def _claim(key: str, form: str) -> bool:
     now = clock.now()
     abandoned = sa.and_(
         Submission.led_to.is_(None), Submission.created_at < now - _WORKER_HAS_DIED_AFTER
     )
-    new = upsert(Submission.__table__).values(key=key, created_at=now)
+    new = upsert(Submission.__table__).values(key=key, form=form, created_at=now)
     new = new.on_conflict_do_update(
         index_elements=["key"], set_={"created_at": now}, where=abandoned
     )

@@ -15,18 +15,17 @@ from blueprints.shop.checkout_form import (
     keep_what_is_typed,
 )
 from blueprints.shop.pricing import with_chosen_prices
-from models.orders import Channel
-from models.states import UNPAID
+from models.states import OrderState
 from rules.actors import BUYER
 from rules.errors import CodeUnavailable, Invalid, NotFound, UpstreamError
 from rules.quote import MOST_SEATS_FOR_VISITORS, Quote
 from services.catalogue import dates
 from services.checkout import checkout
-from services.checkout.carts import SavedCart
+from services.checkout.saved_cart import SavedCart
 from services.context import settings
 from services.customers import purchases
 from services.orders import fair_share, quotes
-from services.payments import explanations
+from services.payments import explanations, sessions
 
 blueprint = Blueprint("cart", __name__)
 
@@ -104,19 +103,23 @@ def buy(name: str) -> Response:
 @blueprint.post("/cart/typed")
 def keep_typing() -> ResponseReturnValue:
     """The page sends this as the buyer types. A code waits for its button."""
-    if is_from_before_a_purchase(cart := visitor.cart()):
-        return "", 409
-    keep_what_is_typed(cart)
-    visitor.save_cart()
-    return "", 204
+    is_stale = is_from_before_a_purchase(cart := visitor.cart())
+    if cart.size:
+        _keep_corrections(cart)
+    return "", 409 if is_stale else 204
 
 
 @blueprint.post("/cart")
 def change() -> Response:
     """Every button on the page is in the checkout form, so none loses what has been typed."""
     if is_from_before_a_purchase(cart := visitor.cart()):
-        return not_done("That cart has been paid for, in another tab.", url_for(".page"))
-    keep_what_is_typed(cart)
+        if cart.size and "changed" in request.form:
+            _keep_corrections(cart)
+        message = (
+            "An order has been paid since that page was opened. Here is your cart as it is now."
+        )
+        return not_done(message, url_for(".page"))
+    _keep_corrections(cart)
     visitor.enter_code("" if "remove_code" in request.form else request.form.get("code", cart.code))
     cart.remove_product(request.form.get("remove_product", ""))
     # A button says how many there are to be, so sending it twice changes nothing more.
@@ -125,21 +128,32 @@ def change() -> Response:
         with suppress(Invalid, ValueError):
             cart.set_seats(ref, int(seats))
     visitor.save_cart()
-    _give_up_unwanted_hold(cart)
+    give_up_unwanted_hold(cart)
     response = redirect(url_for("pricing.page" if "add_more" in request.form else ".page"), 303)
     return with_chosen_prices(response) if "prices" in request.form else response
 
 
-def _give_up_unwanted_hold(cart: SavedCart) -> None:
-    order = cart.order
-    if not order or order.state not in UNPAID or order.channel is not Channel.SHOP:
+def _keep_corrections(cart: SavedCart) -> None:
+    """Its open payment page would be paid with the old details, so that is closed."""
+    had_some = cart.has_corrections
+    keep_what_is_typed(cart)
+    visitor.save_cart()
+    if cart.open_order and cart.has_corrections and not had_some:
+        with suppress(UpstreamError):  # the sweep goes on trying
+            sessions.retire_live(cart.open_order, BUYER)
+
+
+def give_up_unwanted_hold(cart: SavedCart) -> None:
+    order = cart.open_order
+    if order is None or cart.shares_with(order):
         return
-    if not any(
-        line.date.ref in cart.seats if line.date else line.product.slug in cart.products
-        for line in order.lines
-    ):
-        with suppress(UpstreamError):  # the hold then ends in its own time
-            checkout.withdraw(order, BUYER)
+    with suppress(UpstreamError):
+        checkout.withdraw(order, BUYER)
+    if order.tenders or order.awaits_bank:
+        flash(f"You had just paid for that, so order {order.public_id} stands. It is under Orders.")
+    elif order.state is OrderState.PENDING and order.has_seats:
+        until = shop().time(order.hold_until)
+        flash(f"We could not free your seats yet. They stay held until {until}.")
 
 
 def _tidy(cart: SavedCart) -> dict[str, int]:

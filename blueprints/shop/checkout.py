@@ -31,8 +31,8 @@ from rules.methods import CARD
 from rules.quote import is_of_nothing_to_pay
 from rules.return_urls import with_parameter
 from services import limits
-from services.checkout import checkout, second_tries
-from services.checkout.carts import SavedCart
+from services.checkout import carts, checkout, second_tries
+from services.checkout.saved_cart import SavedCart
 from services.customers import sign_in_links
 from services.nurture import nurture
 from services.orders import attempts, card_testing, orders
@@ -88,7 +88,7 @@ def _check_out(cart: SavedCart, form: CheckoutForm, method: str) -> Order:
         unproven=None if form.email.data == signed_in else asker,
     )
     if order.browser == asker.browser:
-        cart.retrying = None
+        cart.retrying, cart.has_corrections = None, False
         visitor.save_cart()
     if cart.wants_offers:
         nurture.ask_at_checkout(form.email.data, asker)
@@ -122,8 +122,15 @@ def pay_again(order: Order) -> Response:
     """From the order's own page, or its link."""
     limits.spend(limits.PAGES_FOR_ORDER.on(order.public_id))
     second_tries.withdraw_if_needless(order)
+    is_of_this_cart = (cart := visitor.cart()).open_order is order
+    if is_of_this_cart and cart.has_corrections:
+        message = "You have changed your details since that order. Check them here, and then pay."
+        return not_done(message, url_for("cart.page"))
     if order.state is OrderState.PENDING:
         save_posted_answers(order)
+        if is_of_this_cart:
+            carts.take_answers_from(cart, order)
+            visitor.save_cart()
     return to_payment(order, request.form.get("method", CARD))
 
 
@@ -165,6 +172,8 @@ def card_check() -> Response:
 def _buyer(cart: SavedCart, form: CheckoutForm, shown: str) -> Buyer:
     # A free order is over at once, leaving a second click nothing to resume. So it gets a key.
     once, last = f"free:{visitor.browser()}:{cart.paid_order_id}:{shown[:60]}", cart.order
+    # A second try at an order from the seller's app is still for that app's user.
+    same = last if last and cart.shares_with(last) else None
     return Buyer(
         email=form.email.data,
         name=form.name.data or None,
@@ -173,9 +182,8 @@ def _buyer(cart: SavedCart, form: CheckoutForm, shown: str) -> Buyer:
         browser=visitor.browser(),
         network_digest=visitor.network_digest(),
         cancel_url=url_for("pricing.page"),
-        # A second try at an order from the seller's app is still for that app's user.
-        reference=last.reference if last else None,
-        success_url=last.success_url if last else None,
+        reference=same.reference if same else None,
+        success_url=same.success_url if same else None,
         request_key=once if is_of_nothing_to_pay(shown) else None,
         previous_id=last.id if last else None,
     )

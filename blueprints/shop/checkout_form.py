@@ -1,5 +1,8 @@
 """What a buyer types on the cart page. It is kept first, and checked afterwards."""
 
+import re
+from copy import deepcopy
+
 from flask import request
 from werkzeug.datastructures import MultiDict
 from wtforms import BooleanField
@@ -7,10 +10,9 @@ from wtforms import BooleanField
 from blueprints import fields, forms, visitor
 from blueprints.shop.questions import posted_answers
 from rules.emails import normalised
-from rules.quote import MOST_SEATS_FOR_VISITORS
 from rules.text import NAME_LENGTH, one_line
 from services.catalogue import dates
-from services.checkout.carts import Guest, SavedCart
+from services.checkout.saved_cart import SavedCart
 from services.orders.quotes import Cart
 
 _LONGEST_KEPT = 500
@@ -59,19 +61,36 @@ def is_from_before_a_purchase(cart: SavedCart) -> bool:
 
 
 def keep_what_is_typed(cart: SavedCart) -> None:
-    """A seat that the page did not have, since another tab added it, is left as it is."""
-    cart.email = normalised(one_line(request.form.get("email", cart.email))[:_LONGEST_KEPT])
-    cart.name = one_line(request.form.get("name", cart.name))[:_LONGEST_KEPT]
-    cart.wants_offers = "offers" in request.form
+    """A script names the fields that have `changed`, so that a stale tab undoes no others."""
+    before = deepcopy((cart.email, cart.name, [cart.guests_on(ref) for ref in cart.seats]))
+    if _is_news("email"):
+        cart.email = normalised(_typed(request.form.get("email", cart.email)))
+    if _is_news("name"):
+        cart.name = _typed(request.form.get("name", cart.name))
+    if _is_news("offers"):
+        cart.wants_offers = "offers" in request.form
     for ref, date in dates.find_all(cart.seats).items():
-        asked, names = date.product, request.form.getlist(f"names-{ref}")
-        typed = [
-            Guest(
-                name=one_line(name)[:_LONGEST_KEPT],
-                answers=posted_answers(asked.questions, asked.waivers, f"{ref}-{number}"),
-            )
-            for number, name in enumerate(names[:MOST_SEATS_FOR_VISITORS])
-        ]
-        guests = [*typed, *cart.guests.get(ref, [])[len(typed) :]]
+        guests, asked = cart.guests_on(ref), date.product
+        names = request.form.getlist(f"names-{ref}")
+        for number, (guest, name) in enumerate(zip(guests, names, strict=False)):
+            if _is_news(f"names-{ref}-{number}"):
+                guest["name"] = _typed(name)
+            if _is_news(f"{ref}-{number}-.*"):
+                guest["answers"] = posted_answers(asked.questions, asked.waivers, f"{ref}-{number}")
         if ref in cart.guests or any(guest["name"] or guest["answers"] for guest in guests):
-            cart.guests[ref] = guests
+            cart.guests[ref] = [*guests, *cart.guests.get(ref, [])[len(guests) :]]
+    if cart.open_order and before != (
+        cart.email,
+        cart.name,
+        [cart.guests_on(ref) for ref in cart.seats],
+    ):
+        cart.has_corrections = True
+
+
+def _is_news(ids: str) -> bool:
+    changed = request.form.get("changed")
+    return changed is None or any(re.fullmatch(ids, each) for each in changed.split())
+
+
+def _typed(text: str) -> str:
+    return one_line(text)[:_LONGEST_KEPT]

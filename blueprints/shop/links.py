@@ -9,7 +9,10 @@ from blueprints import visitor
 from blueprints.answers import done, not_done
 from blueprints.shop.checkout import pay_again
 from blueprints.shop.orders import render_order
+from blueprints.shop.questions import save_posted_answers
 from models import Order
+from models.states import OrderState
+from rules.codes import clean_code
 from rules.errors import NotFound, ShopError
 from services import limits
 from services.checkout import carts, second_tries
@@ -25,7 +28,10 @@ def page(token: str) -> str:
 
 @blueprint.post("")
 def pay(token: str) -> Response:
-    return pay_again(orders.by_token(token))
+    link = orders.by_token(token)
+    if link.is_offer and clean_code(request.form.get("code", link.code or "")) != (link.code or ""):
+        return use_code(token)  # it was typed, and not applied
+    return pay_again(link)
 
 
 @blueprint.post("/standard")
@@ -48,6 +54,8 @@ def _replace(token: str, change: Callable[[Order], Order], message: str) -> Resp
     link = orders.by_token(token)
     try:
         limits.spend(limits.CHECKOUT_FROM_NETWORK.on(visitor.network_digest()))
+        if link.state is OrderState.PENDING:
+            save_posted_answers(link)
         new = change(link)
     except ShopError as error:
         return not_done(str(error), url_for(".page", token=token, code=request.form.get("code")))

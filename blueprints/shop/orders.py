@@ -9,6 +9,7 @@ from htmx_flask import request as htmx_request
 
 from blueprints import forms, visitor
 from blueprints.answers import not_done
+from blueprints.shop.cart import give_up_unwanted_hold
 from blueprints.shop.checkout import pay_again
 from models import Order
 from models.orders import Channel
@@ -58,6 +59,7 @@ def render_order(order: Order) -> str:
 def _may_see(later: Order, order: Order) -> bool:
     """An old order's link may be with a stranger, at an address that was mistyped."""
     is_same_link = order.channel is later.channel is Channel.LINK and order.email == later.email
+    is_same_link = is_same_link and orders.latest_try(order) is later
     is_this_browsers = bool(later.browser) and later.browser == visitor.known_browser()
     return is_same_link or is_this_browsers or later.email == visitor.signed_in_email()
 
@@ -81,12 +83,15 @@ def again(token: str) -> ResponseReturnValue:
     later = second_tries.successor_of(order)
     if not is_over or (later and order.wants & later.wants):
         return redirect(url_for(".page", token=token), 303)
-    if cart.has_more_than(order) and not forms.is_posted():
+    is_another_cart = cart.has_more_than(order) or (cart.size and cart.order is not order)
+    if is_another_cart and not forms.is_posted():
         return render_template("shop/again.html", order=order, cart=cart)
     if "replace" in request.form:
         cart.products, cart.seats = [], {}
+        cart.guests = cart.guests if cart.order is order else {}
     is_whole = carts.refill(cart, order)
     visitor.save_cart()
+    give_up_unwanted_hold(cart)
     if not cart.size:
         return not_done("Those seats have gone. Here is what else is on.", url_for("pricing.page"))
     if not is_whole:

@@ -85,8 +85,7 @@ def new() -> ResponseReturnValue:
     with form.answering():
         if form.validate_on_submit():
             cart, buyer = form.cart(), form.buyer()
-            if form.payment.data == "cash":
-                ask_for_cash(form, cart)
+            ask_for_cash(form, cart if form.payment.data == "cash" else None)
             order = bookings.book(cart, buyer, actor())
             url = url_for("staff.order.page", order_id=order.public_id)
             if order.paid_at:
@@ -97,12 +96,14 @@ def new() -> ResponseReturnValue:
     return form.page("staff/booking_form.html")
 
 
-def ask_for_cash(form: forms.Form, cart: Cart) -> None:
-    quote = quotes.price(cart).quote
+def ask_for_cash(form: forms.Form, cart: Cart | None) -> None:
+    """None if there is no cash to ask for, which must still be as it was when they agreed."""
+    quote = cart and quotes.price(cart).quote
+    if not (quote and quote.total):
+        return form.ask_first([], "")
     total, counted = show(quote.total, quote.currency), Counter(u.product.name for u in quote.units)
     what = ", ".join(f"{number} × {name}" for name, number in counted.items())
-    if quote.total:
-        form.ask_first([f"Take {total} in cash, for {what}."], f"I have taken {total}")
+    return form.ask_first([f"Take {total} in cash, for {what}."], f"I have taken {total}")
 
 
 def _on_sale() -> dict[str, str]:

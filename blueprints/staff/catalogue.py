@@ -101,10 +101,11 @@ def edit_product(slug: str | None = None) -> ResponseReturnValue:
 
 def _save_product(form: ProductForm, product: Product, entry: dict[str, Any]) -> Response:
     before = shop().products.get(product.slug)
-    _require_own_name(product, before, shop().products.values())
     waits = "delivery" in form and _waits_for_file(form.delivery.data, product, before)
     told = notices.dates_in_a_new_place(product) if "tell" in form and form.tell.data else []
-    form.ask_first(notices.who_is_emailed(told, "the new venue or teacher"), "Save, and tell them")
+    emailed = notices.who_is_emailed(told, of_new_time=False)
+    twin = _if_name_is_taken(product, before, shop().products.values())
+    form.ask_first(emailed or twin, "Save, and tell them" if emailed else "Add a second")
     catalogue.apply(
         {"products": {product.slug: entry | ({"on_sale": False} if waits else {})}},
         actor(),
@@ -114,7 +115,7 @@ def _save_product(form: ProductForm, product: Product, entry: dict[str, Any]) ->
     if waits:
         message = "It is saved, and not on sale yet. Upload its file first."
         return done(message, url_for("staff.files.page", slug=product.slug))
-    return done("The product is saved.", url_for(".page"), sends_mail=bool(told))
+    return done("The product is saved.", url_for(".page"), sends_mail=bool(emailed))
 
 
 def _waits_for_file(delivery: str, product: Product, before: Product | None) -> bool:
@@ -150,7 +151,8 @@ def edit_region(slug: str | None = None) -> ResponseReturnValue:
             preview = plan(document, shop()).catalogue
             if not htmx_request.htmx:
                 form.refuse_if_stale(entry_of_region(preview, region := preview.regions[key]))
-                _require_own_name(region, shop().regions.get(key), shop().regions.values())
+                twin = _if_name_is_taken(region, shop().regions.get(key), shop().regions.values())
+                form.ask_first(twin, "Add a second")
                 catalogue.apply(document, actor(), f"Saved the region {region.name}")
                 return done("The region is saved.", url_for(".page"))
     return _form_page("region", form, saved=saved, slug=key, preview=preview)
@@ -162,12 +164,13 @@ def _form_page(what: str, form: forms.Form, **values: Any) -> ResponseReturnValu
     return text, 200 if htmx_request.htmx else status
 
 
-def _require_own_name(
+def _if_name_is_taken(
     new: Product | Region, before: Product | Region | None, others: Iterable[Product | Region]
-) -> None:
-    """A second of one name is nearly always Back and Save, and nobody could tell the two apart."""
+) -> list[str]:
+    """It may be next term's course, but more often it is Back and Save."""
     if before is None and any(folded(each.name) == folded(new.name) for each in others):
-        raise invalid("name", "The catalogue has this already. To change it, open it there.")
+        return [f"The catalogue already has {new.name}. This adds a second of that name."]
+    return []
 
 
 def _new_slug(name: str | None, taken: Container[str], fallback: str) -> str:

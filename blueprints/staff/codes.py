@@ -63,7 +63,7 @@ class DiscountForm(forms.Form):
 
     def __init__(self, **more: Any) -> None:
         super().__init__(**more)
-        self.currency.choices = fields.as_choices(shop().currencies)
+        self.currency.choices = fields.as_choices({*shop().currencies, self.currency.object_data})
 
     def discount(self, code: str | None = None) -> Discount:
         if self.amount.data is None:

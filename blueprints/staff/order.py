@@ -35,7 +35,8 @@ def page(order_id: str) -> ResponseReturnValue:
     with form.answering():
         if form.validate_on_submit():
             form.ask_first(corrections.consequences(order, form.email.data), "Correct it, and send")
-            corrections.resend(order, form.email.data, actor())
+            if not corrections.resend(order, form.email.data, actor()):
+                return not_done("It was sent a moment ago. Try again in a minute.", _url_of(order))
             return done(f"It is on its way to {order.email}.", _url_of(order), sends_mail=True)
     return form.page(
         "staff/order.html",

@@ -85,9 +85,11 @@ def edit(ref: str) -> ResponseReturnValue:
             is_moved = plan(document, shop()).dates[0].starts_at != date.starts_at
             place = entry["venue"] or product.venue, entry["teacher"] or product.teacher
             # The email about a new time names the place too.
-            is_told = form.tell.data and not is_moved and place != (date.where, date.who)
-            news = "the new time" if is_moved else "the new venue or teacher"
-            emailed = notices.who_is_emailed([date], news) if is_moved or is_told else []
+            is_elsewhere = place != (date.where, date.who) and not date.is_off(clock.now())
+            is_told = form.tell.data and is_elsewhere and not is_moved
+            emailed = notices.who_is_emailed(
+                [date] if is_moved or is_told else [], of_new_time=is_moved
+            )
             form.ask_first(emailed, "Save, and tell them")
             catalogue.apply(
                 document,

@@ -12,6 +12,7 @@ def upgrade() -> None:
         "submissions",
         sa.Column("id", sa.Integer(), primary_key=True),
         sa.Column("key", sa.Text(), nullable=False, unique=True),
+        sa.Column("form", sa.Text(), nullable=False, index=True),
         sa.Column("led_to", sa.Text()),
         sa.Column("created_at", sa.DateTime(), nullable=False),
     )

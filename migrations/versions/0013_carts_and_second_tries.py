@@ -19,6 +19,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("wants_offers", sa.Boolean(), nullable=False),
         sa.Column("guests", sa.JSON(), nullable=False),
+        sa.Column("has_corrections", sa.Boolean(), nullable=False),
         sa.Column("paid_order_id", sa.Integer(), nullable=False),
         sa.Column("retrying", sa.Text()),
         sa.Column("changed_at", sa.DateTime(), nullable=False, index=True),

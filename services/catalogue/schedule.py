@@ -1,6 +1,8 @@
 """Write a catalogue change's dates. It runs in that change's transaction."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from datetime import datetime
 
 import sqlalchemy as sa
 
@@ -64,13 +66,11 @@ def write(change: Change, products: Mapping[str, ProductRow]) -> None:
         raise FieldsInvalid(problems)
     for _, row in skipped:
         db.session.delete(row)
+    moved = {row: row.starts_at for date, row in pairs if row and row.starts_at != date.starts_at}
     for date, found in pairs:
-        _update(
-            found
-            or ClassDate(ref=date.ref, product=products[date.product], starts_at=date.starts_at),
-            date,
-            change.catalogue,
-        )
+        new = ClassDate(ref=date.ref, product=products[date.product]) if found is None else found
+        _update(new, date)
+    _announce(moved)
     _level_courses(change, rows)
     for product in {row.product for row in rows}:
         gather_waitlist(product)
@@ -123,20 +123,32 @@ def _is_used(row: ClassDate) -> bool:
     )
 
 
-def _update(row: ClassDate, date: DateChange, shop: Catalogue) -> None:
-    row.capacity = date.capacity
+def _update(row: ClassDate, date: DateChange) -> None:
+    row.starts_at, row.capacity = date.starts_at, date.capacity
     for name, value in date.details.items():
         setattr(row, name, value)
     db.session.add(row)
-    if row.starts_at != date.starts_at:
-        was, row.starts_at = row.starts_at, date.starts_at
+
+
+def _announce(moved: Mapping[ClassDate, datetime]) -> None:
+    """By a job, since naming an order here would lock it after its date.
+
+    A course's dates have the same students, so one email is about all that have moved.
+    """
+    newest = db.session.scalar(sa.select(sa.func.max(Order.id))) or 0
+    together = defaultdict(list)
+    for row in sorted(moved, key=lambda row: (bool(row.cancelled_at), row.starts_at)):
         row.revision, row.reminded_at = row.revision + 1, None
-        # By a job, since naming an order here would lock it after its date.
-        newest = db.session.scalar(sa.select(sa.func.max(Order.id))) or 0
-        details = {"was": was.isoformat(), "revision": row.revision, "newest_order": newest}
-        jobs.enqueue(
-            JobKind.ANNOUNCE_NEW_TIME, row.id, occasion=f"{row.ref}:{row.revision}", details=details
-        )
+        together[row.product if row.product.kind.is_booked_whole else row].append(row)
+    for first, *others in together.values():
+        details = {
+            "was": moved[first].isoformat(),
+            "revision": first.revision,
+            "newest_order": newest,
+            "others": [row.id for row in others],
+        }
+        occasion = f"{first.ref}:{first.revision}"
+        jobs.enqueue(JobKind.ANNOUNCE_NEW_TIME, first.id, occasion=occasion, details=details)
 
 
 def _level_courses(change: Change, rows: list[ClassDate]) -> None:

@@ -9,6 +9,7 @@ from sqlalchemy.exc import IntegrityError
 from gateways import clock
 from models import Order
 from models.jobs import JobKind
+from models.orders import Channel
 from models.states import UNPAID, OrderState
 from models.timeline import TimelineKind
 from rules.actors import BUYER, Actor
@@ -143,7 +144,9 @@ def _check(quote: Quote, method: str, shown: str) -> None:
 def _resume_or_replace(own: Order, priced: Priced, buyer: Buyer) -> Order:
     attempt = own.live_attempt
     is_held = own.state is OrderState.PENDING and clock.now() < own.deadline
-    if is_held and own.fingerprint == priced.quote.fingerprint:
+    # A link's token is for whoever reads its email, so a cart replaces one and never resumes it.
+    is_the_same = own.fingerprint == priced.quote.fingerprint and own.channel is not Channel.LINK
+    if is_held and is_the_same:
         if attempt and attempt.reached_stripe:
             settle(attempt, BUYER)  # first, so that an order paid meanwhile keeps its names
         _update_details(own, priced.quote, buyer)

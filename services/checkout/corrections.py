@@ -34,8 +34,11 @@ def consequences(order: Order, email: str) -> list[str]:
     return said
 
 
-def resend(order: Order, email: str, actor: Actor) -> None:
-    """Send the confirmation, the link to pay, or else the way to the order."""
+def resend(order: Order, email: str, actor: Actor) -> bool:
+    """Send the confirmation, the link to pay, or else the way to the order.
+
+    False if that very email has gone within this minute.
+    """
     if email != order.email and order.state in UNPAID:
         sessions.retire_live(order, actor)
     with lock(order) as locked:
@@ -49,8 +52,10 @@ def resend(order: Order, email: str, actor: Actor) -> None:
         is_payable = order.state is OrderState.PENDING and not order.awaits_bank
         kind = JobKind.MAIL_LINK if is_payable else JobKind.MAIL_RESEND
         alike = [kind, *[JobKind.MAIL_CONFIRMATION] * (order.state is OrderState.PAID)]
-        if not jobs.retry_now(Job.order_id == order.id, Job.kind.in_(alike)):
-            # Each correction brings a new token, and so an email of its own.
-            version = hashlib.sha256(order.token.encode()).hexdigest()[:8]
-            jobs.enqueue(kind, order.id, order, occasion=f"{jobs.this_minute()}:{version}")
+        # Each correction brings a new token, and so an email of its own.
+        occasion = f"{jobs.this_minute()}:{hashlib.sha256(order.token.encode()).hexdigest()[:8]}"
+        is_sent = jobs.retry_now(Job.order_id == order.id, Job.kind.in_(alike)) or jobs.enqueue(
+            kind, order.id, order, occasion=occasion
+        )
         jobs.retry_now(Job.order_id == order.id, jobs.MAIL_GIVEN_UP)
+    return bool(is_sent)

@@ -50,10 +50,13 @@ def announce_new_time(job: Job) -> None:
                 )
 
 
-def who_is_emailed(on: Collection[ClassDate], about: str) -> list[str]:
+def who_is_emailed(on: Collection[ClassDate], *, of_new_time: bool) -> list[str]:
     """As a consequence to show first. It is empty if nobody has booked."""
-    buyers = len({order.email for order in _booked_on([date.id for date in on]) if order.email})
-    return [f"We email {count(buyers, 'buyer')} about {about}."] if buyers else []
+    states = [SeatState.CONFIRMED, *[SeatState.HELD] * of_new_time]
+    addresses = [order.email for order in _booked_on([d.id for d in on], *states) if order.email]
+    news = "the new time" if of_new_time else "the new venue or teacher"
+    buyers = count(len(set(addresses)), "buyer")
+    return [f"We email {buyers} about {news}, for each booking of theirs."] if addresses else []
 
 
 def dates_in_a_new_place(edited: Product) -> list[ClassDate]:
@@ -81,15 +84,15 @@ def queue_new_place(on: Sequence[ClassDate]) -> None:
 def announce_new_place(job: Job) -> None:
     """One email for an order, however many of its dates it is about."""
     with transaction():
-        for order in _booked_on(job.details["dates"]):
+        for order in _booked_on(job.details["dates"], SeatState.CONFIRMED):
             jobs.enqueue(
                 JobKind.MAIL_NEW_PLACE, order.id, order, occasion=str(job.id), details=job.details
             )
 
 
-def _booked_on(date_ids: Collection[int]) -> Sequence[Order]:
+def _booked_on(date_ids: Collection[int], *states: SeatState) -> Sequence[Order]:
     seated = sa.select(Line.order_id).join(Line.seats).where(Seat.date_id.in_(date_ids))
-    seated = seated.where(Seat.state != SeatState.RELEASED)
+    seated = seated.where(Seat.state.in_(states))
     return db.session.scalars(sa.select(Order).where(Order.id.in_(seated)).order_by(Order.id)).all()
 
 

@@ -3,6 +3,10 @@
 from typing import Any
 from zoneinfo import ZoneInfo
 
+import sqlalchemy as sa
+
+from models import NurtureStep
+from models.database import db
 from rules.catalogue import Catalogue
 from rules.catalogue_entries import entry_of_product, entry_of_region
 from rules.money import NO_DECIMALS, show, to_major
@@ -37,6 +41,12 @@ def _restate_prices(document: Document, shop: Catalogue, currency: str) -> list[
             f"{show(first.price, shop.currency)} to {to_major(first.price, shop.currency)} "
             f"{currency}. Orders and codes stay in their own currencies."
         )
+    fixed_amounts = sa.select(NurtureStep.subject).filter_by(currency=shop.currency)
+    said += (
+        f"The nurture step “{subject}” takes an amount off in {shop.currency}, so its codes will "
+        f"not work on prices in {currency}. Correct that next."
+        for subject in db.session.scalars(fixed_amounts.order_by(NurtureStep.id))
+    )
     for slug, region in shop.regions.items():
         entry = document["regions"][slug] = entry_of_region(shop, region)
         if region.currency in (shop.currency, currency):
@@ -78,5 +88,5 @@ def _restate_dates(
     return [
         f"The time on the clock stays for {number}, so the moment moves. {example} will be at "
         f"{becomes}.",
-        *notices.who_is_emailed(shifted, "the new time"),
+        *notices.who_is_emailed(shifted, of_new_time=True),
     ]

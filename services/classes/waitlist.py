@@ -171,7 +171,14 @@ def _offer(entry: WaitlistEntry) -> bool:
 
     until = min(clock.now() + _OFFER_LASTS, entry.date.closes_at)
     item = Item(date=entry.date.ref, seats=entry.seats)
-    buyer = Buyer(entry.email, Channel.LINK, entry.name, entry.country, is_offer=True)
+    buyer = Buyer(
+        entry.email,
+        Channel.LINK,
+        entry.name,
+        entry.country,
+        is_offer=True,
+        previous_id=entry.order_id,
+    )
     try:
         priced = quotes.price(Cart([item], entry.country, offered_until=until))
     except (SoldOut, NotFound, Invalid):  # it is past its cut-off, cancelled or off sale

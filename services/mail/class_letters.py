@@ -56,7 +56,7 @@ def _cancelled(job: Job) -> Letter | None:
     if orders.keeps_waitlist_place(order):
         paragraphs.append(
             "Our offer to you ends with it, but you keep your place on the waitlist. If the rest "
-            "of the course can still be booked, a new offer follows."
+            "of the course can still be booked, you get a new offer in an email of its own."
         )
     elif not order.paid_at:
         paragraphs.append("Your unpaid order for it is cancelled too.")
@@ -130,6 +130,11 @@ def _changed(job: Job) -> Letter | None:
         f"{date.product.name} was to be on {was}. It is now on {date.when_and_where(shop)}, and "
         "your booking has moved with it. If you cannot come, reply to this email."
     )
+    if others := job.details.get("others"):
+        moved = (db.session.get_one(ClassDate, each).when_and_where(shop) for each in others)
+        text = "\n".join(
+            [text, "", "Other dates of the course have moved too. They are now:", *moved]
+        )
     return _with_passes(order, f"New time: {_named(date)}", text, _on(date, order))
 
 
@@ -138,7 +143,7 @@ def _new_place(job: Job) -> Letter | None:
     theirs = [
         seat
         for seat in order.seats
-        if seat.date_id in job.details["dates"] and seat.state is not SeatState.RELEASED
+        if seat.date_id in job.details["dates"] and seat.state is SeatState.CONFIRMED
     ]
     if not (on := sorted({seat.date for seat in theirs}, key=lambda date: date.starts_at)):
         return None

@@ -129,7 +129,7 @@ def cancel(order: LockedOrder, reason: Reason, actor: Actor) -> bool:
     attempts.withdraw_live(order, actor)
     if keeps_waitlist_place(order):
         theirs = WaitlistEntry.order_id == order.id
-        advance_where(WaitlistEntry, WaitlistState.WAITING, theirs, order_id=None)
+        advance_where(WaitlistEntry, WaitlistState.WAITING, theirs)
     timeline.record(order, TimelineKind.CANCELLED, actor, reason)
     return True
 

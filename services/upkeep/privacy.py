@@ -37,7 +37,15 @@ from services.orders.public_order import PublicOrder
 
 # Tables whose rows are about nothing but the person.
 _THEIR_OWN = (CartRow, Subscriber, SignIn, SignInLink, WaitlistEntry, WaitlistRequest)
-_NOT_EXPORTED = ("id", "secret", "sent_by", "browser", "retrying", "paid_order_id")
+_NOT_EXPORTED = (
+    "id",
+    "secret",
+    "sent_by",
+    "browser",
+    "retrying",
+    "has_corrections",
+    "paid_order_id",
+)
 
 
 def export(email: str, actor: Actor) -> dict[str, Any]:
@@ -60,6 +68,9 @@ def export(email: str, actor: Actor) -> dict[str, Any]:
 def consequences_of_erasing(email: str) -> list[str]:
     """Raises if they cannot be erased yet."""
     _require_finished(theirs := _orders(email))
+    has_rows = (sa.exists().where(model.email == email) for model in (Code, *_THEIR_OWN))
+    if not (theirs or db.session.scalar(sa.select(sa.or_(*has_rows)))):
+        raise Invalid(f"The shop holds nothing under {email}.")
     shop, now = catalogue.current(), clock.now()
     said = [f"{email} is erased from {count(len(theirs), 'order')}, and from every list."]
     for order in theirs:
@@ -90,7 +101,11 @@ def consequences_of_erasing(email: str) -> list[str]:
 
 def _seats_in_their_name(theirs: list[Order]) -> Iterator[Line]:
     search.catch_up()
-    for name in sorted({folded(order.name) for order in theirs if order.name}):
+    # A buyer who gave no name of their own is most likely in their order's first seat.
+    names = (
+        order.name or next((it.attendee for it in order.lines if it.seats), "") for order in theirs
+    )
+    for name in sorted({folded(name) for name in names if name}):
         others = sa.select(Line).where(search.of_orders(name, Line.order_id)).order_by(Line.id)
         for line in db.session.scalars(others.where(Line.attendee.is_not(None))):
             if folded(line.attendee or "") == name and line.order not in theirs:

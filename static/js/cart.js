@@ -24,10 +24,13 @@ async function send(button) {
   if (!form) return;
   const sent = new Map(unsent);
   if (!button) sent.delete("code"); // it counts only with a button
+  const body = new URLSearchParams(new FormData(form, button));
+  body.set("changed", [...sent.keys()].join(" "));
+  if (!sent.has("code")) body.delete("code");
   try {
     const response = await fetch(button?.formAction ?? form.dataset.typed, {
       method: "POST",
-      body: new URLSearchParams(new FormData(form, button)),
+      body,
       keepalive: !button,
       signal: AbortSignal.timeout(PATIENCE),
     });
@@ -52,6 +55,7 @@ function show(page) {
       callbacks: { beforeAttributeUpdated: (name, field) => !isBeingTyped(name, field) },
     });
   }
+  document.dispatchEvent(new Event("changed-in-place"));
   document.querySelector("main > [role=alert]:not([hidden])")?.scrollIntoView({ block: "nearest" });
 }
 

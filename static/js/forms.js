@@ -13,9 +13,10 @@ addEventListener("submit", (event) => {
   else sentAt.set(button, event.timeStamp);
 });
 
-// After Back, the browser fills a form in again, so it must count as the form that was sent.
+// After Back, the browser fills a form in again, so it must count as the form that was sent. One
+// without autocomplete comes back empty, and is a new one.
 // Replacing the history's entry also makes a reload ask for the page, and not send a form again.
-const onces = document.querySelectorAll("[name=once]");
+const onces = document.querySelectorAll("form:not([autocomplete=off]) [name=once]");
 const isBack = performance.getEntriesByType("navigation")[0]?.type === "back_forward";
 if (isBack && history.state?.once) for (const field of onces) field.value = history.state.once;
 history.replaceState({ ...history.state, once: onces[0]?.value }, "", location.href);
@@ -25,8 +26,8 @@ document.querySelector("[autofocus]:is([aria-describedby], [role=alert])")?.scro
 
 // A button that has just come under the finger takes no tap for a moment.
 function rest(button) {
-  button?.setAttribute("aria-disabled", "true");
-  setTimeout(() => button?.removeAttribute("aria-disabled"), REST);
+  button.setAttribute("aria-disabled", "true");
+  setTimeout(() => button.removeAttribute("aria-disabled"), REST);
 }
 
 addEventListener("click", (event) => {
@@ -34,19 +35,22 @@ addEventListener("click", (event) => {
   if (button?.hasAttribute("aria-disabled")) {
     event.preventDefault();
     event.stopImmediatePropagation();
-  } else if (event.detail && button?.form?.method === "post" && !button.hasAttribute("data-in-place")) {
-    sessionStorage.setItem("tapped", JSON.stringify([event.clientX, event.clientY]));
+  } else if (event.detail && button?.form?.method === "post") {
+    const mayRepeat = button.hasAttribute("data-in-place") && button.id;
+    sessionStorage.setItem("tapped", JSON.stringify({ x: event.clientX, y: event.clientY, mayRepeat }));
   } else {
     sessionStorage.removeItem("tapped");
   }
 }, true);
 
 function restWhereTapped() {
-  const point = JSON.parse(sessionStorage.getItem("tapped"));
+  const tap = JSON.parse(sessionStorage.getItem("tapped"));
   sessionStorage.removeItem("tapped");
-  if (point) rest(document.elementFromPoint(...point)?.closest("button"));
+  const button = tap && document.elementFromPoint(tap.x, tap.y)?.closest("button");
+  if (button && button.id !== tap.mayRepeat) rest(button);
 }
 restWhereTapped();
+document.addEventListener("changed-in-place", restWhereTapped);
 
 // A list that refreshes by itself can move any of its buttons.
 const meaningOf = (button) => [button.form?.action, button.value, button.textContent, button.getBoundingClientRect().top].join();

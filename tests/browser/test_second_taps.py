@@ -89,3 +89,15 @@ def test_consequences_are_in_view_on_a_phone(tabs, demo):
     inspect(page, "cash-first")
     press(page, "I have taken")
     expect(page.locator("#toasts")).to_contain_text("The booking is made")
+
+
+def test_a_walk_in_form_comes_back_empty_and_then_sells_again(tabs, demo):
+    sold = demo.api("/dates/interview-march")["sold"]
+    page = sign_in(tabs, demo, "/door/interview-march/walk-in")
+    for _ in range(2):
+        expect(page.get_by_label("Name")).to_have_value("")
+        page.get_by_label("Name").fill("Guest")
+        press(page, "Paid in cash")
+        expect(page.locator("main")).to_contain_text("Paid £20 in cash")
+        page.go_back()
+    assert demo.api("/dates/interview-march")["sold"] == sold + 2

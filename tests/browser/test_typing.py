@@ -94,3 +94,14 @@ def test_on_a_phone_a_problem_is_in_view_and_back_still_works_after_it(cart, lab
     cart.wait_for_url(lambda url: "/cart" not in url)
     cart.go_back()
     assert typed_in(cart) == ["Ann", "Bob", "ann@example.com"]
+
+
+def test_a_second_tap_on_remove_takes_nothing_else_out(tabs):
+    page = tabs.open("/buy/wheel-april", viewport=PHONE)
+    page.goto("/buy/wheel-march")
+    box = page.get_by_role("button", name="Remove").first.bounding_box()
+    for _ in range(2):
+        page.mouse.click(box["x"] + 5, box["y"] + 5)
+        expect(page.locator(".stepper")).to_have_count(1)
+    page.reload()
+    expect(page.locator(".stepper")).to_have_count(1)

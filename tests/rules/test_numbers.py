@@ -73,3 +73,5 @@ def test_a_rate_is_read_as_it_is_shown():
     assert [read_rate(typed) for typed in ("1.175", "0,35")] == [Decimal("1.175"), Decimal("0.35")]
     with pytest.raises(ValueError, match=r"1175 or 1\.175"):
         read_rate("1,175")
+    with pytest.raises(ValueError, match="20000 or 20"):
+        read_rate("20.000")

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support.clients import PACK, seats
-from tests.support.stripe_side import US
-from tests.support.studio import COURSE, FIRST, drop_in, studio
+from tests.support.stripe_side import EXPIRE, US
+from tests.support.studio import COURSE, FIRST, SECOND, drop_in, studio
 from tests.support.world import DAY, HOUR
 
 NAMES = "names-wheel-march"
@@ -154,3 +154,82 @@ def test_what_was_typed_is_not_kept_for_ever(world, end):
     else:
         world.staff().fill_in("/staff/privacy", "#erasing .primary", erase="zelda@example.com")
     assert "zelda" not in world.dump().lower()
+
+
+@pytest.mark.parametrize("change", ["a move", "a cancelled first date"])
+def test_what_is_paid_for_stays_out_of_the_cart_when_its_date_changes(world, change):
+    world.load(studio())
+    visitor, ref = world.visitor(), FIRST if change == "a move" else COURSE[0]
+    order = pay(world, visitor.check_out(visitor.get(f"/buy/{ref}"), **{f"{ref}-0-accept-0": "on"}))
+    if change == "a move":
+        visitor.fill_in(f"{order['url']}/passes/{order['passes'][0]}/change", date=SECOND)
+    else:
+        world.api.post(f"/dates/{ref}/cancel")
+    assert "nothing in it" in visitor.get("/cart").text
+
+
+def type_in(visitor, page, **typed):
+    """As static/js/cart.js sends it."""
+    fields = page.form_for("[name=method]")[1]
+    changed = " ".join(f"{name}-0" if name == NAMES else name for name in typed)
+    for name, value in (typed | {"changed": changed}).items():
+        fields[name] = value
+    return visitor.request("POST", "/cart/typed", data=fields)
+
+
+def test_no_way_of_paying_goes_round_a_correction(world):
+    visitor = world.visitor()
+    url = visitor.check_out(visitor.book(), email="ann@exmaple.com").location
+    type_in(visitor, visitor.get("/cart"), email="ann@example.com")
+    assert world.stripe.session(url)["status"] == "expired"
+    cart = visitor.fill_in(world.order_at(url)["url"])
+    assert "changed your details" in cart.text
+    again = visitor.press(cart, "[name=method]")
+    assert visitor.fill_in(world.order_at(url)["url"]).location == again.location
+    pay(world, again)
+    assert [each["To"] for each in world.mail.messages] == ["ann@example.com"]
+
+
+def test_typing_in_a_stale_tab_changes_only_what_is_typed(world):
+    visitor = world.visitor()
+    url = visitor.check_out(visitor.add()).location
+    stale = visitor.book()
+    world.stripe.pay(url)
+    world.finish()
+    type_in(visitor, visitor.get("/cart"), email="right@example.com")
+    assert type_in(visitor, stale, **{NAMES: "Ann"}).status == 409
+    cart = visitor.get("/cart")
+    assert (cart.value("email"), names_in(cart)) == ("right@example.com", ["Ann"])
+
+
+def test_starting_again_lends_an_apps_reference_to_nothing_else(world):
+    order, visitor = world.api.checkout(seats(), reference="user-42"), world.visitor()
+    world.wait(2 * HOUR)
+    visitor.press(visitor.get(f"{order['url']}/again"), "[id^=remove_date]")
+    assert pay(world, visitor.check_out(visitor.add()))["reference"] is None
+
+
+def test_starting_again_takes_no_seat_or_name_out_of_a_cart_unless_it_replaces_it(world):
+    order, visitor = (
+        world.api.checkout(seats(names=["Old"]), email="typo@example.com"),
+        world.visitor(),
+    )
+    world.wait(2 * HOUR)
+    visitor.check_out(visitor.book(2), email="ann@example.com", **{NAMES: ["Ann", "Bo"]})
+    cart = visitor.fill_in(f"{order['url']}/again")
+    assert (cart.value("email"), names_in(cart)) == ("ann@example.com", ["Ann", "Bo"])
+    other = world.api.checkout(seats(1, "wheel-april"))
+    visitor.act(other["url"], "/cancel")
+    visitor.fill_in(f"{other['url']}/again", "[name=replace]")
+    assert world.api.seats()["held"] == 0
+
+
+@pytest.mark.parametrize("said", ["You had just paid", "could not free your seats"])
+def test_emptying_the_cart_says_so_if_the_hold_cannot_be_given_up(world, said):
+    visitor = world.visitor()
+    url = visitor.check_out(visitor.book()).location
+    if "paid" in said:
+        world.stripe.pay(url)
+    else:
+        world.stripe.fail(EXPIRE, status=500, times=1)
+    assert said in visitor.press(visitor.get("/cart"), "[id^=remove_date]").text

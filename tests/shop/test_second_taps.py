@@ -87,7 +87,7 @@ def as_a_buyer(thrice, world, shop):
     thrice(guest, f"/dates/{FIRST}/waitlist", email="late@example.com")
     thrice(guest, first, date=THIRD)
     offer = shop.emailed("There is room")
-    thrice(guest, offer, at("/code"), code=world.api.issue_code(percent=10))
+    thrice(guest, offer, "#apply-code", code=world.api.issue_code(percent=10))
     thrice(
         guest,
         link_in(
@@ -108,7 +108,7 @@ def as_a_buyer(thrice, world, shop):
     regional = world.api.link(PACK, country="IN")
     world.stripe.pay(guest.fill_in(regional["url"]).location, US)
     world.finish()
-    thrice(guest, regional["url"], at("/standard"))
+    thrice(guest, regional["url"], "#to-standard")
 
 
 def as_staff_with_orders(thrice, world, shop):
@@ -241,3 +241,11 @@ def test_a_form_whose_worker_died_is_acted_on_when_it_comes_again(world):
     assert "Issued" in owner.press(form, MAIN, percent="5").text_of("#toasts")
     world.wait(25 * HOUR)
     assert world.sql("SELECT count(*) FROM submissions") == [(0,)]
+
+
+def test_going_back_to_an_earlier_value_is_no_copy(world):
+    owner = world.staff()
+    once = owner.get("/staff/dates/wheel-march/edit").value("once")
+    for capacity in (20, 21, 20):
+        owner.fill_in("/staff/dates/wheel-march/edit", capacity=str(capacity), once=once)
+        assert world.api.seats()["free"] == capacity

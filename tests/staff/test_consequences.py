@@ -53,10 +53,10 @@ def test_the_overview_flags_what_delivers_nothing_until_the_owner_says_how(world
     assert "Verbal" not in owner.get("/staff").text
 
 
-def test_a_product_cannot_be_made_twice_and_can_be_deleted_until_it_is_ordered(world, owner):
-    for _ in range(2):
-        page = owner.fill_in(f"{NEW_PRODUCT}?kind=class", name="Raku", price="30")
-    assert "has this already" in page.text_of("#name-problem")
+def test_a_product_is_not_made_twice_unasked_and_can_be_deleted_until_it_is_ordered(world, owner):
+    raku = {"name": "Raku", "price": "30"}
+    owner.fill_in(f"{NEW_PRODUCT}?kind=class", **raku)
+    assert "adds a second" in asked(world, owner, f"{NEW_PRODUCT}?kind=class", **raku).text
     owner.fill_in(
         "/staff/dates/new?product=raku", time="10:00", capacity="4", **{"from": "2030-05-01"}
     )
@@ -241,3 +241,53 @@ def test_the_catalogues_refusals_name_no_key_of_its_file(world, owner, url, type
     assert (page.status, bool(said)) == (422, True)
     for text in said:
         assert not re.search(r"\w\.[a-z]|\[\d|\w_\w| = |wheel-|-pack|[Ll]ist should", text), text
+
+
+def test_agreeing_to_one_thing_never_does_another(world, owner):
+    url = "/staff/orders/new?item=date:wheel-march"
+    page = asked(world, owner, url, email="a@example.com", payment="cash")
+    assert "nothing is done yet" in owner.press(page, AGREE, payment="link").text
+    page = asked(world, owner, "/door/wheel-march/walk-in", "[value=cash]", name="Al", seats="2")
+    assert "nothing is done yet" in owner.press(page, AGREE, seats="1").text
+    assert world.api.get("/orders").json["orders"] == []
+
+
+def test_a_course_whose_dates_all_move_is_one_email(world, owner):
+    world.load(studio())
+    world.buy(seats(1, COURSE[0]))
+    owner.fill_in(THE_SHOP, timezone="Europe/Berlin")
+    world.work()
+    [message] = world.mail.messages[1:]
+    text = message.get_body(("plain",)).get_content()
+    assert [f"{day} 2030, 19:00 CE" in text for day in ("21 March", "28 March", "4 April")] == [
+        True
+    ] * 3
+
+
+def test_a_new_venue_is_no_news_for_a_class_that_is_over_or_a_checkout_that_is_unpaid(world, owner):
+    world.buy(seats())
+    world.api.checkout(seats(1, "wheel-april"))
+    assert "is saved" in owner.fill_in("/staff/dates/wheel-april/edit", venue="A", agree=False).text
+    world.wait(60 * 24 * HOUR)
+    owner = world.staff(email="later@shop.example")
+    assert "is saved" in owner.fill_in("/staff/dates/wheel-march/edit", venue="A", agree=False).text
+    world.work()
+    assert len(world.mail.messages) == 1
+
+
+def test_a_nurture_step_keeps_its_currency_when_the_shop_changes_its_own(world, owner):
+    owner.fill_in("/staff/nurture/steps/new", hours="1", subject="Five", message="Hi", amount="£5")
+    page = asked(world, owner, THE_SHOP, currency="USD")
+    assert "“Five” takes an amount off in GBP" in page.text
+    owner.press(page, AGREE)
+    owner.fill_in(owner.get("/staff/nurture").html.select_one("#steps a")["href"], subject="Fiver")
+    assert world.sql("SELECT subject, amount, currency FROM nurture_steps") == [
+        ("Fiver", 500, "GBP")
+    ]
+
+
+def test_erasing_knows_a_buyer_by_their_seat_and_says_so_if_it_knows_nobody(world, owner):
+    world.buy(seats(names=["Ann Lee"]), email="ann@example.com")
+    others = world.buy(seats(names=["Ann Lee"]))
+    assert others["id"] in asked(world, owner, *ERASE, erase="ann@example.com").text
+    assert "holds nothing under" in owner.fill_in(*ERASE, erase="anne@example.com").text

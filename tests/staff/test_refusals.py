@@ -107,7 +107,7 @@ def test_a_refused_link_can_go_to_the_standard_price_with_its_seats(world, staff
     if by == "staff":
         staff.act("/staff/refusals", "/link")
     else:
-        buyer.act(refused_link["url"], "/standard")
+        buyer.fill_in(refused_link["url"], "#to-standard")
     new = buyer.get(refused_link["url"]).html.select_one("#later a")["href"]
     assert held(world) == 2
     world.stripe.pay(buyer.fill_in(new).location, US)
@@ -125,3 +125,33 @@ def test_a_link_that_is_paid_after_a_refusal_does_not_also_say_that_nothing_was_
     assert ("You paid" in text, "That payment was not taken" in text) == (True, True)
     for said in (text, *(each.get_body().get_content() for each in world.mail.messages)):
         assert "not been charged" not in said
+
+
+@pytest.fixture
+def refused_visitor(world, staff):
+    """Staff have sent a link to the address that they typed."""
+    visitor = world.visitor("IN")
+    visitor.get(
+        world.stripe.pay(visitor.check_out(visitor.book(1, "interview-march")).location, US)
+    )
+    staff.act("/staff/refusals", "/link")
+    world.work()
+    return visitor
+
+
+def test_whoever_typed_the_address_gets_neither_the_link_nor_its_owners_order(
+    world, refused_visitor
+):
+    link = link_in(links(world)[0])
+    assert link.rpartition("/")[2] not in refused_visitor.get("/cart").response.text
+    own = world.api.link(seats(1, "interview-march"))
+    world.stripe.pay(world.visitor().fill_in(own["url"]).location)
+    world.finish()
+    assert own["url"].rpartition("/")[2] not in world.visitor().get(link).response.text
+
+
+def test_buying_something_else_leaves_the_link_out(world, refused_visitor):
+    refused_visitor.press(refused_visitor.get("/cart"), "[id^=remove_date]")
+    world.stripe.pay(refused_visitor.check_out(refused_visitor.add()).location)
+    world.finish()
+    assert held(world) == 1

@@ -18,7 +18,9 @@ def found(browser, path, text, **more):
 def test_an_order_is_found_however_its_names_and_numbers_are_typed(world, owner):
     world.buy(PACK, name="Someone Else", email="else@elsewhere.example")
     order = world.buy(
-        seats(2, names=["Søren O'Brien", "山田太郎"]), name="Anna Köppel", email="a.kp@example.com"
+        seats(2, names=["Søren O'Brien", "山田太郎"]),
+        name="Anna Köppel",
+        email="a.kp84@example.com",
     )
     intent = world.stripe.session(order["page"])["payment_intent"]
     typed = [
@@ -28,10 +30,13 @@ def test_an_order_is_found_however_its_names_and_numbers_are_typed(world, owner)
             "soren obrien",
             "brien",
             "太郎",
-            "A.KP@Example.com",
+            "A.KP84@Example.com",
+            "kp84@ex",
+            "ppel",
+            "Anna-Köppel",
             "example.com",
         ),
-        *(order["id"].replace("-", "").lower(), order["id"].replace("-", " "), order["id"][6:]),
+        *(order["id"].replace("-", "").lower(), order["id"].replace("-", " "), order["id"][-4:]),
         *("TEST-R-000002", "r000002", order["passes"][1].replace("-", ""), intent),
     ]
     for text in typed:
@@ -58,7 +63,7 @@ def test_activity_is_found_by_all_that_it_shows(world, owner):
     world.buy(PACK)
     order = world.api.checkout(seats())
     owner.act("/staff/holds", "/extend")
-    for text in ("hold extended", f"owner@shop {order['id']}", "EXTENDED until"):
+    for text in ("hold extended", f"owner@shop {order['id']}", "EXTENDED until", "15 jan extended"):
         assert [row.count("Hold extended") for row in found(owner, "/staff/activity", text)] == [1]
     assert len(found(owner, "/staff/activity", "captured £15", view="all")) == 1
     assert len(found(owner, "/staff/activity", "added owner", view="all")) == 1

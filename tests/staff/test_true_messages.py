@@ -135,3 +135,11 @@ def test_a_late_payment_is_told_which_date_had_gone(world):
     for said in (email, world.visitor().get(order["url"]).text):
         [gone] = re.findall("payment came, (.*?) could no longer", said)
         assert ("April" in gone, "March" in gone) == (True, False)
+
+
+def test_an_email_that_is_not_sent_again_is_not_said_to_be(world, owner):
+    url = f"/staff/orders/{world.buy(PACK)['id']}"
+    for news in ("is on its way", "was sent a moment ago"):
+        assert news in owner.fill_in(url).text_of("#toasts")
+        world.work()
+    assert len(world.mail.messages) == 2

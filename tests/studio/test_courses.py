@@ -36,6 +36,21 @@ def test_an_open_offer_is_made_again_when_one_date_of_its_course_is_cancelled(wo
     world.finish()
     assert [each["To"] for each in offers(world)] == ["ann@example.com"] * 2
     assert "Your seats are held" in world.visitor().get(link_in(offers(world)[1])).text
+    assert "Go to that order" in world.visitor().get(link_in(offers(world)[0])).text
+
+
+def test_a_code_on_an_offer_keeps_the_answers_and_counts_even_without_its_button(world):
+    full = fill(world, COURSE[0])
+    wait_for(world, COURSE[0], "ann")
+    free_one(world, full)
+    buyer, code = world.visitor(), world.api.issue_code(percent=10)
+    page = buyer.get(link_in(offers(world)[0]))
+    answer = page.html.select_one("[name*=-ask-]")["name"]
+    page = buyer.press(page, "main .primary", code=code, **{answer: "PEANUTS"})
+    assert (page.text_of(".total"), page.html.select_one("[name*=-ask-]")["value"]) == (
+        "Total £90",
+        "PEANUTS",
+    )
 
 
 def test_a_waitlist_follows_a_postponed_first_date_and_outlasts_its_cancelling(world):
@@ -59,9 +74,9 @@ def test_an_offer_can_be_paid_with_a_credit_and_keeps_its_seat_meanwhile(world):
         wait_for(world, FIRST, name)
     free_one(world, full)
     link = link_in(offers(world)[0])
-    refused = buyer.act(link, "/code", code="CR-NOPE")
+    refused = buyer.fill_in(link, "#apply-code", code="CR-NOPE")
     assert ("do not know that code" in refused.text, refused.value("code")) == (True, "CR-NOPE")
-    page = buyer.act(link, "/code", code=code.lower())
+    page = buyer.fill_in(link, "#apply-code", code=code.lower())
     world.work()
     assert (len(offers(world)), "Go to that order" in buyer.get(link).text) == (1, True)
     assert "You’re booked" in buyer.press(page, "main .primary").text
