@@ -14,6 +14,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from werkzeug.datastructures import FileStorage
 from werkzeug.wrappers import Response
 
+from blueprints.errors import is_from_a_program
 from services import submissions
 from services.context import settings
 
@@ -70,7 +71,9 @@ def _size_of(file: FileStorage) -> int:
 
 
 def _turn_copy_away() -> Response | None:
-    if request.method != "POST" or request.routing_exception or not request.form.get("once"):
+    # Reading a form uses up the body, and curl labels JSON as a form unless it is told otherwise.
+    is_form = request.method == "POST" and not (request.routing_exception or is_from_a_program())
+    if not (is_form and request.form.get("once")):
         return None
     key, form = submission_key(), _digest(once(), request.path)
     if led_to := submissions.begin(key, form):

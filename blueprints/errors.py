@@ -61,10 +61,10 @@ def refusal(error: ShopError) -> ResponseReturnValue:
         extra["upstream_status"] = error.status
     if isinstance(error, UpstreamError) and error.order_id:
         extra["order"] = error.order_id
-        if error.busy and not _wants_json():
+        if error.busy and not is_from_a_program():
             return render_template("shop/one_moment.html", order=orders.by_id(error.order_id)), 429
     wait = {"Retry-After": str(error.seconds)} if isinstance(error, TryLater) else {}
-    if isinstance(error, Unavailable) and not _wants_json():
+    if isinstance(error, Unavailable) and not is_from_a_program():
         return _page_that_retries(error), 503, wait
     return *_answer(STATUSES[error.name], error.name, str(error), extra), wait
 
@@ -99,7 +99,7 @@ def _stale_form(_error: CSRFError) -> ResponseReturnValue:
 @blueprint.app_errorhandler(HTTPException)
 def _http_error(error: HTTPException) -> ResponseReturnValue:
     status = error.code or 500
-    if status == 405 and request.method == "GET" and not _wants_json():
+    if status == 405 and request.method == "GET" and not is_from_a_program():
         return redirect(_page_above(request.path))
     if outage_in(getattr(error, "original_exception", None)):  # met while showing another error
         return refusal(Unavailable())
@@ -126,7 +126,7 @@ def _page_above(path: str) -> str:
 def _answer(
     status: int, name: str, message: str, extra: dict[str, object]
 ) -> tuple[Response | str, int]:
-    if _wants_json():
+    if is_from_a_program():
         return jsonify(error=name, message=message, **extra), status
     order = orders.by_id(str(extra["order"])) if "order" in extra else None
     return render_template(
@@ -134,5 +134,5 @@ def _answer(
     ), status
 
 
-def _wants_json() -> bool:
+def is_from_a_program() -> bool:
     return request.path.startswith(("/api/", "/webhooks/", "/metrics"))

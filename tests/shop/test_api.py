@@ -47,6 +47,16 @@ def test_a_date(world):
     }
 
 
+@pytest.mark.parametrize("label", [None, "text/plain", "application/x-www-form-urlencoded"])
+def test_a_body_is_json_whatever_it_is_labelled(world, label):
+    body = '{"items": [{"product": "numerical-pack"}]}'
+    answer = world.api.client.post(
+        "/api/v1/quotes", data=body, content_type=label, headers=world.api.headers
+    )
+    assert answer.json == world.api.post("/quotes", {"items": [PACK]}).json
+    assert answer.status_code == 200
+
+
 def test_a_quote_holds_nothing(world):
     code = world.api.issue_code(percent=50)
     quote = world.api.post(
