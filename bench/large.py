@@ -27,7 +27,7 @@ _PAGES = (
     "/products/wheel-taster",
     "/schedule",
     "/staff/catalogue",
-    f"/door/{BIG_DATE}",
+    f"/door/{BIG_DATE}/list",
 )
 _PHONES, _PHONES_TO_AN_ORDER, _FILE_BYTES, _BYTES_A_SECOND = 100, 5, 200_000_000, 250_000
 
@@ -63,7 +63,7 @@ def _pages(client: FlaskClient) -> Iterator[tuple[str, float]]:
 
 
 def _door_poll(client: FlaskClient) -> Iterator[tuple[str, float]]:
-    path, poll = f"/door/{BIG_DATE}", {"HX-Request": "true"}
+    path, poll = f"/door/{BIG_DATE}/list", {"HX-Request": "true"}
     poll["If-None-Match"] = client.get(path, headers=poll).headers["ETag"]
     assert client.get(path, headers=poll).status_code == 304
     yield "An unchanged door poll, ms", milliseconds_for(partial(client.get, path, headers=poll))

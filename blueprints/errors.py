@@ -135,4 +135,4 @@ def _answer(
 
 
 def is_from_a_program() -> bool:
-    return request.path.startswith(("/api/", "/webhooks/", "/metrics"))
+    return request.is_json or request.path.startswith(("/api/", "/webhooks/", "/metrics"))

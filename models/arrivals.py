@@ -5,14 +5,17 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from models.base import AppendOnly, Base
+from models.base import AppendOnly, Base, only_where
 from models.catalogue import ClassDate
+
+BY_PHONE = "phone-"
 
 
 class Arrival(AppendOnly):
     """A scan that let someone in. It counts unless it has been undone."""
 
     __tablename__ = "arrivals"
+    __table_args__ = (sa.Index("clashes", "at", **only_where("clash IS NOT NULL")),)
 
     date_id: Mapped[int] = mapped_column(sa.ForeignKey("dates.id"), index=True)
     order_id: Mapped[int] = mapped_column(sa.ForeignKey("orders.id"), index=True)
@@ -20,8 +23,15 @@ class Arrival(AppendOnly):
     seat_id: Mapped[int | None] = mapped_column(sa.ForeignKey("seats.id"), index=True)
     at: Mapped[datetime | None]  # None if an imported file did not say
     by: Mapped[str]
-    # Chosen by the phone, so that a request that it repeats is one arrival.
+    # Chosen by whoever scans, so that a request that they repeat is one arrival.
     scan_id: Mapped[str | None]
+    # Why the shop would have refused it, if a phone with no signal let them in.
+    clash: Mapped[str | None]
+
+    @property
+    def key(self) -> str:
+        """What a phone calls it. One that it made has this name before the shop hears of it."""
+        return self.scan_id if self.scan_id and self.scan_id.startswith(BY_PHONE) else str(self.id)
 
 
 class UndoneArrival(AppendOnly):

@@ -34,6 +34,7 @@ class TimelineKind(StrEnum):
     CREDITED = "credited"
     ADMITTED = "admitted"
     ADMISSION_UNDONE = "admission_undone"
+    SCAN_REFUSED = "scan_refused"
     STAFF_ACTION = "staff_action"
 
 

@@ -1,31 +1,40 @@
-"""Lay one booking's arrivals onto its seats."""
+"""Sort one booking's arrivals. The door's static/js/door/party.js does the same with no signal."""
 
-from collections.abc import Sequence
-from typing import Protocol, TypeVar
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
-
-class HasSeat(Protocol):
-    @property
-    def seat_id(self) -> int | None: ...
+Arrived = TypeVar("Arrived")
 
 
-Arrived = TypeVar("Arrived", bound=HasSeat)
+@dataclass
+class Sorted(Generic[Arrived]):
+    named: dict[int, Arrived] = field(default_factory=dict)  # by seat
+    # "Two of this party", which says nothing of who they were.
+    counted: list[Arrived] = field(default_factory=list)
+    # With no valid seat. They came in all the same, and keep nobody else out.
+    extra: list[Arrived] = field(default_factory=list)
+    # On a pass that had been used, which a phone with no signal could not know.
+    doubled: list[Arrived] = field(default_factory=list)
 
 
-def lay(
-    seat_ids: Sequence[int], arrivals: Sequence[Arrived]
-) -> tuple[dict[int, Arrived], list[Arrived]]:
-    """Each seat's arrival, and the arrivals left over. Together they are always all of them.
-
-    One that names a seat has it. One that names none takes the first seat that is free. One whose
-    seat is no longer valid is left over, so that it keeps nobody else out.
-    """
-    seated = {each.seat_id: each for each in arrivals if each.seat_id and each.seat_id in seat_ids}
-    free = [seat_id for seat_id in seat_ids if seat_id not in seated]
-    left_over = []
-    for arrival in arrivals:
-        if arrival.seat_id is None and free:
-            seated[free.pop(0)] = arrival
-        elif arrival.seat_id not in seat_ids:
-            left_over.append(arrival)
-    return seated, left_over
+def sort(
+    valid_seats: Collection[int], arrivals: Iterable[tuple[int | None, Arrived]]
+) -> Sorted[Arrived]:
+    """`arrivals` has each with its seat, the earliest first. Each ends in exactly one place."""
+    found: Sorted[Arrived] = Sorted()
+    unnamed, used = [], set()
+    for seat_id, arrival in arrivals:
+        if seat_id is None:
+            unnamed.append(arrival)
+        elif seat_id in used:
+            found.doubled.append(arrival)
+        elif seat_id in valid_seats:
+            found.named[seat_id] = arrival
+        else:
+            found.extra.append(arrival)
+        used.add(seat_id)
+    room = len(valid_seats) - len(found.named)
+    found.counted = unnamed[:room]
+    found.extra += unnamed[room:]
+    return found

@@ -6,6 +6,8 @@ const files = {
   "htmx.LICENSE": "htmx.org/LICENSE",
   "idiomorph.min.js": "idiomorph/dist/idiomorph-ext.min.js",
   "idiomorph.LICENSE": "idiomorph/LICENSE",
+  "idb-keyval.js": "idb-keyval/dist/index.js",
+  "idb-keyval.LICENSE": "idb-keyval/LICENCE",
   "qr-scanner.min.js": "qr-scanner/qr-scanner.min.js",
   "qr-scanner-worker.min.js": "qr-scanner/qr-scanner-worker.min.js",
   "qr-scanner.LICENSE": "qr-scanner/LICENSE",

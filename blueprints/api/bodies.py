@@ -109,6 +109,7 @@ class CodeBody(Body):
 class CheckInBody(Body):
     date: Short
     pass_code: str = Field(alias="pass", max_length=2000)
+    at: AwareDatetime | None = Field(None, description="For a scan that was made earlier.")
 
 
 class Query(BaseModel):

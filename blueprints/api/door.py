@@ -1,12 +1,18 @@
 """Rosters and check-ins."""
 
+from datetime import timedelta
+
 from flask import g, request
 from pydantic import BaseModel, ConfigDict, Field
 
 from blueprints.api.bodies import CheckInBody
 from blueprints.api.endpoint import endpoint
+from gateways import clock
+from rules.errors import Invalid
 from services.catalogue import dates
 from services.classes import door, rosters
+
+_EARLIEST, _FAST_CLOCK = timedelta(days=365), timedelta(minutes=5)
 
 
 class RosterSeat(BaseModel):
@@ -16,6 +22,9 @@ class RosterSeat(BaseModel):
     order: str
     pass_code: str | None = Field(alias="pass")
     admitted: bool
+    by_count: bool = Field(
+        description="It stands for one of its party who came in by count, who may be another."
+    )
 
 
 class Roster(BaseModel):
@@ -31,21 +40,30 @@ class CheckIn(BaseModel):
 def get_roster(ref: str) -> Roster:
     """A row for every paid seat."""
     parties = rosters.parties(dates.get(ref))
-    seats = [
-        RosterSeat(
-            name=row.line.attendee,
-            order=row.order.public_id,
-            pass_code=row.line.pass_code,
-            admitted=bool(row.arrival),
-        )
-        for party in parties
-        for row in party.rows
-    ]
+    seats = [seat for party in parties for seat in _seats_of(party)]
     return Roster(arrived=sum(party.arrived for party in parties), seats=seats)
 
 
 @endpoint("POST", "/checkins")
 def check_in(body: CheckInBody) -> CheckIn:
     """Admit a pass. A repeated Idempotency-Key header is the same scan."""
-    scan_id = request.headers.get("Idempotency-Key")
-    return CheckIn(result=door.check_in(body.date, body.pass_code, g.actor, scan_id).result)
+    scan_id, now = request.headers.get("Idempotency-Key"), clock.now()
+    if body.at and not now - _EARLIEST < body.at < now + _FAST_CLOCK:
+        raise Invalid("at: must be in the last year.")
+    at = body.at and min(body.at, now)
+    return CheckIn(result=door.check_in(body.date, body.pass_code, g.actor, scan_id, at).result)
+
+
+def _seats_of(party: rosters.Party) -> list[RosterSeat]:
+    """As many are admitted as have come, so that a party's seats add up."""
+    counted = [row.seat for row in party.rows if not row.arrival][: len(party.came.counted)]
+    return [
+        RosterSeat(
+            name=row.line.attendee,
+            order=row.order.public_id,
+            pass_code=row.line.pass_code,
+            admitted=bool(row.arrival) or row.seat in counted,
+            by_count=row.seat in counted,
+        )
+        for row in party.rows
+    ]

@@ -13,7 +13,7 @@ from wtforms import PasswordField
 
 from blueprints import visitor
 from blueprints.answers import done, not_done
-from blueprints.errors import refusal
+from blueprints.errors import is_from_a_program, refusal
 from blueprints.layout import shop_if_any
 from gateways import clock
 from models import StaffMember
@@ -83,7 +83,7 @@ def actor() -> Actor:
 
 
 def home() -> str:
-    return url_for("staff.overview.page" if me().role.covers(Role.STAFF) else "door.dates")
+    return url_for("staff.overview.page" if me().role.covers(Role.STAFF) else "door.pages.dates")
 
 
 def guard(area: Blueprint, least: Role) -> None:
@@ -133,6 +133,8 @@ logins.unauthorized_handler(_to_sign_in)
 
 
 def _tell_staff(error: ShopError) -> ResponseReturnValue:
+    if is_from_a_program():
+        return refusal(error)
     if request.method == "POST":
         return back_with_problem(str(error))
     if isinstance(error, NotSetUp):

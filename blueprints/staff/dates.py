@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from flask import Blueprint
+from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
 
 from blueprints import forms
@@ -19,7 +19,7 @@ from services.reports.listing import InMemory
 
 blueprint = Blueprint("dates", __name__, url_prefix="/dates")
 
-_ROSTER_PAGE = 500  # so that nearly any roster prints whole
+_ROSTER_PAGE = 500
 
 _DATE_VIEWS = {"": "To come", "past": "Past"}
 _DATE_COLUMNS: lists.Columns = {
@@ -39,7 +39,7 @@ _ROSTER_COLUMNS: lists.Columns = {
     "Email": lambda row: row.order.email,
     "Order": lambda row: row.order.public_id,
     "Pass": lambda row: row.line.pass_code,
-    "Arrived": lambda row: bool(row.arrival),
+    "Arrived": lambda row: row.maybe_in or row.is_in,
 }
 
 
@@ -56,14 +56,15 @@ def page() -> ResponseReturnValue:
 @blueprint.get("/<ref>/roster")
 def roster(ref: str) -> ResponseReturnValue:
     date = dates.get(ref)
-    parties = rosters.parties(date)
+    parties, to_print = rosters.parties(date), "print" in request.args
     return lists.respond(
         "roster",
         _ROSTER_VIEWS,
         partial(_rows, parties),
         _columns(date, parties),
         waitlist=waitlist.of(date),
-        size=_ROSTER_PAGE,
+        size=max(_ROSTER_PAGE, date.capacity if to_print else 0),
+        to_print=to_print,
         date=date,
         seats=dates.availability_of(ref),
         parties=parties,
@@ -100,5 +101,5 @@ def _answer(question: str, row: rosters.Row) -> str | None:
 
 def _rows(parties: list[rosters.Party], view: str) -> InMemory:
     rows = [row for party in parties if party.matches(lists.search()) for row in party.rows]
-    wanted = {"unnamed": lambda row: not row.line.attendee, "absent": lambda row: not row.arrival}
+    wanted = {"unnamed": lambda row: not row.line.attendee, "absent": lambda row: not row.is_in}
     return InMemory(list(filter(wanted.get(view), rows)))

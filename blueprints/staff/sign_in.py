@@ -37,6 +37,11 @@ class NewPasswordForm(forms.Form):
     password = PasswordField("Password")
 
 
+@blueprint.context_processor
+def _for_templates() -> dict[str, bool]:
+    return {"is_signed_in": current_user.is_authenticated}
+
+
 @blueprint.route("/login", methods=["GET", "POST"])
 def page() -> ResponseReturnValue:
     form = SignInForm()

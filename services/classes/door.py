@@ -1,13 +1,14 @@
 """Admit people. Each admission locks its booking, so two phones cannot let one pass in twice."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 
 import sqlalchemy as sa
 
 from gateways import clock
 from models import Arrival, ClassDate, Grant, Line, Order, Seat, UndoneArrival
-from models.arrivals import ARRIVAL_COUNTS
 from models.database import db
 from models.inserts import insert_unread
 from models.states import GrantState
@@ -15,11 +16,10 @@ from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.errors import NotFound
 from rules.passes import as_printed, bare
-from rules.wording import count
+from rules.wording import count, spaced
 from services import locks, timeline
-from services.catalogue import dates
+from services.catalogue import catalogue, dates
 from services.classes import rosters
-from services.classes.rosters import Party, Row
 from services.grants.passes import PASSES
 from services.locks import LockedOrder, lock
 from services.orders import orders
@@ -54,51 +54,101 @@ class Result(StrEnum):
 class Answer:
     result: Result
     name: str = ""
-    arrival: Arrival | None = None  # when already in
+    order: Order | None = None
+    # When already in. None if it is the party that is, by count.
+    arrival: Arrival | None = None
     right_date: ClassDate | None = None
 
 
-def check_in(ref: str, code: str, actor: Actor, scan_id: str | None = None) -> Answer:
-    """A request repeated with the same `scan_id` gets the same answer, and is one arrival."""
-    printed, barcode = as_printed(code), bare(code)
-    asked = {"ref": ref, "scanned": printed, "barcode": barcode or None}
-    with locks.lock_found(_LOCK_ITS_ORDER, asked) as order:
-        if order:
-            party = rosters.party_of(order, ref)
-            if rows := [
-                row
-                for row in party.rows
-                if printed == row.grant.code or barcode == row.grant.barcode
-            ]:
-                return _admit_one_of(order, rows, party, actor, scan_id)
-        dates.get(ref)  # which raises if it is the date that is unknown
-        return _turn_away(db.session.scalar(_LIKELIEST_LINE, asked) if order else None)
+@dataclass(frozen=True)
+class Entry:
+    """One person of a party, coming in."""
+
+    scan_id: str | None
+    seat_id: int | None  # None for "one of them"
 
 
-def admit_some(
-    date: ClassDate, order: Order, number: int, actor: Actor, scan_id: str | None = None
+def check_in(
+    ref: str, code: str, actor: Actor, scan_id: str | None = None, at: datetime | None = None
 ) -> Answer:
-    """Admit this many of a party, with no word of which."""
-    with lock(order) as locked:
-        party = rosters.party_of(order, date.ref)
-        if not party.rows:
-            return Answer(Result.VOID, order.buyer)
-        if not (
-            admitted := sum(bool(scan_id) and each.scan_id == scan_id for each in party.arrivals)
-        ):
-            if not (admitted := min(number, party.waiting)):
-                return Answer(Result.ALREADY_IN, order.buyer, party.rows[-1].arrival)
-            for _ in range(admitted):
-                _record(locked, date.id, None, actor, scan_id)
-        return Answer(Result.ADMITTED, f"{count(admitted, 'guest')} of {order.buyer}")
+    """A request repeated with the same `scan_id` gets the same answer, and is one arrival."""
+    asked = {"ref": ref, "scanned": as_printed(code), "barcode": bare(code) or None}
+    with locks.lock_found(_LOCK_ITS_ORDER, asked) as order:
+        answer = order and _admit_pass(order, ref, code, actor, scan_id, at)
+        if not answer:
+            dates.get(ref)  # which raises if it is the date that is unknown
+            answer = _turn_away(db.session.scalar(_LIKELIEST_LINE, asked) if order else None)
+        if order and at and answer.result is not Result.ADMITTED:
+            _note_refusal(
+                order, f"{bare(code)[-40:]}, {_scanned(at)}: {spaced(answer.result)}", actor
+            )
+        return answer
 
 
-def undo(date: ClassDate, order: Order, arrival_id: int, actor: Actor) -> None:
-    theirs = sa.select(Arrival.id).filter_by(id=arrival_id, date_id=date.id, order_id=order.id)
+def admit(date: ClassDate, order: Order, entries: Sequence[Entry], actor: Actor) -> Answer:
+    """As many of these as may come in."""
     with lock(order) as locked:
-        if db.session.scalar(theirs.where(ARRIVAL_COUNTS)):
-            db.session.add(UndoneArrival(arrival_id=arrival_id, at=clock.now(), by=actor.name))
+        party, known = rosters.whole_party(date.id, order), scans_of(date, order)
+        rows, room = {row.seat.id: row for row in party.rows}, party.waiting
+        admitted = [entry for entry in entries if entry.scan_id in known]
+        free = {seat_id for seat_id, row in rows.items() if not row.is_in}
+        for entry in entries:
+            if room and entry.scan_id not in known and entry.seat_id in {None, *free}:
+                row = rows.get(entry.seat_id or 0)
+                record(locked, date.id, entry, actor, row.grant.code if row else None)
+                admitted.append(entry)
+                free.discard(entry.seat_id or 0)
+                room -= 1
+        first = (admitted or entries)[0].seat_id
+        row = rows.get(first or 0)
+        if admitted:
+            several = f"{count(len(admitted), 'guest')} of {order.buyer}"
+            return Answer(
+                Result.ADMITTED, row.label if row and not admitted[1:] else several, order
+            )
+        if row or (rows and first is None):
+            name, arrival = (row.label, row.arrival) if row else (order.buyer, None)
+            return Answer(Result.ALREADY_IN, name, order, arrival)
+        gone = (seat.line for seat in order.seats if first in (None, seat.id))
+        return _turn_away(next(gone, None))
+
+
+def undo(date: ClassDate, order: Order, key: str, actor: Actor, at: datetime) -> None:
+    with lock(order) as locked:
+        standing = rosters.whole_party(date.id, order).arrivals
+        if arrival := next((each for each in standing if each.key == key), None):
+            db.session.add(UndoneArrival(arrival_id=arrival.id, at=at, by=actor.name))
             timeline.record(locked, TimelineKind.ADMISSION_UNDONE, actor, date.ref)
+
+
+def scans_of(date: ClassDate, order: Order) -> set[str | None]:
+    """Those that were undone too, so that one which comes again stays undone."""
+    query = sa.select(Arrival.scan_id).where(
+        Arrival.order_id == order.id, Arrival.date_id + 0 == date.id
+    )
+    return set(db.session.scalars(query))
+
+
+def record(
+    order: LockedOrder,
+    date_id: int,
+    entry: Entry,
+    actor: Actor,
+    code: str | None,
+    *,
+    at: datetime | None = None,
+    clash: str | None = None,
+) -> None:
+    """`at` is for a scan that was made earlier. `clash` is why the shop would have refused it."""
+    who = {
+        "order_id": order.id,
+        "seat_id": entry.seat_id,
+        "scan_id": entry.scan_id,
+        "by": actor.name,
+    }
+    insert_unread(Arrival, date_id=date_id, at=at or clock.now(), clash=clash, **who)
+    said = code or "one of the party", _scanned(at) if at else None, clash
+    timeline.record(order, TimelineKind.ADMITTED, actor, ", ".join(filter(None, said)))
 
 
 def valid_pass(code: str) -> Line:
@@ -117,34 +167,39 @@ def booking_on(date: ClassDate, public_id: str) -> Order:
     return order
 
 
+def _scanned(at: datetime) -> str:
+    return f"scanned {catalogue.current().when(at)}"
+
+
+def _note_refusal(order: LockedOrder, detail: str, actor: Actor) -> None:
+    """Whoever made an earlier scan could not know, and may have let them in."""
+    if all(entry.detail != detail for entry in order.timeline):
+        timeline.record(order, TimelineKind.SCAN_REFUSED, actor, detail)
+
+
 def _turn_away(line: Line | None) -> Answer:
     if line is None:
         return Answer(Result.UNKNOWN)
-    name = line.attendee or f"A guest of {line.order.buyer}"
+    name = rosters.name_on(line)
     if not (elsewhere := [seat.date for seat in line.booked_seats]):
-        return Answer(Result.VOID, name)
+        return Answer(Result.VOID, name, line.order)
     upcoming = [each for each in elsewhere if each.ends_at > clock.now()] or elsewhere[-1:]
-    return Answer(Result.WRONG_DATE, name, right_date=upcoming[0])
+    return Answer(Result.WRONG_DATE, name, line.order, right_date=upcoming[0])
 
 
-def _admit_one_of(
-    order: LockedOrder, rows: list[Row], party: Party, actor: Actor, scan_id: str | None
-) -> Answer:
-    for row in rows:
-        if scan_id and row.arrival and row.arrival.scan_id == scan_id:
-            return Answer(Result.ADMITTED, row.label)
-    # An arrival that named no seat only lies on this one, and moves along while there is room.
-    unclaimed = [row for row in rows if not (row.arrival and row.arrival.seat_id)]
-    if not unclaimed or not party.waiting:
-        return Answer(Result.ALREADY_IN, rows[0].label, rows[0].arrival)
-    _record(order, unclaimed[0].seat.date_id, unclaimed[0], actor, scan_id)
-    return Answer(Result.ADMITTED, unclaimed[0].label)
-
-
-def _record(
-    order: LockedOrder, date_id: int, row: Row | None, actor: Actor, scan_id: str | None
-) -> None:
-    who = {"order_id": order.id, "seat_id": row.seat.id if row else None, "by": actor.name}
-    insert_unread(Arrival, date_id=date_id, at=clock.now(), scan_id=scan_id, **who)
-    detail = f"{row.grant.code}" if row else "one of the party"
-    timeline.record(order, TimelineKind.ADMITTED, actor, detail)
+def _admit_pass(
+    order: LockedOrder, ref: str, code: str, actor: Actor, scan_id: str | None, at: datetime | None
+) -> Answer | None:
+    """None if it is no valid pass for this date."""
+    party, scans = rosters.party_for_scan(order, ref)
+    printed, barcode = as_printed(code), bare(code)
+    rows = [row for row in party.rows if printed == row.grant.code or barcode == row.grant.barcode]
+    if not rows:
+        return None
+    repeated = {each.seat_id for each in scans if scan_id and each.scan_id == scan_id}
+    if row := next((row for row in rows if row.seat.id in repeated), None):
+        return Answer(Result.ADMITTED, row.label, order)
+    if not (row := next((row for row in rows if not row.is_in), None)):
+        return Answer(Result.ALREADY_IN, rows[0].label, order, rows[0].arrival)
+    record(order, row.seat.date_id, Entry(scan_id, row.seat.id), actor, row.grant.code, at=at)
+    return Answer(Result.ADMITTED, row.label, order)

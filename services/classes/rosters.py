@@ -11,9 +11,10 @@ from models import Arrival, ClassDate, Grant, Line, Order, Seat, Shop
 from models.arrivals import ARRIVAL_COUNTS
 from models.database import db
 from models.states import SeatState
-from rules.roster import lay
+from rules.roster import Sorted, sort
 from rules.search import matches
 from rules.text import folded
+from rules.wording import count
 
 _PAID_SEATS = (
     sa.select(Seat)
@@ -31,7 +32,6 @@ _ARRIVALS_OF_DATE = (
     sa.select(Arrival, Order)
     .join(Order)
     .where(Arrival.date_id == sa.bindparam("date"), ARRIVAL_COUNTS)
-    .order_by(Arrival.id)
 )
 _OF_THE_PARTY = (
     Line.order_id == sa.bindparam("order"),
@@ -51,10 +51,11 @@ _ITS_ARRIVALS = sa.and_(
     Arrival.order_id == sa.bindparam("order"),
     Arrival.date_id + 0 == Seat.date_id,
     sa.func.coalesce(Arrival.seat_id, _ITS_FIRST_SEAT) == Seat.id,
-    ARRIVAL_COUNTS,
 )
 _ONE_PARTY = (
-    _PAID_SEATS.add_columns(Arrival).outerjoin(Arrival, _ITS_ARRIVALS).where(*_OF_THE_PARTY)
+    _PAID_SEATS.add_columns(Arrival, ARRIVAL_COUNTS)
+    .outerjoin(Arrival, _ITS_ARRIVALS)
+    .where(*_OF_THE_PARTY)
 )
 
 
@@ -62,7 +63,11 @@ _ONE_PARTY = (
 class Row:
     seat: Seat
     number: int  # within its party
-    arrival: Arrival | None
+    arrival: Arrival | None  # of this very seat
+    # It has an arrival, or its whole party is in.
+    is_in: bool
+    # Such as "2 of 4 in", when some of its party came by count and this may have been one of them.
+    maybe_in: str
 
     @property
     def grant(self) -> Grant:
@@ -86,50 +91,73 @@ class Row:
 class Party:
     order: Order
     rows: list[Row]
-    # Arrivals beyond its valid seats: imported that way, or refunded after they came in.
-    extra: list[Arrival]
+    came: Sorted[Arrival]
 
     @property
     def waiting(self) -> int:
-        return sum(row.arrival is None for row in self.rows)
+        return len(self.rows) - len(self.came.named) - len(self.came.counted)
 
     @property
     def arrivals(self) -> list[Arrival]:
-        return [row.arrival for row in self.rows if row.arrival] + self.extra
+        came = self.came
+        return [*came.named.values(), *came.counted, *came.extra, *came.doubled]
 
     @property
     def arrived(self) -> int:
-        return len(self.arrivals)
+        return len(self.arrivals) - len(self.came.doubled)
+
+    @property
+    def troubles(self) -> list[str]:
+        """What staff should know of how it came in."""
+        labels, buyer = {row.seat.id: row.label for row in self.rows}, self.order.buyer
+        said = [
+            f"The pass of {labels.get(each.seat_id or 0, f'a guest of {buyer}')} was admitted "
+            f"twice, the second time by {each.by}."
+            for each in self.came.doubled
+        ]
+        if extra := self.came.extra:
+            said.append(f"{count(len(extra), 'guest')} of {buyer} came in with no valid seat.")
+        return said
 
     def matches(self, search: str) -> bool:
         order = self.order
-        of_seats = (text for row in self.rows for text in (row.line.attendee, row.line.pass_code))
-        return not search or matches(search, order.buyer, order.email, order.public_id, *of_seats)
+        of_order = order.buyer, order.email, order.public_id, order.imported_as
+        of_seats = (
+            text
+            for row in self.rows
+            for text in (row.line.attendee, row.grant.code, row.grant.barcode)
+        )
+        return not search or matches(search, *of_order, *of_seats)
 
 
 def parties(date: ClassDate) -> list[Party]:
     """Every party on the date, by its buyer's name."""
+    return sorted(_parties(date.id), key=lambda each: (folded(each.order.buyer), each.order.id))
+
+
+def whole_party(date_id: int, order: Order) -> Party:
+    return next(iter(_parties(date_id, Order.id == order.id)), party(order, [], []))
+
+
+def _parties(date_id: int, *which: sa.ColumnElement[bool]) -> list[Party]:
     seats, arrivals = defaultdict(list), defaultdict(list)
-    for seat in db.session.scalars(_SEATS_OF_DATE, {"date": date.id}).unique():
+    for seat in db.session.scalars(_SEATS_OF_DATE.where(*which), {"date": date_id}).unique():
         seats[seat.line.order].append(seat)
-    for arrival, booking in db.session.execute(_ARRIVALS_OF_DATE, {"date": date.id}):
+    for arrival, booking in db.session.execute(_ARRIVALS_OF_DATE.where(*which), {"date": date_id}):
         arrivals[booking].append(arrival)
-    bookings = sorted(
-        seats.keys() | arrivals.keys(), key=lambda each: (folded(each.buyer), each.id)
-    )
-    return [_party(booking, seats[booking], arrivals[booking]) for booking in bookings]
+    return [party(each, seats[each], arrivals[each]) for each in seats.keys() | arrivals.keys()]
 
 
-def party_of(order: Order, ref: str) -> Party:
-    """On one date, in one statement. It leaves out arrivals whose seats are no longer valid."""
+def party_for_scan(order: Order, ref: str) -> tuple[Party, list[Arrival]]:
+    """In one statement, with every scan of its valid seats, undone or not, and of no others."""
     rows = db.session.execute(_ONE_PARTY, {"order": order.id, "ref": ref}).unique().all()
-    seats = list(dict.fromkeys(seat for seat, _ in rows))
-    arrivals = sorted((arrival for _, arrival in rows if arrival), key=lambda each: each.id)
-    return _party(order, seats, arrivals)
+    seats = list(dict.fromkeys(seat for seat, _, _ in rows))
+    standing = [arrival for _, arrival, counts in rows if arrival and counts]
+    return party(order, seats, standing), [arrival for _, arrival, _ in rows if arrival]
 
 
 def version(ref: str) -> tuple[object, ...]:
-    """Changes whenever the date's roster does, and takes one statement."""
+    """Changes whenever the date's roster or its walk-ins do, and takes one statement."""
     return tuple(db.session.connection().execute(_version_query(), {"ref": ref}).one())
 
 
@@ -137,27 +165,40 @@ def version(ref: str) -> tuple[object, ...]:
 def _version_query() -> sa.Executable:
     date = sa.select(ClassDate.id).where(ClassDate.ref == sa.bindparam("ref")).scalar_subquery()
     seated = sa.and_(Seat.date_id == date, Seat.state == SeatState.CONFIRMED)
-    with_seat = sa.select(Line.order_id).join(Line.seats).where(seated)
+    with_seat = sa.select(Line.order_id).join(Line.seats).where(Seat.date_id == date)
+    with_seat = with_seat.join(Line.order).where(sa.or_(seated, Order.is_walk_in))
     came = sa.select(Arrival.order_id).where(Arrival.date_id == date)
     # Whatever is done to an order raises its version. Only a seat's leaving could go unseen.
     parts = (
         sa.select(Shop.edition),
+        sa.select(ClassDate.cancelled_at).filter_by(ref=sa.bindparam("ref")),
         sa.select(sa.func.sum(Seat.id)).where(seated),
-        sa.select(sa.func.sum(Order.version)).where(Order.id.in_(sa.union(with_seat, came))),
+        sa.select(sa.func.sum(Order.version + 1)).where(Order.id.in_(sa.union(with_seat, came))),
     )
     return sa.select(*(part.scalar_subquery() for part in parts))
 
 
+def name_on(line: Line) -> str:
+    """For a pass that has no row."""
+    return line.attendee or f"A guest of {line.order.buyer}"
+
+
 def has_come(line: Line) -> bool:
     return any(
-        row.arrival
+        row.is_in
         for seat in line.booked_seats
-        for row in party_of(line.order, seat.date.ref).rows
+        for row in party_for_scan(line.order, seat.date.ref)[0].rows
         if row.seat is seat
     )
 
 
-def _party(order: Order, seats: list[Seat], arrivals: list[Arrival]) -> Party:
-    seated, extra = lay([seat.id for seat in seats], arrivals)
-    rows = [Row(seat, number, seated.get(seat.id)) for number, seat in enumerate(seats, 1)]
-    return Party(order, rows, extra)
+def party(order: Order, seats: list[Seat], arrivals: list[Arrival]) -> Party:
+    in_turn = sorted(arrivals, key=lambda each: (each.at.timestamp() if each.at else 0, each.id))
+    came = sort({seat.id for seat in seats}, ((each.seat_id, each) for each in in_turn))
+    inside = len(came.named) + len(came.counted)
+    so_far = f"{inside} of {len(seats)} in" if came.counted else ""
+    rows = []
+    for number, seat in enumerate(seats, 1):
+        is_in = seat.id in came.named or inside == len(seats)
+        rows.append(Row(seat, number, came.named.get(seat.id), is_in, "" if is_in else so_far))
+    return Party(order, rows, came)

@@ -26,6 +26,7 @@ from rules.stripe_facts import DisputeStatus
 from rules.wording import as_sentence, spaced
 from services import disk, jobs, last_seen, locks
 from services.catalogue import catalogue, files
+from services.classes import offline_scans
 from services.context import settings
 from services.orders import card_testing
 from services.payments import disputes, matching, repairs
@@ -46,7 +47,14 @@ class Concern:
 
 
 def about_orders() -> list[Concern]:
-    return [*_stuck_payments(), *_owed_refunds(), *_unmatched_money(), *_disputes(), *_jobs()]
+    return [
+        *_stuck_payments(),
+        *_owed_refunds(),
+        *_unmatched_money(),
+        *_disputes(),
+        *_jobs(),
+        *_door_clashes(),
+    ]
 
 
 def _stuck_payments() -> Iterator[Concern]:
@@ -94,6 +102,14 @@ def _disputes() -> Iterator[Concern]:
         for dispute in (each for payment in order.payments for each in payment.disputes):
             if dispute.needs_staff:
                 yield Concern("dispute", disputes.news_of(dispute), order)
+
+
+def _door_clashes() -> Iterator[Concern]:
+    for party in offline_scans.lately_clashed(_MOST_OF_A_KIND):
+        if party.troubles:
+            yield Concern(
+                "door", " ".join([*party.troubles, "A phone had no signal."]), party.order
+            )
 
 
 def _orders(condition: sa.ColumnElement[bool]) -> Sequence[Order]:

@@ -170,6 +170,8 @@ def _rosters() -> Findings:
         "has a seat on a roster that is not paid for", _has_seat(on_roster, ~LINE_IS_VALID)
     )
     scanned = sa.select(Arrival.order_id).where(Arrival.seat_id.is_not(None), ARRIVAL_COUNTS)
+    # A phone with no signal can let a pass in again, and that must be marked for staff to see.
+    scanned = scanned.where(Arrival.clash.is_(None))
     by_seat = scanned.group_by(Arrival.order_id, Arrival.seat_id, Arrival.date_id)
     yield from orders_that(
         "has a pass that was admitted twice", Order.id.in_(by_seat.having(sa.func.count() > 1))

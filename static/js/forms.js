@@ -25,10 +25,13 @@ history.replaceState({ ...history.state, once: onces[0]?.value }, "", location.h
 document.querySelector("[autofocus]:is([aria-describedby], [role=alert])")?.scrollIntoView({ block: "center" });
 
 // A button that has just come under the finger takes no tap for a moment.
+const wakers = new WeakMap();
 function rest(button) {
   button.setAttribute("aria-disabled", "true");
-  setTimeout(() => button.removeAttribute("aria-disabled"), REST);
+  clearTimeout(wakers.get(button));
+  wakers.set(button, setTimeout(() => button.removeAttribute("aria-disabled"), REST));
 }
+document.addEventListener("rest", (event) => rest(event.target));
 
 addEventListener("click", (event) => {
   const button = event.target.closest("button");
@@ -55,12 +58,16 @@ document.addEventListener("changed-in-place", restWhereTapped);
 // A list that refreshes by itself can move any of its buttons.
 const meaningOf = (button) => [button.form?.action, button.value, button.textContent, button.getBoundingClientRect().top].join();
 let meanings = new Set();
-document.addEventListener("htmx:beforeSwap", () => {
+function noteMeanings() {
   meanings = new Set([...document.querySelectorAll("button")].map(meaningOf));
-});
+}
+function restWhatChanged() {
+  for (const button of document.querySelectorAll("button")) if (!meanings.has(meaningOf(button))) rest(button);
+}
+document.addEventListener("htmx:beforeSwap", noteMeanings);
 document.addEventListener("htmx:afterSwap", ({ detail }) => {
   if (detail.requestConfig.verb === "post") restWhereTapped();
-  else if (detail.requestConfig.elt.matches("#results, #order")) {
-    for (const button of document.querySelectorAll("button")) if (!meanings.has(meaningOf(button))) rest(button);
-  }
+  else if (detail.requestConfig.elt.matches("#results, #order")) restWhatChanged();
 });
+document.addEventListener("before-redraw", noteMeanings);
+document.addEventListener("after-redraw", restWhatChanged);

@@ -19,7 +19,6 @@ function refresh() {
   htmx.ajax("GET", location.href, { source: results, target: results, swap: "morph", headers }).catch(() => {});
 }
 
-document.addEventListener("refresh-results", refresh);
 let timer = setInterval(refresh, REFRESH_MILLISECONDS);
 
 document.addEventListener("htmx:beforeSend", ({ detail }) => {
@@ -50,6 +49,15 @@ document.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
 document.addEventListener("htmx:sendError", () => { document.getElementById("offline").hidden = false; });
 
 document.addEventListener("click", (event) => {
-  if (event.target.matches("[data-print]")) print();
+  if (event.target.matches("[data-print]")) printEveryPage();
   if (event.target.matches("[data-dismiss]")) event.target.parentElement.remove();
 });
+
+function printEveryPage() {
+  if (!document.querySelector("#previous, #next")) return print();
+  const query = new URLSearchParams(location.search);
+  query.delete("page");
+  query.set("print", "all");
+  location.search = query;
+}
+if (document.querySelector("[data-print=now]")) addEventListener("load", () => print());

@@ -71,9 +71,7 @@ def test_a_roster_seat_is_renamed_and_exported(tabs, demo):
     row = page.locator("#" + page.locator("tr", has_text="unnamed").first.get_attribute("id"))
     # Opened just after a refresh has left, so that its answer lands on the open form.
     with page.expect_request_finished(lambda request: request.url.endswith("/roster")):
-        row.locator("details").evaluate(
-            "form => { document.dispatchEvent(new Event('refresh-results')); form.open = true; }"
-        )
+        row.locator("details").evaluate("form => { refresh(); form.open = true; }")
     row.get_by_role("textbox").fill("王小明")
     row.get_by_role("textbox").press("Enter")
     expect(row.locator("strong")).to_have_text("王小明")

@@ -68,27 +68,6 @@ def test_the_camera_reads_junk_then_a_real_pass_then_the_same_again(
         ]
 
 
-def test_a_scan_whose_answer_is_lost_is_never_green_and_then_one_arrival(tabs, demo):
-    [code] = free_passes(demo, "Weak Signal")
-    page = sign_in(tabs, demo, DOOR, "Door login", viewport=PHONE)
-    before = demo.api("/dates/interview-march/roster")["arrived"]
-
-    def lose_the_answer(route):
-        if route.request.method == "POST":
-            route.fetch()
-            route.fulfill(status=200, body="Welcome to the café's wifi")
-        else:
-            route.continue_()
-
-    page.route("**" + DOOR, lose_the_answer)
-    page.keyboard.type(code.lower() + "\n")  # as a handheld scanner does
-    expect(page.locator("#answer")).to_contain_text("No answer")
-    page.unroute_all(behavior="wait")
-    press(page, "Try again")
-    expect(page.locator(".answer.admitted")).to_contain_text("Weak Signal")
-    assert demo.api("/dates/interview-march/roster")["arrived"] == before + 1
-
-
 def test_two_phones_agree(tabs, demo):
     free_passes(demo, "Pair One", "Pair Two", "Pair Three")
     one, other = (sign_in(tabs, demo, DOOR, "Door login", viewport=PHONE) for _ in range(2))

@@ -18,7 +18,7 @@ NARROW = {"width": 320, "height": 640}
 # They answer with a file or a redirect, or are for programs.
 NOT_PAGES = re.compile(
     r"^(static|api\.|health\.|embed\.)|\.(home|buy|to_cart|card_check|calendar|download|image|"
-    r"product_image|roster_csv|authenticator|walk_in_link)$"
+    r"product_image|roster_csv|authenticator|walk_in_link|worker|phone\.\w+)$"
 )
 # What sticks out of the window or of its card, and the short words that are split over two lines.
 FAULTS = r"""() => {
@@ -91,6 +91,7 @@ def unlinked_pages(shop):
         *(shop.upload.url, shop.walk_in.url, waiting, shop.back, f"{shop.refused['url']}/again"),
         *(paid, f"{paid}/refund?line={shop.owner.get(paid).value('line')}"),
         *("/staff/dates/drop-in-2030-03-19/roster", "/door/drop-in-2030-03-19"),
+        "/door/app/offline",
         *("/staff/catalogue/products/numerical-pack/files", "/staff/catalogue/pricing?country=IN"),
         *("/staff/codes?view=redeemed", "/staff/activity?view=all", "/offers", "/staff/login"),
         *("/pricing", "/staff"),
@@ -117,6 +118,8 @@ def test_nothing_sticks_out_and_no_short_word_is_split(browser, shop):
                 url = "/pricing?card_check=refused"
             page.goto(url)
             seen.add(kind := kind_of(world, url))
+            if kind[0] == "door.pages.date":
+                page.wait_for_selector("#tally")
             faults += faults_of(page, "-".join(filter(None, [str(number), *kind])))
             for link in page.locator("a[href^='/']").evaluate_all(
                 "all => all.map(a => a.getAttribute('href'))"

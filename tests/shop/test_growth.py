@@ -15,10 +15,10 @@ from services.catalogue import dates
 from services.context import context
 from services.imports import imports
 from tests.support.clients import seats
+from tests.support.door import Phone
 from tests.support.large_shop import BIG_DATE, bookings, countries, large_catalogue
 from tests.support.studio import COURSE, studio
 
-DOOR, POLL = "/door/wheel-march", {"HX-Request": "true"}
 GZIP = {"Accept-Encoding": "gzip, br"}
 
 
@@ -114,16 +114,15 @@ def test_the_next_dates_leave_out_those_past_their_cut_off_and_keep_a_course_who
 
 
 def test_an_unchanged_door_poll_is_a_304_of_two_statements_and_any_change_shows(world):
-    order, staff, phone = world.buy(seats(3)), world.staff(), world.staff("door")
+    order, staff, phone = world.buy(seats(3)), world.staff(), Phone(world)
     first, second, third = order["passes"]
-    phone.get(DOOR)
-    version = phone.get(DOOR, headers=POLL).headers["ETag"]
+    version = phone.get("list").headers["ETag"]
 
-    def changed(url=DOOR):
+    def changed():
         nonlocal version
-        answer = phone.get(url, headers=POLL | {"If-None-Match": version})
+        answer = phone.get("list", **{"If-None-Match": version})
         version = answer.headers["ETag"]
-        return {200: True, 304: False}[answer.status]
+        return {200: True, 304: False}[answer.status_code]
 
     world.buy(seats(1, "wheel-april"))
     with world.statements() as run:
@@ -132,8 +131,9 @@ def test_an_unchanged_door_poll_is_a_304_of_two_statements_and_any_change_shows(
     line = world.sql("SELECT line_id FROM grants WHERE code = :code", code=third)[0][0]
     for change in (
         lambda: world.api.scan(first),
-        lambda: staff.fill_in(DOOR, "form[action*='/undo/'] button"),
-        lambda: staff.act(DOOR, f"/name/{first}", name="Ann"),
+        lambda: phone.undo(order),
+        lambda: phone.post("name", party=order["id"], seat=phone.seats(order)[0], name="Ann"),
+        lambda: staff.fill_in("/door/wheel-march/walk-in", name="Gil"),
         lambda: world.api.refund(order, passes=[second]),
         lambda: staff.fill_in(f"/staff/dates/lines/{line}/move", date="wheel-april"),
         lambda: world.buy(seats(), email="bo@example.com"),
@@ -143,8 +143,8 @@ def test_an_unchanged_door_poll_is_a_304_of_two_statements_and_any_change_shows(
     ):
         change()
         assert (changed(), changed()) == (True, False)
-    assert changed(f"{DOOR}?q=ann")
-    assert world.visitor().get(DOOR, headers=POLL | {"If-None-Match": version}).status == 401
+    phone.browser.act("/staff/profile", "/logout")
+    assert phone.get("list", **{"If-None-Match": version}).status_code == 401
 
 
 @pytest.mark.parametrize("path", ["/pricing", "/static/css/base.css", "/api/v1/openapi.json"])

@@ -159,10 +159,8 @@ def as_staff_with_classes(thrice, world, shop):
     upload = ("file", b"Name\nEd\n", "list.csv")
     thrice(owner, thrice(owner, "/staff/dates/wheel-april/import", file=upload).url)
     door = "/door/wheel-april"
-    thrice(owner, door, ".seat .primary")
-    thrice(owner, door, "form[action*=undo] button")
-    thrice(owner, door, "form[action*=name] button", name="Eddie")
-    thrice(owner, f"{door}/walk-in", "[value=cash]", name="Flo", seats="2")
+    thrice(owner, thrice(owner, f"{door}/walk-in", "[value=cash]", name="Flo", seats="2").url)
+    thrice(owner, thrice(owner, f"{door}/walk-in", name="Hal").url, at("/cash"))
     thrice(owner, thrice(owner, f"{door}/walk-in", name="Gil").url, at("/cancel"))
 
 
@@ -209,7 +207,12 @@ def test_no_form_does_anything_more_when_it_is_sent_again(world):
         for rule in world.app.url_map.iter_rules()
         if "POST" in rule.methods and not rule.rule.startswith(("/api/", "/webhooks/"))
     }
-    assert takes_a_form - sender.tried == {"cart.keep_typing"}  # which has no form of its own
+    # Scripts make these calls, with no form. tests/door repeats the door's.
+    calls = {
+        "cart.keep_typing",
+        *(f"door.phone.{it}" for it in ("scan", "admit", "sync", "rename")),
+    }
+    assert takes_a_form - sender.tried == calls
 
 
 def test_a_copy_that_comes_while_the_first_is_at_work_waits_for_it(world):

@@ -53,7 +53,7 @@ def test_every_list_reads_a_search_alike(world, owner):
     world.api.checkout(seats(), **buyer)
     owner.fill_in("/staff/catalogue/products/wheel-taster/edit", name="Köppel's wheel")
     paths = "orders holds refusals codes dates dates/wheel-march/roster catalogue activity".split()
-    for path in (*(f"/staff/{each}" for each in paths), "/door/wheel-march"):
+    for path in (f"/staff/{each}" for each in paths):
         rows, none = (len(found(owner, path, text)) for text in ("KÖPPEL", "xyzzy"))
         assert rows > none, path
     assert len(found(owner, "/staff/codes", "OKÖPPEL", view="available")) == 1

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from tests.support.clients import PACK
+from tests.support.door import Phone
 from tests.support.mailbox import text_of
 from tests.support.stripe_side import INDIA_DECLINED
 from tests.support.studio import COURSE, FIRST, SECOND, drop_in
@@ -26,8 +27,7 @@ def test_a_cancelled_date_is_called_that_on_every_page(world):
     ) == (True, False)
     assert (CANCELLED in credit_page, "went back to their code" in credit_page) == (True, True)
     staff = world.staff()
-    door, roster = staff.get(f"/door/{FIRST}"), staff.get(f"/staff/dates/{FIRST}/roster")
-    assert ("is cancelled" in door.text_of("#which-day"), "Walk-in" in door.text) == (True, False)
+    roster = staff.get(f"/staff/dates/{FIRST}/roster")
     assert [row.split()[0] for row in roster.all("#had-booked li")] == ["Cleo"]
     assert "New booking" not in roster.text
 
@@ -41,18 +41,10 @@ def test_a_courses_last_date_is_cancelled_with_no_promise_of_more(world):
     assert ("is cancelled" in text, "still on" in text, "stands" in text) == (True, False, False)
 
 
-def test_the_door_warns_of_a_class_that_is_not_today(world):
-    world.set_clock(datetime(2030, 3, 19, 0, 0, tzinfo=UTC))
-    phone = world.staff("door")
-    assert phone.get(f"/door/{FIRST}").all("#which-day") == []
-    assert "not today" in phone.get(f"/door/{SECOND}").text_of("#which-day")
-
-
 def test_a_void_seat_with_no_name_is_not_shown_as_its_buyer(world):
     order = world.buy(drop_in(2), name="Ann")
     world.api.refund(order, passes=order["passes"][1:])
-    page = world.staff("door").fill_in(f"/door/{FIRST}", "#typed button", code=order["passes"][1])
-    assert page.text_of("#answer bdi") == "A guest of Ann"
+    assert Phone(world, FIRST).scan(order["passes"][1])["name"] == "A guest of Ann"
 
 
 def test_a_refund_preview_says_which_seat_was_admitted(world):

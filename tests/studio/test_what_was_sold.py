@@ -9,6 +9,7 @@ from rules.errors import WaiverMissing
 from services.checkout import checkout
 from services.locks import lock
 from services.orders import orders
+from tests.support.door import Phone
 from tests.support.studio import COURSE, FIRST, SECOND, drop_in, sent_since, studio
 
 WAIVER = "I accept that kilns are hot."
@@ -50,7 +51,8 @@ def test_a_reworded_waiver_leaves_earlier_buyers_accepted_and_is_shown_to_later_
     cart = second.book(1, COURSE[0])
     edit_product(world, "beginners", waivers=["I accept that kilns are very hot."])
     assert "not accepted" not in staff.get(f"/staff/dates/{COURSE[0]}/roster").text
-    assert "no waiver" not in staff.get(f"/door/{COURSE[0]}").text
+    [party] = Phone(world, COURSE[0]).get("list").json["parties"]
+    assert [seat["noWaiver"] for seat in party["seats"]] == [False]
     assert WAIVER in first.get(world.order_at(url)["url"]).text
     assert "has changed since you last saw it" in second.check_out(cart, **tick).text
 

@@ -1,0 +1,99 @@
+"""Sell seats at the door, for cash or by a QR code."""
+
+from flask import Blueprint, Response, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from blueprints import fields, forms
+from blueprints.answers import done, not_done, submission_key
+from blueprints.staff.access import actor, back
+from blueprints.staff.bookings import ask_for_cash
+from models import Order
+from models.orders import Channel
+from models.states import OrderState
+from rules.errors import NotFound
+from rules.money import show
+from rules.qr import qr_png
+from rules.quote import MOST_SEATS_FOR_VISITORS, Item
+from rules.wording import spaced
+from services.catalogue import dates as class_dates
+from services.checkout import bookings, checkout
+from services.classes import door, rosters, walk_ins
+from services.orders import orders
+from services.orders.placing import Buyer
+from services.orders.quotes import Cart
+from services.payments import stages
+
+blueprint = Blueprint("walk_ins", __name__, url_prefix="/<ref>/walk-in")
+
+
+class WalkInForm(forms.Form):
+    name = fields.Text("Name", required=True)
+    seats = fields.Whole("Seats", (1, MOST_SEATS_FOR_VISITORS), default=1)
+    email = fields.Email("Email")
+
+
+@blueprint.route("", methods=["GET", "POST"])
+def new(ref: str) -> ResponseReturnValue:
+    date, form = class_dates.get(ref), WalkInForm()
+    with form.answering():
+        if form.validate_on_submit():
+            name, is_cash = form.name.data, request.form.get("payment") == "cash"
+            channel = Channel.STAFF if is_cash else Channel.LINK
+            buyer = Buyer(form.email.data, channel, name, request_key=f"door:{submission_key()}")
+            item = Item(date=ref, seats=form.seats.data, names=(name,))
+            cart = Cart([item], by_staff=True, walk_in=True)
+            # The page has the price of only one seat.
+            ask_for_cash(form, cart if is_cash and item.seats > 1 else None)
+            order = bookings.book(cart, buyer, actor())
+            return redirect(_page_of(ref, order), 303)
+    seats, unpaid = class_dates.availability_of(ref), walk_ins.unpaid(date)
+    return form.page("door/walk_in.html", date=date, seats=seats, unpaid=unpaid)
+
+
+@blueprint.get("/<order_id>")
+def page(ref: str, order_id: str) -> str:
+    order = walk_ins.get(date := class_dates.get(ref), order_id)
+    stages.buyer_is_looking(order, back_from_stripe=False)
+    return render_template(
+        "door/walk_in_order.html",
+        date=date,
+        order=order,
+        stage=stages.stage_of(order),
+        party=rosters.whole_party(date.id, order),
+    )
+
+
+@blueprint.get("/<order_id>/link.png")
+def walk_in_link(ref: str, order_id: str) -> Response:
+    order = walk_ins.get(class_dates.get(ref), order_id)
+    if order.state is not OrderState.PENDING:
+        raise NotFound("This link can no longer be paid.")
+    return Response(qr_png(orders.link_of(order)), mimetype="image/png")
+
+
+@blueprint.post("/<order_id>/cash")
+def take_cash(ref: str, order_id: str) -> ResponseReturnValue:
+    order = walk_ins.get(class_dates.get(ref), order_id)
+    bookings.take_cash(order, actor())
+    return done(f"Take {show(order.total, order.currency)} in cash.", _page_of(ref, order))
+
+
+@blueprint.post("/<order_id>/admit")
+def admit(ref: str, order_id: str) -> ResponseReturnValue:
+    order = walk_ins.get(date := class_dates.get(ref), order_id)
+    seats = (seat for seat in order.seats if seat.date_id == date.id)
+    entries = [door.Entry(f"{submission_key()}-{seat.id}", seat.id) for seat in seats]
+    answer, url = door.admit(date, order, entries, actor()), url_for("door.pages.date", ref=ref)
+    if answer.result is door.Result.ADMITTED:
+        return done(f"Admitted: {answer.name}.", url)
+    return not_done(f"Nobody was admitted. {answer.name}: {spaced(answer.result)}.", url)
+
+
+@blueprint.post("/<order_id>/cancel")
+def cancel(ref: str, order_id: str) -> ResponseReturnValue:
+    checkout.withdraw(walk_ins.get(class_dates.get(ref), order_id), actor())
+    return back()
+
+
+def _page_of(ref: str, order: Order) -> str:
+    return url_for(".page", ref=ref, order_id=order.public_id)

@@ -1,0 +1,63 @@
+"""Scans that a phone answered by itself. Those people are inside, so none is turned away now."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import Arrival, ClassDate, Order
+from models.arrivals import ARRIVAL_COUNTS
+from models.database import db, transaction
+from rules.actors import Actor
+from rules.wording import count
+from services import timeline
+from services.catalogue import catalogue
+from services.classes import door, rosters
+from services.classes.door import Entry
+from services.classes.rosters import Party
+from services.locks import lock
+
+_NEWS_FOR = timedelta(days=7)
+
+
+def record(
+    date: ClassDate, order: Order, entries: Sequence[Entry], actor: Actor, at: datetime
+) -> None:
+    with lock(order) as locked:
+        party, known = rosters.whole_party(date.id, order), door.scans_of(date, order)
+        codes = {seat.id: seat.line.pass_code for seat in order.seats}
+        valid, room = {row.seat.id for row in party.rows}, party.waiting
+        used = {arrival.seat_id for arrival in party.arrivals} - {None}
+        for entry in (each for each in entries if each.scan_id not in known):
+            if entry.seat_id not in codes:  # as after a backup is restored
+                entry = Entry(entry.scan_id, None)
+            if entry.seat_id in used:
+                clash = "on a pass that had been used"
+            elif not room or entry.seat_id not in {None, *valid}:
+                clash = "with no valid seat"
+            else:
+                clash, room = None, room - 1
+            used |= {entry.seat_id} - {None}
+            code = codes.get(entry.seat_id or 0)
+            door.record(locked, date.id, entry, actor, code, at=at, clash=clash)
+
+
+def note_stray(ref: str, booking: str, number: int, actor: Actor, at: datetime) -> None:
+    """Its date or its booking is not in the shop, so only Activity can keep it."""
+    with transaction():
+        timeline.note(
+            actor,
+            f"Let in {count(number, 'guest')} of booking {booking} to {ref}, "
+            f"{catalogue.current().when(at)}, with no signal. The shop has no such booking.",
+        )
+
+
+def lately_clashed(most: int) -> list[Party]:
+    query = sa.select(Arrival.date_id, Arrival.order_id).distinct().limit(most)
+    query = query.where(Arrival.clash.is_not(None), ARRIVAL_COUNTS)
+    query = query.where(Arrival.at > clock.now() - _NEWS_FOR)
+    return [
+        rosters.whole_party(date_id, db.session.get_one(Order, order_id))
+        for date_id, order_id in db.session.execute(query).all()
+    ]

@@ -1,0 +1,65 @@
+// Calls to the shop. Whatever is not the shop's own answer counts as no signal.
+import * as store from "./store.js";
+
+const PATIENT_MILLISECONDS = 15000;
+const ACTIONS_AT_ONCE = 50;
+
+export class Refusal extends Error {}
+
+async function call(ref, path, { body, headers, wait = PATIENT_MILLISECONDS }) {
+  const response = await fetch(`/door/${ref}/${path}`, {
+    method: body ? "POST" : "GET",
+    body: JSON.stringify(body),
+    headers: {
+      "Content-Type": "application/json",
+      "HX-Request": "true", // so that the shop answers a stale sign-in as it does to htmx
+      "X-CSRFToken": document.querySelector("[name=csrf_token]").value,
+      ...headers,
+    },
+    signal: AbortSignal.timeout(wait),
+  });
+  if (response.headers.has("HX-Redirect")) location.assign(response.headers.get("HX-Redirect"));
+  if (response.headers.has("HX-Refresh")) location.reload();
+  if (response.status === 304) return { response };
+  const json = await response.json(); // a captive portal answers 200 too, but with a page
+  if ([404, 422].includes(response.status)) throw new Refusal(json.message);
+  if (!response.ok) throw new Error(json.message);
+  return { response, json };
+}
+
+// A list that set out before an answer came back would undo that answer.
+let answersHeard = 0;
+
+export async function tell(ref, path, body, wait) {
+  const { json } = await call(ref, path, { body, wait });
+  if (!json.parties) throw new Error("That was not the shop.");
+  answersHeard += 1;
+  await store.replaceParties(ref, json.parties);
+  return json.answer;
+}
+
+export async function sendWaiting(wait) {
+  for (let all; (all = await store.waitingActions()).length; ) {
+    const { ref } = all[0];
+    const some = all.filter((each) => each.ref === ref).slice(0, ACTIONS_AT_ONCE);
+    await tell(ref, "sync", { actions: some.map((each) => ({ ...each, age: Date.now() - each.at })) }, wait);
+    await store.removeWaiting(some);
+  }
+}
+
+export async function fetchList(ref) {
+  const heardBefore = answersHeard;
+  const kept = await store.listOf(ref);
+  const { response, json } = await call(ref, "list", { headers: kept?.version && { "If-None-Match": kept.version } });
+  const clockBehind = response.headers.get("Shop-Time") - Date.now();
+  if (!response.headers.has("Shop-Time")) throw new Error("That was not the shop.");
+  if (answersHeard !== heardBefore) return;
+  // An unchanged list is written again only now and then, to note its age.
+  if (json || Date.now() - kept.heardAt > 20000) {
+    await store.keepList({ ...(json ?? kept), version: response.headers.get("ETag"), heardAt: Date.now(), clockBehind });
+  }
+}
+
+export async function search(ref, text) {
+  return (await call(ref, `search?${new URLSearchParams({ q: text })}`, {})).json.found;
+}

@@ -1,0 +1,28 @@
+// The service worker. With no answer from the shop, it gives the page and files that main.js kept.
+
+const WAIT_MILLISECONDS = 4000;
+// A kept page gets the files that were kept with it, and waits for none of them.
+let isShowingKept = false;
+
+const kept = (request) => caches.match(request, { cacheName: "door", ignoreVary: true });
+
+async function answer(request) {
+  const isPage = request.mode === "navigate";
+  const spare = await kept(isPage ? "/door/app/offline" : request);
+  if (!spare) return fetch(request);
+  if (!isPage && isShowingKept) return spare;
+  const tooSlow = new Promise((resolve) => setTimeout(resolve, WAIT_MILLISECONDS));
+  const fresh = await Promise.race([fetch(request).catch(() => {}), tooSlow]);
+  const isPortal = isPage && fresh?.ok && !fresh.headers.has("X-Request-Id");
+  const isOurs = fresh && fresh.status < 500 && !isPortal;
+  if (isPage) isShowingKept = !isOurs;
+  return isOurs ? fresh : spare;
+}
+
+addEventListener("install", () => skipWaiting());
+addEventListener("activate", (event) => event.waitUntil(clients.claim()));
+addEventListener("fetch", (event) => {
+  const { request } = event;
+  const isOfAPage = request.mode === "navigate" || new URL(request.url).pathname.startsWith("/static/");
+  if (request.method === "GET" && isOfAPage) event.respondWith(answer(request));
+});
