@@ -20,7 +20,9 @@ from models.access import Role
 from models.database import db, refresh_statistics, transaction
 from models.states import UNPAID
 from rules.actors import COMMAND_LINE
-from rules.booking_columns import find_table
+from rules.importing.booking_layout import BOOKINGS
+from rules.importing.layout import Answers
+from rules.importing.tables import find_table
 from rules.verdict import Reason
 from services import search, worker
 from services.catalogue import dates
@@ -205,4 +207,5 @@ def _import(stage: Stage, rows: int) -> float:
 
 
 def bring_in(ref: str, content: bytes) -> None:
-    imports.carry_out(imports.plan(dates.get(ref), find_table(read_sheets(content))), COMMAND_LINE)
+    table = find_table(read_sheets(content), BOOKINGS)
+    imports.carry_out(imports.plan(dates.get(ref), table, Answers()), COMMAND_LINE)

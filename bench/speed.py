@@ -13,7 +13,9 @@ from itertools import count, cycle
 from bench.load import Client, Operation, for_seconds
 from bench.stage import Served, Stage, add_date
 from rules.actors import COMMAND_LINE
-from rules.booking_columns import Table
+from rules.importing.booking_layout import BOOKINGS
+from rules.importing.layout import Answers
+from rules.importing.tables import Table
 from services.catalogue import dates
 from services.imports import imports
 
@@ -109,9 +111,11 @@ class Work:
 
     def issue_passes(self) -> None:
         add_date(self.stage.app, "door", _PASSES)
-        table = Table(["Name", "Barcode"], [(n, [f"Guest {n}", f"P{n}"]) for n in range(_PASSES)])
+        table = Table(
+            BOOKINGS, ["Name", "Barcode"], [(n, [f"Guest {n}", f"P{n}"]) for n in range(_PASSES)]
+        )
         with self.stage.app.app_context():
-            imports.carry_out(imports.plan(dates.get("door"), table), COMMAND_LINE)
+            imports.carry_out(imports.plan(dates.get("door"), table, Answers()), COMMAND_LINE)
 
     async def _api(self, client: Client, path: str, body: object, expect: tuple[int, ...]) -> str:
         client.headers = {"Authorization": f"Bearer {self.stage.key}"}

@@ -39,6 +39,7 @@ def _prepare_templates(state: BlueprintSetupState) -> None:
         counted=wording.count,
         breakable=_breakable,
         spaced=wording.spaced,
+        as_sentence=wording.as_sentence,
         span=lambda delta: format_timedelta(delta, threshold=1.5, locale="en"),
     )
     jinja.globals.update(

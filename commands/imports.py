@@ -1,15 +1,18 @@
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import BinaryIO
 
 import click
 
+from commands import questions
 from commands.shop import in_shop
 from gateways.sheet_reader import read_sheets
 from rules.actors import COMMAND_LINE
-from rules.booking_columns import ColumnsUnclear, find_table
 from rules.errors import Invalid, ShopError
+from rules.importing.booking_layout import BOOKINGS
+from rules.importing.review import Review, Unsettled
+from rules.importing.tables import find_table
 from rules.sheets import LARGEST_MEGABYTES
 from services.catalogue import dates
 from services.imports import imports
@@ -24,36 +27,55 @@ def import_group() -> None:
 
 @import_group.command()
 @click.argument("file", type=click.File("rb"))
-@click.option("--date", "ref", required=True, metavar="REF", help="The date that they are for.")
+@click.option("--date", "ref", required=True, metavar="REF", help="Their date, or any of a course.")
 @click.option("--dry-run", is_flag=True, help="Say what would be imported, and change nothing.")
-def bookings(file: BinaryIO, ref: str, dry_run: bool) -> None:
-    """Import one date's bookings and arrivals from CSV or XLSX. No email goes out."""
+@questions.options
+def bookings(file: BinaryIO, ref: str, dry_run: bool, **given: Sequence[str]) -> None:
+    """Import a date's or a course's bookings from CSV or XLSX. No email goes out.
+
+    It refuses a file that it is not sure of, and names the options that would settle it.
+    """
     with in_shop():
         try:
-            table = find_table(read_sheets(file.read(LARGEST_MEGABYTES * 1_000_000 + 1)))
+            table = find_table(read_sheets(file.read(LARGEST_MEGABYTES * 1_000_000 + 1)), BOOKINGS)
+            answers = questions.answers_from(table, **given)
             with _bar("Reading", len(table.rows)) as progress:
-                planned = imports.plan(dates.get(ref), table, progress=progress)
+                planned = imports.plan(dates.get(ref), table, answers, progress)
             _describe(planned)
+            _require_settled(planned.review)
             planned.require_room()
             if not dry_run:
                 with _bar("Saving", len(planned.bookings)) as progress:
                     planned = imports.carry_out(planned, COMMAND_LINE, progress)
         except ShopError as error:
-            hint = " Rename the columns, or choose them in the dashboard." * isinstance(
-                error, ColumnsUnclear
-            )
-            raise Invalid(f"Nothing was imported. {error}{hint}") from None
+            raise Invalid(f"Nothing was imported. {error}") from None
     click.echo(f"{'Would import' if dry_run else 'Imported'} {planned.summary}.")
 
 
+def _require_settled(seen: Review) -> None:
+    try:
+        seen.require_settled()
+    except Unsettled as error:
+        raise Invalid("\n".join([str(error), *questions.ask(seen)])) from None
+
+
 def _describe(planned: imports.Plan) -> None:
-    click.echo(f"Read as {planned.source}.")
-    if planned.unused_columns:
-        click.echo(f"Columns not used: {', '.join(planned.unused_columns)}.")
-    for number, why in planned.skipped:
-        click.echo(f"Row {number} is skipped: {why}.")
-    for number, note in planned.notes:
-        click.echo(f"Row {number}: {note}.")
+    seen, comparison = planned.review, planned.comparison
+    click.echo(f"Read as {seen.table.source or 'a spreadsheet'}.")
+    if seen.unused:
+        click.echo(f"Columns not used: {', '.join(seen.unused)}.")
+    for row in seen.rows:
+        if row.came_before:
+            click.echo(f"Row {row.number} is skipped: it was imported before.")
+        elif row.comes_in is False:
+            click.echo(f"Row {row.number} is skipped: {row.left_out or 'you said so'}.")
+        elif row.note:
+            click.echo(f"Row {row.number}: {row.note}.")
+    for booking in planned.bookings if planned.imported_before else ():
+        click.echo(f"New: {booking.name or booking.email}, in row {booking.rows[0].number}.")
+    for word, changes in (("Changed", comparison.changed), ("Gone", comparison.gone)):
+        for change in changes:
+            click.echo(f"{word}, and left as it is here: {change.earlier.label}: {change.text}.")
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """People who came through the door, and files of bookings from elsewhere."""
 
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -55,6 +56,8 @@ class Upload(Base):
     date_id: Mapped[int] = mapped_column(sa.ForeignKey("dates.id"))
     name: Mapped[str]
     content: Mapped[bytes | None] = mapped_column(deferred=True)  # dropped once it is imported
+    # What staff have said about it, as rules.importing.layout.Answers.
+    answers: Mapped[dict[str, Any] | None] = mapped_column(sa.JSON(none_as_null=True))
     by: Mapped[str]
     created_at: Mapped[datetime]
     # None until staff confirm the preview.

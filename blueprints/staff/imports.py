@@ -1,18 +1,22 @@
 """Upload a booking file, look at its preview, and import it."""
 
-from flask import Blueprint, redirect, render_template, request, url_for
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf.file import FileField, FileRequired
 
-from blueprints import fields, forms
+from blueprints import forms
 from blueprints.answers import done
 from blueprints.staff.access import actor
+from blueprints.staff.import_questions import Questions, answers_sent, page_with_a_question
 from blueprints.uploads import takes_upload
-from rules.booking_columns import HEADINGS, Table
+from models import Upload
+from rules.errors import Invalid, ShopError
+from rules.importing.booking_layout import BOOKINGS
+from rules.importing.layout import Answers
+from rules.importing.review import ranges
 from rules.sheets import LARGEST_MEGABYTES
-from rules.wording import spaced
 from services.catalogue import dates
-from services.imports import imports, uploads
+from services.imports import uploads
 
 blueprint = Blueprint("imports", __name__)
 
@@ -35,28 +39,40 @@ def upload(ref: str) -> ResponseReturnValue:
 @blueprint.route("/imports/<id:upload_id>", methods=["GET", "POST"])
 def preview(upload_id: int) -> ResponseReturnValue:
     kept = uploads.get(upload_id)
-    if forms.is_posted():
-        uploads.start(kept, _chosen(), actor())
-        return redirect(request.path, 303)
     if kept.progress is not None:
+        if forms.is_posted():
+            return redirect(request.path, 303)
         return render_template("staff/import/progress.html", upload=kept)
-    table, planned, fits = uploads.table_of(kept), None, False
-    form = _columns_form(table)
-    with form.answering():
-        planned = imports.plan(kept.date, table, _chosen())
+    if forms.is_posted():
+        return _act(kept)
+    planned, problem = uploads.plan(kept), ""
+    try:
         planned.require_room()
-        fits = True
-    return form.page("staff/import/preview.html", upload=kept, plan=planned, fits=fits)
+        planned.review.require_settled()
+    except ShopError as error:
+        problem = str(error)
+    page = request.args.get("page", type=int) or page_with_a_question(planned.review)
+    return render_template(
+        "staff/import/preview.html",
+        upload=kept,
+        plan=planned,
+        problem=problem,
+        questions=Questions(planned.review, max(1, page)),
+        ranges=ranges,
+    )
 
 
-def _columns_form(table: Table) -> forms.Form:
-    headings = {str(n): text or f"Column {n + 1}" for n, text in enumerate(table.headings)}
-    choices = {"": "None"} | headings
-    selects = {role: fields.Choice(spaced(role).capitalize(), choices=choices) for role in HEADINGS}
-    chosen = _chosen()
-    return forms.Form.extended(selects)(data=table.guess() if chosen is None else chosen)
-
-
-def _chosen() -> dict[str, int] | None:
-    picked = {role: request.args.get(role, type=int) for role in HEADINGS if role in request.args}
-    return {role: index for role, index in picked.items() if index is not None} if picked else None
+def _act(kept: Upload) -> ResponseReturnValue:
+    """Staff see what their answers do before anything is imported."""
+    answers, page = answers_sent(BOOKINGS), request.form.get("page", type=int)
+    if answers != Answers():
+        uploads.add_answers(kept, answers)
+        flash("The preview now follows your answers. Nothing is imported yet.", "done")
+    elif agreed := request.form.get("import"):
+        planned = uploads.plan(kept)
+        planned.review.require_settled()
+        planned.require_room()
+        if agreed != planned.fingerprint:
+            raise Invalid("The preview has changed, so nothing is imported yet. Check it again.")
+        uploads.start(kept, agreed, actor())
+    return redirect(url_for(".preview", upload_id=kept.id, page=page), 303)

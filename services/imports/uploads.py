@@ -1,6 +1,5 @@
 """A booking file in the dashboard: kept while staff look at its preview, then imported by a job."""
 
-from collections.abc import Mapping
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -11,8 +10,11 @@ from models import ClassDate, Job, Upload
 from models.database import db, rows_changed, transaction
 from models.jobs import JobKind
 from rules.actors import Actor, staff_actor
-from rules.booking_columns import Table, find_table
-from rules.errors import NotFound, ShopError
+from rules.errors import Invalid, NotFound, ShopError
+from rules.importing.booking_layout import BOOKINGS
+from rules.importing.columns import columns_of
+from rules.importing.layout import Answers
+from rules.importing.tables import find_table
 from rules.text import NAME_LENGTH, one_line
 from services import jobs
 from services.imports import imports
@@ -24,7 +26,7 @@ _READING = 70
 
 
 def receive(date: ClassDate, name: str, content: bytes, actor: Actor) -> Upload:
-    find_table(read_sheets(content))
+    columns_of(find_table(read_sheets(content), BOOKINGS), Answers())  # which may refuse it
     upload = Upload(
         date_id=date.id,
         name=one_line(name)[:NAME_LENGTH],
@@ -43,20 +45,30 @@ def get(upload_id: int) -> Upload:
     return upload
 
 
-def table_of(upload: Upload) -> Table:
-    return find_table(read_sheets(upload.content or b""))
+def plan(upload: Upload, progress: imports.Progress = lambda _: None) -> imports.Plan:
+    table = find_table(read_sheets(upload.content or b""), BOOKINGS)
+    return imports.plan(upload.date, table, Answers.model_validate(upload.answers or {}), progress)
 
 
-def start(upload: Upload, columns: Mapping[str, int] | None, actor: Actor) -> None:
+def add_answers(upload: Upload, more: Answers) -> None:
+    with transaction():
+        db.session.refresh(upload, with_for_update=True)
+        if upload.progress is None:
+            answers = Answers.model_validate(upload.answers or {})
+            answers.columns |= more.columns
+            answers.rows |= more.rows
+            for role, values in more.values.items():
+                answers.values.setdefault(role, {}).update(values)
+            upload.answers = answers.model_dump(mode="json")
+
+
+def start(upload: Upload, shown: str, actor: Actor) -> None:
+    """`shown` is the fingerprint of the plan that staff agreed to."""
     with transaction():
         if upload.progress is None:
             upload.progress, upload.by = 0, actor.name
-            jobs.enqueue(
-                JobKind.IMPORT,
-                upload.id,
-                occasion=upload.created_at.isoformat(),
-                details={"columns": columns},
-            )
+            occasion = upload.created_at.isoformat()
+            jobs.enqueue(JobKind.IMPORT, upload.id, occasion=occasion, details={"shown": shown})
 
 
 def run(job: Job) -> None:
@@ -68,17 +80,23 @@ def run(job: Job) -> None:
         with transaction():
             upload.progress = int(share * _READING)
 
+    def end(outcome: str, *, succeeded: bool) -> None:
+        upload.outcome, upload.succeeded = outcome, succeeded
+        upload.content = upload.answers = None
+
     try:
-        planned = imports.plan(upload.date, table_of(upload), job.details["columns"], report)
+        planned = plan(upload, report)
+        if planned.fingerprint != job.details.get("shown"):
+            raise Invalid("The date's bookings have changed since the preview. Upload it again.")
         report(1)
-        outcome, succeeded = (
-            f"Imported {imports.carry_out(planned, staff_actor(upload.by)).summary}.",
-            True,
+        imports.carry_out(
+            planned,
+            staff_actor(upload.by),
+            then=lambda done: end(f"Imported {done.summary}.", succeeded=True),
         )
     except ShopError as error:
-        outcome, succeeded = f"Nothing was imported. {error}", False
-    with transaction():
-        upload.outcome, upload.succeeded, upload.content = outcome, succeeded, None
+        with transaction():
+            end(f"Nothing was imported. {error}", succeeded=False)
 
 
 def forget_old() -> None:

@@ -89,15 +89,20 @@ def test_two_phones_agree(tabs, demo):
     inspect(one, "door-dates")
 
 
-def test_a_file_is_previewed_and_imported(tabs, demo):
+def test_a_file_is_previewed_answered_and_imported(tabs, demo):
     page = sign_in(tabs, demo, "/staff/dates/interview-march/import")
-    page.get_by_label("File").set_input_files(ROOT / "examples" / "imports" / "eventbrite.csv")
+    content = (ROOT / "tests/door/as-kept/paid-column.csv").read_bytes() + b"Lock up,,,"
+    file = {"name": "list.csv", "mimeType": "text/csv", "buffer": content}
+    page.get_by_label("File").set_input_files(file)
     press(page, "See the preview")
-    expect(page.locator("#skipped")).to_contain_text(
-        "Row 6 is skipped: its status is Not Attending"
-    )
+    expect(page.locator("#problem")).to_contain_text("Still to be decided")
     inspect(page, "staff-import")
+    page.get_by_label("Paid: cash").select_option("gets a seat")
+    for value in ("Not yet", "0"):
+        page.get_by_label(f"Paid: {value}").select_option("gets no seat")
+    page.locator("#row-9").get_by_label("Leave out").check()
+    page.get_by_label("Ann Example").uncheck()
+    page.locator("#update").click()
+    inspect(page, "staff-import-settled")
     press(page, "Import them")
-    expect(page.get_by_role("status")).to_contain_text(
-        "Imported 2 bookings, 4 seats (1 unnamed) and 1 arrival"
-    )
+    expect(page.locator("main .card")).to_contain_text("Imported 2 bookings, 2 seats")

@@ -1,5 +1,6 @@
 import csv
 import time
+from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO, StringIO
 
 import openpyxl
@@ -7,13 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rules.actors import COMMAND_LINE
-from rules.booking_columns import find_table
 from rules.errors import ShopError
-from rules.sheets import read_sheets
-from services.catalogue import dates
-from services.imports import imports
 from tests.support.clients import seats
+from tests.support.importing import bring_in
+from tests.support.studio import COURSE, studio
 from tests.support.world import ROOT, World
 
 COUNTS = {"spreadsheet.csv": (7, 3, 3), "eventbrite.csv": (4, 1, 1), "pretix.csv": (3, 1, 2)}
@@ -38,12 +36,6 @@ def as_xlsx(*sheets):
             sheet.append([int(cell) if str(cell).isdigit() else cell for cell in row])
     book.save(file)
     return file.getvalue()
-
-
-def bring_in(world, content, ref="wheel-march"):
-    with world.app.app_context():
-        table = find_table(read_sheets(content.encode() if isinstance(content, str) else content))
-        return imports.carry_out(imports.plan(dates.get(ref), table), COMMAND_LINE)
 
 
 def counts(world, ref="wheel-march"):
@@ -119,7 +111,8 @@ def test_two_seats_one_name_and_one_arrival_with_no_seat(world):
 )
 def test_any_seats_names_and_arrivals_give_a_row_per_seat_and_the_same_total(rig, rows):
     with World(rig) as world:
-        bring_in(world, as_csv([["Booking", "Name", "Seats", "Arrived"], *rows]), "interview-march")
+        content = as_csv([["Booking", "Name", "Seats", "Arrived"], *rows])
+        bring_in(world, content, "interview-march", take=["2-9"])
         assert counts(world, "interview-march")[::2] == (
             sum(row[2] for row in rows),
             sum(row[3] for row in rows),
@@ -176,7 +169,7 @@ def test_any_seats_names_and_arrivals_give_a_row_per_seat_and_the_same_total(rig
     ids=["eventbrite", "pretix", "luma", "hi.events"],
 )
 def test_an_export_is_recognised_and_its_barcodes_scan(world, content, source, expected, barcode):
-    assert (bring_in(world, content).source, counts(world)) == (source, expected)
+    assert (bring_in(world, content).review.table.source, counts(world)) == (source, expected)
     assert [world.api.scan(barcode) for _ in range(2)] == ["admitted", "already_in"]
     assert world.visitor().get(f"/passes/{barcode[-3:]}").status == 404
 
@@ -184,11 +177,7 @@ def test_an_export_is_recognised_and_its_barcodes_scan(world, content, source, e
 def test_identical_rows_are_two_bookings_and_a_longer_export_adds_only_what_is_new(world):
     bring_in(world, "Name\nAnn\nAnn")
     again = bring_in(world, "Name\nAnn\nBo\nAnn\nTotal")
-    assert again.skipped == [
-        (2, "it was imported before"),
-        (4, "it was imported before"),
-        (5, "it is a total"),
-    ]
+    assert [row.number for row in again.review.rows if row.came_before] == [2, 4]
     assert counts(world) == (3, 0, 0)
 
 
@@ -199,16 +188,7 @@ def test_identical_rows_are_two_bookings_and_a_longer_export_adds_only_what_is_n
             lambda: "Name,Seats\nAnn,4\nBo,3",
             "The file has 7 new seats, but wheel-march has 6 free, of 8",
         ),
-        (lambda: "Name,Seats\nAnn,1\nBo,two", "Row 3: 'two' is not a number of seats"),
-        (lambda: "Name,Seats\nAnn,1.000", "Row 2: '1.000' is not a number"),
-        (lambda: "Name,Arrived\nAnn,maybe", "Row 2: 'maybe' is not a number of arrivals"),
-        (lambda: "Name,Status\nAnn,Perhaps", "Row 2: we cannot tell"),
-        (lambda: "Name,Seats\nAnn,1\nCy,1\nSample, Bo,1", "Row 4: it has more cells"),
         (lambda: 'Name,Seats\n"Ann,1\nBo,1', "quotation mark"),
-        (lambda: "Name,Barcode\nAnn,1.23457E+22", "rounded a long number"),
-        (lambda: "Name,Barcode\nAnn,77\nBo,77", "Row 3: its barcode is also in row 2"),
-        (lambda: "Name,Name\nAnn,Bo", "Two columns are headed Name"),
-        (lambda: "Wer,Wie viele\nAnn,2", "No column has names"),
         (lambda: as_xlsx([["Name"], ["Ann"]], [["Name"], ["Bo"]]), "Several sheets"),
         (lambda: "", "empty"),
         (lambda: "Name,Seats\nAnn\0,1\n" * 9, "NUL bytes|not text"),
@@ -225,26 +205,27 @@ def test_a_bad_file_is_refused_whole_and_quickly_with_its_cause(world, make, mes
     assert (time.process_time() - started < 3, counts(world)) == (True, (0, 0, 0))
 
 
-def test_in_the_dashboard_any_file_comes_in_by_choosing_its_columns(world):
-    staff, file = (
-        world.staff("staff"),
-        (BytesIO(b"Liste\nWer;Wie viele\nAnn;2\n;1\nBo;1"), "liste.csv"),
-    )
-    unclear = staff.fill_in("/staff/dates/wheel-march/import", file=file)
-    assert "No column has names" in unclear.text
-    preview = staff.get(f"{unclear.url}?name=0&seats=1")
-    assert (preview.text_of("main h2"), counts(world)) == (
-        "2 bookings, 3 seats (1 unnamed) and 0 arrivals",
-        (0, 0, 0),
-    )
-    assert preview.all("#skipped li") == ["Row 4 is skipped: it has no name or email address."]
-    assert staff.press(preview, "main .primary").all("progress") == [""]
-    world.work()
-    assert "Imported 2 bookings" in staff.get(unclear.url).text
-    assert (counts(world), world.sql("SELECT content FROM uploads")) == ((3, 1, 0), [(None,)])
+def test_a_course_gets_a_seat_on_every_date_and_only_once_through_any_of_them(world):
+    world.load(studio())
+    world.sql("UPDATE dates SET capacity = 4")
+    content = "Name,Seats,Arrived,Barcode\nAnn,1,yes,a-1001\nBo,2,,b-1002"
+    bring_in(world, content, COURSE[1])
+    assert bring_in(world, content, COURSE[0]).bookings == []
+    assert [counts(world, ref) for ref in COURSE] == [(3, 1, 0), (3, 1, 1), (3, 1, 0)]
+    assert [world.api.scan("a-1001", ref) for ref in COURSE] == [
+        "admitted",
+        "already_in",
+        "admitted",
+    ]
+    with pytest.raises(ShopError, match="The file has 50 new seats"):
+        bring_in(world, "Name,Seats\nCy,50", COURSE[2])
+    world.api.post(f"/dates/{COURSE[0]}/cancel")
+    world.finish()
+    assert len(bring_in(world, f"{content}\nDi,1", COURSE[2]).bookings) == 1
+    assert [counts(world, ref)[0] for ref in COURSE] == [0, 4, 4]
 
 
-def test_a_row_whose_address_was_mended_is_flagged_before_it_comes_in_again(world):
-    bring_in(world, "Name,Email\nAda,ada@\nBo,bo@example.com\n")
-    again = bring_in(world, "Name,Email\nAda,ada@example.com\nBo,bo@example.com\nCy,\n")
-    assert again.notes == [(2, "Ada has a booking on this date already, and this adds another")]
+def test_two_imports_of_one_file_at_once_add_it_once(world):
+    with ThreadPoolExecutor(3) as pool:
+        done = list(pool.map(lambda _: bring_in(world, "Name\nAnn\nBo").seats, range(3)))
+    assert (sorted(done), counts(world)[0]) == ([0, 0, 2], 2)

@@ -13,6 +13,7 @@ from sandbox.errors import ApiError
 from services.catalogue import dates
 from services.checkout import bookings, checkout, corrections, second_tries
 from services.classes import cancellations, moves, waitlist
+from services.imports import imports
 from services.orders import orders
 from services.orders.placing import Buyer
 from services.orders.quotes import Cart
@@ -29,6 +30,7 @@ from tests.histories.choices import (
     piecemeal_returns,
 )
 from tests.support import stripe_side as side
+from tests.support.importing import read
 
 
 class Shop(Buying):
@@ -238,6 +240,20 @@ class Shop(Buying):
             self.staff.cash_taken[order.public_id] = order.total
 
         self.service(book)
+
+    @rule(
+        ref=st.sampled_from("abcd"),
+        rows=st.lists(st.sampled_from(["Ava,1,", "Mia,2,1", "Tom,1,yes"]), min_size=1, max_size=3),
+        trouble=mischief,
+    )
+    def staff_import_a_sheet(self, ref, rows, trouble):
+        def bring_in():
+            table, answers = read("\n".join(["Name,Seats,Arrived", *rows]), take=["2-4"])
+            imports.carry_out(imports.plan(dates.get(ref), table, answers), COMMAND_LINE)
+
+        self.service(bring_in, trouble)
+        imported = self.world.sql("SELECT public_id FROM orders WHERE channel = 'import'")
+        self.orders += [order for (order,) in imported if order not in self.orders]
 
     @precondition(lambda self: self.orders)
     @rule(which=picks, name=st.sampled_from(["ann", "bob"]), trouble=mischief)

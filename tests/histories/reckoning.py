@@ -136,8 +136,9 @@ def _check_mail(world, record, states):
     subjects = {message["Message-ID"]: message["Subject"] for message in world.mail.messages}
     assert len(world.mail.messages) <= len(subjects) + record.crashes
     sent = Counter(subjects.values())
-    for order, state in states.items():
-        allowed = {"paid": [1], "refunded": [0, 1], "cancelled": [0]}[state]
+    imported = world.sql("SELECT public_id FROM orders WHERE channel = 'import'")
+    for order, state in (states | {order: "imported" for (order,) in imported}).items():
+        allowed = {"paid": [1], "refunded": [0, 1], "cancelled": [0], "imported": [0]}[state]
         confirmations = sent[f"Your order {order} is confirmed"]
         assert min(allowed) <= confirmations <= max(allowed) + record.resent[order]
 
@@ -162,6 +163,7 @@ def outcomes(world):
         "links that follow an order": "orders WHERE channel = 'link' AND previous_id > 0",
         "offers that were changed": "orders WHERE is_offer AND previous_id > 0",
         "credits drawn": "balance_entries WHERE why = 'drawn'",
+        "bookings imported": "orders WHERE channel = 'import'",
         "seats moved": "timeline WHERE what = 'moved'",
         "dates cancelled": "dates WHERE cancelled_at IS NOT NULL",
     }.items():

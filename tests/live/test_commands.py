@@ -104,6 +104,15 @@ def test_an_import_is_previewed_by_a_dry_run_and_done_once(sqlite_shop):
     ]
 
 
+def test_a_doubtful_import_is_refused_until_its_options_settle_it(sqlite_shop):
+    file = ROOT / "tests/door/as-kept/notes-below.csv"
+    command = "import", "bookings", file, "--date", "wheel-march"
+    sqlite_shop.set_up()
+    refused = sqlite_shop.run(*command, check=False)
+    assert (refused.returncode, "--take 4 or --skip 4" in refused.stderr) == (1, True)
+    assert "Imported 2 bookings, 5 seats" in sqlite_shop.run(*command, "--skip", "4-7").stdout
+
+
 def test_loading_a_price_under_stripes_minimum_says_so(sqlite_shop):
     (sqlite_shop.folder / "cheap.toml").write_text(SAMPLE.read_text().replace('"15.00"', '"0.50"'))
     assert sqlite_shop.run("catalogue", "load", "cheap.toml").stdout.splitlines()[1:] == [

@@ -3,9 +3,12 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from rules.booking_columns import ColumnsUnclear, Table, find_table
-from rules.bookings import Came, read_bookings
 from rules.errors import Invalid
+from rules.importing.booking_layout import BOOKINGS
+from rules.importing.bookings import Came, bookings_of
+from rules.importing.layout import Answers
+from rules.importing.review import review
+from rules.importing.tables import find_table
 from rules.text import NAME_LENGTH
 
 LONDON = ZoneInfo("Europe/London")
@@ -15,45 +18,116 @@ def sheet(*lines):
     return [(number, line.split(",")) for number, line in enumerate(lines, 1)]
 
 
-def read(*lines, progress=lambda share: None):
-    table = find_table({"": sheet(*lines)})
-    return read_bookings(table, table.columns(), LONDON, progress)
+def read(*lines, progress=lambda share: None, **answers):
+    seen = review(find_table({"": sheet(*lines)}, BOOKINGS), Answers(**answers))
+    rows = [row for row in seen.rows if row.comes_in is not False]
+    return seen, bookings_of(rows, seen.table.source, LONDON, progress)
+
+
+def fates(*lines, **answers):
+    """A letter for each row: in, out, or a question."""
+    rows = read(*lines, **answers)[0].rows
+    return "".join({True: "i", False: "o", None: "?"}[row.comes_in] for row in rows)
 
 
 def test_rows_that_are_no_booking_are_listed_with_the_reason():
     header = "Name,Seats,Status"
-    contents = read(header, "Ada,0,", header, "Bo,1,Refunded", "Cy")
-    assert [(each.name, len(each.places)) for each in contents.bookings] == [("Cy", 1)]
-    assert contents.skipped == [
-        (2, "it has no seats"),
-        (3, "it repeats the header"),
-        (4, "its status is Refunded"),
+    seen, [booking] = read("March", header, "Ada,0,", header, "Bo,1,Refunded", "Cy,1", "Total,2")
+    assert (booking.name, seen.questions) == ("Cy", [])
+    assert [row.left_out for row in seen.rows] == [
+        "it is above the headings",
+        "it has “0” under seats",
+        "it repeats the header",
+        "it has “Refunded” under status",
+        "",
+        "it is a total",
     ]
-
-
-def test_a_booking_with_a_broken_address_comes_in_without_it_and_is_noted():
-    contents = read("Name,Email", "Ada,ada at home", ",bo at home", ",cy@example.com")
-    assert [(each.name, each.email) for each in contents.bookings] == [
-        ("Ada", ""),
-        ("bo at home", ""),
-        ("", "cy@example.com"),
-    ]
-    assert [number for number, _ in contents.notes] == [2, 3]
 
 
 @pytest.mark.parametrize(
-    ("fits", "over", "message"),
+    ("expected", "lines"),
     [
-        (["a" * NAME_LENGTH], ["a" * (NAME_LENGTH + 1)], "the name is longer"),
-        (["Ada,1000"], ["Ada,1001"], "from 0 to 1000"),
-        (["Ada,1000"] * 100, ["Ada,1000"] * 100 + ["Bo,1"], "more than 100,000 seats"),
+        ("ii?", ["Name,Seats", "Amy,3", "Bob,2", "Gesamt,5"]),
+        ("iio", ["Name,Seats", "Amy,3", "Bob,2", ",5"]),
+        ("i??", ["Name,Seats", "Amy,3", ",1", "Bob,2"]),
+        ("i??", ["Name,Email", "Amy,a@example.com", "Warteliste,", "Wen,w@example.com"]),
+        ("ii??", ["Name", "Amy", "Bob", "RESERVES", "Wen"]),
+        ("i??", ["Name", "Amy", "Waiting list", "Wen"]),
+        ("ii?", ["Name", "Amy", "Bob", "Fire the kiln at 5"]),
+        ("i?", ["Name,Email", "Amy,a@example.com", "Bring aprons,and clay"]),
+        ("io?", ["Notes,Name", ",Amy", "Cancelled:,", ",Wen"]),
+        ("i??", ["Name,Notes", "Amy,vegan", "Bob,cancelled by phone", "Cy (refunded),"]),
+        ("??i", ["Name,Email,Seats", "Al +1,a@x.org,1", "Bo & Cy,b@x.org,", "Di & Ed,d@x.org,2"]),
+        ("?i", ["Zed,z@example.com", "Name,Email", "Amy,a@example.com"]),
+        ("i?", ["Name,Status", "Amy,Confirmed", "Bob,"]),
+        ("oi", ["Name,Status", "Amy,Cancelled", "Bob,"]),
+        ("ii???", ["Name,Paid", "A,£28.50", "B,28", "C,-28", "D,£0.00", "E,"]),
+        ("i?", ["Name,Arrived", "Amy,✓", "Bob,x"]),
+        # What is usual in a sheet is not odd.
+        ("iii", ["Name", "AMY", "BOB", "CY"]),
+        ("iii", ["Name", "Guest 1", "Guest 2", "Guest 3"]),
+        ("ii", ["Name,Arrived", "Amy,yes", "Bob,"]),
+        ("ii", ["Name,Email,Seats", "Amy,a@example.com,2", "Bob,,1"]),
+        ("ii", ["Name,Phone", "Amy,+1 555 0100", "Bob,+44 20 7946 0000"]),
     ],
-    ids=range(3),
 )
-def test_a_limit_is_reached_but_not_passed(fits, over, message):
-    assert len(read("Name,Seats", *fits).bookings) == len(fits)
-    with pytest.raises(Invalid, match=message):
-        read("Name,Seats", *over)
+def test_a_row_comes_in_only_if_that_is_sure(expected, lines):
+    assert fates(*lines) == expected
+
+
+def test_a_name_that_is_no_heading_frees_the_rows_below_it_and_a_heading_does_not():
+    lines = "Name,Email", "Amy,a@example.com", "Cy,", "Wen,w@example.com"
+    assert [fates(*lines, rows={3: answer}) for answer in (True, False)] == ["iii", "io?"]
+
+
+def test_a_tick_overrules_a_value_and_a_row_left_out_needs_none():
+    lines = "Name,Seats,Paid", "Amy,1,No", "Bob,1,soon", "Cy,two,Yes"
+    assert fates(*lines, rows={2: True, 3: True, 4: True}) == "ii?"
+    assert read(*lines, rows={3: False, 4: False})[0].questions == []
+
+
+@pytest.mark.parametrize(
+    ("asked", "lines"),
+    [
+        (["Pax"], ["Name,Pax", "Amy,3", "Bob,2 adults"]),
+        (["Wer"], ["Wer,Email", "Amy,a@example.com"]),
+        (["Cancelled?"], ["Name,Cancelled?", "Amy,", "Bob,x"]),
+        (["Stand"], ["Name,Stand", "Amy,fest", "Bob,storniert", "Cy,fest"]),
+        (["Booking"], ["Booking,Name", "phone,Amy", "phone,Bob"]),
+        (["Name"], ["Name,Name", "Amy,Bob"]),
+        (["Column 1", "Column 3"], ["Amy,a@example.com,2"]),
+        ([], ["Name,Phone,Notes,Class", "Amy,0207946000,vegan,Wheel", "Bob,0207946001,,Wheel"]),
+    ],
+)
+def test_a_column_that_may_change_what_comes_in_is_asked_about(asked, lines):
+    assert [each.label for each in read(*lines)[0].columns if each.role is None] == asked
+
+
+def test_a_chosen_column_takes_the_place_of_a_guessed_one_but_not_of_another_chosen():
+    lines = "Name,Guest", "Amy,Bob"
+    assert read(*lines, columns={1: "name"})[1][0].name == "Bob"
+    assert read(*lines, columns={0: "name", 1: "name"})[0].questions == ["2 columns"]
+
+
+def test_a_booking_with_a_broken_address_comes_in_without_it_and_is_noted():
+    seen, bookings = read("Name,Email", "Ada,ada@", ",bo@", ",cy@example.com")
+    assert [(each.name, each.email) for each in bookings] == [
+        ("Ada", ""),
+        ("bo@", ""),
+        ("", "cy@example.com"),
+    ]
+    assert ([row.number for row in seen.rows if row.note], seen.questions) == ([2, 3], [])
+
+
+def test_a_limit_is_reached_but_not_passed():
+    names = ("a" * NAME_LENGTH, "a" * (NAME_LENGTH + 1))
+    assert fates("Name", *names, rows={3: True}) == "i?"
+    assert fates("Name,Seats", "Ada,1000", "Bo,1001") == "i?"
+    assert len(read("Name,Seats", *["Ada,1000"] * 100)[1]) == 100
+    with pytest.raises(Invalid, match="more than 100,000 seats"):
+        read("Name,Seats", *["Ada,1000"] * 100, "Bo,1")
+    with pytest.raises(Invalid, match="more than 200 columns"):
+        read("Name" + ",x" * 200)
 
 
 @pytest.mark.parametrize(
@@ -69,19 +143,12 @@ def test_a_limit_is_reached_but_not_passed(fits, over, message):
 )
 def test_an_arrival_keeps_its_time_where_the_time_is_clear(header, arrived, hour_in_utc):
     at = hour_in_utc and datetime(2030, 6, 1, hour_in_utc, tzinfo=UTC)
-    assert read(header, f"Ada,{arrived}").bookings[0].arrivals == [Came(0, at)]
+    assert read(header, f"Ada,{arrived}")[1][0].arrivals == [Came(0, at)]
 
 
-def test_an_arrival_names_its_seat_only_when_its_row_has_one_seat():
-    (booking,) = read("Order,Name,Seats,Arrived", "1,Ada,2,1", "1,Bo,1,yes").bookings
-    assert [each.place for each in booking.arrivals] == [None, 2]
-
-
-@pytest.mark.parametrize("column", ["Order", "Barcode"])
-def test_a_booking_is_known_again_by_its_number_wherever_its_row_is(column):
-    first, second = read(f"Name,{column}", "Ada,11", "Ada,22").bookings
-    (alone,) = read(f"Name,{column}", "Ada,22").bookings
-    assert alone.identity == second.identity != first.identity
+def test_an_arrival_names_its_seat_only_when_its_whole_row_came():
+    [booking] = read("Order,Name,Seats,Arrived", "1,Ada,2,1", "1,Bo,2,yes")[1]
+    assert [each.place for each in booking.arrivals] == [None, 2, 3]
 
 
 def test_a_long_file_reports_its_progress():
@@ -90,27 +157,20 @@ def test_a_long_file_reports_its_progress():
     assert shares == [0.5, 1]
 
 
-def test_chosen_columns_settle_a_repeated_heading_and_must_exist():
-    table = Table(["Name", "Name"], [])
-    assert table.columns({"name": 1}) == {"name": 1}
-    for chosen in (None, {"name": 2}):
-        with pytest.raises(ColumnsUnclear):
-            table.columns(chosen)
-
-
 def test_the_sheet_and_the_header_are_found_among_others():
     sheets = {
         "Notes": sheet("Clay,Price", "Red,3"),
         "Blank form": sheet("Name,Email"),
         "Bookings": sheet("Saturday,in,the,big,room", "Name,Email", "Ada,"),
     }
-    assert find_table(sheets) == Table(["Name", "Email"], [(3, ["Ada", ""])])
+    table = find_table(sheets, BOOKINGS)
+    assert (table.headings, table.rows) == (["Name", "Email"], [(3, ["Ada", ""])])
 
 
-def test_a_wide_title_or_a_wide_booking_is_not_taken_for_the_header():
-    assert find_table({"": sheet("a,b,c", "Name", "Name,x,y,z")}).headings == ["Name"]
-    assert find_table({"": sheet("Title", "a,b", "1,2")}).headings == ["a", "b"]
+def test_with_no_known_heading_no_row_is_taken_for_the_header_unasked():
+    assert fates("Title", "Wer,Wo", "Ann,Bonn", columns={0: "name", 1: "ignore"}) == "??i"
+    assert fates("Amy", "Bob", columns={0: "name"}) == "?i"
 
 
 def test_an_export_cut_down_to_its_telling_columns_is_still_recognised():
-    assert Table(["Order code", "Attendee name"], []).source == "pretix"
+    assert BOOKINGS.source_of(["Order code", "Attendee name"]) == "pretix"

@@ -2,10 +2,11 @@
 
 import pytest
 
-from rules.booking_columns import find_table
 from rules.catalogue_change import plan
 from rules.catalogue_file import parse_toml
 from rules.errors import Invalid, Throttled
+from rules.importing.booking_layout import BOOKINGS
+from rules.importing.tables import find_table
 from rules.return_urls import safe_return_url
 from rules.sheets import read_sheets
 from tests.support.world import sample
@@ -33,7 +34,9 @@ def catalogue_of(size):
 
 def booking_rows(number):
     """Under as many titles as may stand above a header."""
-    return find_table(read_sheets(b"Title,\n" * 29 + b"Name,Seats\n" + b"Ada,1\n" * number))
+    return find_table(
+        read_sheets(b"Title,\n" * 29 + b"Name,Seats\n" + b"Ada,1\n" * number), BOOKINGS
+    )
 
 
 @pytest.mark.parametrize(

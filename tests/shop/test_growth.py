@@ -8,14 +8,10 @@ import pytest
 import sqlalchemy as sa
 
 from models.database import db
-from rules.actors import COMMAND_LINE
-from rules.booking_columns import find_table
-from rules.sheets import read_sheets
-from services.catalogue import dates
 from services.context import context
-from services.imports import imports
 from tests.support.clients import seats
 from tests.support.door import Phone
+from tests.support.importing import bring_in
 from tests.support.large_shop import BIG_DATE, bookings, countries, large_catalogue
 from tests.support.studio import COURSE, studio
 
@@ -62,9 +58,7 @@ def test_storefront_pages_cost_no_more_beside_many_dates_and_a_large_import(worl
     world.load(large_catalogue(30, 0, 6))
     before = costs()
     world.load(large_catalogue(60, 0, 40))
-    with world.app.app_context():
-        table = find_table(read_sheets(bookings(2000)))
-        imports.carry_out(imports.plan(dates.get(BIG_DATE), table), COMMAND_LINE)
+    bring_in(world, bookings(2000), BIG_DATE)
     assert {path: cost for path, cost in costs().items() if cost > before[path] * 1.5 + 500} == {}
     with sqlite_steps(world) as steps:
         visitor.get("/embed/prices")  # the one page that has every date

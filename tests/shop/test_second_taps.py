@@ -156,8 +156,10 @@ def as_staff_with_classes(thrice, world, shop):
     world.api.post(f"/dates/{THIRD}/waitlist", {"email": "w@example.com", "seats": 1})
     thrice(owner, f"/staff/dates/{THIRD}/roster", at("/remove"))
     thrice(owner, f"/staff/dates/{COURSE[1]}/cancel")
-    upload = ("file", b"Name\nEd\n", "list.csv")
-    thrice(owner, thrice(owner, "/staff/dates/wheel-april/import", file=upload).url)
+    upload = ("file", b"Name\nEd\nFay", "list.csv")
+    preview = thrice(owner, "/staff/dates/wheel-april/import", file=upload).url
+    thrice(owner, preview, "#update", **{"row-3": []})
+    thrice(owner, preview)
     door = "/door/wheel-april"
     thrice(owner, thrice(owner, f"{door}/walk-in", "[value=cash]", name="Flo", seats="2").url)
     thrice(owner, thrice(owner, f"{door}/walk-in", name="Hal").url, at("/cash"))

@@ -49,7 +49,10 @@ def busy_shop(world):
     owner.press(files, "form:has(#file) .primary", file=(BytesIO(b"a"), f"{'w' * 146}.pdf"))
     upload = owner.fill_in(
         "/staff/dates/wheel-april/import",
-        file=(BytesIO(f"Name,Email\n{guests[0]},{who['email']}\n".encode()), f"{'w' * 96}.csv"),
+        file=(
+            BytesIO(f"Name,Email\n{guests[0]},{who['email']}\n{guests[1]}".encode()),
+            f"{'w' * 96}.csv",
+        ),
     )
     items = seats(2, FIRST, names=guests), seats(1, COURSE[0]), PACK, {"product": "three-pack"}
     paid = world.buy(*items, code="W" * 64, reference="r" * 100, **who)

@@ -1,0 +1,113 @@
+"""An import's questions on the command line, and the options that answer them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from shlex import quote
+from typing import Any, TypeVar
+
+import click
+
+from rules.errors import Invalid
+from rules.importing.layout import IGNORE, Answers, Deciding
+from rules.importing.review import Review, key_of, ranges
+from rules.importing.tables import Table
+from rules.passes import bare
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+_OPTIONS = {
+    "--column": ("COLUMN=ROLE", "What a column is, by its heading or its number from 1."),
+    "--value": ("ROLE:VALUE=MEANING", "What a value means, such as paid:cash=yes."),
+    "--take": ("ROWS", "Import these rows, such as 4,7-9."),
+    "--skip": ("ROWS", "Leave these rows out."),
+}
+
+
+def options(command: _Command) -> _Command:
+    for name, (form, says) in reversed(_OPTIONS.items()):
+        command = click.option(name, multiple=True, metavar=form, help=says)(command)
+    return command
+
+
+def answers_from(
+    table: Table,
+    column: Sequence[str],
+    value: Sequence[str],
+    take: Sequence[str],
+    skip: Sequence[str],
+) -> Answers:
+    taken, skipped = _rows(table, take), _rows(table, skip)
+    if both := taken & skipped:
+        raise Invalid(f"Both --take and --skip name row {ranges(sorted(both))}.")
+    answers = Answers(
+        columns=dict(_column(table, each) for each in column),
+        rows=dict.fromkeys(taken, True) | dict.fromkeys(skipped, False),
+    )
+    for each in value:
+        role, _, rest = each.partition(":")
+        text, equals, meaning = rest.rpartition("=")
+        role, meaning = role.strip().lower(), meaning.strip().lower()
+        if not (equals and (how := table.layout.deciding.get(role))):
+            roles = ", ".join(table.layout.deciding)
+            raise Invalid(f"--value takes ROLE:VALUE=MEANING, where the role is one of {roles}.")
+        if not how.can_mean(meaning):
+            raise Invalid(f"A value under {role} can mean {' or '.join(_meanings(how))}.")
+        answers.values.setdefault(role, {})[key_of(text.strip())] = meaning
+    return answers
+
+
+def _column(table: Table, given: str) -> tuple[int, str]:
+    which, _, role = given.rpartition("=")
+    role, roles = role.strip().lower(), [*table.layout.headings, IGNORE]
+    if role not in roles or not which:
+        raise Invalid(f"--column takes COLUMN=ROLE, where the role is one of {', '.join(roles)}.")
+    numbered = [n for n in range(len(table.headings)) if which.strip() == str(n + 1)]
+    found = numbered or [n for n, text in enumerate(table.headings) if bare(text) == bare(which)]
+    if len(found) != 1:
+        raise Invalid(f"There is not just one column {which}. Give its number, counting from 1.")
+    return found[0], role
+
+
+def _rows(table: Table, given: Iterable[str]) -> set[int]:
+    present, found = {number for number, _ in table.above + table.rows}, set()
+    last = max(present, default=0)
+    for part in ",".join(given).split(",") if given else ():
+        if not (span := re.fullmatch(r" *(\d{1,9})(?: *- *(\d{1,9}))? *", part)):
+            raise Invalid(f"Give rows as numbers, such as 4,7-9, and not as {part!r}.")
+        named = present.intersection(range(int(span[1]), min(int(span[2] or span[1]), last) + 1))
+        if not named:
+            raise Invalid(f"The file has no row {part.strip()}.")
+        found |= named
+    return found
+
+
+def ask(seen: Review) -> Iterator[str]:
+    for column in (each for each in seen.columns if each.role is None):
+        number, heading = column.index + 1, f" ({column.heading})" if column.heading else ""
+        yield f"Column {number}{heading} has {', '.join(column.examples)}: {column.doubt}."
+        yield f"  --column {number}=ROLE or --column {number}={IGNORE}"
+    if any(each.role is None for each in seen.columns) or not seen.has_people:
+        yield f"A column's role is one of {', '.join(seen.table.layout.headings)}."
+    for value in (each for each in seen.values if each.is_question):
+        shown = f"“{value.text}”" if value.text else "nothing"
+        yield f"{_named(value.rows)}: we cannot tell what {shown} means under {value.role}."
+        meanings = _meanings(seen.table.layout.deciding[value.role])
+        given = (quote(f"{value.role}:{value.text}={each}") for each in meanings)
+        yield f"  {' or '.join(f'--value {each}' for each in given)}"
+    alike = defaultdict(list)
+    for row in (each for each in seen.rows if each.question):
+        alike[row.question, bool(row.fault)].append(row)
+    for (question, is_fault), rows in alike.items():
+        numbers = [row.number for row in rows]
+        first = ", ".join(filter(None, rows[0].cells))[:60] + (" …" if rows[1:] else "")
+        yield f"{_named(numbers)} ({first}): {question}."
+        every = ranges(numbers, whole=True)
+        yield f"  {'Mend the file,' if is_fault else f'--take {every}'} or --skip {every}"
+
+
+def _meanings(how: Deciding) -> list[str]:
+    return [*how.words, *(["NUMBER"] if how.counts else [])]
+
+
+def _named(rows: Sequence[int]) -> str:
+    return f"{'Rows' if rows[1:] else 'Row'} {ranges(rows)}"

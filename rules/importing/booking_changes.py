@@ -1,0 +1,152 @@
+"""Compare a file's bookings with those imported before: what is new, has changed, and has gone."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from rules.importing.bookings import Booking
+from rules.text import folded
+from rules.wording import count
+
+
+@dataclass(eq=False)
+class Earlier:
+    """An imported order, as it is now."""
+
+    public_id: str
+    digest: str
+    number: str
+    name: str
+    email: str
+    is_erased: bool
+    arrived: int
+    names: list[str | None] = field(default_factory=list)  # of each seat that it came with
+    still_seated: int = 0
+
+    @property
+    def label(self) -> str:
+        return f"{self.name or self.email or 'Someone'} (order {self.public_id})"
+
+
+@dataclass(frozen=True)
+class Change:
+    earlier: Earlier
+    text: str
+
+
+@dataclass
+class Comparison:
+    new: list[Booking] = field(default_factory=list)
+    changed: list[Change] = field(default_factory=list)
+    gone: list[Change] = field(default_factory=list)
+    unchanged: int = 0
+
+
+_Key = Callable[[Booking | Earlier], Hashable]  # what is false matches nothing
+
+
+def _person(each: Booking | Earlier) -> Hashable:
+    return (each.name or each.email) and (folded(each.name), each.email)
+
+
+_RESEMBLANCES: tuple[_Key, ...] = (
+    _person,
+    lambda each: each.number,
+    lambda each: folded(each.name),
+    lambda each: each.email,
+)
+
+
+def compare(
+    bookings: Sequence[Booking], left_out: Sequence[Booking], earlier: Sequence[Earlier]
+) -> Comparison:
+    """It marks the rows that came before, and puts in doubt those that may have."""
+    pairing, found = _Pairing(earlier), Comparison()
+    same = pairing.pair_the_same(bookings, left_out)
+    for booking, before in same.items():
+        _note_changes(found, booking, before)
+    found.new = [each for each in bookings if each not in same]
+    dropped = pairing.pair(left_out, _person)
+    unanswered = [each for each in found.new if any(row.answer is None for row in each.rows)]
+    for booking, before in pairing.pair(unanswered, *_RESEMBLANCES).items():
+        for row in booking.rows:
+            row.doubt = f"it may be the booking of {before.label}, changed, and not a new one"
+    dropped |= pairing.pair([each for each in left_out if each not in dropped], *_RESEMBLANCES)
+    for booking, before in dropped.items():
+        if (row := booking.rows[0]).answer is False:  # staff have said that it is not new
+            _note_changes(found, booking, before)
+        elif before.still_seated:
+            found.gone.append(Change(before, f"row {row.number} is left out, as {row.left_out}"))
+    found.gone += [Change(each, "no row has it") for each in pairing.left if each.still_seated]
+    return found
+
+
+class _Pairing:
+    """Each booking is paired at most once, so two of one name stay two."""
+
+    def __init__(self, earlier: Iterable[Earlier]) -> None:
+        self.left = dict.fromkeys(earlier)
+
+    def pair_the_same(
+        self, bookings: Sequence[Booking], left_out: Sequence[Booking]
+    ) -> dict[Booking, Earlier]:
+        pairs: dict[Booking, Earlier] = {}
+        self._add(pairs, bookings, lambda each: (each.number, _person(each)))
+        people = {_person(each) for each in (*bookings, *left_out)} if self.left else set()
+
+        def is_theirs(now: Booking, before: Earlier) -> bool:
+            # A family shares an address, and numbers may only count the rows.
+            is_renamed = bool(now.number) and _person(before) not in people
+            return before.is_erased or folded(now.name) == folded(before.name) or is_renamed
+
+        self._add(pairs, bookings, lambda each: each.digest, is_theirs)
+        # Under two numbers, one person may well have booked twice.
+        self._add(pairs, bookings, _person, lambda now, before: not (now.number and before.number))
+        return pairs
+
+    def pair(self, bookings: Sequence[Booking], *keys: _Key) -> dict[Booking, Earlier]:
+        pairs: dict[Booking, Earlier] = {}
+        for key in keys:
+            self._add(pairs, bookings, key)
+        return pairs
+
+    def _add(
+        self,
+        pairs: dict[Booking, Earlier],
+        bookings: Sequence[Booking],
+        key: _Key,
+        fits: Callable[[Booking, Earlier], bool] = lambda *_: True,
+    ) -> None:
+        waiting: dict[Hashable, deque[Earlier]] = defaultdict(deque)
+        for each in self.left:
+            waiting[key(each)].append(each)
+        for booking in (each for each in bookings if self.left and each not in pairs):
+            if (wanted := key(booking)) and waiting[wanted] and fits(booking, waiting[wanted][0]):
+                pairs[booking] = waiting[wanted].popleft()
+                del self.left[pairs[booking]]
+
+
+def _note_changes(found: Comparison, booking: Booking, before: Earlier) -> None:
+    # Importing it again would change nothing, so there is nothing to ask.
+    doubts = {row.doubt for row in booking.rows if row.doubt and row.answer is None}
+    for row in booking.rows:
+        row.came_before, row.doubt = True, ""
+    said = [] if before.is_erased else [*_differences(booking, before), *sorted(doubts)]
+    if said:
+        found.changed.append(Change(before, f"in row {booking.rows[0].number}, {'; '.join(said)}"))
+    else:
+        found.unchanged += 1
+
+
+def _differences(now: Booking, before: Earlier) -> Iterable[str]:
+    if len(now.places) != len(before.names):
+        yield f"it has {count(len(now.places), 'seat')}, and came in with {len(before.names)}"
+    seated = {folded(name) for name in (before.name, *before.names) if name}
+    if names := [each.name for each in now.places if each.name and folded(each.name) not in seated]:
+        yield f"it names {', '.join(names)}"
+    if now.email != before.email:
+        yield f"its address is {now.email or 'missing'}"
+    if now.number and before.number and now.number != before.number:
+        yield f"its number is {now.reference or now.number}"
+    if len(now.arrivals) > before.arrived:
+        yield f"it has {count(len(now.arrivals), 'arrival')}, and the door has {before.arrived}"

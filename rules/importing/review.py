@@ -1,0 +1,124 @@
+"""A file as staff see it before it is imported: its columns, its deciding values and its rows."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from rules.errors import Invalid
+from rules.importing.columns import Column, columns_of
+from rules.importing.layout import IGNORE, NO, PEOPLE, Answers, Deciding
+from rules.importing.rows import Row, rows_of
+from rules.importing.tables import Table
+from rules.wording import count
+
+A_MOMENT = "a date or time"  # all of which are one value
+_MOMENT = re.compile(r"\d:\d\d|\d[-/.]\d+[-/.]\d")
+_MOST_RANGES_NAMED = 20
+
+
+class Unsettled(Invalid):
+    """Staff have questions to answer."""
+
+
+@dataclass
+class Value:
+    role: str
+    key: str
+    text: str  # as it is first written
+    meaning: str | None = None
+    rows: list[int] = field(default_factory=list)
+    is_question: bool = False  # it has no meaning, and some row needs one
+
+
+@dataclass(frozen=True)
+class Review:
+    table: Table
+    answers: Answers
+    columns: list[Column]
+    values: list[Value]
+    rows: list[Row]
+
+    @property
+    def has_people(self) -> bool:
+        return any(column.role in PEOPLE for column in self.columns)
+
+    @property
+    def unused(self) -> list[str]:
+        return [column.label for column in self.columns if column.role == IGNORE]
+
+    @property
+    def questions(self) -> list[str]:
+        """How many there are of each kind."""
+        numbers = {
+            "column": sum(column.role is None for column in self.columns),
+            "value": sum(value.is_question for value in self.values),
+            "row": sum(bool(row.question) for row in self.rows),
+        }
+        return [count(number, noun) for noun, number in numbers.items() if number]
+
+    def require_settled(self) -> None:
+        if questions := self.questions:
+            raise Unsettled(f"Still to be decided: {', '.join(questions)}.")
+        if not self.has_people:
+            raise Unsettled("No column has names or email addresses.")
+
+
+def review(table: Table, answers: Answers, known_names: Collection[str] = ()) -> Review:
+    columns = columns_of(table, answers)
+    roles = {each.role: each.index for each in columns if each.role and each.role != IGNORE}
+    rows = rows_of(table, roles, answers, known_names) if roles.keys() & PEOPLE else []
+    candidates = [row for row in rows if row.answer or not row.left_out]
+    deciding = {role: how for role, how in table.layout.deciding.items() if role in roles}
+    values = {role: _values(role, candidates, table, answers) for role in deciding}
+    for row in candidates:
+        _decide(
+            row, [(values[role][key_of(row.fields[role])], how) for role, how in deciding.items()]
+        )
+    return Review(
+        table, answers, columns, [it for each in values.values() for it in each.values()], rows
+    )
+
+
+def key_of(text: str) -> str:
+    return A_MOMENT if _MOMENT.search(text) else text.casefold().replace("_", " ")
+
+
+def ranges(numbers: Iterable[int], *, whole: bool = False) -> str:
+    """Such as 4-7,9."""
+    found = list(_runs(numbers))
+    is_cut = not whole and len(found) > _MOST_RANGES_NAMED
+    return ",".join([*found[:_MOST_RANGES_NAMED], "…"] if is_cut else found)
+
+
+def _runs(numbers: Iterable[int]) -> Iterator[str]:
+    for _, run in groupby(enumerate(numbers), lambda each: each[1] - each[0]):
+        first, *others = (number for _, number in run)
+        yield f"{first}-{others[-1]}" if others else str(first)
+
+
+def _values(role: str, rows: list[Row], table: Table, answers: Answers) -> dict[str, Value]:
+    values: dict[str, Value] = {}
+    for row in rows:
+        key = key_of(text := row.fields[role])
+        if key not in values:
+            values[key] = Value(role, key, key if key == A_MOMENT else text)
+        values[key].rows.append(row.number)
+    how, given, source = table.layout.deciding[role], answers.values.get(role, {}), table.source
+    for key, value in values.items():
+        value.meaning = given.get(key) or how.sure(key, values, source)
+    return values
+
+
+def _decide(row: Row, values: list[tuple[Value, Deciding]]) -> None:
+    row.meanings = {value.role: value.meaning for value, _ in values}
+    for value, how in values:
+        if how.leaves_out and value.meaning in (NO, "0"):
+            row.left_out = row.left_out or f"it has “{value.text}” under {value.role}"
+            if how.counts:
+                row.fault = f"it has no {value.role}"
+    for value, how in values:
+        # Ticking a row answers whether it comes in, but not how many it is for.
+        is_needed = not (row.answer and how.leaves_out and not how.counts)
+        if value.meaning is None and is_needed and row.comes_in is not False:
+            value.is_question = row.waits_for_value = True
