@@ -1,5 +1,6 @@
 """People who came through the door, and files of bookings from elsewhere."""
 
+import re
 from datetime import datetime
 from typing import Any
 
@@ -32,7 +33,8 @@ class Arrival(AppendOnly):
     @property
     def key(self) -> str:
         """What a phone calls it. One that it made has this name before the shop hears of it."""
-        return self.scan_id if self.scan_id and self.scan_id.startswith(BY_PHONE) else str(self.id)
+        found = re.fullmatch(rf"{BY_PHONE}[\w-]{{1,80}}", self.scan_id or "", re.ASCII)
+        return found[0] if found else str(self.id)
 
 
 class UndoneArrival(AppendOnly):

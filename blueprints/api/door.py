@@ -49,7 +49,7 @@ def check_in(body: CheckInBody) -> CheckIn:
     """Admit a pass. A repeated Idempotency-Key header is the same scan."""
     scan_id, now = request.headers.get("Idempotency-Key"), clock.now()
     if body.at and not now - _EARLIEST < body.at < now + _FAST_CLOCK:
-        raise Invalid("at: must be in the last year.")
+        raise Invalid("at: must not be in the future, or more than a year ago.")
     at = body.at and min(body.at, now)
     return CheckIn(result=door.check_in(body.date, body.pass_code, g.actor, scan_id, at).result)
 

@@ -8,7 +8,6 @@ from pydantic import BaseModel, Field, ValidationError
 
 from blueprints import forms
 from blueprints.layout import shop
-from blueprints.staff import lists
 from blueprints.staff.access import actor
 from gateways import clock
 from models import Order
@@ -59,6 +58,10 @@ class Waiting(BaseModel):
     actions: list[EarlierTap | Undo] = Field(max_length=50)
 
 
+class Search(BaseModel):
+    text: str = Field(max_length=2000)
+
+
 class NewName(BaseModel):
     party: _Id
     seat: int
@@ -76,10 +79,11 @@ def whole_list(ref: str) -> Response:
     return response
 
 
-@blueprint.get("/search")
+@blueprint.post("/search")  # since it may be for a code, and proxies log addresses
 def search(ref: str) -> Json:
     """The phone searches names by itself. It has no addresses or codes to search."""
-    found = (party for party in rosters.parties(dates.get(ref)) if party.matches(lists.search()))
+    text = _read(Search).text
+    found = (party for party in rosters.parties(dates.get(ref)) if party.matches(text))
     return {"found": [party.order.public_id for party in found]}
 
 
@@ -106,7 +110,7 @@ def sync(ref: str) -> Json:
             date, order = dates.get(ref), orders.by_id(action.party)
         except NotFound:
             if isinstance(action, Tap):
-                offline_scans.note_stray(ref, action.party, len(action.seats), actor(), at)
+                offline_scans.note_stray(ref, action.party, action.entries, actor(), at)
             continue
         if isinstance(action, Tap):
             offline_scans.record(date, order, action.entries, actor(), at)

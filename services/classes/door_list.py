@@ -99,6 +99,7 @@ def _party(ref: str, party: Party, void: list[Seat]) -> Json:
                 "key": each.key,
                 "seat": each.seat_id,
                 "at": each.at and milliseconds(each.at),
+                "clashed": bool(each.clash),
                 "by": each.by.partition("@")[0],
             }
             for each in party.arrivals

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from gateways import clock
-from models import Arrival, ClassDate, Order
+from models import Arrival, ClassDate, Order, TimelineEntry
 from models.arrivals import ARRIVAL_COUNTS
 from models.database import db, transaction
 from rules.actors import Actor
@@ -43,14 +43,18 @@ def record(
             door.record(locked, date.id, entry, actor, code, at=at, clash=clash)
 
 
-def note_stray(ref: str, booking: str, number: int, actor: Actor, at: datetime) -> None:
+def note_stray(
+    ref: str, booking: str, entries: Sequence[Entry], actor: Actor, at: datetime
+) -> None:
     """Its date or its booking is not in the shop, so only Activity can keep it."""
+    ending = f"The shop has no such booking. Scan {entries[0].scan_id}."
+    same = TimelineEntry.detail.endswith(ending, autoescape=True)
     with transaction():
-        timeline.note(
-            actor,
-            f"Let in {count(number, 'guest')} of booking {booking} to {ref}, "
-            f"{catalogue.current().when(at)}, with no signal. The shop has no such booking.",
-        )
+        if not db.session.scalar(
+            sa.select(sa.exists().where(TimelineEntry.order_id.is_(None), same))
+        ):
+            who, when = count(len(entries), "guest"), catalogue.current().when(at)
+            timeline.note(actor, f"Let in {who} of booking {booking} to {ref}, {when}. {ending}")
 
 
 def lately_clashed(most: int) -> list[Party]:

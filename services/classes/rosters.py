@@ -116,7 +116,9 @@ class Party:
             for each in self.came.doubled
         ]
         if extra := self.came.extra:
-            said.append(f"{count(len(extra), 'guest')} of {buyer} came in with no valid seat.")
+            said.append(
+                f"The party of {buyer} has {count(len(extra), 'arrival')} beyond its valid seats."
+            )
         return said
 
     def matches(self, search: str) -> bool:

@@ -38,6 +38,7 @@ addEventListener("click", (event) => {
   if (button?.hasAttribute("aria-disabled")) {
     event.preventDefault();
     event.stopImmediatePropagation();
+    button.dispatchEvent(new MouseEvent("tap-at-rest", event));
   } else if (event.detail && button?.form?.method === "post") {
     const mayRepeat = button.hasAttribute("data-in-place") && button.id;
     sessionStorage.setItem("tapped", JSON.stringify({ x: event.clientX, y: event.clientY, mayRepeat }));

@@ -1,6 +1,7 @@
 """The door on phones whose signal comes and goes, and under hurried fingers."""
 
 import json
+import re
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
@@ -129,7 +130,7 @@ def test_two_phones_work_with_the_network_cut_and_then_agree(world, new_phone):
     other.context.set_offline(False)
     for phone in (one, other):
         expect(phone.locator("#troubles")).to_contain_text(
-            "Pat: admitted twice. Rae: came in with no valid seat."
+            "Pat: admitted twice. Rae: came in, and has no valid seat."
         )
         expect(phone.locator("#offline")).to_be_hidden()
     inspect(other, "door-clashes")
@@ -246,12 +247,55 @@ def test_a_handheld_scan_is_checked_whatever_has_the_focus(world, new_phone):
     name = page.get_by_label("Name for Sam")
     name.fill("Anne-Mary-Jane")
     page.wait_for_timeout(300)
+    scan(page, "5500998", "Unknown pass")
     scan(page, quinn, "Admitted", "Quinn")
     world.api.scan(rae)
     expect(page.locator("#tally")).to_have_text("4 of 5 in")
     expect(name).to_have_value("Anne-Mary-Jane")
     page.keyboard.press("Enter")
     expect(page.locator("summary").last).to_have_text("Anne-Mary-Jane")
+
+
+def test_scans_in_a_rush_are_all_checked_and_a_refusal_stays_to_be_read(world, new_phone):
+    bring_in(world, "Name,Barcode\n" + "".join(f"Guest {n},990000{n}\n" for n in range(4)))
+    page = new_phone()
+    page.get_by_role("searchbox").focus()
+    page.keyboard.type("9900000\n9900000\n5500999\n9900001\n9900002\n")
+    expect(page.locator("#answer")).to_contain_text(re.compile("Unknown pass|Already in"))
+    page.wait_for_timeout(500)
+    expect(page.locator(".answer.admitted")).to_have_count(0, timeout=1)
+    expect(page.locator(".answer.admitted")).to_contain_text("Guest 2")
+    assert who_is_in(world) == ["Guest 0", "Guest 1", "Guest 2"]
+
+
+def test_a_first_tap_on_a_button_that_has_just_moved_is_not_left_green(world, new_phone):
+    first, second = (world.buy(seats(names=[name]), name=name) for name in ("Cy", "Di"))
+    page = new_phone()
+    scan(page, first["passes"][0], "Admitted")
+    world.buy(seats(names=["Ann"]), name="Ann")
+    button = page.get_by_role("button", name="Admit Di")
+    button.evaluate("""button => new MutationObserver(() => button.ariaDisabled && button.click())
+        .observe(button, { attributeFilter: ["aria-disabled"] })""")
+    expect(page.locator("#answer")).to_contain_text("Tap it again")
+    assert world.api.scan(second["passes"][0]) == "admitted"
+
+
+def test_a_walk_in_whose_answer_is_lost_keeps_its_form_and_sells_once(world, new_phone):
+    page = new_phone()
+    page.get_by_role("link", name="Walk-in").click()
+    page.get_by_label("Name").fill("Gil")
+    page.signal.state = "one-way"
+    press(page, "Paid in cash")
+    expect(page.locator("#offline")).to_contain_text("may not be done")
+    page.signal.state = "good"
+    page.wait_for_timeout(4000)  # or it counts as a double click
+    press(page, "Paid in cash")
+    expect(page.locator("main")).to_contain_text("Paid £45 in cash")
+    assert world.api.seats()["sold"] == 1
+    page.signal.state = "cut"
+    page.goto("/door")
+    page.signal.state = "good"
+    expect(page.get_by_role("heading", name="Today")).to_be_visible()
 
 
 def test_a_walk_in_pays_cash_after_all_and_a_reload_redoes_nothing(world, new_phone):

@@ -124,7 +124,7 @@ def test_a_scan_that_comes_again_after_its_undoing_stays_undone(world, phone):
 
 def test_an_arrival_can_be_undone_after_its_seat_is_refunded(world, phone):
     order = world.buy(seats())
-    world.api.scan(order["passes"][0])
+    world.api.scan(order["passes"][0], **{"Idempotency-Key": "phone-2:1041"})
     world.api.refund(order)
     assert (phone.undo(order)[0]["arrivals"], world.api.roster()["arrived"]) == ([], 0)
 
@@ -165,7 +165,7 @@ def test_the_door_names_a_guest_and_finds_them(world, phone):
     phone.post("name", party=order["id"], seat=seat, name="Zoë")
     world.sql("UPDATE orders SET imported_as = 'B-7041' WHERE name = 'Ravi'")
     for text in ("zoe", "ravi.k@", "b7041", order["passes"][0].replace("-", "").lower()):
-        assert phone.get(f"search?q={text}").json["found"] == [order["id"]]
+        assert phone.post("search", text=text).json["found"] == [order["id"]]
 
 
 def test_todays_dates_come_first(world):

@@ -70,7 +70,7 @@ def test_a_seat_that_went_meanwhile_still_came_in_and_staff_are_told(world, phon
         world.api.post("/dates/wheel-march/cancel")
     world.finish()
     phone.sync(scan)
-    assert "1 guest of Pat came in with no valid seat" in staff.get(ROSTER).text
+    assert "The party of Pat has 1 arrival beyond its valid seats" in staff.get(ROSTER).text
     assert (world.concerns(), world.api.roster("wheel-april")["arrived"]) == (["door"], 0)
     world.skip(8 * DAY)
     assert world.concerns() == []
@@ -79,9 +79,9 @@ def test_a_seat_that_went_meanwhile_still_came_in_and_staff_are_told(world, phon
 def test_a_scan_of_a_booking_that_the_shop_has_lost_holds_up_no_other(world, phone):
     order = world.buy(seats(2))
     lost = {"id": "AAAAA-BBBBB"}
-    phone.sync(tapped(lost, 1), undone(lost, "1"), tapped(order, 10**12, ago=10**15))
+    phone.sync(*[tapped(lost, 1)] * 2, undone(lost, "1"), tapped(order, 10**12, ago=10**15))
     assert world.api.roster()["arrived"] == 1
-    assert "1 guest of booking AAAAA-BBBBB" in world.staff().get("/staff/activity").text
+    assert world.staff().get("/staff/activity").text.count("1 guest of booking AAAAA-BBBBB") == 1
 
 
 @pytest.mark.parametrize("path", ["scan", "admit", "sync", "name"])

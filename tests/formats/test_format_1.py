@@ -35,7 +35,10 @@ def test_the_shop_opens_whole_finishes_its_work_and_passes_the_audit(
         assert len(shop.before["orders"]) == 16
         for name, order in shop.orders.items():
             assert order.items() <= shop.api.order(order).items(), name
-        assert shop.api.roster("wheel-april") == shop.known["imported_roster"]
+        was, now = shop.known["imported_roster"], shop.api.roster("wheel-april")
+        assert was["arrived"] == now["arrived"]
+        for seat, same in zip(was["seats"], now["seats"], strict=True):
+            assert seat.items() <= same.items()
         its_people_and_links_still_work(shop)
         what_was_under_way_is_finished(shop)
         its_disputes_are_read_again(shop)

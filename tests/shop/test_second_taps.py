@@ -212,7 +212,7 @@ def test_no_form_does_anything_more_when_it_is_sent_again(world):
     # Scripts make these calls, with no form. tests/door repeats the door's.
     calls = {
         "cart.keep_typing",
-        *(f"door.phone.{it}" for it in ("scan", "admit", "sync", "rename")),
+        *(f"door.phone.{it}" for it in ("scan", "admit", "sync", "rename", "search")),
     }
     assert takes_a_form - sender.tried == calls
 

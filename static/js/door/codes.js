@@ -1,7 +1,8 @@
 // Pass codes: their digests, and finding one in whichever box a handheld scanner typed it.
 
-// A scanner's keys come closer together than this.
-const BURST_MILLISECONDS = 200;
+// A handheld scanner is a keyboard that never pauses, and is quicker than any typist.
+const PAUSE_MILLISECONDS = 200;
+const MILLISECONDS_A_KEY = 60;
 const ENDS_IN_OUR_CODE = /([2-9A-HJKMNP-TV-Z]{4}-){2}[2-9A-HJKMNP-TV-Z]{4}$/i;
 
 // As services/classes/door_list.py makes it. Browsers have no digests without https.
@@ -12,26 +13,37 @@ export async function digestOf(ref, code) {
   return [...bytes.slice(0, 12)].map((byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
-let burst = {};
-document.addEventListener("beforeinput", ({ target: box, data, timeStamp }) => {
-  if (!data) return;
-  if (box !== burst.box || timeStamp - burst.at > BURST_MILLISECONDS) burst = { box, before: box.value, text: "" };
-  Object.assign(burst, { text: burst.text + data, at: timeStamp });
-});
-
-// What is in a box as Enter is pressed, before the next scan begins to change it.
-export function typedIn(box) {
-  const isBurst = burst.box === box && burst.text.length > 3 && box.value.includes(burst.text);
-  const typed = { whole: box.value.trim(), last: isBurst ? burst.text.trim() : "", before: isBurst ? burst.before : null };
-  burst = {};
-  return typed;
+// It types wherever the focus happens to be, so that box is given back what it had.
+export function listenForScanner(codeBox, onScan) {
+  let burst = {};
+  document.addEventListener("keydown", (event) => {
+    const { key, timeStamp } = event;
+    if (key?.length === 1 && !event.ctrlKey && !event.metaKey) {
+      if (key !== " " && !event.target.matches("input")) codeBox.focus();
+      const box = document.activeElement;
+      if (box !== burst.box || timeStamp - burst.last > PAUSE_MILLISECONDS) burst = { box, before: box.value, text: "", first: timeStamp };
+      Object.assign(burst, { text: burst.text + key, last: timeStamp });
+    } else if (key === "Enter" && event.target.matches("input")) {
+      const box = event.target;
+      const scanned = box === burst.box && isScanned(burst, timeStamp) && burst.text;
+      const code = scanned || ourCodeIn(box.value.trim());
+      const before = scanned ? burst.before : box.value.replace(code, "");
+      burst = {};
+      if (!code || box === codeBox) return; // whose form sends all that is in it
+      event.preventDefault();
+      box.value = before;
+      onScan(code, box);
+    }
+  });
 }
 
-export async function codeIn({ whole, last }, isKnown) {
-  for (const text of [whole, last]) if (text && (await isKnown(text))) return text;
-  const [ours] = last.match(ENDS_IN_OUR_CODE) ?? whole.match(ENDS_IN_OUR_CODE) ?? [];
+function isScanned({ text, first }, now) {
+  const isQuick = (now - first) / text.length < MILLISECONDS_A_KEY;
+  return isQuick && /^[^\s@]{4,}$/.test(text) && (/\d/.test(text) || ourCodeIn(text) === text);
+}
+
+function ourCodeIn(text) {
+  const [code] = text.match(ENDS_IN_OUR_CODE) ?? [];
   // Anne-Mary-Jane has the shape too.
-  return ours && (/\d/.test(ours) || ours === ours.toUpperCase()) ? ours : null;
+  return code && (/\d/.test(code) || code === code.toUpperCase()) ? code : null;
 }
-
-export const looksLikeBarcode = (text) => /^[^\s@]{6,}$/.test(text) && /\d/.test(text);

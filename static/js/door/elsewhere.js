@@ -7,3 +7,11 @@ const RETRY_MILLISECONDS = 5000;
 const send = () => sendWaiting().catch(() => setTimeout(send, RETRY_MILLISECONDS));
 keptLists();
 send();
+
+// From worker.js, about a form.
+navigator.serviceWorker?.addEventListener("message", () => {
+  const notice = document.getElementById("offline");
+  notice.textContent = "The shop did not answer, so that may not be done. Find a signal, and press the same button again. It will count once.";
+  notice.hidden = false;
+  notice.scrollIntoView();
+});

@@ -12,7 +12,7 @@ export function draw(list, parties, found) {
   const sum = (number) => parties.reduce((total, party) => total + number(party), 0);
   const arrived = sum((party) => party.named.size + party.counted.length + party.extra.length);
   const shown = (found ?? parties).filter((party) => party.seats.length || party.extra.length);
-  const troubled = parties.filter((party) => party.doubled.length || party.extra.length);
+  const troubled = parties.filter((party) => party.doubled.length || party.extra.some(({ clashed }) => clashed));
   const children = [
     make("h2", { class: "rule", id: "tally" }, `${arrived} of ${sum((party) => party.seats.length)} in`),
     list.unpaid.map((each) => unpaidLink(list, each)),
@@ -34,7 +34,7 @@ const labelOf = (party, { seat }) => [...party.seats, ...party.void].find(({ id 
 
 function troubleOf(party) {
   const twice = party.doubled.map((each) => `${labelOf(party, each)}: admitted twice.`);
-  return [...twice, ...party.extra.map((each) => `${labelOf(party, each)}: came in with no valid seat.`)].slice(0, 3).join(" ");
+  return [...twice, ...party.extra.map((each) => `${labelOf(party, each)}: came in, and has no valid seat.`)].slice(0, 3).join(" ");
 }
 
 function unpaidLink(list, { id, buyer, seats }) {
@@ -43,23 +43,24 @@ function unpaidLink(list, { id, buyer, seats }) {
 }
 
 function card(party, zone) {
-  const tag = (kind, text) => make("span", { class: `tag ${kind}` }, text);
+  const warning = (text) => make("span", { class: "tag warn" }, text);
   const button = (id, does, text, attributes) => make("button", { id, value: JSON.stringify({ party: party.id, ...does }), ...attributes }, text);
   const time = (arrival) => (arrival?.at ? ` ${timeIn(zone, arrival.at)}` : "");
-  const undo = (arrival, name, id = `undo-${arrival.key}`) => button(id, { undoes: arrival.key, name }, "Undo", { "aria-label": `Undo ${name}` });
+  const undo = (arrival, name, id = `undo-${arrival.key}`) => button(id, { undoes: arrival.key, name }, ["Undo", make("small", {}, `In${time(arrival)}`)], { class: "undo", "aria-label": `Undo ${name}` });
 
   function seatRow(seat) {
     const [arrival, id] = [party.named.get(seat.id), `act-${seat.id}`];
     const here = isIn(party, seat);
     return make("div", { id: `seat-${seat.id}`, class: here ? "seat in" : "seat" },
-      make("div", { class: "who" }, nameBox(party, seat), seat.noWaiver && tag("warn", "no waiver"), here && tag("good", arrival ? `In${time(arrival)}` : "In, by count")),
+      make("div", { class: "who" }, nameBox(party, seat), seat.noWaiver && warning("no waiver")),
+      here && !arrival && make("small", { class: "by-count" }, "In, by count"),
       arrival && undo(arrival, seat.label, id),
       !here && button(id, { seats: [seat.id] }, "Admit", { class: "primary", "aria-label": `Admit ${seat.label}` }));
   }
 
-  function arrivalRow(arrival, name, kind, words) {
-    return make("div", { id: `came-${arrival.key}`, class: "came" },
-      make("div", { class: "who" }, make("bdi", {}, name), tag(kind, words + time(arrival)), kind === "warn" && make("small", { class: "quiet" }, `Let in by ${arrival.by}`)),
+  function arrivalRow(arrival, name, trouble) {
+    return make("div", { id: `came-${arrival.key}`, class: trouble ? "came" : "came in" },
+      make("div", { class: "who" }, make("bdi", {}, name), trouble && warning(trouble), trouble && make("small", { class: "quiet" }, `Let in by ${arrival.by}`)),
       undo(arrival, name));
   }
 
@@ -77,9 +78,9 @@ function card(party, zone) {
     party.seats.length > 1 && make("div", { id: `count-${party.id}`, class: "actions" },
       make("strong", {}, `${party.seats.length - party.toCome} of ${party.seats.length} in`),
       numbers.length > 0 && make("span", { class: "actions" }, make("span", { class: "quiet" }, "Admit"), numbers.map(countButton))),
-    party.counted.map((each) => arrivalRow(each, `One of ${party.buyer}’s party`, "good", "In")),
-    party.extra.map((each) => arrivalRow(each, labelOf(party, each), "warn", "No valid seat")),
-    party.doubled.map((each) => arrivalRow(each, labelOf(party, each), "warn", "Admitted twice")));
+    party.counted.map((each) => arrivalRow(each, `One of ${party.buyer}’s party`)),
+    party.extra.map((each) => arrivalRow(each, labelOf(party, each), "No valid seat")),
+    party.doubled.map((each) => arrivalRow(each, labelOf(party, each), "Admitted twice")));
 }
 
 function nameBox(party, seat) {

@@ -1,6 +1,6 @@
 // A date's page. The shop answers each scan if it can in time, and otherwise the phone does.
 import { offerCamera } from "./camera.js";
-import { codeIn, digestOf, looksLikeBarcode, typedIn } from "./codes.js";
+import { digestOf, listenForScanner } from "./codes.js";
 import { isStandIn, redraw, ref, state } from "./page.js";
 import { show } from "./panel.js";
 import { answerToCode, answerToTap } from "./party.js";
@@ -9,23 +9,30 @@ import * as store from "./store.js";
 
 const GUEST_WAITS_MILLISECONDS = 2500;
 const REFRESH_MILLISECONDS = 3000;
-const SEARCH_MILLISECONDS = 200;
+const SEARCH_MILLISECONDS = 150;
+const REFUSAL_STAYS_MILLISECONDS = 1500;
+const FINGER_PIXELS = 30;
 
 const [codeBox, searchBox] = ["code", "search"].map((id) => document.getElementById(id));
 const newId = () => crypto.getRandomValues(new Uint32Array(3)).join("-");
+const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 let turn = Promise.resolve();
 let inLine = 0;
+let refusalStaysUntil = 0;
 
 function inTurn(work) {
-  show({ result: "checking" });
+  if (performance.now() > refusalStaysUntil) show({ result: "checking" });
   inLine += 1;
   turn = turn.then(async () => {
     const answer = await work().catch((error) => ({ result: "not_done", detail: error.message }));
     await redraw().catch(reportError);
+    await pause(refusalStaysUntil - performance.now());
     inLine -= 1;
+    const isRefusal = !["admitted", "undone"].includes(answer.result);
+    if (isRefusal) refusalStaysUntil = performance.now() + REFUSAL_STAYS_MILLISECONDS;
     // With another behind it, green could be taken for that one's.
-    if (!inLine || answer.result !== "admitted") show(answer, state.list?.zone);
+    show(inLine && !isRefusal ? { result: "checking" } : answer, state.list?.zone);
   });
   return turn;
 }
@@ -49,17 +56,14 @@ async function decide(path, question, byPhone) {
   return { ...answer, detail: "Checked against this phone’s list." };
 }
 
-// Until it has an answer a code keeps its id, so a second try is no second arrival.
-const unanswered = new Map();
+const codesInLine = new Set(); // some scanners fire twice
 
-function scan(code) {
-  return inTurn(async () => {
-    const id = unanswered.get(code) ?? newId();
-    const answer = await decide("scan", { id, code: code.slice(0, 2000) }, async () => answerToCode(state.parties, await digestOf(ref, code)));
-    if (answer.result === "cannot_check") unanswered.set(code, id);
-    else unanswered.delete(code);
-    return answer;
-  });
+async function scan(code) {
+  if (codesInLine.has(code)) return;
+  codesInLine.add(code);
+  const byPhone = async () => answerToCode(state.parties, await digestOf(ref, code));
+  await inTurn(() => decide("scan", { id: newId(), code: code.slice(0, 2000) }, byPhone));
+  codesInLine.delete(code);
 }
 
 function admit({ party, seats }) {
@@ -75,45 +79,39 @@ function undo({ party, undoes, name }) {
   });
 }
 
+const results = document.getElementById("results");
 const pressed = new Set();
-document.getElementById("results").addEventListener("click", async (event) => {
+let lastTap = null;
+
+results.addEventListener("click", async (event) => {
   const button = event.target.closest("button[value]");
   if (!button || pressed.has(button.id)) return;
   const [id, action] = [button.id, JSON.parse(button.value)];
   pressed.add(id);
+  lastTap = event;
   await (action.undoes ? undo(action) : admit(action));
   document.getElementById(id)?.dispatchEvent(new Event("rest", { bubbles: true }));
   pressed.delete(id);
 });
 
-async function isKnown(code) {
-  const digest = await digestOf(ref, code);
-  return state.parties.some((party) => [...party.seats, ...party.void].some((seat) => seat.digests.includes(digest)));
-}
-
-// A handheld scanner is a keyboard, and types wherever the focus happens to be.
-document.addEventListener("keydown", (event) => {
-  const isCharacter = /^\S$/.test(event.key) && !event.ctrlKey && !event.metaKey;
-  if (isCharacter && !event.target.matches("input")) codeBox.focus();
+// A second tap changes nothing. A first one that forms.js turned away must not pass for done.
+results.addEventListener("tap-at-rest", ({ clientX, clientY }) => {
+  const isSecond = lastTap && Math.hypot(clientX - lastTap.clientX, clientY - lastTap.clientY) < FINGER_PIXELS;
+  if (!isSecond) inTurn(async () => ({ result: "not_done", detail: "That button had just moved. Tap it again." }));
 });
 
-document.getElementById("date").addEventListener("submit", async (event) => {
+listenForScanner(codeBox, (code, box) => {
+  if (box === searchBox) searchFor("");
+  scan(code);
+});
+
+document.getElementById("date").addEventListener("submit", (event) => {
   event.preventDefault();
-  const box = event.target.querySelector("input:not([type=hidden])");
-  const typed = typedIn(box);
-  if (box === codeBox) box.value = "";
-  let code = await codeIn(typed, isKnown);
-  if (box === codeBox) code ??= typed.whole;
-  if (box === searchBox && !code) {
-    await redraw({ rests: false });
-    if (!state.found?.length) code = [typed.last, typed.whole].find(looksLikeBarcode);
-  }
-  if (code) scan(code);
-  if (box === searchBox) {
-    if (code) searchFor("");
-  } else if (box !== codeBox) {
-    if (code) box.value = typed.last === code ? typed.before : typed.whole.replace(code, "");
-    else rename(event.target, typed.whole);
+  if (event.target === codeBox.form) {
+    scan(codeBox.value);
+    codeBox.value = "";
+  } else if (event.target !== searchBox.form) {
+    rename(event.target, event.target.elements.name.value);
   }
 });
 
@@ -131,13 +129,12 @@ async function rename(form, name) {
 let searching = null;
 function searchFor(text) {
   if (searchBox.value !== text) searchBox.value = text;
-  state.foundByShop = [];
-  redraw({ rests: false });
   clearTimeout(searching);
-  if (!text.trim() || !state.isOnline) return;
   searching = setTimeout(async () => {
-    const found = await shop.search(ref, text).catch(() => []);
-    if (searchBox.value !== text) return;
+    state.foundByShop = [];
+    redraw({ rests: false });
+    const found = text.trim() && state.isOnline ? await shop.search(ref, text).catch(() => []) : [];
+    if (searchBox.value !== text || !found.length) return;
     state.foundByShop = found;
     redraw({ rests: false });
   }, SEARCH_MILLISECONDS);
@@ -158,12 +155,11 @@ let isPrepared = isStandIn;
 async function refresh() {
   try {
     await shop.sendWaiting();
-    if (!ref) return;
+    if (!ref) return (await shop.hasThisPage()) && location.reload();
     await shop.fetchList(ref);
     state.isOnline = true;
-  } catch (error) {
+  } catch {
     state.isOnline = false;
-    if (error instanceof shop.Refusal) await store.forgetList(ref); // the date has been deleted
   } finally {
     await redraw();
   }
@@ -182,5 +178,5 @@ await store.keptLists();
 await redraw();
 for (;;) {
   if (!document.hidden) await refresh().catch(reportError);
-  await new Promise((resolve) => setTimeout(resolve, REFRESH_MILLISECONDS));
+  await pause(REFRESH_MILLISECONDS);
 }

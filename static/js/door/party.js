@@ -35,6 +35,7 @@ export const isIn = (party, seat) => party.named.has(seat.id) || !party.toCome;
 
 // An answer that admits also has the `tap` to keep for the shop.
 export function answerToCode(parties, digest) {
+  if (!digest) return { result: "cannot_check", detail: "With no signal, scanning needs an https address. Search for their name." };
   const withCode = (seats) => seats.filter((seat) => seat.digests.includes(digest));
   const party = parties.find((each) => withCode(each.seats).length);
   if (party) {

@@ -6,6 +6,9 @@ const ACTIONS_AT_ONCE = 50;
 
 export class Refusal extends Error {}
 
+// A captive portal or a proxy answers too.
+const isFromTheShop = (response) => response.headers.has("X-Request-Id");
+
 async function call(ref, path, { body, headers, wait = PATIENT_MILLISECONDS }) {
   const response = await fetch(`/door/${ref}/${path}`, {
     method: body ? "POST" : "GET",
@@ -18,10 +21,11 @@ async function call(ref, path, { body, headers, wait = PATIENT_MILLISECONDS }) {
     },
     signal: AbortSignal.timeout(wait),
   });
+  if (!isFromTheShop(response)) throw new Error("That was not the shop.");
   if (response.headers.has("HX-Redirect")) location.assign(response.headers.get("HX-Redirect"));
   if (response.headers.has("HX-Refresh")) location.reload();
   if (response.status === 304) return { response };
-  const json = await response.json(); // a captive portal answers 200 too, but with a page
+  const json = await response.json();
   if ([404, 422].includes(response.status)) throw new Refusal(json.message);
   if (!response.ok) throw new Error(json.message);
   return { response, json };
@@ -32,7 +36,6 @@ let answersHeard = 0;
 
 export async function tell(ref, path, body, wait) {
   const { json } = await call(ref, path, { body, wait });
-  if (!json.parties) throw new Error("That was not the shop.");
   answersHeard += 1;
   await store.replaceParties(ref, json.parties);
   return json.answer;
@@ -50,9 +53,12 @@ export async function sendWaiting(wait) {
 export async function fetchList(ref) {
   const heardBefore = answersHeard;
   const kept = await store.listOf(ref);
-  const { response, json } = await call(ref, "list", { headers: kept?.version && { "If-None-Match": kept.version } });
+  const headers = kept?.version && { "If-None-Match": kept.version };
+  const { response, json } = await call(ref, "list", { headers }).catch(async (error) => {
+    if (error instanceof Refusal) await store.forgetList(ref); // the date has been deleted
+    throw error;
+  });
   const clockBehind = response.headers.get("Shop-Time") - Date.now();
-  if (!response.headers.has("Shop-Time")) throw new Error("That was not the shop.");
   if (answersHeard !== heardBefore) return;
   // An unchanged list is written again only now and then, to note its age.
   if (json || Date.now() - kept.heardAt > 20000) {
@@ -61,5 +67,11 @@ export async function fetchList(ref) {
 }
 
 export async function search(ref, text) {
-  return (await call(ref, `search?${new URLSearchParams({ q: text })}`, {})).json.found;
+  return (await call(ref, "search", { body: { text } })).json.found;
+}
+
+// In time for the service worker, which would otherwise show the kept page again.
+export async function hasThisPage() {
+  const response = await fetch(location.href, { method: "HEAD", signal: AbortSignal.timeout(3000) });
+  return isFromTheShop(response) && response.status < 500;
 }

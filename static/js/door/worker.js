@@ -19,10 +19,21 @@ async function answer(request) {
   return isOurs ? fresh : spare;
 }
 
+// "No content" leaves the form on the screen, as it was typed.
+async function send(request) {
+  try {
+    return await fetch(request);
+  } catch {
+    for (const page of await clients.matchAll()) page.postMessage("no answer");
+    return new Response(null, { status: 204 });
+  }
+}
+
 addEventListener("install", () => skipWaiting());
 addEventListener("activate", (event) => event.waitUntil(clients.claim()));
 addEventListener("fetch", (event) => {
   const { request } = event;
   const isOfAPage = request.mode === "navigate" || new URL(request.url).pathname.startsWith("/static/");
   if (request.method === "GET" && isOfAPage) event.respondWith(answer(request));
+  else if (request.mode === "navigate") event.respondWith(send(request));
 });
