@@ -61,7 +61,7 @@ def _require_settled(seen: Review) -> None:
 
 def _describe(planned: imports.Plan) -> None:
     seen, comparison = planned.review, planned.comparison
-    click.echo(f"Read as {seen.table.source or 'a spreadsheet'}.")
+    click.echo(seen.read_as)
     if seen.unused:
         click.echo(f"Columns not used: {', '.join(seen.unused)}.")
     for row in seen.rows:
@@ -69,8 +69,8 @@ def _describe(planned: imports.Plan) -> None:
             click.echo(f"Row {row.number} is skipped: it was imported before.")
         elif row.comes_in is False:
             click.echo(f"Row {row.number} is skipped: {row.left_out or 'you said so'}.")
-        elif row.note:
-            click.echo(f"Row {row.number}: {row.note}.")
+        elif row.notes:
+            click.echo(f"Row {row.number}: {'; '.join(row.notes)}.")
     for booking in planned.bookings if planned.imported_before else ():
         click.echo(f"New: {booking.name or booking.email}, in row {booking.rows[0].number}.")
     for word, changes in (("Changed", comparison.changed), ("Gone", comparison.gone)):

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from rules.errors import Invalid
-from rules.importing.layout import IGNORE, Answers, Deciding
+from rules.importing.layout import ANYWAY, IGNORE, NO, YES, Answers, Deciding
 from rules.importing.review import Review, key_of, ranges
 from rules.importing.tables import Table
 from rules.passes import bare
@@ -18,7 +18,8 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 _OPTIONS = {
     "--column": ("COLUMN=ROLE", "What a column is, by its heading or its number from 1."),
     "--value": ("ROLE:VALUE=MEANING", "What a value means, such as paid:cash=yes."),
-    "--take": ("ROWS", "Import these rows, such as 4,7-9."),
+    "--take": ("ROWS", "These doubtful rows are real, such as 4,7-9. Their values still count."),
+    "--take-anyway": ("ROWS", "Import these rows, whatever their status says."),
     "--skip": ("ROWS", "Leave these rows out."),
 }
 
@@ -29,21 +30,15 @@ def options(command: _Command) -> _Command:
     return command
 
 
-def answers_from(
-    table: Table,
-    column: Sequence[str],
-    value: Sequence[str],
-    take: Sequence[str],
-    skip: Sequence[str],
-) -> Answers:
-    taken, skipped = _rows(table, take), _rows(table, skip)
-    if both := taken & skipped:
-        raise Invalid(f"Both --take and --skip name row {ranges(sorted(both))}.")
-    answers = Answers(
-        columns=dict(_column(table, each) for each in column),
-        rows=dict.fromkeys(taken, True) | dict.fromkeys(skipped, False),
-    )
-    for each in value:
+def answers_from(table: Table, **given: Sequence[str]) -> Answers:
+    """From the options, by their names."""
+    answers = Answers(columns=dict(_column(table, each) for each in given.get("column", ())))
+    for option, answer in (("take", YES), ("take_anyway", ANYWAY), ("skip", NO)):
+        rows = _rows(table, given.get(option, ()))
+        if both := rows & answers.rows.keys():
+            raise Invalid(f"Two options name row {ranges(sorted(both))}.")
+        answers.rows |= dict.fromkeys(rows, answer)
+    for each in given.get("value", ()):
         role, _, rest = each.partition(":")
         text, equals, meaning = rest.rpartition("=")
         role, meaning = role.strip().lower(), meaning.strip().lower()
@@ -88,6 +83,7 @@ def ask(seen: Review) -> Iterator[str]:
         yield f"  --column {number}=ROLE or --column {number}={IGNORE}"
     if any(each.role is None for each in seen.columns) or not seen.has_people:
         yield f"A column's role is one of {', '.join(seen.table.layout.headings)}."
+        yield "To import only some rows by what a column says, such as one class, call it status."
     for value in (each for each in seen.values if each.is_question):
         shown = f"“{value.text}”" if value.text else "nothing"
         yield f"{_named(value.rows)}: we cannot tell what {shown} means under {value.role}."

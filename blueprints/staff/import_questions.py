@@ -8,14 +8,14 @@ from flask import request
 from pydantic import TypeAdapter
 
 from rules.errors import Invalid
-from rules.importing.layout import IGNORE, NO, YES, Answers, Layout
+from rules.importing.layout import ANYWAY, IGNORE, NO, YES, Answers, Layout
 from rules.importing.review import Review, Value
 from rules.importing.rows import Row
 from rules.wording import count, spaced
 
 ROWS_TO_A_PAGE = 100
 _MOST_VALUES = 100
-_NUMBERS_OFFERED = 21
+_NUMBERS_OFFERED = 51
 # A value's field is named by its place, since a cell may hold anything. So each field has what it
 # showed, and a value's also has its role and key.
 _SHOWN = TypeAdapter(dict[str, list[str]])
@@ -55,6 +55,10 @@ class Questions:
         numbers |= {int(value.meaning)} if value.meaning and value.meaning.isdigit() else set()
         return {**how.words, **{str(each): count(each, how.counts) for each in sorted(numbers)}}
 
+    def tick(self, row: Row) -> str:
+        """What its box answers when it is ticked."""
+        return ANYWAY if row.left_out else YES
+
     @property
     def undecided(self) -> list[int]:
         return [row.number for row in self.review.rows if row.question]
@@ -64,14 +68,18 @@ class Questions:
         fields = {f"column-{it.index}": [it.role or ""] for it in self.review.columns}
         for place, value in enumerate(self.values):
             fields[f"value-{place}"] = [value.meaning or "", value.role, value.key]
-        for row in (each for each in self.rows if not each.came_before or each.answer is False):
-            fields[f"row-{row.number}"] = [{True: YES, False: NO, None: ""}[row.comes_in]]
+        for row in (each for each in self.rows if not each.came_before or each.is_out):
+            fields[f"row-{row.number}"] = [
+                {True: self.tick(row), False: NO, None: ""}[row.comes_in]
+            ]
         return _SHOWN.dump_json(fields).decode()
 
 
-def page_with_a_question(review: Review) -> int:
+def page_to_show(review: Review, asked: int | None, last_shown: int) -> int:
+    """Unless one is asked for, the first that has a question."""
     places = (place for place, row in enumerate(review.rows) if row.question)
-    return next(places, 0) // ROWS_TO_A_PAGE + 1
+    page = asked or next((place // ROWS_TO_A_PAGE + 1 for place in places), last_shown)
+    return max(1, min(page, Questions(review, 1).pages))
 
 
 def answers_sent(layout: Layout) -> Answers:
@@ -79,7 +87,7 @@ def answers_sent(layout: Layout) -> Answers:
     try:
         if (the_rest := request.form.get("the-rest")) in (YES, NO):
             undecided = map(int, request.form["undecided"].split())
-            answers.rows = dict.fromkeys(undecided, the_rest == YES)
+            answers.rows = dict.fromkeys(undecided, the_rest)
         for name, (was, *about) in _SHOWN.validate_json(request.form["shown"]).items():
             kind, _, number = name.partition("-")
             # A box that is not ticked is not sent.
@@ -94,8 +102,8 @@ def answers_sent(layout: Layout) -> Answers:
 def _add(
     answers: Answers, layout: Layout, kind: str, number: int, about: list[str], now: str
 ) -> None:
-    if kind == "row":
-        answers.rows[number] = now == YES
+    if kind == "row" and now in (YES, NO, ANYWAY):
+        answers.rows[number] = now
     elif kind == "column" and now in (*layout.headings, IGNORE):
         answers.columns[number] = now
     elif kind == "value" and layout.deciding[about[0]].can_mean(now):

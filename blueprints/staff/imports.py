@@ -1,5 +1,7 @@
 """Upload a booking file, look at its preview, and import it."""
 
+from typing import Any
+
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf.file import FileField, FileRequired
@@ -7,7 +9,7 @@ from flask_wtf.file import FileField, FileRequired
 from blueprints import forms
 from blueprints.answers import done
 from blueprints.staff.access import actor
-from blueprints.staff.import_questions import Questions, answers_sent, page_with_a_question
+from blueprints.staff.import_questions import Questions, answers_sent, page_to_show
 from blueprints.uploads import takes_upload
 from models import Upload
 from rules.errors import Invalid, ShopError
@@ -41,6 +43,8 @@ def preview(upload_id: int) -> ResponseReturnValue:
     kept = uploads.get(upload_id)
     if kept.progress is not None:
         if forms.is_posted():
+            if answers_sent(BOOKINGS) != Answers():
+                raise Invalid("The import had already begun, so those answers were not used.")
             return redirect(request.path, 303)
         return render_template("staff/import/progress.html", upload=kept)
     if forms.is_posted():
@@ -51,13 +55,15 @@ def preview(upload_id: int) -> ResponseReturnValue:
         planned.review.require_settled()
     except ShopError as error:
         problem = str(error)
-    page = request.args.get("page", type=int) or page_with_a_question(planned.review)
+    page = page_to_show(
+        planned.review, request.args.get("page", type=int), request.args.get("from", 1, type=int)
+    )
     return render_template(
         "staff/import/preview.html",
         upload=kept,
         plan=planned,
         problem=problem,
-        questions=Questions(planned.review, max(1, page)),
+        questions=Questions(planned.review, page),
         ranges=ranges,
     )
 
@@ -75,4 +81,5 @@ def _act(kept: Upload) -> ResponseReturnValue:
         if agreed != planned.fingerprint:
             raise Invalid("The preview has changed, so nothing is imported yet. Check it again.")
         uploads.start(kept, agreed, actor())
-    return redirect(url_for(".preview", upload_id=kept.id, page=page), 303)
+    where: dict[str, Any] = {"page": page} if page else {"from": request.form.get("from", type=int)}
+    return redirect(url_for(".preview", upload_id=kept.id, **where), 303)

@@ -1,10 +1,11 @@
 """Compare a file's bookings with those imported before: what is new, has changed, and has gone."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from rules.importing.bookings import Booking
+from rules.importing.layout import NO
 from rules.text import folded
 from rules.wording import count
 
@@ -54,6 +55,7 @@ _RESEMBLANCES: tuple[_Key, ...] = (
     lambda each: each.number,
     lambda each: folded(each.name),
     lambda each: each.email,
+    lambda each: not each.email,  # then a mended name leaves nothing to go by
 )
 
 
@@ -66,19 +68,41 @@ def compare(
     for booking, before in same.items():
         _note_changes(found, booking, before)
     found.new = [each for each in bookings if each not in same]
+
     dropped = pairing.pair(left_out, _person)
-    unanswered = [each for each in found.new if any(row.answer is None for row in each.rows)]
-    for booking, before in pairing.pair(unanswered, *_RESEMBLANCES).items():
-        for row in booking.rows:
-            row.doubt = f"it may be the booking of {before.label}, changed, and not a new one"
-    dropped |= pairing.pair([each for each in left_out if each not in dropped], *_RESEMBLANCES)
-    for booking, before in dropped.items():
-        if (row := booking.rows[0]).answer is False:  # staff have said that it is not new
+    unanswered = [each for each in found.new if not all(row.answer for row in each.rows)]
+    alike = pairing.pair(unanswered, *_RESEMBLANCES)
+    shrunk = [before for now, before in same.items() if len(now.places) < len(before.names)]
+    _doubt(unanswered, alike, earlier, shrunk)
+
+    # Staff leave a row out to say that it is not new, so it may be an earlier one changed.
+    skipped = [each for each in left_out if each not in dropped and each.rows[0].answer == NO]
+    for booking, before in (dropped | pairing.pair(skipped, *_RESEMBLANCES)).items():
+        row = booking.rows[0]
+        if row.answer == NO and any(_differences(booking, before)):
             _note_changes(found, booking, before)
         elif before.still_seated:
-            found.gone.append(Change(before, f"row {row.number} is left out, as {row.left_out}"))
+            why = row.left_out or "you said so"
+            found.gone.append(Change(before, f"row {row.number} is left out, as {why}"))
     found.gone += [Change(each, "no row has it") for each in pairing.left if each.still_seated]
     return found
+
+
+def _doubt(
+    new: Sequence[Booking],
+    alike: Mapping[Booking, Earlier],
+    earlier: Sequence[Earlier],
+    shrunk: Sequence[Earlier],
+) -> None:
+    by_name = {folded(name): each for each in earlier for name in each.names if name}
+    # A guest who is now given a row of their own has their host's address, or none.
+    hosts = {address: each for each in shrunk for address in (each.email, "")}
+    for booking in new:
+        for row in booking.rows:
+            if before := alike.get(booking):
+                row.doubts.append(f"it may be the booking of {before.label}, changed")
+            elif before := by_name.get(folded(row.name)) or hosts.get(booking.email):
+                row.doubts.append(f"they may have a seat already, with {before.label}")
 
 
 class _Pairing:
@@ -128,9 +152,9 @@ class _Pairing:
 
 def _note_changes(found: Comparison, booking: Booking, before: Earlier) -> None:
     # Importing it again would change nothing, so there is nothing to ask.
-    doubts = {row.doubt for row in booking.rows if row.doubt and row.answer is None}
+    doubts = {doubt for row in booking.rows if not row.answer for doubt in row.doubts}
     for row in booking.rows:
-        row.came_before, row.doubt = True, ""
+        row.came_before, row.doubts = True, []
     said = [] if before.is_erased else [*_differences(booking, before), *sorted(doubts)]
     if said:
         found.changed.append(Change(before, f"in row {booking.rows[0].number}, {'; '.join(said)}"))

@@ -95,5 +95,10 @@ BOOKINGS = Layout(
     },
     quantity="seats",
     group="booking",
+    harmless=(
+        "Notes, Note, Comments, Comment, Remarks, Phone, Phone number, Telephone, Mobile, Address, "
+        "Postcode, City, Country, Company, Age, Price, Diet, Allergies, Source, Order date, "
+        "Booked on"
+    ),
     warnings=sorted(_NOT_COMING),
 )

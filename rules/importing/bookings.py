@@ -100,6 +100,8 @@ class _Reader:
         ]
         # Only when a whole row has come is it known which seats did.
         came, at = _arrivals(row, seats), self._moment(row.text_of("arrived"))
+        if came > seats:
+            row.notes.append(f"it has {came} arrivals, which is more than its seats")
         named = own if came >= seats else range(0)
         booking.arrivals += [Came(place, at) for place in [*named, *[None] * (came - len(named))]]
 
@@ -130,7 +132,7 @@ def _email(row: Row) -> str:
     try:
         return clean_email(row.email) if row.email else ""
     except ValueError:
-        row.note = f"“{row.email}” is no email address, so it comes in without one"
+        row.notes.append(f"“{row.email}” is no email address, so it comes in without one")
         return ""
 
 

@@ -2,18 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from rules.errors import Invalid
-from rules.importing.layout import BLANKS, IGNORE, NO_WORDS, PEOPLE, YES_WORDS, Answers
+from rules.importing.layout import BLANKS, IGNORE, Answers, whole_number
 from rules.importing.tables import Table
 from rules.passes import bare
 from rules.wording import spaced
 
 _MOST_COLUMNS = 200
-_FEW_VALUES = 5
-_COUNT = re.compile(r"\+?\d{1,3}([.,]00?)?( \D.*)?")  # such as "2 adults"
+_PHONE = re.compile(r"\+?([ ()-]{,2}\d){9,15}")  # more digits than a date has
+_LARGEST_PARTY = 12
 
 
 @dataclass
@@ -48,7 +48,7 @@ def columns_of(table: Table, answers: Answers) -> list[Column]:
             if role != IGNORE and chosen[role] > 1:
                 column.doubt = f"only one column can be the {spaced(role)}"
         elif role == IGNORE:
-            column.doubt = "" if table.source else _why_it_may_matter(column, table, roles.values())
+            column.doubt = "" if table.source else _why_it_may_matter(column, table)
         elif headings[bare(column.heading)] > 1:
             column.doubt = f"two columns are headed {column.heading}"
         elif role == table.layout.group and not table.source and _is_of_repeated_words(column):
@@ -76,18 +76,28 @@ def _filled(table: Table) -> list[Column]:
     return columns
 
 
-def _why_it_may_matter(column: Column, table: Table, roles: Collection[str]) -> str:
-    layout, values = table.layout, {text.casefold() for text in column.values} - BLANKS
-    if not values:
+def _why_it_may_matter(column: Column, table: Table) -> str:
+    values = list(column.values)
+    counts_the_rows = values[1:] and values == [str(n + 1) for n in range(column.values.total())]
+    if (
+        {text.casefold() for text in values} <= BLANKS
+        or table.layout.is_harmless(column.heading)
+        or (
+            table.has_known_headings
+            and (_is_constant(column, table) or _mostly(column, _PHONE.fullmatch))
+        )
+        or (counts_the_rows and column.index == 0)
+    ):
         return ""
-    if layout.quantity not in roles and values != {"1"} and _mostly(column, _COUNT.fullmatch):
-        return f"it may be the number of {layout.quantity}"
-    if not set(roles) & (PEOPLE - {"email"}):
-        return "it may have the names"
-    says_yes_or_no = values & {*YES_WORDS, *NO_WORDS, "x", *layout.warnings}
-    if says_yes_or_no or (1 < len(values) <= _FEW_VALUES and _is_of_repeated_words(column)):
-        return "it may say which rows count"
-    return "" if table.has_known_headings else "it has no heading that we know"
+    return "it may change who comes in, or how many"
+
+
+def _is_constant(column: Column, table: Table) -> bool:
+    """Every row says the same, and not something that would count for every row."""
+    [value, *others] = column.values
+    number = int(whole_number(value) or 0)
+    counts = 1 < number <= _LARGEST_PARTY or value.casefold() in table.layout.warnings
+    return not (others or counts or "@" in value) and column.values[value] == len(table.rows) > 1
 
 
 def _is_of_repeated_words(column: Column) -> bool:

@@ -12,6 +12,7 @@ from rules.passes import bare
 PEOPLE = {"name", "first_name", "last_name", "email"}
 IGNORE = "ignore"  # the role of a column that is not needed
 YES, NO = "yes", "no"
+ANYWAY = "anyway"  # of a row that its values would leave out
 MOST_IN_A_ROW = 1000
 
 # Only words with one meaning belong in a list. Any other is asked about.
@@ -23,7 +24,8 @@ BLANKS = {"", "-", "–", "—", "n/a", "na", "none", "null"}
 class Answers(BaseModel):
     columns: dict[int, str] = {}  # each one's role, by its index
     values: dict[str, dict[str, str]] = {}  # by role, and then by value
-    rows: dict[int, bool] = {}  # whether each comes in, by its number
+    # By number. Yes settles only the doubts about a row, so its values still count.
+    rows: dict[int, str] = {}
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Layout:
     # The role that says how many, and the one that joins rows together.
     quantity: str
     group: str
+    # Headings of columns that change nothing. Any other that has no role is asked about.
+    harmless: str
     # Words that put a row in doubt wherever they stand in it.
     warnings: Collection[str]
 
@@ -62,6 +66,14 @@ class Layout:
             for role, known in self._known.items()
         }
         return {role: present.index(name) for role, name in best.items() if name}
+
+    def headings_in(self, cells: Sequence[str]) -> int:
+        """How many are known, or 0 if the row is no header."""
+        guess = self.guess(cells)
+        return len(guess) if guess.keys() & PEOPLE and all("@" not in it for it in cells) else 0
+
+    def is_harmless(self, heading: str) -> bool:
+        return bare(heading) in map(bare, self.harmless.split(","))
 
     def source_of(self, headings: Sequence[str]) -> str | None:
         present = {bare(heading) for heading in headings}

@@ -7,13 +7,16 @@ from itertools import groupby
 
 from rules.errors import Invalid
 from rules.importing.columns import Column, columns_of
-from rules.importing.layout import IGNORE, NO, PEOPLE, Answers, Deciding
-from rules.importing.rows import Row, rows_of
+from rules.importing.layout import ANYWAY, IGNORE, NO, PEOPLE, Answers, Deciding
+from rules.importing.rows import Row
+from rules.importing.sifting import rows_of
 from rules.importing.tables import Table
 from rules.wording import count
 
 A_MOMENT = "a date or time"  # all of which are one value
-_MOMENT = re.compile(r"\d:\d\d|\d[-/.]\d+[-/.]\d")
+_MOMENT = re.compile(
+    r"(?=.*(\d:\d\d|\d[-/.]\d+[-/.]\d))[-\d\s:./,+TZ]{,40}([ap]m|UTC)?", re.IGNORECASE
+)
 _MOST_RANGES_NAMED = 20
 
 
@@ -44,6 +47,11 @@ class Review:
         return any(column.role in PEOPLE for column in self.columns)
 
     @property
+    def read_as(self) -> str:
+        sheet = f", from the sheet {self.table.sheet} alone" if self.table.sheet else ""
+        return f"Read as {self.table.source or 'a spreadsheet'}{sheet}."
+
+    @property
     def unused(self) -> list[str]:
         return [column.label for column in self.columns if column.role == IGNORE]
 
@@ -68,7 +76,7 @@ def review(table: Table, answers: Answers, known_names: Collection[str] = ()) ->
     columns = columns_of(table, answers)
     roles = {each.role: each.index for each in columns if each.role and each.role != IGNORE}
     rows = rows_of(table, roles, answers, known_names) if roles.keys() & PEOPLE else []
-    candidates = [row for row in rows if row.answer or not row.left_out]
+    candidates = [row for row in rows if row.answer == ANYWAY or not row.left_out]
     deciding = {role: how for role, how in table.layout.deciding.items() if role in roles}
     values = {role: _values(role, candidates, table, answers) for role in deciding}
     for row in candidates:
@@ -81,7 +89,7 @@ def review(table: Table, answers: Answers, known_names: Collection[str] = ()) ->
 
 
 def key_of(text: str) -> str:
-    return A_MOMENT if _MOMENT.search(text) else text.casefold().replace("_", " ")
+    return A_MOMENT if _MOMENT.fullmatch(text) else text.casefold().replace("_", " ")
 
 
 def ranges(numbers: Iterable[int], *, whole: bool = False) -> str:
@@ -118,7 +126,9 @@ def _decide(row: Row, values: list[tuple[Value, Deciding]]) -> None:
             if how.counts:
                 row.fault = f"it has no {value.role}"
     for value, how in values:
-        # Ticking a row answers whether it comes in, but not how many it is for.
-        is_needed = not (row.answer and how.leaves_out and not how.counts)
-        if value.meaning is None and is_needed and row.comes_in is not False:
-            value.is_question = row.waits_for_value = True
+        # Staff can overrule whether it comes in, but must still say how many it is for.
+        is_needed = not (row.answer == ANYWAY and how.leaves_out and not how.counts)
+        if value.meaning is None and is_needed and not row.is_out:
+            row.waits_for_value = True
+            # What is in a row that may be a note is asked only once it is known to be none.
+            value.is_question |= not row.question

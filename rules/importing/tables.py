@@ -1,10 +1,10 @@
 """Find a file's table, and its headings if it has any."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from rules.errors import Invalid
-from rules.importing.layout import PEOPLE, Layout, whole_number
+from rules.importing.layout import Layout, whole_number
 from rules.sheets import ROWS_ABOVE_THE_DATA, Sheet, require_few_enough
 
 
@@ -15,10 +15,11 @@ class Table:
     rows: Sheet
     # Titles. If no heading is known, also the row that may be the headings.
     above: Sheet = field(default_factory=list)
+    sheet: str = ""  # its name, if the workbook has others
 
     @property
     def has_known_headings(self) -> bool:
-        return bool(self.layout.guess(self.headings).keys() & PEOPLE)
+        return bool(self.layout.headings_in(self.headings))
 
     @property
     def source(self) -> str | None:
@@ -32,13 +33,20 @@ def find_table(sheets: Mapping[str, Sheet], layout: Layout) -> Table:
     likely = [name for name, table in tables.items() if _has_people(table)]
     if not likely:
         likely = [name for name, table in tables.items() if table.rows]
+    # A short list of teachers must not win over the class, just by having headings that we know.
+    longest = max((len(tables[name].rows) for name in likely), default=0)
+    likely += [
+        name
+        for name, table in tables.items()
+        if name not in likely and len(table.rows) > longest and table.headings[1:]
+    ]
     if len(likely) > 1:
         raise Invalid(
             f"Several sheets could be the one: {', '.join(likely)}. Save the right one by itself."
         )
-    table = tables[likely[0] if likely else next(iter(tables))]
-    require_few_enough(table.rows)
-    return table
+    name = likely[0] if likely else next(iter(tables))
+    require_few_enough(tables[name].rows)
+    return replace(tables[name], sheet=name if len(tables) > 1 else "")
 
 
 def _has_people(table: Table) -> bool:
@@ -50,9 +58,7 @@ def _table(sheet: Sheet, layout: Layout) -> Table:
     top = [cells for _, cells in sheet[:ROWS_ABOVE_THE_DATA]]
 
     def known_in(index: int) -> int:
-        guess = layout.guess(top[index])
-        is_someones = any("@" in cell for cell in top[index])
-        return len(guess) if guess.keys() & PEOPLE and not is_someones else 0
+        return layout.headings_in(top[index])
 
     if known_in(best := max(range(len(top)), key=known_in)):
         return Table(layout, top[best], sheet[best + 1 :], sheet[:best])

@@ -70,29 +70,29 @@ def plan(
 ) -> Plan:
     before, zone = earlier.imported(date), catalogue.current().timezone
     seen = review(table, answers, {folded(each.name) for each in before})
-    possible = [row for row in seen.rows if row.comes_in is not False]
-    left_out = [row for row in seen.rows if before and row.comes_in is False]
+    possible = [row for row in seen.rows if not row.is_out]
+    left_out = [row for row in seen.rows if before and row.is_out]
     comparison = compare(
         bookings_of(possible, table.source, zone, progress),
         bookings_of(left_out, table.source, zone),
         before,
     )
-    _look_for_namesakes(comparison.new, before, earlier.booked_otherwise(date))
+    _look_for_namesakes(comparison.new, earlier.booked_otherwise(date))
     _give_free_turns(comparison.new, before)
     settled = [each for each in comparison.new if all(row.comes_in for row in each.rows)]
     return Plan(date, seen, comparison, settled, len(before))
 
 
-def _look_for_namesakes(new: list[Booking], before: list[Earlier], booked: dict[str, str]) -> None:
+def _look_for_namesakes(new: list[Booking], booked: dict[str, str]) -> None:
     """Two of a name in the file are two bookings. One who has also booked here may not be."""
-    names = {folded(each.name) for each in before}
+    names = set()
     for booking in new:
         name = folded(booking.name)
         for row in booking.rows:
             if order := booked.get(folded(row.name)) or booked.get(booking.email):
-                row.doubt = row.doubt or f"they may have a seat already, in order {order}"
+                row.doubts.append(f"they may have a seat already, in order {order}")
         if name and name in names:
-            booking.rows[0].note = booking.rows[0].note or "another booking has this name"
+            booking.rows[0].notes.append("another row has this name")
         names.add(name)
 
 

@@ -218,10 +218,10 @@ def test_a_course_gets_a_seat_on_every_date_and_only_once_through_any_of_them(wo
         "admitted",
     ]
     with pytest.raises(ShopError, match="The file has 50 new seats"):
-        bring_in(world, "Name,Seats\nCy,50", COURSE[2])
+        bring_in(world, "Name,Seats\nCy,50", COURSE[2], take=["2"])
     world.api.post(f"/dates/{COURSE[0]}/cancel")
     world.finish()
-    assert len(bring_in(world, f"{content}\nDi,1", COURSE[2]).bookings) == 1
+    assert len(bring_in(world, f"{content}\nDi,1,,d-1004", COURSE[2]).bookings) == 1
     assert [counts(world, ref)[0] for ref in COURSE] == [0, 4, 4]
 
 

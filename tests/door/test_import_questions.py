@@ -45,7 +45,7 @@ def questions(world, content, **answers):
         ),
         (
             "notes-below",
-            ["Row 4 (Total seats, 5): it may be a total", "--skip 5,7", "--take 6"],
+            ["Row 4 (Total seats, 5): it may be a total", "--skip 7", "--take 6"],
             {"skip": ["4-7"]},
             "Amy guest guest Bob guest",
         ),
@@ -100,7 +100,7 @@ def test_the_command_names_the_row_and_the_option(world, content, asked):
     [
         ({"skip": ["two"]}, "Give rows as numbers"),
         ({"skip": ["9-999999999"]}, "has no row"),
-        ({"take": ["2"], "skip": ["1-2"]}, "Both --take and --skip name row 2"),
+        ({"take": ["2"], "skip": ["1-2"]}, "Two options name row 2"),
         ({"column": ["Who=name"]}, "not just one column Who"),
         ({"column": ["1=person"]}, "the role is one of booking"),
         ({"column": ["Name=ignore"]}, "No column has names"),
@@ -128,6 +128,22 @@ def test_a_changed_sheet_shows_what_is_new_changed_and_gone(world):
         ("Di", "no row has it"),
     ]
     assert (done.unchanged, roster(world)) == (1, "Ada Bo Cy Di Ed Flo".split())
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("1,Ann,a@x.org,1,\n1,Tom,t@x.org,1,", "1,Ann,a@x.org,1,Cancelled\n1,Tom,t@x.org,1,"),
+        ("1,Ann,a@x.org,1,\n1,Tom,a@x.org,1,", "1,Ann,a@x.org,1,\n2,Tom,t@x.org,1,"),
+        (",Ann,a@x.org,2,", ",Ann,a@x.org,1,\n,Tom,a@x.org,1,"),
+        (",Bo,,1,\n,Jon,,1,", ",Bo,,1,\n,John,,1,"),
+    ],
+)
+def test_someone_who_may_have_come_in_before_is_asked_about(world, first, second):
+    header = "Booking,Name,Email,Seats,Status\n"
+    bring_in(world, header + first)
+    assert "--take 3 or --skip 3" in questions(world, header + second)
+    assert bring_in(world, header + second, skip=["3"]).bookings == []
 
 
 def test_a_row_that_is_left_out_does_not_hide_a_changed_one(world):
@@ -166,7 +182,7 @@ def test_the_preview_asks_and_imports_only_what_it_has_shown(world):
     for _ in range(2):
         page = staff.press(first, "#update", **answers)
         assert page.text_of("#summary") == "3 bookings, 4 seats (1 unnamed) and 0 arrivals"
-    page = staff.press(page, "[name=import]", **{"row-2": [], "row-5": "yes"})
+    page = staff.press(page, "[name=import]", **{"row-2": [], "row-5": "anyway"})
     assert (page.text_of("#summary")[:19], roster(world)) == ("3 bookings, 3 seats", [])
     assert staff.press(page, "[name=import]").all("progress") == [""]
     world.work()
@@ -193,6 +209,8 @@ def test_a_long_preview_keeps_its_ticks_from_page_to_page_and_opens_at_a_questio
     assert "Page 3 of 3" in page.text
     page = staff.press(page, "[name=page]", **{"row-252": "no", "row-251": []})
     assert ("Page 2 of 3" in page.text, page.text_of("#summary")[:12]) == (True, "249 bookings")
+    assert "Page 2 of 3" in staff.press(page, "#update", **{"row-150": []}).text
+    assert "Page 3 of 3" in staff.get(f"{page.url.partition('?')[0]}?page=99").text
 
 
 @pytest.mark.parametrize("is_queued", [False, True])

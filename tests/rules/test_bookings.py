@@ -15,7 +15,7 @@ LONDON = ZoneInfo("Europe/London")
 
 
 def sheet(*lines):
-    return [(number, line.split(",")) for number, line in enumerate(lines, 1)]
+    return [(number, line.split(",")) for number, line in enumerate(lines, 1) if line]
 
 
 def read(*lines, progress=lambda share: None, **answers):
@@ -63,7 +63,19 @@ def test_rows_that_are_no_booking_are_listed_with_the_reason():
         ("oi", ["Name,Status", "Amy,Cancelled", "Bob,"]),
         ("ii???", ["Name,Paid", "A,£28.50", "B,28", "C,-28", "D,£0.00", "E,"]),
         ("i?", ["Name,Arrived", "Amy,✓", "Bob,x"]),
+        ("ii?", ["Name,Email,Seats", "Amy,a@x.org,2", "Bob,b@x.org,1", "Spaces left,,5"]),
+        ("ii??", ["Name", "Amy", "Bob", "", "Reserves", "Wen"]),
+        ("ii?", ["Name", "Amy Lee", "Bob Ray", "Bring aprons"]),
+        ("ii??", ["Name,Phone", "Amy,07700900", "Bob,07700901", "Warteliste,", "Cy,07700902"]),
+        ("io?", ["Notes,Name", ",Amy", "Sunday,", ",Wen"]),
+        ("o?i", ["Name,Phone", "Amy,0770012345", "Name,Email,Seats", "Cy,c@x.org,2"]),
+        ("i?", ["Name,Email,Seats", "Amy,a@x.org,2", "Tom,a@x.org,"]),
+        ("i?", ["Booking,Name,Seats", "1,Amy,2", "1,Tom,2"]),
+        ("i?", ["Name,Arrived", "Amy,10:02 am", "Bob,no show - rang 10:30"]),
+        ("??", ["Name,Email", "Cy / Di,c@x.org", "Bo (dropped out),b@x.org"]),
         # What is usual in a sheet is not odd.
+        ("iii", ["Name,Arrived", "Amy,yes", "Bob,", "Cy,yes"]),
+        ("ii", ["Name,Email,Seats", "Amy,a@x.org,2", "Bob,b@x.org,"]),
         ("iii", ["Name", "AMY", "BOB", "CY"]),
         ("iii", ["Name", "Guest 1", "Guest 2", "Guest 3"]),
         ("ii", ["Name,Arrived", "Amy,yes", "Bob,"]),
@@ -77,13 +89,30 @@ def test_a_row_comes_in_only_if_that_is_sure(expected, lines):
 
 def test_a_name_that_is_no_heading_frees_the_rows_below_it_and_a_heading_does_not():
     lines = "Name,Email", "Amy,a@example.com", "Cy,", "Wen,w@example.com"
-    assert [fates(*lines, rows={3: answer}) for answer in (True, False)] == ["iii", "io?"]
+    assert [fates(*lines, rows={3: answer}) for answer in ("yes", "no")] == ["iii", "io?"]
 
 
-def test_a_tick_overrules_a_value_and_a_row_left_out_needs_none():
+def test_only_anyway_overrules_a_value_and_a_row_left_out_needs_none():
     lines = "Name,Seats,Paid", "Amy,1,No", "Bob,1,soon", "Cy,two,Yes"
-    assert fates(*lines, rows={2: True, 3: True, 4: True}) == "ii?"
-    assert read(*lines, rows={3: False, 4: False})[0].questions == []
+    assert fates(*lines, rows=dict.fromkeys([2, 3, 4], "yes")) == "o??"
+    assert fates(*lines, rows=dict.fromkeys([2, 3, 4], "anyway")) == "ii?"
+    assert read(*lines, rows={3: "no", 4: "no"})[0].questions == []
+
+
+def test_a_row_below_a_heading_keeps_its_own_doubts():
+    seen, _ = read("Name,Email", "Amy,a@x.org", "Later,", "Ed (cancelled),e@x.org")
+    assert seen.rows[2].question == "it is below row 3, which may end the list; it says “cancelled”"
+
+
+def test_a_longer_sheet_with_strange_headings_is_not_passed_over():
+    sheets = {"März": sheet("Wer,Anzahl", "Ann,2", "Bo,1"), "Teachers": sheet("Name,Phone", "Jo,1")}
+    with pytest.raises(Invalid, match="Several sheets"):
+        find_table(sheets, BOOKINGS)
+
+
+@pytest.mark.parametrize("name", ["Ann", "Ann Lee"])
+def test_a_surname_joins_a_name_that_lacks_it(name):
+    assert read("Name,Surname", f"{name},Lee")[1][0].name == "Ann Lee"
 
 
 @pytest.mark.parametrize(
@@ -93,10 +122,16 @@ def test_a_tick_overrules_a_value_and_a_row_left_out_needs_none():
         (["Wer"], ["Wer,Email", "Amy,a@example.com"]),
         (["Cancelled?"], ["Name,Cancelled?", "Amy,", "Bob,x"]),
         (["Stand"], ["Name,Stand", "Amy,fest", "Bob,storniert", "Cy,fest"]),
+        (["Storniert"], ["Name,Storniert", "Amy,", "Bob,ja"]),
+        (["Class"], ["Name,Class", "Amy,Wheel 10am", "Bob,Wheel 2pm"]),
+        (["Day"], ["Name,Day", "Amy,2030-03-07", "Bob,2030-03-14"]),
+        (["Children"], ["Name,Seats,Children", "Amy,1,2", "Bob,2,2"]),
+        (["Student name"], ["Name,Student name", "Amy,Mia"]),
+        ([], ["#,Name,Handy,Fee", "1,Amy,02079460000,45", "2,Bob,,45"]),
         (["Booking"], ["Booking,Name", "phone,Amy", "phone,Bob"]),
-        (["Name"], ["Name,Name", "Amy,Bob"]),
+        (["Name", "Name"], ["Name,Name", "Amy,Bob"]),
         (["Column 1", "Column 3"], ["Amy,a@example.com,2"]),
-        ([], ["Name,Phone,Notes,Class", "Amy,0207946000,vegan,Wheel", "Bob,0207946001,,Wheel"]),
+        ([], ["Name,Phone,Notes,Class", "Amy,02079460000,vegan,Wheel", "Bob,02079460001,,Wheel"]),
     ],
 )
 def test_a_column_that_may_change_what_comes_in_is_asked_about(asked, lines):
@@ -116,12 +151,12 @@ def test_a_booking_with_a_broken_address_comes_in_without_it_and_is_noted():
         ("bo@", ""),
         ("", "cy@example.com"),
     ]
-    assert ([row.number for row in seen.rows if row.note], seen.questions) == ([2, 3], [])
+    assert ([row.number for row in seen.rows if row.notes], seen.questions) == ([2, 3], [])
 
 
 def test_a_limit_is_reached_but_not_passed():
     names = ("a" * NAME_LENGTH, "a" * (NAME_LENGTH + 1))
-    assert fates("Name", *names, rows={3: True}) == "i?"
+    assert fates("Name", *names, rows={3: "yes"}) == "i?"
     assert fates("Name,Seats", "Ada,1000", "Bo,1001") == "i?"
     assert len(read("Name,Seats", *["Ada,1000"] * 100)[1]) == 100
     with pytest.raises(Invalid, match="more than 100,000 seats"):

@@ -7,11 +7,11 @@ from services.catalogue import dates
 from services.imports import imports
 
 
-def read(content, column=(), value=(), take=(), skip=()):
+def read(content, **options):
     """With answers as the command's options give them."""
     content = content.encode() if isinstance(content, str) else content
     table = find_table(read_sheets(content), BOOKINGS)
-    return table, answers_from(table, column, value, take, skip)
+    return table, answers_from(table, **options)
 
 
 def preview(world, content, ref="wheel-march", **answers):

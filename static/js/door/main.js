@@ -12,6 +12,7 @@ const REFRESH_MILLISECONDS = 3000;
 const SEARCH_MILLISECONDS = 150;
 const REFUSAL_STAYS_MILLISECONDS = 1500;
 const FINGER_PIXELS = 30;
+const STAND_IN = "/door/app/offline";
 
 const [codeBox, searchBox] = ["code", "search"].map((id) => document.getElementById(id));
 const newId = () => crypto.getRandomValues(new Uint32Array(3)).join("-");
@@ -145,7 +146,7 @@ searchBox.addEventListener("input", () => searchFor(searchBox.value));
 async function prepareForNoSignal() {
   await document.fonts.ready;
   const loaded = performance.getEntriesByType("resource").map(({ name }) => new URL(name).pathname).filter((path) => path.startsWith("/static/"));
-  const more = ["/door/app/offline", "/static/icon.svg", "/static/door/app.webmanifest", "/static/vendor/qr-scanner-worker.min.js"];
+  const more = [STAND_IN, "/static/icon.svg", "/static/door/app.webmanifest", "/static/vendor/qr-scanner-worker.min.js"];
   await (await caches.open(store.PAGES)).addAll([...new Set([...loaded, ...more])]);
   await navigator.serviceWorker.register("/door/app/worker.js", { scope: "/door" });
   await navigator.serviceWorker.ready;
@@ -155,7 +156,7 @@ let isPrepared = isStandIn;
 async function refresh() {
   try {
     await shop.sendWaiting();
-    if (!ref) return (await shop.hasThisPage()) && location.reload();
+    if (!ref) return location.pathname !== STAND_IN && (await shop.hasThisPage()) && location.reload();
     await shop.fetchList(ref);
     state.isOnline = true;
   } catch {
