@@ -23,7 +23,7 @@ from services.orders import details, orders
 
 blueprint = Blueprint("phone", __name__, url_prefix="/<ref>")
 
-_Id = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
+_Id = Annotated[str, Field(pattern="^[A-Za-z0-9_-]+$", max_length=64)]
 _Body = TypeVar("_Body", bound=BaseModel)
 _LONGEST_WAIT = timedelta(days=365)
 
@@ -50,7 +50,7 @@ class EarlierTap(Tap):
 
 class Undo(BaseModel):
     party: _Id
-    undoes: Annotated[str, Field(pattern=r"^[\w-]{1,100}$")]
+    undoes: str = Field(max_length=100)
     age: int
 
 
