@@ -38,7 +38,7 @@ _PAGES = (
 ).split()
 _SEARCHES = {
     "Orders, a word in none, ms": "/staff/orders?q=nobody",
-    "Orders, a word in one, ms": "/staff/orders?q=9001buyer",
+    "Orders, a word in one, ms": "/staff/orders?q=no9001buyer",
     "Orders, a word in all, ms": "/staff/orders?q=example.com",
     "Refusals, a word in all, ms": "/staff/refusals?q=example.com",
     "Activity, a word in none, ms": "/staff/activity?view=all&q=nobody",
@@ -178,7 +178,7 @@ def _copy(row: dict[str, Any], number: int, date_id: int) -> dict[str, Any]:
         name: at for name, value in row.items() if value and name in ("at", "created_at", "paid_at")
     }
     unique = ("public_id", "token", "code", "session_id", "intent_id", "email")
-    copy |= {name: f"{number}{row[name]}" for name in unique if row.get(name)}
+    copy |= {name: f"no{number}{row[name]}" for name in unique if row.get(name)}
     return copy | {
         name: value
         for name, value in (("date_id", date_id), ("next_check_at", None), ("indexed_at", None))

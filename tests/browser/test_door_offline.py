@@ -2,7 +2,7 @@
 
 import json
 import re
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -313,6 +313,23 @@ def test_a_walk_in_pays_cash_after_all_and_a_reload_redoes_nothing(world, new_ph
     expect(page.locator("#toasts > *")).to_have_count(0)
     page.reload()
     expect(page.locator("#tally")).to_have_text("0 of 1 in")
+
+
+def test_print_gives_every_row_of_a_long_roster_and_its_filter(world, browser):
+    world.set_capacity(620)
+    bring_in(world, "Name,Seats\nAnn,600\nBo,20")
+    world.staff("staff")
+    with closing(Signal(world.app)) as signal, Tabs(browser, signal.url) as tabs:
+        page = tabs.open("/staff/dates/wheel-march/roster")
+        page.add_init_script("print = () => { document.title = 'Printed'; }")
+        sign_in(page, "staff@shop.example")
+        page.get_by_role("searchbox").fill("ann")
+        page.wait_for_url("**q=ann**")
+        press(page, "Print")
+        expect(page).to_have_title("Printed")
+        page.emulate_media(media="print")
+        expect(page.get_by_text("matching “ann”: 600 of 620 seats")).to_be_visible()
+        expect(page.locator("tbody tr")).to_have_count(600)
 
 
 def test_the_page_warns_of_another_day_and_of_a_cancelled_date(world, new_phone):
