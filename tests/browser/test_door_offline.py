@@ -1,9 +1,10 @@
 """The door on phones whose signal comes and goes, and under hurried fingers."""
 
 import json
-import re
+import time
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 import pytest
 from playwright.sync_api import expect
@@ -74,7 +75,12 @@ def sign_in(page, email="door@shop.example"):
 
 
 def scan(page, code, *words):
-    page.keyboard.type(f"{code}\n")  # as a handheld scanner does
+    """As a handheld scanner does. Each key carries its time, or a busy machine would slow it."""
+    devtools, began = page.context.new_cdp_session(page), time.time()
+    for number, key in enumerate(f"{code}\r"):
+        name = {"key": "Enter", "windowsVirtualKeyCode": 13} if key == "\r" else {"key": key}
+        pressed = {"type": "keyDown", "text": key, "timestamp": began + number / 1000}
+        devtools.send("Input.dispatchKeyEvent", pressed | name)
     for each in words:
         expect(page.locator("#answer")).to_contain_text(each)
 
@@ -260,11 +266,12 @@ def test_scans_in_a_rush_are_all_checked_and_a_refusal_stays_to_be_read(world, n
     bring_in(world, "Name,Barcode\n" + "".join(f"Guest {n},990000{n}\n" for n in range(4)))
     page = new_phone()
     page.get_by_role("searchbox").focus()
-    page.keyboard.type("9900000\n9900000\n5500999\n9900001\n9900002\n")
-    expect(page.locator("#answer")).to_contain_text(re.compile("Unknown pass|Already in"))
-    page.wait_for_timeout(500)
-    expect(page.locator(".answer.admitted")).to_have_count(0, timeout=1)
-    expect(page.locator(".answer.admitted")).to_contain_text("Guest 2")
+    page.locator("#answer").evaluate("""panel => new MutationObserver(() => {
+        (window.shown ??= []).push([panel.firstChild.dataset.result, performance.now()]);
+    }).observe(panel, { childList: true })""")
+    scan(page, "9900000\r9900000\r5500999\r9900001\r9900002", "Guest 2")
+    stays = [b[1] - a[1] for a, b in pairwise(page.evaluate("shown")) if a[0] == "unknown"]
+    assert min(stays) > 1400
     assert who_is_in(world) == ["Guest 0", "Guest 1", "Guest 2"]
 
 
@@ -323,6 +330,7 @@ def test_print_gives_every_row_of_a_long_roster_and_its_filter(world, browser):
         page = tabs.open("/staff/dates/wheel-march/roster")
         page.add_init_script("print = () => { document.title = 'Printed'; }")
         sign_in(page, "staff@shop.example")
+        page.wait_for_url("**/roster")
         page.get_by_role("searchbox").fill("ann")
         page.wait_for_url("**q=ann**")
         press(page, "Print")
