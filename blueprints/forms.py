@@ -10,7 +10,7 @@ from flask_wtf import FlaskForm
 
 from blueprints import fields
 from blueprints.errors import STATUSES
-from rules.errors import FieldsInvalid, Invalid, ShopError
+from rules.errors import FieldsInvalid, Invalid, ShopError, invalid
 from rules.wording import as_sentence
 
 
@@ -99,6 +99,16 @@ class NameForm(Form):
 
 class EmailForm(Form):
     email = fields.Email("Email", required=True)
+
+
+class MoveForm(Form):
+    date = fields.Radios("Move to")
+
+    def chosen(self) -> str:
+        """Whether that date still has room is the move's to say."""
+        if not self.date.data:
+            raise invalid("date", "Choose the date to move to.")
+        return str(self.date.data)
 
 
 def is_posted() -> bool:

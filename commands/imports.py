@@ -67,8 +67,8 @@ def _describe(planned: imports.Plan) -> None:
     for row in seen.rows:
         if row.came_before:
             click.echo(f"Row {row.number} is skipped: it was imported before.")
-        elif row.comes_in is False:
-            click.echo(f"Row {row.number} is skipped: {row.left_out or 'you said so'}.")
+        elif row.is_out:
+            click.echo(f"Row {row.number} is skipped: {row.why_out}.")
         elif row.notes:
             click.echo(f"Row {row.number}: {'; '.join(row.notes)}.")
     for booking in planned.bookings if planned.imported_before else ():

@@ -5,6 +5,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from rules.errors import Invalid
+
+_MOST_PROBLEMS_NAMED = 10
 _WORDING = {
     "extra_forbidden": "unknown key",
     "missing": "is required",
@@ -21,6 +24,12 @@ _WORDING = {
 def problems_in(error: ValidationError) -> list[tuple[str, str]]:
     """Each of pydantic's findings as (place, what is wrong there)."""
     return [(place(found["loc"]), _in_our_words(found)) for found in error.errors()]
+
+
+def as_invalid(error: ValidationError) -> Invalid:
+    """For a program that has sent a bad request."""
+    found = problems_in(error)[:_MOST_PROBLEMS_NAMED]
+    return Invalid("; ".join(f"{place or 'body'}: {what}" for place, what in found))
 
 
 def place(path: Iterable[str | int]) -> str:

@@ -56,7 +56,8 @@ def check_in(body: CheckInBody) -> CheckIn:
 
 def _seats_of(party: rosters.Party) -> list[RosterSeat]:
     """As many are admitted as have come, so that a party's seats add up."""
-    counted = [row.seat for row in party.rows if not row.arrival][: len(party.came.counted)]
+    unnamed = [row.seat for row in party.rows if not row.arrival]
+    counted = set(unnamed[: len(party.came.counted)])
     return [
         RosterSeat(
             name=row.line.attendee,

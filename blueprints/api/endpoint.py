@@ -10,14 +10,12 @@ from pydantic import BaseModel, ValidationError
 from werkzeug.datastructures import WWWAuthenticate
 
 from rules.actors import key_actor
-from rules.errors import Invalid
-from rules.problems import problems_in
+from rules.problems import as_invalid
 from services.staff import api_keys
 
 blueprint = Blueprint("api", __name__, url_prefix="/api/v1")
 
 View = Callable[..., BaseModel]
-_MOST_PROBLEMS_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -83,6 +81,5 @@ def _read(models: dict[str, Any]) -> dict[str, BaseModel]:
         if "query" in models:
             given["query"] = models["query"].model_validate(request.args.to_dict())
     except ValidationError as error:
-        found = problems_in(error)[:_MOST_PROBLEMS_NAMED]
-        raise Invalid("; ".join(f"{place or 'body'}: {what}" for place, what in found)) from None
+        raise as_invalid(error) from None
     return given

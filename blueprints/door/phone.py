@@ -12,8 +12,8 @@ from blueprints.staff.access import actor
 from gateways import clock
 from models import Order
 from models.arrivals import BY_PHONE
-from rules.errors import Invalid, NotFound
-from rules.problems import problems_in
+from rules.errors import NotFound
+from rules.problems import as_invalid
 from rules.text import Name
 from services.catalogue import dates
 from services.classes import door, door_list, offline_scans, rosters
@@ -25,7 +25,7 @@ blueprint = Blueprint("phone", __name__, url_prefix="/<ref>")
 
 _Id = Annotated[str, Field(pattern="^[A-Za-z0-9_-]+$", max_length=64)]
 _Body = TypeVar("_Body", bound=BaseModel)
-_LONGEST_WAIT = timedelta(days=365)
+_LONGEST_WAIT = 365 * 24 * 60 * 60 * 1000  # milliseconds
 
 
 class Scan(BaseModel):
@@ -104,8 +104,7 @@ def sync(ref: str) -> Json:
     """It refuses nothing that is well formed, or the actions behind that one would be stuck."""
     changed: dict[Order, None] = {}
     for action in _read(Waiting).actions:
-        most = _LONGEST_WAIT // timedelta(milliseconds=1)
-        at = clock.now() - timedelta(milliseconds=min(max(0, action.age), most))
+        at = clock.now() - timedelta(milliseconds=min(max(0, action.age), _LONGEST_WAIT))
         try:
             date, order = dates.get(ref), orders.by_id(action.party)
         except NotFound:
@@ -153,4 +152,4 @@ def _read(model: type[_Body]) -> _Body:
     try:
         return model.model_validate_json(request.get_data())
     except ValidationError as error:
-        raise Invalid(": ".join(problems_in(error)[0])) from None
+        raise as_invalid(error) from None

@@ -81,8 +81,8 @@ def take_cash(ref: str, order_id: str) -> ResponseReturnValue:
 @blueprint.post("/<order_id>/admit")
 def admit(ref: str, order_id: str) -> ResponseReturnValue:
     order = walk_ins.get(date := class_dates.get(ref), order_id)
-    seats = (seat for seat in order.seats if seat.date_id == date.id)
-    entries = [door.Entry(f"{submission_key()}-{seat.id}", seat.id) for seat in seats]
+    seats, key = (seat for seat in order.seats if seat.date_id == date.id), submission_key()
+    entries = [door.Entry(f"{key}-{seat.id}", seat.id) for seat in seats]
     answer, url = door.admit(date, order, entries, actor()), url_for("door.pages.date", ref=ref)
     if answer.result is door.Result.ADMITTED:
         return done(f"Admitted: {answer.name}.", url)

@@ -6,14 +6,14 @@ from flask import Blueprint, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.wrappers import Response
 
-from blueprints import fields, forms
+from blueprints import forms
 from blueprints.answers import done
 from blueprints.layout import shop
 from blueprints.shop.questions import save_posted_answers
 from gateways import clock
 from models import Line, Order
 from rules.actors import BUYER
-from rules.errors import NotFound, invalid
+from rules.errors import NotFound
 from services import limits
 from services.catalogue import dates
 from services.classes import moves
@@ -21,10 +21,6 @@ from services.orders import details, orders
 from services.payments import returns
 
 blueprint = Blueprint("seats", __name__, url_prefix="/orders/<token>")
-
-
-class MoveForm(forms.Form):
-    date = fields.Radios("Move to")
 
 
 @blueprint.before_request
@@ -50,15 +46,13 @@ def answer(token: str) -> ResponseReturnValue:
 @blueprint.route("/passes/<code>/change", methods=["GET", "POST"])
 def change(token: str, code: str) -> ResponseReturnValue:
     line = pass_of(orders.by_token(token), code)
-    form = MoveForm()
+    form = forms.MoveForm()
     with form.answering():
         if forms.is_posted() and "cancel" in request.form:
             moves.cancel_own(line)
             return _to_order(token, "The seat is cancelled.")
         if forms.is_posted():
-            if not form.date.data:
-                raise invalid("date", "Choose the date to move to.")
-            moves.move(line, dates.get(form.date.data), BUYER)
+            moves.move(line, dates.get(form.chosen()), BUYER)
             return _to_order(token, "The seat is moved.")
     form.date.choices = {
         date.ref: _describe(date, line) for date in moves.choices(line) if date.free and date.left

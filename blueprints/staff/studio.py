@@ -21,7 +21,7 @@ from rules.catalogue import Product
 from rules.catalogue_change import DateChange, plan
 from rules.catalogue_entries import entry_of_product
 from rules.catalogue_file import WEEKDAYS
-from rules.errors import Invalid, invalid
+from rules.errors import Invalid
 from rules.repeats import ref_of
 from rules.wording import count
 from services.catalogue import catalogue, dates
@@ -38,10 +38,6 @@ class NoticeForm(forms.Form):
 
 class CancelForm(forms.Form):
     note = fields.Paragraphs("A word for the email", longest=2000)
-
-
-class MoveForm(forms.Form):
-    date = fields.Radios("Move to")
 
 
 @blueprint.route("/new", methods=["GET", "POST"])
@@ -138,12 +134,10 @@ def write(ref: str) -> ResponseReturnValue:
 
 @blueprint.route("/lines/<id:line_id>/move", methods=["GET", "POST"])
 def move(line_id: int) -> ResponseReturnValue:
-    line, form = orders.line(line_id), MoveForm()
+    line, form = orders.line(line_id), forms.MoveForm()
     with form.answering():
         if forms.is_posted():
-            if not form.date.data:
-                raise invalid("date", "Choose the date to move to.")
-            moves.move(line, to := dates.get(form.date.data), actor())
+            moves.move(line, to := dates.get(form.chosen()), actor())
             told = "Its buyer is being told" if line.order.email else "Tell its buyer yourself"
             return _to_roster(to, f"The seat is moved. {told}.", sends_mail=bool(line.order.email))
     form.date.choices = {

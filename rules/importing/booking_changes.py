@@ -82,8 +82,7 @@ def compare(
         if row.answer == NO and any(_differences(booking, before)):
             _note_changes(found, booking, before)
         elif before.still_seated:
-            why = row.left_out or "you said so"
-            found.gone.append(Change(before, f"row {row.number} is left out, as {why}"))
+            found.gone.append(Change(before, f"row {row.number} is left out, as {row.why_out}"))
     found.gone += [Change(each, "no row has it") for each in pairing.left if each.still_seated]
     return found
 

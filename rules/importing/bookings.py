@@ -106,8 +106,8 @@ class _Reader:
         booking.arrivals += [Came(place, at) for place in [*named, *[None] * (came - len(named))]]
 
     def _booking_for(self, row: Row) -> Booking:
-        reference = row.text_of("booking")
-        if known := self._by_reference.get(_identifier(reference)):
+        key = _identifier(reference := row.text_of("booking"))
+        if known := self._by_reference.get(key):
             return known
         email, number = _email(row), number_of(reference, row.text_of("barcode"))
         name = row.name or ("" if email else row.email[:NAME_LENGTH])
@@ -115,8 +115,8 @@ class _Reader:
         self._turns[first := booking.digest] += 1
         booking.turn = self._turns[first]
         self.bookings.append(booking)
-        if _identifier(reference):
-            self._by_reference[_identifier(reference)] = booking
+        if key:
+            self._by_reference[key] = booking
         return booking
 
     def _moment(self, text: str) -> datetime | None:

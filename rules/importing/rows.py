@@ -42,6 +42,10 @@ class Row:
         return self.answer == NO or (bool(self.left_out) and self.answer != ANYWAY)
 
     @property
+    def why_out(self) -> str:
+        return self.left_out or "you said so"
+
+    @property
     def question(self) -> str:
         if self.is_out:
             return ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from rules.errors import Invalid
 from rules.importing.layout import Layout, whole_number
@@ -17,11 +18,11 @@ class Table:
     above: Sheet = field(default_factory=list)
     sheet: str = ""  # its name, if the workbook has others
 
-    @property
+    @cached_property
     def has_known_headings(self) -> bool:
         return bool(self.layout.headings_in(self.headings))
 
-    @property
+    @cached_property
     def source(self) -> str | None:
         return self.layout.source_of(self.headings)
 
@@ -56,11 +57,9 @@ def _has_people(table: Table) -> bool:
 
 def _table(sheet: Sheet, layout: Layout) -> Table:
     top = [cells for _, cells in sheet[:ROWS_ABOVE_THE_DATA]]
-
-    def known_in(index: int) -> int:
-        return layout.headings_in(top[index])
-
-    if known_in(best := max(range(len(top)), key=known_in)):
+    known = [layout.headings_in(cells) for cells in top]
+    if any(known):
+        best = known.index(max(known))
         return Table(layout, top[best], sheet[best + 1 :], sheet[:best])
     first = next((n for n, cells in enumerate(top) if sum(map(bool, cells)) > 1), 0)
     width = max(len(cells) for _, cells in sheet)

@@ -25,13 +25,7 @@ _REMINDER_AHEAD = timedelta(hours=24)
 def orders_on(
     date: ClassDate, *states: SeatState, details: Sequence[ExecutableOption] = ()
 ) -> Sequence[Order]:
-    seated = (
-        sa.select(Line.order_id)
-        .join(Line.seats)
-        .where(Seat.date_id == date.id, Seat.state.in_(states))
-    )
-    query = sa.select(Order).where(Order.id.in_(seated)).options(*details)
-    return db.session.scalars(query.order_by(Order.id)).all()
+    return _booked_on([date.id], *states, details=details)
 
 
 def announce_new_time(job: Job) -> None:
@@ -90,10 +84,12 @@ def announce_new_place(job: Job) -> None:
             )
 
 
-def _booked_on(date_ids: Collection[int], *states: SeatState) -> Sequence[Order]:
+def _booked_on(
+    date_ids: Collection[int], *states: SeatState, details: Sequence[ExecutableOption] = ()
+) -> Sequence[Order]:
     seated = sa.select(Line.order_id).join(Line.seats).where(Seat.date_id.in_(date_ids))
-    seated = seated.where(Seat.state.in_(states))
-    return db.session.scalars(sa.select(Order).where(Order.id.in_(seated)).order_by(Order.id)).all()
+    query = sa.select(Order).where(Order.id.in_(seated.where(Seat.state.in_(states))))
+    return db.session.scalars(query.options(*details).order_by(Order.id)).all()
 
 
 def readers_of(date: ClassDate) -> list[Order]:

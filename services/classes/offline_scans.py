@@ -27,14 +27,14 @@ def record(
     with lock(order) as locked:
         party, known = rosters.whole_party(date.id, order), door.scans_of(date, order)
         codes = {seat.id: seat.line.pass_code for seat in order.seats}
-        valid, room = {row.seat.id for row in party.rows}, party.waiting
+        valid, room = {None, *(row.seat.id for row in party.rows)}, party.waiting
         used = {arrival.seat_id for arrival in party.arrivals} - {None}
         for entry in (each for each in entries if each.scan_id not in known):
             if entry.seat_id not in codes:  # as after a backup is restored
                 entry = Entry(entry.scan_id, None)
             if entry.seat_id in used:
                 clash = "on a pass that had been used"
-            elif not room or entry.seat_id not in {None, *valid}:
+            elif not room or entry.seat_id not in valid:
                 clash = "with no valid seat"
             else:
                 clash, room = None, room - 1

@@ -9,14 +9,11 @@ const isBeingEdited = (results) =>
   [...results.querySelectorAll("input:not([type=hidden])")].some((field) => field.checkVisibility() && isChanged(field)) ||
   String(getSelection()) !== "";
 let requestsUnderWay = 0;
-// Sent by hand, since the browser is told to store none of these pages.
-let versionShown = null;
 
 function refresh() {
   const results = document.querySelector("#results[data-live]");
   if (!results || document.hidden || requestsUnderWay || isBeingEdited(results)) return;
-  const headers = versionShown ? { "If-None-Match": versionShown } : {};
-  htmx.ajax("GET", location.href, { source: results, target: results, swap: "morph", headers }).catch(() => {});
+  htmx.ajax("GET", location.href, { source: results, target: results, swap: "morph" }).catch(() => {});
 }
 
 let timer = setInterval(refresh, REFRESH_MILLISECONDS);
@@ -38,8 +35,6 @@ document.addEventListener("htmx:beforeSend", ({ detail }) => {
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (detail.requestConfig.elt.id === "results" && isBeingEdited(detail.target)) detail.shouldSwap = false;
 });
-
-document.addEventListener("htmx:afterSwap", ({ detail }) => { versionShown = detail.xhr.getResponseHeader("ETag"); });
 
 // A refusal is an answer. Whatever was refused, a reload shows the page that says why.
 document.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {

@@ -166,7 +166,7 @@ async function refresh() {
   }
   if (!state.isOnline) return;
   if (!isPrepared && navigator.serviceWorker) isPrepared = await prepareForNoSignal().then(() => true, () => false);
-  const isKept = isPrepared && state.list && store.shopTime(state.list) < state.list.forgetAt;
+  const isKept = isPrepared && state.list && !store.isOver(state.list);
   document.getElementById("online").textContent = isKept ? "Online, and ready to work with no signal." : "Online. This page needs a signal.";
 }
 

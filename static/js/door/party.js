@@ -1,5 +1,6 @@
 // Who is in, and what the shop would answer. See rules/roster.py and services/classes/door.py.
 import { shopTime } from "./store.js";
+import { counted } from "./text.js";
 
 // The kept parties, with what has been done on this phone since.
 export function partiesOf(list, waiting) {
@@ -26,9 +27,9 @@ function sorted(seats, arrivals) {
     else extra.push(arrival);
     used.add(arrival.seat);
   }
-  const counted = unnamed.splice(0, seats.length - named.size);
-  const toCome = seats.length - named.size - counted.length;
-  return { named, counted, extra: [...extra, ...unnamed], doubled, toCome };
+  const byCount = unnamed.splice(0, seats.length - named.size);
+  const toCome = seats.length - named.size - byCount.length;
+  return { named, counted: byCount, extra: [...extra, ...unnamed], doubled, toCome };
 }
 
 export const isIn = (party, seat) => party.named.has(seat.id) || !party.toCome;
@@ -51,7 +52,7 @@ export function answerToTap(party, wanted) {
   const seatOf = (id) => party.seats.find((seat) => seat.id === id);
   const seats = wanted.filter((id) => id === null || (seatOf(id) && !party.named.has(id))).slice(0, party.toCome);
   if (seats.length) {
-    const name = (seats.length === 1 && seatOf(seats[0])?.label) || `${seats.length} guest${seats.length > 1 ? "s" : ""} of ${party.buyer}`;
+    const name = (seats.length === 1 && seatOf(seats[0])?.label) || `${counted(seats.length, "guest")} of ${party.buyer}`;
     return { result: "admitted", name, tap: { party: party.id, seats } };
   }
   const seat = seatOf(wanted[0]);

@@ -9,7 +9,7 @@ const keyOf = (ref) => `list ${ref}`;
 
 // A list's times are the shop's, and a phone's clock may be wrong.
 export const shopTime = (list, phoneTime = Date.now()) => phoneTime + list.clockBehind;
-const isOver = (list) => shopTime(list) >= list.forgetAt;
+export const isOver = (list) => shopTime(list) >= list.forgetAt;
 
 // A class that is over can still be opened, but its list lasts only as long as the page.
 const unkept = new Map();
