@@ -1,5 +1,6 @@
 """A row of a file, and what is known and asked about it."""
 
+import re
 from dataclasses import dataclass, field
 
 from rules.importing.layout import ANYWAY, BLANKS, NO
@@ -26,7 +27,7 @@ class Row:
         first = self.fields.get("name") or self.fields.get("first_name", "")
         last = self.fields.get("last_name", "")
         # Beside a surname, a name may be just the first one.
-        is_whole = self.fields.get("name") and last.casefold() in first.casefold()
+        is_whole = not last or (self.fields.get("name") and _words(last) <= _words(first))
         return first if is_whole else f"{first} {last}".strip()
 
     @property
@@ -57,3 +58,7 @@ class Row:
         if self.is_out:
             return False
         return None if self.question or self.waits_for_value else True
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"\w+", name.casefold()))

@@ -12,10 +12,11 @@ from playwright.sync_api import expect
 from gateways import clock
 from tests.support.browsing import PHONE, Tabs, inspect, press
 from tests.support.clients import seats
+from tests.support.fonts import pin_fonts
 from tests.support.importing import bring_in
 from tests.support.live import eventually
 from tests.support.signal import Signal
-from tests.support.world import MINUTE, PASSWORD, Rig, World
+from tests.support.world import MINUTE, PASSWORD, Rig, World, sample
 
 DOOR = "/door/wheel-march"
 PARTY = ["Pat", "Quinn", "Rae", "Sam"]
@@ -285,6 +286,32 @@ def test_a_first_tap_on_a_button_that_has_just_moved_is_not_left_green(world, ne
         .observe(button, { attributeFilter: ["aria-disabled"] })""")
     expect(page.locator("#answer")).to_contain_text("Tap it again")
     assert world.api.scan(second["passes"][0]) == "admitted"
+
+
+def test_a_tap_after_a_scan_is_a_first_one_even_where_the_last_tap_was(world, new_phone):
+    [_, code] = world.buy(seats(2, names=PARTY[:2]))["passes"]
+    page = new_phone()
+    page.locator(".seat > button").first.dispatch_event("click")
+    expect(page.locator(".answer.admitted")).to_contain_text("Pat")
+    scan(page, code, "Admitted", "Quinn")
+    page.locator(".seat > button").first.evaluate("""button => {
+        button.dispatchEvent(new Event("rest", { bubbles: true }));
+        button.click();
+    }""")
+    expect(page.locator("#answer")).to_contain_text("Tap it again")
+
+
+def test_a_name_keeps_its_words_whole_beside_its_tags_on_a_small_phone(world, new_phone):
+    catalogue = sample()
+    catalogue["products"]["wheel-taster"]["waivers"] = ["Kilns are hot."]
+    world.load(catalogue)
+    bring_in(world, "Name,Arrived\nAlexandra Montgomery,2030-03-09 09:20")
+    page = new_phone()
+    page.set_viewport_size({"width": 320, "height": 640})
+    pin_fonts(page)
+    expect(page.locator(".seat.in")).to_contain_text("no waiver")
+    lines = page.locator("summary bdi").evaluate("name => name.getClientRects().length")
+    assert lines <= 2
 
 
 def test_a_walk_in_whose_answer_is_lost_keeps_its_form_and_sells_once(world, new_phone):

@@ -110,6 +110,10 @@ def test_a_longer_sheet_with_strange_headings_is_not_passed_over():
         find_table(sheets, BOOKINGS)
 
 
+def test_a_surname_that_is_only_part_of_a_first_name_still_joins_it():
+    assert read("Name,Surname", "Ashlee,Lee")[1][0].name == "Ashlee Lee"
+
+
 @pytest.mark.parametrize("name", ["Ann", "Ann Lee"])
 def test_a_surname_joins_a_name_that_lacks_it(name):
     assert read("Name,Surname", f"{name},Lee")[1][0].name == "Ann Lee"

@@ -21,6 +21,7 @@ const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, mil
 let turn = Promise.resolve();
 let inLine = 0;
 let refusalStaysUntil = 0;
+let lastTap = null;
 
 function inTurn(work) {
   if (performance.now() > refusalStaysUntil) show({ result: "checking" });
@@ -62,6 +63,7 @@ const codesInLine = new Set(); // some scanners fire twice
 async function scan(code) {
   if (codesInLine.has(code)) return;
   codesInLine.add(code);
+  lastTap = null; // the next tap is a first one, wherever it lands
   const byPhone = async () => answerToCode(state.parties, await digestOf(ref, code));
   await inTurn(() => decide("scan", { id: newId(), code: code.slice(0, 2000) }, byPhone));
   codesInLine.delete(code);
@@ -82,7 +84,6 @@ function undo({ party, undoes, name }) {
 
 const results = document.getElementById("results");
 const pressed = new Set();
-let lastTap = null;
 
 results.addEventListener("click", async (event) => {
   const button = event.target.closest("button[value]");
