@@ -351,19 +351,19 @@ def test_a_walk_in_pays_cash_after_all_and_a_reload_redoes_nothing(world, new_ph
 
 def test_print_gives_every_row_of_a_long_roster_and_its_filter(world, browser):
     world.set_capacity(620)
-    bring_in(world, "Name,Seats\nAnn,600\nBo,20")
+    bring_in(world, "Name,Seats\nLou,600\nBo,20")  # no random code has L, O or U
     world.staff("staff")
     with closing(Signal(world.app)) as signal, Tabs(browser, signal.url) as tabs:
         page = tabs.open("/staff/dates/wheel-march/roster")
         page.add_init_script("print = () => { document.title = 'Printed'; }")
         sign_in(page, "staff@shop.example")
         page.wait_for_url("**/roster")
-        page.get_by_role("searchbox").fill("ann")
-        page.wait_for_url("**q=ann**")
+        page.get_by_role("searchbox").fill("lou")
+        page.wait_for_url("**q=lou**")
         press(page, "Print")
         expect(page).to_have_title("Printed")
         page.emulate_media(media="print")
-        expect(page.get_by_text("matching “ann”: 600 of 620 seats")).to_be_visible()
+        expect(page.get_by_text("matching “lou”: 600 of 620 seats")).to_be_visible()
         expect(page.locator("tbody tr")).to_have_count(600)
 
 

@@ -211,12 +211,12 @@ def test_the_door_cannot_cancel_a_link_that_it_did_not_make(world, phone):
 
 def test_a_long_roster_prints_whole_and_names_its_filter(world):
     world.set_capacity(620)
-    bring_in(world, "Name,Seats\nAnn,600\nBo,20")
-    staff, url = world.staff(), "/staff/dates/wheel-march/roster?view=absent&q=ann"
+    bring_in(world, "Name,Seats\nLou,600\nBo,20")  # no random code has L, O or U
+    staff, url = world.staff(), "/staff/dates/wheel-march/roster?view=absent&q=lou"
     assert "only page 1" in staff.get(url).text_of("#printed")
     whole = staff.get(f"{url}&print=all")
     assert len(whole.html.select("tbody tr")) == 600
-    assert whole.text_of("#printed").startswith("Not arrived, matching “ann”: 600 of 620 seats")
+    assert whole.text_of("#printed").startswith("Not arrived, matching “lou”: 600 of 620 seats")
 
 
 def test_a_buyer_names_a_seat_and_shares_one_pass_without_the_order(world):
