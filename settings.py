@@ -25,6 +25,7 @@ from rules.problems import problems_in
 from rules.return_urls import origin_of
 
 PREFIX = "HOLDFIRST_"
+_ECB_RATES = "https://www.ecb.europa.eu/stats/eurofxref/eurofxref-daily.xml"
 _NEEDED_TO_SELL = ("public_url", "stripe_secret_key", "stripe_webhook_secret")
 
 
@@ -110,6 +111,8 @@ class Settings(BaseSettings):
     stripe_retries: int = Field(2, ge=0, le=5)
 
     country_header: str | None = None
+    geoip_file: Path | None = None
+    rates_url: Annotated[str, AfterValidator(_web_address)] = _ECB_RATES
     proxies: int | None = Field(None, ge=0)
     return_origins: Annotated[list[Origin], NoDecode, BeforeValidator(_comma_separated)] = []
     seats_per_address: int = Field(50, gt=0)

@@ -1,4 +1,4 @@
-"""Adds one step to the build: fetch the browser libraries, which are not committed."""
+"""Adds one step to the build: fetch what package.json pins, which is not committed."""
 
 import shutil
 import subprocess

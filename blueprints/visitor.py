@@ -16,7 +16,7 @@ from rules.errors import Throttled
 from services import sign_ins
 from services.checkout import carts
 from services.checkout.saved_cart import SavedCart
-from services.context import settings
+from services.context import context, settings
 from services.limits import Asker
 from services.orders import orders
 
@@ -29,7 +29,12 @@ def country() -> str | None:
         return known_country(g.viewing_as)
     if header := settings().country_header:
         return known_country(request.headers.get(header))
-    return visitors.country_of(request.remote_addr)
+    return context().countries.country_of(request.remote_addr)
+
+
+def is_placed_by_db_ip() -> bool:
+    """Its licence asks for a link on each page that uses its data."""
+    return not settings().country_header and context().countries.may_be_db_ips
 
 
 def view_as(code: str) -> None:

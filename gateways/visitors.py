@@ -1,24 +1,68 @@
 """What an address or a user agent says about a visitor. Both lookups are offline."""
 
+import shutil
+import tempfile
+from datetime import UTC, datetime
+from functools import lru_cache
 from ipaddress import IPv6Address, ip_address, ip_network
+from pathlib import Path
+from typing import Any
 
-import iptocc
+import maxminddb
 from crawlerdetect import CrawlerDetect
 
 from rules.countries import known_country
+from rules.errors import NotSetUp
 
+_BUNDLED = Path(__file__).parent / "vendor" / "countries.mmdb"
 _crawlers = CrawlerDetect()
 # The patterns take seconds on a user agent of a few KB.
 _USER_AGENT_READ = 256
 
 
 def is_crawler(user_agent: str) -> bool:
-    return bool(_crawlers.is_crawler(user_agent[:_USER_AGENT_READ]))
+    return _matches_a_crawler(user_agent[:_USER_AGENT_READ])
 
 
-def country_of(ip: str | None) -> str | None:
-    plain = _plain(ip)
-    return known_country(iptocc.country_code(plain)) if plain else None
+@lru_cache(maxsize=1024)
+def _matches_a_crawler(user_agent: str) -> bool:
+    return bool(_crawlers.is_crawler(user_agent))
+
+
+class CountryLookup:
+    """From an .mmdb file: the owner's, or else DB-IP's free one."""
+
+    def __init__(self, own_file: Path | None) -> None:
+        self._reader = _open_a_copy(own_file) if own_file else maxminddb.open_database(_BUNDLED)
+        about = self._reader.metadata()
+        self.built_at = datetime.fromtimestamp(about.build_epoch, UTC)
+        # Repackaged files do not name their maker, so only MaxMind's are known to be others'.
+        self.may_be_db_ips = not about.database_type.startswith("Geo")
+        self._has_ipv6 = about.ip_version == 6
+
+    def country_of(self, ip: str | None) -> str | None:
+        plain = _plain(ip)
+        if plain is None or (":" in plain and not self._has_ipv6):
+            return None
+        record: Any = self._reader.get(plain)
+        match record:
+            case {"country_code": str(code)} | {"country": {"iso_code": str(code)}}:
+                return known_country(code)
+        return None
+
+
+def _open_a_copy(path: Path) -> maxminddb.Reader:
+    """The file is mapped into memory, so a download over it would crash the shop."""
+    with tempfile.NamedTemporaryFile() as copy:
+        try:
+            shutil.copyfile(path, copy.name)
+            return maxminddb.open_database(copy.name)
+        except OSError as error:
+            raise NotSetUp(f"HOLDFIRST_GEOIP_FILE: {error}") from None
+        except maxminddb.InvalidDatabaseError:
+            raise NotSetUp(
+                f"HOLDFIRST_GEOIP_FILE: {path} is not an .mmdb file. If it is packed, unpack it."
+            ) from None
 
 
 def network_of(ip: str | None) -> str:

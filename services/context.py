@@ -1,4 +1,4 @@
-"""The running app's settings and its way to Stripe."""
+"""The running app's settings, its way to Stripe, and what it keeps in memory."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -8,6 +8,7 @@ from flask import Flask, current_app
 
 from gateways import clock
 from gateways.stripe_gateway import StripeGateway
+from gateways.visitors import CountryLookup
 from models.database import in_transaction
 from models.last_seen import mark, of_key_refused
 from rules.catalogue import Catalogue
@@ -17,6 +18,7 @@ from settings import Settings
 @dataclass
 class Context:
     settings: Settings
+    countries: CountryLookup
     # The catalogue as last read, with the edition that it was read at.
     catalogue: tuple[str, Catalogue] | None = None
 
@@ -40,7 +42,7 @@ class Context:
 
 
 def install(app: Flask, given: Settings) -> None:
-    app.extensions["holdfirst"] = Context(given)
+    app.extensions["holdfirst"] = Context(given, CountryLookup(given.geoip_file))
 
 
 def context() -> Context:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Literal
 from urllib.parse import urlsplit
 
 from sqlalchemy.exc import DBAPIError
 
-from gateways import mail
+from gateways import clock, mail
 from models import migrate
 from models.database import db, reason_for
 from rules import small_prices
@@ -16,8 +17,12 @@ from rules.permissions import refusal_and_remedy
 from rules.stripe_facts import EVENTS
 from services import disk, last_seen
 from services.catalogue import catalogue, files
-from services.context import absolute_url, settings, stripe
+from services.context import absolute_url, context, settings, stripe
 from services.upkeep import attention, stripe_key
+
+# Only looked up in the file. Any database of countries places at least one of them.
+_WELL_KNOWN_ADDRESSES = ("8.8.8.8", "49.36.0.1")
+_ADDRESSES_MOVE_IN = timedelta(days=366)
 
 
 @dataclass(frozen=True)
@@ -131,11 +136,13 @@ def _country() -> Finding:
             "ok",
             f"It comes from {header}. Only the proxy that sets it must be able to reach the shop.",
         )
-    return Finding(
-        "advice",
-        "It comes from an offline lookup of the address. A CDN's header is better: set "
-        "HOLDFIRST_COUNTRY_HEADER.",
-    )
+    lookup, file = context().countries, settings().geoip_file or "DB-IP's free database"
+    source = f"It comes from {file}, of {lookup.built_at:%B %Y}."
+    if not any(map(lookup.country_of, _WELL_KNOWN_ADDRESSES)):
+        return Finding("fault", f"{source} That names no country. Set a country database.")
+    if clock.now() - lookup.built_at > _ADDRESSES_MOVE_IN:
+        return Finding("advice", f"{source} Set HOLDFIRST_GEOIP_FILE to a fresher one.")
+    return Finding("ok", source)
 
 
 def _proxies() -> Finding:
