@@ -15,6 +15,8 @@ from settings import Settings
 
 ROOMY, RUSH_SEATS, RUSH_DATES = 100_000, 100, 10
 SLOTS = 64
+# The floor has no background tasks, and its threads are its only limit on requests at work.
+_BARE = {"worker_class": "gthread", "threads": 16, "post_worker_init": lambda _worker: None}
 
 
 def main(which: str, port: str, counter_file: str) -> None:
@@ -30,8 +32,7 @@ def main(which: str, port: str, counter_file: str) -> None:
     logs.start()
     capacities = [ROOMY, *[RUSH_SEATS] * RUSH_DATES]
     app = create_app() if which == "shop" else floor.create_app(Settings().database, capacities)
-    # The floor has no limit of its own on requests at work, so its threads are that limit.
-    more = {} if which == "shop" else {"worker_class": "gthread", "threads": 16}
+    more = {} if which == "shop" else _BARE
     Server(app, f"127.0.0.1:{port}", 2, jobs=which == "shop", **more).run()
 
 

@@ -1,4 +1,4 @@
-"""The demo's country switch and its page of sent mail. Only `holdfirst demo` registers these."""
+"""The demo's country switch, sent mail and exchange rates. Only `holdfirst demo` has these."""
 
 import base64
 from email import message_from_bytes, policy
@@ -9,6 +9,8 @@ from flask import Blueprint, Response, abort, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
 from blueprints import visitor
+from gateways import clock
+from rules import exchange
 from rules.countries import known_country
 from rules.return_urls import is_local_path
 from services.context import settings
@@ -16,7 +18,7 @@ from services.context import settings
 blueprint = Blueprint("demo", __name__, url_prefix="/demo")
 
 _COOKIE = "demo_country"
-_COUNTRIES = ("GB", "IN", "US", "DE", "JP", "BR")
+_HOME = "GB"
 # An email's HTML has inline styles and embedded images, and must run no script.
 _MAIL_POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox allow-popups "
@@ -26,12 +28,12 @@ _MAIL_POLICY = (
 
 @blueprint.before_app_request
 def _view_as_chosen() -> None:
-    visitor.view_as(request.cookies.get(_COOKIE, _COUNTRIES[0]))
+    visitor.view_as(request.cookies.get(_COOKIE, _HOME))
 
 
 @blueprint.app_context_processor
 def _for_the_demo_bar() -> dict[str, object]:
-    return {"demo_countries": _COUNTRIES}
+    return {"is_demo": True}
 
 
 @blueprint.post("/country")
@@ -39,7 +41,16 @@ def choose_country() -> ResponseReturnValue:
     back = request.form.get("back", "")
     response = redirect(back if is_local_path(back) else url_for("pricing.page"), 303)
     response.set_cookie(_COOKIE, known_country(request.form.get("country")) or "", samesite="Lax")
+    visitor.name_card(None)
     return visitor.opt_in(response)
+
+
+@blueprint.get("/rates.xml")
+def rates() -> Response:
+    """The bundled ones as today's, so that the demo asks nothing of the European Central Bank."""
+    feed = exchange.BUNDLED_FEED.read_text()
+    today = clock.now().date()
+    return Response(feed.replace(str(exchange.bundled().day), str(today)), mimetype="text/xml")
 
 
 @blueprint.get("/mail")

@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from blueprints import forms, visitor
 from gateways import clock, logs
-from rules import countries, methods, money, wording
+from rules import card_check, countries, methods, money, wording
 from rules.catalogue import Catalogue
 from services.catalogue import catalogue
 
@@ -34,7 +34,7 @@ def _prepare_templates(state: BlueprintSetupState) -> None:
     jinja.undefined, jinja.trim_blocks = StrictUndefined, True
     jinja.filters.update(
         money=money.show,
-        any_of=countries.any_of,
+        in_sentence=countries.in_sentence,
         method_label=methods.method_label,
         counted=wording.count,
         breakable=_breakable,
@@ -46,6 +46,7 @@ def _prepare_templates(state: BlueprintSetupState) -> None:
         this_url=_this_url,
         request_id=logs.request_id.get,
         visitor=visitor,
+        which_cards=card_check.which_cards,
         version_of=forms.version_of,
         usable=lambda balance: balance.usable_at(clock.now()),
         hours_until=lambda moment: (moment - clock.now()) / timedelta(hours=1),

@@ -9,11 +9,12 @@ from werkzeug.wrappers import Response
 
 from gateways import visitors
 from models import Order
-from rules.catalogue import Catalogue, Region
+from rules.catalogue import Catalogue
 from rules.codes import clean_code
 from rules.countries import known_country
 from rules.errors import Throttled
-from services import sign_ins
+from rules.placement import Whereabouts
+from services import sign_ins, visits
 from services.checkout import carts
 from services.checkout.saved_cart import SavedCart
 from services.context import context, settings
@@ -42,30 +43,35 @@ def view_as(code: str) -> None:
     g.viewing_as = code
 
 
-def opted_out() -> bool:
-    return OPT_OUT_COOKIE in request.cookies and "previewing" not in g
+def whereabouts() -> Whereabouts:
+    if "whereabouts" not in g:
+        card_from, was_seen = session.get("card", (None, False))
+        g.whereabouts = (
+            Whereabouts(country())
+            if "previewing" in g
+            else Whereabouts(country(), OPT_OUT_COOKIE in request.cookies, card_from, was_seen)
+        )
+    found: Whereabouts = g.whereabouts
+    return found
 
 
-def browsing_region(shop: Catalogue) -> Region:
-    """For catalogue pages only. A mistaken crawler match must never decide a charge."""
-    if "viewing_as" not in g and visitors.is_crawler(request.user_agent.string):
-        return shop.standard
-    return shop.region_for(country(), opted_out=opted_out(), chosen=chosen_region())
+def browsing(shop: Catalogue) -> Whereabouts:
+    """For a page that shows prices, which counts them as a visitor.
+
+    A mistaken crawler match must never decide a charge, so a cart is not priced by this.
+    """
+    agent = request.headers.get("User-Agent", "")
+    if "viewing_as" not in g and visitors.is_crawler(agent):
+        return Whereabouts()
+    if "previewing" not in g:
+        who = f"{visitors.network_of(request.remote_addr)} {agent}"
+        visits.count(shop, whereabouts().country, who)
+    return whereabouts()
 
 
-def home_region(shop: Catalogue) -> Region:
-    """The region that they would have without the opt-out cookie."""
-    return shop.region_for(country(), chosen=chosen_region())
-
-
-def unchecked_prices(shop: Catalogue) -> str:
-    """What the opt-out cookie leads to. A region chosen by hand gives way to the visitor's own."""
-    region = shop.region_for(country(), opted_out=True)
-    return "standard prices" if region is shop.standard else f"prices for {region.name}"
-
-
-def chosen_region() -> str | None:
-    return None if "previewing" in g else session.get("region")
+def name_card(country: str | None, *, was_seen: bool = False) -> None:
+    session.permanent = True
+    session["card"] = country, was_seen
 
 
 def signed_in_email() -> str | None:

@@ -1,13 +1,16 @@
+from pathlib import Path
 from typing import BinaryIO
 
 import click
 
 from commands.shop import in_shop
-from rules import small_prices
+from rules import price_levels, small_prices, world_bank
+from rules.actors import COMMAND_LINE
 from rules.catalogue_file import LARGEST_FILE, parse_toml
 from rules.errors import Invalid
 from rules.wording import count
-from services.catalogue.catalogue import apply
+from services.catalogue import levels
+from services.catalogue.catalogue import apply, current
 
 
 @click.group()
@@ -29,7 +32,42 @@ def load(file: BinaryIO) -> None:
         f"{shop.name} has {count(len(shop.regions), 'region')} and "
         f"{count(len(shop.products), 'product')}. Loaded {count(len(change.dates), 'date')}."
     )
+    if shop.parity and shop.parity.enabled:
+        countries = count(len(shop.parity_regions), "country", "countries")
+        click.echo(f"Parity gives {countries} a lower price.")
     if change.left_alone:
         click.echo(f"Not in the file, and left as they were: {', '.join(change.left_alone)}.")
     for warning in small_prices.warnings(shop).values():
         click.echo(f"Warning: {warning}")
+
+
+@catalogue.command("price-levels")
+@click.argument("file", type=click.File("rb"))
+@click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
+@click.option(
+    "--write",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the table to this file, and leave the shop alone.",
+)
+def load_price_levels(file: BinaryIO, dry_run: bool, write: Path | None) -> None:
+    """Rebuild parity's table from the World Bank's download of PA.NUS.PRVT.PLI."""
+    try:
+        table = levels.read(file.read(world_bank.LARGEST_FILE + 1))
+        if write:
+            changes = []
+        else:
+            with in_shop():
+                changes = (
+                    levels.consequences(table, current())
+                    if dry_run
+                    else levels.use(table, COMMAND_LINE)
+                )
+    except Invalid as error:
+        raise Invalid(f"Nothing was loaded from {file.name}. {error}") from None
+    click.echo(f"It has {len(table)} countries, up to {price_levels.newest_year(table)}.")
+    if write and not dry_run:
+        write.write_text(price_levels.as_csv(table))
+    elif not write:
+        click.echo(f"{count(len(changes), 'factor')} {'would change' if dry_run else 'changed'}.")
+        for change in changes:
+            click.echo(change)

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from sandbox.state import State
 
 _HOST = "127.0.0.1"
-_CATALOGUE = Path(__file__).parent.parent / "examples" / "shop.toml"
+_EXAMPLES = Path(__file__).parent.parent / "examples"
 
 
 @click.command()
@@ -77,6 +77,7 @@ def _settings(folder: Path, url: str, stripe_url: str, secret: str, mail_port: i
             "stripe_secret_key": "sk_test_demo",
             "stripe_webhook_secret": secret,
             "stripe_api_base": stripe_url,
+            "rates_url": f"{url}/demo/rates.xml",
             "smtp_url": f"smtp://{_HOST}:{mail_port}",
             "mail_from": "Kiln & Quiz <hello@shop.example>",
         }
@@ -109,8 +110,8 @@ def _stock(app: Flask, sandbox: "State", settings: Settings) -> None:
 
     password = random_code(4, 4).lower()
     with app.app_context():
-        catalogue.apply(parse_toml(_CATALOGUE.read_bytes()))
-        catalogue.apply(parse_toml(_CATALOGUE.with_name("studio.toml").read_bytes()))
+        for name in ("shop", "studio", "parity"):
+            catalogue.apply(parse_toml((_EXAMPLES / f"{name}.toml").read_bytes()))
         History(sandbox).make(password)
         key = api_keys.create("demo")
     for old_mail in (settings.data_dir / "mail" / "new").iterdir():

@@ -15,8 +15,9 @@ from rules.quote import Discount, Item
 from rules.text import folded
 from sandbox import paying
 from sandbox.courier import signature
+from sandbox.methods import number_for
 from sandbox.state import State
-from services import worker
+from services import visits, worker
 from services.catalogue import catalogue, files
 from services.checkout import bookings, checkout
 from services.grants import codes
@@ -28,13 +29,9 @@ from services.staff import team
 
 OWNER, DOOR = "owner@shop.example", "door@shop.example"
 
-_CARDS = {
-    "IN": "4000003560000008",
-    "GB": "4000008260000000",
-    "US": "4242424242424242",
-    "DE": "4000002760000016",
-    "declined": "4000003560009991",
-}
+_DECLINED = "4000003560009991"
+# On an average day.
+_VISITORS = {"GB": 9, "US": 7, "DE": 3, "IN": 14, "NG": 6, "BR": 4, "ID": 260, "PH": 3, "FR": 1}
 _FIRST_NAMES = (
     "Asha Björn Chloé Dev Elena Femi Grace Hiro Imani Jonas Kiran Lucía Mei Noor Omar".split()
 )
@@ -55,6 +52,7 @@ class History:
 
     def make(self, password: str) -> None:
         self._sandbox.courier.mode = "hold"
+        self._count_visitors()
         self._go_to(days=6)
         self._actor = team.add(OWNER, Role.OWNER, COMMAND_LINE, password=password).actor
         team.add(DOOR, Role.DOOR, COMMAND_LINE, password=password)
@@ -80,6 +78,15 @@ class History:
         clock.set_to(None)
         self._sandbox.account.stopped_at, self._sandbox.courier.mode = None, "send"
 
+    def _count_visitors(self) -> None:
+        chance = random.Random(1)
+        for days in range(7):
+            clock.set_to(self._now - timedelta(days))
+            for country, usual in _VISITORS.items():
+                for number in range(round(usual * chance.uniform(0.6, 1.4))):
+                    visits.count(catalogue.current(), country, f"{country} {number}")
+        visits.save()
+
     def _add_todays_class(self) -> None:
         starts = (self._now + timedelta(hours=1)).replace(minute=0, second=0, microsecond=0)
         dates = [{"ref": "glazing-today", "starts": starts, "capacity": 10}]
@@ -96,7 +103,7 @@ class History:
         )
 
     def _sell_packs(self) -> None:
-        for country in ("GB", "US", "DE", "US", "IN"):
+        for country in ("GB", "US", "DE", "US", "IN", "NG", "BR"):
             self._pay(self._check_out([_PACK], country), country)
         self._go_to(days=5)
         for card in ["declined"] * 6 + [None] * 2:
@@ -150,7 +157,9 @@ class History:
         account = self._sandbox.account
         with account.lock:
             session = account.get("checkout.session", order.attempts[-1].session_id or "")
-            paying.pay(account, session, "card", _CARDS[card])
+            paying.pay(
+                account, session, "card", _DECLINED if card == "declined" else number_for(card)
+            )
         self._catch_up()
 
     def _go_to(self, **ago: float) -> None:

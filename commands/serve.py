@@ -39,7 +39,7 @@ class _GunicornLog(Logger):  # type: ignore[misc]
 
 class Server(BaseApplication):  # type: ignore[misc]
     def __init__(self, app: Flask, bind: str, workers: int, *, jobs: bool, **more: Any) -> None:
-        self._app = app
+        self._app, self._jobs = app, jobs
         self._ticker: Ticker | None = None
         self._options: Mapping[str, Any] = {
             "bind": bind,
@@ -50,11 +50,8 @@ class Server(BaseApplication):  # type: ignore[misc]
             "control_socket_disable": True,
             "logger_class": _GunicornLog,
             "proc_name": "holdfirst",
-            **(
-                {"post_worker_init": self._start_jobs, "worker_exit": self._stop_jobs}
-                if jobs
-                else {}
-            ),
+            "post_worker_init": self._start_jobs,
+            "worker_exit": self._stop_jobs,
             **more,
         }
         super().__init__()
@@ -75,7 +72,7 @@ class Server(BaseApplication):  # type: ignore[misc]
         return self._app
 
     def _start_jobs(self, _worker: object) -> None:
-        self._ticker = background.start(self._app)
+        self._ticker = background.start(self._app, jobs_too=self._jobs)
 
     def _stop_jobs(self, _server: object, _worker: object) -> None:
         if self._ticker:

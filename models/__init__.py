@@ -18,6 +18,7 @@ from models.payments import Attempt, Decline, Dispute, Payment, Refund
 from models.search import ORDER_WORDS, TIMELINE_WORDS
 from models.submissions import Submission
 from models.timeline import TimelineEntry
+from models.visits import Visits
 from models.waitlists import WaitlistEntry, WaitlistRequest
 
 __all__ = [
@@ -63,6 +64,7 @@ __all__ = [
     "UndoneArrival",
     "Upload",
     "VariantRow",
+    "Visits",
     "WaitlistEntry",
     "WaitlistRequest",
 ]

@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Annotated, Any
 
 import sqlalchemy as sa
+from pydantic import TypeAdapter
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 
@@ -19,6 +20,23 @@ class Moment(sa.TypeDecorator[datetime]):
 
     def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
         return value and value.replace(tzinfo=UTC)
+
+
+class Value(sa.TypeDecorator[Any]):
+    """A dataclass of the rules, as JSON. Renaming one of its fields needs a migration."""
+
+    impl = sa.JSON(none_as_null=True)
+    cache_ok = True
+
+    def __init__(self, kind: type) -> None:
+        super().__init__()
+        self.kind, self._adapter = kind, TypeAdapter[Any](kind)
+
+    def process_bind_param(self, value: object, dialect: sa.Dialect) -> object:
+        return value and self._adapter.dump_python(value, mode="json")
+
+    def process_result_value(self, value: object, dialect: sa.Dialect) -> object:
+        return value and self._adapter.validate_python(value)
 
 
 BIG_INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # whose own have 64 bits

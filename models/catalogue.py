@@ -5,8 +5,10 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from models.base import Base, Money
+from models.base import Base, Money, Value
 from rules.catalogue import Catalogue, Kind
+from rules.exchange import Rates
+from rules.parity import Parity
 
 
 class Shop(Base):
@@ -24,6 +26,12 @@ class Shop(Base):
     cancel_hours: Mapped[int | None]
     cancel_gives: Mapped[str]
     local_methods: Mapped[list[str]]
+    parity: Mapped[Parity | None] = mapped_column(Value(Parity))
+    price_levels: Mapped[str | None]  # as CSV, if the owner has loaded any
+    # The European Central Bank's, while any price follows them.
+    rates: Mapped[Rates | None] = mapped_column(Value(Rates))
+    rates_due_at: Mapped[datetime | None]
+    rates_problem: Mapped[str | None]  # with the last look at its feed
 
 
 class RegionRow(Base):
@@ -34,7 +42,7 @@ class RegionRow(Base):
     countries: Mapped[list[str]]
     currency: Mapped[str]
     # Decimals as text: SQLite would make floats of them.
-    rate: Mapped[str]
+    rate: Mapped[str]  # or "ecb"
     factor: Mapped[str]
     step: Mapped[int] = mapped_column(sa.BigInteger)
     can_be_chosen: Mapped[bool]

@@ -13,6 +13,7 @@ from models.catalogue import ClassDate
 from models.lines import Line, Seat
 from models.states import LIVE, AttemptState, OrderState, RefundState
 from rules.catalogue import Catalogue
+from rules.countries import known_country
 from rules.verdict import Reason
 
 if TYPE_CHECKING:
@@ -80,12 +81,16 @@ class Order(Base):
 
     region: Mapped[str]
     currency: Mapped[str]
+    # If that was not the shop's currency: how much of it one of the shop's was, and which that was.
+    rate: Mapped[str | None]
+    rate_base: Mapped[str | None]
     total: Mapped[Money]
     # Money that went back at Stripe, until staff say which lines it was for.
     unmatched: Mapped[Money] = mapped_column(default=0, index=True)
     fingerprint: Mapped[str]
     code: Mapped[str | None]  # for a discount or for credits, as it was when the order was placed
-    card_countries: Mapped[list[str]]  # empty when any card will do
+    # Empty when any card will do. The first is the one that its price was shown for.
+    card_countries: Mapped[list[str]]
     check_waived_by: Mapped[str | None]
     methods: Mapped[list[str]]
     has_seats: Mapped[bool]
@@ -122,6 +127,12 @@ class Order(Base):
     @property
     def required_countries(self) -> list[str]:
         return [] if self.check_waived_by else self.card_countries
+
+    @property
+    def refused_card_country(self) -> str | None:
+        """Of the last card that failed its card check."""
+        refused = [each for each in self.payments if each.returned_for is Reason.CARD_COUNTRY]
+        return known_country(refused[-1].card_country) if refused else None
 
     @property
     def buyer(self) -> str:

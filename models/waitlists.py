@@ -21,6 +21,9 @@ class WaitlistEntry(Base):
     email: Mapped[str]
     name: Mapped[str | None]
     country: Mapped[str | None]
+    # If they had named their card's country, with the region that this gave them.
+    card_from: Mapped[str | None]
+    region: Mapped[str | None]
     seats: Mapped[int]
     state: Mapped[WaitlistState]
     order_id: Mapped[int | None] = mapped_column(sa.ForeignKey("orders.id"))

@@ -6,17 +6,19 @@ from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import TypedDict
 from zoneinfo import ZoneInfo
 
-from rules.money import minor_per_major, round_half_up, smallest_amount
+from rules import price_levels
+from rules.countries import COUNTRIES
+from rules.exchange import Rates
+from rules.money import LEAST_PAYMENTS, smallest_amount
+from rules.parity import Parity, Till, regions_of
+from rules.price_levels import Levels
+from rules.regions import PARITY_PREFIX, STANDARD, ParityRegion, Price, Region, in_minor_units
 
-STANDARD = "standard"
 DEFAULT_VARIANT = "default"
-
-# Up to a tenth under standard is exchange-rate noise; more than that is worth lying for.
-_DISCOUNTED_BELOW = Fraction(9, 10)
 
 
 class Kind(StrEnum):
@@ -38,20 +40,6 @@ class Kind(StrEnum):
     def is_used_up(self) -> bool:
         """So one buyer can have a use for several."""
         return self is not Kind.DIGITAL
-
-
-@dataclass(frozen=True)
-class Region:
-    slug: str
-    name: str
-    currency: str
-    round_to: int  # minor units of the region's currency
-    countries: tuple[str, ...] = ()
-    rate: Decimal = Decimal(1)
-    factor: Decimal = Decimal(1)
-    step: int = 0  # minor units of the shop's currency
-    local_methods: tuple[str, ...] = ()
-    can_be_chosen: bool = False
 
 
 @dataclass(frozen=True)
@@ -119,20 +107,16 @@ class Product:
 
 
 @dataclass(frozen=True)
-class Price:
-    amount: int
-    currency: str
-    discounted: bool = False
-
-
-@dataclass(frozen=True)
 class Catalogue:
     name: str
     currency: str
     timezone: ZoneInfo
     local_methods: tuple[str, ...]
-    regions: Mapping[str, Region]
+    regions: Mapping[str, Region]  # that the owner has written
     products: Mapping[str, Product]
+    rates: Rates
+    levels: Levels
+    parity: Parity | None = None
     shop_id: str = ""
     seller: str = ""
     sends_offers: bool = False
@@ -146,31 +130,70 @@ class Catalogue:
 
     @property
     def currencies(self) -> list[str]:
-        return sorted({self.currency, *(region.currency for region in self.regions.values())})
+        return sorted({region.currency for region in self.every_region.values()})
 
     @cached_property
     def standard(self) -> Region:
         unit = smallest_amount(self.currency)
         return Region(STANDARD, "Standard", self.currency, unit, local_methods=self.local_methods)
 
-    def region_for(
-        self, country: str | None, *, opted_out: bool = False, chosen: str | None = None
-    ) -> Region:
-        if not opted_out and (picked := self.choosable.get(chosen or "")):
-            return picked
-        region = self._by_country.get(country or "", self.standard)
-        # Anyone can set the opt-out cookie, so it must never lead out of a dearer region.
-        return self.standard if opted_out and self.is_discounted(region) else region
+    @cached_property
+    def parity_regions(self) -> list[ParityRegion]:
+        if not (self.parity and self.parity.enabled):
+            return []
+        written = {code for region in self.regions.values() for code in region.countries}
+        till = Till(self.currency, self.local_methods, self.rates.in_use, self.least_worth)
+        found = regions_of(self.parity, price_levels.recent(self.levels), till)
+        return [region for region in found if written.isdisjoint(region.countries)]
 
     @cached_property
-    def choosable(self) -> dict[str, Region]:
-        """Only a discounted region can be picked by hand: the card check is what makes it safe."""
-        allowed = (
-            region for region in self.regions.values() if region.can_be_chosen and region.countries
-        )
-        return {region.slug: region for region in allowed if self.is_discounted(region)}
+    def every_region(self) -> dict[str, Region]:
+        regions = self.standard, *self.regions.values(), *self.parity_regions
+        return {region.slug: region for region in regions}
+
+    @cached_property
+    def price_groups(self) -> list[tuple[Region, list[str]]]:
+        """Every country, with one region to stand for all those that are priced alike."""
+        groups: dict[object, tuple[Region, list[str]]] = {}
+        for code in COUNTRIES:
+            region = self.region_for(code)
+            key = region.formula if isinstance(region, ParityRegion) else region.slug
+            groups.setdefault(key, (region, []))[1].append(code)
+        return list(groups.values())
+
+    @property
+    def follows_ecb(self) -> bool:
+        has_local = self.parity and self.parity.enabled and self.parity.local_currencies
+        return bool(has_local) or any(region.follows_ecb for region in self.regions.values())
+
+    @cached_property
+    def currencies_that_follow_ecb(self) -> set[str]:
+        regions = self.every_region.values()
+        return {region.currency for region in regions if region.follows_ecb and region.countries}
+
+    @cached_property
+    def settles_in(self) -> tuple[str, Decimal] | None:
+        """Our guess at the currency of the Stripe account, with its rate."""
+        regions = self.standard, *(each for each in self.regions.values() if each.countries)
+        rates = [(region.currency, region.rate) for region in regions]
+        rates += [each for each in self.rates.in_use.items() if each[0] == "USD"]
+        return next((each for each in rates if each[0] in LEAST_PAYMENTS), None)
+
+    @property
+    def least_worth(self) -> Fraction:
+        """Stripe's smallest payment, in minor units of the shop's currency. 0 if unknown."""
+        if self.settles_in is None:
+            return Fraction(0)
+        currency, rate = self.settles_in
+        return LEAST_PAYMENTS[currency] / in_minor_units(rate, self.currency, currency)
+
+    def region_for(self, country: str | None) -> Region:
+        return self._by_country.get(country or "", self.standard)
 
     def region_name(self, slug: str) -> str:
+        """Of an order, whose country may have no parity price any longer."""
+        if slug.startswith(PARITY_PREFIX):
+            return COUNTRIES.get(slug.removeprefix(PARITY_PREFIX), slug)
         return self.regions.get(slug, self.standard).name
 
     def is_discounted(self, region: Region) -> bool:
@@ -179,12 +202,18 @@ class Catalogue:
             self._discounted[region.slug] = any(price.discounted for price in prices)
         return self._discounted[region.slug]
 
+    def dearness(self, region: Region) -> Fraction:
+        """What one of everything is worth there."""
+        if region.slug not in self._dearness:
+            prices = (self.price(product, region) for product in self.on_sale)
+            self._dearness[region.slug] = sum((price.worth for price in prices), Fraction())
+        return self._dearness[region.slug]
+
     def price(self, product: Product, region: Region, variant: Variant | None = None) -> Price:
         variant = variant or product.default_variant
         if region.slug == STANDARD or not product.regional:
-            return Price(variant.price, self.currency)
-        fixed = variant.fixed_prices.get(region.slug)
-        return _regional_price(variant.price, self.currency, region, fixed)
+            return Price.at_standard(variant.price, self.currency)
+        return region.price(variant.price, self.currency, variant.fixed_prices.get(region.slug))
 
     def when(self, moment: datetime) -> str:
         """Sat 9 March 2030, 10:00 GMT."""
@@ -204,20 +233,12 @@ class Catalogue:
 
     @cached_property
     def _by_country(self) -> dict[str, Region]:
-        return {code: region for region in self.regions.values() for code in region.countries}
+        return {code: region for region in self.every_region.values() for code in region.countries}
 
     @cached_property
     def _discounted(self) -> dict[str, bool]:
         return {}
 
-
-@lru_cache(maxsize=8192)
-def _regional_price(standard: int, currency: str, region: Region, fixed: int | None) -> Price:
-    rate = Fraction(region.rate) * minor_per_major(region.currency) / minor_per_major(currency)
-    if fixed is not None:
-        amount, exact = fixed, Fraction(fixed)
-    else:
-        step = region.step if standard else 0  # what is free is free everywhere
-        exact = (standard * Fraction(region.factor) + step) * rate
-        amount = round_half_up(exact, region.round_to)
-    return Price(amount, region.currency, exact < standard * rate * _DISCOUNTED_BELOW)
+    @cached_property
+    def _dearness(self) -> dict[str, Fraction]:
+        return {}

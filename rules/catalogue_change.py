@@ -3,19 +3,18 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ValidationError
 
-from rules import repeats
-from rules.catalogue import DEFAULT_VARIANT, STANDARD, Catalogue, Kind, Product, Region, Variant
-from rules.catalogue_file import CatalogueFile, ProductEntry, RegionEntry
+from rules import exchange, price_levels, repeats
+from rules.catalogue import DEFAULT_VARIANT, Catalogue, Kind, Product, Variant
+from rules.catalogue_file import CatalogueFile, ProductEntry, ShopEntry
 from rules.errors import FieldsInvalid, invalid
-from rules.methods import LOCAL_METHODS
-from rules.money import LARGEST_AMOUNT, show, smallest_amount, to_minor
 from rules.problems import problems_in
+from rules.region_change import RegionPlanner
+from rules.regions import Region
 
 _USUAL_MINUTES = 60
 _MOST_DATES = 10_000
@@ -59,7 +58,8 @@ def plan(document: Mapping[str, Any], current: Catalogue | None) -> Change:
         file = CatalogueFile.model_validate(document)
     except ValidationError as error:
         raise FieldsInvalid(problems_in(error)) from None
-    return _Planner(file, current).plan()
+    shop = _shop(file.shop, current)
+    return _Planner(file, current or shop, shop).plan()
 
 
 def _stated_or_kept(entry: BaseModel, before: object, names: Iterable[str]) -> dict[str, Any]:
@@ -69,20 +69,25 @@ def _stated_or_kept(entry: BaseModel, before: object, names: Iterable[str]) -> d
     }
 
 
-class _Planner:
-    def __init__(self, file: CatalogueFile, current: Catalogue | None) -> None:
-        self.file = file
-        self.problems: list[tuple[str, str]] = []
-        if file.shop:
-            zone, methods = ZoneInfo(file.shop.timezone), tuple(file.shop.local_methods)
-            kept = _stated_or_kept(file.shop, current, _SHOP_DETAILS)
-            self.shop = Catalogue(file.shop.name, file.shop.currency, zone, methods, {}, {}, **kept)
-        elif current:
-            self.shop = current
-        else:
+def _shop(entry: ShopEntry | None, current: Catalogue | None) -> Catalogue:
+    if entry is None:
+        if current is None:
             raise FieldsInvalid([("shop", "is required")])
-        self.before = current or self.shop
+        return current
+    return Catalogue(
+        name=entry.name,
+        currency=entry.currency,
+        timezone=ZoneInfo(entry.timezone),
+        local_methods=tuple(entry.local_methods),
+        regions={},
+        products={},
+        rates=(current.rates if current else exchange.bundled()).for_shop_in(entry.currency),
+        levels=current.levels if current else price_levels.bundled(),
+        **_stated_or_kept(entry, current, _SHOP_DETAILS),
+    )
 
+
+class _Planner(RegionPlanner):
     def plan(self) -> Change:
         regions = dict(self.before.regions)
         regions |= {slug: self._region(slug, entry) for slug, entry in self.file.regions.items()}
@@ -91,7 +96,7 @@ class _Planner:
             products[slug] = self._product(slug, entry, regions)
         if self.file.products.keys() == products.keys():  # a whole file also sets the order
             products = {slug: products[slug] for slug in self.file.products}
-        catalogue = replace(self.shop, regions=regions, products=products)
+        catalogue = replace(self.shop, regions=regions, products=products, parity=self._parity())
         left_alone = [f"regions.{slug}" for slug in regions if slug not in self.file.regions]
         left_alone += [f"products.{slug}" for slug in products if slug not in self.file.products]
         dates = self._dates()
@@ -103,45 +108,8 @@ class _Planner:
             self._check_prices(catalogue)
         if self.problems:
             raise FieldsInvalid(self.problems)
+        left_alone += ["parity"] if catalogue.parity and not self.file.parity else []
         return Change(catalogue, dates, left_alone, self._skipped())
-
-    def _refuse(self, place: str, problem: str) -> None:
-        self.problems.append((place, problem))
-
-    def _minor(self, place: str, major: Decimal, currency: str) -> int:
-        try:
-            return to_minor(major, currency)
-        except ValueError as error:
-            self._refuse(place, str(error))
-            return 0
-
-    def _region(self, slug: str, entry: RegionEntry) -> Region:
-        place = f"regions.{slug}"
-        if slug == STANDARD:
-            self._refuse(place, "this name is kept for countries in no region")
-        if entry.rate is None and entry.currency != self.shop.currency:
-            self._refuse(
-                f"{place}.rate", f"say how many {entry.currency} one {self.shop.currency} is"
-            )
-        if entry.rate not in (None, 1) and entry.currency == self.shop.currency:
-            self._refuse(
-                f"{place}.rate", "must be 1 in the shop's own currency; use factor instead"
-            )
-        region = Region(
-            slug=slug,
-            name=entry.name,
-            countries=tuple(dict.fromkeys(entry.countries)),
-            currency=entry.currency,
-            rate=entry.rate or Decimal(1),
-            factor=entry.factor,
-            can_be_chosen=entry.can_be_chosen,
-            step=self._minor(f"{place}.step", entry.step, self.shop.currency),
-            round_to=self._minor(f"{place}.round_to", entry.round_to or Decimal(0), entry.currency)
-            or smallest_amount(entry.currency),
-            local_methods=tuple(dict.fromkeys(entry.local_methods)),
-        )
-        self._check_methods(place, region)
-        return region
 
     def _product(self, slug: str, entry: ProductEntry, regions: Mapping[str, Region]) -> Product:
         place = f"products.{slug}"
@@ -242,55 +210,3 @@ class _Planner:
                     "choose another time (a file can also give an offset, such as +01:00)",
                 )
         return starts.astimezone(UTC)
-
-    def _check_methods(self, place: str, region: Region) -> None:
-        for method in (LOCAL_METHODS[name] for name in region.local_methods):
-            if method.currency != region.currency:
-                self._refuse(f"{place}.local_methods", f"{method.label} needs {method.currency}")
-            elif region.countries and method.country not in region.countries:
-                self._refuse(
-                    f"{place}.local_methods",
-                    f"{method.label} needs {method.country} among the countries",
-                )
-
-    def _check_countries(self, regions: Iterable[Region]) -> None:
-        homes: dict[str, Region] = {}
-        # The file's regions come last, so that a clash is named where it can be mended.
-        for region in sorted(regions, key=lambda region: region.slug in self.file.regions):
-            for country in region.countries:
-                if (home := homes.setdefault(country, region)) is not region:
-                    self._refuse(
-                        f"regions.{region.slug}.countries", f"{country} is also in {home.name}"
-                    )
-
-    def _check_currency_changes(self, after: Catalogue, left_alone: list[str]) -> None:
-        """Amounts that the file leaves out must not be read as another currency's."""
-        if after.currency != self.before.currency and left_alone:
-            self._refuse(
-                "shop.currency",
-                f"to change it, a catalogue file must also restate {', '.join(left_alone)}",
-            )
-        for product in after.products.values():
-            fixed = (slug for variant in product.variants for slug in variant.fixed_prices)
-            for slug in () if product.slug in self.file.products else fixed:
-                if after.regions[slug].currency != self.before.regions[slug].currency:
-                    self._refuse(
-                        f"regions.{slug}.currency",
-                        f"to change it, clear or restate the fixed price of {product.name}",
-                    )
-
-    def _check_prices(self, catalogue: Catalogue) -> None:
-        for product in catalogue.products.values():
-            for region in (catalogue.standard, *catalogue.regions.values()):
-                price = catalogue.price(product, region)
-                place = f"products.{product.slug}.price"
-                if price.amount > LARGEST_AMOUNT:
-                    most = show(LARGEST_AMOUNT, price.currency)
-                    self._refuse(place, f"in {region.name} it is over {most}, too much for Stripe")
-                    break
-                if price.amount <= 0 < product.price:
-                    self._refuse(
-                        place,
-                        f"comes to nothing in {region.name}, which leaves no payment to check "
-                        "the country by",
-                    )

@@ -2,8 +2,11 @@
 
 from typing import Any
 
-from rules.catalogue import Catalogue, Product, Region
+from rules.catalogue import Catalogue, Product
+from rules.catalogue_file import ECB
 from rules.money import to_major
+from rules.parity import Parity
+from rules.regions import Region
 
 
 def entry_of_shop(shop: Catalogue) -> dict[str, Any]:
@@ -23,12 +26,20 @@ def entry_of_region(shop: Catalogue, region: Region) -> dict[str, Any]:
         "name": region.name,
         "countries": list(region.countries),
         "currency": region.currency,
-        "rate": region.rate,
+        "rate": ECB if region.follows_ecb else region.rate,
         "can_be_chosen": region.can_be_chosen,
         "factor": region.factor,
         "step": to_major(region.step, shop.currency),
         "round_to": to_major(region.round_to, region.currency),
         "local_methods": list(region.local_methods),
+    }
+
+
+def entry_of_parity(parity: Parity) -> dict[str, Any]:
+    entry = {name: value for name, value in vars(parity).items() if name != "left_out"}
+    return entry | {
+        "except": list(parity.left_out),
+        "factors": dict(sorted(parity.factors.items())),
     }
 
 

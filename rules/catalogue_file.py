@@ -16,6 +16,8 @@ from pydantic import (
     Field,
     Strict,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     field_validator,
 )
 
@@ -28,6 +30,7 @@ from rules.return_urls import origin_of
 from rules.text import Name
 
 LARGEST_FILE = 1_000_000
+ECB = "ecb"  # in place of a rate
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _LONGEST_REPEAT_DAYS = 3 * 366
 
@@ -117,6 +120,10 @@ def _plain_number(value: object) -> object:
     return value
 
 
+def _ecb_or_number(value: object, as_number: ValidatorFunctionWrapHandler) -> object:
+    return ECB if isinstance(value, str) and value.strip().lower() == ECB else as_number(value)
+
+
 def _date_and_time(value: object) -> object:
     if isinstance(value, str) and ":" in value:
         value = datetime.fromisoformat(value.strip())
@@ -128,6 +135,7 @@ def _date_and_time(value: object) -> object:
 Slug = Annotated[str, AfterValidator(_slug)]
 Title = Annotated[Name, Field(min_length=1)]
 Currency = Annotated[str, AfterValidator(_currency)]
+Country = Annotated[str, AfterValidator(_country)]
 Methods = list[Annotated[str, AfterValidator(_method)]]
 Number = Annotated[
     Decimal, Field(gt=-(10**12), lt=10**12, decimal_places=12), BeforeValidator(_plain_number)
@@ -159,14 +167,24 @@ class ShopEntry(_Table):
 
 class RegionEntry(_Table):
     name: Title
-    countries: list[Annotated[str, AfterValidator(_country)]]
+    countries: list[Country]
     currency: Currency
-    rate: Positive | None = None
+    rate: Annotated[Positive, WrapValidator(_ecb_or_number)] | None = None  # or ECB
     factor: Positive = Decimal(1)
     step: Number = Decimal(0)
     round_to: Positive | None = None
     can_be_chosen: bool = False
     local_methods: Methods = []
+
+
+class ParityEntry(_Table):
+    enabled: bool = True
+    home: Country
+    max_discount: Annotated[int, Field(ge=0, lt=100), BeforeValidator(_plain_number)] = 60
+    local_currencies: bool = False
+    can_be_chosen: bool = False
+    left_out: list[Country] = Field([], alias="except")
+    factors: dict[Country, Annotated[Positive, Field(le=1)]] = {}
 
 
 class DateEntry(_Table):
@@ -220,5 +238,6 @@ class ProductEntry(_Table):
 
 class CatalogueFile(_Table):
     shop: ShopEntry | None = None
+    parity: ParityEntry | None = None
     regions: dict[Slug, RegionEntry] = {}
     products: dict[Slug, ProductEntry] = {}

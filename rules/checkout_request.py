@@ -11,13 +11,12 @@ from functools import lru_cache
 from typing import Any, TypedDict
 from urllib.parse import urlencode
 
-from rules.countries import any_of
+from rules.card_check import which_cards
 from rules.methods import CARD, LOCAL_METHODS, NO_REFUNDS
 
 _HOUR = 3600
 # Stripe accepts 30 minutes to 24 hours. This is inside that whenever in the hour it is sent.
 _PAGE_HOURS = 23
-_MOST_COUNTRIES_NAMED = 20
 
 SHOP_KEY, ORDER_KEY, ATTEMPT_KEY = "holdfirst_shop", "holdfirst_order", "holdfirst_attempt"
 
@@ -88,7 +87,7 @@ def session_body(attempt_id: int, terms: Terms, bucket: int) -> dict[str, Any]:
         body["allowed_payment_method_types"] = [terms["method"]]
     elif terms["card_countries"] or terms["has_seats"]:
         body["payment_intent_data"]["capture_method"] = "manual"
-        body |= _card_check(terms["card_countries"])
+        body |= _card_check(terms["region"], terms["card_countries"])
     else:
         return body | {"excluded_payment_method_types": list(NO_REFUNDS)}
     return body | {"success_url": terms["card_check_url"] + "?session_id={CHECKOUT_SESSION_ID}"}
@@ -116,11 +115,11 @@ def _line_item(line: LineItem, currency: str) -> dict[str, Any]:
     }
 
 
-def _card_check(countries: list[str]) -> dict[str, Any]:
+def _card_check(region: str, countries: list[str]) -> dict[str, Any]:
     if not countries:
         return {}
-    where = any_of(countries) if len(countries) <= _MOST_COUNTRIES_NAMED else "your region"
-    notice = f"This price is for cards issued in {where}. Any other card is released, not charged."
+    cards = which_cards(region, countries)
+    notice = f"This price needs {cards}. Any other card is released, not charged."
     return {
         "allowed_payment_method_types": [CARD],
         # Link can stand a US card in for the buyer's own.

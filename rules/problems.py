@@ -12,6 +12,7 @@ _WORDING = {
     "extra_forbidden": "unknown key",
     "missing": "is required",
     "int_parsing": "give a whole number, in digits only",
+    "int_from_float": "give a whole number",
     "greater_than": "give more than {gt}",
     "greater_than_equal": "give {ge} or more",
     "less_than": "give less than {lt}",

@@ -1,15 +1,19 @@
 """A quote is a priced cart."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import zip_longest
 
-from rules.catalogue import Catalogue, LineTerms, Price, Product, Region, Variant
+from rules import card_check
+from rules.catalogue import Catalogue, LineTerms, Product, Variant
 from rules.errors import CodeUnavailable, Invalid, NotFound
 from rules.methods import CARD, LOCAL_METHODS
 from rules.money import LARGEST_AMOUNT, round_half_up, show, smallest_amount, spread
+from rules.placement import Placement
+from rules.regions import Price, Region
 
 MOST_ITEMS = 20
 MOST_SEATS_FOR_VISITORS = 10
@@ -53,9 +57,13 @@ class Unit:
     date: str | None
     attendee: str | None
     answers: Mapping[str, str]
-    list_amount: int = 0
-    amount: int = 0
+    price: Price
+    amount: int = 0  # after a code or a credit
     by_credit: bool = False
+
+    @property
+    def list_amount(self) -> int:
+        return self.price.amount
 
     @property
     def terms(self) -> LineTerms:
@@ -68,11 +76,15 @@ class Unit:
 
 @dataclass(frozen=True)
 class Quote:
-    region: Region
+    placed: Placement
     units: tuple[Unit, ...]
     code: str | None
     card_countries: tuple[str, ...]  # empty when any card will do
     mixed: bool  # a product with one price worldwide moved the rest to standard prices
+
+    @property
+    def region(self) -> Region:
+        return self.placed.region
 
     @property
     def currency(self) -> str:
@@ -85,6 +97,14 @@ class Quote:
     @property
     def discount(self) -> int:
         return sum(unit.list_amount for unit in self.units) - self.total
+
+    @property
+    def worth(self) -> Fraction:
+        """The total in the shop's currency, to compare with another region's."""
+        listed = sum(unit.list_amount for unit in self.units)
+        return (
+            sum((unit.price.worth for unit in self.units), Fraction()) * self.total / (listed or 1)
+        )
 
     @property
     def seats(self) -> int:
@@ -102,7 +122,7 @@ class Quote:
             (unit.product.slug, unit.variant.slug, unit.date or "", repr(unit.terms))
             for unit in self.units
         )
-        terms = repr((items, self.region.slug, self.code, self.card_countries))
+        terms = repr((items, self.region.slug, self.code, tuple(sorted(self.card_countries))))
         return f"{self.currency}-{self.total}-{hashlib.sha256(terms.encode()).hexdigest()[:16]}"
 
 
@@ -112,45 +132,46 @@ def is_of_nothing_to_pay(fingerprint: str) -> bool:
 
 def make_quote(
     catalogue: Catalogue,
-    region: Region,
+    placed: Placement,
     items: Sequence[Item],
     classes: Mapping[str, str],
     discount: Discount | Credits | None = None,
-    *,
-    by_hand: bool = False,
 ) -> Quote:
-    """`classes` gives the product of each date among the items. `by_hand` is of the region."""
+    """`classes` gives the product of each date among the items."""
     wanted = _units_wanted(catalogue, items, classes)
     regional = [unit.product.regional for unit in wanted]
-    priced_in = region if all(regional) else catalogue.standard
-    prices = [catalogue.price(unit.product, priced_in, unit.variant) for unit in wanted]
+    priced_in = placed if all(regional) else Placement(catalogue.standard)
+    currency = priced_in.region.currency
+    prices = [catalogue.price(unit.product, priced_in.region, unit.variant) for unit in wanted]
     covered = _covered(wanted, prices, discount) if isinstance(discount, Credits) else set()
     payable = [0 if index in covered else price.amount for index, price in enumerate(prices)]
-    # In a region picked by hand, even an undiscounted price may be under the visitor's own.
-    picked = by_hand and all(regional)
-    card_check = any(
-        owed and (price.discounted or picked) for owed, price in zip(payable, prices, strict=True)
+    is_checked = any(
+        owed and (price.discounted or priced_in.by_hand)
+        for owed, price in zip(payable, prices, strict=True)
     )
     off = discount if isinstance(discount, Discount) else None
-    total = _after_discount(sum(payable), priced_in.currency, off)
-    _check_total(total, priced_in.currency, card_check and not (off and off.percent == 100))
-    amounts = spread(total, payable, smallest_amount(priced_in.currency))
-    units = (
-        replace(
-            unit,
-            list_amount=prices[index].amount,
-            amount=amounts[index],
-            by_credit=index in covered,
-        )
+    total = _after_discount(sum(payable), currency, off)
+    _check_total(total, currency, is_checked and not (off and off.percent == 100))
+    amounts = spread(total, payable, smallest_amount(currency))
+    units = tuple(
+        replace(unit, price=prices[index], amount=amounts[index], by_credit=index in covered)
         for index, unit in enumerate(wanted)
     )
+    passing = is_checked and card_check.countries_that_pass(catalogue, priced_in, _to_pay(units))
     return Quote(
-        region=priced_in,
-        units=tuple(units),
+        placed=priced_in,
+        units=units,
         code=discount.code if discount else None,
-        card_countries=priced_in.countries if card_check else (),
-        mixed=any(regional) and priced_in != region,
+        card_countries=passing or (),
+        mixed=any(regional) and priced_in.region != placed.region,
     )
+
+
+def _to_pay(units: Sequence[Unit]) -> card_check.Wanted:
+    owed = [unit for unit in units if not unit.by_credit]
+    numbers = Counter((unit.product.slug, unit.variant.slug) for unit in owed)
+    one_of = {(unit.product.slug, unit.variant.slug): unit for unit in owed}
+    return [(one_of[key].product, one_of[key].variant, number) for key, number in numbers.items()]
 
 
 def _units_wanted(
@@ -165,25 +186,27 @@ def _units_wanted(
         product = catalogue.products.get(classes[item.date] if item.date else item.product or "")
         if product is None or not product.on_sale:
             raise NotFound(f"{item.product or item.date} is not on sale.")
+        variant = product.default_variant
+        unit = Unit(product, variant, None, None, {}, catalogue.price(product, catalogue.standard))
         if item.date:
-            units += _seats(product, item)
+            units += _seats(unit, item)
         elif product.kind.has_dates:
             raise Invalid(f"{product.name} is a class: choose one of its dates.")
         elif item.seats > 1 or item.names:
             raise Invalid(f"{product.name} has no seats or names.")
-        elif not product.kind.is_used_up and any(unit.product is product for unit in units):
+        elif not product.kind.is_used_up and any(each.product is product for each in units):
             raise Invalid(f"{product.name} is in the order twice, and one copy is all it takes.")
         else:
-            units.append(Unit(product, product.default_variant, None, None, {}))
+            units.append(unit)
     return units
 
 
-def _seats(product: Product, item: Item) -> list[Unit]:
+def _seats(unnamed: Unit, item: Item) -> list[Unit]:
     if max(len(item.names), len(item.answers)) > item.seats:
         raise Invalid(f"{item.date} has more names than seats.")
     seats = zip_longest(range(item.seats), item.names, item.answers)
     return [
-        Unit(product, product.default_variant, item.date, name or None, answers or {})
+        replace(unnamed, date=item.date, attendee=name or None, answers=answers or {})
         for _, name, answers in seats
     ]
 

@@ -8,8 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
 
-from rules.catalogue import Catalogue, Price, Product, Region
-from rules.money import LEAST_PAYMENTS, minor_per_major, show
+from rules.catalogue import Catalogue, Product
+from rules.money import LEAST_PAYMENTS, show
+from rules.regions import Price, Region, in_minor_units
 
 _MOST_NAMED = 3
 
@@ -20,15 +21,14 @@ def warnings(shop: Catalogue) -> dict[str, str]:
 
 
 def _warnings(shop: Catalogue) -> Iterator[tuple[str, str]]:
-    regions = [shop.standard, *(region for region in shop.regions.values() if region.countries)]
-    settles_in = next((region for region in regions if region.currency in LEAST_PAYMENTS), None)
-    if settles_in is None:
+    if shop.settles_in is None:
         return
-    least = LEAST_PAYMENTS[settles_in.currency]
+    least = show(LEAST_PAYMENTS[shop.settles_in[0]], shop.settles_in[0])
     too_small = defaultdict(list)
     by_price = sorted(shop.on_sale, key=lambda product: product.price)
-    for region in regions:
-        floor = least * _rate(region) / _rate(settles_in)
+    # A parity price is too small only if the standard one is.
+    for region in shop.standard, *(each for each in shop.regions.values() if each.countries):
+        floor = shop.least_worth * in_minor_units(region.rate, shop.currency, region.currency)
         for product, price in _under(floor, shop, by_price, region):
             too_small[product.slug].append(f"{show(price.amount, price.currency)} ({region.name})")
     for product in shop.on_sale:
@@ -36,7 +36,7 @@ def _warnings(shop: Catalogue) -> Iterator[tuple[str, str]]:
             more = " and others" if len(under) > _MOST_NAMED else ""
             text = (
                 f"{product.name} cannot be bought by itself at {', '.join(under[:_MOST_NAMED])}"
-                f"{more}: Stripe takes no payment worth under {show(least, settles_in.currency)}."
+                f"{more}: Stripe takes no payment worth under {least}."
             )
             yield product.slug, text
 
@@ -56,8 +56,3 @@ def _under(
             yield product, price
         elif price.amount and not is_fixed:
             formula_clears_it = True
-
-
-def _rate(region: Region) -> Fraction:
-    """Minor units of the region's currency for one major unit of the shop's."""
-    return Fraction(region.rate) * minor_per_major(region.currency)

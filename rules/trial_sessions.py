@@ -35,7 +35,8 @@ def one_of_each_kind(shop: Catalogue) -> list[TrialSession]:
 
 
 def _all(shop: Catalogue) -> Iterator[TrialSession]:
-    regions = [shop.standard, *(region for region in shop.regions.values() if region.countries)]
+    with_methods = [each for each in shop.parity_regions if each.local_methods]
+    regions = [region for region, _ in shop.price_groups] + with_methods
     for product, region in combinations(shop.on_sale, regions):
         price = shop.price(product, region)
         if not price.amount or not (product.regional or region is shop.standard):
@@ -47,7 +48,7 @@ def _all(shop: Catalogue) -> Iterator[TrialSession]:
             if LOCAL_METHODS[method].takes(price.amount, price.currency)
         ]
         # Staff can waive the card check, so a price that has it also gets a page without.
-        is_checked = price.discounted or region.slug in shop.choosable
+        is_checked = price.discounted or (region.can_be_chosen and shop.is_discounted(region))
         checks = {(), region.countries if is_checked else ()}
         for method, countries in combinations([CARD, *local], checks):
             yield TrialSession(

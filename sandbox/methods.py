@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from babel import Locale
+
 _CARD_DIGITS, _OTHER_DIGITS = 12, 8
 _MORE_DIGITS = {"idr": 12, "cop": 10, "inr": 9}
 
@@ -46,7 +48,7 @@ class Card:
     disputed: bool = False
 
 
-CARDS = {
+LISTED_CARDS = {
     "4000003560000008": Card("India", "IN"),
     "4000008260000000": Card("United Kingdom", "GB"),
     "4242424242424242": Card("United States", "US"),
@@ -61,6 +63,19 @@ CARDS = {
     "4000003560009991": Card("India, declined", "IN", "transaction_not_allowed"),
     "4000009990000004": Card("Country unknown", None),
 }
+
+
+def number_for(country: str) -> str:
+    """Of the sandbox's own card from that country. Stripe has none such."""
+    return f"499900{ord(country[0])}{ord(country[1])}000000"
+
+
+COUNTRY_CARDS = {
+    number_for(code): Card(name, code)
+    for code, name in sorted(Locale("en").territories.items(), key=lambda each: each[1])
+    if code.isalpha() and code not in ("EU", "EZ", "QO", "UN", "XA", "XB", "ZZ")
+}
+CARDS = LISTED_CARDS | COUNTRY_CARDS
 
 # The test methods that the API takes in place of a card's number.
 CARD_TOKENS = {

@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from sandbox import paying
 from sandbox.errors import ApiError
-from sandbox.methods import CARDS, METHODS
+from sandbox.methods import COUNTRY_CARDS, LISTED_CARDS, METHODS
 from sandbox.shapes import Json
 from sandbox.state import state
 
@@ -65,7 +65,8 @@ def _render(session: Json, problem: str | None = None, *, unpaid_voucher: bool =
         page=session,
         lines=state().account.hidden[session["id"]]["line_items"],
         methods={name: METHODS[name] for name in paying.methods_shown(session)},
-        cards=CARDS,
+        cards=LISTED_CARDS,
+        country_cards=COUNTRY_CARDS,
         money=money,
         iof=paying.iof_on_top(session),
         problem=problem,

@@ -1,8 +1,9 @@
 """The running app's settings, its way to Stripe, and what it keeps in memory."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from functools import cached_property
+from typing import Any
 
 from flask import Flask, current_app
 
@@ -22,8 +23,10 @@ class Context:
     # The catalogue as last read, with the edition that it was read at.
     catalogue: tuple[str, Catalogue] | None = None
 
-    # A catalogue and its seats, with the pricing page that they give each kind of visitor.
-    pricing_pages: tuple[object, object, dict[object, str]] = (None, None, {})
+    # Pieces of the pricing page, each after the catalogue and the seats that it was made from.
+    rendered: dict[str, tuple[object, object, Any]] = field(default_factory=dict)
+    # (day, country, whether it has a discount, mark)
+    unsaved_visits: set[tuple[date, str, bool, int]] = field(default_factory=set)
     # When this process last wrote each of the times in `last_seen`.
     last_noted: dict[str, datetime] = field(default_factory=dict)
 

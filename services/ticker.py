@@ -15,16 +15,18 @@ from models import database
 
 log = logging.getLogger(__name__)
 
-_SECONDS_FOR_THE_DATABASE = 30
+Task = Callable[[], None]
+
+_SECONDS_FOR_THE_DATABASE, _SECONDS_WHEN_STOPPING = 30, 2
 _SECONDS_BETWEEN_COMPLAINTS = 60
 
 
 class Ticker:
     def __init__(
-        self, app: Flask, gaps: Mapping[Callable[[], None], float], stopping: threading.Event
+        self, app: Flask, gaps: Mapping[Task, float], stopping: threading.Event, at_last: Task
     ) -> None:
-        """`gaps` has the seconds between each task's runs."""
-        self._app, self._stopping = app, stopping
+        """`gaps` has the seconds between each task's runs. `at_last` runs after them all."""
+        self._app, self._stopping, self._at_last = app, stopping, at_last
         self._quiet_until: dict[object, float] = {}
         self._threads = [
             threading.Thread(target=self._repeat, args=pair, daemon=True) for pair in gaps.items()
@@ -37,18 +39,22 @@ class Ticker:
         self._stopping.set()
         for thread in self._threads:
             thread.join()
+        self._run(self._at_last, _SECONDS_WHEN_STOPPING)
 
-    def _repeat(self, task: Callable[[], None], gap: float) -> None:
+    def _repeat(self, task: Task, gap: float) -> None:
         while not self._stopping.wait(gap):
-            logs.order_id.set(None)
-            try:
-                with self._app.app_context():
-                    database.wait_at_most(_SECONDS_FOR_THE_DATABASE)
-                    task()
-            except Exception as error:
-                self._complain(task, error)
+            self._run(task, _SECONDS_FOR_THE_DATABASE)
 
-    def _complain(self, task: Callable[[], None], error: Exception) -> None:
+    def _run(self, task: Task, patience: int) -> None:
+        logs.order_id.set(None)
+        try:
+            with self._app.app_context():
+                database.wait_at_most(patience)
+                task()
+        except Exception as error:
+            self._complain(task, error)
+
+    def _complain(self, task: Task, error: Exception) -> None:
         """Not on every tick, or an outage would fill the disk with its log."""
         outage, now = database.outage_in(error), time.monotonic()
         subject = "the database" if outage else task

@@ -16,8 +16,8 @@ from gateways.sellers_app import AppError
 from models import Job
 from models.jobs import AWAITED_MAIL, OTHER_BULK_MAIL, URGENT_BULK_MAIL, JobKind
 from rules.errors import KeyRefused, NotYet, UpstreamError
-from services import jobs, last_seen, limits, search, sign_ins, submissions
-from services.catalogue import catalogue, files
+from services import jobs, last_seen, limits, search, sign_ins, submissions, visits
+from services.catalogue import catalogue, files, rates
 from services.checkout import carts, second_tries
 from services.classes import cancellations, notices, waitlist, waitlist_requests
 from services.context import settings
@@ -32,6 +32,7 @@ from services.upkeep import retention, stripe_key
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 1.0
+_SLOW_TICK_SECONDS = 15.0
 _JOBS_PER_TICK = 100
 
 # The leases of the jobs that this process is running now.
@@ -93,6 +94,7 @@ def keep_house() -> None:
         stripe_key.check_again()
     if last_seen.note(last_seen.RETENTION, timedelta(hours=1)):
         retention.apply()
+        visits.forget_marks()
 
 
 # Each has a thread of its own, so that a slow mail server cannot make a hold end late, and a
@@ -111,9 +113,16 @@ TASKS = (
 )
 
 
-def start(app: Flask) -> Ticker:
-    gaps = dict.fromkeys(TASKS, _TICK_SECONDS) | {renew_leases: jobs.LEASE.total_seconds() / 6}
-    return Ticker(app, gaps, _stopping)
+def start(app: Flask, *, jobs_too: bool = True) -> Ticker:
+    """Even a process that leaves the jobs to others has its own visitors to save."""
+    gaps: dict[Callable[[], None], float] = {visits.save: _SLOW_TICK_SECONDS}
+    if jobs_too:
+        gaps |= dict.fromkeys(TASKS, _TICK_SECONDS)
+        gaps |= {
+            renew_leases: jobs.LEASE.total_seconds() / 6,
+            rates.refresh_if_due: _SLOW_TICK_SECONDS,
+        }
+    return Ticker(app, gaps, _stopping, at_last=visits.save)
 
 
 def stop_taking_jobs() -> None:

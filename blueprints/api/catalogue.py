@@ -16,6 +16,7 @@ class ProductPrice(BaseModel):
     name: str
     currency: str
     amount: int
+    standard_amount: int
 
 
 class Prices(BaseModel):
@@ -71,7 +72,13 @@ def get_prices(query: PricesQuery) -> Prices:
     region = shop.region_for(known_country(query.country))
     priced = ((product, shop.price(product, region)) for product in shop.on_sale)
     products = [
-        ProductPrice(slug=each.slug, name=each.name, currency=price.currency, amount=price.amount)
+        ProductPrice(
+            slug=each.slug,
+            name=each.name,
+            currency=price.currency,
+            amount=price.amount,
+            standard_amount=price.standard,
+        )
         for each, price in priced
     ]
     return Prices(region=region.slug, currency=region.currency, products=products)

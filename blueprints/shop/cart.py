@@ -9,12 +9,13 @@ from werkzeug.wrappers import Response
 from blueprints import visitor
 from blueprints.answers import not_done
 from blueprints.layout import shop
+from blueprints.shop import price_notice
 from blueprints.shop.checkout_form import (
     CheckoutForm,
     is_from_before_a_purchase,
     keep_what_is_typed,
 )
-from blueprints.shop.pricing import with_chosen_prices
+from blueprints.shop.country import with_chosen_prices
 from models.states import OrderState
 from rules.actors import BUYER
 from rules.errors import CodeUnavailable, Invalid, NotFound, UpstreamError
@@ -46,6 +47,7 @@ def page() -> str:
         cart=cart,
         form=form,
         quote=quote,
+        notice=quote and _notice_about(quote),
         dates=wanted,
         held_until=held_until,
         own=own,
@@ -55,6 +57,13 @@ def page() -> str:
         hold_minutes=max(1, int(settings().hold_seconds // 60)),
         most_seats=MOST_SEATS_FOR_VISITORS,
     )
+
+
+def _notice_about(quote: Quote) -> price_notice.Notice:
+    visitor.browsing(shop())  # a buy link leads straight here
+    is_regional = all(unit.product.regional for unit in quote.units)
+    prices = [unit.price for unit in quote.units if is_regional and not unit.by_credit]
+    return price_notice.about(shop(), visitor.whereabouts(), prices)
 
 
 def quote_for(form: CheckoutForm) -> Quote | None:
@@ -129,6 +138,8 @@ def change() -> Response:
             cart.set_seats(ref, int(seats))
     visitor.save_cart()
     give_up_unwanted_hold(cart)
+    if "name_country" in request.form:
+        return redirect(url_for("country.page", back=url_for(".page")), 303)
     response = redirect(url_for("pricing.page" if "add_more" in request.form else ".page"), 303)
     return with_chosen_prices(response) if "prices" in request.form else response
 

@@ -47,13 +47,7 @@ class CheckoutForm(forms.Form):
 
     def to_price(self, *, with_code: bool = True) -> Cart:
         code = self._cart.code if with_code else None
-        return Cart(
-            self._cart.items(),
-            visitor.country(),
-            visitor.opted_out(),
-            code,
-            visitor.chosen_region(),
-        )
+        return Cart(self._cart.items(), code=code, **vars(visitor.whereabouts()))
 
 
 def is_from_before_a_purchase(cart: SavedCart) -> bool:

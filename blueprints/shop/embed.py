@@ -4,6 +4,7 @@ from flask import Blueprint, Response, jsonify
 
 from blueprints import visitor
 from blueprints.layout import shop
+from blueprints.shop import price_notice
 from rules.money import show
 from services.catalogue import dates
 
@@ -12,10 +13,15 @@ blueprint = Blueprint("embed", __name__)
 
 @blueprint.get("/embed/prices")
 def prices() -> Response:
-    region = visitor.browsing_region(shop())
-    priced = {product.slug: shop().price(product, region) for product in shop().on_sale}
+    priced, notice = price_notice.on_a_page(shop(), visitor.browsing(shop()), shop().on_sale)
     response = jsonify(
         prices={slug: show(price.amount, price.currency) for slug, price in priced.items()},
+        standard={
+            slug: show(price.standard, price.currency) if price.percent_off else ""
+            for slug, price in priced.items()
+        },
+        notice={"headline": notice.headline, "cards": notice.cards},
+        db_ip=visitor.is_placed_by_db_ip(),
         seats={date.ref: date.left for date in dates.upcoming() if date.product in priced},
     )
     # It is all on the pricing page anyway, and no cookie is sent with the request.

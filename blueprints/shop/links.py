@@ -34,9 +34,9 @@ def pay(token: str) -> Response:
     return pay_again(link)
 
 
-@blueprint.post("/standard")
-def at_standard_price(token: str) -> Response:
-    return _replace(token, second_tries.at_standard_price, "Any card can pay this price.")
+@blueprint.post("/same-card")
+def at_the_cards_price(token: str) -> Response:
+    return _replace(token, second_tries.at_the_cards_price, "Your card can pay this price.")
 
 
 @blueprint.post("/code")

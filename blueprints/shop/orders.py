@@ -3,9 +3,10 @@
 import hashlib
 from functools import partial
 
-from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from htmx_flask import request as htmx_request
+from werkzeug.wrappers import Response
 
 from blueprints import forms, visitor
 from blueprints.answers import not_done
@@ -52,7 +53,7 @@ def render_order(order: Order) -> str:
         files=files.for_order(order),
         later=later,
         may_see_later=later and _may_see(later, order),
-        can_go_to_standard=second_tries.can_go_to_standard(order),
+        offer=second_tries.offer_after_refusal(order, visitor.country()),
     )
 
 
@@ -96,7 +97,17 @@ def again(token: str) -> ResponseReturnValue:
         return not_done("Those seats have gone. Here is what else is on.", url_for("pricing.page"))
     if not is_whole:
         flash("Some of those seats have gone. Your cart has what is left.")
-    return redirect(url_for("cart.page"), 303)
+    response = redirect(url_for("cart.page"), 303)
+    return _priced_for_its_card(order, response) if request.args.get("card") else response
+
+
+def _priced_for_its_card(refused: Order, response: Response) -> Response:
+    if (offer := second_tries.offer_after_refusal(refused, visitor.country())) is None:
+        return response
+    if offer.cart.opted_out:
+        return visitor.opt_out(response)
+    visitor.name_card(offer.cart.card_from, was_seen=True)
+    return visitor.opt_in(response)
 
 
 @blueprint.get("/classes.ics")

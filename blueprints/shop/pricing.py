@@ -1,33 +1,39 @@
-"""The pricing page, and the choice between regional and standard prices."""
+"""The pricing page, and each product's own."""
 
-import secrets
 from collections import defaultdict
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Mapping
 from math import ceil
 from typing import Any
 
-from flask import Blueprint, g, redirect, render_template, request, send_file, session, url_for
-from flask_wtf.csrf import generate_csrf
+from flask import (
+    Blueprint,
+    g,
+    get_template_attribute,
+    redirect,
+    render_template,
+    request,
+    send_file,
+    session,
+    url_for,
+)
 from werkzeug.wrappers import Response
 
 from blueprints import visitor
 from blueprints.layout import shop
+from blueprints.shop import page_cache, price_notice
 from models import ProductRow
 from rules.catalogue import Product
 from rules.errors import NotFound
 from rules.money import to_major
+from rules.placement import Whereabouts
 from rules.quote import MOST_SEATS_FOR_VISITORS
-from rules.return_urls import is_local_path
 from services.catalogue import dates, files
-from services.context import absolute_url, context
+from services.context import absolute_url
 from services.payments import explanations
 
 blueprint = Blueprint("pricing", __name__)
 
 _PRODUCTS_TO_A_PAGE, _DATES_OF_A_CLASS = 24, 4
-_MOST_PAGES_KEPT = 40
-_TOKEN_GOES_HERE = secrets.token_hex()
 _IMAGE_SECONDS = 365 * 86400  # a new image has a new name
 
 
@@ -48,33 +54,36 @@ def page() -> str:
     upcoming = dates.next_of(
         [each for each in products if each.kind.has_dates], _DATES_OF_A_CLASS + 1
     )
-    render = partial(
-        _render,
-        "shop/pricing.html",
-        upcoming,
-        products=products,
-        most_dates=_DATES_OF_A_CLASS,
-        page_number=number,
-        last_page=last,
-    )
+    who = visitor.browsing(shop())
+
+    def render(parts: Mapping[str, str]) -> str:
+        return _render(
+            "shop/pricing.html",
+            upcoming,
+            parts=parts,
+            products=products,
+            most_dates=_DATES_OF_A_CLASS,
+            page_number=number,
+            last_page=last,
+        )
+
     if request.args or "viewing_as" in g or session.keys() & {"cart", "_flashes"}:
-        return render()
-    return _for_anyone(upcoming, render).replace(_TOKEN_GOES_HERE, generate_csrf())
+        return render(_parts_for(who, products))
+    return page_cache.filled_in(render, upcoming, who, lambda: _parts_for(who, products))
 
 
-def _for_anyone(upcoming: list[dates.Availability], render: Callable[[], str]) -> str:
-    """The page as last rendered for such a visitor, unless anything on it has changed since."""
-    chosen = visitor.chosen_region() if visitor.chosen_region() in shop().choosable else None
-    regions = visitor.browsing_region(shop()).slug, visitor.home_region(shop()).slug
-    kind = (*regions, chosen, visitor.opted_out(), chosen and visitor.unchecked_prices(shop()))
-    catalogue, seats, rendered = context().pricing_pages
-    if catalogue is not shop() or seats != upcoming or len(rendered) > _MOST_PAGES_KEPT:
-        context().pricing_pages = (shop(), upcoming, rendered := {})
-    if kind not in rendered:
-        g.csrf_token = _TOKEN_GOES_HERE  # where Flask-WTF keeps a request's token
-        rendered[kind] = render()
-        del g.csrf_token
-    return rendered[kind]
+def _parts_for(who: Whereabouts, products: list[Product]) -> dict[str, str]:
+    """All that depends on where a visitor is."""
+    prices, notice = price_notice.on_a_page(shop(), who, products)
+    price_tag, price_choice, wrong_country = (
+        get_template_attribute("shop/_prices.html", name)
+        for name in ("price_tag", "price_choice", "wrong_country")
+    )
+    return {
+        "notice": price_choice(notice, request.path),
+        "wrong country": wrong_country(notice, request.path),
+        **{f"price of {slug}": price_tag(price) for slug, price in prices.items()},
+    }
 
 
 @blueprint.get("/products/<slug>")
@@ -83,8 +92,14 @@ def product(slug: str) -> str:
     if found is None or not found.on_sale:
         raise NotFound("That is not on sale.")
     its_dates = dates.upcoming(ProductRow.slug == slug) if found.kind.has_dates else []
+    prices, notice = price_notice.on_a_page(shop(), visitor.browsing(shop()), [found])
     return _render(
-        "shop/product.html", its_dates, product=found, structured=_structured_data(found, its_dates)
+        "shop/product.html",
+        its_dates,
+        product=found,
+        price=prices[slug],
+        notice=notice,
+        structured=_structured_data(found, its_dates),
     )
 
 
@@ -99,10 +114,8 @@ def _render(template: str, upcoming: list[dates.Availability], **values: Any) ->
     dates_of = defaultdict(list)
     for date in upcoming:
         dates_of[date.product].append(date)
-    region = visitor.browsing_region(shop())
     return render_template(
         template,
-        region=region,
         dates_of=dates_of,
         cart=visitor.cart(),
         explain=explanations,
@@ -130,16 +143,3 @@ def _structured_data(product: Product, its_dates: list[dates.Availability]) -> d
             "availability": f"https://schema.org/{'InStock' if available else 'SoldOut'}",
         },
     }
-
-
-@blueprint.post("/pricing/region")
-def choose_prices() -> Response:
-    back = request.form.get("back", "")
-    if "region" in request.form:
-        session["region"] = request.form["region"][:80]
-    return with_chosen_prices(redirect(back if is_local_path(back) else url_for(".page"), 303))
-
-
-def with_chosen_prices(response: Response) -> Response:
-    standard = request.form.get("prices") == "standard"
-    return visitor.opt_out(response) if standard else visitor.opt_in(response)

@@ -1,18 +1,15 @@
 """What the dialog says to a buyer whose card has just been refused the regional price."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 from flask import Blueprint, request, session
 
 from blueprints import visitor
 from models import Order
-from models.orders import Channel
-from rules.countries import known_country
-from rules.errors import ShopError
-from rules.money import show
+from models.states import UNPAID
+from rules.verdict import Reason
 from services.checkout import second_tries
-from services.orders.quotes import Cart
+from services.payments import explanations
 
 blueprint = Blueprint("refusal", __name__)
 
@@ -20,8 +17,10 @@ blueprint = Blueprint("refusal", __name__)
 @dataclass(frozen=True)
 class Refusal:
     order: Order
-    card_country: str | None
-    other_price: str | None  # for any card, if it can still be bought
+    why: str
+    local_methods: list[str]
+    is_open: bool  # it is a link, which a refusal does not end
+    same_card: str | None  # the label of a button, if it can still be bought
 
 
 @blueprint.app_template_global()
@@ -31,10 +30,11 @@ def refused_card() -> Refusal | None:
     order = visitor.order_with(session["refused"])
     if order is None or order.tenders or second_tries.successor_of(order):
         return None
-    country = None if order.channel is Channel.LINK else visitor.country()
-    price = None
-    with suppress(ShopError):
-        cart = Cart(second_tries.items_of(order), country, opted_out=True)
-        quote = second_tries.price_again(order, cart).quote
-        price = show(quote.total, quote.currency)
-    return Refusal(order, known_country(order.payments[-1].card_country), price)
+    offer = second_tries.offer_after_refusal(order, visitor.country())
+    return Refusal(
+        order,
+        explanations.why(Reason.CARD_COUNTRY, order),
+        explanations.local_methods(order),
+        order.state in UNPAID,
+        explanations.way_on_with_the_card(offer.quote) if offer else None,
+    )

@@ -8,6 +8,7 @@ from flask import Blueprint, render_template, request
 
 from blueprints import visitor
 from blueprints.layout import shop
+from blueprints.shop import price_notice
 from models import ClassDate, ProductRow
 from rules.quote import MOST_SEATS_FOR_VISITORS
 from services.catalogue import dates
@@ -39,12 +40,15 @@ def page() -> str:
         in_week = ClassDate.starts_at.between(starts[0], starts[-1])
         shown = dates.upcoming(ProductRow.slug.in_(slugs), in_week)
     days = groupby(shown, lambda each: day_of(each.starts_at))
+    classes = [shop().products[slug] for slug in {each.product for each in shown}]
+    prices, notice = price_notice.on_a_page(shop(), visitor.browsing(shop()), classes)
     return render_template(
         "shop/schedule.html",
         weeks=[date.fromisoformat(each) for each in weeks],
         index=weeks.index(week) if weeks else 0,
         days=[(day, list(on_it)) for day, on_it in days],
-        region=visitor.browsing_region(shop()),
+        prices=prices,
+        notice=notice,
         cart=visitor.cart(),
         most_seats=MOST_SEATS_FOR_VISITORS,
     )

@@ -1,5 +1,7 @@
 """Joining a waitlist, and leaving it. A GET only ever shows a button."""
 
+from dataclasses import replace
+
 from flask import Blueprint, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
@@ -10,6 +12,7 @@ from blueprints.answers import done
 from blueprints.layout import shop
 from models import WaitlistEntry
 from models.access import Role
+from rules import placement
 from rules.quote import MOST_SEATS_FOR_VISITORS
 from services.catalogue import dates
 from services.classes import waitlist, waitlist_requests
@@ -22,7 +25,12 @@ class PartyForm(forms.Form):
     seats = fields.Whole("Seats", (1, MOST_SEATS_FOR_VISITORS), default=1)
 
     def party(self, email: str) -> waitlist.Party:
-        return waitlist.Party(email, self.seats.data, self.name.data or None, _country())
+        """Its offer is at the prices that they see now, if they have chosen those."""
+        party = waitlist.Party(email, self.seats.data, self.name.data or None, visitor.country())
+        who = visitor.whereabouts()
+        if (placed := placement.place(shop(), who)).region is shop().region_for(who.country):
+            return party
+        return replace(party, card_from=placed.country, region=placed.region.slug)
 
 
 class WaitlistForm(PartyForm, forms.EmailForm):
@@ -68,12 +76,6 @@ def place(token: str) -> ResponseReturnValue:
     return render_template(
         "shop/waitlist_place.html", entry=entry, position=waitlist.position(entry)
     )
-
-
-def _country() -> str | None:
-    """None for one who has chosen standard prices, so that their offer is at those."""
-    is_discounted = shop().is_discounted(shop().region_for(visitor.country()))
-    return None if visitor.opted_out() and is_discounted else visitor.country()
 
 
 def _to_place(entry: WaitlistEntry) -> Response:

@@ -10,12 +10,14 @@ from blueprints.staff import (
     dates,
     events,
     files,
+    funnel,
     holds,
     imports,
     nurture,
     order,
     orders,
     overview,
+    parity,
     privacy,
     profile,
     refusals,
@@ -33,6 +35,7 @@ _AREAS = {
     Role.DOOR: (profile,),
     Role.STAFF: (
         overview,
+        funnel,
         holds,
         refusals,
         codes,
@@ -44,7 +47,7 @@ _AREAS = {
         bookings,
         studio,
     ),
-    Role.OWNER: (catalogue, files, nurture, privacy, team),
+    Role.OWNER: (catalogue, files, nurture, parity, privacy, team),
 }
 
 for role, areas in _AREAS.items():

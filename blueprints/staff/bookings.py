@@ -81,7 +81,9 @@ class BookingForm(forms.Form):
 def new() -> ResponseReturnValue:
     form = BookingForm(item=request.args.get("item", ""))
     form.item.choices = {"": "Choose…"} | _on_sale()
-    form.region.choices = {"": "Standard"} | {slug: it.name for slug, it in shop().regions.items()}
+    form.region.choices = {"": "Standard"} | {
+        slug: it.name for slug, it in shop().every_region.items() if it is not shop().standard
+    }
     with form.answering():
         if form.validate_on_submit():
             cart, buyer = form.cart(), form.buyer()

@@ -16,15 +16,16 @@ from blueprints.layout import shop, shop_if_any
 from blueprints.shop import pricing
 from blueprints.staff import lists
 from blueprints.staff.access import actor
-from blueprints.staff.catalogue_forms import ProductForm, RegionForm, ShopForm, product_form
+from blueprints.staff.catalogue_forms import ProductForm, ShopForm, product_form, region_form
 from rules import small_prices
-from rules.catalogue import STANDARD, Kind, Product, Region
+from rules.catalogue import Kind, Product
 from rules.catalogue_change import plan
 from rules.catalogue_entries import entry_of_product, entry_of_region, entry_of_shop
 from rules.errors import NotFound, invalid
+from rules.regions import STANDARD, Region
 from rules.search import matches
 from rules.text import folded
-from services.catalogue import catalogue, files
+from services.catalogue import catalogue, files, rates
 from services.classes import notices, shop_changes
 from services.reports.listing import InMemory
 
@@ -37,6 +38,7 @@ def page() -> str:
     found = [each for each in shop().products.values() if matches(lists.search(), each.name)]
     return render_template(
         "staff/catalogue/index.html",
+        doubts=rates.doubts(shop()),
         bare=files.products_with_nothing_to_give(),
         **lists.page_of(InMemory(found)),
     )
@@ -142,12 +144,12 @@ def edit_region(slug: str | None = None) -> ResponseReturnValue:
     if slug and slug not in shop().regions:
         raise NotFound("There is no such region.")
     saved = entry_of_region(shop(), shop().regions[slug]) if slug else {"currency": shop().currency}
-    form = RegionForm(edits=saved, data=saved)
+    form = region_form(saved)
     key = slug or _new_slug(form.name.data, {*shop().regions, STANDARD}, "region")
     form.place, preview = f"regions.{key}", None if forms.is_posted() else shop()
     with form.answering():
         if form.validate_on_submit():
-            document = {"regions": {key: form.stated()}}
+            document = {"regions": {key: form.entry()}}
             preview = plan(document, shop()).catalogue
             if not htmx_request.htmx:
                 form.refuse_if_stale(entry_of_region(preview, region := preview.regions[key]))
@@ -156,6 +158,12 @@ def edit_region(slug: str | None = None) -> ResponseReturnValue:
                 catalogue.apply(document, actor(), f"Saved the region {region.name}")
                 return done("The region is saved.", url_for(".page"))
     return _form_page("region", form, saved=saved, slug=key, preview=preview)
+
+
+@blueprint.post("/rates")
+def accept_rates() -> ResponseReturnValue:
+    rates.accept_doubted(request.form.get("shown", ""), actor())
+    return done("The new rates are accepted.", url_for(".page"))
 
 
 def _form_page(what: str, form: forms.Form, **values: Any) -> ResponseReturnValue:

@@ -11,7 +11,7 @@ from wtforms import BooleanField, widgets
 from blueprints import fields, forms
 from blueprints.layout import shop
 from rules.catalogue import Kind
-from rules.catalogue_file import WEEKDAYS
+from rules.catalogue_file import ECB, WEEKDAYS
 from rules.countries import COUNTRIES
 from rules.methods import LOCAL_METHODS
 from rules.money import CURRENCIES
@@ -82,6 +82,7 @@ class RegionForm(EntryForm):
     countries = fields.CommaList("Countries")
     currency = fields.Choice("Currency", choices=fields.as_choices(CURRENCIES))
     rate = fields.Rate("Rate")
+    follows_ecb = BooleanField("Use the European Central Bank’s rate instead, refreshed daily")
     factor = fields.Rate("Factor", default=1)
     step = fields.Amount("Step", default=0, render_kw={"inputmode": "text"})  # for a minus sign
     round_to = fields.Amount("Round to")
@@ -96,6 +97,14 @@ class RegionForm(EntryForm):
     def __init__(self, **more: Any) -> None:
         super().__init__(**more)
         self.step.currency = shop().currency
+
+    def entry(self) -> dict[str, Any]:
+        return self.stated("follows_ecb") | ({"rate": ECB} if self.follows_ecb.data else {})
+
+
+def region_form(saved: dict[str, Any]) -> RegionForm:
+    follows = {"rate": None, "follows_ecb": True} if saved.get("rate") == ECB else {}
+    return RegionForm(edits=saved, data=saved | follows)
 
 
 class ProductForm(EntryForm):

@@ -64,7 +64,7 @@ def page() -> ResponseReturnValue:
         partial(queries.refusals, lists.search()),
         _COLUMNS,
         money_is=money_is,
-        can_go_to_standard=second_tries.can_go_to_standard,
+        can_change_price=second_tries.can_change_price,
     )
 
 

@@ -2,7 +2,8 @@
 
 import json
 import secrets
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -23,10 +24,15 @@ from models import (
     WaitlistEntry,
 )
 from models.database import db, rows_changed, transaction
+from rules import exchange, price_levels
 from rules.actors import COMMAND_LINE, Actor
-from rules.catalogue import Catalogue, Product, Region, Variant
+from rules.catalogue import Catalogue, Product, Variant
 from rules.catalogue_change import Change, plan
+from rules.catalogue_file import ECB
 from rules.errors import Invalid, NotFound, NotSetUp
+from rules.exchange import Rates
+from rules.price_levels import Levels
+from rules.regions import Region
 from services import timeline
 from services.catalogue import schedule
 from services.context import context
@@ -131,6 +137,16 @@ def delete(product: ProductRow, actor: Actor) -> None:
     rows_changed(sa.delete(ProductRow).where(ProductRow.id == product.id))
 
 
+@contextmanager
+def changing_the_shop() -> Iterator[tuple[Shop, Catalogue]]:
+    """A transaction, with the shop's row locked and the catalogue as it stands."""
+    current()
+    with transaction():
+        shop = db.session.scalars(sa.select(Shop).with_for_update()).one()
+        yield shop, _read()
+        new_edition()
+
+
 def new_edition() -> None:
     """Needs a transaction, before it changes a product or a region."""
     rows_changed(sa.update(Shop).values(edition=secrets.token_hex(8)))
@@ -142,7 +158,8 @@ def _read() -> Catalogue:
         return list(db.session.scalars(query.execution_options(populate_existing=True)))
 
     [shop] = rows(sa.select(Shop))
-    regions = map(_region, rows(sa.select(RegionRow).order_by(RegionRow.id)))
+    rates = shop.rates or exchange.bundled().for_shop_in(shop.currency)
+    regions = [_region(row, rates) for row in rows(sa.select(RegionRow).order_by(RegionRow.id))]
     products = map(_product, rows(_PRODUCTS.order_by(ProductRow.position)))
     return Catalogue(
         name=shop.name,
@@ -156,17 +173,27 @@ def _read() -> Catalogue:
         local_methods=tuple(shop.local_methods),
         regions={region.slug: region for region in regions},
         products={product.slug: product for product in products},
+        rates=rates,
+        levels=_levels(shop),
+        parity=shop.parity,
     )
 
 
-def _region(row: RegionRow) -> Region:
+def _levels(shop: Shop) -> Levels:
+    """The owner's, until a release brings newer ones."""
+    own = [price_levels.from_csv(shop.price_levels)] if shop.price_levels else []
+    return max([*own, price_levels.bundled()], key=price_levels.newest_year)
+
+
+def _region(row: RegionRow, rates: Rates) -> Region:
     return Region(
         slug=row.slug,
         name=row.name,
         currency=row.currency,
         round_to=row.round_to,
         countries=tuple(row.countries),
-        rate=Decimal(row.rate),
+        rate=rates.in_use[row.currency] if row.rate == ECB else Decimal(row.rate),
+        follows_ecb=row.rate == ECB,
         factor=Decimal(row.factor),
         step=row.step,
         can_be_chosen=row.can_be_chosen,
@@ -194,6 +221,9 @@ def _write_shop(shop: Shop, catalogue: Catalogue) -> None:
     shop.timezone, shop.local_methods = catalogue.timezone.key, list(catalogue.local_methods)
     shop.seller = catalogue.seller
     shop.cancel_hours, shop.cancel_gives = catalogue.cancel_hours, catalogue.cancel_gives
+    shop.parity, shop.rates = catalogue.parity, catalogue.rates
+    if not catalogue.follows_ecb:
+        shop.rates = shop.rates_due_at = shop.rates_problem = None
     db.session.add(shop)
 
 
@@ -203,7 +233,7 @@ def _write_regions(catalogue: Catalogue) -> None:
         row = rows.get(region.slug) or RegionRow(slug=region.slug)
         row.name, row.currency = region.name, region.currency
         row.countries, row.local_methods = list(region.countries), list(region.local_methods)
-        row.rate, row.factor = str(region.rate), str(region.factor)
+        row.rate, row.factor = ECB if region.follows_ecb else str(region.rate), str(region.factor)
         row.can_be_chosen = region.can_be_chosen
         row.step, row.round_to = region.step, region.round_to
         db.session.add(row)

@@ -15,7 +15,7 @@ from models.database import db, rows_changed
 from models.orders import Channel
 from models.states import UNPAID, AttemptState, OrderState
 from rules.actors import BUYER, SWEEP, Actor
-from rules.errors import CodeUnavailable, Invalid, OrderClosed, UpstreamError
+from rules.errors import CodeUnavailable, Invalid, OrderClosed, ShopError, UpstreamError
 from rules.quote import Item
 from rules.verdict import Reason
 from services import locks
@@ -79,7 +79,7 @@ def successor_of(order: Order) -> Order | None:
     return later if has_own_place and is_for_the_same else None
 
 
-def can_go_to_standard(order: Order) -> bool:
+def can_change_price(order: Order) -> bool:
     """It is an open link, and its regional price has been refused to a card."""
     was_refused = any(each.returned_for is Reason.CARD_COUNTRY for each in order.payments)
     is_open = order.state in UNPAID and not order.awaits_bank
@@ -94,26 +94,59 @@ def send_link(payment: Payment, actor: Actor) -> Order:
     if bought or held:
         how = "have paid for" if bought else "can still pay for"
         raise OrderClosed(f"No link is sent. They {how} it in order {bought or held}.")
-    if old.state is not OrderState.CANCELLED and not can_go_to_standard(old):
+    if old.state is not OrderState.CANCELLED and not can_change_price(old):
         raise OrderClosed("That order is paid, or can still be paid, so it needs no new link.")
     if not old.email:
         raise Invalid("The shop no longer has that buyer's email address.")
-    region = None if payment.returned_for is Reason.CARD_COUNTRY else old.region
     until = old.hold_until if old.is_offer and old.state is OrderState.PENDING else None
-    priced = price_again(old, Cart(items_of(old), region=region, offered_until=until))
+    cart = Cart(items_of(old), old.country, opted_out=True, offered_until=until)
+    was_refused = payment.returned_for is Reason.CARD_COUNTRY
+    priced = price_again(old, cart if was_refused else _in_its_region(old, cart))
     return _follow(old, priced, actor, is_mailed=True)
 
 
-def at_standard_price(link: Order) -> Order:
+def at_the_cards_price(link: Order) -> Order:
     """For its buyer. It keeps its seats and its time."""
-    if not can_go_to_standard(link):
+    if not can_change_price(link):
         raise OrderClosed("This link can no longer be changed.")
-    return _follow(link, price_again(link, _same_hold(link)), BUYER, is_mailed=False)
+    return _follow(link, _cheapest_for_the_card(link, _same_hold(link)), BUYER, is_mailed=False)
+
+
+def offer_after_refusal(order: Order, country: str | None) -> Priced | None:
+    """What its buyer, now in that country, can pay with the card that was refused."""
+    is_refused = order.reason is Reason.CARD_COUNTRY or can_change_price(order)
+    if is_refused and not successor_of(order):
+        # An open link is changed in place, and a cancelled order starts again in their cart.
+        cart = Cart(items_of(order), order.country if order.state in UNPAID else country)
+        with suppress(ShopError):
+            return _cheapest_for_the_card(order, cart)
+    return None
+
+
+def url_of_offer(order: Order) -> str:
+    """An open link changes only by a button on its page."""
+    is_open = order.state in UNPAID
+    return orders.link_of(order) if is_open else f"{orders.url_of(order)}/again?card=same"
+
+
+def _cheapest_for_the_card(order: Order, cart: Cart) -> Priced:
+    """That of its own country, or else the price for any card."""
+    any_card = price_again(order, replace(cart, opted_out=True))
+    own = price_again(
+        order, replace(cart, card_from=order.refused_card_country, card_was_seen=True)
+    )
+    is_lower = order.refused_card_country and own.quote.worth < any_card.quote.worth
+    return own if is_lower else any_card
+
+
+def _in_its_region(order: Order, cart: Cart) -> Cart:
+    shown_for = next(iter(order.card_countries), None)
+    return replace(cart, region=order.region, card_from=shown_for)
 
 
 def with_code(offer: Order, code: str) -> Order:
     """For the party that an offer is to. It keeps its seats and its time."""
-    cart = replace(_same_hold(offer), region=offer.region, code=code)
+    cart = replace(_in_its_region(offer, _same_hold(offer)), code=code)
     priced = quotes.price(cart, email=offer.email, own_order=offer)
     if priced.quote.fingerprint == offer.fingerprint:
         return offer
@@ -171,7 +204,7 @@ def _needless() -> sa.Select[int]:
 def _same_hold(link: Order) -> Cart:
     if link.state is not OrderState.PENDING or link.deadline <= clock.now():
         raise OrderClosed("The time to pay has ended.")
-    return Cart(items_of(link), offered_until=link.hold_until)
+    return Cart(items_of(link), link.country, offered_until=link.hold_until)
 
 
 def _follow(old: Order, priced: Priced, actor: Actor, *, is_mailed: bool) -> Order:

@@ -54,7 +54,7 @@ def _restate_prices(document: Document, shop: Catalogue, currency: str) -> list[
             if region.currency != currency:
                 entry["round_to"] = None if currency in NO_DECIMALS else entry["round_to"]
             said.append(f"{region.name} is priced in {currency}, with no rate.")
-        else:
+        elif not region.follows_ecb:
             said.append(
                 f"{region.name} keeps its rate, which now means {region.rate} {region.currency} "
                 f"for 1 {currency}. Correct that next."

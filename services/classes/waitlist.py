@@ -5,7 +5,7 @@ Until then `services.grants.seats` keeps them from the public.
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -42,6 +42,8 @@ class Party:
     seats: int
     name: str | None = None
     country: str | None = None
+    card_from: str | None = None
+    region: str | None = None
 
 
 def date_to_wait_for(date: ClassDate, seats: int) -> ClassDate:
@@ -180,7 +182,8 @@ def _offer(entry: WaitlistEntry) -> bool:
         previous_id=entry.order_id,
     )
     try:
-        priced = quotes.price(Cart([item], entry.country, offered_until=until))
+        cart = Cart([item], entry.country, card_from=entry.card_from, region=entry.region)
+        priced = quotes.price(replace(cart, offered_until=until))
     except (SoldOut, NotFound, Invalid):  # it is past its cut-off, cancelled or off sale
         with transaction():
             if advance(entry, WaitlistState.CLOSED) and entry.date.cancelled_at:

@@ -15,9 +15,9 @@ from models.orders import Channel
 from models.payments import PaymentKind
 from models.states import OrderState, PaymentState
 from rules.actors import Actor
-from rules.catalogue import STANDARD
 from rules.codes import random_code
 from rules.importing.bookings import Booking
+from rules.regions import STANDARD
 from services.catalogue import catalogue
 from services.grants import kinds, seats
 from services.imports import earlier

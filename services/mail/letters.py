@@ -9,12 +9,13 @@ from models.jobs import JobKind
 from models.states import OrderState, RefundState
 from models.timeline import TimelineKind
 from rules.actors import WORKER
-from rules.countries import any_of
+from rules.card_check import ways_to_pay
 from rules.money import show
 from rules.verdict import Reason
 from rules.wording import count
 from services import locks, timeline
 from services.catalogue import catalogue
+from services.checkout import second_tries
 from services.locks import lock
 from services.mail import calendars, class_letters, personal_letters, post, unsent
 from services.mail.post import Letter
@@ -81,17 +82,20 @@ def _returned(job: Job) -> Letter | None:
     if reason is None or payment.refusal_shown:
         return None
     paragraphs = [explanations.why(reason, order), explanations.money_returned(payment)]
+    link = _way_on(order)
     if order.tenders:
         paragraphs.append("The order is paid for by another payment, and stands.")
     elif reason is Reason.CARD_COUNTRY:
-        card = f"a card issued in {any_of(order.card_countries)}"
-        ways = " or ".join([*explanations.local_methods(order), card])
-        paragraphs.append(f"You can pay with {ways}, or with any card at the full price.")
+        ways = ways_to_pay(order.region, order.card_countries, order.methods)
+        paragraphs.append(f"To pay {show(order.total, order.currency)}, try again with {ways}.")
+        if offer := second_tries.offer_after_refusal(order, order.country):
+            paragraphs[-1] += " Or use the same card at the price below."
+            link = explanations.way_on_with_the_card(offer.quote), second_tries.url_of_offer(order)
     paragraphs.append(_what_was_ordered(order))
     gone = "Sorry, a class is cancelled" if order.cancelled_dates else "Sorry, sold out"
     subjects = {Reason.CARD_COUNTRY: "We could not accept your card", Reason.SOLD_OUT: gone}
     subject = subjects.get(reason, "We have not kept a payment")
-    return Letter(order.email, f"{subject} (order {order.public_id})", paragraphs, _way_on(order))
+    return Letter(order.email, f"{subject} (order {order.public_id})", paragraphs, link)
 
 
 def _failed(job: Job) -> Letter | None:

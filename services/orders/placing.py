@@ -93,6 +93,7 @@ def _write(priced: Priced, buyer: Buyer, actor: Actor, replacing: Order | None) 
     if buyer.previous_id:
         at_latest = fair_share.end_of_earlier_hold(buyer.browser, replacing, date_ids)
     hold_until, closes_at = _deadlines(priced, buyer.channel, now, at_latest)
+    is_converted = quote.currency != priced.shop.currency
     order = locks.insert_order(
         **vars(buyer),
         public_id=random_code(5, 5),
@@ -103,6 +104,8 @@ def _write(priced: Priced, buyer: Buyer, actor: Actor, replacing: Order | None) 
         current_for=buyer.browser,
         region=quote.region.slug,
         currency=quote.currency,
+        rate=str(quote.region.rate) if is_converted else None,
+        rate_base=priced.shop.currency if is_converted else None,
         total=quote.total,
         fingerprint=quote.fingerprint,
         code=quote.code,

@@ -8,6 +8,7 @@ from gateways import clock
 from models import ClassDate, Order
 from rules.catalogue import Catalogue
 from rules.errors import SoldOut
+from rules.placement import Whereabouts, place, place_in
 from rules.quote import Credits, Discount, Item, Quote, make_quote
 from services.catalogue import catalogue, dates
 from services.grants import codes, credits
@@ -19,8 +20,9 @@ class Cart:
     country: str | None = None
     opted_out: bool = False
     code: str | None = None
-    chosen_region: str | None = None  # by the visitor, where the owner allows it
-    # Set by staff, in place of the country's.
+    card_from: str | None = None
+    card_was_seen: bool = False
+    # In place of the country's: set by staff, or kept from an earlier try.
     region: str | None = None
     # Staff can book a class until it ends, and can give it away.
     by_staff: bool = False
@@ -28,6 +30,10 @@ class Cart:
     walk_in: bool = False
     # An offer to the waitlist, which holds its seats until then.
     offered_until: datetime | None = None
+
+    @property
+    def whereabouts(self) -> Whereabouts:
+        return Whereabouts(self.country, self.opted_out, self.card_from, self.card_was_seen)
 
 
 @dataclass(frozen=True)
@@ -51,19 +57,16 @@ def price(cart: Cart, *, email: str | None = None, own_order: Order | None = Non
     for first in (each[0] for each in booked if each):
         if first.is_off(clock.now()) or (first.closes_at <= clock.now() and not cart.by_staff):
             raise SoldOut(f"{first.title(shop)} can no longer be booked.")
-    region = shop.regions.get(cart.region or "") or shop.region_for(
-        cart.country, opted_out=cart.opted_out, chosen=cart.chosen_region
-    )
+    region, who = shop.every_region.get(cart.region or ""), cart.whereabouts
     quote = make_quote(
         shop,
-        region,
+        place_in(shop, region, who) if region else place(shop, who),
         [
             replace(item, product=None, date=each[0].ref) if each else item
             for item, each in zip(cart.items, booked, strict=True)
         ],
         {each[0].ref: each[0].product.slug for each in booked if each},
         _discount(cart, email, own_order),
-        by_hand=region.slug == cart.chosen_region and region.slug in shop.choosable,
     )
     return Priced(quote, cart, shop, {each[0].ref: each for each in booked if each})
 

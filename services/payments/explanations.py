@@ -2,9 +2,11 @@
 
 from models import ClassDate, Order, Payment
 from models.states import UNPAID, PaymentState, RefundState
-from rules.countries import COUNTRIES, any_of
+from rules.card_check import which_cards
+from rules.countries import in_sentence
 from rules.methods import CARD, method_label
 from rules.money import show
+from rules.quote import Quote
 from rules.verdict import Reason
 from services.catalogue import catalogue
 
@@ -31,20 +33,25 @@ def why(reason: Reason, order: Order) -> str:
         return f"By the time your payment came, {named} could no longer be booked."
     if reason is not Reason.CARD_COUNTRY:
         return _WHY[reason]
-    countries = [
-        payment.card_country for payment in order.payments if payment.returned_for is reason
-    ]
-    issued_in = COUNTRIES.get(countries[-1] or "") if countries else None
+    country = order.refused_card_country
     found = (
-        f"Your card was issued in another country ({issued_in})."
-        if issued_in
-        else "We could not tell where your card was issued."
+        f"Yours was issued in {in_sentence(country)}."
+        if country
+        else "We could not tell where yours was issued."
     )
-    return f"This price is for cards issued in {any_of(order.card_countries)}. {found}"
+    return f"That price needs {which_cards(order.region, order.card_countries)}. {found}"
 
 
 def _named(date: ClassDate) -> str:
     return f"{date.product.name} on {catalogue.current().when(date.starts_at)}"
+
+
+def way_on_with_the_card(quote: Quote) -> str:
+    """The label of a refused buyer's button."""
+    total = show(quote.total, quote.currency)
+    if quote.card_countries and quote.placed.country:
+        return f"Buy for {total}, the price in {in_sentence(quote.placed.country)}"
+    return f"Buy for {total} with any card"
 
 
 def money_returned(payment: Payment) -> str:

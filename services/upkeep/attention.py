@@ -25,7 +25,7 @@ from rules.permissions import refusal_and_remedy
 from rules.stripe_facts import DisputeStatus
 from rules.wording import as_sentence, spaced
 from services import disk, jobs, last_seen, locks
-from services.catalogue import catalogue, files
+from services.catalogue import catalogue, files, rates
 from services.classes import offline_scans
 from services.context import settings
 from services.orders import card_testing
@@ -205,6 +205,8 @@ def about_the_shop() -> Iterator[Concern]:
 
 
 def about_the_catalogue() -> Iterator[Concern]:
+    for trouble in rates.troubles(catalogue.current()):
+        yield Concern("exchange rates", trouble)
     bare = files.products_with_nothing_to_give()
     if names := [each.name for each in catalogue.current().on_sale if each.slug in bare]:
         more = f", and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""

@@ -16,7 +16,7 @@ from rules.errors import NotSetUp, ThinEvent, UpstreamError, UpstreamRefused
 from rules.permissions import refusal_and_remedy
 from rules.stripe_facts import EVENTS
 from services import disk, last_seen
-from services.catalogue import catalogue, files
+from services.catalogue import catalogue, files, rates
 from services.context import absolute_url, context, settings, stripe
 from services.upkeep import attention, stripe_key
 
@@ -145,6 +145,14 @@ def _country() -> Finding:
     return Finding("ok", source)
 
 
+def _rates() -> Finding:
+    if not ((shop := catalogue.current_if_any()) and shop.follows_ecb):
+        return Finding("ok", "No price follows the European Central Bank's.")
+    if troubles := list(rates.troubles(shop)):
+        return Finding("fault", " ".join(troubles))
+    return Finding("ok", f"The shop has the European Central Bank's of {shop.rates.day}.")
+
+
 def _proxies() -> Finding:
     given = settings()
     if given.https and not given.trusted_proxies:
@@ -173,6 +181,7 @@ _CHECKS: dict[str, Callable[[], Finding]] = {
     "Webhook": _webhook,
     "Mail": _mail,
     "Country": _country,
+    "Exchange rates": _rates,
     "Proxies": _proxies,
     "Worker": _worker,
 }

@@ -5,13 +5,8 @@ import zxingcpp
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.support.browsing import PHONE, inspect, press
+from tests.support.browsing import PHONE, inspect, press, view_as
 from tests.support.stripe_side import INDIA, UK, US
-
-
-def view_as(page, country):
-    page.get_by_label("View as").select_option(label=country)
-    press(page, "Go", exact=True)
 
 
 def pay_with(page, card):

@@ -42,17 +42,28 @@ def test_a_purchase_a_download_a_refund_and_a_refused_download(tabs, demo):
         inspect(owner, f"staff-{path.replace('/', '-')}")
 
 
+def as_nigeria(route):
+    return route.fetch(headers={**route.request.headers, "Cookie": "demo_country=NG"})
+
+
 def test_the_price_script_fills_in_a_page_of_another_origin(tabs, demo):
     html = f"""<link rel="icon" href="data:,">
         <script async src="{demo.url}/static/embed.js"></script>
         <p><b data-holdfirst-price="numerical-pack">?</b>
         <b data-holdfirst-seats="wheel-april">?</b> <b data-holdfirst-price="gone">kept</b>
         <b data-holdfirst-seats="gone">?</b></p>
+        <div><s data-holdfirst-standard="numerical-pack">?</s> <i data-holdfirst-notice>?</i></div>
         <a href="{demo.url}/buy/numerical-pack">Buy</a>"""
     site = make_server("127.0.0.1", 0, Response(html, mimetype="text/html"), threaded=True)
     threading.Thread(target=site.serve_forever, args=[0.05], daemon=True).start()
     page = tabs.open(f"http://127.0.0.1:{site.port}/")
     expect(page.locator("p")).to_have_text(f"£15 {demo.api('/dates/wheel-april')['free']} kept 0")
-    page.get_by_role("link").click()
+    expect(page.locator("div")).to_have_text("IP Geolocation by DB-IP")
+    # The script sends no cookie, so the demo is told the country beside it.
+    page.route("**/embed/prices", lambda route: route.fulfill(response=as_nigeria(route)))
+    page.reload()
+    expect(page.locator("p")).to_contain_text("£6")
+    expect(page.locator("div")).to_contain_text("£15 60% off in Nigeria. Pay with a card issued in")
+    page.get_by_role("link", name="Buy").click()
     expect(page.locator(".total")).to_contain_text("£15")
     site.shutdown()

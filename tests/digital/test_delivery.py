@@ -6,7 +6,7 @@ import pytest
 from rules.qr import qr_png
 from tests.support.clients import PACK, seats
 from tests.support.mailbox import link_in
-from tests.support.stripe_side import INDIA, US
+from tests.support.stripe_side import INDIA
 from tests.support.world import HOUR, sample
 
 FILES = "/staff/catalogue/products/numerical-pack/files"
@@ -103,32 +103,6 @@ def test_a_product_page_has_its_image_and_structured_data_at_standard_prices(wor
         "</script><b>",
         "image/png",
     )
-
-
-def test_a_region_is_picked_by_hand_only_where_allowed_and_its_card_is_always_checked(world):
-    def pick(visitor, region):
-        form = world.visitor("IN").get("/pricing")
-        token = visitor.get("/pricing").value("csrf_token")
-        page = visitor.press(form, "[value=standard]", csrf_token=token, region=region, prices="")
-        return page.text_of("#numerical-pack .price")
-
-    visitor = world.visitor("US")
-    assert pick(visitor, "india") == "$22"
-    document = sample()
-    for region in ("india", "euro"):
-        document["regions"][region]["can_be_chosen"] = True
-    document["products"]["verbal-pack"]["prices"] = {"india": 1200}
-    world.load(document)
-    assert (pick(visitor, "euro"), pick(visitor, "india")) == ("$22", "₹630")
-    in_britain = world.visitor("GB")
-    pick(in_britain, "india")
-    assert [each.get("/pricing").text_of(".choice button") for each in (visitor, in_britain)] == [
-        "Use prices for Higher",
-        "Use standard prices",
-    ]
-    page = visitor.get(world.stripe.pay(visitor.check_out(visitor.add("verbal-pack")).location, US))
-    assert (page.text_of("#numerical-pack .price"), world.stripe.takings()) == ("$22", 0)
-    assert ("Prices for Higher." in page.text, "tandard prices" in page.text) == (True, False)
 
 
 def test_with_stripe_tax_the_total_stands_and_receipts_and_credit_notes_add_up(world):

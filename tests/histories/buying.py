@@ -113,14 +113,16 @@ class Buying(RuleBasedStateMachine):
             own = orders.current_for(browser)
             shown = quotes.price(cart, own_order=own).quote.fingerprint
             last = None if browser == "bob" else own  # Bob's cart never knows of his order
-            buyer = Buyer(f"{browser}@example.com", Channel.SHOP, browser=browser)
+            buyer = Buyer(
+                f"{browser}@example.com", Channel.SHOP, None, cart.country, browser=browser
+            )
             self.open_page(checkout.for_visitor(cart, buyer, "card", shown, last), method)
 
         self.service(check_out, trouble)
 
     @rule(cart=carts, method=methods, trouble=mischief)
     def open_a_staff_link(self, cart, method, trouble):
-        buyer = Buyer("link@example.com", Channel.LINK)
+        buyer = Buyer("link@example.com", Channel.LINK, None, cart.country)
         self.service(
             lambda: self.open_page(
                 checkout.for_seller(replace(cart, code=None), buyer, "card", COMMAND_LINE), method

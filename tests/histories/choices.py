@@ -3,12 +3,14 @@
 from hypothesis import strategies as st
 
 from rules.quote import Item
+from sandbox.methods import number_for
 from services.orders.quotes import Cart
 from tests.support import stripe_side as side
 from tests.support.world import sample
 
 CATALOGUE = {
     "shop": sample()["shop"] | {"cancel_hours": 1, "cancel_gives": "credit"},
+    "parity": {"home": "GB", "max_discount": 60, "local_currencies": True},
     "products": {
         "small": {
             "kind": "class",
@@ -49,14 +51,14 @@ CARTS = [
     [Item(date="b"), Item(product="verbal-pack")],
 ]
 WAYS_TO_PAY = [side.INDIA, side.INDIA, side.US, side.DECLINED, side.NO_COUNTRY]
-WAYS_TO_PAY += [side.REFUND_FAILS, "sepa_debit", "multibanco"]
+WAYS_TO_PAY += [number_for("BR"), side.REFUND_FAILS, "sepa_debit", "multibanco"]
 CALLS = [side.CREATE, side.READ, side.EXPIRE, side.CAPTURE, side.CANCEL, side.REFUND, "/v1/"]
 FAULTS = [{"status": 409}, {"status": 429}, {"status": 500}, {"lose": True}]
 
 carts = st.builds(
     Cart,
     items=st.sampled_from(CARTS),
-    country=st.sampled_from(["IN", "IN", "GB", "DE"]),
+    country=st.sampled_from(["IN", "IN", "GB", "DE", "NG", "BR"]),
     code=st.sampled_from([None, None, None, "TENTH", "FREE", "CREDIT"]),
 )
 methods = st.sampled_from(["card", "card", "upi"])
@@ -94,6 +96,18 @@ awkward_payments = {
     "timing": st.sampled_from(["in time", "late", "after a rival"]),
     "fault": st.none() | faults_on([side.READ, side.CAPTURE, side.CANCEL, side.REFUND]),
     "then": afterwards,
+    "trouble": mischief,
+}
+
+# Visitors who may say that their card is from elsewhere, and the cards that they then use.
+travellers = {
+    "items": st.sampled_from(CARTS[:4] + CARTS[-1:]),
+    "placed_and_named": st.sampled_from(
+        [("US", "GB"), ("NG", None), ("BR", None), ("US", "NG"), ("NG", "BR"), ("GB", "NG")]
+    ),
+    "cards": st.lists(st.sampled_from(["US", "NG", "BR", "IN", "GB"]), min_size=2, max_size=2),
+    "is_link": st.booleans(),
+    "meanwhile": st.sampled_from([None, None, {"local_currencies": False}, {"enabled": False}]),
     "trouble": mischief,
 }
 

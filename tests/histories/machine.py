@@ -10,6 +10,7 @@ from models.orders import Channel
 from rules.actors import COMMAND_LINE
 from rules.quote import Item
 from sandbox.errors import ApiError
+from sandbox.methods import number_for
 from services.catalogue import dates
 from services.checkout import bookings, checkout, corrections, second_tries
 from services.classes import cancellations, moves, waitlist
@@ -22,12 +23,14 @@ from tests.histories import reckoning
 from tests.histories.buying import Buying, pick
 from tests.histories.choices import (
     CARTS,
+    CATALOGUE,
     carts,
     disputes,
     methods,
     mischief,
     picks,
     piecemeal_returns,
+    travellers,
 )
 from tests.support import stripe_side as side
 from tests.support.importing import read
@@ -164,13 +167,46 @@ class Shop(Buying):
             self.stripe.deliver_events()
             self.follow(
                 lambda old: (
-                    second_tries.at_standard_price(old)
+                    second_tries.at_the_cards_price(old)
                     if by_buyer and is_link
                     else old.payments and second_tries.send_link(old.payments[-1], COMMAND_LINE)
                 ),
                 self.stripe.session(url)["client_reference_id"],
                 trouble,
             )
+
+    @initialize(**travellers)
+    def begin_with_a_traveller(self, **how):
+        self.a_traveller_pays_and_takes_any_offer(**how)
+
+    @rule(**travellers)
+    def a_traveller_pays_and_takes_any_offer(
+        self, items, placed_and_named, cards, is_link, meanwhile, trouble
+    ):
+        placed, named = placed_and_named
+        cart, before = Cart(items, placed, card_from=named), len(self.pages)
+        self.open_a_staff_link(cart, "card", None) if is_link else self.buy(
+            "di", cart, "card", None
+        )
+        if meanwhile:
+            self.world.load({"parity": CATALOGUE["parity"] | meanwhile})
+        for url in self.pages[before:]:
+            self.pay_page(url, number_for(cards[0]))
+            self.run(self.stripe.deliver_events, trouble)
+            self.take_the_offer(self.stripe.session(url)["client_reference_id"])
+        self.world.load({"parity": CATALOGUE["parity"]})
+        for url in self.pages[before + 1 :]:
+            self.pay_page(url, number_for(cards[1]))
+
+    def take_the_offer(self, public_id):
+        with self.world.app.app_context():
+            order = orders.by_id(public_id)
+            offer = second_tries.offer_after_refusal(order, order.country)
+            is_open = second_tries.can_change_price(order)
+        if is_open:
+            self.follow(second_tries.at_the_cards_price, public_id, None)
+        elif offer:
+            self.buy("di", offer.cart, "card", None)
 
     def follow(self, make_link, public_id, trouble):
         def act():

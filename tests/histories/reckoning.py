@@ -8,6 +8,8 @@ from tests.support.world import DAY, HOUR, MINUTE
 
 # Nothing but an event tells the shop what someone did to a finished sale at Stripe.
 _ONLY_BY_EVENT = ("refund.", "charge.refunded", "charge.dispute.")
+# Of the histories' catalogue, worked out by hand. India's fixed price is under Nigeria's too.
+_FACTORS = {"IN": 0.35, "NG": 0.4, "BR": 0.5, "GB": 1, "standard": 1, "US": 1.1, None: 2}
 _UNFINISHED = """
     SELECT 1 FROM orders WHERE next_check_at IS NOT NULL
     UNION SELECT 1 FROM attempts WHERE next_check_at IS NOT NULL
@@ -74,7 +76,25 @@ def check_the_books(world, record, staff):
         never_paid = world.sql("SELECT public_id FROM orders WHERE paid_at IS NULL")
         assert record.paid_in_time.isdisjoint(order for (order,) in never_paid)
     _check_takings(world, staff)
+    _check_cards(world)
     _check_mail(world, record, states)
+
+
+def _check_cards(world):
+    """Judged by Stripe's record of the card, and never by the order's own list of countries."""
+    account = world.stripe.account
+    for region, country, intent, reason in world.sql(
+        "SELECT region, country, intent_id, returned_for FROM payments "
+        "JOIN orders ON orders.id = order_id WHERE intent_id IS NOT NULL AND method = 'card' AND "
+        "(region LIKE 'parity:%' OR (region = 'standard' AND country = 'US')) AND NOT EXISTS "
+        "(SELECT 1 FROM lines JOIN products ON products.id = product_id "
+        "WHERE order_id = orders.id AND NOT regional)"
+    ):
+        charge = account.objects[account.objects[intent]["latest_charge"]]
+        card = charge["payment_method_details"]["card"]["country"]
+        paid = _FACTORS[region.removeprefix("parity:")]
+        if reason in (None, "card_country"):
+            assert (_FACTORS[card] <= paid) == (reason is None), (region, country, card)
 
 
 def _check_takings(world, staff):
@@ -165,6 +185,11 @@ def outcomes(world):
         "credits drawn": "balance_entries WHERE why = 'drawn'",
         "bookings imported": "orders WHERE channel = 'import'",
         "seats moved": "timeline WHERE what = 'moved'",
+        "sales at parity prices": "orders WHERE region LIKE 'parity:%' AND paid_at IS NOT NULL",
+        "passed with another country's card": "payments JOIN orders ON orders.id = order_id "
+        "WHERE returned_for IS NULL AND region LIKE 'parity:%' "
+        "AND region <> 'parity:' || card_country",
+        "refused after naming a country": "orders WHERE country = 'US' AND reason = 'card_country'",
         "dates cancelled": "dates WHERE cancelled_at IS NOT NULL",
     }.items():
         reached[name] = len(world.sql(f"SELECT 1 FROM {rows}"))

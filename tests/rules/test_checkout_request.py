@@ -91,14 +91,15 @@ def test_the_address_and_the_tax_are_sent_only_when_there_are_any():
 
 
 @pytest.mark.parametrize(
-    ("countries", "named"), [(["IN"], "India"), (["IN", "NP", "LK", "BD", "PK"] * 5, "your region")]
+    ("region", "countries", "named"),
+    [
+        ("india", ["IN"], "India"),
+        ("asia", ["NP", "IN", "PH"], "Nepal, India or the Philippines"),
+        ("asia", ["NP", "IN", "LK", "BD"], "Nepal or another country with these prices"),
+        ("parity:NG", ["NG", *COUNTRIES], "Nigeria or anywhere our prices are as low"),
+        ("standard", list(COUNTRIES), "a country where our prices are no higher"),
+    ],
 )
-def test_the_payment_page_names_the_countries_unless_they_are_many(countries, named):
-    body = session_body(7, TERMS | {"card_countries": countries}, 0)
+def test_the_payment_page_names_at_most_three_countries(region, countries, named):
+    body = session_body(7, TERMS | {"region": region, "card_countries": countries}, 0)
     assert f"issued in {named}." in body["custom_text"]["submit"]["message"]
-
-
-@pytest.mark.parametrize(("number", "is_named"), [(20, True), (21, False)])
-def test_stripes_page_names_up_to_twenty_countries(number, is_named):
-    body = session_body(7, TERMS | {"card_countries": list(COUNTRIES)[:number]}, bucket_of(TEN))
-    assert ("your region" not in body["custom_text"]["submit"]["message"]) == is_named

@@ -4,6 +4,7 @@ from rules.catalogue_change import plan
 from rules.errors import CodeUnavailable, Invalid
 from rules.methods import LOCAL_METHODS
 from rules.money import LARGEST_AMOUNT, show
+from rules.placement import Placement
 from rules.quote import MOST_ITEMS, MOST_SEATS, Discount, Item, make_quote
 from tests.support.world import sample
 
@@ -12,8 +13,10 @@ CLASSES = {"march": "wheel-taster", "april": "wheel-taster", "online": "intervie
 PACK = Item(product="numerical-pack")
 
 
-def quote(*items, country="GB", shop=SHOP, **more):
-    return make_quote(shop, shop.region_for(country), items, CLASSES, **more)
+def quote(*items, country="GB", shop=SHOP, by_hand=False, **more):
+    return make_quote(
+        shop, Placement(shop.region_for(country), country, by_hand), items, CLASSES, **more
+    )
 
 
 def test_an_order_may_reach_its_limits():

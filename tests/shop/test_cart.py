@@ -126,7 +126,7 @@ def test_the_dialog_names_the_cards_country_and_the_standard_price(world):
     visitor = world.visitor("IN")
     back = world.stripe.pay(visitor.check_out(visitor.add()).location, US)
     dialog = visitor.get(back).text_of("#refusal")
-    assert ("(United States)" in dialog, "comes to £15" in dialog) == (True, True)
+    assert ("in the United States" in dialog, "Buy for £15 with any card" in dialog) == (True, True)
     assert world.visitor().get("/pricing?card_check=refused").all("#refusal") == []
 
 

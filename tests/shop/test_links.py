@@ -41,7 +41,7 @@ def test_a_link_outlives_stripes_page(world):
 def test_a_refused_card_ends_only_its_own_attempt(world):
     link, visitor = world.api.link(seats(1, "interview-march"), country="IN"), world.visitor("GB")
     page = visitor.get(world.stripe.pay(press_pay(visitor, link), US))
-    assert "cards issued in India" in page.text_of("dialog")
+    assert "a card issued in India" in page.text_of("dialog")
     assert "Your order is still open" in page.text_of("dialog")
     world.stripe.pay(press_pay(visitor, link), INDIA)
     world.finish()

@@ -99,7 +99,7 @@ def test_the_opt_out_cookie_can_only_raise_a_price(world, country, shown):
 def test_a_visitor_is_told_of_the_card_check_and_can_choose_standard_prices(world):
     visitor = world.visitor("IN")
     cart = visitor.add()
-    assert "They need a card issued in India, or UPI" in cart.text
+    assert "65% off in India. Pay with UPI, or a card issued in India;" in cart.text
     cart = visitor.press(cart, "button[value=standard]")
     assert cart.text_of(".total") == "Total £15"
     assert visitor.press(cart, "button[value=regional]").text_of(".total") == "Total ₹630"

@@ -10,6 +10,7 @@ from gateways import clock
 from tests.support.busy_shop import busy_shop
 from tests.support.clients import PACK, seats
 from tests.support.mailbox import link_in
+from tests.support.rates_feed import RatesFeed
 from tests.support.stripe_side import US
 from tests.support.studio import COURSE, FIRST, SECOND, THIRD
 from tests.support.world import HOUR, MINUTE, PASSWORD
@@ -68,6 +69,7 @@ def at(end):
 def as_a_buyer(thrice, world, shop):
     guest, paid = world.visitor("IN"), shop.paid["url"]
     thrice(guest, "/pricing", "[name=prices]", changes=False)
+    thrice(guest, "/pricing/country", changes=False, card_from="IN")
     thrice(guest, "/pricing", "[name=date][value=wheel-march]")
     thrice(guest, "/cart", "#more-wheel-march")
     order = world.order_at(thrice(guest, "/cart", "[name=method]", email="g@example.com").location)
@@ -108,7 +110,7 @@ def as_a_buyer(thrice, world, shop):
     regional = world.api.link(PACK, country="IN")
     world.stripe.pay(guest.fill_in(regional["url"]).location, US)
     world.finish()
-    thrice(guest, regional["url"], "#to-standard")
+    thrice(guest, regional["url"], "#same-card")
 
 
 def as_staff_with_orders(thrice, world, shop):
@@ -170,6 +172,11 @@ def as_an_owner(thrice, world, shop):
     owner, products = shop.owner, "/staff/catalogue/products"
     thrice(owner, "/staff/catalogue/shop", timezone="Europe/Berlin")
     thrice(owner, "/staff/catalogue/regions/new", name="Brazil", countries="BR")
+    thrice(owner, "/staff/catalogue/parity", max_discount="50")
+    with RatesFeed(world) as feed:
+        feed.rates["ZAR"] *= 9
+        feed.is_read()
+    thrice(owner, "/staff/catalogue", at("/rates"))
     files = thrice(owner, f"{products}/new", name="Atlas", price="9", delivery="files").url
     thrice(owner, files, "form:has(#file) .primary", file=("file", b"maps", "atlas.pdf"))
     thrice(owner, files, "form:has(#image) .primary", file=("image", PNG, "atlas.png"))

@@ -33,7 +33,7 @@ def test_typing_previews_each_regions_price_and_card_rule_and_saves_nothing(worl
         "#preview tr"
     )
     assert preview[:2] == ["Standard any card £20", "Higher any card $29"]
-    assert preview[2].endswith("or Ireland only €9")
+    assert preview[2].endswith("Germany or another country with these prices €9")
     assert world.api.get("/prices").json["products"][0]["amount"] == 1500
 
 

@@ -107,7 +107,7 @@ def test_a_refused_link_can_go_to_the_standard_price_with_its_seats(world, staff
     if by == "staff":
         staff.act("/staff/refusals", "/link")
     else:
-        buyer.fill_in(refused_link["url"], "#to-standard")
+        buyer.fill_in(refused_link["url"], "#same-card")
     new = buyer.get(refused_link["url"]).html.select_one("#later a")["href"]
     assert held(world) == 2
     world.stripe.pay(buyer.fill_in(new).location, US)

@@ -62,7 +62,7 @@ def test_each_list_gives_its_page_its_fragment_and_its_csv(world, staff):
             "HX-Request" in fragment.headers["Vary"],
         ) == ([], True)
         assert len(staff.spreadsheet(page.html.select_one("#export")["href"])) == len(
-            page.all("tbody tr")
+            page.all("table:first-of-type tbody tr")
         ), url
         assert (
             staff.get(f"{url}{'&' if '?' in url else '?'}q=%25_%00'&page=x").all("tbody tr") == []

@@ -63,6 +63,11 @@ def press(page, name, **more):
     page.get_by_role("button", name=name, **more).click()
 
 
+def view_as(page, country):
+    page.get_by_label("View as").select_option(label=country)
+    press(page, "Go", exact=True)
+
+
 def inspect(page, name):
     """The page fits a phone and a desktop, and axe finds nothing serious in light or in dark.
 

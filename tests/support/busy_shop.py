@@ -31,6 +31,7 @@ def catalogue_of_long_names():
             product |= {"venue": long_name("Venue"), "teacher": long_name("Teacher")}
     document["products"]["beginners"]["questions"] = [long_name("Why")]
     document["regions"]["india"]["can_be_chosen"] = True
+    document["parity"] = {"home": "GB", "local_currencies": True}
     return document
 
 

@@ -120,6 +120,9 @@ class Visitor:
     def book(self, count=1, date="wheel-march"):
         return self.press(self.get("/pricing"), f"button[name=date][value={date}]", seats=count)
 
+    def name_card(self, country):
+        return self.fill_in("/pricing/country", card_from=country)
+
     def apply(self, code):
         return self.press(self.get("/cart"), "#apply-code", code=code)
 

@@ -48,6 +48,7 @@ class Rig:
             stripe_webhook_secret=sandbox.webhook_secret,
             stripe_api_base=sandbox.url,
             stripe_retries=0,
+            rates_url=f"{sandbox.url}/no-rates",
             country_header="CF-IPCountry",
             return_origins="https://app.example",
             smtp_url=mailbox.url,
@@ -145,6 +146,9 @@ class World:
     def load(self, document):
         with self.app.app_context():
             return catalogue.apply(document)
+
+    def turn_parity_on(self, **entry):
+        return self.load({"parity": {"home": "GB", "max_discount": 60} | entry}).catalogue
 
     def set_capacity(self, capacity):
         document = sample()

@@ -1,0 +1,59 @@
+"""The pricing page, put together from pieces that were rendered before.
+
+Its frame is the same for everyone, and lasts until a seat is taken. The parts that differ by
+country last until the catalogue changes. So two hundred countries cost no more than one.
+"""
+
+import secrets
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, TypeVar
+
+from flask import g
+from flask_wtf.csrf import generate_csrf
+
+from blueprints.layout import shop
+from services.context import context
+
+T = TypeVar("T")
+
+_MOST_KINDS_OF_VISITOR = 600
+# Random, so that no owner's text can have them.
+_GAP, _TOKEN = secrets.token_hex(), secrets.token_hex()
+
+
+class _Gaps(dict[str, str]):
+    def __missing__(self, name: str) -> str:
+        return f"{_GAP}{name}{_GAP}"
+
+
+def filled_in(
+    render: Callable[[Mapping[str, str]], str],
+    seats: object,
+    kind_of_visitor: Hashable,
+    render_parts: Callable[[], Mapping[str, str]],
+) -> str:
+    frame = _kept("frame", seats, lambda: _for_anyone(lambda: render(_Gaps())).split(_GAP))
+    by_kind: dict[Hashable, Mapping[str, str]] = _kept("parts", None, dict)
+    if (parts := by_kind.get(kind_of_visitor)) is None:
+        if len(by_kind) >= _MOST_KINDS_OF_VISITOR:
+            by_kind.clear()
+        parts = by_kind[kind_of_visitor] = _for_anyone(render_parts)
+    # Text and the names of parts take turns.
+    page = "".join([parts[piece] if at % 2 else piece for at, piece in enumerate(frame)])
+    return page.replace(_TOKEN, generate_csrf())
+
+
+def _kept(name: str, made_from: object, make: Callable[[], T]) -> T:
+    kept: tuple[object, object, Any] | None = context().rendered.get(name)
+    if kept is None or kept[0] is not shop() or kept[1] != made_from:
+        kept = context().rendered[name] = shop(), made_from, make()
+    found: T = kept[2]
+    return found
+
+
+def _for_anyone(render: Callable[[], T]) -> T:
+    g.csrf_token = _TOKEN  # where Flask-WTF keeps a request's token
+    try:
+        return render()
+    finally:
+        del g.csrf_token

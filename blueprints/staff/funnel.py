@@ -1,0 +1,71 @@
+"""The funnel, by country and by region."""
+
+from flask import Blueprint, request
+from flask.typing import ResponseReturnValue
+
+from blueprints.layout import shop
+from blueprints.staff import lists
+from rules.money import show
+from rules.search import matches
+from rules.wording import spaced
+from services import visits
+from services.reports import by_country, funnel
+from services.reports.listing import InMemory
+
+blueprint = Blueprint("funnel", __name__)
+
+_PERIODS = {"7": 7, "": 30, "90": 90, "365": 365}
+
+
+def _name_of(row: funnel.Funnel) -> str:
+    return "Parity prices" if row.region == funnel.PARITY else shop().region_name(row.region)
+
+
+_OUTCOMES: lists.Columns = {
+    label: lambda row, name=name: row.outcomes[name] for name, label in funnel.OUTCOMES.items()
+}
+_OF_A_REGION: lists.Columns = {
+    "Region": _name_of,
+    "Started": lambda row: row.started,
+    **_OUTCOMES,
+    "Declines": lambda row: "; ".join(
+        f"{n} {spaced(code)} ({country})" for code, country, n in row.declines
+    ),
+}
+_OF_A_COUNTRY: lists.Columns = {
+    "Country": lambda row: row.name,
+    "Code": lambda row: row.code,
+    "Visitors": lambda row: row.visitors.total(),
+    "Checkouts": lambda row: row.outcomes.total(),
+    **_OUTCOMES,
+    "Currency": lambda row: shop().currency,
+    "Revenue": lambda row: lists.major(row.revenue.total(), shop().currency),
+    "Not converted": lambda row: "; ".join(
+        show(amount, currency) for currency, amount in row.unconverted.items()
+    ),
+}
+
+
+@blueprint.get("/funnel")
+def page() -> ResponseReturnValue:
+    period = by_country.Period.of(_PERIODS.get(lists.chosen("days"), _PERIODS[""]), shop())
+    regions = [
+        row for row in funnel.by_region(period.since) if matches(lists.search(), _name_of(row))
+    ]
+    if request.args.get("format") == "csv" and lists.chosen("by") != "country":
+        return lists.as_csv("funnel", InMemory(regions), _OF_A_REGION)
+    visits.save()  # so that an owner who has just looked at the shop is counted
+    everywhere = by_country.countries(period, shop())
+    found = [each for each in everywhere if matches(lists.search(), each.name)]
+    return lists.respond(
+        "funnel",
+        {},
+        lambda _: InMemory(found),
+        _OF_A_COUNTRY,
+        period=period,
+        together=by_country.together(found),
+        findings=list(by_country.findings(found, everywhere)),
+        regions=regions,
+        name_of=_name_of,
+        outcomes=funnel.OUTCOMES,
+    )

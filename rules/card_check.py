@@ -1,0 +1,57 @@
+"""Which cards may pay a price, and how to say so."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+from rules.catalogue import Catalogue, Product, Variant
+from rules.countries import any_of, in_sentence
+from rules.methods import CARD, method_label
+from rules.placement import Placement
+from rules.regions import STANDARD, Region, keeps_a_list
+
+_MOST_NAMED = 3
+
+# What there is to pay for, and how many of each.
+Wanted = Sequence[tuple[Product, Variant, int]]
+
+
+def countries_that_pass(shop: Catalogue, placed: Placement, wanted: Wanted) -> tuple[str, ...]:
+    """The first is the one that the price was shown for."""
+    region = placed.region
+    passing = region.countries if keeps_a_list(region.slug) else _no_dearer(shop, region, wanted)
+    first = placed.country if placed.country in region.countries else None
+    first = first or next(iter(region.countries), None)
+    return tuple(sorted(passing, key=lambda code: code != first))
+
+
+def _no_dearer(shop: Catalogue, region: Region, wanted: Wanted) -> list[str]:
+    def total_in(other: Region) -> tuple[int, Fraction]:
+        prices = [(shop.price(product, other, variant), n) for product, variant, n in wanted]
+        amount = sum(price.amount * number for price, number in prices)
+        return amount, sum((price.worth * number for price, number in prices), Fraction())
+
+    amount, worth = total_in(region)
+    passing = []
+    for other, countries in shop.price_groups:
+        its_amount, its_worth = total_in(other)
+        # Across currencies, rounding alone must not refuse a card.
+        if its_amount <= amount if other.currency == region.currency else its_worth <= worth:
+            passing += countries
+    return sorted(passing)
+
+
+def which_cards(region_slug: str, countries: Sequence[str]) -> str:
+    """Never a long list. `countries` begins with the one that the price was shown for."""
+    if region_slug == STANDARD:
+        return "a card issued in a country where our prices are no higher"
+    if not keeps_a_list(region_slug):
+        return f"a card issued in {in_sentence(countries[0])} or anywhere our prices are as low"
+    if len(countries) > _MOST_NAMED:
+        return f"a card issued in {in_sentence(countries[0])} or another country with these prices"
+    return f"a card issued in {any_of(countries)}"
+
+
+def ways_to_pay(region_slug: str, countries: Sequence[str], methods: Sequence[str] = ()) -> str:
+    """UPI, or a card issued in India."""
+    local = [method_label(method) for method in methods if method != CARD]
+    return ", or ".join([*local, which_cards(region_slug, countries)])

@@ -1,0 +1,165 @@
+"""What each country brought in: from those who saw a price to the money."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from fractions import Fraction
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import LedgerEntry, Order, Visits
+from models.database import db
+from models.orders import Channel
+from rules.catalogue import Catalogue
+from rules.countries import COUNTRIES, in_sentence
+from rules.regions import in_minor_units
+from rules.shares import Share
+from services.live_mode import counts_as_real
+from services.reports import funnel
+
+_MOST_DAILY_BARS = 90
+# Beyond these shares of the checkouts that tried to pay, cards are failing.
+_USUAL_DECLINES, _USUAL_REFUSALS = 0.2, 0.2
+_FEWEST_TRIES = 10
+
+
+@dataclass(frozen=True)
+class Period:
+    """Whole days in the shop's time zone, up to today, in spans of a day or a week."""
+
+    starts: list[datetime]
+    days_to_a_span: int
+
+    @classmethod
+    def of(cls, days: int, shop: Catalogue) -> "Period":
+        first = clock.now().astimezone(shop.timezone).date() - timedelta(days - 1)
+        span = 1 if days <= _MOST_DAILY_BARS else 7
+        firsts = (first + timedelta(offset) for offset in range(0, days, span))
+        return cls([datetime.combine(day, time(), shop.timezone) for day in firsts], span)
+
+    @property
+    def since(self) -> datetime:
+        return self.starts[0]
+
+    def span_of(self, day: date) -> int:
+        return min((day - self.since.date()).days // self.days_to_a_span, len(self.starts) - 1)
+
+
+@dataclass
+class Country:
+    code: str  # empty if it is not known
+    outcomes: Counter[str] = field(default_factory=Counter)
+    # These two are by span.
+    visitors: Counter[int] = field(default_factory=Counter)
+    revenue: Counter[int] = field(default_factory=Counter)
+    # By currency. It came in while the shop had another currency, so it has no rate.
+    unconverted: Counter[str] = field(default_factory=Counter)
+    saw_a_discount: int = 0
+    sales_to_visitors: int = 0  # on the shop's own pages, since it began to count them
+
+    @property
+    def name(self) -> str:
+        return COUNTRIES.get(self.code, "Unknown country")
+
+
+class _Countries(dict[str | None, Country]):
+    def __missing__(self, code: str | None) -> Country:
+        return self[""] if code is None else self.setdefault(code, Country(code))
+
+
+def countries(period: Period, shop: Catalogue) -> list[Country]:
+    found = _Countries()
+    first_counted = _add_visitors(found, period) or clock.now().date() + timedelta(2)
+    _add_checkouts(found, period, datetime.combine(first_counted, time(), shop.timezone))
+    _add_revenue(found, period, shop)
+    return sorted(
+        found.values(), key=lambda each: (-each.revenue.total(), -each.visitors.total(), each.name)
+    )
+
+
+def _add_visitors(found: _Countries, period: Period) -> date | None:
+    """Returns the first day that has any."""
+    query = sa.select(Visits.day, Visits.country, Visits.discounted, Visits.visitors)
+    rows = db.session.execute(query.where(Visits.day >= period.since.date())).all()
+    for day, code, discounted, visitors in rows:
+        found[code].visitors[period.span_of(day)] += visitors
+        found[code].saw_a_discount += visitors * discounted
+    return min((row.day for row in rows), default=None)
+
+
+def _add_checkouts(found: _Countries, period: Period, counted_since: datetime) -> None:
+    by_a_visitor = sa.and_(Order.channel == Channel.SHOP, Order.created_at >= counted_since)
+    each = sa.select(Order.country, funnel.outcome(), by_a_visitor.label("by_a_visitor"))
+    rows = each.where(funnel.is_a_checkout(period.since)).subquery()
+    for code, outcome, is_a_visitors, number in db.session.execute(
+        sa.select(rows, sa.func.count()).group_by(*rows.c)
+    ):
+        found[code].outcomes[outcome] += number
+        found[code].sales_to_visitors += number if is_a_visitors and outcome == "paid" else 0
+
+
+def _add_revenue(found: _Countries, period: Period, shop: Catalogue) -> None:
+    """Less refunds and lost disputes, each at the rate that its order was priced by."""
+    latest_first = reversed(list(enumerate(period.starts)))
+    span = sa.case(*((LedgerEntry.at >= start, number) for number, start in latest_first))
+    terms = Order.country, span.label("span"), Order.currency, Order.rate, Order.rate_base
+    entries = (
+        sa.select(*terms, LedgerEntry.amount)
+        .join(LedgerEntry.order)
+        .where(LedgerEntry.at >= period.since, LedgerEntry.of_sale)
+        .where(counts_as_real(LedgerEntry.live), Order.channel.in_(funnel.CHANNELS))
+        .subquery()
+    )
+    of = entries.c
+    alike = of.country, of.span, of.currency, of.rate, of.rate_base
+    for code, number, currency, rate, base, total in db.session.execute(
+        sa.select(*alike, sa.func.sum(of.amount)).group_by(*alike)
+    ):
+        if currency == shop.currency:
+            found[code].revenue[number] += int(total)
+        elif base == shop.currency:
+            worth = Fraction(total) / in_minor_units(Decimal(rate), base, currency)
+            found[code].revenue[number] += round(worth)
+        else:
+            found[code].unconverted[currency] += int(total)
+
+
+def together(among: Sequence[Country]) -> Country:
+    total = Country("")
+    for each in among:
+        total.outcomes.update(each.outcomes)
+        total.visitors.update(each.visitors)
+        total.revenue.update(each.revenue)
+    return total
+
+
+def findings(among: Sequence[Country], everywhere: Sequence[Country]) -> Iterator[str]:
+    """Only what is too large to be chance."""
+    at_full_price = [each for each in everywhere if not each.saw_a_discount]
+    usual = Share(
+        sum(each.sales_to_visitors for each in at_full_price),
+        sum(each.visitors.total() for each in at_full_price),
+    )
+    for country in (each for each in among if each.code):
+        name, outcomes = in_sentence(country.code), country.outcomes
+        tried = outcomes["paid"] + outcomes["declined"] + outcomes["refused"]
+        declined, refused = Share(outcomes["declined"], tried), Share(outcomes["refused"], tried)
+        bought = Share(country.sales_to_visitors, country.saw_a_discount)
+        if tried >= _FEWEST_TRIES and declined.at_least > _USUAL_DECLINES:
+            yield (
+                f"Cards are failing in {name}: banks declined {declined.part} of the {tried} "
+                "checkouts that tried to pay. A local currency or a local method may help."
+            )
+        elif tried >= _FEWEST_TRIES and refused.at_least > _USUAL_REFUSALS:
+            yield (
+                f"In {name} we refused {refused.part} of the {tried} checkouts that tried to pay. "
+                "See Refusals for where their cards came from."
+            )
+        elif bought.at_most < usual.at_least and bought.seen < usual.seen / 2:
+            yield (
+                f"The discount in {name} is not converting: {bought.whole:,} visitors saw it, and "
+                f"{bought.part or 'none'} bought. Where there is no discount, {usual.seen:.1%} buy."
+            )
