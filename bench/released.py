@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -46,11 +47,16 @@ def serve(folder: Path, shop_database: str | None, floor_database: str | None) -
 
 def _fetch() -> None:
     """Its code from this clone's history, and those of its libraries that we do not share."""
-    if (_TREE / "libraries").exists():
+    libraries = _TREE / "libraries"
+    if (
+        libraries.exists()
+        and libraries.stat().st_mtime > (ROOT / "requirements.txt").stat().st_mtime
+    ):
         return
+    shutil.rmtree(_TREE, ignore_errors=True)
     archive = subprocess.run(["git", "archive", COMMIT], cwd=ROOT, check=True, capture_output=True)
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(_TREE, filter="data")
     ours, its = (set((tree / "requirements.txt").read_text().split()) for tree in (ROOT, _TREE))
-    install = ["install", "--quiet", "--target", str(_TREE / "libraries"), *sorted(its - ours)]
+    install = ["install", "--quiet", "--target", str(libraries), *sorted(its - ours)]
     subprocess.run([sys.executable, "-m", "pip", *install], check=True)

@@ -13,13 +13,14 @@ from itertools import count, cycle
 from bench.load import Client, Operation, for_seconds
 from bench.stage import Served, Stage, add_date
 from rules.actors import COMMAND_LINE
+from rules.countries import COUNTRIES
 from rules.importing.booking_layout import BOOKINGS
 from rules.importing.layout import Answers
 from rules.importing.tables import Table
 from services.catalogue import dates
 from services.imports import imports
 
-_COUNTRIES = cycle(["GB", "US", "IN", "DE", "JP", "BR", "XX"])
+_COUNTRIES = cycle([*COUNTRIES, "XX"])
 _AGENTS = cycle(
     [
         f"Mozilla/5.0 (Linux; Android 14; Phone {n}) AppleWebKit/537.36 "

@@ -68,6 +68,7 @@ class Stage(ExitStack):
             "stripe_webhook_secret": "whsec_sandbox",
             "stripe_api_base": self.sandbox_url,
             "country_header": "CF-IPCountry",
+            "rates_url": f"{self.sandbox_url}/no-rates",  # so the bundled ones stay
             "proxies": "1",
             "retention_days": "36500",  # its made-up history goes back years
         }
@@ -119,8 +120,9 @@ class Stage(ExitStack):
 
 
 def _stock(app: Flask) -> str:
-    """The sample catalogue. Its wheel dates get room for a whole run."""
+    """The sample catalogue, with room for a whole run. From Bermuda, 200 countries are cheaper."""
     document = tomllib.loads((ROOT / "examples" / "shop.toml").read_text())
+    document["parity"] = {"home": "BM", "max_discount": 80, "local_currencies": True}
     dates = document["products"]["wheel-taster"]["dates"]
     dates[0]["capacity"] = dates[1]["capacity"] = ROOMY
     with app.app_context():

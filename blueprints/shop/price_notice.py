@@ -20,6 +20,7 @@ class Notice:
     # The value and the label of a button that leads to other prices.
     switch: tuple[str, str] | None = None
     offers_countries: bool = False
+    priced_for: str | None = None  # a country, unless the prices are standard
 
 
 def about(shop: Catalogue, who: Whereabouts, prices: Sequence[Price]) -> Notice:
@@ -27,7 +28,10 @@ def about(shop: Catalogue, who: Whereabouts, prices: Sequence[Price]) -> Notice:
     if not prices:
         return Notice()
     placed = placement.place(shop, who)
-    notice = Notice(offers_countries=placement.naming_a_country_can_help(shop, who))
+    notice = Notice(
+        offers_countries=placement.naming_a_country_can_help(shop, who),
+        priced_for=None if placed.region is shop.standard else placed.country,
+    )
     any_card = _named(placement.for_any_card(shop, who))
     if any(price.amount and (price.discounted or placed.by_hand) for price in prices):
         region, first = placed.region, [placed.country] if placed.country else []
@@ -56,7 +60,11 @@ def on_a_page(
     """Each product's price by its slug, and the notice about them."""
     region = placement.place(shop, who).region
     prices = {product.slug: shop.price(product, region) for product in products}
-    return prices, about(shop, who, [prices[each.slug] for each in products if each.regional])
+    notice = about(shop, who, [prices[each.slug] for each in products if each.regional])
+    has_others = any(each.price and not each.regional for each in products)
+    if has_others and any(price.percent_off for price in prices.values()):
+        notice = replace(notice, headline=f"{notice.headline}, where a price is struck out")
+    return prices, notice
 
 
 def _headline(placed: Placement, prices: Sequence[Price]) -> str:

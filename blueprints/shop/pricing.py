@@ -22,12 +22,12 @@ from blueprints import visitor
 from blueprints.layout import shop
 from blueprints.shop import page_cache, price_notice
 from models import ProductRow
-from rules.catalogue import Product
+from rules.catalogue import Catalogue, Product
 from rules.errors import NotFound
 from rules.money import to_major
 from rules.placement import Whereabouts
 from rules.quote import MOST_SEATS_FOR_VISITORS
-from services.catalogue import dates, files
+from services.catalogue import catalogue, dates, files
 from services.context import absolute_url
 from services.payments import explanations
 
@@ -47,13 +47,9 @@ def page() -> str:
     if code := request.args.get("code"):
         visitor.enter_code(code)
         visitor.save_cart()
-    last = max(1, ceil(len(shop().on_sale) / _PRODUCTS_TO_A_PAGE))
-    number = min(max(1, request.args.get("page", 1, type=int)), last)
-    products = shop().on_sale[(number - 1) * _PRODUCTS_TO_A_PAGE : number * _PRODUCTS_TO_A_PAGE]
-    # One more than is shown tells whether there are others.
-    upcoming = dates.next_of(
-        [each for each in products if each.kind.has_dates], _DATES_OF_A_CLASS + 1
-    )
+    # This is the busiest page, so one statement reads its seats and checks the catalogue.
+    shelf = _shelf_of(likely := catalogue.as_last_read())
+    products, upcoming, number, last = shelf if likely is shop() else _shelf_of(shop())
     who = visitor.browsing(shop())
 
     def render(parts: Mapping[str, str]) -> str:
@@ -70,6 +66,18 @@ def page() -> str:
     if request.args or "viewing_as" in g or session.keys() & {"cart", "_flashes"}:
         return render(_parts_for(who, products))
     return page_cache.filled_in(render, upcoming, who, lambda: _parts_for(who, products))
+
+
+def _shelf_of(listed: Catalogue) -> tuple[list[Product], list[dates.Availability], int, int]:
+    """This page's products and their dates, its number, and that of the last page."""
+    last = max(1, ceil(len(listed.on_sale) / _PRODUCTS_TO_A_PAGE))
+    number = min(max(1, request.args.get("page", 1, type=int)), last)
+    products = listed.on_sale[(number - 1) * _PRODUCTS_TO_A_PAGE : number * _PRODUCTS_TO_A_PAGE]
+    classes = [each for each in products if each.kind.has_dates]
+    # One more than is shown tells whether there are others.
+    upcoming, edition = dates.next_of(classes, _DATES_OF_A_CLASS + 1)
+    catalogue.take_as_checked(edition)
+    return products, upcoming, number, last
 
 
 def _parts_for(who: Whereabouts, products: list[Product]) -> dict[str, str]:

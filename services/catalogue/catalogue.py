@@ -58,6 +58,18 @@ def current_if_any() -> Catalogue | None:
     return found
 
 
+def as_last_read() -> Catalogue:
+    """It may be stale. Whoever builds on it must compare it with `current` afterwards."""
+    cached = context().catalogue
+    return cached[1] if cached else current()
+
+
+def take_as_checked(edition: str | None) -> None:
+    """Another statement of this request has read the edition, which spares `current` its own."""
+    if (cached := context().catalogue) and cached[0] == edition:
+        g.setdefault("catalogue", cached[1])
+
+
 def look_again() -> None:
     """For work that goes on for longer than a request does."""
     g.pop("catalogue", None)

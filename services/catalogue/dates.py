@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import aliased
 
 from gateways import clock
-from models import ClassDate, Line, Order, ProductRow, Seat, WaitlistEntry
+from models import ClassDate, Line, Order, ProductRow, Seat, Shop, WaitlistEntry
 from models.base import Moment
 from models.database import db
 from models.states import OrderState, SeatState, WaitlistState
@@ -93,18 +93,23 @@ def upcoming_among(refs: Collection[str]) -> list[Availability]:
     return _still_open(_among_query(), refs=list(refs))
 
 
-def next_of(products: Collection[Product], most: int) -> list[Availability]:
-    """The next `most` dates that can be booked of each class, and the whole of each course."""
+def next_of(products: Collection[Product], most: int) -> tuple[list[Availability], str | None]:
+    """The next `most` dates that can be booked of each class, and the whole of each course.
+
+    If it finds any, the same statement gives the catalogue's edition.
+    """
     if not products:
-        return []
+        return [], None
     surely_open = clock.now() + timedelta(minutes=max(each.cutoff_minutes for each in products))
     slugs, seen = [each.slug for each in products], Counter[str]()
-    found = []
-    for date in _still_open(_next_query(), slugs=slugs, surely_open=surely_open, skip=most - 1):
-        seen[date.product] += 1
-        if date.is_course or seen[date.product] <= most:
-            found.append(date)
-    return found
+    wanted = {"slugs": slugs, "surely_open": surely_open, "skip": most - 1}
+    rows, found = db.session.connection().execute(_next_query(), wanted).all(), []
+    for *fields, first, _ in rows:
+        if _is_open(first, (date := Availability(*fields)).cutoff_minutes):
+            seen[date.product] += 1
+            if date.is_course or seen[date.product] <= most:
+                found.append(date)
+    return found, rows[0][-1] if rows else None
 
 
 def starts_of(slugs: Collection[str]) -> list[datetime]:
@@ -208,7 +213,8 @@ def _next_query() -> sa.Executable:
         .limit(1)
         .offset(sa.bindparam("skip"))
     )
-    return _upcoming_query().where(
+    with_edition = _upcoming_query().add_columns(sa.select(Shop.edition).scalar_subquery())
+    return with_edition.where(
         ProductRow.slug.in_(sa.bindparam("slugs")),
         ClassDate.starts_at <= sa.func.coalesce(last_wanted.scalar_subquery(), _FOR_EVER),
     )

@@ -151,7 +151,7 @@ def findings(among: Sequence[Country], everywhere: Sequence[Country]) -> Iterato
         if tried >= _FEWEST_TRIES and declined.at_least > _USUAL_DECLINES:
             yield (
                 f"Cards are failing in {name}: banks declined {declined.part} of the {tried} "
-                "checkouts that tried to pay. A local currency or a local method may help."
+                "checkouts that tried to pay. That points to the cards, and not to the price."
             )
         elif tried >= _FEWEST_TRIES and refused.at_least > _USUAL_REFUSALS:
             yield (

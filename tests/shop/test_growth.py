@@ -84,7 +84,7 @@ def test_the_pricing_page_and_the_catalogue_are_bounded_and_reach_every_product(
     assert owner.get("/staff/catalogue?q=PRODUCT+77").all("tr a[href*=products]")[0] == "Product 77"
 
     for country in countries(60):
-        assert f"off in {in_sentence(country)}." in world.visitor(country).get("/pricing").text
+        assert f"off in {in_sentence(country)}" in world.visitor(country).get("/pricing").text
     with world.app.app_context():
         assert 100_000 < len(repr([kept[2] for kept in context().rendered.values()])) < 400_000
 

@@ -43,9 +43,13 @@ def pay(world, visitor, cart, card):
 
 def test_the_pages_say_the_discount_the_standard_price_and_which_cards_work(world):
     visitor = world.visitor("NG")
-    pages = visitor.get("/pricing"), visitor.get("/products/numerical-pack"), visitor.add()
-    for page in pages:
-        assert page.text_of("#your-prices p") == IN_NIGERIA
+    of_some = IN_NIGERIA.replace("Nigeria.", "Nigeria, where a price is struck out.")
+    for page, notice in [
+        (visitor.get("/pricing"), of_some),
+        (visitor.get("/products/numerical-pack"), IN_NIGERIA),
+        (visitor.add(), IN_NIGERIA),
+    ]:
+        assert page.text_of("#your-prices p") == notice
         assert (page.all("s")[0], page.all(".price, .amount")[0]) == ("Standard price £15", "£6")
         assert [name for name in COUNTRIES.values() if f"{name} " in page.text] == ["Nigeria"]
     assert visitor.get("/pricing").all("#wheel-taster s") == []  # it has one price worldwide
@@ -56,7 +60,7 @@ def test_the_pages_say_the_discount_the_standard_price_and_which_cards_work(worl
         ["Standard price £20"],
     )
     embedded = visitor.get("/embed/prices").response.json
-    assert " ".join(["{headline}.", "{cards}"]).format(**embedded["notice"]) == IN_NIGERIA
+    assert " ".join(["{headline}.", "{cards}"]).format(**embedded["notice"]) == of_some
     assert [embedded["standard"][it] for it in ("numerical-pack", "wheel-taster")] == ["£15", ""]
 
 
@@ -76,7 +80,8 @@ def test_a_written_region_is_never_named_and_uneven_discounts_are_not_overstated
         visitor.get("/pricing")
         .text_of("#your-prices p")
         .startswith(
-            "Up to 50% off in the Philippines. Pay with a card issued in the Philippines or another"
+            "Up to 50% off in the Philippines, where a price is struck out. Pay with a card "
+            "issued in the Philippines or another"
         )
     )
     assert visitor.get("/products/verbal-pack").text_of("#your-prices strong") == (

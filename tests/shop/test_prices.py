@@ -204,9 +204,9 @@ def test_a_page_that_was_rendered_before_is_never_stale_and_has_each_visitors_ow
     assert price_seen(world.visitor(), "verbal-pack") == "£11"
 
 
-def test_the_page_takes_two_statements(world):
+def test_the_page_takes_one_statement(world):
     visitor = world.visitor("IN")
     visitor.get("/pricing")
     with world.statements() as statements:
         visitor.get("/pricing")
-    assert len(statements) == 2
+    assert len(statements) == 1
