@@ -44,7 +44,7 @@ def main(databases: list[str], parts: list[str], rounds: int, seconds: float) ->
             with _stage(database) as stage:
                 its_own = stage.new_database(), stage.new_database()
                 old = stage.enter_context(released.serve(stage.folder / "released", *its_own))
-                _report_speed(speed.measure(stage, old, rounds, seconds), stage.shop.megabytes)
+                _report_speed(speed.measure(stage, old, rounds, seconds), stage.memory)
         if "scale" in parts:
             with _stage(database) as stage:
                 figures = scale.measure(stage, (10_000, 100_000))
@@ -76,7 +76,7 @@ def _stage(database: str) -> Iterator[Stage]:
         yield servers.enter_context(Stage(Path(folder), new))
 
 
-def _report_speed(results: dict[str, Result], megabytes: float) -> None:
+def _report_speed(results: dict[str, Result], memory: dict[str, float]) -> None:
     def row(name: str, result: Result) -> list[str]:
         done = len(result.durations)
         mixed = name.endswith("slow")  # its costs include the checkouts beside it
@@ -98,7 +98,8 @@ def _report_speed(results: dict[str, Result], megabytes: float) -> None:
         ["Work", "A second", "p50, ms", "p99, ms", "CPU, ms", "Statements", "Ratio"],
         (row(*each) for each in results.items()),
     )
-    click.echo(f"\nThe larger worker's resident memory afterwards: {megabytes:.0f} MB.")
+    readings = ", ".join(f"{megabytes:.0f} MB {when}" for when, megabytes in memory.items())
+    click.echo(f"\nThe larger worker's resident memory: {readings}.")
 
 
 def _ratio(name: str, results: dict[str, Result]) -> str:

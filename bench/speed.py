@@ -142,6 +142,7 @@ def measure(stage: Stage, first_release: Served, rounds: int, seconds: float) ->
         ("Floor: page", stage.floor, work.floor_page, 16),
         ("Pricing page", stage.shop, work.pricing, 16),
     )
+    stage.memory["after the pricing pages"] = stage.shop.megabytes
     alternate(("Pricing page, idle", stage.shop, work.pricing, 1))
     # What leaves unpaid pages behind comes last, since the sweep soon starts to read them.
     alternate(
@@ -163,6 +164,9 @@ def measure(stage: Stage, first_release: Served, rounds: int, seconds: float) ->
         results.setdefault("Rush", Result()).measure(
             stage.shop, partial(_run, partial(work.checkout, ref=f"rush-{n}"), 500, 0)
         )
+    time.sleep(2)
+    stage.memory["after everything"] = stage.shop.megabytes
+    stage.memory["at the height of a rush"] = stage.shop.most_megabytes
     return results
 
 

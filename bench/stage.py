@@ -53,11 +53,18 @@ class Served:
     def megabytes(self) -> float:
         return float(max(worker.memory_info().rss for worker in self.process.children())) / 2**20
 
+    @property
+    def most_megabytes(self) -> float:
+        """At any moment so far, as Linux has recorded it."""
+        files = (Path(f"/proc/{each.pid}/status").read_text() for each in self.process.children())
+        return max(int(text.partition("VmHWM:")[2].split()[0]) for text in files) / 2**10
+
 
 class Stage(ExitStack):
     def __init__(self, folder: Path, new_database: Callable[[], str | None]) -> None:
         super().__init__()
         self.new_database = new_database
+        self.memory: dict[str, float] = {}  # of the shop's larger worker, by when it was read
         self.folder, shop_port, sandbox_port = folder, free_port(), free_port()
         self.sandbox_url = f"http://127.0.0.1:{sandbox_port}"
         settings = {

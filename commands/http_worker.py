@@ -9,6 +9,7 @@ import math
 import socket
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from io import BytesIO
 from typing import Any
@@ -23,6 +24,7 @@ from blueprints.guards import LARGEST_BODY
 from services import worker as background
 
 THREADS = 256
+_THREADS_KEPT = 48  # after a rush. Each of the others would keep 50 kB for good.
 _SECONDS_TO_SEND_OR_READ = 300  # a whole request, or a whole page
 _SECONDS_WHEN_CROWDED = 2
 _SECONDS_WHEN_STOPPING = 3  # no new client is served meanwhile, and a download can be resumed
@@ -43,6 +45,7 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         self._awaited: dict[socket.socket, float] = {}
         self._downloading: set[socket.socket] = set()
         self._hang_up_on_all_at = math.inf
+        self._has_been_crowded = False
 
     def load_wsgi(self) -> None:
         super().load_wsgi()
@@ -94,12 +97,21 @@ class Worker(ThreadWorker):  # type: ignore[misc]
                 conn.timeout = 0
         super().murder_pending()
         needing_a_thread = self.nr_conns - len(self.keepalived_conns) - len(self.pending_conns)
+        self._let_spare_threads_go(needing_a_thread)
         too_many, now = max(needing_a_thread - self.cfg.threads, int(is_full)), time.monotonic()
         for place, (client, since) in enumerate(self._awaited.copy().items()):
             patience = _SECONDS_WHEN_CROWDED if place < too_many else _SECONDS_TO_SEND_OR_READ
             if now - since < patience:
                 break
             _hang_up(client)
+
+    def _let_spare_threads_go(self, needed: int) -> None:
+        if needed > _THREADS_KEPT:
+            self._has_been_crowded = True
+        elif self._has_been_crowded and not needed:
+            self._has_been_crowded = False
+            self.tpool.shutdown(wait=False)
+            self.tpool: ThreadPoolExecutor = self.get_thread_pool()
 
 
 def _wait_for_body(environ: dict[str, Any]) -> None:

@@ -13,7 +13,7 @@ from rules.errors import Invalid, ShopError
 from rules.importing.booking_layout import BOOKINGS
 from rules.importing.review import Review, Unsettled
 from rules.importing.tables import find_table
-from rules.sheets import LARGEST_MEGABYTES
+from rules.sheet_limits import LARGEST_MEGABYTES
 from services.catalogue import dates
 from services.imports import imports
 

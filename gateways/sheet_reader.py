@@ -8,9 +8,8 @@ import sys
 import threading
 from pathlib import Path
 
-from rules import sheets
 from rules.errors import Invalid
-from rules.sheets import Sheet
+from rules.sheet_limits import Sheet
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +18,7 @@ _SECONDS = 60  # on a busy machine
 _MOST_CHARACTERS = 40_000_000  # since the caller holds them too
 _TOO_MUCH = (
     f"The file cannot be read within {_MEGABYTES} MB of memory and {_CPU_SECONDS} seconds. It may "
-    "have very long cells, or a stray one far from the rest. Copy the bookings into a new sheet."
+    "have very long cells, or a stray one far from the rest. Copy its rows into a new sheet."
 )
 
 _one_at_a_time = threading.Lock()
@@ -45,6 +44,8 @@ def read_sheets(content: bytes) -> dict[str, Sheet]:
 
 
 def _read_under_limits() -> str:
+    from rules import sheets  # only this process needs its libraries
+
     resource.setrlimit(resource.RLIMIT_CPU, (_CPU_SECONDS,) * 2)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if sys.platform == "linux":  # macOS has no such limit

@@ -4,14 +4,13 @@ import json
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote_plus
 
 import requests
 import stripe
 from requests.adapters import HTTPAdapter
 from requests.utils import get_environ_proxies
-from stripe.params import DisputeListParams
 
 from gateways import stripe_payloads as payloads
 from gateways.stripe_gate import MOST_WAITING, Gate
@@ -19,6 +18,9 @@ from rules.checkout_request import ORDER_KEY
 from rules.errors import Invalid, KeyRefused, ThinEvent, UpstreamRefused, UpstreamUnreachable
 from rules.permissions import Ability
 from rules.stripe_facts import DisputeFact, Event, Intent, NewSession, Reading, RefundFact
+
+if TYPE_CHECKING:  # its index of every parameter would cost each worker 1.5 MB
+    from stripe.params import DisputeListParams
 
 log = logging.getLogger(__name__)
 

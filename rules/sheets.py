@@ -14,16 +14,16 @@ import clevercsv
 from python_calamine import CalamineError, CalamineWorkbook
 
 from rules.errors import Invalid
+from rules.sheet_limits import (
+    LARGEST_MEGABYTES,
+    MOST_ROWS,
+    ROWS_ABOVE_THE_DATA,
+    Sheet,
+    require_few_enough,
+)
 from rules.text import one_line
 
-LARGEST_MEGABYTES = 10
-MOST_ROWS = 50_000
-ROWS_ABOVE_THE_DATA = 30  # titles, and the header
 _SAMPLE = 10_000
-_TOO_MANY_ROWS = f"The file has more than {MOST_ROWS:,} rows."
-
-# Each row that is not empty, with its number as a spreadsheet shows it.
-Sheet = list[tuple[int, list[str]]]
 
 
 def read_sheets(content: bytes) -> dict[str, Sheet]:
@@ -88,14 +88,8 @@ def _filled(rows: Iterable[Iterable[object]]) -> Sheet:
     )
     most = MOST_ROWS + ROWS_ABOVE_THE_DATA
     sheet = list(islice((row for row in texts if any(row[1])), most + 1))
-    if len(sheet) > most:
-        raise Invalid(_TOO_MANY_ROWS)
+    require_few_enough(sheet, ROWS_ABOVE_THE_DATA)
     return sheet
-
-
-def require_few_enough(rows: Sheet) -> None:
-    if len(rows) > MOST_ROWS:
-        raise Invalid(_TOO_MANY_ROWS)
 
 
 def _text(cell: object) -> str:

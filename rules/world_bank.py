@@ -12,7 +12,7 @@ from babel.core import get_global
 from rules.countries import known_country
 from rules.errors import Invalid
 from rules.price_levels import INDICATOR, Level, Levels
-from rules.sheets import Sheet
+from rules.sheet_limits import Sheet
 
 LARGEST_FILE = 10_000_000
 # The real table has over 200. With far fewer, most of the world would lose its discount.

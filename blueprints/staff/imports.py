@@ -16,7 +16,7 @@ from rules.errors import Invalid, ShopError
 from rules.importing.booking_layout import BOOKINGS
 from rules.importing.layout import Answers
 from rules.importing.review import ranges
-from rules.sheets import LARGEST_MEGABYTES
+from rules.sheet_limits import LARGEST_MEGABYTES
 from services.catalogue import dates
 from services.imports import uploads
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from rules.errors import Invalid
 from rules.importing.layout import Layout, whole_number
-from rules.sheets import ROWS_ABOVE_THE_DATA, Sheet, require_few_enough
+from rules.sheet_limits import ROWS_ABOVE_THE_DATA, Sheet, require_few_enough
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,9 @@
+from datetime import UTC, datetime, timedelta
+
 from playwright.sync_api import expect
 
 from tests.support.browsing import PHONE, inspect, press, sign_in, view_as
+from tests.support.live import eventually
 
 
 def pay_from(page, country):
@@ -78,3 +81,14 @@ def test_the_funnel_points_out_the_demos_weak_spots(tabs, demo):
     page.get_by_role("searchbox").fill("brazil")
     expect(page.locator("#findings .notice")).to_have_count(0)
     expect(page.locator("[id^=country-]")).to_have_count(1)
+
+
+def test_the_demos_worker_reads_its_stand_in_for_the_feed(tabs, demo):
+    page, today = sign_in(tabs, demo, "/staff/catalogue"), datetime.now(UTC).date()
+
+    def has_fresh_rates():
+        page.reload()
+        said = page.locator("#parity").inner_text()
+        return any(f"rates of {today - timedelta(days)}" in said for days in (0, 1))
+
+    eventually(has_fresh_rates, 40)

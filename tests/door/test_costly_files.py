@@ -9,7 +9,7 @@ import pytest
 
 from gateways import sheet_reader
 from rules.errors import Invalid
-from rules.sheets import MOST_ROWS
+from rules.sheet_limits import MOST_ROWS
 
 UPLOAD = "/staff/dates/wheel-march/import"
 XML = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'

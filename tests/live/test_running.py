@@ -1,8 +1,10 @@
 import json
 import re
 import signal
+import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 import requests
@@ -187,3 +189,15 @@ def test_the_log_is_json_with_ids_and_no_secrets_and_a_stop_finishes_a_sale_unde
     assert (line["route"], line["order"], line["status"]) == ("/orders/<token>", order["id"], 200)
     for secret in (order["url"].rpartition("/")[2], "buyer@", shop.key, "sk_test", "whsec"):
         assert secret not in shop.log
+
+
+def test_a_server_without_jobs_saves_its_visitors_when_it_stops(sqlite_shop):
+    server = sqlite_shop.set_up().serve("--no-jobs")
+    for agent in (BROWSER, BROWSER, f"{BROWSER} Edg/140") * 3:
+        headers = {"User-Agent": agent, "CF-IPCountry": "NG"}
+        requests.get(f"{sqlite_shop.url}/pricing", headers=headers).raise_for_status()
+    server.send_signal(signal.SIGTERM)
+    server.wait(30)
+    with closing(sqlite3.connect(sqlite_shop.folder / "data" / "shop.sqlite3")) as database:
+        counted = database.execute("SELECT visitors FROM visits WHERE country = 'NG'").fetchall()
+    assert counted == [(2,)]

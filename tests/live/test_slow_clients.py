@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
+import psutil
 import pytest
 import requests
 
@@ -175,3 +176,14 @@ def test_behind_caddy_an_idle_connection_is_still_open_for_the_next_form(shop):
     browser.request("GET", "/pricing", headers={"User-Agent": BROWSER})
     assert (browser.getresponse().status, kept <= connections()) == (200, True)
     browser.close()
+
+
+def test_the_threads_that_a_crowd_needed_end_when_it_has_gone(shop, client):
+    [worker] = psutil.Process(shop.server.pid).children()
+    crowd = [client("GET /pricing HTTP/1.1\r\n") for _ in range(100)]
+    eventually(lambda: worker.num_threads() > 100)
+    time.sleep(1.5)  # the server looks at its crowd once a second
+    for each in crowd:
+        each.close()
+    eventually(lambda: worker.num_threads() < 30)
+    assert sells(shop)

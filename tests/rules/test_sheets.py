@@ -5,7 +5,8 @@ import openpyxl
 import pytest
 
 from rules.errors import Invalid
-from rules.sheets import MOST_ROWS, read_sheets
+from rules.sheet_limits import MOST_ROWS
+from rules.sheets import read_sheets
 
 
 def zip_of_something_else():
