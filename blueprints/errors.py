@@ -36,6 +36,7 @@ STATUSES = {
     "order_closed": 409,
     "quote_changed": 409,
     "method_unavailable": 409,
+    "too_many_devices": 409,
     "invalid": 422,
     "too_many_holds": 429,
     "throttled": 429,

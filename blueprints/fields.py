@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from wtforms import Field, RadioField, SelectField, SelectMultipleField, ValidationError, widgets
 from wtforms.form import BaseForm
 
 from rules import numbers
 from rules.emails import clean_email
+from rules.errors import invalid
+from rules.money import LARGEST_AMOUNT, to_major, to_minor
 from rules.text import NAME_LENGTH, one_line
 
 REQUIRED = "This is required."
@@ -150,6 +154,29 @@ class Amount(Rate):
                 self.data = numbers.read_amount(self.data, self.currency or form["currency"].data)
             except ValueError as error:
                 raise ValidationError(str(error)) from None
+
+
+def in_minor_units(field: Amount, currency: str) -> int:
+    if field.data > to_major(LARGEST_AMOUNT, currency):
+        raise invalid(field.name, "That is more than one payment can be.")
+    if field.data < 0:
+        raise invalid(field.name, "Give an amount of 0 or more.")
+    try:
+        return to_minor(field.data, currency)
+    except ValueError as error:
+        raise invalid(field.name, str(error)) from None
+
+
+def as_moment(field: TypedField, zone: ZoneInfo) -> datetime | None:
+    if not field.data:
+        return None
+    try:
+        moment = datetime.strptime(field.data, "%Y-%m-%dT%H:%M").replace(tzinfo=zone)
+    except ValueError:
+        moment = None
+    if not (moment and 2000 <= moment.year <= 2200):
+        raise invalid(field.name, "Give a date with a time, such as 2030-03-09T10:00.")
+    return moment.astimezone(UTC)
 
 
 def as_choices(values: Iterable[str]) -> dict[str, str]:

@@ -16,6 +16,8 @@ from gateways import clock, logs
 from rules import card_check, countries, methods, money, wording
 from rules.catalogue import Catalogue
 from services.catalogue import catalogue
+from services.context import absolute_url
+from services.grants import licences
 
 blueprint = Blueprint("layout", __name__)
 
@@ -39,6 +41,7 @@ def _prepare_templates(state: BlueprintSetupState) -> None:
         counted=wording.count,
         breakable=_breakable,
         spaced=wording.spaced,
+        as_day=wording.as_day,
         as_sentence=wording.as_sentence,
         span=lambda delta: format_timedelta(delta, threshold=1.5, locale="en"),
     )
@@ -50,6 +53,9 @@ def _prepare_templates(state: BlueprintSetupState) -> None:
         version_of=forms.version_of,
         usable=lambda balance: balance.usable_at(clock.now()),
         hours_until=lambda moment: (moment - clock.now()) / timedelta(hours=1),
+        variants_on_sale=lambda product: product.variants_on_sale(clock.now()),
+        absolute_url=absolute_url,
+        devices_of=licences.devices,
         countries=countries.COUNTRIES,
     )
 

@@ -140,6 +140,6 @@ def enter_code(text: str) -> None:
     """The only way that a typed code gets into their cart."""
     if clean_code(text) != cart().code:
         try:
-            cart().code = carts.checked_code(text, asker())
+            carts.enter_code(cart(), text, asker())
         except Throttled as error:
             flash(f"We could not check that code. {error}")

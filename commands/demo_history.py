@@ -11,7 +11,8 @@ from models import NurtureStep, Order
 from models.access import Role
 from models.orders import Channel
 from rules.actors import BUYER, COMMAND_LINE
-from rules.quote import Discount, Item
+from rules.items import Item
+from rules.quote import Discount
 from rules.text import folded
 from sandbox import paying
 from sandbox.courier import signature
@@ -22,7 +23,9 @@ from services.catalogue import catalogue, files
 from services.checkout import bookings, checkout
 from services.grants import codes
 from services.nurture import nurture
+from services.orders import orders
 from services.orders.placing import Buyer
+from services.orders.public_order import PublicOrder
 from services.orders.quotes import Cart
 from services.payments import returns, sessions, stripe_events
 from services.staff import team
@@ -35,7 +38,7 @@ _VISITORS = {"GB": 9, "US": 7, "DE": 3, "IN": 14, "NG": 6, "BR": 4, "ID": 260, "
 _FIRST_NAMES = (
     "Asha Björn Chloé Dev Elena Femi Grace Hiro Imani Jonas Kiran Lucía Mei Noor Omar".split()
 )
-_LAST_NAMES = ["Example", "Sample", "Specimen"]
+_LAST_NAMES = ["Example", "Sample", "Specimen", "Instance"]
 _SAMPLE_PAPERS = {
     "numerical-pack": b"Question 1. A price of 15 falls by 65%. What is it now?\n",
     "verbal-pack": b"Question 1. Kiln is to clay as oven is to what?\n",
@@ -67,6 +70,7 @@ class History:
         for slug, text in _SAMPLE_PAPERS.items():
             files.add(catalogue.product_row(slug), "sample-paper.txt", BytesIO(text), self._actor)
         self._sell_packs()
+        self._sell_from_the_price_list()
         self._refuse_some()
         self._fill_todays_class()
         self._go_to(minutes=3)
@@ -112,6 +116,27 @@ class History:
                 self._pay(order, card)
         self._go_to(days=5, hours=-22, seconds=-1)  # they lapse while their pages are still open
 
+    def _sell_from_the_price_list(self) -> None:
+        self._go_to(days=4)
+        launch = Discount("LAUNCH", percent=20, products=["glaze-app"], per_customer=1)
+        codes.issue(launch, self._actor, codes.Conditions(uses=50))
+        self._pay(self._check_out([Item("glaze-app", variant="team")], "GB", "LAUNCH"), "GB")
+        self._pay(self._check_out([Item("everything")], "GB"), "GB")
+        self._pay(gift := self._check_out([Item("gift")], "GB"), "GB")
+        hand = ({"Which hand do you lead with?": "Left"},)
+        family = [
+            Item(
+                date="family-march",
+                names=(self._names.pop(),),
+                answers=hand,
+                variant=variant,
+                add_ons=("firing",),
+            )
+            for variant in ("default", "child")
+        ]
+        card = PublicOrder.of(orders.by_id(gift.public_id)).gift_cards[0]
+        self._pay(self._check_out(family, "GB", gift_card=card), "GB")
+
     def _refuse_some(self) -> None:
         self._go_to(days=3)
         made = codes.issue(Discount(percent=15), self._actor, copies=6)
@@ -146,10 +171,17 @@ class History:
         return Buyer(f"{folded(name).replace(' ', '.')}@example.com", channel, name, country)
 
     def _check_out(
-        self, items: list[Item], country: str, code: str | None = None, again: Order | None = None
+        self,
+        items: list[Item],
+        country: str,
+        code: str | None = None,
+        again: Order | None = None,
+        gift_card: str | None = None,
     ) -> Order:
         buyer = self._buyer(Channel.SHOP, country, again.name if again else None)
-        order = checkout.for_seller(Cart(items, country, code=code), buyer, "card", BUYER)
+        order = checkout.for_seller(
+            Cart(items, country, code=code, gift_card=gift_card), buyer, "card", BUYER
+        )
         sessions.open_url(order, "card", BUYER)
         return order
 

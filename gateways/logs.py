@@ -15,7 +15,7 @@ _PRIVATE = re.compile(
     r"""[^\s"'<>(),=\[\]]{1,64}@[\w.-]+
     | \b(?:[sr]k_(?:test|live)|whsec|hf|cs_(?:test|live))_[\w+/=-]+
     | (?<=DETAIL:\ ).*
-    | /(?:orders|pay|passes|buy|codes|password|sign-in|confirm|stop|waitlist)/
+    | /(?:orders|pay|passes|buy|codes|gift-cards|password|sign-in|confirm|stop|waitlist)/
       (?!<) (?![\w/]+\.(?:py|html)) [^\s"']+
     | (?<=\?)\w+=[^\s"']+""",
     re.VERBOSE,

@@ -7,7 +7,7 @@ from models.catalogue import ClassDate, ProductRow, RegionRow, Shop, VariantRow
 from models.codes import Code, Reservation
 from models.customers import Customer
 from models.delivery import ProductFile, Receipt, Series, SignInLink
-from models.grants import Balance, BalanceEntry, Grant
+from models.grants import Activation, Balance, BalanceEntry, Grant
 from models.jobs import Job
 from models.last_seen import LastSeen
 from models.ledger import LedgerEntry
@@ -24,6 +24,7 @@ from models.waitlists import WaitlistEntry, WaitlistRequest
 __all__ = [
     "ORDER_WORDS",
     "TIMELINE_WORDS",
+    "Activation",
     "ApiKey",
     "Arrival",
     "Attempt",

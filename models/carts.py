@@ -18,6 +18,7 @@ class CartRow(Base):
     products: Mapped[list[str]]
     seats: Mapped[dict[str, int]]
     code: Mapped[str]
+    gift_card: Mapped[str]
     email: Mapped[str]
     name: Mapped[str]
     wants_offers: Mapped[bool]

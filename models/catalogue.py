@@ -6,9 +6,11 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from models.base import Base, Money, Value
-from rules.catalogue import Catalogue, Kind
+from rules.catalogue import Catalogue
 from rules.exchange import Rates
 from rules.parity import Parity
+from rules.products import Kind
+from rules.questions import Question, QuestionEntry, questions_of
 
 
 class Shop(Base):
@@ -28,9 +30,9 @@ class Shop(Base):
     local_methods: Mapped[list[str]]
     parity: Mapped[Parity | None] = mapped_column(Value(Parity))
     price_levels: Mapped[str | None]  # as CSV, if the owner has loaded any
-    # The European Central Bank's, while any price follows them.
+    # The European Central Bank's, once any price has followed them.
     rates: Mapped[Rates | None] = mapped_column(Value(Rates))
-    rates_due_at: Mapped[datetime | None]
+    rates_due_at: Mapped[datetime | None]  # None while no price does
     rates_problem: Mapped[str | None]  # with the last look at its feed
 
 
@@ -61,17 +63,23 @@ class ProductRow(Base):
     regional: Mapped[bool]
     minutes: Mapped[int | None]
     on_sale: Mapped[bool]
+    first_time_only: Mapped[bool]
     access_link: Mapped[str]
     delivered_elsewhere: Mapped[bool]
     image: Mapped[str | None]
     venue: Mapped[str]
     teacher: Mapped[str]
     cutoff_minutes: Mapped[int]
-    questions: Mapped[list[str]]
+    questions: Mapped[list[QuestionEntry]] = mapped_column(sa.JSON)
     waivers: Mapped[list[str]]
     classes: Mapped[list[str]]
+    contains: Mapped[list[str]]
 
     variants: Mapped[list["VariantRow"]] = relationship(order_by="VariantRow.id")
+
+    @property
+    def asked(self) -> list[Question]:
+        return questions_of(self.questions)
 
 
 class VariantRow(Base):
@@ -82,8 +90,16 @@ class VariantRow(Base):
     slug: Mapped[str]
     price: Mapped[Money]
     fixed_prices: Mapped[dict[str, int]]
+    name: Mapped[str]
+    on_sale: Mapped[bool]
+    on_sale_from: Mapped[datetime | None]
+    on_sale_until: Mapped[datetime | None]
+    limit: Mapped[int | None]
     credits: Mapped[int | None]
     valid_days: Mapped[int | None]
+    activations: Mapped[int | None]
+    is_add_on: Mapped[bool]
+    required: Mapped[bool]
 
 
 class ClassDate(Base):
@@ -103,6 +119,7 @@ class ClassDate(Base):
     reminded_at: Mapped[datetime | None]
     revision: Mapped[int] = mapped_column(default=0)  # how often its time has changed
     place_changes: Mapped[int] = mapped_column(default=0)  # that its buyers were told of
+    unlisted: Mapped[bool] = mapped_column(default=False)  # so only its link leads to it
     # Empty for its product's.
     venue: Mapped[str] = mapped_column(default="")
     teacher: Mapped[str] = mapped_column(default="")
@@ -130,10 +147,10 @@ class ClassDate(Base):
     def particulars(self) -> str:
         return ", ".join(filter(None, [self.where, self.who and f"with {self.who}"]))
 
-    def title(self, shop: Catalogue) -> str:
+    def title(self, shop: Catalogue, name: str = "") -> str:
         """Of a seat on it or, in a course, of one that starts with it."""
         start = "from " if self.product.kind.is_booked_whole else ""
-        return f"{self.product.name}, {start}{shop.when(self.starts_at)}"
+        return f"{name or self.product.name}, {start}{shop.when(self.starts_at)}"
 
     def when_and_where(self, shop: Catalogue) -> str:
         return " · ".join(filter(None, [shop.when(self.starts_at), self.particulars]))

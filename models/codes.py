@@ -1,44 +1,74 @@
-"""Nurture codes, and each time that one was reserved."""
+"""Discount codes, and each time that one was reserved."""
 
 from datetime import datetime
+from enum import StrEnum
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from models.base import Base, Money, only_where
+from models.base import Base, Money
 from models.orders import Order
-from models.states import CodeState
 from rules.verdict import Reason
+
+
+class CodeState(StrEnum):
+    """It follows from a code's counts, and is not stored."""
+
+    AVAILABLE = "available"
+    RESERVED = "reserved"
+    REDEEMED = "redeemed"
+    EXPIRED = "expired"
 
 
 class Code(Base):
     __tablename__ = "codes"
-    __table_args__ = (sa.CheckConstraint("(percent IS NULL) <> (amount IS NULL)", name="one_kind"),)
+    __table_args__ = (
+        sa.CheckConstraint("(percent IS NULL) <> (amount IS NULL)", name="one_kind"),
+        sa.CheckConstraint(
+            "0 <= redeemed AND redeemed <= taken AND (uses IS NULL OR taken <= uses)",
+            name="not_overused",
+        ),
+    )
 
     code: Mapped[str] = mapped_column(unique=True)
-    state: Mapped[CodeState]
     percent: Mapped[int | None]
     amount: Mapped[Money | None]
     currency: Mapped[str | None]
+    products: Mapped[list[str]]  # with none, it is for any
     email: Mapped[str | None]
+    uses: Mapped[int | None]  # None for no limit
+    per_customer: Mapped[int | None]
+    # Uses that are reserved or redeemed, and the latter alone. Only services.grants.codes counts.
+    taken: Mapped[int] = mapped_column(default=0)
+    redeemed: Mapped[int] = mapped_column(default=0)
+    starts_at: Mapped[datetime | None]
     expires_at: Mapped[datetime | None]
     created_at: Mapped[datetime]
     # The key of the nurture job that sends it.
     sent_by: Mapped[str | None] = mapped_column(unique=True)
 
+    def has_ended(self, now: datetime) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
+
     def state_at(self, now: datetime) -> CodeState:
-        """A code that is reserved when its time runs out is still honoured."""
-        out_of_time = self.expires_at is not None and self.expires_at <= now
-        return (
-            CodeState.EXPIRED if out_of_time and self.state is CodeState.AVAILABLE else self.state
-        )
+        """A use that is reserved when its time runs out is still honoured."""
+        if self.taken == self.uses:
+            return CodeState.REDEEMED if self.redeemed == self.uses else CodeState.RESERVED
+        return CodeState.EXPIRED if self.has_ended(now) else CodeState.AVAILABLE
+
+
+def state_of_code(now: datetime) -> sa.ColumnElement[str]:
+    """For a query, as `state_at` is for a row."""
+    return sa.case(
+        (Code.redeemed == Code.uses, CodeState.REDEEMED.value),
+        (Code.taken == Code.uses, CodeState.RESERVED.value),
+        (Code.expires_at <= now, CodeState.EXPIRED.value),
+        else_=CodeState.AVAILABLE.value,
+    )
 
 
 class Reservation(Base):
     __tablename__ = "reservations"
-    __table_args__ = (
-        sa.Index("one_reservation", "code_id", unique=True, **only_where("released_at IS NULL")),
-    )
 
     code_id: Mapped[int] = mapped_column(sa.ForeignKey("codes.id"), index=True)
     order_id: Mapped[int] = mapped_column(sa.ForeignKey("orders.id"), unique=True)

@@ -5,6 +5,7 @@ Every write happens inside `transaction()`.
 """
 
 import sqlite3
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -107,6 +108,15 @@ def transaction(*, rereading: bool = True) -> Iterator[None]:
         raise
     finally:
         del session.info[WRITING]
+
+
+def lock_name(name: str) -> None:
+    """Needs a transaction, until whose end others who ask for this name wait.
+
+    It is for what has no row of its own to lock. On SQLite every writer waits anyway.
+    """
+    if not on_sqlite():
+        db.session.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
 
 
 def refresh_statistics() -> None:

@@ -14,6 +14,8 @@ class ProductFile(Base):
     __tablename__ = "files"
 
     product_id: Mapped[int] = mapped_column(sa.ForeignKey("products.id"), index=True)
+    # None for every buyer of the product.
+    variant_id: Mapped[int | None] = mapped_column(sa.ForeignKey("variants.id"))
     name: Mapped[str]
     stored_as: Mapped[str]  # in the data folder's files/
     size: Mapped[int] = mapped_column(sa.BigInteger)

@@ -41,8 +41,8 @@ class Grant(Base):
 
 
 class Balance(Base):
-    """Credits under one code. It outlives its grant's refund if some of them were spent: the shop
-    kept their price, so they can still come back to it.
+    """Credits or gift money under one code. It outlives its grant's refund if some of it was spent:
+    the shop kept the price of that, so it can still come back.
     """
 
     __tablename__ = "balances"
@@ -50,7 +50,8 @@ class Balance(Base):
 
     grant_id: Mapped[int] = mapped_column(sa.ForeignKey("grants.id"), unique=True)
     state: Mapped[BalanceState]
-    classes: Mapped[list[str]]
+    classes: Mapped[list[str]]  # of credits
+    currency: Mapped[str | None]  # of gift money, which is in minor units
     issued: Mapped[int] = mapped_column(BIG_INTEGER)
     # The sum of its entries. Only services.grants.balances changes it.
     balance: Mapped[int] = mapped_column(BIG_INTEGER)
@@ -70,14 +71,30 @@ class BalanceChange(StrEnum):
     DRAWN = "drawn"
     RESTORED = "restored"
     REVOKED = "revoked"
+    ADJUSTED = "adjusted"
+    VOIDED = "voided"
 
 
 class BalanceEntry(AppendOnly):
     __tablename__ = "balance_entries"
 
     balance_id: Mapped[int] = mapped_column(sa.ForeignKey("balances.id"), index=True)
-    # The line that it was drawn for, or restored from.
+    # The line that a credit was drawn for, or restored from.
     line_id: Mapped[int | None] = mapped_column(sa.ForeignKey("lines.id"), index=True)
+    # Gift money is drawn for a whole order.
+    order_id: Mapped[int | None] = mapped_column(sa.ForeignKey("orders.id"), index=True)
     why: Mapped[BalanceChange]
+    note: Mapped[str | None]  # who of the staff did it, and why
     change: Mapped[int] = mapped_column(BIG_INTEGER)
+    at: Mapped[datetime]
+
+
+class Activation(Base):
+    """A device on which a licence key is in use."""
+
+    __tablename__ = "activations"
+    __table_args__ = (sa.UniqueConstraint("grant_id", "device"),)
+
+    grant_id: Mapped[int] = mapped_column(sa.ForeignKey("grants.id"))
+    device: Mapped[str]
     at: Mapped[datetime]

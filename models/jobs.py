@@ -26,6 +26,7 @@ class JobKind(StrEnum):
     MAIL_WAITING = "mail_waiting"
     MAIL_WAIT_OVER = "mail_wait_over"
     MAIL_CREDIT = "mail_credit"
+    MAIL_GIFT = "mail_gift"
     MAIL_ENDED = "mail_ended"
     MAIL_CHANGED = "mail_changed"
     MAIL_NEW_PLACE = "mail_new_place"

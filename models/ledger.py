@@ -32,6 +32,8 @@ class LedgerEntry(AppendOnly):
     live: Mapped[bool]
     # A refused payment and its return are no part of the takings.
     of_sale: Mapped[bool]
+    # No money moved: it came in when the gift card was bought.
+    on_gift_card: Mapped[bool] = mapped_column(default=False)
     order_id: Mapped[int] = mapped_column(sa.ForeignKey("orders.id"), index=True)
     payment_id: Mapped[int] = mapped_column(sa.ForeignKey("payments.id"))
     refund_id: Mapped[int | None] = mapped_column(sa.ForeignKey("refunds.id"))

@@ -5,11 +5,14 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from models.base import AppendOnly, Base, Money
+from models.base import AppendOnly, Base, Money, only_where
 from models.catalogue import ClassDate, ProductRow
 from models.grants import Balance, Grant
 from models.states import GrantState, SeatState
-from rules.catalogue import Catalogue, LineTerms
+from rules import questions
+from rules.catalogue import Catalogue
+from rules.money import show
+from rules.products import LineTerms
 from rules.wording import count
 
 if TYPE_CHECKING:
@@ -24,11 +27,14 @@ class Line(Base):
     __tablename__ = "lines"
     __table_args__ = (
         sa.CheckConstraint("refunded + goodwill <= amount", name="no_more_back_than_paid"),
+        sa.Index(None, "parent_id", **only_where("parent_id IS NOT NULL")),
     )
 
     order_id: Mapped[int] = mapped_column(sa.ForeignKey("orders.id"), index=True)
     product_id: Mapped[int] = mapped_column(sa.ForeignKey("products.id"))
-    variant_id: Mapped[int] = mapped_column(sa.ForeignKey("variants.id"))
+    variant_id: Mapped[int] = mapped_column(sa.ForeignKey("variants.id"), index=True)
+    # Of an add-on, its seat or copy. Of a bundle's part, the bundle, which has no amount itself.
+    parent_id: Mapped[int | None] = mapped_column(sa.ForeignKey("lines.id"))
     gives: Mapped[str]  # its kind of grant
     terms: Mapped[LineTerms] = mapped_column(sa.JSON)
     list_amount: Mapped[Money]
@@ -48,13 +54,55 @@ class Line(Base):
     grants: Mapped[list[Grant]] = relationship(back_populates="line", order_by="Grant.id")
 
     def title(self, shop: Catalogue) -> str:
+        variant, name = self.variant_name(shop), self.product.name
+        if self.is_add_on:
+            return f"{variant}, for {name}"
+        if variant and not self.product.kind.is_money:
+            name = f"{name} ({variant})"
         if date := self.date:
-            return date.title(shop)
+            return date.title(shop, name)
+        if "value" in self.terms:
+            return f"{name} of {show(self.terms['value'], self.order.currency)}"
         promised, on_sale = self.terms.get("credits"), shop.products.get(self.product.slug)
         if promised and on_sale and all(each.credits != promised for each in on_sale.variants):
             # A pack's name often says its size, and this pack has been edited since.
-            return f"{self.product.name} (as ordered: {count(promised, 'credit')})"
-        return self.product.name
+            name = f"{name} (as ordered: {count(promised, 'credit')})"
+        return f"{name}, from {parent.product.name}" if (parent := self.parent) else name
+
+    def variant_name(self, shop: Catalogue) -> str:
+        return variant.name if (variant := shop.variant(self.variant_id)) else ""
+
+    def choices(self, shop: Catalogue) -> list[str]:
+        """The names of its variant and of its add-ons, for its pass."""
+        chosen = self, *(each for each in self.add_ons if not each.is_void)
+        return [name for each in chosen if (name := each.variant_name(shop))]
+
+    def variant_slug(self, shop: Catalogue) -> str:
+        return variant.slug if (variant := shop.variant(self.variant_id)) else ""
+
+    def add_on_slugs(self, shop: Catalogue) -> list[str]:
+        return [each.variant_slug(shop) for each in self.add_ons]
+
+    @property
+    def is_add_on(self) -> bool:
+        return "add_on" in self.terms
+
+    @property
+    def parent(self) -> "Line | None":
+        others = self.order.lines if self.parent_id else []
+        return next((each for each in others if each.id == self.parent_id), None)
+
+    @property
+    def children(self) -> list["Line"]:
+        return [each for each in self.order.lines if each.parent_id == self.id]
+
+    @property
+    def add_ons(self) -> list["Line"]:
+        return [each for each in self.children if each.is_add_on]
+
+    @property
+    def parts(self) -> list["Line"]:
+        return [each for each in self.children if not each.is_add_on]
 
     @property
     def date(self) -> ClassDate | None:
@@ -78,6 +126,10 @@ class Line(Base):
     @property
     def unaccepted(self) -> list[str]:
         return [waiver for waiver in self.waivers if not self.answers.get(waiver)]
+
+    @property
+    def unanswered(self) -> list[str]:
+        return questions.unanswered(self.product.asked, self.answers) if self.seats else []
 
     @property
     def is_valid(self) -> bool:

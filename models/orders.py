@@ -38,6 +38,7 @@ class LikeLines(NamedTuple):
     title: str
     each: int
     number: int
+    untaxed: bool
 
 
 class Order(Base):
@@ -89,6 +90,9 @@ class Order(Base):
     unmatched: Mapped[Money] = mapped_column(default=0, index=True)
     fingerprint: Mapped[str]
     code: Mapped[str | None]  # for a discount or for credits, as it was when the order was placed
+    # Likewise. Its money is drawn with the order, and becomes a tender with the sale.
+    gift_card: Mapped[str | None]
+    gift_amount: Mapped[Money] = mapped_column(default=0)
     # Empty when any card will do. The first is the one that its price was shown for.
     card_countries: Mapped[list[str]]
     check_waived_by: Mapped[str | None]
@@ -151,14 +155,39 @@ class Order(Base):
     def cancelled_dates(self) -> list[ClassDate]:
         return list(dict.fromkeys(seat.date for seat in self.seats if seat.date.cancelled_at))
 
+    @property
+    def main_lines(self) -> list[Line]:
+        """What was chosen: neither add-ons nor the parts of bundles."""
+        return [line for line in self.lines if not line.parent_id]
+
+    @property
+    def lines_by_family(self) -> list[Line]:
+        """Each followed by its add-ons or its parts."""
+        return sorted(self.lines, key=lambda line: (line.parent_id or line.id, line.id))
+
     def items(self, shop: Catalogue) -> list[LikeLines]:
-        alike = Counter((line.title(shop), line.amount) for line in self.lines)
-        return [LikeLines(title, each, number) for (title, each), number in alike.items()]
+        """A bundle is one of them, with the amounts of its parts."""
+        in_parts: Counter[int | None] = Counter()
+        for line in (line for line in self.lines if line.parent_id and not line.is_add_on):
+            in_parts[line.parent_id] += line.amount
+        alike = Counter(
+            (line.title(shop), line.amount + in_parts[line.id], line.product.kind.is_money)
+            for line in self.lines_by_family
+            if line.is_add_on or not line.parent_id
+        )
+        return [
+            LikeLines(title, each, number, is_money)
+            for (title, each, is_money), number in alike.items()
+        ]
+
+    @property
+    def discount(self) -> int:
+        return sum(line.list_amount - line.amount for line in self.lines if not line.by_credit)
 
     @property
     def wants(self) -> set[tuple[int, int | None]]:
         """Each product, with its date. Orders that share one are tries at the same purchase."""
-        return {(line.product_id, line.date.id if line.date else None) for line in self.lines}
+        return {(line.product_id, line.date.id if line.date else None) for line in self.main_lines}
 
     @property
     def passes(self) -> list[Line]:
@@ -193,8 +222,8 @@ class Order(Base):
 
     @property
     def due(self) -> int:
-        """What its other tenders leave for Stripe."""
-        return self.total - sum(tender.amount for tender in self.tenders if not tender.intent_id)
+        """What a gift card leaves to be paid."""
+        return self.total - self.gift_amount
 
     @property
     def tender_kinds(self) -> list[str]:

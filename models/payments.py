@@ -88,6 +88,7 @@ class PaymentKind(StrEnum):
     STRIPE = "stripe"
     FREE = "free"
     CASH = "cash"
+    GIFT_CARD = "gift_card"
     IMPORTED = "imported"
 
 
@@ -135,6 +136,10 @@ class Payment(Base):
     @property
     def kept(self) -> bool:
         return self.returned_for is None
+
+    @property
+    def is_gift_card(self) -> bool:
+        return self.kind is PaymentKind.GIFT_CARD
 
     @property
     def lost(self) -> int:
@@ -205,6 +210,10 @@ class Refund(Base):
     @property
     def is_sent_or_queued(self) -> bool:
         return self.is_sent or self.state is RefundState.REQUESTED
+
+    @property
+    def is_to_gift_card(self) -> bool:
+        return self.payment.is_gift_card and not self.by_hand
 
     @property
     def is_owed(self) -> bool:

@@ -29,13 +29,6 @@ class SeatState(StrEnum):
     RELEASED = "released"
 
 
-class CodeState(StrEnum):
-    AVAILABLE = "available"
-    RESERVED = "reserved"
-    REDEEMED = "redeemed"
-    EXPIRED = "expired"
-
-
 class GrantState(StrEnum):
     VALID = "valid"
     REVOKED = "revoked"
@@ -43,6 +36,7 @@ class GrantState(StrEnum):
 
 class BalanceState(StrEnum):
     OPEN = "open"
+    VOID = "void"  # by staff. Its purchase can still be refunded.
     CLOSED = "closed"  # its money has gone back, so even what returns to it is worth nothing
 
 
@@ -107,12 +101,8 @@ MOVES: Mapping[type[StrEnum], Mapping[str, Set[str]]] = {
         "confirmed": {"released"},
         "released": {"held"},  # a late payment takes its seat again
     },
-    CodeState: {
-        "available": {"reserved", "expired"},
-        "reserved": {"available", "redeemed"},
-    },
     GrantState: {"valid": {"revoked"}},
-    BalanceState: {"open": {"closed"}},
+    BalanceState: {"open": {"void", "closed"}, "void": {"closed"}},
     WaitlistState: {"waiting": {"offered", "closed", "left"}, "offered": {"waiting"}},
     AttemptState: {
         "creating": {"open", "processing", "decided", "closed"},

@@ -35,6 +35,7 @@ class TimelineKind(StrEnum):
     ADMITTED = "admitted"
     ADMISSION_UNDONE = "admission_undone"
     SCAN_REFUSED = "scan_refused"
+    DEVICE = "device"
     STAFF_ACTION = "staff_action"
 
 

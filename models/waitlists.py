@@ -42,6 +42,9 @@ class WaitlistRequest(Base):
     email: Mapped[str]
     name: Mapped[str | None]
     seats: Mapped[int]
+    country: Mapped[str | None]
+    card_from: Mapped[str | None]
+    region: Mapped[str | None]
     secret: Mapped[str] = mapped_column(unique=True)  # a link needs our signature over it too
     created_at: Mapped[datetime]
 

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from rules.catalogue import Catalogue, Product, Variant
+from rules.catalogue import Catalogue
 from rules.countries import any_of, in_sentence
 from rules.methods import CARD, method_label
 from rules.placement import Placement
+from rules.products import Product, Variant
 from rules.regions import STANDARD, Region, keeps_a_list
 
 _MOST_NAMED = 3
@@ -19,8 +20,8 @@ def countries_that_pass(shop: Catalogue, placed: Placement, wanted: Wanted) -> t
     """The first is the one that the price was shown for."""
     region = placed.region
     passing = region.countries if keeps_a_list(region.slug) else _no_dearer(shop, region, wanted)
-    first = placed.country if placed.country in region.countries else None
-    first = first or next(iter(region.countries), None)
+    is_its_own = placed.country in region.countries or not region.countries
+    first = placed.country if is_its_own else region.countries[0]
     return tuple(sorted(passing, key=lambda code: code != first))
 
 

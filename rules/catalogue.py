@@ -1,13 +1,12 @@
 """What is on sale, as plain values, and what it costs in each region."""
 
+from bisect import bisect
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
 from decimal import Decimal
-from enum import StrEnum
 from fractions import Fraction
 from functools import cached_property
-from typing import TypedDict
 from zoneinfo import ZoneInfo
 
 from rules import price_levels
@@ -16,94 +15,8 @@ from rules.exchange import Rates
 from rules.money import LEAST_PAYMENTS, smallest_amount
 from rules.parity import Parity, Till, regions_of
 from rules.price_levels import Levels
+from rules.products import Product, Variant
 from rules.regions import PARITY_PREFIX, STANDARD, ParityRegion, Price, Region, in_minor_units
-
-DEFAULT_VARIANT = "default"
-
-
-class Kind(StrEnum):
-    DIGITAL = "digital"
-    CLASS = "class"
-    COURSE = "course"  # one purchase is a seat on each of its dates
-    PACK = "pack"  # credits for classes
-
-    @property
-    def has_dates(self) -> bool:
-        return self in (Kind.CLASS, Kind.COURSE)
-
-    @property
-    def is_booked_whole(self) -> bool:
-        """A seat is on all of its dates, and not on one that the buyer picks."""
-        return self is Kind.COURSE
-
-    @property
-    def is_used_up(self) -> bool:
-        """So one buyer can have a use for several."""
-        return self is not Kind.DIGITAL
-
-
-@dataclass(frozen=True)
-class Variant:
-    """One way to buy a product: its price, and what that gives."""
-
-    slug: str
-    price: int
-    fixed_prices: Mapping[str, int]  # by region
-    credits: int | None
-    valid_days: int | None
-    row_id: int | None = field(default=None, compare=False, repr=False)  # once it is saved
-
-
-class LineTerms(TypedDict, total=False):
-    """What a buyer was promised or had to accept, which a later edit must not change."""
-
-    waivers: list[str]
-    credits: int
-    valid_days: int
-    classes: list[str]
-
-
-@dataclass(frozen=True)
-class Product:
-    slug: str
-    kind: Kind
-    name: str
-    description: str
-    variants: tuple[Variant, ...]  # the default one first
-    regional: bool
-    minutes: int | None
-    on_sale: bool
-    access_link: str
-    delivered_elsewhere: bool  # by the seller's app, or by hand
-    image: str | None
-    venue: str
-    teacher: str
-    cutoff_minutes: int
-    questions: list[str]
-    waivers: list[str]
-    classes: list[str]
-
-    @property
-    def default_variant(self) -> Variant:
-        return self.variants[0]
-
-    @property
-    def price(self) -> int:
-        return self.default_variant.price
-
-    def terms_of(self, variant: Variant) -> LineTerms:
-        terms = LineTerms()
-        if self.waivers and self.kind.has_dates:
-            terms["waivers"] = self.waivers
-        if variant.credits and variant.valid_days:
-            terms.update(
-                {
-                    "credits": variant.credits,
-                    "valid_days": variant.valid_days,
-                    "classes": self.classes,
-                }
-            )
-        return terms
 
 
 @dataclass(frozen=True)
@@ -198,22 +111,55 @@ class Catalogue:
 
     def is_discounted(self, region: Region) -> bool:
         if region.slug not in self._discounted:
-            prices = (self.price(product, region) for product in self.on_sale)
+            prices = (
+                self.price(product, region, variant)
+                for product in self.on_sale
+                for variant in product.variants
+                if variant.on_sale
+            )
             self._discounted[region.slug] = any(price.discounted for price in prices)
         return self._discounted[region.slug]
 
-    def dearness(self, region: Region) -> Fraction:
-        """What one of everything is worth there."""
-        if region.slug not in self._dearness:
-            prices = (self.price(product, region) for product in self.on_sale)
-            self._dearness[region.slug] = sum((price.worth for price in prices), Fraction())
-        return self._dearness[region.slug]
+    def has_dearer(self, region: Region, than: Region, beyond: Fraction = Fraction(1)) -> bool:
+        """Whether anything costs more there. Fixed prices can make that true both ways."""
+        if (key := (region.slug, than.slug, beyond)) not in self._has_dearer:
+            self._has_dearer[key] = any(
+                self.price(product, region, variant).worth
+                > self.price(product, than, variant).worth * beyond
+                for product in self.on_sale
+                for variant in product.variants
+                if product.regional and variant.on_sale
+            )
+        return self._has_dearer[key]
 
     def price(self, product: Product, region: Region, variant: Variant | None = None) -> Price:
         variant = variant or product.default_variant
         if region.slug == STANDARD or not product.regional:
             return Price.at_standard(variant.price, self.currency)
         return region.price(variant.price, self.currency, variant.fixed_prices.get(region.slug))
+
+    def first_price(
+        self, product: Product, region: Region, variant: Variant | None = None
+    ) -> Price:
+        """With its required add-ons, as it is first shown."""
+        parts = [variant, *(each for each in product.add_ons if each.required)]
+        return Price.of_all([self.price(product, region, each) for each in parts])
+
+    def variant(self, row_id: int) -> Variant | None:
+        """None only if it is newer than this copy of the catalogue."""
+        return self._variants.get(row_id)
+
+    def season(self, now: datetime) -> int:
+        """Changes whenever a variant's sale begins or ends."""
+        return bisect(self._sale_dates, now)
+
+    def day_of(self, moment: datetime) -> date:
+        return moment.astimezone(self.timezone).date()
+
+    def until(self, end: datetime) -> str:
+        """9 March 2030, if it lasts to the end of that day."""
+        last = self.day_of(end - timedelta(seconds=1))
+        return f"{last.day} {last:%B %Y}" if end == self.midnight_before(end) else self.briefly(end)
 
     def when(self, moment: datetime) -> str:
         """Sat 9 March 2030, 10:00 GMT."""
@@ -236,9 +182,20 @@ class Catalogue:
         return {code: region for region in self.every_region.values() for code in region.countries}
 
     @cached_property
+    def _variants(self) -> dict[int | None, Variant]:
+        return {
+            each.row_id: each for product in self.products.values() for each in product.variants
+        }
+
+    @cached_property
+    def _sale_dates(self) -> list[datetime]:
+        dates = ((each.on_sale_from, each.on_sale_until) for each in self._variants.values())
+        return sorted(moment for pair in dates for moment in pair if moment)
+
+    @cached_property
     def _discounted(self) -> dict[str, bool]:
         return {}
 
     @cached_property
-    def _dearness(self) -> dict[str, Fraction]:
+    def _has_dearer(self) -> dict[tuple[str, str, Fraction], bool]:
         return {}

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from rules.catalogue import Catalogue, Product
+from rules.catalogue import Catalogue
 from rules.catalogue_file import ECB
 from rules.money import to_major
 from rules.parity import Parity
+from rules.products import Product, Variant
 from rules.regions import Region
 
 
@@ -49,13 +50,32 @@ def entry_of_product(shop: Catalogue, product: Product) -> dict[str, Any]:
         for name, value in vars(product).items()
         if name not in ("slug", "variants", "image")
     }
-    default = product.default_variant
+    default, *others = product.variants
+    listed = [each for each in others if each.on_sale]
     return entry | {
-        "price": to_major(default.price, shop.currency),
-        "prices": {
-            slug: to_major(amount, shop.regions[slug].currency)
-            for slug, amount in default.fixed_prices.items()
-        },
+        **_prices(shop, default),
+        "variant_name": default.name,
         "credits": default.credits,
         "valid_days": default.valid_days,
+        "licence": default.activations and {"activations": default.activations},
+        "variants": {it.slug: entry_of_variant(shop, it) for it in listed if not it.is_add_on},
+        "add_ons": {it.slug: entry_of_variant(shop, it) for it in listed if it.is_add_on},
+    }
+
+
+def entry_of_variant(shop: Catalogue, variant: Variant) -> dict[str, Any]:
+    entry = {"name": variant.name, **_prices(shop, variant)}
+    if variant.is_add_on:
+        return entry | {"required": variant.required}
+    terms = {
+        key: getattr(variant, key) for key in ("limit", "credits", "valid_days", "activations")
+    }
+    return entry | terms | {"from": variant.on_sale_from, "until": variant.on_sale_until}
+
+
+def _prices(shop: Catalogue, variant: Variant) -> dict[str, Any]:
+    fixed = variant.fixed_prices.items()
+    return {
+        "price": to_major(variant.price, shop.currency),
+        "prices": {slug: to_major(amount, shop.regions[slug].currency) for slug, amount in fixed},
     }

@@ -14,6 +14,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainValidator,
     Strict,
     ValidationInfo,
     ValidatorFunctionWrapHandler,
@@ -21,11 +22,11 @@ from pydantic import (
     field_validator,
 )
 
-from rules.catalogue import Kind
 from rules.countries import known_country
 from rules.errors import Invalid
 from rules.methods import LOCAL_METHODS
 from rules.money import CURRENCIES
+from rules.products import Kind
 from rules.return_urls import origin_of
 from rules.text import Name
 
@@ -124,6 +125,15 @@ def _ecb_or_number(value: object, as_number: ValidatorFunctionWrapHandler) -> ob
     return ECB if isinstance(value, str) and value.strip().lower() == ECB else as_number(value)
 
 
+def _day_or_moment(value: object) -> object:
+    has_time = isinstance(value, datetime) or (isinstance(value, str) and ":" in value)
+    return _date_and_time(value) if has_time else _day(value)
+
+
+def _as_table(value: object) -> object:
+    return {"text": value} if isinstance(value, str) else value
+
+
 def _date_and_time(value: object) -> object:
     if isinstance(value, str) and ":" in value:
         value = datetime.fromisoformat(value.strip())
@@ -145,10 +155,13 @@ Positive = Annotated[Number, Field(gt=0)]
 Count = Annotated[int, Field(ge=0, le=100_000), BeforeValidator(_plain_number)]
 
 
+DATE_DETAILS = {"venue", "teacher", "unlisted"}
 Day = Annotated[date, BeforeValidator(_day)]
-Questions = Annotated[
-    list[Annotated[str, Field(min_length=1, max_length=1000)]], Field(max_length=10)
-]
+DayOrMoment = Annotated[date, PlainValidator(_day_or_moment)]
+Sentence = Annotated[str, Field(min_length=1, max_length=1000)]
+Credits = Annotated[Count, Field(gt=0, le=500)]
+Days = Annotated[Count, Field(gt=0, le=3650)]
+Activations = Annotated[Count, Field(gt=0, le=1000)]
 
 
 class _Table(BaseModel):
@@ -193,6 +206,7 @@ class DateEntry(_Table):
     capacity: Count
     venue: Name = ""
     teacher: Name = ""
+    unlisted: bool = False
 
 
 class RepeatEntry(_Table):
@@ -204,6 +218,7 @@ class RepeatEntry(_Table):
     capacity: Count
     venue: Name = ""
     teacher: Name = ""
+    unlisted: bool = False
 
     @field_validator("until")
     @classmethod
@@ -213,27 +228,63 @@ class RepeatEntry(_Table):
         return until
 
 
-class ProductEntry(_Table):
-    kind: Kind
+class PricedEntry(_Table):
     name: Title
-    description: Annotated[str, Field(max_length=2000)] = ""
     price: Amount
     prices: dict[str, Amount] = {}
-    regional: bool | None = None
     on_sale: bool = True
+
+
+class VariantEntry(PricedEntry):
+    first: DayOrMoment | None = Field(None, alias="from")
+    until: DayOrMoment | None = None
+    limit: Count | None = None
+    credits: Credits | None = None
+    valid_days: Days | None = None
+    activations: Activations | None = None
+
+
+class AddOnEntry(PricedEntry):
+    required: bool = False
+
+
+class LicenceEntry(_Table):
+    activations: Activations
+
+
+class QuestionTable(_Table):
+    text: Sentence
+    required: bool = False
+    choices: Annotated[list[Title], Field(max_length=50)] = []
+
+
+class ProductEntry(PricedEntry):
+    kind: Kind
+    description: Annotated[str, Field(max_length=2000)] = ""
+    regional: bool | None = None
+    first_time_only: bool = False
+    variant_name: Name = ""  # of the default one
+    variants: Annotated[dict[Slug, VariantEntry], Field(max_length=50)] = {}
+    add_ons: Annotated[dict[Slug, AddOnEntry], Field(max_length=20)] = {}
     access_link: Annotated[str, Field(max_length=2000), AfterValidator(_link)] = ""
     delivered_elsewhere: bool = False
+    licence: Annotated[
+        LicenceEntry | None, BeforeValidator(lambda it: None if it is False else it)
+    ] = None
     minutes: Annotated[Count, Field(gt=0)] | None = None
     dates: list[DateEntry] = []
     repeats: Annotated[list[RepeatEntry], Field(max_length=30)] = []
     venue: Name = ""
     teacher: Name = ""
     cutoff_minutes: Count = 0
-    questions: Questions = []
-    waivers: Questions = []
-    credits: Annotated[Count, Field(gt=0, le=500)] | None = None
-    valid_days: Annotated[Count, Field(gt=0, le=3650)] | None = None
+    questions: Annotated[
+        list[Annotated[QuestionTable, BeforeValidator(_as_table)]], Field(max_length=10)
+    ] = []
+    waivers: Annotated[list[Sentence], Field(max_length=10)] = []
+    credits: Credits | None = None
+    valid_days: Days | None = None
     classes: list[str] = []
+    contains: Annotated[list[str], Field(max_length=30)] = []
 
 
 class CatalogueFile(_Table):

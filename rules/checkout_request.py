@@ -8,7 +8,7 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 from urllib.parse import urlencode
 
 from rules.card_check import which_cards
@@ -17,6 +17,8 @@ from rules.methods import CARD, LOCAL_METHODS, NO_REFUNDS
 _HOUR = 3600
 # Stripe accepts 30 minutes to 24 hours. This is inside that whenever in the hour it is sent.
 _PAGE_HOURS = 23
+_NOT_TAXABLE = "txcd_00000000"
+MOST_LINE_ITEMS = 100
 
 SHOP_KEY, ORDER_KEY, ATTEMPT_KEY = "holdfirst_shop", "holdfirst_order", "holdfirst_attempt"
 
@@ -25,6 +27,7 @@ class LineItem(TypedDict):
     name: str
     amount: int
     quantity: int
+    untaxed: NotRequired[bool]
 
 
 class Terms(TypedDict):
@@ -78,8 +81,10 @@ def session_body(attempt_id: int, terms: Terms, bucket: int) -> dict[str, Any]:
     }
     if terms["stripe_tax"]:
         body["automatic_tax"] = {"enabled": True}
-        for line in body["line_items"]:  # inclusive, so that the total stays the one shown
-            line["price_data"]["tax_behavior"] = "inclusive"
+        for line, item in zip(terms["lines"], body["line_items"], strict=True):
+            item["price_data"]["tax_behavior"] = "inclusive"  # so the total stays the one shown
+            if line.get("untaxed"):
+                item["price_data"]["product_data"]["tax_code"] = _NOT_TAXABLE
     if terms["currency"] == LOCAL_METHODS["pix"].currency:
         # Or the buyer's bank adds Brazil's IOF tax to the total that we showed.
         body["payment_method_options"] = {"pix": {"amount_includes_iof": "always"}}

@@ -1,7 +1,10 @@
 """Codes that people read out and type."""
 
+import re
 import secrets
 from itertools import islice
+
+MOST_USES = 1_000_000_000
 
 # No 0/O, 1/I/L or U, so that a code survives being read aloud and typed.
 _PLAIN_CHARACTERS = "23456789ABCDEFGHJKMNPQRSTVWXYZ"
@@ -17,3 +20,10 @@ def random_code(*groups: int) -> str:
 
 def clean_code(text: str) -> str:
     return "".join(text.split()).upper()
+
+
+def regrouped(text: str, *groups: int) -> str:
+    """A code of such groups, whatever dashes it was typed or pasted with."""
+    characters = iter(re.sub(r"[\W_]", "", text).upper())
+    parts = ["".join(islice(characters, length)) for length in groups]
+    return "-".join(parts) + "".join(characters)

@@ -1,6 +1,6 @@
 """Refusals. Each has a stable name for programs and a message that a person can act on."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import ClassVar
 
 from rules.permissions import Ability, refusal
@@ -30,10 +30,10 @@ class UnconfirmedEmail(Invalid):
     """The buyer may go on once they have shown that the address is theirs."""
 
 
-class WaiverMissing(Invalid):
-    def __init__(self, dates: Collection[str] = ()) -> None:
-        super().__init__("Please accept the waiver for each seat first.")
-        self.dates = dates
+class AnswerMissing(Invalid):
+    def __init__(self, waivers: Collection[str], questions: Sequence[str]) -> None:
+        what = "accept the waiver" if waivers else f"answer “{questions[0]}”"
+        super().__init__(f"Please {what} for each seat first.")
 
 
 class ThinEvent(Invalid):
@@ -88,6 +88,14 @@ class SoldOut(ShopError):
 
 class CodeUnavailable(ShopError):
     name = "code_unavailable"
+
+
+class GiftCardUnavailable(CodeUnavailable):
+    pass
+
+
+class TooManyDevices(ShopError):
+    name = "too_many_devices"
 
 
 class OrderClosed(ShopError):

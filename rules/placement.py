@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from rules.catalogue import Catalogue
-from rules.regions import Region, keeps_a_list
+from rules.regions import DISCOUNTED_BELOW, Region, keeps_a_list
 
 
 @dataclass(frozen=True)
@@ -26,30 +26,35 @@ class Placement:
 
 def place(shop: Catalogue, who: Whereabouts) -> Placement:
     own = Placement(shop.region_for(who.country), who.country)
-    any_card = Placement(shop.standard) if shop.is_discounted(own.region) else own
+    has_discount = shop.is_discounted(own.region)
+    # Where some prices are well above standard, leaving for standard needs the check too.
+    is_mixed = shop.has_dearer(own.region, shop.standard, beyond=1 / DISCOUNTED_BELOW)
+    opted_out = Placement(shop.standard, by_hand=is_mixed) if has_discount else own
     if who.opted_out:
-        return any_card
+        return opted_out
     if who.card_from is None:
         return own
     named = shop.region_for(who.card_from)
     if named is own.region:
         return Placement(named, who.card_from)
     if shop.is_discounted(named):
-        is_no_cheaper = own is not any_card and shop.dearness(named) >= shop.dearness(own.region)
-        if named.can_be_chosen or who.card_was_seen or is_no_cheaper:
+        is_dearer = has_discount and shop.has_dearer(named, own.region)
+        if named.can_be_chosen or who.card_was_seen or is_dearer:
             return Placement(named, who.card_from, by_hand=True)
-        if own is not any_card and not keeps_a_list(own.region.slug):
+        if has_discount and not keeps_a_list(own.region.slug):
             return own  # which their card passes
         named = shop.standard
-    if shop.dearness(named) < shop.dearness(any_card.region):
+    if shop.has_dearer(opted_out.region, named):
         return Placement(named, who.card_from, by_hand=True)
-    return any_card
+    return opted_out
 
 
 def place_in(shop: Catalogue, region: Region, who: Whereabouts) -> Placement:
     """For a region that staff have picked, or that an earlier order or a waitlist place had."""
-    usual = shop.region_for(who.country), for_any_card(shop, who).region
-    by_hand = who.country is not None and region not in usual
+    opted_out = for_any_card(shop, who)
+    by_hand = who.country is not None and region is not shop.region_for(who.country)
+    if region is opted_out.region:
+        by_hand = opted_out.by_hand
     return Placement(region, who.card_from or who.country, by_hand)
 
 
@@ -59,11 +64,7 @@ def for_any_card(shop: Catalogue, who: Whereabouts) -> Placement:
 
 def naming_a_country_can_help(shop: Catalogue, who: Whereabouts) -> bool:
     own = shop.region_for(who.country)
-    if (
-        who.card_from
-        or shop.is_discounted(own)
-        or shop.dearness(own) > shop.dearness(shop.standard)
-    ):
+    if who.card_from or shop.is_discounted(own) or shop.has_dearer(own, shop.standard):
         return True
     groups = shop.price_groups
     return any(region.can_be_chosen and shop.is_discounted(region) for region, _ in groups)

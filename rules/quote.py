@@ -1,34 +1,22 @@
 """A quote is a priced cart."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
-from itertools import zip_longest
+from math import ceil
 
 from rules import card_check
-from rules.catalogue import Catalogue, LineTerms, Product, Variant
-from rules.errors import CodeUnavailable, Invalid, NotFound
+from rules.catalogue import Catalogue
+from rules.errors import CodeUnavailable, GiftCardUnavailable, Invalid
+from rules.items import Unit
 from rules.methods import CARD, LOCAL_METHODS
-from rules.money import LARGEST_AMOUNT, round_half_up, show, smallest_amount, spread
+from rules.money import LARGEST_AMOUNT, LEAST_PAYMENTS, round_half_up, show, smallest_amount, spread
 from rules.placement import Placement
 from rules.regions import Price, Region
 
-MOST_ITEMS = 20
-MOST_SEATS_FOR_VISITORS = 10
-MOST_SEATS = 500
-
-
-@dataclass(frozen=True)
-class Item:
-    """A digital product, or seats on a date."""
-
-    product: str | None = None
-    date: str | None = None
-    seats: int = 1
-    names: tuple[str, ...] = ()
-    answers: tuple[Mapping[str, str], ...] = ()  # for each seat, by question
+Amounts = Mapping[Unit, int]
 
 
 @dataclass(frozen=True)
@@ -37,6 +25,8 @@ class Discount:
     percent: int | None = None
     amount: int | None = None
     currency: str | None = None
+    products: Sequence[str] = ()  # with none, it is for any
+    per_customer: int | None = None
 
 
 @dataclass(frozen=True)
@@ -49,36 +39,25 @@ class Credits:
 
 
 @dataclass(frozen=True)
-class Unit:
-    """One copy of a digital product, or one seat."""
-
-    product: Product
-    variant: Variant
-    date: str | None
-    attendee: str | None
-    answers: Mapping[str, str]
-    price: Price
-    amount: int = 0  # after a code or a credit
-    by_credit: bool = False
-
-    @property
-    def list_amount(self) -> int:
-        return self.price.amount
-
-    @property
-    def terms(self) -> LineTerms:
-        return self.product.terms_of(self.variant)
-
-    @property
-    def unaccepted(self) -> list[str]:
-        return [each for each in self.terms.get("waivers", []) if not self.answers.get(each)]
+class GiftMoney:
+    code: str
+    balance: int
+    currency: str
 
 
 @dataclass(frozen=True)
 class Quote:
     placed: Placement
-    units: tuple[Unit, ...]
+    units: Sequence[Unit]
+    prices: Mapping[Unit, Price]  # a bundle has one, and its parts have none
+    # In these two a bundle's price is spread over its parts.
+    list_amounts: Amounts
+    amounts: Amounts  # after a code or a credit
+    by_credit: frozenset[Unit]
     code: str | None
+    gift_card: str | None
+    gift_amount: int
+    gift_left: int  # on the card afterwards
     card_countries: tuple[str, ...]  # empty when any card will do
     mixed: bool  # a product with one price worldwide moved the rest to standard prices
 
@@ -92,19 +71,21 @@ class Quote:
 
     @property
     def total(self) -> int:
-        return sum(unit.amount for unit in self.units)
+        return sum(self.amounts.values())
+
+    @property
+    def due(self) -> int:
+        return self.total - self.gift_amount
 
     @property
     def discount(self) -> int:
-        return sum(unit.list_amount for unit in self.units) - self.total
+        return sum(self.list_amounts.values()) - self.total
 
     @property
     def worth(self) -> Fraction:
         """The total in the shop's currency, to compare with another region's."""
-        listed = sum(unit.list_amount for unit in self.units)
-        return (
-            sum((unit.price.worth for unit in self.units), Fraction()) * self.total / (listed or 1)
-        )
+        listed = Price.of_all(list(self.prices.values()))
+        return listed.worth * self.total / (listed.amount or 1)
 
     @property
     def seats(self) -> int:
@@ -113,17 +94,18 @@ class Quote:
     @property
     def methods(self) -> list[str]:
         local = self.region.local_methods
-        return [CARD, *(m for m in local if LOCAL_METHODS[m].takes(self.total, self.currency))]
+        return [CARD, *(m for m in local if LOCAL_METHODS[m].takes(self.due, self.currency))]
 
     @property
     def fingerprint(self) -> str:
-        """Equal for the same cart: the same items, terms, region, total, code and card rule."""
-        items = sorted(
-            (unit.product.slug, unit.variant.slug, unit.date or "", repr(unit.terms))
-            for unit in self.units
-        )
-        terms = repr((items, self.region.slug, self.code, tuple(sorted(self.card_countries))))
-        return f"{self.currency}-{self.total}-{hashlib.sha256(terms.encode()).hexdigest()[:16]}"
+        """Equal for the same cart: the same items, terms, region, total, codes and card rule."""
+        added = defaultdict(list)
+        for unit in self.units:
+            added[unit.main].append((unit.product.slug, unit.variant.slug, repr(unit.terms)))
+        items = sorted((main.date or "", parts) for main, parts in added.items())
+        paid_by = self.code, self.gift_card, self.total, sorted(self.card_countries)
+        terms = repr((items, self.region.slug, paid_by))
+        return f"{self.currency}-{self.due}-{hashlib.sha256(terms.encode()).hexdigest()[:16]}"
 
 
 def is_of_nothing_to_pay(fingerprint: str) -> bool:
@@ -133,112 +115,123 @@ def is_of_nothing_to_pay(fingerprint: str) -> bool:
 def make_quote(
     catalogue: Catalogue,
     placed: Placement,
-    items: Sequence[Item],
-    classes: Mapping[str, str],
+    units: Sequence[Unit],
     discount: Discount | Credits | None = None,
+    gift: GiftMoney | None = None,
+    own_price: int | None = None,
 ) -> Quote:
-    """`classes` gives the product of each date among the items."""
-    wanted = _units_wanted(catalogue, items, classes)
-    regional = [unit.product.regional for unit in wanted]
+    """`own_price` is what staff ask for all of it, in place of the catalogue's prices."""
+    priced = [unit for unit in units if not unit.is_in_bundle]
+    regional = [unit.product.regional for unit in priced]
     priced_in = placed if all(regional) else Placement(catalogue.standard)
-    currency = priced_in.region.currency
-    prices = [catalogue.price(unit.product, priced_in.region, unit.variant) for unit in wanted]
-    covered = _covered(wanted, prices, discount) if isinstance(discount, Credits) else set()
-    payable = [0 if index in covered else price.amount for index, price in enumerate(prices)]
+    region, currency = priced_in.region, priced_in.region.currency
+    prices = {unit: catalogue.price(unit.product, region, unit.variant) for unit in priced}
+    if own_price is not None:
+        shares = _spread(own_price, {unit: it.amount for unit, it in prices.items()}, currency)
+        prices = {unit: Price.at_standard(share, currency) for unit, share in shares.items()}
+    listed = {unit: price.amount for unit, price in prices.items()}
+    by_credit = _covered(listed, discount) if isinstance(discount, Credits) else frozenset()
+    payable = {unit: 0 if unit in by_credit else amount for unit, amount in listed.items()}
     is_checked = any(
-        owed and (price.discounted or priced_in.by_hand)
-        for owed, price in zip(payable, prices, strict=True)
+        payable[unit] and (prices[unit].discounted or priced_in.by_hand) for unit in priced
     )
     off = discount if isinstance(discount, Discount) else None
-    total = _after_discount(sum(payable), currency, off)
+    amounts = _after_discount(payable, currency, off) if off else payable
+    total = sum(amounts.values())
     _check_total(total, currency, is_checked and not (off and off.percent == 100))
-    amounts = spread(total, payable, smallest_amount(currency))
-    units = tuple(
-        replace(unit, price=prices[index], amount=amounts[index], by_credit=index in covered)
-        for index, unit in enumerate(wanted)
-    )
-    passing = is_checked and card_check.countries_that_pass(catalogue, priced_in, _to_pay(units))
+    to_pay = _counted([unit for unit in priced if unit not in by_credit])
+    gift_amount = _paid_by(gift, amounts, catalogue, currency, is_checked) if gift and total else 0
     return Quote(
         placed=priced_in,
         units=units,
+        prices=prices,
+        list_amounts=_over_the_parts(listed, units, currency),
+        amounts=_over_the_parts(amounts, units, currency),
+        by_credit=by_credit,
         code=discount.code if discount else None,
-        card_countries=passing or (),
-        mixed=any(regional) and priced_in.region != placed.region,
+        gift_card=gift.code if gift and gift_amount else None,
+        gift_amount=gift_amount,
+        gift_left=gift.balance - gift_amount if gift else 0,
+        card_countries=card_check.countries_that_pass(catalogue, priced_in, to_pay)
+        if is_checked
+        else (),
+        mixed=any(regional) and region != placed.region,
     )
 
 
-def _to_pay(units: Sequence[Unit]) -> card_check.Wanted:
-    owed = [unit for unit in units if not unit.by_credit]
-    numbers = Counter((unit.product.slug, unit.variant.slug) for unit in owed)
-    one_of = {(unit.product.slug, unit.variant.slug): unit for unit in owed}
+def _spread(total: int, weights: Amounts, currency: str) -> dict[Unit, int]:
+    """Evenly, if they are all free."""
+    numbers = list(weights.values()) if any(weights.values()) else [1] * len(weights)
+    return dict(zip(weights, spread(total, numbers, smallest_amount(currency)), strict=True))
+
+
+def _over_the_parts(amounts: Amounts, units: Sequence[Unit], currency: str) -> Amounts:
+    """By their own standard prices."""
+    result = dict(amounts)
+    for bundle in (unit for unit in amounts if unit.product.contains):
+        parts = {unit: unit.variant.price for unit in units if unit.parent is bundle}
+        result |= {bundle: 0, **_spread(amounts[bundle], parts, currency)}
+    return result
+
+
+def _counted(units: Sequence[Unit]) -> card_check.Wanted:
+    numbers = Counter((unit.product.slug, unit.variant.slug) for unit in units)
+    one_of = {(unit.product.slug, unit.variant.slug): unit for unit in units}
     return [(one_of[key].product, one_of[key].variant, number) for key, number in numbers.items()]
 
 
-def _units_wanted(
-    catalogue: Catalogue, items: Sequence[Item], classes: Mapping[str, str]
-) -> list[Unit]:
-    if not 1 <= len(items) <= MOST_ITEMS:
-        raise Invalid(f"An order has from 1 to {MOST_ITEMS} items.")
-    if sum(item.seats for item in items if item.date) > MOST_SEATS:
-        raise Invalid(f"An order has at most {MOST_SEATS} seats.")
-    units: list[Unit] = []
-    for item in items:
-        product = catalogue.products.get(classes[item.date] if item.date else item.product or "")
-        if product is None or not product.on_sale:
-            raise NotFound(f"{item.product or item.date} is not on sale.")
-        variant = product.default_variant
-        unit = Unit(product, variant, None, None, {}, catalogue.price(product, catalogue.standard))
-        if item.date:
-            units += _seats(unit, item)
-        elif product.kind.has_dates:
-            raise Invalid(f"{product.name} is a class: choose one of its dates.")
-        elif item.seats > 1 or item.names:
-            raise Invalid(f"{product.name} has no seats or names.")
-        elif not product.kind.is_used_up and any(each.product is product for each in units):
-            raise Invalid(f"{product.name} is in the order twice, and one copy is all it takes.")
-        else:
-            units.append(unit)
-    return units
-
-
-def _seats(unnamed: Unit, item: Item) -> list[Unit]:
-    if max(len(item.names), len(item.answers)) > item.seats:
-        raise Invalid(f"{item.date} has more names than seats.")
-    seats = zip_longest(range(item.seats), item.names, item.answers)
-    return [
-        replace(unnamed, date=item.date, attendee=name or None, answers=answers or {})
-        for _, name, answers in seats
-    ]
-
-
-def _covered(units: Sequence[Unit], prices: Sequence[Price], credits: Credits) -> set[int]:
-    """The dearest seats that the credits are good for."""
-    eligible = [
-        index
-        for index, unit in enumerate(units)
-        if unit.product.slug in credits.classes and prices[index].amount
-    ]
-    if not eligible:
+def _covered(listed: Amounts, credits: Credits) -> frozenset[Unit]:
+    """The dearest seats that the credits are good for. Their add-ons are still to pay."""
+    seats = (unit for unit in listed if unit.date and listed[unit])
+    if not (eligible := [unit for unit in seats if unit.product.slug in credits.classes]):
         raise CodeUnavailable("Those credits are not for anything in this cart.")
-    return set(sorted(eligible, key=lambda index: -prices[index].amount)[: credits.number])
+    return frozenset(sorted(eligible, key=lambda unit: -listed[unit])[: credits.number])
+
+
+def _after_discount(payable: Amounts, currency: str, discount: Discount) -> Amounts:
+    """With no code it is staff's own gift, and is for everything."""
+    eligible = {
+        unit: amount
+        for unit, amount in payable.items()
+        if not (discount.code and unit.product.kind.is_money)
+        and (not discount.products or unit.product.slug in discount.products)
+    }
+    if not eligible:
+        raise CodeUnavailable("That code is not for anything in this cart.")
+    subtotal = sum(eligible.values())
+    if discount.percent is not None:
+        off = round_half_up(Fraction(subtotal * discount.percent, 100), smallest_amount(currency))
+    elif discount.currency == currency:
+        off = min(subtotal, discount.amount or 0)
+    else:
+        raise CodeUnavailable(f"That code works only on prices in {discount.currency}.")
+    return {**payable, **_spread(subtotal - off, eligible, currency)}
 
 
 def _check_total(total: int, currency: str, needs_a_payment: bool) -> None:
     if needs_a_payment and not total:
         raise CodeUnavailable(
-            "That code covers the whole regional price, which leaves no payment to check the "
-            "country by. Add something to the cart, or choose standard prices."
+            "That code covers the whole price, which leaves no payment to check the "
+            "country by. Add something to the cart, or change to the prices for any card."
         )
     if total > LARGEST_AMOUNT:
         raise Invalid(f"{show(total, currency)} is more than one payment can be.")
 
 
-def _after_discount(subtotal: int, currency: str, discount: Discount | None) -> int:
-    if discount is None:
-        return subtotal
-    if discount.percent is not None:
-        exact = Fraction(subtotal * discount.percent, 100)
-        return subtotal - round_half_up(exact, smallest_amount(currency))
-    if discount.currency != currency:
-        raise CodeUnavailable(f"That code works only on prices in {discount.currency}.")
-    return max(0, subtotal - (discount.amount or 0))
+def _paid_by(
+    gift: GiftMoney, amounts: Amounts, catalogue: Catalogue, currency: str, is_checked: bool
+) -> int:
+    if any(unit.product.kind.is_money for unit in amounts):
+        raise GiftCardUnavailable("A gift card cannot pay for an order that has a gift card in it.")
+    if is_checked:
+        raise GiftCardUnavailable(
+            "A gift card cannot pay a price that needs the card check. Use standard prices with it."
+        )
+    if currency != gift.currency:
+        raise GiftCardUnavailable(f"That gift card works only on prices in {gift.currency}.")
+    total, unit = sum(amounts.values()), smallest_amount(currency)
+    if total <= gift.balance:
+        return total
+    # What is left must be enough for Stripe to take.
+    least = LEAST_PAYMENTS.get(currency) or ceil(catalogue.least_worth / unit) * unit
+    return max(0, min(gift.balance, total - least))

@@ -10,6 +10,7 @@ from rules.countries import in_sentence
 from rules.methods import LOCAL_METHODS
 from rules.money import LARGEST_AMOUNT, show, smallest_amount, to_minor
 from rules.parity import Parity
+from rules.products import Product, Variant
 from rules.regions import STANDARD, Region
 
 
@@ -113,29 +114,48 @@ class RegionPlanner:
                 f"to change it, a catalogue file must also restate {', '.join(left_alone)}",
             )
         for product in after.products.values():
-            fixed = (slug for variant in product.variants for slug in variant.fixed_prices)
-            for slug in () if product.slug in self.file.products else fixed:
-                if after.regions[slug].currency != self.before.regions[slug].currency:
-                    self._refuse(
-                        f"regions.{slug}.currency",
-                        f"to change it, clear or restate the fixed price of {product.name}",
-                    )
+            old = self.before.products.get(product.slug)
+            kept = [new for new in product.variants if old and new is old.variant(new.slug)]
+            for variant in (each for each in kept if each.on_sale):
+                self._check_kept_prices(after, product, variant, is_named=product is not old)
+
+    def _check_kept_prices(
+        self, after: Catalogue, product: Product, variant: Variant, *, is_named: bool
+    ) -> None:
+        if after.currency != self.before.currency and is_named:
+            problem = f"to change it, also restate {variant.label} of {product.name}"
+            self._refuse("shop.currency", problem)
+        for slug in variant.fixed_prices:
+            if after.regions[slug].currency != self.before.regions[slug].currency:
+                self._refuse(
+                    f"regions.{slug}.currency",
+                    f"to change it, clear or restate the fixed price of {product.name}",
+                )
 
     def _check_prices(self, catalogue: Catalogue) -> None:
         # A parity price can go wrong only by growing in another currency.
         by_factor = sorted(catalogue.parity_regions, key=lambda region: region.factor)
         converted = {each.currency: each for each in by_factor if each.follows_ecb}.values()
+        regions = catalogue.standard, *catalogue.regions.values(), *converted
         for product in catalogue.products.values():
-            for region in (catalogue.standard, *catalogue.regions.values(), *converted):
-                price = catalogue.price(product, region)
-                place = f"products.{product.slug}.price"
-                if price.amount > LARGEST_AMOUNT:
-                    most = show(LARGEST_AMOUNT, price.currency)
-                    self._refuse(place, f"in {region.name} it is over {most}, too much for Stripe")
-                    break
-                if price.amount <= 0 < product.price:
-                    self._refuse(
-                        place,
-                        f"comes to nothing in {region.name}, which leaves no payment to check "
-                        "the country by",
-                    )
+            for variant in (each for each in product.variants if each.on_sale):
+                self._check_price(catalogue, product, variant, regions)
+
+    def _check_price(
+        self, catalogue: Catalogue, product: Product, variant: Variant, regions: Iterable[Region]
+    ) -> None:
+        table = "add_ons" if variant.is_add_on else "variants"
+        within = "" if variant is product.default_variant else f".{table}.{variant.slug}"
+        place = f"products.{product.slug}{within}.price"
+        for region in regions:
+            price = catalogue.price(product, region, variant)
+            if price.amount > LARGEST_AMOUNT:
+                most = show(LARGEST_AMOUNT, price.currency)
+                self._refuse(place, f"in {region.name} it is over {most}, too much for Stripe")
+                break
+            if price.amount <= 0 < variant.price:
+                self._refuse(
+                    place,
+                    f"comes to nothing in {region.name}, which leaves no payment to check the "
+                    "country by",
+                )

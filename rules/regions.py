@@ -1,5 +1,6 @@
 """Regions, and the formulas that turn a standard price into a region's."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -32,6 +33,24 @@ class Price:
     @classmethod
     def at_standard(cls, amount: int, currency: str) -> "Price":
         return cls(amount, currency, amount, Fraction(amount))
+
+    @classmethod
+    def of_all(cls, prices: Sequence["Price"]) -> "Price":
+        if len(prices) == 1:
+            return prices[0]
+        amount, standard = (
+            sum(each.amount for each in prices),
+            sum(each.standard for each in prices),
+        )
+        is_lower = amount < standard and any(each.percent_off for each in prices)
+        return cls(
+            amount,
+            prices[0].currency,
+            standard,
+            sum((each.worth for each in prices), Fraction()),
+            any(each.discounted for each in prices),
+            round_half_up(100 - Fraction(100 * amount, standard), 1) if is_lower else 0,
+        )
 
 
 @dataclass(frozen=True)

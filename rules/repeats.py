@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, timedelta
 
-from rules.catalogue_file import WEEKDAYS, DateEntry, RepeatEntry
+from rules.catalogue_file import DATE_DETAILS, WEEKDAYS, DateEntry, RepeatEntry
 
 
 def ref_of(slug: str, starts: datetime, *, with_time: bool) -> str:
@@ -26,7 +26,7 @@ def expand(slug: str, repeats: Sequence[RepeatEntry]) -> list[tuple[int, DateEnt
             DateEntry.model_construct(
                 ref=ref_of(slug, starts, with_time=on_day[starts.date()] > 1),
                 starts=starts,
-                **repeat.model_dump(include={"capacity", "venue", "teacher"}, exclude_unset=True),
+                **repeat.model_dump(include={"capacity", *DATE_DETAILS}, exclude_unset=True),
             ),
         )
         for index, repeat, starts in found

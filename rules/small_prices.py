@@ -8,8 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
 
-from rules.catalogue import Catalogue, Product
+from rules.catalogue import Catalogue
 from rules.money import LEAST_PAYMENTS, show
+from rules.products import Product
 from rules.regions import Price, Region, in_minor_units
 
 _MOST_NAMED = 3

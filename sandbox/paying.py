@@ -160,7 +160,8 @@ def _add_tax(session: Json, lines: list[Json]) -> None:
     for line in lines:
         amount = line["quantity"] * line["price_data"]["unit_amount"]
         inclusive = line["price_data"].get("tax_behavior") == "inclusive"
-        tax = round(amount / (6 if inclusive else 5))
+        is_exempt = line["price_data"]["product_data"].get("tax_code") == "txcd_00000000"
+        tax = 0 if is_exempt else round(amount / (6 if inclusive else 5))
         session["total_details"]["amount_tax"] += tax
         session["amount_total"] += 0 if inclusive else tax
 

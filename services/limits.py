@@ -102,9 +102,11 @@ SECOND_STEP = Limit("second-step", 5, 15)
 CHECKOUT_IN_BROWSER = Limit("checkout", 20, 10)
 CHECKOUT_FROM_NETWORK = Limit("checkout-address", 120, 10)
 PAGES_FOR_ORDER = Limit("pages", 100, 10)
+CHANGES_TO_DEVICES = Limit("devices", 200, 60, "This key has changed devices many times.")
 CHANGES_TO_ORDER = Limit("changes", 60, 60)
 WRONG_CODE_IN_BROWSER = Limit("code", 10, 15)
 WRONG_CODE_FROM_NETWORK = Limit("code-address", 60, 15)
+LICENCE_FROM_NETWORK = Limit("licence-address", 100, 1)
 CHECKOUT_AFTER_DECLINES = Limit(
     "checkout-declined", 3, 10, "Many payments from your network have just been declined."
 )

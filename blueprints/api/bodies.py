@@ -1,8 +1,9 @@
 """What the API accepts."""
 
 from collections import defaultdict
+from datetime import date as Day
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -13,16 +14,20 @@ from pydantic import (
     model_validator,
 )
 
+from gateways import clock
 from models import Order
 from models.states import OrderState
-from rules.codes import clean_code
+from rules.codes import MOST_USES, clean_code
 from rules.countries import known_country
 from rules.emails import Email, normalised
 from rules.errors import Invalid
+from rules.gifts import LONGEST_MESSAGE, Gift
+from rules.items import MOST_ITEMS, MOST_SEATS, Item
 from rules.methods import CARD
 from rules.money import LARGEST_AMOUNT
-from rules.quote import MOST_ITEMS, MOST_SEATS, Item
+from rules.products import DEFAULT_VARIANT
 from rules.text import Name
+from services.catalogue import catalogue
 from services.orders.quotes import Cart
 
 Short = Annotated[str, Field(max_length=200)]
@@ -35,8 +40,27 @@ def _this_era(moment: datetime) -> datetime:
     return moment
 
 
+Moment = Annotated[AwareDatetime, AfterValidator(_this_era)]
+
+
+def _optional(default: Any, **more: Any) -> Any:
+    """Unused, it is not in the digest that is stored with an Idempotency-Key."""
+    return Field(default, exclude_if=lambda value: value == default, **more)
+
+
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, str_strip_whitespace=True)
+
+
+class GiftBody(Body):
+    email: Email | None = None
+    name: Name | None = None
+    message: str = Field("", max_length=LONGEST_MESSAGE)
+    send_on: Day | None = None
+
+    @property
+    def gift(self) -> Gift:
+        return Gift(self.email or "", self.message, str(self.send_on or ""))
 
 
 class ItemBody(Body):
@@ -44,6 +68,9 @@ class ItemBody(Body):
     date: Short | None = None
     seats: int = Field(1, ge=1, le=MOST_SEATS)
     names: list[Name | None] = Field([], max_length=MOST_SEATS)
+    variant: Short | None = _optional(None)
+    add_ons: list[Short] = _optional([], max_length=MOST_ITEMS)
+    gift: GiftBody | None = _optional(None, description="Whom a gift card is for.")
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
@@ -51,18 +78,29 @@ class ItemBody(Body):
             raise ValueError("give either a product or a date")
         return self
 
+    def item(self) -> Item:
+        names = tuple(name or "" for name in self.names)
+        choices = self.variant or DEFAULT_VARIANT, tuple(self.add_ons)
+        if self.gift is None:
+            return Item(self.product, self.date, self.seats, names, (), *choices)
+        shop = catalogue.current()
+        if (product := shop.products.get(self.product or "")) is None or not product.kind.is_money:
+            raise Invalid("Only a gift card can have a `gift`.")
+        if problem := self.gift.gift.problem(shop.day_of(clock.now())):
+            raise Invalid(problem)
+        for_whom = (self.gift.name or "",), (self.gift.gift.answers,)
+        return Item(self.product, None, self.seats, *for_whom, *choices)
+
 
 class QuoteBody(Body):
     items: list[ItemBody] = Field(min_length=1, max_length=MOST_ITEMS)
     country: Short | None = None
     code: Short | None = None
+    gift_card: Short | None = _optional(None)
 
     def cart(self) -> Cart:
-        items = [
-            Item(item.product, item.date, item.seats, tuple(name or "" for name in item.names))
-            for item in self.items
-        ]
-        return Cart(items, known_country(self.country), code=self.code)
+        items = [each.item() for each in self.items]
+        return Cart(items, known_country(self.country), code=self.code, gift_card=self.gift_card)
 
 
 class CheckoutBody(QuoteBody):
@@ -88,7 +126,7 @@ class RefundBody(Body):
             return None
         by_pass = {line.pass_code: line.id for line in order.lines if line.pass_code}
         by_product = defaultdict(list)
-        for line in (line for line in order.lines if not line.seats):
+        for line in (line for line in order.lines if not (line.seats or line.is_add_on)):
             by_product[line.product.slug].append(line.id)
         try:
             seats = [by_pass[clean_code(code)] for code in self.passes or ()]
@@ -103,7 +141,21 @@ class CodeBody(Body):
     currency: Short | None = None
     code: Short | None = None
     email: Email | None = None
-    expires_at: Annotated[AwareDatetime, AfterValidator(_this_era)] | None = None
+    uses: int | None = Field(1, ge=1, le=MOST_USES, description="Null for no limit.")
+    per_customer: int | None = Field(None, ge=1, le=MOST_USES)
+    products: list[Short] | None = Field(None, min_length=1, max_length=1000)
+    starts_at: Moment | None = None
+    expires_at: Moment | None = None
+
+
+class LicenceBody(Body):
+    key: Short
+    product: Short
+    device: Name | None = Field(None, description="If given, it must have been activated.")
+
+
+class DeviceBody(LicenceBody):
+    device: Name = Field(min_length=1)
 
 
 class CheckInBody(Body):

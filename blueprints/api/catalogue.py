@@ -1,22 +1,48 @@
 """Prices, dates and quotes. None of these holds anything."""
 
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel
 
 from blueprints.api.bodies import PricesQuery, QuoteBody
 from blueprints.api.endpoint import endpoint
+from gateways import clock
+from rules.catalogue import Catalogue
 from rules.countries import known_country
+from rules.products import Product, Variant
+from rules.regions import Price, Region
 from services.catalogue import catalogue, dates
 from services.orders import quotes
 
 
-class ProductPrice(BaseModel):
+class Priced(BaseModel):
     slug: str
     name: str
     currency: str
     amount: int
     standard_amount: int
+
+    @classmethod
+    def of(cls, named: Product | Variant, price: Price, **more: Any) -> Self:
+        return cls(
+            slug=named.slug,
+            name=named.name,
+            currency=price.currency,
+            amount=price.amount,
+            standard_amount=price.standard,
+            **more,
+        )
+
+
+class AddOnPrice(Priced):
+    required: bool
+
+
+class ProductPrice(Priced):
+    """Its amount, and those of its variants, include any required add-ons."""
+
+    variants: list[Priced]
+    add_ons: list[AddOnPrice]
 
 
 class Prices(BaseModel):
@@ -50,6 +76,8 @@ class Date(BaseModel):
 
 class QuoteLine(BaseModel):
     product: str
+    variant: str  # of an add-on, its own slug
+    parent: int | None  # of an add-on or a bundle's part, the index of the line that it is for
     date: str | None
     name: str
     list_amount: int
@@ -60,6 +88,7 @@ class Quote(BaseModel):
     region: str
     currency: str
     total: int
+    due: int
     card_countries: list[str]
     methods: list[str]
     lines: list[QuoteLine]
@@ -70,18 +99,23 @@ def get_prices(query: PricesQuery) -> Prices:
     """Every product's price in a country."""
     shop = catalogue.current()
     region = shop.region_for(known_country(query.country))
-    priced = ((product, shop.price(product, region)) for product in shop.on_sale)
-    products = [
-        ProductPrice(
-            slug=each.slug,
-            name=each.name,
-            currency=price.currency,
-            amount=price.amount,
-            standard_amount=price.standard,
-        )
-        for each, price in priced
-    ]
+    products = [_price_of(shop, product, region) for product in shop.on_sale]
     return Prices(region=region.slug, currency=region.currency, products=products)
+
+
+def _price_of(shop: Catalogue, product: Product, region: Region) -> ProductPrice:
+    return ProductPrice.of(
+        product,
+        shop.first_price(product, region),
+        variants=[
+            Priced.of(each, shop.first_price(product, region, each))
+            for each in product.variants_on_sale(clock.now())
+        ],
+        add_ons=[
+            AddOnPrice.of(each, shop.price(product, region, each), required=each.required)
+            for each in product.add_ons
+        ],
+    )
 
 
 @endpoint("GET", "/dates/<ref>")
@@ -98,15 +132,18 @@ def make_quote(body: QuoteBody) -> Quote:
         region=found.region.slug,
         currency=found.currency,
         total=found.total,
+        due=found.due,
         card_countries=list(found.card_countries),
         methods=found.methods,
         lines=[
             QuoteLine(
                 product=unit.product.slug,
+                variant=unit.variant.slug,
+                parent=found.units.index(unit.parent) if unit.parent else None,
                 date=unit.date,
-                name=unit.product.name,
-                list_amount=unit.list_amount,
-                amount=unit.amount,
+                name=unit.name,
+                list_amount=found.list_amounts[unit],
+                amount=found.amounts[unit],
             )
             for unit in found.units
         ],

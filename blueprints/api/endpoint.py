@@ -24,6 +24,7 @@ class Endpoint:
     rule: str
     status: int
     view: View
+    needs_key: bool
 
     @property
     def name(self) -> str:
@@ -46,13 +47,16 @@ class Endpoint:
 ENDPOINTS: list[Endpoint] = []
 
 
-def endpoint(method: str, rule: str, status: int = 200) -> Callable[[View], View]:
+def endpoint(
+    method: str, rule: str, status: int = 200, *, needs_key: bool = True
+) -> Callable[[View], View]:
     def register(view: View) -> View:
-        ENDPOINTS.append(declared := Endpoint(method, rule, status, view))
+        ENDPOINTS.append(declared := Endpoint(method, rule, status, view, needs_key))
         models = declared.models
 
         def serve(**path: str) -> Response:
-            require_key()
+            if needs_key:
+                require_key()
             return Response(
                 view(**path, **_read(models)).model_dump_json(by_alias=True),
                 status,

@@ -63,6 +63,8 @@ def _operation(endpoint: Endpoint, schemas: dict[str, Any]) -> dict[str, Any]:
             **refusals,
         },
     }
+    if not endpoint.needs_key:
+        operation["security"] = []
     if body := models.get("body"):
         operation["requestBody"] = {"required": "required" in schemas[body.__name__], **_json(body)}
     return operation

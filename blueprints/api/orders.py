@@ -11,6 +11,7 @@ from blueprints.api.endpoint import endpoint
 from models import Order
 from models.orders import Channel
 from models.states import OrderState
+from rules.countries import known_country
 from rules.errors import Invalid, MethodUnavailable, OrderClosed
 from rules.methods import CARD
 from services.checkout import checkout
@@ -116,7 +117,7 @@ def _buyer(body: CheckoutBody, channel: Channel) -> Buyer:
         email=body.email,
         channel=channel,
         name=body.name or None,
-        country=body.cart().country,
+        country=known_country(body.country),
         reference=body.reference,
         success_url=body.success_url,
         cancel_url=body.cancel_url,

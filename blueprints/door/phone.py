@@ -140,6 +140,7 @@ def _answered(ref: str, answer: Answer) -> Json:
         "answer": {
             "result": answer.result,
             "name": answer.name,
+            "seat": answer.seat_id,
             "arrival": arrival
             and {"at": arrival.at and milliseconds(arrival.at), "by": arrival.by},
             "rightDate": right and f"{right.product.name}, {shop().when(right.starts_at)}",

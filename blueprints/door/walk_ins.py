@@ -3,20 +3,23 @@
 from flask import Blueprint, Response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from blueprints import fields, forms
+from blueprints import fields
 from blueprints.answers import done, not_done, submission_key
+from blueprints.layout import shop
 from blueprints.staff.access import actor, back
-from blueprints.staff.bookings import ask_for_cash
+from blueprints.staff.selling import SaleForm, with_code
+from gateways import clock
 from models import Order
 from models.orders import Channel
 from models.states import OrderState
-from rules.errors import NotFound
+from rules.errors import NotFound, invalid
+from rules.items import MOST_SEATS_FOR_VISITORS
 from rules.money import show
 from rules.qr import qr_png
-from rules.quote import MOST_SEATS_FOR_VISITORS, Item
 from rules.wording import spaced
 from services.catalogue import dates as class_dates
 from services.checkout import bookings, checkout
+from services.checkout.saved_cart import items_on
 from services.classes import door, rosters, walk_ins
 from services.orders import orders
 from services.orders.placing import Buyer
@@ -26,24 +29,29 @@ from services.payments import stages
 blueprint = Blueprint("walk_ins", __name__, url_prefix="/<ref>/walk-in")
 
 
-class WalkInForm(forms.Form):
+class WalkInForm(SaleForm):
     name = fields.Text("Name", required=True)
-    seats = fields.Whole("Seats", (1, MOST_SEATS_FOR_VISITORS), default=1)
+    seats = fields.Whole("Seats", (0, MOST_SEATS_FOR_VISITORS), default=1)
+    code = fields.Text("Gift card or code")
     email = fields.Email("Email")
 
 
 @blueprint.route("", methods=["GET", "POST"])
 def new(ref: str) -> ResponseReturnValue:
-    date, form = class_dates.get(ref), WalkInForm()
+    date = class_dates.get(ref)
+    form = WalkInForm.of(shop().products[date.product.slug], clock.now())
     with form.answering():
         if form.validate_on_submit():
             name, is_cash = form.name.data, request.form.get("payment") == "cash"
             channel = Channel.STAFF if is_cash else Channel.LINK
             buyer = Buyer(form.email.data, channel, name, request_key=f"door:{submission_key()}")
-            item = Item(date=ref, seats=form.seats.data, names=(name,))
-            cart = Cart([item], by_staff=True, walk_in=True)
+            if len(guests := form.guests([name])) > MOST_SEATS_FOR_VISITORS:
+                raise invalid("seats", f"A walk-in has at most {MOST_SEATS_FOR_VISITORS} seats.")
+            cart = Cart(items_on(ref, guests), by_staff=True, walk_in=True)
+            cart = with_code(cart, form.code.data)
             # The page has the price of only one seat.
-            ask_for_cash(form, cart if is_cash and item.seats > 1 else None)
+            has_a_sum = guests[1:] or guests[0]["add_ons"] or form.code.data
+            form.ask_for_cash(cart if is_cash and has_a_sum else None)
             order = bookings.book(cart, buyer, actor())
             return redirect(_page_of(ref, order), 303)
     seats, unpaid = class_dates.availability_of(ref), walk_ins.unpaid(date)
@@ -75,7 +83,7 @@ def walk_in_link(ref: str, order_id: str) -> Response:
 def take_cash(ref: str, order_id: str) -> ResponseReturnValue:
     order = walk_ins.get(class_dates.get(ref), order_id)
     bookings.take_cash(order, actor())
-    return done(f"Take {show(order.total, order.currency)} in cash.", _page_of(ref, order))
+    return done(f"Take {show(order.due, order.currency)} in cash.", _page_of(ref, order))
 
 
 @blueprint.post("/<order_id>/admit")

@@ -1,6 +1,8 @@
 """The cart page, and changes to the cart. Each change ends in a redirect, so Back is safe."""
 
 from contextlib import suppress
+from copy import deepcopy
+from dataclasses import replace
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -16,16 +18,20 @@ from blueprints.shop.checkout_form import (
     keep_what_is_typed,
 )
 from blueprints.shop.country import with_chosen_prices
+from gateways import clock
 from models.states import OrderState
 from rules.actors import BUYER
-from rules.errors import CodeUnavailable, Invalid, NotFound, UpstreamError
-from rules.quote import MOST_SEATS_FOR_VISITORS, Quote
+from rules.errors import CodeUnavailable, GiftCardUnavailable, Invalid, NotFound, UpstreamError
+from rules.items import MOST_SEATS_FOR_VISITORS
+from rules.products import DEFAULT_VARIANT
+from rules.quote import Quote
 from services.catalogue import dates
-from services.checkout import checkout
-from services.checkout.saved_cart import SavedCart
+from services.checkout import checkout, new_orders
+from services.checkout.saved_cart import SavedCart, key_of
 from services.context import settings
 from services.customers import purchases
 from services.orders import fair_share, quotes
+from services.orders.quotes import Priced
 from services.payments import explanations, sessions
 
 blueprint = Blueprint("cart", __name__)
@@ -38,7 +44,8 @@ def page() -> str:
     form = CheckoutForm(cart)
     if "check" in request.args:  # they have pressed Pay
         form.check()
-    quote = quote_for(form) if cart.size else None
+    priced = priced_for(form) if cart.size else None
+    quote = priced and priced.quote
     wanted, held_until = dates.find_all(cart.seats), None
     if cart.order:
         held_until = fair_share.end_of_earlier_hold(browser, own, [d.id for d in wanted.values()])
@@ -48,7 +55,9 @@ def page() -> str:
         form=form,
         quote=quote,
         notice=quote and _notice_about(quote),
+        shortages=list(new_orders.shortages(priced, own)) if priced else [],
         dates=wanted,
+        key_of=key_of,
         held_until=held_until,
         own=own,
         owned=purchases.owned(visitor.signed_in_email(), browser) if cart.products else [],
@@ -61,32 +70,38 @@ def page() -> str:
 
 def _notice_about(quote: Quote) -> price_notice.Notice:
     visitor.browsing(shop())  # a buy link leads straight here
-    is_regional = all(unit.product.regional for unit in quote.units)
-    prices = [unit.price for unit in quote.units if is_regional and not unit.by_credit]
+    is_regional = all(unit.product.regional for unit in quote.prices)
+    to_pay = (price for unit, price in quote.prices.items() if unit not in quote.by_credit)
+    prices = list(to_pay) if is_regional else []
     return price_notice.about(shop(), visitor.whereabouts(), prices)
 
 
-def quote_for(form: CheckoutForm) -> Quote | None:
+def priced_for(form: CheckoutForm) -> Priced | None:
     """What stands in its way is put on the form."""
     own = checkout.own_order(visitor.known_browser(), visitor.cart().order)
-    try:
+    cart, email = form.to_price(), form.email.data
+    is_theirs = email == visitor.signed_in_email()
+    while True:
         try:
-            return quotes.price(form.to_price(), email=form.email.data, own_order=own).quote
+            return quotes.price(cart, email=email, own_order=own, looks_back=is_theirs)
+        except GiftCardUnavailable as error:
+            form.add_problem("gift_card", str(error))
+            cart = replace(cart, gift_card=None)
         except CodeUnavailable as error:
             form.add_problem("code", str(error))
-            return quotes.price(form.to_price(with_code=False)).quote
-    except Invalid as error:
-        form.add_problem("", str(error))
-        return None
+            cart = replace(cart, code=None)
+        except (Invalid, NotFound) as error:
+            form.add_problem("", str(error))
+            return None
 
 
 @blueprint.post("/cart/add")
 def add() -> Response:
     try:
         if ref := request.form.get("date"):
-            visitor.cart().set_seats(_first_date(ref), _seats_wanted())
+            _add_seats(ref)
         else:
-            visitor.cart().add_product(_undated(request.form.get("product", "")))
+            _add_product(_undated(request.form.get("product", "")))
     except (Invalid, NotFound) as error:
         flash(str(error))
     visitor.save_cart()
@@ -102,11 +117,28 @@ def buy(name: str) -> Response:
     if product and product.kind.has_dates:
         destination = url_for("pricing.product", slug=name)
     elif product:
-        cart.add_product(name)
+        _add_product(name)
     else:
-        cart.set_seats(_first_date(name), _seats_wanted())
+        _add_seats(name)
     visitor.save_cart()
     return redirect(destination, 303)
+
+
+def _add_product(slug: str) -> None:
+    visitor.cart().add_product(slug)
+    _choose_variant(key_of(slug))
+
+
+def _add_seats(ref: str) -> None:
+    visitor.cart().set_seats(first := _first_date(ref), _seats_wanted())
+    _choose_variant(first)
+
+
+def _choose_variant(key: str) -> None:
+    """The cart page puts right one that is not on sale."""
+    if slug := request.values.get("variant"):
+        guests = visitor.cart().guests_under(key)
+        visitor.cart().keep(key, [guest | {"variant": slug[:100]} for guest in guests])
 
 
 @blueprint.post("/cart/typed")
@@ -130,6 +162,8 @@ def change() -> Response:
         return not_done(message, url_for(".page"))
     _keep_corrections(cart)
     visitor.enter_code("" if "remove_code" in request.form else request.form.get("code", cart.code))
+    if "remove_gift_card" in request.form:
+        cart.gift_card = ""
     cart.remove_product(request.form.get("remove_product", ""))
     # A button says how many there are to be, so sending it twice changes nothing more.
     ref, _, seats = request.form.get("set_seats", "").partition(" ")
@@ -184,9 +218,27 @@ def _tidy(cart: SavedCart) -> dict[str, int]:
         for ref in cart.seats.keys() - left.keys():
             cart.set_seats(ref, 0)
         flash("Something in your cart is no longer on sale, so we took it out.")
+    _tidy_choices(cart)
     if cart.stored:
         visitor.save_cart()
     return left
+
+
+def _tidy_choices(cart: SavedCart) -> None:
+    if not cart.guests:
+        return
+    for key, product in cart.chosen(shop()).items():
+        variants = {each.slug for each in product.variants_on_sale(clock.now())}
+        add_ons = {each.slug for each in product.add_ons}
+        guests = cart.guests_under(key)
+        before = deepcopy(guests)
+        for guest in guests:
+            if guest.get("variant", DEFAULT_VARIANT) not in variants:
+                guest["variant"] = DEFAULT_VARIANT
+            if not add_ons.issuperset(had := guest.get("add_ons", [])):
+                guest["add_ons"] = [slug for slug in had if slug in add_ons]
+        if guests != before:
+            flash(f"What you chose for {product.name} is not on sale now. Please check its price.")
 
 
 def _undated(slug: str) -> str:

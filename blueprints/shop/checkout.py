@@ -7,7 +7,7 @@ from werkzeug.wrappers import Response
 
 from blueprints import visitor
 from blueprints.answers import not_done, warn_unless_mail_works
-from blueprints.shop.cart import quote_for
+from blueprints.shop.cart import priced_for
 from blueprints.shop.checkout_form import (
     CheckoutForm,
     is_from_before_a_purchase,
@@ -18,6 +18,7 @@ from models import Order
 from models.orders import Channel
 from models.states import OrderState, PaymentState
 from rules.errors import (
+    AnswerMissing,
     MethodUnavailable,
     NotSetUp,
     ShopError,
@@ -25,7 +26,6 @@ from rules.errors import (
     Unavailable,
     UnconfirmedEmail,
     UpstreamError,
-    WaiverMissing,
 )
 from rules.methods import CARD
 from rules.quote import is_of_nothing_to_pay
@@ -66,7 +66,7 @@ def start() -> Response:
         raise
     except ShopError as refusal:
         with suppress(ShopError):
-            quote_for(form)
+            priced_for(form)
         # The page says itself, beside the field, what is wrong with a code.
         return redirect(cart_url, 303) if form.errors else not_done(str(refusal), cart_url)
 
@@ -139,7 +139,7 @@ def to_payment(order: Order, method: str) -> Response:
     try:
         if url := checkout.pay(order, method):
             return redirect(url, 303)
-    except (MethodUnavailable, WaiverMissing) as error:
+    except (MethodUnavailable, AnswerMissing) as error:
         flash(str(error))
     return _to_order(order)
 

@@ -8,11 +8,15 @@ from werkzeug.datastructures import MultiDict
 from wtforms import BooleanField
 
 from blueprints import fields, forms, visitor
-from blueprints.shop.questions import posted_answers
+from blueprints.layout import shop
+from blueprints.shop.questions import posted_answers, posted_choice
+from gateways import clock
 from rules.emails import normalised
+from rules.gifts import LONGEST_MESSAGE, Gift
+from rules.products import Product
+from rules.questions import unanswered
 from rules.text import NAME_LENGTH, one_line
-from services.catalogue import dates
-from services.checkout.saved_cart import SavedCart
+from services.checkout.saved_cart import Guest, SavedCart
 from services.orders.quotes import Cart
 
 _LONGEST_KEPT = 500
@@ -21,7 +25,8 @@ _LONGEST_KEPT = 500
 class CheckoutForm(forms.Form):
     email = fields.Email("Email", required=True)
     name = fields.Text("Your name")
-    code = fields.Text("Discount or credit code")
+    code = fields.Text("Gift card, discount or credit code")
+    gift_card = fields.Text("Gift card")  # it is typed as a code is, so this only has its problem
     offers = BooleanField("If I do not buy today, email me offers")
 
     def __init__(self, cart: SavedCart) -> None:
@@ -33,21 +38,33 @@ class CheckoutForm(forms.Form):
         }
         super().__init__(formdata=MultiDict(kept))
         self._cart = cart
-        # By date, and by the number of its seat.
+        # By the key of the cart's guests, and by the number of the seat.
         self.guest_problems: dict[tuple[str, int], str] = {}
 
     def check(self) -> bool:
-        for ref, date in dates.find_all(self._cart.seats).items():
-            for number, guest in enumerate(self._cart.guests_on(ref)):
-                if len(guest["name"]) > NAME_LENGTH:
-                    self.guest_problems[ref, number] = f"Use at most {NAME_LENGTH} characters."
-                elif not all(guest["answers"].get(waiver) for waiver in date.product.waivers):
-                    self.guest_problems[ref, number] = "Each seat needs its box ticked."
+        for key, product in self._cart.chosen(shop()).items():
+            for number, guest in enumerate(self._cart.guests_under(key)):
+                if problem := _problem_with(guest, product):
+                    self.guest_problems[key, number] = problem
         return self.validate() and not self.guest_problems
 
-    def to_price(self, *, with_code: bool = True) -> Cart:
-        code = self._cart.code if with_code else None
-        return Cart(self._cart.items(), code=code, **vars(visitor.whereabouts()))
+    def to_price(self) -> Cart:
+        cart, who = self._cart, vars(visitor.whereabouts())
+        return Cart(cart.items(), code=cart.code, gift_card=cart.gift_card, by_visitor=True, **who)
+
+
+def _problem_with(guest: Guest, product: Product) -> str | None:
+    if len(guest["name"]) > NAME_LENGTH:
+        return f"Use at most {NAME_LENGTH} characters."
+    if product.kind.is_money:
+        return Gift.of(guest["answers"]).problem(shop().day_of(clock.now()))
+    if not product.kind.has_dates:
+        return None
+    if missing := unanswered(product.asked, guest["answers"]):
+        return f"Each seat needs an answer to “{missing[0]}”."
+    if not all(guest["answers"].get(waiver) for waiver in product.waivers):
+        return "Each seat needs its box ticked."
+    return None
 
 
 def is_from_before_a_purchase(cart: SavedCart) -> bool:
@@ -56,29 +73,37 @@ def is_from_before_a_purchase(cart: SavedCart) -> bool:
 
 def keep_what_is_typed(cart: SavedCart) -> None:
     """A script names the fields that have `changed`, so that a stale tab undoes no others."""
-    before = deepcopy((cart.email, cart.name, [cart.guests_on(ref) for ref in cart.seats]))
+    before = cart.email, cart.name, deepcopy(cart.items())
     if _is_news("email"):
         cart.email = normalised(_typed(request.form.get("email", cart.email)))
     if _is_news("name"):
         cart.name = _typed(request.form.get("name", cart.name))
     if _is_news("offers"):
         cart.wants_offers = "offers" in request.form
-    for ref, date in dates.find_all(cart.seats).items():
-        guests, asked = cart.guests_on(ref), date.product
-        names = request.form.getlist(f"names-{ref}")
-        for number, (guest, name) in enumerate(zip(guests, names, strict=False)):
-            if _is_news(f"names-{ref}-{number}"):
-                guest["name"] = _typed(name)
-            if _is_news(f"{ref}-{number}-.*"):
-                guest["answers"] = posted_answers(asked.questions, asked.waivers, f"{ref}-{number}")
-        if ref in cart.guests or any(guest["name"] or guest["answers"] for guest in guests):
-            cart.guests[ref] = [*guests, *cart.guests.get(ref, [])[len(guests) :]]
-    if cart.open_order and before != (
-        cart.email,
-        cart.name,
-        [cart.guests_on(ref) for ref in cart.seats],
-    ):
+    for key, product in cart.chosen(shop()).items():
+        guests, names = cart.guests_under(key), request.form.getlist(f"names-{key}")
+        for number, guest in enumerate(guests):
+            prefix = f"{key}-{number}"
+            if number < len(names):
+                _keep_details(guest, product, prefix, names[number])
+            if (choice := posted_choice(product, prefix)) and _is_news(f"choice-{prefix}-.*"):
+                guest["variant"], guest["add_ons"] = choice
+        cart.keep(key, guests)
+    if cart.open_order and before != (cart.email, cart.name, cart.items()):
         cart.has_corrections = True
+
+
+def _keep_details(guest: Guest, product: Product, prefix: str, name: str) -> None:
+    if _is_news(f"names-{prefix}"):
+        guest["name"] = _typed(name)
+    if not _is_news(f"{prefix}-.*"):
+        return
+    if product.kind.is_money:
+        email, message, day = (request.form.get(f"{prefix}-{it}", "") for it in vars(Gift()))
+        message = message.replace("\r\n", "\n").strip()[: 2 * LONGEST_MESSAGE]
+        guest["answers"] = Gift(normalised(_typed(email)), message, _typed(day)).answers
+    elif product.kind.has_dates:
+        guest["answers"] = posted_answers(product.asked, product.waivers, prefix)
 
 
 def _is_news(ids: str) -> bool:

@@ -14,6 +14,10 @@ blueprint = Blueprint("country", __name__, url_prefix="/pricing")
 
 @blueprint.post("/region")
 def choose_prices() -> Response:
+    who = visitor.whereabouts()
+    # "Try another card" is for the price of the order that was refused.
+    if who.card_was_seen and request.form.get("priced_for", who.card_from) != who.card_from:
+        visitor.name_card(None)
     return with_chosen_prices(redirect(_back(), 303))
 
 

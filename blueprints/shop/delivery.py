@@ -1,13 +1,16 @@
-"""Downloads and receipts."""
+"""Downloads, licences and receipts."""
 
 from contextlib import ExitStack
 
-from flask import Blueprint, render_template, request, send_file
+from flask import Blueprint, render_template, request, send_file, url_for
 from werkzeug.wrappers import Response
 
 from blueprints import capacity
+from blueprints.answers import done
+from rules.actors import BUYER
 from rules.errors import NotFound
 from services.catalogue import files
+from services.grants import licences
 from services.orders import orders
 
 blueprint = Blueprint("delivery", __name__, url_prefix="/orders/<token>")
@@ -29,6 +32,12 @@ def download(token: str, file_id: int) -> Response:
         unless_sent.pop_all()
     response.headers["Cache-Control"] = "private, no-store"
     return response
+
+
+@blueprint.post("/licences/<id:line_id>/free")
+def free_device(token: str, line_id: int) -> Response:
+    licences.free(licences.of_line(orders.by_token(token), line_id), request.form["device"], BUYER)
+    return done("That device is freed.", url_for("orders.page", token=token))
 
 
 @blueprint.get("/receipts/<number>")

@@ -7,15 +7,17 @@ from werkzeug.wrappers import Response
 
 from blueprints import visitor
 from blueprints.answers import done, not_done
+from blueprints.layout import shop
 from blueprints.shop.checkout import pay_again
 from blueprints.shop.orders import render_order
-from blueprints.shop.questions import save_posted_answers
+from blueprints.shop.questions import posted_choice, save_posted_answers
 from models import Order
 from models.states import OrderState
 from rules.codes import clean_code
 from rules.errors import NotFound, ShopError
 from services import limits
 from services.checkout import carts, second_tries
+from services.checkout.saved_cart import Choice
 from services.orders import orders
 
 blueprint = Blueprint("links", __name__, url_prefix="/pay/<token>")
@@ -29,8 +31,9 @@ def page(token: str) -> str:
 @blueprint.post("")
 def pay(token: str) -> Response:
     link = orders.by_token(token)
-    if link.is_offer and clean_code(request.form.get("code", link.code or "")) != (link.code or ""):
-        return use_code(token)  # it was typed, and not applied
+    has_new_code = clean_code(request.form.get("code", link.code or "")) != (link.code or "")
+    if link.is_offer and (has_new_code or _new_choices(link)):
+        return use_code(token)  # it was typed or chosen, and not applied
     return pay_again(link)
 
 
@@ -45,9 +48,20 @@ def use_code(token: str) -> Response:
         if not offer.is_offer:
             raise NotFound("This link takes no code.")
         code = carts.checked_code(request.form.get("code", ""), visitor.asker())
-        return second_tries.with_code(offer, code)
+        return second_tries.with_code(offer, code, _new_choices(offer))
 
     return _replace(token, apply, "The price is changed. Nothing is booked until you finish below.")
+
+
+def _new_choices(offer: Order) -> dict[int, Choice]:
+    found = {}
+    for line in offer.main_lines:
+        product, had = shop().products[line.product.slug], line.add_on_slugs(shop())
+        optional = [each.slug for each in product.optional_add_ons if each.slug in had]
+        choice = posted_choice(product, str(line.id))
+        if choice and choice != (line.variant_slug(shop()), optional):
+            found[line.id] = choice
+    return found
 
 
 def _replace(token: str, change: Callable[[Order], Order], message: str) -> Response:

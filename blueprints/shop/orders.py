@@ -16,6 +16,7 @@ from models import Order
 from models.orders import Channel
 from rules.actors import BUYER
 from rules.errors import NotFound
+from rules.money import show
 from services.catalogue import files
 from services.checkout import carts, checkout, second_tries
 from services.classes import moves
@@ -104,6 +105,10 @@ def again(token: str) -> ResponseReturnValue:
 def _priced_for_its_card(refused: Order, response: Response) -> Response:
     if (offer := second_tries.offer_after_refusal(refused, visitor.country())) is None:
         return response
+    emailed = second_tries.offer_after_refusal(refused, refused.country)
+    if emailed and emailed.quote.region is not offer.quote.region:
+        total = show(offer.quote.total, offer.quote.currency)
+        flash(f"You are in another country than when you ordered, and here it comes to {total}.")
     if offer.cart.opted_out:
         return visitor.opt_out(response)
     visitor.name_card(offer.cart.card_from, was_seen=True)

@@ -1,7 +1,7 @@
 """The pricing page, put together from pieces that were rendered before.
 
 Its frame is the same for everyone, and lasts until a seat is taken. The parts that differ by
-country last until the catalogue changes. So two hundred countries cost no more than one.
+country last until a price changes. So two hundred countries cost no more than one.
 """
 
 import secrets
@@ -12,6 +12,7 @@ from flask import g
 from flask_wtf.csrf import generate_csrf
 
 from blueprints.layout import shop
+from gateways import clock
 from services.context import context
 
 T = TypeVar("T")
@@ -33,7 +34,7 @@ def filled_in(
     render_parts: Callable[[], Mapping[str, str]],
 ) -> str:
     frame = _kept("frame", seats, lambda: _for_anyone(lambda: render(_Gaps())).split(_GAP))
-    by_kind: dict[Hashable, Mapping[str, str]] = _kept("parts", None, dict)
+    by_kind: dict[Hashable, Mapping[str, str]] = _kept("parts", shop().season(clock.now()), dict)
     if (parts := by_kind.get(kind_of_visitor)) is None:
         if len(by_kind) >= _MOST_KINDS_OF_VISITOR:
             by_kind.clear()

@@ -22,11 +22,12 @@ from blueprints import visitor
 from blueprints.layout import shop
 from blueprints.shop import page_cache, price_notice
 from models import ProductRow
-from rules.catalogue import Catalogue, Product
+from rules.catalogue import Catalogue
 from rules.errors import NotFound
+from rules.items import MOST_SEATS_FOR_VISITORS
 from rules.money import to_major
-from rules.placement import Whereabouts
-from rules.quote import MOST_SEATS_FOR_VISITORS
+from rules.placement import Whereabouts, place
+from rules.products import Product
 from services.catalogue import catalogue, dates, files
 from services.context import absolute_url
 from services.payments import explanations
@@ -83,14 +84,16 @@ def _shelf_of(listed: Catalogue) -> tuple[list[Product], list[dates.Availability
 def _parts_for(who: Whereabouts, products: list[Product]) -> dict[str, str]:
     """All that depends on where a visitor is."""
     prices, notice = price_notice.on_a_page(shop(), who, products)
-    price_tag, price_choice, wrong_country = (
+    price_tag, price_choice, wrong_country, other_prices = (
         get_template_attribute("shop/_prices.html", name)
-        for name in ("price_tag", "price_choice", "wrong_country")
+        for name in ("price_tag", "price_choice", "wrong_country", "other_prices")
     )
+    region = place(shop(), who).region
     return {
         "notice": price_choice(notice, request.path),
         "wrong country": wrong_country(notice, request.path),
         **{f"price of {slug}": price_tag(price) for slug, price in prices.items()},
+        **{f"choices of {it.slug}": other_prices(shop(), it, region) for it in products},
     }
 
 
@@ -100,12 +103,13 @@ def product(slug: str) -> str:
     if found is None or not found.on_sale:
         raise NotFound("That is not on sale.")
     its_dates = dates.upcoming(ProductRow.slug == slug) if found.kind.has_dates else []
-    prices, notice = price_notice.on_a_page(shop(), visitor.browsing(shop()), [found])
+    prices, notice = price_notice.on_a_page(shop(), who := visitor.browsing(shop()), [found])
     return _render(
         "shop/product.html",
         its_dates,
         product=found,
         price=prices[slug],
+        region=place(shop(), who).region,
         notice=notice,
         structured=_structured_data(found, its_dates),
     )
@@ -146,7 +150,9 @@ def _structured_data(product: Product, its_dates: list[dates.Availability]) -> d
         "offers": {
             "@type": "Offer",
             "url": url,
-            "price": str(to_major(product.price, shop().currency)),
+            "price": str(
+                to_major(shop().first_price(product, shop().standard).amount, shop().currency)
+            ),
             "priceCurrency": shop().currency,
             "availability": f"https://schema.org/{'InStock' if available else 'SoldOut'}",
         },

@@ -1,21 +1,29 @@
-"""A class's questions, as form fields. Each seat's fields share a prefix."""
+"""What is asked of each seat or copy, as form fields. Each one's fields share a prefix."""
+
+from collections.abc import Sequence
 
 from flask import request
 
 from models import Order
 from rules.actors import BUYER
+from rules.products import Product
+from rules.questions import Question
 from rules.text import one_line
+from services.checkout.saved_cart import Choice
 from services.orders import details
 
 _LONGEST_ANSWER = 500
 
 
-def posted_answers(questions: list[str], waivers: list[str], prefix: str) -> dict[str, str]:
+def posted_answers(
+    questions: Sequence[Question], waivers: list[str], prefix: str
+) -> dict[str, str]:
     """By the question's own words, so that an edit to it cannot change what was answered."""
     typed = {
-        question: one_line(request.form[name])[:_LONGEST_ANSWER]
+        question.text: answer
         for index, question in enumerate(questions)
         if (name := f"{prefix}-ask-{index}") in request.form
+        and question.takes(answer := one_line(request.form[name])[:_LONGEST_ANSWER])
     }
     ticked = (
         waiver for index, waiver in enumerate(waivers) if f"{prefix}-accept-{index}" in request.form
@@ -23,12 +31,20 @@ def posted_answers(questions: list[str], waivers: list[str], prefix: str) -> dic
     return typed | dict.fromkeys(ticked, "accepted")
 
 
+def posted_choice(product: Product, prefix: str) -> Choice | None:
+    """None if the page offered no choice, or one that the product never had."""
+    if (variant := product.variant(request.form.get(f"variant-{prefix}", ""))) is None:
+        return None
+    ticked = request.form.getlist(f"add_ons-{prefix}")
+    return variant.slug, [each.slug for each in product.optional_add_ons if each.slug in ticked]
+
+
 def save_posted_answers(order: Order) -> None:
     posted = {
         line.id: answers
         for line in order.lines
         if line.seats
-        and (answers := posted_answers(line.product.questions, line.waivers, f"seat-{line.id}"))
+        and (answers := posted_answers(line.product.asked, line.waivers, f"seat-{line.id}"))
     }
     if posted:
         details.save_answers(order, posted, BUYER)

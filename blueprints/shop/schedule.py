@@ -10,7 +10,7 @@ from blueprints import visitor
 from blueprints.layout import shop
 from blueprints.shop import price_notice
 from models import ClassDate, ProductRow
-from rules.quote import MOST_SEATS_FOR_VISITORS
+from rules.items import MOST_SEATS_FOR_VISITORS
 from services.catalogue import dates
 
 blueprint = Blueprint("schedule", __name__)

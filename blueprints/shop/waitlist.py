@@ -13,7 +13,7 @@ from blueprints.layout import shop
 from models import WaitlistEntry
 from models.access import Role
 from rules import placement
-from rules.quote import MOST_SEATS_FOR_VISITORS
+from rules.items import MOST_SEATS_FOR_VISITORS
 from services.catalogue import dates
 from services.classes import waitlist, waitlist_requests
 
@@ -61,6 +61,10 @@ def confirm(token: str) -> ResponseReturnValue:
     with form.answering():
         if form.validate_on_submit():
             party = form.party(asked.email)
+            if asked.region and not party.region:  # a mail app opens links in its own browser
+                party = replace(
+                    party, country=asked.country, card_from=asked.card_from, region=asked.region
+                )
             return _to_place(
                 waitlist.join(asked.date, party, from_network=visitor.network_digest())
             )

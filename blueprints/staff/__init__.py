@@ -11,6 +11,7 @@ from blueprints.staff import (
     events,
     files,
     funnel,
+    gift_cards,
     holds,
     imports,
     nurture,
@@ -24,6 +25,7 @@ from blueprints.staff import (
     sign_in,
     studio,
     team,
+    variants,
 )
 from models.access import Role
 
@@ -39,6 +41,7 @@ _AREAS = {
         holds,
         refusals,
         codes,
+        gift_cards,
         dates,
         events,
         imports,
@@ -47,7 +50,7 @@ _AREAS = {
         bookings,
         studio,
     ),
-    Role.OWNER: (catalogue, files, nurture, parity, privacy, team),
+    Role.OWNER: (catalogue, files, nurture, parity, privacy, team, variants),
 }
 
 for role, areas in _AREAS.items():

@@ -1,22 +1,22 @@
 """Bookings that staff make: a payment link, cash, or complimentary."""
 
-from collections import Counter
-
 from flask import Blueprint, request, url_for
 from flask.typing import ResponseReturnValue
 from wtforms import BooleanField
 
-from blueprints import fields, forms
+from blueprints import fields
 from blueprints.answers import done, submission_key
 from blueprints.layout import shop
 from blueprints.staff.access import actor
+from blueprints.staff.selling import SaleForm, with_code
 from models.orders import Channel
 from rules.errors import invalid
-from rules.money import show
-from rules.quote import MOST_ITEMS, MOST_SEATS, Item
+from rules.items import MOST_ITEMS, MOST_SEATS, Item
+from rules.products import Product
 from rules.text import NAME_LENGTH, one_line
+from services.catalogue import dates
 from services.checkout import bookings
-from services.orders import quotes
+from services.checkout.saved_cart import item_for, items_on
 from services.orders.placing import Buyer
 from services.orders.quotes import Cart
 from services.reports import lists as queries
@@ -31,15 +31,18 @@ _PAYMENTS = {
 }
 
 
-class BookingForm(forms.Form):
+class BookingForm(SaleForm):
     # Whether it is still on sale is the quote's to say.
     item = fields.Choice("For", validate_choice=False)
     name = fields.Text("Buyer’s name")
     email = fields.Email("Email")
-    seats = fields.Whole("How many", (1, MOST_SEATS), default=1)
+    seats = fields.Whole("How many", (0, MOST_SEATS), default=1)
     names = fields.Lines("Names for the seats")
     payment = fields.Choice("Payment", choices=_PAYMENTS, default="link")
     region = fields.Choice("Prices", default="")
+    own_price = fields.Amount("Own price for all of it")
+    code = fields.Text("Discount or credit code")
+    gift_card = fields.Text("Gift card")
     waive = BooleanField("Waive the card check on a discounted price, in my name")
 
     def buyer(self) -> Buyer:
@@ -55,31 +58,42 @@ class BookingForm(forms.Form):
 
     def cart(self) -> Cart:
         is_free = self.payment.data == "complimentary"
-        return Cart(self._items(), region=self.region.data, by_staff=True, complimentary=is_free)
+        price, currency = self.own_price.data, self.own_price.currency
+        cart = Cart(
+            self._items(),
+            region=self.region.data,
+            by_staff=True,
+            complimentary=is_free,
+            own_price=None if price is None else fields.in_minor_units(self.own_price, currency),
+            gift_card=self.gift_card.data or None,
+        )
+        return with_code(cart, self.code.data)
 
     def _items(self) -> list[Item]:
         kind, _, key = (self.item.data or "").partition(":")
-        number, names = self.seats.data, tuple(map(one_line, self.names.data))
         if not key:
             raise invalid("item", "Choose what it is for.")
+        guests = self.guests(names := [one_line(name) for name in self.names.data])
         if kind == "date":
-            if len(names) > number or any(len(name) > NAME_LENGTH for name in names):
+            if len(names) > len(guests) or any(len(name) > NAME_LENGTH for name in names):
                 longest = f"of up to {NAME_LENGTH} characters"
                 raise invalid("names", f"Give at most one name for each seat, {longest}.")
-            return [Item(date=key, seats=number, names=names)]
-        product = shop().products.get(key)
+            return items_on(key, guests)
         if names:
             raise invalid("names", "This has no seats, so it takes no names.")
-        if product and number > 1 and not product.kind.is_used_up:
-            raise invalid("seats", f"One copy of {product.name} is all that a buyer needs.")
-        if number > MOST_ITEMS:
+        if self.product and guests[1:] and self.product.one_is_enough:
+            raise invalid("seats", f"One copy of {self.product.name} is all that a buyer needs.")
+        if len(guests) > MOST_ITEMS:
             raise invalid("seats", f"One order can have at most {MOST_ITEMS}.")
-        return [Item(product=key)] * number
+        return [item_for(key, guest) for guest in guests]
 
 
 @blueprint.route("/orders/new", methods=["GET", "POST"])
 def new() -> ResponseReturnValue:
-    form = BookingForm(item=request.args.get("item", ""))
+    item = request.form.get("item", request.args.get("item", ""))
+    form = BookingForm.of(product := _product_of(item), None, item=item)
+    region = shop().every_region.get(form.region.data) if product and product.regional else None
+    form.own_price.currency = (region or shop().standard).currency
     form.item.choices = {"": "Choose…"} | _on_sale()
     form.region.choices = {"": "Standard"} | {
         slug: it.name for slug, it in shop().every_region.items() if it is not shop().standard
@@ -87,7 +101,7 @@ def new() -> ResponseReturnValue:
     with form.answering():
         if form.validate_on_submit():
             cart, buyer = form.cart(), form.buyer()
-            ask_for_cash(form, cart if form.payment.data == "cash" else None)
+            form.ask_for_cash(cart if form.payment.data == "cash" else None)
             order = bookings.book(cart, buyer, actor())
             url = url_for("staff.order.page", order_id=order.public_id)
             if order.paid_at:
@@ -98,14 +112,10 @@ def new() -> ResponseReturnValue:
     return form.page("staff/booking_form.html")
 
 
-def ask_for_cash(form: forms.Form, cart: Cart | None) -> None:
-    """None if there is no cash to ask for, which must still be as it was when they agreed."""
-    quote = cart and quotes.price(cart).quote
-    if not (quote and quote.total):
-        return form.ask_first([], "")
-    total, counted = show(quote.total, quote.currency), Counter(u.product.name for u in quote.units)
-    what = ", ".join(f"{number} × {name}" for name, number in counted.items())
-    return form.ask_first([f"Take {total} in cash, for {what}."], f"I have taken {total}")
+def _product_of(item: str) -> Product | None:
+    kind, _, key = item.partition(":")
+    date = dates.find_all([key]).get(key) if kind == "date" else None
+    return shop().products.get(date.product.slug if date else key)
 
 
 def _on_sale() -> dict[str, str]:

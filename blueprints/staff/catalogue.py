@@ -1,8 +1,6 @@
 """Edit the shop, its products and its regions."""
 
-import re
-from collections.abc import Container, Iterable
-from itertools import count
+from collections.abc import Iterable
 from typing import Any
 
 from flask import Blueprint, g, render_template, request, url_for
@@ -16,12 +14,13 @@ from blueprints.layout import shop, shop_if_any
 from blueprints.shop import pricing
 from blueprints.staff import lists
 from blueprints.staff.access import actor
-from blueprints.staff.catalogue_forms import ProductForm, ShopForm, product_form, region_form
+from blueprints.staff.catalogue_forms import ShopForm, new_slug, region_form
+from blueprints.staff.product_forms import ProductForm, product_form
 from rules import small_prices
-from rules.catalogue import Kind, Product
 from rules.catalogue_change import plan
 from rules.catalogue_entries import entry_of_product, entry_of_region, entry_of_shop
 from rules.errors import NotFound, invalid
+from rules.products import Kind, Product
 from rules.regions import STANDARD, Region
 from rules.search import matches
 from rules.text import folded
@@ -68,7 +67,7 @@ def edit_shop() -> ResponseReturnValue:
                 form.ask_first(consequences, "Save it so")
                 catalogue.apply(document, actor(), "Saved the shop's details")
                 return done("The shop is saved.", url_for(".page"))
-    return _form_page("shop", form, saved=saved, preview=preview)
+    return form.previewed("shop", saved=saved, preview=preview)
 
 
 @blueprint.route("/products/new", methods=["GET", "POST"])
@@ -77,12 +76,12 @@ def edit_product(slug: str | None = None) -> ResponseReturnValue:
     if slug and slug not in shop().products:
         raise NotFound("There is no such product.")
     kind = Kind(asked) if (asked := request.args.get("kind", "")) in list(Kind) else Kind.DIGITAL
-    blank = {"kind": kind, "regional": kind is Kind.DIGITAL, "on_sale": True}
+    blank = {"kind": kind, "regional": kind.is_regional_by_default, "on_sale": True}
     saved = entry_of_product(shop(), shop().products[slug]) if slug else blank
     form = product_form(slug, saved)
     if htmx_request.htmx and "delivery" in form:  # prices do not wait for that answer
         form.delivery.validate_choice = False
-    key = slug or _new_slug(form.name.data, shop().products, "product")
+    key = slug or new_slug(form.name.data, shop().products, "product")
     form.place, preview = f"products.{key}", None if forms.is_posted() else shop()
     with form.answering():
         if form.validate_on_submit():
@@ -91,9 +90,8 @@ def edit_product(slug: str | None = None) -> ResponseReturnValue:
             if not htmx_request.htmx:
                 form.refuse_if_stale(entry_of_product(preview, preview.products[key]))
                 return _save_product(form, preview.products[key], entry)
-    return _form_page(
+    return form.previewed(
         "product",
-        form,
         saved=saved,
         slug=key,
         preview=preview,
@@ -124,6 +122,8 @@ def _waits_for_file(delivery: str, product: Product, before: Product | None) -> 
     """A new one does. Raises if another is being put on sale with nothing to give."""
     if delivery == "link" and not product.access_link:
         raise invalid("access_link", "Give the link that buyers get.")
+    if product.default_variant.activations:  # the key is something to give
+        return False
     if delivery != "files" or (before and files.of_product(catalogue.product_row(before.slug))):
         return False
     is_so_already = before and before.on_sale and files.delivery_of(before) == "files"
@@ -145,7 +145,7 @@ def edit_region(slug: str | None = None) -> ResponseReturnValue:
         raise NotFound("There is no such region.")
     saved = entry_of_region(shop(), shop().regions[slug]) if slug else {"currency": shop().currency}
     form = region_form(saved)
-    key = slug or _new_slug(form.name.data, {*shop().regions, STANDARD}, "region")
+    key = slug or new_slug(form.name.data, {*shop().regions, STANDARD}, "region")
     form.place, preview = f"regions.{key}", None if forms.is_posted() else shop()
     with form.answering():
         if form.validate_on_submit():
@@ -157,19 +157,13 @@ def edit_region(slug: str | None = None) -> ResponseReturnValue:
                 form.ask_first(twin, "Add a second")
                 catalogue.apply(document, actor(), f"Saved the region {region.name}")
                 return done("The region is saved.", url_for(".page"))
-    return _form_page("region", form, saved=saved, slug=key, preview=preview)
+    return form.previewed("region", saved=saved, slug=key, preview=preview)
 
 
 @blueprint.post("/rates")
 def accept_rates() -> ResponseReturnValue:
     rates.accept_doubted(request.form.get("shown", ""), actor())
     return done("The new rates are accepted.", url_for(".page"))
-
-
-def _form_page(what: str, form: forms.Form, **values: Any) -> ResponseReturnValue:
-    """An HTMX request asks only for the preview, and saves nothing."""
-    text, status = form.page(f"staff/catalogue/{what}.html", **values)
-    return text, 200 if htmx_request.htmx else status
 
 
 def _if_name_is_taken(
@@ -179,8 +173,3 @@ def _if_name_is_taken(
     if before is None and any(folded(each.name) == folded(new.name) for each in others):
         return [f"The catalogue already has {new.name}. This adds a second of that name."]
     return []
-
-
-def _new_slug(name: str | None, taken: Container[str], fallback: str) -> str:
-    base = "-".join(re.findall("[a-z0-9]+", folded(name or "")))[:50] or fallback
-    return next(slug for n in count(1) if (slug := base if n == 1 else f"{base}-{n}") not in taken)

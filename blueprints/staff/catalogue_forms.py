@@ -3,27 +3,24 @@ which the catalogue's own rules then check.
 """
 
 import re
+from collections.abc import Container
+from itertools import count
 from typing import Any
 from zoneinfo import available_timezones
 
+from flask.typing import ResponseReturnValue
+from htmx_flask import request as htmx_request
 from wtforms import BooleanField, widgets
 
 from blueprints import fields, forms
 from blueprints.layout import shop
-from rules.catalogue import Kind
 from rules.catalogue_file import ECB, WEEKDAYS
 from rules.countries import COUNTRIES
 from rules.methods import LOCAL_METHODS
 from rules.money import CURRENCIES
-from services.catalogue import files
+from rules.text import folded
 
-_DELIVERIES = {
-    "files": "As files, which I upload here",
-    "link": "By the access link below",
-    "elsewhere": "By my own app, or by hand",
-}
-_OF_A_CLASS = ("minutes", "venue", "teacher", "tell", "cutoff_minutes", "questions", "waivers")
-_OF_A_PACK = ("credits", "valid_days", "classes")
+_UNLISTED = "Unlisted: only those who have its link can book it"
 
 
 class EntryForm(forms.Form):
@@ -36,6 +33,11 @@ class EntryForm(forms.Form):
             for field in self
             if field.data is not None and field.name not in leaving_out
         }
+
+    def previewed(self, what: str, **values: Any) -> ResponseReturnValue:
+        """An HTMX request asks only for the preview, and saves nothing."""
+        text, status = self.page(f"staff/catalogue/{what}.html", **values)
+        return text, 200 if htmx_request.htmx else status
 
     def add_problem(self, place: str, problem: str) -> None:
         """The rules name a place in a file, which would only be jargon here."""
@@ -107,61 +109,6 @@ def region_form(saved: dict[str, Any]) -> RegionForm:
     return RegionForm(edits=saved, data=saved | follows)
 
 
-class ProductForm(EntryForm):
-    name = fields.Text("Name", longest=None, required=True)
-    description = fields.Paragraphs("Description", longest=None)
-    price = fields.Amount("Standard price", required=True)
-    minutes = fields.Whole("Minutes", default=60)
-    venue = fields.Text("Venue", longest=None)
-    teacher = fields.Text("Teacher", longest=None)
-    tell = BooleanField("Email those who have booked about a new venue or teacher", default=True)
-    cutoff_minutes = fields.Whole("Booking closes this many minutes before the start", default=0)
-    questions = fields.Lines("Questions for each seat")
-    waivers = fields.Lines("What each seat must accept")
-    credits = fields.Whole("Classes in the pack", required=True, default=10)
-    valid_days = fields.Whole("Days valid", required=True, default=180)
-    classes = fields.Ticks("Good for")
-    delivery = fields.Radios("How do buyers get it?", choices=_DELIVERIES)
-    access_link = fields.Text("Access link", longest=None, widget=widgets.URLInput())
-    on_sale = BooleanField("On sale")
-    regional = BooleanField("Regional prices apply")
-
-    @property
-    def fixed_prices(self) -> list[fields.Amount]:
-        return [field for field in self if field.name.startswith("prices.")]
-
-    def entry(self) -> dict[str, Any]:
-        entry = self.stated("tell", "delivery", *(field.name for field in self.fixed_prices))
-        entry["prices"] = {
-            field.name.removeprefix("prices."): field.data
-            for field in self.fixed_prices
-            if field.data is not None
-        }
-        if "delivery" in self:
-            entry["delivered_elsewhere"] = self.delivery.data == "elsewhere"
-        return entry
-
-
-def product_form(slug: str | None, saved: dict[str, Any]) -> ProductForm:
-    """With the fields of its kind, and a price for each region."""
-    prices = {
-        f"prices.{region.slug}": fields.Amount(region.name, region.currency)
-        for region in shop().regions.values()
-    }
-    shown = saved | {f"prices.{key}": price for key, price in saved.get("prices", {}).items()}
-    if slug:
-        shown["delivery"] = files.delivery_of(shop().products[slug])
-    form = ProductForm.extended(prices)(edits=saved, data=shown)
-    form.price.currency = shop().currency
-    form.classes.choices = {
-        each.slug: each.name for each in shop().products.values() if each.kind is Kind.CLASS
-    }
-    its_own = {Kind.DIGITAL: ("delivery",), Kind.PACK: _OF_A_PACK}.get(saved["kind"], _OF_A_CLASS)
-    for name in {"delivery", *_OF_A_PACK, *_OF_A_CLASS} - set(its_own):
-        del form[name]
-    return form
-
-
 class NewDatesForm(EntryForm):
     product = fields.Choice("Class or course")
     first = fields.TypedField("First day", name="from", required=True, widget=widgets.DateInput())
@@ -172,6 +119,7 @@ class NewDatesForm(EntryForm):
     skip = fields.CommaList("Days to skip")
     venue = fields.Text("Venue", longest=None)
     teacher = fields.Text("Teacher", longest=None)
+    unlisted = BooleanField(_UNLISTED)
 
 
 class DateForm(EntryForm):
@@ -179,4 +127,10 @@ class DateForm(EntryForm):
     capacity = fields.Whole("Seats", required=True)
     venue = fields.Text("Venue", longest=None)
     teacher = fields.Text("Teacher", longest=None)
+    unlisted = BooleanField(_UNLISTED)
     tell = BooleanField("Email those who have booked about a new venue or teacher", default=True)
+
+
+def new_slug(name: str | None, taken: Container[str], fallback: str) -> str:
+    base = "-".join(re.findall("[a-z0-9]+", folded(name or "")))[:50] or fallback
+    return next(slug for n in count(1) if (slug := base if n == 1 else f"{base}-{n}") not in taken)

@@ -1,10 +1,13 @@
-"""Nurture codes."""
+"""Discount codes."""
 
+from dataclasses import replace
 from datetime import timedelta
+from functools import cache, partial
 from typing import Any
 
 from flask import Blueprint, url_for
 from flask.typing import ResponseReturnValue
+from wtforms import BooleanField, widgets
 
 from blueprints import fields, forms
 from blueprints.answers import done
@@ -12,9 +15,7 @@ from blueprints.layout import shop
 from blueprints.staff import lists
 from blueprints.staff.access import actor, back
 from gateways import clock
-from models.states import CodeState
-from rules.errors import invalid
-from rules.money import LARGEST_AMOUNT, to_major, to_minor
+from rules.codes import MOST_USES
 from rules.quote import Discount
 from rules.wording import count, spaced
 from services.grants import codes
@@ -53,6 +54,11 @@ _CODE_COLUMNS: lists.Columns = {
     "Email": lambda code: code.email,
     "Issued": lambda code: code.created_at,
     "Expires": lambda code: code.expires_at,
+    "Starts": lambda code: code.starts_at,
+    "Products": lambda code: "; ".join(code.products),
+    "Uses allowed": lambda code: code.uses,
+    "For each customer": lambda code: code.per_customer,
+    "Used": lambda code: code.redeemed,
 }
 
 
@@ -68,29 +74,51 @@ class DiscountForm(forms.Form):
     def discount(self, code: str | None = None) -> Discount:
         if self.amount.data is None:
             return Discount(code, self.percent.data)
-        currency = self.currency.data
-        try:
-            amount = to_minor(min(self.amount.data, to_major(LARGEST_AMOUNT, currency)), currency)
-        except ValueError as error:
-            raise invalid("amount", str(error)) from None
-        return Discount(code, self.percent.data, amount, currency)
+        amount = fields.in_minor_units(self.amount, self.currency.data)
+        return Discount(code, self.percent.data, amount, self.currency.data)
 
 
 class CodeForm(DiscountForm):
-    copies = fields.Whole("How many", (1, _LARGEST_BATCH), default=1)
+    copies = fields.Whole("How many codes", (1, _LARGEST_BATCH), default=1)
     days = fields.Whole("Days valid", (1, 3650))
     code = fields.Text("Code")
     email = fields.Email("Only for this email address")
+    uses = fields.Whole("Uses of each code", (1, MOST_USES), default=1)
+    unlimited = BooleanField("Any number of uses")
+    per_customer = fields.Whole("Uses for each customer", (1, MOST_USES))
+    starts = fields.TypedField("Starts", widget=widgets.DateTimeLocalInput())
+    products = fields.Ticks("Only for")
+
+    def promotion(self) -> Discount:
+        off = self.discount(self.code.data)
+        return replace(off, products=self.products.data or (), per_customer=self.per_customer.data)
+
+    def conditions(self) -> codes.Conditions:
+        starts = fields.as_moment(self.starts, shop().timezone)
+        ends = self.days.data and max(starts or clock.now(), clock.now()) + timedelta(
+            self.days.data
+        )
+        uses = None if self.unlimited.data else self.uses.data
+        return codes.Conditions(self.email.data or None, uses, starts, ends)
 
 
 @blueprint.get("")
 def page() -> ResponseReturnValue:
     if lists.chosen() not in _OF_ACTIVITY:
-        return lists.respond("codes", _VIEWS, _listing, _CODE_COLUMNS, of_activity=False)
+        of_all = cache(partial(figures.revenue_of_codes, None))
+        columns = {**_CODE_COLUMNS, "Revenue": lambda code: _in_words(of_all()[code.id])}
+        revenue_of = figures.revenue_of_codes
+        return lists.respond(
+            "codes", _VIEWS, _listing, columns, of_activity=False, revenue_of=revenue_of
+        )
     results = figures.code_results(clock.now() - timedelta(days=30))
     return lists.respond(
         "codes", _VIEWS, _listing, _ACTIVITY_COLUMNS, of_activity=True, results=results
     )
+
+
+def _in_words(amounts: dict[str, int]) -> str:
+    return "; ".join(f"{currency} {lists.major(n, currency)}" for currency, n in amounts.items())
 
 
 def _listing(view: str) -> Listing:
@@ -102,15 +130,11 @@ def _listing(view: str) -> Listing:
 @blueprint.route("/new", methods=["GET", "POST"])
 def new() -> ResponseReturnValue:
     form = CodeForm()
+    goods = (each for each in shop().products.values() if not each.kind.is_money)
+    form.products.choices = {each.slug: each.name for each in goods}
     with form.answering():
         if form.validate_on_submit():
-            made = codes.issue(
-                form.discount(form.code.data),
-                actor(),
-                email=form.email.data or None,
-                expires_at=form.days.data and clock.now() + timedelta(days=form.days.data),
-                copies=form.copies.data,
-            )
+            made = codes.issue(form.promotion(), actor(), form.conditions(), form.copies.data)
             issued = made[0].code if len(made) == 1 else count(len(made), "code")
             return done(f"Issued {issued}.", url_for(".page", view="available"))
     return form.page("staff/code_form.html")
@@ -119,6 +143,6 @@ def new() -> ResponseReturnValue:
 @blueprint.post("/<code>/revoke")
 def revoke(code: str) -> ResponseReturnValue:
     codes.revoke(found := codes.get(code), actor())
-    if found.state is CodeState.RESERVED:
+    if found.taken > found.redeemed:
         return back(f"{code} is revoked, but is honoured in the checkout that has it now.")
     return back(f"{code} is revoked.")

@@ -1,8 +1,10 @@
 """Dates and their rosters."""
 
+from collections import Counter
+from collections.abc import Mapping
 from functools import partial
 
-from flask import Blueprint, request
+from flask import Blueprint, request, url_for
 from flask.typing import ResponseReturnValue
 
 from blueprints import forms
@@ -13,6 +15,7 @@ from models import ClassDate
 from rules.text import one_line
 from services.catalogue import dates
 from services.classes import cancellations, rosters, waitlist
+from services.context import absolute_url
 from services.orders import details, orders
 from services.reports import lists as queries
 from services.reports.listing import InMemory
@@ -57,17 +60,21 @@ def page() -> ResponseReturnValue:
 def roster(ref: str) -> ResponseReturnValue:
     date = dates.get(ref)
     parties, to_print = rosters.parties(date), "print" in request.args
+    chosen = rosters.choices_on(date)
     return lists.respond(
         "roster",
         _ROSTER_VIEWS,
         partial(_rows, parties),
-        _columns(date, parties),
+        _columns(date, parties, chosen),
         waitlist=waitlist.of(date),
         size=max(_ROSTER_PAGE, date.capacity if to_print else 0),
         to_print=to_print,
         date=date,
         seats=dates.availability_of(ref),
         parties=parties,
+        chosen=chosen,
+        totals=Counter(name for names in chosen.values() for name in names),
+        link=absolute_url(url_for("cart.buy", name=date.ref)),
         had_booked=cancellations.who_had_paid(date) if date.cancelled_at else [],
     )
 
@@ -75,7 +82,8 @@ def roster(ref: str) -> ResponseReturnValue:
 @blueprint.get("/<ref>/roster.csv")
 def roster_csv(ref: str) -> ResponseReturnValue:
     parties = rosters.parties(date := dates.get(ref))
-    return lists.as_csv(ref, _rows(parties, lists.chosen()), _columns(date, parties))
+    columns = _columns(date, parties, rosters.choices_on(date))
+    return lists.as_csv(ref, _rows(parties, lists.chosen()), columns)
 
 
 @blueprint.post("/lines/<id:line_id>/name")
@@ -85,14 +93,20 @@ def rename(line_id: int) -> ResponseReturnValue:
     return back("The name is saved.")
 
 
-def _columns(date: ClassDate, parties: list[rosters.Party]) -> lists.Columns:
+def _columns(
+    date: ClassDate, parties: list[rosters.Party], chosen: Mapping[int, list[str]]
+) -> lists.Columns:
     """With a column for each question, those since reworded too."""
     answered = (
         question for party in parties for row in party.rows for question in row.line.answers
     )
     waivers = (waiver for party in parties for row in party.rows for waiver in row.line.waivers)
-    asked = dict.fromkeys([*date.product.questions, *date.product.waivers, *waivers, *answered])
-    return {**_ROSTER_COLUMNS, **{f"Q: {one_line(each)}": partial(_answer, each) for each in asked}}
+    asked = dict.fromkeys(
+        [*(each.text for each in date.product.asked), *date.product.waivers, *waivers, *answered]
+    )
+    answers = {f"Q: {one_line(each)}": partial(_answer, each) for each in asked}
+    choices = {"Chosen": lambda row: "; ".join(chosen.get(row.line.id, []))} if chosen else {}
+    return {**_ROSTER_COLUMNS, **answers, **choices}
 
 
 def _answer(question: str, row: rosters.Row) -> str | None:

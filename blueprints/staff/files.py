@@ -4,7 +4,7 @@ from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
 from flask_wtf.file import FileField, FileRequired
 
-from blueprints import forms
+from blueprints import fields, forms
 from blueprints.answers import done
 from blueprints.layout import shop
 from blueprints.staff.access import actor, back
@@ -19,6 +19,7 @@ blueprint = Blueprint("files", __name__, url_prefix="/catalogue/products/<slug>/
 
 class FileForm(forms.Form):
     file = FileField("Add a file", [FileRequired("Choose a file first.")])
+    variant = fields.Choice("For those who buy", default="")
 
 
 class ImageForm(forms.Form):
@@ -31,12 +32,15 @@ def page(slug: str) -> ResponseReturnValue:
     product, is_image = catalogue.product_row(slug), "image" in request.files
     file_form, image_form = FileForm(sent=not is_image), ImageForm(sent=is_image)
     form = image_form if is_image else file_form
+    variants = {str(each.row_id): each.label for each in shop().products[slug].variants}
+    file_form.variant.choices = {"": "It, at any price"} | variants
     with form.answering():
         if form.validate_on_submit():
             if is_image:
                 files.set_image(product, form.image.data.stream, actor())
             else:
-                files.add(product, form.file.data.filename, form.file.data.stream, actor())
+                file, variant_id = form.file.data, int(form.variant.data or 0) or None
+                files.add(product, file.filename, file.stream, actor(), variant_id)
             return done("It is uploaded.", request.path)
     return form.page(
         "staff/catalogue/files.html",

@@ -61,12 +61,13 @@ def preview_refund(order_id: str) -> ResponseReturnValue:
         returns.require_no_open_dispute(order)
     except Invalid as error:
         return not_done(str(error), _url_of(order))
+    seats = [line for line in lines if not (line.is_add_on and line.parent in lines)]
     return render_template(
         "staff/refund.html",
         order=order,
         planned=returns.plan(order, lines, as_credit=False),
         has_come=rosters.has_come,
-        creditable=returns.plan(order, lines, as_credit=True).exchanged == lines,
+        creditable=returns.plan(order, lines, as_credit=True).exchanged == seats,
     )
 
 
@@ -87,12 +88,16 @@ def refund(order_id: str) -> ResponseReturnValue:
 
 def _news_of(made: Return, order: Order) -> str:
     if made.exchanged:
-        return "The credit is given."
+        return "The credit is given." + " Its add-ons are refunded." * bool(made.to_send)
+    on_card = show(made.to_gift_card, order.currency)
+    also = f" {on_card} has gone back to the gift card." * bool(made.to_gift_card)
     if made.to_send and order.owed:
-        return "That is no longer valid. The buyer is owed their money."
-    if made.to_send:
-        amount = show(made.to_send, order.currency)
-        return f"That is no longer valid, and we are asking Stripe to refund {amount}."
+        return f"That is no longer valid. The buyer is owed their money.{also}"
+    if rest := made.to_send - made.to_gift_card:
+        amount = show(rest, order.currency)
+        return f"That is no longer valid, and we are asking Stripe to refund {amount}.{also}"
+    if also:
+        return f"That is no longer valid.{also}"
     return "That is no longer valid. No money is sent."
 
 

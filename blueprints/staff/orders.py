@@ -19,7 +19,8 @@ blueprint = Blueprint("orders", __name__, url_prefix="/orders")
 
 @blueprint.app_template_filter()
 def contents(order: Order) -> list[str]:
-    titles = Counter(line.title(shop()) for line in order.lines)
+    chosen = (line for line in order.lines_by_family if line.is_add_on or not line.parent_id)
+    titles = Counter(line.title(shop()) for line in chosen)
     return [f"{number} × {title}" if number > 1 else title for title, number in titles.items()]
 
 
@@ -73,6 +74,9 @@ _COLUMNS: lists.Columns = {
     "Lost in disputes": lambda order: lists.major(ledger.lost(order), order.currency),
     "Exchanged for credit": lambda order: lists.major(order.exchanged, order.currency),
     "Owed to the buyer": lambda order: lists.major(order.owed + order.refunding, order.currency),
+    "Discount": lambda order: lists.major(order.discount, order.currency),
+    "Discount code": lambda order: order.code if order.discount else None,
+    "Paid by gift card": lambda order: lists.major(order.gift_amount, order.currency),
 }
 
 

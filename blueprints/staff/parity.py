@@ -17,12 +17,13 @@ from blueprints.layout import shop
 from blueprints.staff.access import actor
 from blueprints.staff.catalogue_forms import EntryForm
 from rules import price_levels
-from rules.catalogue import Catalogue, Product
+from rules.catalogue import Catalogue
 from rules.catalogue_change import plan
 from rules.catalogue_entries import entry_of_parity
 from rules.countries import COUNTRIES
 from rules.parity import Parity
 from rules.price_levels import Level
+from rules.products import Product
 from rules.regions import Price, Region
 from rules.wording import count
 from services.catalogue import catalogue
@@ -83,8 +84,11 @@ def page() -> ResponseReturnValue:
     form.product.choices = {slug: each.name for slug, each in regional.items()}
     preview = replace(shop(), parity=replace(parity, enabled=True))
     with form.answering():
+        if "turn_off" in request.form:  # whatever else has been typed
+            catalogue.apply({"parity": saved | {"enabled": False}}, actor(), "Turned parity off")
+            return done("Parity is off.", url_for("staff.catalogue.page"))
         if form.validate_on_submit():
-            entry = form.entry() | {"enabled": "turn_off" not in request.form}
+            entry = form.entry()
             preview = plan({"parity": entry}, shop()).catalogue
             if not (htmx_request.htmx or "preview" in request.form):
                 return _save(form, entry, preview)
@@ -102,10 +106,18 @@ def page() -> ResponseReturnValue:
 def _save(form: ParityForm, entry: dict[str, Any], after: Catalogue) -> ResponseReturnValue:
     assert after.parity
     form.refuse_if_stale(entry_of_parity(after.parity))
-    lower = count(len(after.parity_regions), "country has", "countries have")
-    outcome = f"Parity is on. {lower} a lower price." if after.parity.enabled else "Parity is off."
+    outcome = f"Parity is on. {effect_of_parity(after)}"
     catalogue.apply({"parity": entry}, actor(), f"Saved the prices for the world. {outcome}")
     return done(outcome, url_for("staff.catalogue.page"))
+
+
+@blueprint.app_template_global()
+def effect_of_parity(of: Catalogue) -> str:
+    if not of.parity_regions:
+        return "No country has a lower price, since a discount of a tenth or less is not given."
+    if not any(product.regional for product in of.on_sale):
+        return "It changes nothing yet, since no product on sale has regional prices."
+    return f"{count(len(of.parity_regions), 'country has', 'countries have')} a lower price."
 
 
 def _levels(of: Catalogue) -> price_levels.Levels:
@@ -129,6 +141,8 @@ def _rows(preview: Catalogue, product: Product | None) -> Iterator[Row]:
             note = ""
         elif code in parity.left_out:
             note = "left out"
+        elif code in parity.factors:
+            note = "standard, as any factor from 0.9 up"
         else:
             note = "standard" if code in levels else "standard: no recent figure"
         by_level = parity.factor_by_level(code, levels)

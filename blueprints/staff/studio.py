@@ -17,11 +17,11 @@ from blueprints.staff.catalogue_forms import DateForm, NewDatesForm
 from gateways import clock
 from models import ClassDate
 from models.states import SeatState
-from rules.catalogue import Product
 from rules.catalogue_change import DateChange, plan
 from rules.catalogue_entries import entry_of_product
 from rules.catalogue_file import WEEKDAYS
 from rules.errors import Invalid
+from rules.products import Product
 from rules.repeats import ref_of
 from rules.wording import count
 from services.catalogue import catalogue, dates
@@ -70,6 +70,7 @@ def edit(ref: str) -> ResponseReturnValue:
         "capacity": date.capacity,
         "venue": date.venue,
         "teacher": date.teacher,
+        "unlisted": date.unlisted,
     }
     form = DateForm(edits=saved, data=saved)
     form.place = f"products.{date.product.slug}"
@@ -142,7 +143,7 @@ def move(line_id: int) -> ResponseReturnValue:
             return _to_roster(to, f"The seat is moved. {told}.", sends_mail=bool(line.order.email))
     form.date.choices = {
         date.ref: f"{date.when_and_where(shop())} ({date.free} free)"
-        for date in moves.choices(line)
+        for date in moves.choices(line, unlisted_too=True)
         if date.free
     }
     return form.page("staff/dates/move.html", line=line)

@@ -15,8 +15,10 @@ def upgrade() -> None:
     op.add_column("shop", sa.Column("rates_due_at", sa.DateTime(), nullable=True))
     op.add_column("shop", sa.Column("rates_problem", sa.Text(), nullable=True))
     op.add_column("shop", sa.Column("price_levels", sa.Text(), nullable=True))
-    op.add_column("waitlist", sa.Column("region", sa.Text(), nullable=True))
-    op.add_column("waitlist", sa.Column("card_from", sa.Text(), nullable=True))
+    for name in ("card_from", "region"):
+        op.add_column("waitlist", sa.Column(name, sa.Text(), nullable=True))
+    for name in ("country", "card_from", "region"):
+        op.add_column("waitlist_requests", sa.Column(name, sa.Text(), nullable=True))
     op.add_column("orders", sa.Column("rate", sa.Text(), nullable=True))
     op.add_column("orders", sa.Column("rate_base", sa.Text(), nullable=True))
     # Their own rate was not kept, so their region's present one is the nearest that there is.

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from flask import g
 from sqlalchemy.orm import selectinload
 
+from gateways import clock
 from models import (
     ClassDate,
     Line,
@@ -26,12 +27,13 @@ from models import (
 from models.database import db, rows_changed, transaction
 from rules import exchange, price_levels
 from rules.actors import COMMAND_LINE, Actor
-from rules.catalogue import Catalogue, Product, Variant
+from rules.catalogue import Catalogue
 from rules.catalogue_change import Change, plan
 from rules.catalogue_file import ECB
 from rules.errors import Invalid, NotFound, NotSetUp
 from rules.exchange import Rates
 from rules.price_levels import Levels
+from rules.products import Product, Variant
 from rules.regions import Region
 from services import timeline
 from services.catalogue import schedule
@@ -128,9 +130,10 @@ def what_keeps(slug: str) -> str | None:
     )
     if db.session.scalar(sa.select(uses)):
         return "It has orders, a waitlist or an import. Take it off sale instead."
-    for name, classes in db.session.execute(sa.select(ProductRow.name, ProductRow.classes)):
-        if slug in classes:
-            return f"{name} is good for it."
+    others = sa.select(ProductRow.name, ProductRow.classes, ProductRow.contains)
+    for name, classes, contains in db.session.execute(others):
+        if slug in (*classes, *contains):
+            return f"{name} {'is good for' if classes else 'contains'} it."
     sold_packs = sa.select(sa.cast(Line.terms, sa.Text)).where(Line.gives == "credits").distinct()
     if any(slug in json.loads(terms)["classes"] for terms in db.session.scalars(sold_packs)):
         return "A pack that was ordered is good for it. Take it off sale instead."
@@ -233,9 +236,13 @@ def _write_shop(shop: Shop, catalogue: Catalogue) -> None:
     shop.timezone, shop.local_methods = catalogue.timezone.key, list(catalogue.local_methods)
     shop.seller = catalogue.seller
     shop.cancel_hours, shop.cancel_gives = catalogue.cancel_hours, catalogue.cancel_gives
-    shop.parity, shop.rates = catalogue.parity, catalogue.rates
+    shop.parity = catalogue.parity
+    if catalogue.follows_ecb or shop.rates:  # they are kept, in case parity is turned on again
+        shop.rates = catalogue.rates
     if not catalogue.follows_ecb:
-        shop.rates = shop.rates_due_at = shop.rates_problem = None
+        shop.rates_due_at = shop.rates_problem = None
+    elif shop.rates_due_at is None:
+        shop.rates_due_at = clock.now()
     db.session.add(shop)
 
 

@@ -15,8 +15,9 @@ from models import ClassDate, Line, Order, ProductRow, Seat, Shop, WaitlistEntry
 from models.base import Moment
 from models.database import db
 from models.states import OrderState, SeatState, WaitlistState
-from rules.catalogue import Catalogue, Kind, Product
+from rules.catalogue import Catalogue
 from rules.errors import NotFound
+from rules.products import Kind, Product
 
 # Building a statement costs more than running it, so the busiest are built once.
 _NOW = sa.bindparam("now", callable_=clock.now, type_=Moment)
@@ -25,6 +26,7 @@ _BY_REFS = sa.select(ClassDate).where(ClassDate.ref.in_(sa.bindparam("refs")))
 _SIBLING = aliased(ClassDate)
 _FOR_EVER = sa.literal(datetime(9999, 1, 1, tzinfo=UTC), Moment)
 
+_IS_LISTED = ClassDate.unlisted == sa.false()
 _IS_BOOKED_WHOLE = sa.or_(*(ProductRow.kind == kind for kind in Kind if kind.is_booked_whole))
 
 
@@ -42,6 +44,7 @@ class Availability:
     cutoff_minutes: int
     own_teacher: str
     own_venue: str
+    unlisted: bool
     smallest_waiting: int | None  # party on its waitlist
 
     @property
@@ -84,9 +87,11 @@ def find_all(refs: Collection[str]) -> dict[str, ClassDate]:
     return {ref: known[ref] for ref in refs if ref in known}
 
 
-def upcoming(*conditions: sa.ColumnElement[bool]) -> list[Availability]:
+def upcoming(*conditions: sa.ColumnElement[bool], unlisted_too: bool = False) -> list[Availability]:
     """Those of these dates that can still be booked."""
-    return _still_open(_upcoming_query().where(*conditions))
+    return _still_open(
+        _upcoming_query().where(*conditions, sa.true() if unlisted_too else _IS_LISTED)
+    )
 
 
 def upcoming_among(refs: Collection[str]) -> list[Availability]:
@@ -117,7 +122,7 @@ def starts_of(slugs: Collection[str]) -> list[datetime]:
     starts = _upcoming_query().with_only_columns(
         ClassDate.starts_at, ProductRow.cutoff_minutes, _first_start()
     )
-    rows = db.session.connection().execute(starts.where(ProductRow.slug.in_(slugs)))
+    rows = db.session.connection().execute(starts.where(ProductRow.slug.in_(slugs), _IS_LISTED))
     return [start for start, cutoff, first in rows if _is_open(first, cutoff)]
 
 
@@ -210,12 +215,14 @@ def _next_query() -> sa.Executable:
     last_wanted = (
         _starts_of_its_product()
         .where(_SIBLING.starts_at > sa.bindparam("surely_open"), ~_IS_BOOKED_WHOLE)
+        .where(_SIBLING.unlisted == sa.false())
         .limit(1)
         .offset(sa.bindparam("skip"))
     )
     with_edition = _upcoming_query().add_columns(sa.select(Shop.edition).scalar_subquery())
     return with_edition.where(
         ProductRow.slug.in_(sa.bindparam("slugs")),
+        _IS_LISTED,
         ClassDate.starts_at <= sa.func.coalesce(last_wanted.scalar_subquery(), _FOR_EVER),
     )
 
@@ -235,7 +242,8 @@ def availability_query() -> sa.Select[*tuple[Any, ...]]:
         .add_columns(ClassDate.taken, held.scalar_subquery(), overdue.scalar_subquery())
         .join(ClassDate.product)
         .add_columns(ClassDate.cancelled_at, _IS_BOOKED_WHOLE, ProductRow.cutoff_minutes)
-        .add_columns(ClassDate.teacher, ClassDate.venue, waiting.scalar_subquery())
+        .add_columns(ClassDate.teacher, ClassDate.venue, ClassDate.unlisted)
+        .add_columns(waiting.scalar_subquery())
         .order_by(ClassDate.starts_at, ClassDate.id)
     )
 

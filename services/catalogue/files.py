@@ -12,11 +12,11 @@ from typing import IO, Literal
 
 import sqlalchemy as sa
 
-from models import Order, ProductFile, ProductRow
+from models import Order, ProductFile, ProductRow, VariantRow
 from models.database import db, rows_changed, transaction
 from rules.actors import Actor
-from rules.catalogue import Kind, Product
 from rules.errors import NotFound, invalid
+from rules.products import Kind, Product
 from rules.text import one_line
 from services import disk, timeline
 from services.catalogue import catalogue
@@ -29,6 +29,11 @@ _CHUNK = 1_000_000
 # By their first bytes. SVG is left out, since it can carry a script.
 _IMAGE_TYPES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpg", b"RIFF": "webp"}
 
+_IS_A_WAY_TO_BUY = sa.and_(VariantRow.on_sale, ~VariantRow.is_add_on)
+_HAS_A_FILE = sa.exists().where(
+    ProductFile.product_id == VariantRow.product_id,
+    sa.func.coalesce(ProductFile.variant_id, VariantRow.id) == VariantRow.id,
+)
 _OF_PRODUCTS = (
     sa.select(ProductFile)
     .where(ProductFile.product_id.in_(sa.bindparam("ids")))
@@ -45,12 +50,13 @@ def of_product(product: ProductRow) -> Sequence[ProductFile]:
 
 
 def products_with_nothing_to_give() -> set[str]:
-    """Digital ones with no file and no link, in a shop with no app of its own to give access."""
+    """Digital ones with no file, link or key for some variant, and no app to give access."""
     bare = sa.select(ProductRow.slug).where(
         ProductRow.kind == Kind.DIGITAL,
         ProductRow.access_link == "",
         ProductRow.delivered_elsewhere == sa.false(),
-        ProductRow.id.not_in(sa.select(ProductFile.product_id)),
+        ProductRow.variants.any(sa.and_(_IS_A_WAY_TO_BUY, ~_HAS_A_FILE)),
+        ~ProductRow.variants.any(VariantRow.activations.is_not(None)),
     )
     return set() if settings().app_webhook_url else set(db.session.scalars(bare))
 
@@ -60,14 +66,17 @@ def delivery_of(product: Product) -> Literal["files", "link", "elsewhere"]:
         return "elsewhere"
     if of_product(catalogue.product_row(product.slug)):
         return "files"
-    return "link" if product.access_link else "elsewhere" if settings().app_webhook_url else "files"
+    if product.access_link:
+        return "link"
+    return "elsewhere" if settings().app_webhook_url else "files"
 
 
 def for_order(order: Order) -> dict[int, list[ProductFile]]:
     """By product id, for what is paid for and not refunded."""
-    found = defaultdict(list)
-    for file in _of([line.product_id for line in order.lines if line.is_valid]):
-        found[file.product_id].append(file)
+    found, valid = defaultdict(list), [line for line in order.lines if line.is_valid]
+    for file in _of([line.product_id for line in valid]):
+        if file.variant_id in (None, *(line.variant_id for line in valid)):
+            found[file.product_id].append(file)
     return found
 
 
@@ -79,9 +88,12 @@ def download(order: Order, file_id: int) -> ProductFile:
     raise NotFound("This order does not give that file. It may have been refunded.")
 
 
-def add(product: ProductRow, name: str, content: IO[bytes], actor: Actor) -> None:
+def add(
+    product: ProductRow, name: str, content: IO[bytes], actor: Actor, variant_id: int | None = None
+) -> None:
     name = one_line(name.replace("\\", "/").rpartition("/")[2])[-150:] or "file"
-    if any(file.name == name for file in of_product(product)):
+    beside = (it for it in of_product(product) if variant_id in (None, it.variant_id or variant_id))
+    if any(file.name == name for file in beside):
         raise invalid(
             "file", f"There is already a file called {name}. To replace it, remove it first."
         )
@@ -92,6 +104,7 @@ def add(product: ProductRow, name: str, content: IO[bytes], actor: Actor) -> Non
         db.session.add(
             ProductFile(
                 product_id=product.id,
+                variant_id=variant_id,
                 name=name,
                 stored_as=stored_as,
                 size=path_of(stored_as).stat().st_size,

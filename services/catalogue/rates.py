@@ -40,14 +40,8 @@ def refresh_if_due() -> None:
 def _claim() -> bool:
     """One process asks the feed. If it fails or dies, another does in an hour."""
     now = clock.now()
-    is_due = sa.and_(
-        Shop.rates.is_not(None),
-        sa.or_(
-            Shop.rates_due_at.is_(None),
-            Shop.rates_due_at <= now,
-            Shop.rates_due_at > now + 2 * _AFTER_SUCCESS,  # the clock has been set back
-        ),
-    )
+    is_set_back = Shop.rates_due_at > now + 2 * _AFTER_SUCCESS  # the clock, that is
+    is_due = sa.or_(Shop.rates_due_at <= now, is_set_back)
     if not db.session.scalar(sa.select(Shop.id).where(is_due)):
         return False
     claim = sa.update(Shop).where(is_due).values(rates_due_at=now + _AFTER_FAILURE)

@@ -70,6 +70,7 @@ def write(change: Change, products: Mapping[str, ProductRow]) -> None:
     for date, found in pairs:
         new = ClassDate(ref=date.ref, product=products[date.product]) if found is None else found
         _update(new, date)
+        rows += [new] * (found is None)
     _announce(moved)
     _level_courses(change, rows)
     for product in {row.product for row in rows}:
@@ -152,8 +153,12 @@ def _announce(moved: Mapping[ClassDate, datetime]) -> None:
 
 
 def _level_courses(change: Change, rows: list[ClassDate]) -> None:
-    """A course's dates fill together, so a new capacity for one is that of all."""
+    """A course's dates are booked together, so one's capacity and listing are those of all."""
     capacities = {date.product: date.capacity for date in change.dates}
+    unlisted = {
+        it.product: it.details["unlisted"] for it in change.dates if "unlisted" in it.details
+    }
     for row in rows:
         if row.product.kind.is_booked_whole and row.product.slug in capacities:
-            row.capacity = max(row.taken, capacities[row.product.slug])
+            row.capacity = max(row.taken or 0, capacities[row.product.slug])
+            row.unlisted = unlisted.get(row.product.slug, bool(row.unlisted))

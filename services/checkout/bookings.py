@@ -1,11 +1,16 @@
 """Orders that staff make: payment links, and cash or complimentary bookings."""
 
+from dataclasses import replace
+
 from models import Order
 from models.orders import Channel
 from models.states import UNPAID
 from rules.actors import Actor
+from rules.codes import random_code
 from rules.errors import OrderClosed, SoldOut
+from rules.items import Item
 from rules.methods import CARD
+from services.catalogue import catalogue
 from services.checkout import checkout
 from services.grants import kinds
 from services.locks import lock
@@ -18,6 +23,20 @@ from services.payments.fulfil import pay_without_stripe
 def book(cart: Cart, buyer: Buyer, actor: Actor) -> Order:
     """A payment link, which is emailed to the buyer, or a cash or complimentary booking."""
     return checkout.for_seller(cart, buyer, CARD, actor, mail_link=buyer.channel is Channel.LINK)
+
+
+def issue_gift_card(value: int, for_whom: Item, buyer: Buyer, actor: Actor) -> Order:
+    """As a complimentary booking. A shop with no gift card among its products gains one."""
+    shop = catalogue.current()
+    slug = next((each.slug for each in shop.products.values() if each.kind.is_money), None)
+    if slug is None:
+        slug = "gift-card" if "gift-card" not in shop.products else f"gift-card-{random_code(4)}"
+        entry = {"kind": "gift_card", "name": "Gift card", "price": 50, "on_sale": False}
+        catalogue.apply({"products": {slug: entry}}, actor, "Added a gift card, not on sale")
+    cart = Cart(
+        [replace(for_whom, product=slug)], by_staff=True, complimentary=True, own_price=value
+    )
+    return book(cart, buyer, actor)
 
 
 def take_cash(order: Order, actor: Actor) -> None:

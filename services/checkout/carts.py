@@ -1,5 +1,6 @@
 """Load, save and refill carts."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from copy import deepcopy
 from datetime import timedelta
@@ -13,12 +14,12 @@ from models.database import db, on_sqlite, rows_changed, transaction, upsert
 from models.states import UNPAID, OrderState
 from rules.codes import clean_code
 from rules.errors import Invalid
-from rules.quote import MOST_SEATS_FOR_VISITORS, Item
+from rules.items import MOST_SEATS_FOR_VISITORS, Item
 from services import limits
 from services.catalogue import dates
 from services.checkout import second_tries
-from services.checkout.saved_cart import Guest, SavedCart
-from services.grants import codes, credits
+from services.checkout.saved_cart import Guest, SavedCart, guests_of, key_of
+from services.grants import codes, credits, gift_cards
 from services.limits import Asker
 from services.orders import orders
 
@@ -76,40 +77,51 @@ def refill(cart: SavedCart, order: Order) -> bool:
     left = {each.ref: each.left for each in dates.upcoming_among([i.date for i in items if i.date])}
     if not (cart.email and (cart.size or cart.order is order)):
         cart.email, cart.name = order.email, order.name or ""
-    for item in items:
+    for item in (item for item in items if not item.date):
         try:
-            if item.date:
-                is_whole &= _refill_seats(cart, item.date, item, left.get(item.date, 0))
-            else:
-                cart.add_product(item.product or "")
+            cart.add_product(slug := item.product or "")
+            cart.guests.setdefault(key_of(slug), guests_of(item))
         except Invalid:
             is_whole = False
-    cart.code, cart.retrying = order.code or cart.code, order.token
+    for ref, guests in _guests_by_date(items).items():
+        try:
+            is_whole &= _refill_seats(cart, ref, guests, left.get(ref, 0))
+        except Invalid:
+            is_whole = False
+    cart.code, cart.gift_card = order.code or cart.code, order.gift_card or cart.gift_card
+    cart.retrying = order.token
     return is_whole
 
 
-def _refill_seats(cart: SavedCart, ref: str, item: Item, left: int) -> bool:
-    wanted = max(item.seats, had := cart.seats.get(ref, 0))
+def _refill_seats(cart: SavedCart, ref: str, guests: list[Guest], left: int) -> bool:
+    wanted = max(len(guests), had := cart.seats.get(ref, 0))
     room = MOST_SEATS_FOR_VISITORS - sum(cart.seats.values()) + had
     cart.set_seats(ref, min(wanted, left + cart.held[ref], room))
-    if ref in cart.seats and ref not in cart.guests:
-        cart.guests[ref] = _guests_of(item)
+    if ref in cart.seats:
+        cart.guests.setdefault(ref, guests)
     return cart.seats.get(ref) == wanted
 
 
 def take_answers_from(cart: SavedCart, order: Order) -> None:
     """They have just been changed on the order's own page."""
-    for item in second_tries.items_of(order):
-        if item.date and item.date in cart.seats and any(item.answers):
-            cart.guests[item.date] = [
-                *_guests_of(item),
-                *cart.guests.get(item.date, [])[item.seats :],
-            ]
+    for ref, guests in _guests_by_date(second_tries.items_of(order)).items():
+        if ref in cart.seats and any(guest["answers"] for guest in guests):
+            cart.keep(ref, guests)
 
 
-def _guests_of(item: Item) -> list[Guest]:
-    typed = zip(item.names, item.answers, strict=True)
-    return [Guest(name=name, answers=dict(said)) for name, said in typed]
+def _guests_by_date(items: list[Item]) -> dict[str, list[Guest]]:
+    found: dict[str, list[Guest]] = defaultdict(list)
+    for item in (item for item in items if item.date):
+        found[item.date or ""] += guests_of(item)
+    return found
+
+
+def enter_code(cart: SavedCart, text: str, asker: Asker) -> None:
+    """A gift card is typed where a code is, and is used beside one."""
+    if card := gift_cards.find(code := checked_code(text, asker)):
+        cart.gift_card = card.grant.code or ""
+    else:
+        cart.code = code
 
 
 def checked_code(text: str, asker: Asker) -> str:
@@ -120,7 +132,7 @@ def checked_code(text: str, asker: Asker) -> str:
             limits.WRONG_CODE_FROM_NETWORK.on(asker.network),
         )
         limits.spend(*tries)
-        if codes.find(code) or credits.find(code):
+        if codes.find(code) or credits.find(code) or gift_cards.find(code):
             limits.uncount(*tries)
     return code
 

@@ -1,21 +1,23 @@
 """Turn a cart into an order: a new one, or the one that this buyer already has."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from sqlalchemy.exc import IntegrityError
 
 from gateways import clock
-from models import Order
+from models import Line, Order
 from models.jobs import JobKind
 from models.orders import Channel
 from models.states import UNPAID, OrderState
 from models.timeline import TimelineKind
 from rules.actors import BUYER, Actor
-from rules.errors import CodeUnavailable, Invalid, OrderClosed, QuoteChanged, SoldOut, WaiverMissing
+from rules.errors import AnswerMissing, CodeUnavailable, Invalid, OrderClosed, QuoteChanged, SoldOut
+from rules.items import MOST_SEATS_FOR_VISITORS, Unit
 from rules.money import show
-from rules.quote import MOST_SEATS_FOR_VISITORS, Quote
+from rules.quote import Quote
 from rules.verdict import Reason
 from services import jobs, timeline
 from services.checkout import new_orders
@@ -84,7 +86,7 @@ def for_seller(
         return earlier
     try:
         priced = quotes.price(cart, email=buyer.email)
-        if priced.quote.total:
+        if priced.quote.due:
             sessions.require_method(method, priced.quote.methods)
         then = queue_link if mail_link else sessions.first_attempt(method, priced.shop)
         return new_orders.create(priced, buyer, actor, then=then)
@@ -98,9 +100,8 @@ def pay(order: Order, method: str) -> str | None:
     """For its buyer. The URL of Stripe's page, or None if the order needs or can have none."""
     if order.state is not OrderState.PENDING:
         return None
-    if any(line.unaccepted for line in order.lines):
-        raise WaiverMissing()
-    if not order.total:
+    _require_answers(order.lines)
+    if not order.due:
         _accept_free(order)
         return None
     with suppress(OrderClosed):
@@ -123,7 +124,7 @@ def _accept_free(order: Order) -> None:
 
 
 def queue_link(order: LockedOrder) -> None:
-    if order.total:
+    if order.due:
         jobs.enqueue(JobKind.MAIL_LINK, order.id, order)
 
 
@@ -131,14 +132,20 @@ def _check(quote: Quote, method: str, shown: str) -> None:
     if quote.seats > MOST_SEATS_FOR_VISITORS:
         raise Invalid(f"One order can have at most {MOST_SEATS_FOR_VISITORS} seats.")
     if quote.fingerprint != shown:
+        to_pay = f", with {show(quote.due, quote.currency)} left to pay" * bool(quote.gift_card)
         raise QuoteChanged(
             f"Your order has changed since you last saw it. The total is now "
-            f"{show(quote.total, quote.currency)}. Please check it before you go on."
+            f"{show(quote.total, quote.currency)}{to_pay}. Please check it before you go on."
         )
-    if unsigned := {unit.date for unit in quote.units if unit.date and unit.unaccepted}:
-        raise WaiverMissing(unsigned)
-    if quote.total:
+    _require_answers(quote.units)
+    if quote.due:
         sessions.require_method(method, quote.methods)
+
+
+def _require_answers(seats: Sequence[Unit] | Sequence[Line]) -> None:
+    for each in seats:
+        if each.unaccepted or each.unanswered:
+            raise AnswerMissing(each.unaccepted, each.unanswered)
 
 
 def _resume_or_replace(own: Order, priced: Priced, buyer: Buyer) -> Order:
@@ -146,6 +153,9 @@ def _resume_or_replace(own: Order, priced: Priced, buyer: Buyer) -> Order:
     is_held = own.state is OrderState.PENDING and clock.now() < own.deadline
     # A link's token is for whoever reads its email, so a cart replaces one and never resumes it.
     is_the_same = own.fingerprint == priced.quote.fingerprint and own.channel is not Channel.LINK
+    # What is limited for each customer must be claimed afresh under a new address.
+    if buyer.email != own.email and _is_limited_by_customer(own):
+        is_the_same = False
     if is_held and is_the_same:
         if attempt and attempt.reached_stripe:
             settle(attempt, BUYER)  # first, so that an order paid meanwhile keeps its names
@@ -161,11 +171,18 @@ def _resume_or_replace(own: Order, priced: Priced, buyer: Buyer) -> Order:
     return own
 
 
+def _is_limited_by_customer(order: Order) -> bool:
+    has_such_a_code = order.reservation and order.reservation.code.per_customer
+    return bool(has_such_a_code) or any("first_time_only" in line.terms for line in order.lines)
+
+
 def _update_details(order: Order, quote: Quote, buyer: Buyer) -> None:
     """The cart is the same, but the buyer may have come back to mend a name or an address."""
     attendees = defaultdict(list)
-    for unit in quote.units:
-        attendees[unit.date].append((unit.attendee, dict(unit.answers)))
+    for unit in (unit for unit in quote.units if not unit.parent):
+        added = (it.variant for it in quote.units if it.parent is unit and it.variant.is_add_on)
+        alike = unit.date, unit.variant.row_id, frozenset(each.row_id for each in added)
+        attendees[alike].append((unit.attendee, dict(unit.answers)))
     with lock(order) as locked:
         if order.state is not OrderState.PENDING:
             return
@@ -173,8 +190,12 @@ def _update_details(order: Order, quote: Quote, buyer: Buyer) -> None:
         order.name = buyer.name
         if buyer.email != order.email:
             orders.change_email(locked, buyer.email)
-        for line in order.lines:
-            line.attendee, line.answers = attendees[line.date.ref if line.date else None].pop(0)
+        for line in order.main_lines:
+            ref, add_ons = (
+                line.date.ref if line.date else None,
+                frozenset(it.variant_id for it in line.add_ons),
+            )
+            line.attendee, line.answers = attendees[ref, line.variant_id, add_ons].pop(0)
         if before != (order.email, order.name, [line.attendee for line in order.lines]):
             timeline.record(locked, TimelineKind.DETAILS_CHANGED, BUYER)
 

@@ -10,6 +10,7 @@ from rules.actors import Actor
 from rules.errors import OrderClosed
 from rules.wording import count
 from services import jobs, timeline
+from services.grants import kinds
 from services.locks import lock
 from services.orders import orders
 from services.payments import sessions
@@ -27,8 +28,7 @@ def consequences(order: Order, email: str) -> list[str]:
             f"So do the codes of its {count(len(order.passes), 'seat')}, even if they are printed "
             "or handed on. The email has new ones."
         )
-    if any(line.balance and line.balance.is_open for line in order.lines):
-        said.append("Its credits get a new code.")
+    said += (f"Each {name} in it is replaced too." for name in kinds.codes_in_use(order))
     if order.checkout_url:
         said.append("Its payment page closes.")
     return said

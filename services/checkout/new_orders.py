@@ -1,7 +1,7 @@
 """Make a new order: find it room, place it, and finish it at once if Stripe has no part."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from models import ClassDate, Order
 from models.database import db, transaction
@@ -13,7 +13,7 @@ from rules.wording import count
 from services import locks
 from services.catalogue import dates
 from services.context import settings
-from services.grants import seats
+from services.grants import seats, stock
 from services.locks import LockedOrder
 from services.orders import placing
 from services.orders.placing import Buyer
@@ -41,7 +41,7 @@ def create(
                 old = locks.take(replacing) if replacing else None
                 order = placing.place(priced, buyer, actor, old, then)
                 # An offer waits to be accepted, even when there is nothing to pay.
-                is_free = not order.total and not priced.cart.offered_until
+                is_free = not order.due and not priced.cart.offered_until
                 if is_free or order.channel is Channel.STAFF:
                     pay_without_stripe(order, actor)
                 return order
@@ -49,6 +49,20 @@ def create(
             # A stopped worker must block no seat, so the buyer does its job.
             if next(overdue, None) is None:
                 raise _sold_out(priced, full.date_id, replacing) from None
+        except stock.OverLimit:
+            if next(overdue, None) is None:
+                raise SoldOut(
+                    next(shortages(priced, replacing), "That has just sold out.")
+                ) from None
+
+
+def shortages(priced: Priced, own_order: Order | None) -> Iterator[str]:
+    """Of the variants that have a limit."""
+    wanted: stock.Wanted = Counter(
+        (unit.variant.row_id or 0, priced.dates_by_ref[unit.date][0] if unit.date else None)
+        for unit in priced.quote.units
+    )
+    return stock.shortages(wanted, own_order)
 
 
 def _turn_away_if_full(priced: Priced) -> None:

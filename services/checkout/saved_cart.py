@@ -1,22 +1,79 @@
 """A visitor's cart: what they have chosen, and all that they have typed. It holds no seats."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from itertools import zip_longest
+from typing import Any, NotRequired, TypedDict
 
 import sqlalchemy as sa
 
 from models import ClassDate, Departure, Line, Order
 from models.database import db
 from models.states import SeatState
+from rules.catalogue import Catalogue
 from rules.errors import Invalid
-from rules.quote import MOST_ITEMS, MOST_SEATS_FOR_VISITORS, Item
+from rules.items import MOST_ITEMS, MOST_SEATS_FOR_VISITORS, Item
+from rules.products import DEFAULT_VARIANT, Product
+from services.catalogue import dates
+
+# A variant and add-ons, by their slugs.
+Choice = tuple[str, list[str]]
 
 
 class Guest(TypedDict):
+    """What is typed and chosen for one seat, or for one copy."""
+
     name: str
     answers: dict[str, str]
+    variant: NotRequired[str]
+    add_ons: NotRequired[list[str]]
+
+
+def items_on(ref: str, guests: Iterable[Guest]) -> list[Item]:
+    """One for each different choice."""
+    alike = defaultdict(list)
+    for guest in guests:
+        alike[_choice_of(guest)].append(guest)
+    return [
+        Item(
+            None,
+            ref,
+            len(party),
+            tuple(it["name"] for it in party),
+            tuple(it["answers"] for it in party),
+            *choice,
+        )
+        for choice, party in alike.items()
+    ]
+
+
+def item_for(slug: str, guest: Guest) -> Item:
+    is_named = guest["name"] or guest["answers"]
+    names, answers = ((guest["name"],), (guest["answers"],)) if is_named else ((), ())
+    return Item(slug, None, 1, names, answers, *_choice_of(guest))
+
+
+def guests_of(item: Item) -> list[Guest]:
+    typed = zip_longest(range(item.seats), item.names, item.answers)
+    return [
+        Guest(
+            name=name or "",
+            answers=dict(said or {}),
+            variant=item.variant,
+            add_ons=list(item.add_ons),
+        )
+        for _, name, said in typed
+    ]
+
+
+def key_of(slug: str) -> str:
+    """Of a product with no dates, among a cart's guests. No date's ref has a colon."""
+    return f"product:{slug}"
+
+
+def _choice_of(guest: Guest) -> tuple[str, tuple[str, ...]]:
+    return guest.get("variant", DEFAULT_VARIANT), tuple(sorted(guest.get("add_ons", [])))
 
 
 @dataclass
@@ -24,10 +81,11 @@ class SavedCart:
     products: list[str] = field(default_factory=list)
     seats: dict[str, int] = field(default_factory=dict)
     code: str = ""
+    gift_card: str = ""
     email: str = ""
     name: str = ""
     wants_offers: bool = False
-    # For each date. A seat that is taken out keeps its guest, in case it is put back.
+    # By date, or by `key_of` a product. A seat that is taken out keeps its guest, for its return.
     guests: dict[str, list[Guest]] = field(default_factory=dict)
     has_corrections: bool = False  # that its open order does not have yet
     # The last order that was paid and taken out. A page from before that has another.
@@ -53,13 +111,30 @@ class SavedCart:
         known, wanted = self.guests.get(ref, []), self.seats[ref]
         return [*known, *(Guest(name="", answers={}) for _ in range(wanted))][:wanted]
 
+    def guest_for(self, slug: str) -> Guest:
+        return self.guests_under(key_of(slug))[0]
+
+    def guests_under(self, key: str) -> list[Guest]:
+        """For a date's ref, or the `key_of` a product."""
+        if key in self.seats:
+            return self.guests_on(key)
+        return [next(iter(self.guests.get(key, [])), Guest(name="", answers={}))]
+
+    def chosen(self, shop: Catalogue) -> dict[str, Product]:
+        """What each key of its guests is for."""
+        undated = {
+            key_of(slug): shop.products[slug] for slug in self.products if slug in shop.products
+        }
+        found = dates.find_all(self.seats).items()
+        return undated | {ref: shop.products[date.product.slug] for ref, date in found}
+
+    def keep(self, key: str, guests: list[Guest]) -> None:
+        if key in self.guests or any(any(guest.values()) for guest in guests):
+            self.guests[key] = [*guests, *self.guests.get(key, [])[len(guests) :]]
+
     def items(self) -> list[Item]:
-        items = [Item(product=slug) for slug in self.products]
-        for ref, seats in self.seats.items():
-            names = tuple(guest["name"] for guest in self.guests_on(ref))
-            answers = tuple(guest["answers"] for guest in self.guests_on(ref))
-            items.append(Item(None, ref, seats, names, answers))
-        return items
+        copies = [item_for(slug, self.guest_for(slug)) for slug in self.products]
+        return copies + [item for ref in self.seats for item in items_on(ref, self.guests_on(ref))]
 
     def add_product(self, slug: str) -> None:
         if slug not in self.products:
@@ -68,6 +143,7 @@ class SavedCart:
 
     def remove_product(self, slug: str) -> None:
         self.products = [kept for kept in self.products if kept != slug]
+        self.guests.pop(key_of(slug), None)
 
     def set_seats(self, ref: str, seats: int) -> None:
         others = sum(count for date, count in self.seats.items() if date != ref)
@@ -85,11 +161,13 @@ class SavedCart:
         return any(
             any(seat.date.ref in self.seats for seat in line.seats)
             or line.product.slug in self.products
-            for line in order.lines
+            for line in order.main_lines
         )
 
     def has_more_than(self, order: Order) -> bool:
-        ordered = Counter(line.date.ref if line.date else line.product.slug for line in order.lines)
+        ordered = Counter(
+            line.date.ref if line.date else line.product.slug for line in order.main_lines
+        )
         return bool(Counter(self.products) + Counter(self.seats) - ordered)
 
     def _require_room(self) -> None:
@@ -99,7 +177,7 @@ class SavedCart:
     def take_out(self, order: Order) -> None:
         self.paid_order_id, self.retrying = max(self.paid_order_id, order.id), None
         self.has_corrections = False
-        for line in order.lines:
+        for line in order.main_lines:
             if line.seats:
                 if ref := next((each for each in _refs_of(line) if each in self.seats), None):
                     del self.guests.get(ref, [])[:1]
@@ -108,6 +186,8 @@ class SavedCart:
                 self.remove_product(line.product.slug)
         if self.code == order.code:
             self.code = ""
+        if self.gift_card == order.gift_card or not self.size:
+            self.gift_card = ""
         if not self.size:  # the next person at this computer starts afresh
             self.email, self.name, self.wants_offers, self.guests = "", "", False, {}
 

@@ -1,9 +1,11 @@
 """Links that follow an unpaid order: after a refusal, or to pay an open link another way."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import sqlalchemy as sa
 from sqlalchemy.exc import IntegrityError
@@ -16,10 +18,13 @@ from models.orders import Channel
 from models.states import UNPAID, AttemptState, OrderState
 from rules.actors import BUYER, SWEEP, Actor
 from rules.errors import CodeUnavailable, Invalid, OrderClosed, ShopError, UpstreamError
-from rules.quote import Item
+from rules.items import Item
 from rules.verdict import Reason
 from services import locks
+from services.catalogue import catalogue
 from services.checkout import checkout, new_orders
+from services.checkout.saved_cart import Choice, Guest, item_for, items_on
+from services.grants import gift_cards
 from services.locks import LockedOrder
 from services.orders import orders, quotes
 from services.orders.placing import Buyer
@@ -51,6 +56,7 @@ def _later_for_the_same(*conditions: sa.ColumnElement[bool]) -> sa.ColumnElement
         .outerjoin(seat, seat.line_id == line.id)
         .outerjoin(later_seat, later_seat.line_id == later_line.id)
         .where(line.order_id == Order.id, later_line.order_id == _LATER.id)
+        .where(line.parent_id.is_(None), later_line.parent_id.is_(None))
         .where(seat.date_id.is_not_distinct_from(later_seat.date_id))
         .correlate(Order, _LATER)
     )
@@ -135,8 +141,10 @@ def _cheapest_for_the_card(order: Order, cart: Cart) -> Priced:
     own = price_again(
         order, replace(cart, card_from=order.refused_card_country, card_was_seen=True)
     )
-    is_lower = order.refused_card_country and own.quote.worth < any_card.quote.worth
-    return own if is_lower else any_card
+    if (country := order.refused_card_country) is None:
+        return any_card
+    passes = country in (any_card.quote.card_countries or [country])
+    return any_card if passes and any_card.quote.worth <= own.quote.worth else own
 
 
 def _in_its_region(order: Order, cart: Cart) -> Cart:
@@ -144,9 +152,16 @@ def _in_its_region(order: Order, cart: Cart) -> Cart:
     return replace(cart, region=order.region, card_from=shown_for)
 
 
-def with_code(offer: Order, code: str) -> Order:
-    """For the party that an offer is to. It keeps its seats and its time."""
-    cart = replace(_in_its_region(offer, _same_hold(offer)), code=code)
+def with_code(offer: Order, code: str, choices: Mapping[int, Choice] | None = None) -> Order:
+    """For the party that an offer is to. It keeps its seats and its time.
+
+    `code` may be a gift card's. `choices` has a new variant and add-ons, by line.
+    """
+    cart = replace(_in_its_region(offer, _same_hold(offer)), items=items_of(offer, choices))
+    if gift_cards.find(code):
+        cart = replace(cart, code=offer.code, gift_card=code)
+    else:
+        cart = replace(cart, code=code, gift_card=offer.gift_card)
     priced = quotes.price(cart, email=offer.email, own_order=offer)
     if priced.quote.fingerprint == offer.fingerprint:
         return offer
@@ -154,24 +169,28 @@ def with_code(offer: Order, code: str) -> Order:
 
 
 def price_again(order: Order, cart: Cart) -> Priced:
-    """With the order's code, if that can still be used."""
-    try:
-        return quotes.price(replace(cart, code=order.code), email=order.email, own_order=order)
-    except CodeUnavailable:
-        return quotes.price(cart)
+    """With the order's code and its gift card, as far as they can still be used."""
+    for code, gift_card in dict.fromkeys(product([order.code, None], [order.gift_card, None])):
+        if code or gift_card:
+            with suppress(CodeUnavailable):
+                with_them = replace(cart, code=code, gift_card=gift_card)
+                return quotes.price(with_them, email=order.email, own_order=order)
+    return quotes.price(cart, email=order.email, own_order=order)
 
 
-def items_of(order: Order) -> list[Item]:
-    items, by_date = [], defaultdict(list)
-    for line in order.lines:
+def items_of(order: Order, choices: Mapping[int, Choice] | None = None) -> list[Item]:
+    """`choices` has another variant and add-ons for some of its lines, by id."""
+    shop, items, by_date = catalogue.current(), [], defaultdict(list)
+    for line in order.main_lines:
+        guest = Guest(name=line.attendee or "", answers=dict(line.answers))
+        guest["variant"], guest["add_ons"] = (choices or {}).get(
+            line.id, (line.variant_slug(shop), line.add_on_slugs(shop))
+        )
         if line.date:
-            by_date[line.date.ref].append(line)
+            by_date[line.date.ref].append(guest)
         else:
-            items.append(Item(product=line.product.slug))
-    for ref, lines in by_date.items():
-        names = tuple(line.attendee or "" for line in lines)
-        items.append(Item(None, ref, len(lines), names, tuple(line.answers for line in lines)))
-    return items
+            items.append(item_for(line.product.slug, guest))
+    return items + [item for ref, guests in by_date.items() for item in items_on(ref, guests)]
 
 
 def withdraw_needless_links() -> None:

@@ -60,7 +60,7 @@ def carry_on(job: Job) -> None:
             locked = orders.lock_belongings(alone)
             if order.state in UNPAID:
                 orders.cancel(locked, Reason.SOLD_OUT, actor)
-                _tell(locked, date, details["note"], 0)
+                _tell(locked, date, details["note"])
             elif order.state is OrderState.PAID:
                 _make_good(locked, date, details["as_credit"], details["note"], actor)
 
@@ -74,15 +74,17 @@ def who_had_paid(date: ClassDate) -> Sequence[Order]:
 
 
 def end_credit_bookings(job: Job) -> None:
-    """A balance's money has gone back, so the seats still to come that it paid for go too."""
+    """A balance is worth nothing now. Its checkouts end, as do the coming seats of its credits."""
+    for drawing in balances.checkouts_drawing_on(job.subject_id):
+        with lock(drawing) as locked:
+            if locked.state in UNPAID:
+                orders.cancel(locked, Reason.WITHDRAWN, WORKER)
     for line in balances.lines_paid_from(job.subject_id):
         with lock(line.order) as alone:
             order = orders.lock_belongings(alone)
-            if order.state in UNPAID:
-                orders.cancel(order, Reason.WITHDRAWN, WORKER)
-            elif order.state is OrderState.SETTLING:
+            if order.state is OrderState.SETTLING:
                 raise NotYet("A seat that its credits paid for is still being settled.")
-            elif any(seat.date.starts_at > clock.now() for seat in line.booked_seats):
+            if any(seat.date.starts_at > clock.now() for seat in line.booked_seats):
                 returns.carry_out(order, returns.plan(order, [line], as_credit=False), WORKER)
 
 
@@ -97,16 +99,19 @@ def _make_good(
     order: FullyLockedOrder, date: ClassDate, as_credit: bool, note: str, actor: Actor
 ) -> None:
     planned = _plan(order, date, as_credit)
-    if not (lines := [*planned.ending, *(seat.line for seat in planned.course_seats)]):
+    seated = [line for line in planned.ending if line.seats]
+    if not (lines := [*seated, *(seat.line for seat in planned.course_seats)]):
         return
     db.session.add_all(
         Departure(line_id=line.id, date_id=date.id, date_was_cancelled=True) for line in lines
     )
-    _tell(order, date, note, planned.to_send)
+    _tell(order, date, note, planned.to_send, planned.to_gift_card)
     balances.allow_time_to_rebook(order, planned.ending)
     returns.carry_out(order, planned, actor, quiet=True)
 
 
-def _tell(order: LockedOrder, date: ClassDate, note: str, money: int) -> None:
-    details = {"note": note, "money": money}
+def _tell(
+    order: LockedOrder, date: ClassDate, note: str, money: int = 0, to_gift_card: int = 0
+) -> None:
+    details = {"note": note, "money": money, "to_gift_card": to_gift_card}
     jobs.enqueue(JobKind.MAIL_CANCELLED, date.id, order, occasion=str(order.id), details=details)

@@ -58,6 +58,7 @@ class Answer:
     # When already in. None if it is the party that is, by count.
     arrival: Arrival | None = None
     right_date: ClassDate | None = None
+    seat_id: int | None = None  # if just one was admitted
 
 
 @dataclass(frozen=True)
@@ -105,11 +106,11 @@ def admit(date: ClassDate, order: Order, entries: Sequence[Entry], actor: Actor)
                 room -= 1
         first = (admitted or entries)[0].seat_id
         row = rows.get(first or 0)
+        if row and len(admitted) == 1:
+            return Answer(Result.ADMITTED, row.label, order, seat_id=first)
         if admitted:
             several = f"{count(len(admitted), 'guest')} of {order.buyer}"
-            return Answer(
-                Result.ADMITTED, row.label if row and not admitted[1:] else several, order
-            )
+            return Answer(Result.ADMITTED, several, order)
         if row or (rows and first is None):
             name, arrival = (row.label, row.arrival) if row else (order.buyer, None)
             return Answer(Result.ALREADY_IN, name, order, arrival)
@@ -202,8 +203,8 @@ def _admit_pass(
         return None
     repeated = {each.seat_id for each in scans if scan_id and each.scan_id == scan_id}
     if row := next((row for row in rows if row.seat.id in repeated), None):
-        return Answer(Result.ADMITTED, row.label, order)
+        return Answer(Result.ADMITTED, row.label, order, seat_id=row.seat.id)
     if not (row := next((row for row in rows if not row.is_in), None)):
         return Answer(Result.ALREADY_IN, rows[0].label, order, rows[0].arrival)
     record(order, row.seat.date_id, Entry(scan_id, row.seat.id), actor, row.grant.code, at=at)
-    return Answer(Result.ADMITTED, row.label, order)
+    return Answer(Result.ADMITTED, row.label, order, seat_id=row.seat.id)

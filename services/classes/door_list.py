@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -41,7 +41,7 @@ def of(date: ClassDate) -> Json:
         "forgetAt": milliseconds(over + _KEPT_AFTERWARDS),
         "parties": _described(date, parties, _void_seats(date)),
         "unpaid": [
-            {"id": order.public_id, "buyer": _masked(order.buyer), "seats": len(order.lines)}
+            {"id": order.public_id, "buyer": _masked(order.buyer), "seats": len(order.main_lines)}
             for order in walk_ins.unpaid(date)
         ],
     }
@@ -76,10 +76,11 @@ def _described(date: ClassDate, parties: list[Party], void: Sequence[Seat]) -> l
         void_of[seat.line.order].append(seat)
     known = {party.order for party in parties}
     all_void = [rosters.party(order, [], []) for order in void_of if order not in known]
-    return [_party(date.ref, party, void_of[party.order]) for party in parties + all_void]
+    chosen = rosters.choices_on(date)
+    return [_party(date.ref, party, void_of[party.order], chosen) for party in parties + all_void]
 
 
-def _party(ref: str, party: Party, void: list[Seat]) -> Json:
+def _party(ref: str, party: Party, void: list[Seat], chosen: Mapping[int, list[str]]) -> Json:
     order = party.order
     barcodes = {row.grant.barcode for row in party.rows}
     # Some systems use the booking's number as its barcode.
@@ -91,6 +92,7 @@ def _party(ref: str, party: Party, void: list[Seat]) -> Json:
         "seats": [
             _seat(ref, row.seat, row.label)
             | {"name": _masked(row.line.attendee or ""), "noWaiver": bool(row.line.unaccepted)}
+            | {"chosen": chosen.get(row.line.id, [])}
             for row in party.rows
         ],
         "void": [_seat(ref, seat, rosters.name_on(seat.line)) for seat in void],

@@ -12,7 +12,7 @@ from services import jobs, limits, timeline
 from services.catalogue import catalogue, dates
 from services.catalogue.dates import Availability
 from services.classes import rosters
-from services.grants import seats
+from services.grants import seats, stock
 from services.locks import lock
 from services.orders import fair_share
 from services.payments import returns
@@ -31,10 +31,11 @@ def is_in_window(line: Line) -> bool:
     return ends is not None and clock.now() < ends and not rosters.has_come(line)
 
 
-def choices(line: Line) -> list[Availability]:
+def choices(line: Line, *, unlisted_too: bool = False) -> list[Availability]:
     if not (line.is_single_seat and line.date):
         return []
-    return dates.upcoming(ClassDate.product_id == line.product_id, ClassDate.id != line.date.id)
+    others = ClassDate.product_id == line.product_id, ClassDate.id != line.date.id
+    return dates.upcoming(*others, unlisted_too=unlisted_too)
 
 
 def move(line: Line, to: ClassDate, actor: Actor) -> None:
@@ -53,6 +54,7 @@ def move(line: Line, to: ClassDate, actor: Actor) -> None:
             seats.transfer(locked, seat, to, after_waitlist=by_buyer)
         except seats.DateFull:
             raise SoldOut("That date is full.") from None
+        stock.require_within_limits(locked, [line])
         if by_buyer:
             fair_share.require_free_seats_shared(order, [seat])
         timeline.record(
@@ -90,5 +92,5 @@ def _check(line: Line, to: ClassDate, by_buyer: bool) -> None:
         raise OrderClosed("That seat has been used. Undo its admission first.")
     if by_buyer and not is_in_window(line):
         raise OrderClosed("It is too late to move this seat yourself.")
-    if to.is_off(clock.now()) or (by_buyer and to.closes_at <= clock.now()):
+    if to.is_off(clock.now()) or (by_buyer and (to.unlisted or to.closes_at <= clock.now())):
         raise SoldOut("That date can no longer be booked.")

@@ -13,7 +13,7 @@ from models.jobs import JobKind
 from models.orders import Channel
 from models.states import SeatState
 from rules.actors import Actor
-from rules.catalogue import Product
+from rules.products import Product
 from rules.wording import count
 from services import jobs, timeline
 from services.catalogue import dates

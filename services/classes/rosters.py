@@ -10,11 +10,13 @@ from sqlalchemy.orm import contains_eager
 from models import Arrival, ClassDate, Grant, Line, Order, Seat, Shop
 from models.arrivals import ARRIVAL_COUNTS
 from models.database import db
+from models.lines import LINE_IS_VALID
 from models.states import SeatState
 from rules.roster import Sorted, sort
 from rules.search import matches
 from rules.text import folded
 from rules.wording import count
+from services.catalogue import catalogue
 
 _PAID_SEATS = (
     sa.select(Seat)
@@ -178,6 +180,22 @@ def _version_query() -> sa.Executable:
         sa.select(sa.func.sum(Order.version + 1)).where(Order.id.in_(sa.union(with_seat, came))),
     )
     return sa.select(*(part.scalar_subquery() for part in parts))
+
+
+def choices_on(date: ClassDate) -> dict[int, list[str]]:
+    """By line: its variant if that has a name, and its add-ons. Most classes have neither."""
+    shop = catalogue.current()
+    variants = {each.row_id: each.name for each in shop.products[date.product.slug].variants}
+    found: dict[int, list[str]] = defaultdict(list)
+    if any(variants.values()):
+        seated = sa.select(Seat.line_id).filter_by(date_id=date.id, state=SeatState.CONFIRMED)
+        theirs = sa.or_(Line.id.in_(seated), Line.parent_id.in_(seated))
+        query = sa.select(sa.func.coalesce(Line.parent_id, Line.id), Line.variant_id)
+        for line_id, variant_id in db.session.execute(
+            query.where(theirs, LINE_IS_VALID).order_by(Line.id)
+        ):
+            found[line_id] += filter(None, [variants.get(variant_id)])
+    return found
 
 
 def name_on(line: Line) -> str:

@@ -20,7 +20,7 @@ from models.states import WaitlistState, advance
 from rules.actors import SWEEP, Actor
 from rules.emails import mailbox_of
 from rules.errors import Invalid, NotFound, OrderClosed, SoldOut
-from rules.quote import Item
+from rules.items import Item
 from rules.wording import count
 from services import jobs, limits, timeline, tokens
 from services.catalogue import catalogue, dates
@@ -59,8 +59,8 @@ def date_to_wait_for(date: ClassDate, seats: int) -> ClassDate:
 def join(date: ClassDate, party: Party, *, from_network: str | None = None) -> WaitlistEntry:
     """For an email address that is proven, or that staff or the seller's app vouch for.
 
-    `from_network` is a visitor's network. Joining again changes only the size of a party. It
-    earns no second offer.
+    `from_network` is a visitor's network. Joining again changes only the size of a party, and any
+    choice of prices. It earns no second offer.
     """
     date = date_to_wait_for(date, party.seats)
     theirs = sa.and_(WaitlistEntry.date_id == date.id, WaitlistEntry.email == party.email)
@@ -71,6 +71,7 @@ def join(date: ClassDate, party: Party, *, from_network: str | None = None) -> W
             limits.WAITLIST_BY_PERSON.on(f"{date.id} {mailbox_of(party.email)}"),
             limits.WAITLIST_FROM_NETWORK.on(f"{date.id} {from_network}"),
         )
+    chosen = {name: getattr(party, name) for name in ("country", "card_from", "region")}
     new = upsert(WaitlistEntry).values(
         **vars(party), date_id=date.id, state=WaitlistState.WAITING, created_at=clock.now()
     )
@@ -81,7 +82,7 @@ def join(date: ClassDate, party: Party, *, from_network: str | None = None) -> W
         db.session.execute(
             new.on_conflict_do_update(
                 index_elements=["date_id", "email"],
-                set_={"seats": party.seats},
+                set_={"seats": party.seats, **(chosen if party.region else {})},
                 where=WaitlistEntry.state == WaitlistState.WAITING,
             )
         )

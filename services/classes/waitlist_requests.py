@@ -21,7 +21,7 @@ _LASTS = timedelta(days=2)
 def ask(date: ClassDate, party: Party, asker: Asker) -> None:
     date = waitlist.date_to_wait_for(date, party.seats)
     limits.spend_on_mail("waitlist", party.email, asker, about=date.ref)
-    request = WaitlistRequest(date=date, email=party.email, name=party.name, seats=party.seats)
+    request = WaitlistRequest(date=date, **vars(party))
     request.secret, request.created_at = secrets.token_urlsafe(16), clock.now()
     with transaction():
         db.session.add(request)

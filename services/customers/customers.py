@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from gateways import clock
 from models import Customer, Order
 from models.database import db, on_sqlite, rows_changed, upsert
+from rules.emails import mailbox_of
 from services.locks import LockedOrder
 
 
@@ -31,6 +32,16 @@ def adopt_all(names: Mapping[str, str | None]) -> None:
 
 def id_for(email: str | sa.SQLColumnExpression[str]) -> sa.ScalarSelect[int]:
     return sa.select(Customer.id).where(Customer.email == email).scalar_subquery()
+
+
+def count_same_mailbox(emails: sa.Select[str], email: str) -> int:
+    """Among the addresses that a query gives, however they are spelled."""
+    mailbox = mailbox_of(email)
+    # Every spelling has the first letters of its name in this order.
+    letters = [each for each in mailbox.partition("@")[0][:6] if each.isalnum()]
+    [column] = emails.selected_columns
+    likely = db.session.scalars(emails.where(column.like("%".join(["", *letters, ""]))))
+    return sum(mailbox_of(each) == mailbox for each in likely)
 
 
 def move_order(order: LockedOrder, email: str) -> None:

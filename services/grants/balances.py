@@ -1,11 +1,12 @@
 """Balances, and the entries that explain them. Nothing else changes either.
 
-A checkout draws on a balance as it holds seats. The draw stands while its order is in checkout or
-its line is valid, and is then restored.
+A checkout draws on a balance as it holds seats. A credit is drawn for a line, and is restored when
+that ends. Gift money is drawn for an order, and is restored if that ends unpaid, or is refunded.
 """
 
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from fractions import Fraction
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -18,8 +19,10 @@ from models.database import db, id_of, rows_changed
 from models.grants import BalanceChange
 from models.jobs import JobKind
 from models.states import IN_CHECKOUT, BalanceState, advance
-from rules.errors import CodeUnavailable
+from rules.errors import CodeUnavailable, GiftCardUnavailable
+from rules.money import round_half_up, smallest_amount
 from services import jobs
+from services.grants.base import GrantKind
 from services.locks import LockedOrder
 
 _LEAST_TIME_TO_REBOOK = timedelta(days=90)
@@ -32,14 +35,46 @@ class Draw(NamedTuple):
     amount: int
 
 
+class MoneyDrawn(NamedTuple):
+    balance_id: int
+    amount: int
+
+
+class WithBalance(GrantKind):
+    """A kind whose grant carries a balance, of which only what is unused can be refunded."""
+
+    def revoke(self, order: LockedOrder, grants: Sequence[Grant]) -> None:
+        for grant in grants:
+            revoke_unused(order, balance_of(grant))
+        super().revoke(order, grants)
+
+    def refundable(self, grant: Grant) -> int:
+        line, balance = grant.line, balance_of(grant)
+        unused = Fraction(line.amount * min(balance.balance, balance.issued), balance.issued)
+        gone_back = line.amount - line.unreturned
+        return max(0, round_half_up(unused, smallest_amount(line.order.currency)) - gone_back)
+
+
+def balance_of(grant: Grant) -> Balance:
+    assert grant.balance
+    return grant.balance
+
+
 def by_code(code: str) -> Balance | None:
     return db.session.scalar(_WITH_GRANT.where(Grant.code == code))
 
 
-def issue(order: LockedOrder, grant: Grant, number: int, classes: list[str]) -> None:
-    balance = Balance(state=BalanceState.OPEN, classes=classes, issued=number, balance=0)
-    grant.balance = balance
-    _change(balance, number, BalanceChange.ISSUED)
+def issue(
+    order: LockedOrder,
+    grant: Grant,
+    number: int,
+    classes: Sequence[str] = (),
+    currency: str | None = None,
+) -> None:
+    grant.balance = Balance(
+        state=BalanceState.OPEN, classes=list(classes), currency=currency, issued=number, balance=0
+    )
+    _change(grant.balance, number, BalanceChange.ISSUED)
 
 
 def draw(order: LockedOrder, code: str) -> None:
@@ -47,16 +82,68 @@ def draw(order: LockedOrder, code: str) -> None:
     found = _lock(Grant.code == code)
     usable = [each for each in found if each.is_open and not each.grant.has_expired(clock.now())]
     for line in (line for line in order.lines if line.by_credit):
-        if not (usable and _change(usable[0], -1, BalanceChange.DRAWN, line.id)):
+        if not (usable and _change(usable[0], -1, BalanceChange.DRAWN, line_id=line.id)):
             raise CodeUnavailable("Those credits have just been used in another checkout.")
-    if not order.total:  # as real as the credits are, whichever key the shop has
-        order.live |= usable[0].grant.line.order.live
+    _take_on_mode(order, usable[0])
+
+
+def draw_money(order: LockedOrder) -> None:
+    """Its `gift_amount`. If this raises, the caller must roll back."""
+    found = [each for each in _lock(Grant.code == order.gift_card) if each.is_open]
+    if not (
+        found and _change(found[0], -order.gift_amount, BalanceChange.DRAWN, order_id=order.id)
+    ):
+        raise GiftCardUnavailable("That gift card has just been used in another checkout.")
+    _take_on_mode(order, found[0])
+
+
+def _take_on_mode(order: LockedOrder, paid_from: Balance) -> None:
+    if not order.due:  # it is as real as what paid for it, whichever key the shop has
+        order.live |= paid_from.grant.line.order.live
+
+
+def lock_for_drawing(order: LockedOrder, codes: Iterable[str | None]) -> None:
+    """Together, and so in order of id, before an order draws on more than one."""
+    _lock(Grant.code.in_(codes))
+
+
+def restore_money(order: LockedOrder, amount: int | None = None) -> None:
+    """With no amount, all that is still drawn, so a second call changes nothing."""
+    if drawn := money_drawn_by(order):
+        [card] = _lock(Balance.id == drawn.balance_id)
+        _change(card, amount or drawn.amount, BalanceChange.RESTORED, order_id=order.id)
+
+
+def can_take_money_back(order: LockedOrder) -> bool:
+    drawn = money_drawn_by(order)
+    return drawn is not None and _lock(Balance.id == drawn.balance_id)[0].is_open
+
+
+def money_drawn_by(order: Order) -> MoneyDrawn | None:
+    if not order.gift_amount:
+        return None
+    net = sa.func.sum(BalanceEntry.change)
+    query = sa.select(BalanceEntry.balance_id, net).filter_by(order_id=order.id)
+    found = db.session.execute(query.group_by(BalanceEntry.balance_id).having(net < 0)).first()
+    return MoneyDrawn(found[0], -int(found[1])) if found else None
+
+
+def adjust(order: LockedOrder, balance: Balance, change: int, note: str) -> bool:
+    """False if it has less than would be taken."""
+    return _change(balance, change, BalanceChange.ADJUSTED, note=note)
+
+
+def void(order: LockedOrder, balance: Balance, note: str) -> None:
+    """It keeps its figure, by which its purchase can still be refunded."""
+    if advance(balance, BalanceState.VOID):
+        _change(balance, 0, BalanceChange.VOIDED, note=note)
+        jobs.enqueue(JobKind.END_CREDIT_BOOKINGS, balance.id, occasion="void")
 
 
 def restore(order: LockedOrder, lines: Iterable[Line]) -> None:
     """Only what is still drawn, so a second call changes nothing."""
     for balance, each in _locked_draws(lines):
-        _change(balance, each.amount, BalanceChange.RESTORED, each.line_id)
+        _change(balance, each.amount, BalanceChange.RESTORED, line_id=each.line_id)
 
 
 def allow_time_to_rebook(order: LockedOrder, lines: Iterable[Line]) -> None:
@@ -67,7 +154,7 @@ def allow_time_to_rebook(order: LockedOrder, lines: Iterable[Line]) -> None:
 
 
 def revoke_unused(order: LockedOrder, balance: Balance) -> None:
-    if balance.balance == balance.issued:
+    if balance.balance >= balance.issued:
         advance(balance, BalanceState.CLOSED)  # nothing can come back to it
     if balance.balance:
         _change(balance, -balance.balance, BalanceChange.REVOKED)
@@ -90,16 +177,26 @@ def lines_paid_from(balance_id: int) -> Sequence[Line]:
     return db.session.scalars(sa.select(Line).where(Line.id.in_(ids)).order_by(Line.id)).all()
 
 
-def is_in_a_checkout(balance: Balance) -> bool:
-    drawing = sa.select(Order.id).join(Order.lines).join(BalanceEntry)
-    drawing = drawing.where(BalanceEntry.balance_id == balance.id, Order.state.in_(IN_CHECKOUT))
-    return bool(db.session.scalar(sa.select(drawing.exists())))
+def checkouts_drawing_on(balance_id: int) -> Sequence[Order]:
+    entries = sa.select(sa.func.coalesce(BalanceEntry.order_id, Line.order_id))
+    entries = entries.outerjoin_from(BalanceEntry, Line).where(
+        BalanceEntry.balance_id == balance_id
+    )
+    query = sa.select(Order).where(Order.id.in_(entries), Order.state.in_(IN_CHECKOUT))
+    return db.session.scalars(query.order_by(Order.id)).all()
+
+
+def history(balance: Balance) -> Sequence[tuple[BalanceEntry, Order | None]]:
+    query = sa.select(BalanceEntry, Order).outerjoin(Order, Order.id == BalanceEntry.order_id)
+    query = query.where(BalanceEntry.balance_id == balance.id).order_by(BalanceEntry.id)
+    return [(entry, order) for entry, order in db.session.execute(query)]
 
 
 def lock_all(order: LockedOrder) -> None:
     """Those that it gave and those that paid for it, read afresh: other orders change them."""
     ids = [line.balance.id for line in order.lines if line.balance]
-    if ids := ids + [each.balance_id for each in drawn_by(order.lines)]:
+    draws = [*drawn_by(order.lines), money_drawn_by(order)]
+    if ids := ids + [each.balance_id for each in draws if each]:
         _lock(Balance.id.in_(ids))
 
 
@@ -122,7 +219,7 @@ def _lock(condition: sa.ColumnElement[bool]) -> Sequence[Balance]:
     return db.session.scalars(query.execution_options(populate_existing=True)).all()
 
 
-def _change(balance: Balance, change: int, why: BalanceChange, line_id: int | None = None) -> bool:
+def _change(balance: Balance, change: int, why: BalanceChange, **cause: int | str) -> bool:
     """The guard against spending twice: the check and the change are one statement."""
     after = Balance.balance + change
     enough = sa.update(Balance).where(Balance.id == id_of(balance), after >= 0)
@@ -130,6 +227,6 @@ def _change(balance: Balance, change: int, why: BalanceChange, line_id: int | No
         return False
     set_committed_value(balance, "balance", balance.balance + change)
     db.session.add(
-        BalanceEntry(balance_id=balance.id, line_id=line_id, why=why, change=change, at=clock.now())
+        BalanceEntry(balance_id=balance.id, why=why, change=change, at=clock.now(), **cause)
     )
     return True

@@ -10,13 +10,17 @@ from gateways import clock
 from models import Grant, Line
 from models.inserts import insert_each
 from models.states import GrantState, advance
-from rules.catalogue import Kind
+from rules.products import Kind
 from services.locks import LockedOrder
 
 
 class GrantKind:
     name: ClassVar[str]  # stored on its lines and grants
     sold_as: ClassVar[tuple[Kind, ...]]
+    # If set, it is only for lines that have this term, and takes those from any other kind.
+    needs_term: ClassVar[str | None] = None
+    # What its code is called, if it has one that is replaced with the order's email address.
+    code_name: ClassVar[str] = ""
 
     def reserve(
         self, order: LockedOrder, lines: Sequence[Line], claims: Mapping[int, int] | None
@@ -42,6 +46,17 @@ class GrantKind:
         return grant.line.unreturned
 
     def new_code(self) -> str | None:
+        return None
+
+    def replace_code(self, order: LockedOrder, grant: Grant) -> None:
+        grant.code = self.new_code()
+
+    def describe(self, grant: Grant) -> str | None:
+        """A paragraph for its buyer's email. Pages use templates/shop/grants/NAME.html, if any."""
+        return None
+
+    def after_erasure(self, grant: Grant) -> str | None:
+        """For staff, who are about to erase its buyer."""
         return None
 
     def faults(self) -> Mapping[str, sa.ColumnElement[bool]]:

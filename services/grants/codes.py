@@ -1,7 +1,7 @@
-"""Nurture codes: issued, reserved by a checkout, then redeemed or released."""
+"""Discount codes. A checkout reserves one of a code's uses, and then redeems or releases it."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -9,8 +9,8 @@ from sqlalchemy.exc import IntegrityError
 
 from gateways import clock
 from models import Code, Order, Reservation
-from models.database import db, transaction
-from models.states import CodeState, advance
+from models.codes import CodeState
+from models.database import db, rows_changed, transaction
 from rules.actors import Actor
 from rules.codes import clean_code, random_code
 from rules.errors import CodeUnavailable, NotFound, invalid
@@ -18,6 +18,8 @@ from rules.money import CURRENCIES, smallest_amount
 from rules.quote import Discount
 from rules.verdict import Reason
 from services import timeline
+from services.catalogue import catalogue
+from services.customers import customers
 from services.grants import credits
 from services.locks import LockedOrder
 
@@ -30,13 +32,18 @@ _WHY_NOT = {
 }
 
 
+@dataclass(frozen=True)
+class Conditions:
+    """Each field is a column of the code."""
+
+    email: str | None = None
+    uses: int | None = 1
+    starts_at: datetime | None = None
+    expires_at: datetime | None = None
+
+
 def issue(
-    discount: Discount,
-    actor: Actor,
-    *,
-    email: str | None = None,
-    expires_at: datetime | None = None,
-    copies: int = 1,
+    discount: Discount, actor: Actor, conditions: Conditions | None = None, copies: int = 1
 ) -> list[Code]:
     """Each code is random, unless the discount names one."""
     discount = replace(
@@ -45,11 +52,17 @@ def issue(
         currency=discount.currency and discount.currency.strip().upper(),
     )
     check(discount)
+    conditions = conditions or Conditions()
     if discount.code and copies > 1:
-        raise invalid("code", "A code is used once, so leave this empty for a batch.")
+        raise invalid("code", "A batch has a code each, so leave this empty.")
+    if (end := conditions.expires_at) and conditions.starts_at and end <= conditions.starts_at:
+        raise invalid("starts_at", "A code must start before it expires.")
+    for slug in discount.products:
+        if (product := catalogue.current().products.get(slug)) is None or product.kind.is_money:
+            raise invalid("products", f"{slug} is not a product that a code can be for.")
     try:
         with transaction():
-            made = [add(discount, email, expires_at) for _ in range(copies)]
+            made = [add(discount, conditions) for _ in range(copies)]
             timeline.note(
                 actor,
                 f"Issued the code {made[0].code}" if copies == 1 else f"Issued {copies} codes",
@@ -59,21 +72,20 @@ def issue(
     return made
 
 
-def add(discount: Discount, email: str | None, expires_at: datetime | None) -> Code:
+def add(discount: Discount, conditions: Conditions) -> Code:
     """Needs a transaction."""
-    row = Code(**vars(discount), email=email, expires_at=expires_at, created_at=clock.now())
-    row.code, row.state = discount.code or random_code(5, 5), CodeState.AVAILABLE
+    row = Code(**vars(discount), **vars(conditions), created_at=clock.now())
+    row.code, row.products = discount.code or random_code(5, 5), list(discount.products)
     db.session.add(row)
     return row
 
 
 def revoke(code: Code, actor: Actor) -> None:
+    """A use that is in a checkout is honoured there."""
     with transaction():
-        if code.state is CodeState.REDEEMED:
-            raise CodeUnavailable(_WHY_NOT[code.state])
-        # One that is in a checkout is honoured there, but cannot be used again.
+        if code.state_at(clock.now()) is CodeState.REDEEMED:
+            raise CodeUnavailable(_WHY_NOT[CodeState.REDEEMED])
         code.expires_at = clock.now()
-        advance(code, CodeState.EXPIRED)
         timeline.note(actor, f"Revoked the code {code.code}")
 
 
@@ -92,38 +104,62 @@ def discount_for(text: str, email: str | None, own_order: Order | None) -> Disco
     code = find(text)
     if code is None:
         raise CodeUnavailable("We do not know that code. Check it for typing mistakes.")
-    state = code.state_at(clock.now())
-    reservation = own_order and own_order.reservation
+    now, reservation = clock.now(), own_order and own_order.reservation
     is_theirs = reservation and reservation.code is code and not reservation.released_at
-    if state is not CodeState.AVAILABLE and not (state is CodeState.RESERVED and is_theirs):
+    if not is_theirs and (state := code.state_at(now)) is not CodeState.AVAILABLE:
         raise CodeUnavailable(_WHY_NOT[state])
+    if code.starts_at and now < code.starts_at:
+        raise CodeUnavailable(f"That code works from {catalogue.current().when(code.starts_at)}.")
     if email and code.email and email != code.email:
         raise CodeUnavailable("That code works only with the email address that it was sent to.")
-    return Discount(code.code, code.percent, code.amount, code.currency)
+    return Discount(
+        code.code, code.percent, code.amount, code.currency, code.products, code.per_customer
+    )
+
+
+def require_a_use_for(email: str, code: Code, but_for: Order | None) -> None:
+    if not (code.per_customer and email):
+        return
+    its_uses = sa.select(Order.email).join(Order.reservation).filter_by(code_id=code.id)
+    others = its_uses.where(
+        Reservation.released_at.is_(None), Order.id != (but_for.id if but_for else 0)
+    )
+    if customers.count_same_mailbox(others, email) >= code.per_customer:
+        times = "once" if code.per_customer == 1 else f"{code.per_customer} times"
+        raise CodeUnavailable(
+            f"That code works {times} for each customer, and this email address has used it or "
+            "has it in another checkout."
+        )
 
 
 def reserve(order: LockedOrder, text: str) -> None:
-    code = get(text)
-    if not advance(code, CodeState.RESERVED):
-        raise CodeUnavailable(_WHY_NOT.get(code.state, _WHY_NOT[CodeState.RESERVED]))
-    now = clock.now()
+    """If this raises, the caller must roll back."""
+    code, now = get(text), clock.now()
+    # The guard against one use too many: the check and the count are one statement.
+    if not _count(code, sa.or_(Code.uses.is_(None), Code.taken < Code.uses), taken=1):
+        raise CodeUnavailable("That code has just been used up by another checkout.")
+    require_a_use_for(order.email, code, order)  # under the lock that the count has taken
     db.session.add(Reservation(code=code, order=order, reserved_at=now, changed_at=now))
 
 
 def release(order: LockedOrder, reason: Reason) -> None:
-    reservation = order.reservation
-    if (
-        reservation
-        and not reservation.released_at
-        and advance(reservation.code, CodeState.AVAILABLE)
-    ):
+    if (reservation := order.reservation) and not reservation.released_at:
+        _count(reservation.code, taken=-1)
         reservation.released_at = reservation.changed_at = clock.now()
         reservation.released_for = reason
 
 
 def redeem(order: LockedOrder) -> None:
-    if order.reservation and advance(order.reservation.code, CodeState.REDEEMED):
+    if order.reservation:
+        _count(order.reservation.code, redeemed=1)
         order.reservation.changed_at = clock.now()
+
+
+def _count(code: Code, *conditions: sa.ColumnElement[bool], **changes: int) -> bool:
+    counts = {name: getattr(Code, name) + change for name, change in changes.items()}
+    counted = rows_changed(sa.update(Code).where(Code.id == code.id, *conditions).values(counts))
+    db.session.expire(code, list(changes))
+    return bool(counted)
 
 
 def check(discount: Discount) -> None:

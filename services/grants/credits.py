@@ -2,28 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from fractions import Fraction
 
 import sqlalchemy as sa
 
 from gateways import clock
 from models import Balance, Grant, Line, Order
-from rules.catalogue import Kind
 from rules.codes import clean_code, random_code
 from rules.errors import CodeUnavailable
-from rules.money import round_half_up, smallest_amount
+from rules.products import Kind
 from rules.quote import Credits
+from rules.wording import count
+from services.catalogue import catalogue
 from services.grants import balances
-from services.grants.base import GrantKind
+from services.grants.balances import WithBalance, balance_of
 from services.locks import LockedOrder
 
 CODE_PREFIX = "CR-"
 _SEAT_CREDIT_LASTS = timedelta(days=365)
 
 
-class ClassCredits(GrantKind):
+class ClassCredits(WithBalance):
     name = "credits"
     sold_as = (Kind.PACK,)
+    code_name = "credit code"
 
     def grant(self, order: LockedOrder, lines: Sequence[Line]) -> None:
         for line in lines:
@@ -34,19 +35,27 @@ class ClassCredits(GrantKind):
         [grant] = self.add([line], _SEAT_CREDIT_LASTS)
         balances.issue(order, grant, 1, [line.product.slug])
 
-    def revoke(self, order: LockedOrder, grants: Sequence[Grant]) -> None:
-        for grant in grants:
-            balances.revoke_unused(order, _balance_of(grant))
-        super().revoke(order, grants)
-
-    def refundable(self, grant: Grant) -> int:
-        line, balance = grant.line, _balance_of(grant)
-        unused = Fraction(line.amount * balance.balance, balance.issued)
-        gone_back = line.amount - line.unreturned
-        return max(0, round_half_up(unused, smallest_amount(line.order.currency)) - gone_back)
-
     def new_code(self) -> str:
         return CODE_PREFIX + random_code(4, 4, 4)
+
+    def describe(self, grant: Grant) -> str | None:
+        shop, balance = catalogue.current(), balance_of(grant)
+        if not balance.usable_at(clock.now()):
+            return None
+        classes = " or ".join(shop.products[slug].name for slug in balance.classes)
+        until = f", until {shop.when(grant.valid_until)}" if grant.valid_until else ""
+        return (
+            f"You have {count(balance.balance, 'credit')} for {classes}{until}. Enter this code "
+            f"when you book:\n{grant.code}"
+        )
+
+    def after_erasure(self, grant: Grant) -> str | None:
+        if not (left := balance_of(grant).usable_at(clock.now())):
+            return None
+        return (
+            f"They have {count(left, 'credit')} left (order {grant.line.order.public_id}). The "
+            "code still works, but nobody can send it to them again."
+        )
 
     def faults(self) -> Mapping[str, sa.ColumnElement[bool]]:
         return {"has credits with no balance": ~Grant.balance.has()}
@@ -68,11 +77,6 @@ def spendable(text: str, own_order: Order | None) -> Credits | None:
 def find(text: str) -> Balance | None:
     code = clean_code(text)
     return balances.by_code(code) if code.startswith(CODE_PREFIX) else None
-
-
-def _balance_of(grant: Grant) -> Balance:
-    assert grant.balance
-    return grant.balance
 
 
 CREDITS = ClassCredits()

@@ -1,26 +1,39 @@
 """The table of kinds. Checkout, fulfilment, refunds and the audit reach a kind through here."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from models import Line, Order
-from rules.catalogue import Kind
+from rules.products import Kind, LineTerms
+from services.grants import stock
 from services.grants.access import ACCESS
+from services.grants.add_ons import ADD_ONS
 from services.grants.base import GrantKind
+from services.grants.bundles import BUNDLES
 from services.grants.credits import CREDITS
+from services.grants.gift_cards import GIFT_CARDS
+from services.grants.licences import LICENCES
 from services.grants.passes import PASSES
 from services.locks import LockedOrder
 
 # Passes first, because dates are locked before balances.
-KINDS: dict[str, GrantKind] = {kind.name: kind for kind in (PASSES, ACCESS, CREDITS)}
+KINDS: dict[str, GrantKind] = {
+    kind.name: kind for kind in (PASSES, ACCESS, LICENCES, CREDITS, GIFT_CARDS, BUNDLES, ADD_ONS)
+}
 
 
-def given_by(product_kind: Kind) -> GrantKind:
-    return next(kind for kind in KINDS.values() if product_kind in kind.sold_as)
+def given_by(product_kind: Kind, terms: LineTerms) -> GrantKind:
+    fitting = (
+        kind
+        for kind in KINDS.values()
+        if product_kind in kind.sold_as and kind.needs_term in (None, *terms)
+    )
+    return max(fitting, key=lambda kind: kind.needs_term is not None)
 
 
 def reserve(order: LockedOrder, claims: Mapping[int, int] | None) -> None:
     for kind, lines in _by_kind(order):
         kind.reserve(order, lines, claims)
+    stock.require_within_limits(order, order.lines)
 
 
 def release(order: LockedOrder) -> None:
@@ -51,7 +64,24 @@ def left_of(line: Line) -> int:
 
 def replace_codes(order: LockedOrder) -> None:
     for each in (each for line in order.lines for each in line.grants):
-        each.code = KINDS[each.kind].new_code()
+        KINDS[each.kind].replace_code(order, each)
+
+
+def describe(lines: Iterable[Line]) -> list[str]:
+    said = (KINDS[each.kind].describe(each) for line in lines for each in line.grants)
+    return list(filter(None, said))
+
+
+def after_erasure(order: Order) -> list[str]:
+    said = (KINDS[each.kind].after_erasure(each) for line in order.lines for each in line.grants)
+    return list(dict.fromkeys(filter(None, said)))
+
+
+def codes_in_use(order: Order) -> list[str]:
+    """What each is called, but for passes."""
+    grants = (each for line in order.lines for each in line.grants)
+    in_use = (each for each in grants if (each.balance.is_open if each.balance else each.is_valid))
+    return list(dict.fromkeys(filter(None, (KINDS[each.kind].code_name for each in in_use))))
 
 
 def _by_kind(order: Order) -> Iterator[tuple[GrantKind, list[Line]]]:

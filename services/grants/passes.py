@@ -9,8 +9,8 @@ from models import Grant, Line, Seat
 from models.inserts import insert_all
 from models.lines import PASS
 from models.states import GrantState
-from rules.catalogue import Kind
 from rules.passes import new_pass_code
+from rules.products import Kind
 from services.grants import seats
 from services.grants.base import GrantKind
 from services.locks import LockedOrder

@@ -13,6 +13,7 @@ from models import ClassDate, Departure, Seat, WaitlistEntry
 from models.database import db, rows_changed
 from models.inserts import insert_all
 from models.states import SeatState, WaitlistState, advance_each, advance_where
+from services.grants import stock
 from services.locks import LockedOrder
 
 _WANTED, _FREE = sa.bindparam("wanted", type_=sa.Integer), ClassDate.capacity - ClassDate.taken
@@ -64,6 +65,7 @@ def secure(order: LockedOrder, seats: Sequence[Seat]) -> set[int]:
             _COULD_TAKE, {"date": date.id, "wanted": len(wanted[date.id]), "claim": 0}
         )
     }
+    full |= stock.dates_without_room(seat for released in wanted.values() for seat in released)
     for date_id, released in () if full else wanted.items():
         _take(date_id, advance_each(released, SeatState.HELD), None)
     return full

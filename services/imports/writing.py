@@ -44,7 +44,7 @@ def write(
     line: dict[str, Any] = {
         "product_id": date.product_id,
         "variant_id": product.default_variant.row_id,
-        "gives": kinds.given_by(product.kind).name,
+        "gives": kinds.given_by(product.kind, {}).name,
         "terms": product.terms_of(product.default_variant),
         "answers": {},
         "list_amount": 0,

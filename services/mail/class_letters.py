@@ -1,20 +1,20 @@
 """Emails about a date, or about a seat on one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 
 from gateways import clock
-from models import Balance, ClassDate, Job, Line, Order, WaitlistEntry
+from models import ClassDate, Job, Line, Order, WaitlistEntry
 from models.database import db
 from models.jobs import JobKind
 from models.payments import PaymentKind
 from models.states import UNPAID, SeatState, WaitlistState
-from rules.money import show
 from rules.wording import count
 from services.catalogue import catalogue
 from services.classes import waitlist, waitlist_requests
 from services.context import absolute_url
+from services.grants import kinds
 from services.mail import calendars
 from services.mail.post import Letter
 from services.orders import orders
@@ -25,21 +25,6 @@ _CREDITS_ARE_BACK = (
 )
 
 
-def _about_balance(balance: Balance) -> str:
-    shop, grant = catalogue.current(), balance.grant
-    classes = " or ".join(shop.products[slug].name for slug in balance.classes)
-    until = f", until {shop.when(grant.valid_until)}" if grant.valid_until else ""
-    return (
-        f"You have {count(balance.balance, 'credit')} for {classes}{until}. Enter this code when "
-        f"you book:\n{grant.code}"
-    )
-
-
-def about_credits(lines: Iterable[Line]) -> list[str]:
-    balances = (line.balance for line in lines if line.balance)
-    return [_about_balance(each) for each in balances if each.usable_at(clock.now())]
-
-
 def _cancelled(job: Job) -> Letter | None:
     date, order = _subjects(job)
     paragraphs = [f"We are sorry: {_named(date)} is cancelled.", job.details["note"]]
@@ -47,10 +32,11 @@ def _cancelled(job: Job) -> Letter | None:
     if payment and payment.withheld:
         paragraphs.append(explanations.money_withheld(payment))
     elif (order.refunded or order.owed) and (money := job.details["money"]):
-        way = "to the way you paid. It can take up to ten days to show" if payment else "in person"
-        paragraphs.append(f"We are refunding {show(money, order.currency)} {way}.")
+        to_gift_card = job.details.get("to_gift_card", 0)
+        paragraphs.append(explanations.money_going_back(order, money, to_gift_card))
+    paragraphs += explanations.stuck_with_a_gift_card(order)
     lines = [line for line in order.lines if any(seat.date is date for seat in line.seats)]
-    paragraphs += about_credits(lines)
+    paragraphs += kinds.describe(lines)
     if order.paid_at and any(line.by_credit for line in lines):
         paragraphs.append(_CREDITS_ARE_BACK)
     if orders.keeps_waitlist_place(order):
@@ -68,7 +54,7 @@ def _cancelled(job: Job) -> Letter | None:
         paragraphs.append(
             "This is about one date of the course. Your pass works for any that are still on."
         )
-    elif any(line.is_valid and line not in lines for line in order.lines):
+    elif any(line.is_valid and line not in lines for line in order.main_lines):
         paragraphs.append("The rest of your order stands.")
     return Letter(
         order.email,
@@ -188,7 +174,7 @@ def _moved(job: Job) -> Letter | None:
 
 def _credit(job: Job) -> Letter | None:
     line = db.session.get_one(Line, job.subject_id)
-    now_has = [_CREDITS_ARE_BACK] if line.by_credit else about_credits([line])
+    now_has = [_CREDITS_ARE_BACK] if line.by_credit else kinds.describe([line])
     if not now_has:
         return None
     return Letter(

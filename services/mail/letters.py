@@ -2,20 +2,23 @@
 
 from collections.abc import Callable
 
+from gateways import clock
 from gateways.mail import Outbox
-from models import Attempt, Job, Line, Order, Payment, Refund
+from models import Attempt, Grant, Job, Line, Order, Payment, Refund
 from models.database import db
 from models.jobs import JobKind
 from models.states import OrderState, RefundState
 from models.timeline import TimelineKind
 from rules.actors import WORKER
 from rules.card_check import ways_to_pay
+from rules.gifts import Gift
 from rules.money import show
 from rules.verdict import Reason
 from rules.wording import count
 from services import locks, timeline
 from services.catalogue import catalogue
 from services.checkout import second_tries
+from services.grants import gift_cards, kinds
 from services.locks import lock
 from services.mail import calendars, class_letters, personal_letters, post, unsent
 from services.mail.post import Letter
@@ -41,11 +44,7 @@ def _confirmation(job: Job) -> Letter | None:
     if order.state is not OrderState.PAID or is_a_copy:
         return None
     thanks = f"Thank you, {order.name}." if order.name else "Thank you."
-    paid = (
-        f"You paid {show(order.total, order.currency)}."
-        if order.total
-        else "There was nothing to pay."
-    )
+    paid = explanations.what_was_paid(order)
     at_the_door = "At the door, show each pass's QR code, or read out the code beside it."
     return Letter(
         to=order.email,
@@ -53,7 +52,7 @@ def _confirmation(job: Job) -> Letter | None:
         paragraphs=[
             f"{thanks} {paid}",
             *([at_the_door] if order.passes else []),
-            *class_letters.about_credits(order.lines),
+            *kinds.describe(order.lines),
             "Your order page has your receipt, and anything to download or open.",
         ],
         link=("View your order", orders.url_of(order)),
@@ -70,7 +69,7 @@ def _sent_again(job: Job) -> Letter | None:
     paragraphs = [
         "Here is the link to your order. Its page says what has become of it, and of any payment.",
         _what_was_ordered(order),
-        *class_letters.about_credits(order.lines),
+        *kinds.describe(order.lines),
     ]
     link = ("View your order", orders.url_of(order))
     return Letter(order.email, f"Your order {order.public_id}", paragraphs, link)
@@ -87,7 +86,9 @@ def _returned(job: Job) -> Letter | None:
         paragraphs.append("The order is paid for by another payment, and stands.")
     elif reason is Reason.CARD_COUNTRY:
         ways = ways_to_pay(order.region, order.card_countries, order.methods)
-        paragraphs.append(f"To pay {show(order.total, order.currency)}, try again with {ways}.")
+        paragraphs.append(
+            f"To pay {show(order.total, order.currency)}, order again in the shop with {ways}."
+        )
         if offer := second_tries.offer_after_refusal(order, order.country):
             paragraphs[-1] += " Or use the same card at the price below."
             link = explanations.way_on_with_the_card(offer.quote), second_tries.url_of_offer(order)
@@ -113,7 +114,8 @@ def _failed(job: Job) -> Letter | None:
 def _refund(job: Job) -> Letter | None:
     refund = db.session.get_one(Refund, job.subject_id)
     order = refund.payment.order
-    if not (refund.is_sent or refund.by_hand) or refund.quiet or not refund.payment.kept:
+    is_decided = refund.is_sent or refund.by_hand or refund.is_to_gift_card
+    if not is_decided or refund.quiet or not refund.payment.kept:
         return None
     amount = show(refund.amount, order.currency)
     through_stripe = (
@@ -121,6 +123,9 @@ def _refund(job: Job) -> Letter | None:
     )
     in_cash = f"You paid in cash, so we will give the {amount} back to you ourselves."
     paragraphs = [through_stripe if refund.payment.intent_id else in_cash]
+    if refund.is_to_gift_card:
+        is_back = [f"{amount} has gone back to your gift card."] * refund.is_sent
+        paragraphs = is_back or explanations.stuck_with_a_gift_card(order)
     ended = [line for line in order.lines if line.is_void]
     paragraphs += _no_longer_valid(ended)
     if order.state is OrderState.PAID:
@@ -169,9 +174,8 @@ def _ended(job: Job) -> Letter | None:
     text = "Its price has gone back to you already, or is owed to you, so nothing more is refunded."
     if not any(line.refunded or line.goodwill for line in ended):
         text = "There is nothing for us to refund."
-    credit = ["Any credit that was given for it has ended too."] * any(
-        line.balance for line in ended
-    )
+    had_credit = any(line.balance and not line.balance.currency for line in ended)
+    credit = ["Any credit that was given for it has ended too."] * had_credit
     return Letter(
         order.email,
         f"No longer valid (order {order.public_id})",
@@ -188,10 +192,11 @@ def _payment_link(job: Job) -> Letter | None:
     until = "Your seats are held until" if order.has_seats else "You can pay until"
     paragraphs = [f"Here is your link to pay. {until} {shop.when(order.hold_until)}."]
     if order.is_offer:
+        seats = count(len(order.main_lines), "seat")
         paragraphs = [
-            f"You were on the waitlist, and we are holding {count(len(order.lines), 'seat')} for "
-            f"you until {shop.when(order.hold_until)}. If you cannot come, please decline, so "
-            "that the next person can."
+            f"You were on the waitlist, and we are holding {seats} for you until "
+            f"{shop.when(order.hold_until)}. If you cannot come, please decline, so that the next "
+            "person can."
         ]
         return Letter(
             order.email,
@@ -200,9 +205,29 @@ def _payment_link(job: Job) -> Letter | None:
             ("Accept or decline", orders.link_of(order)),
             receipt=order,
         )
-    link = (f"Pay {show(order.total, order.currency)}", orders.link_of(order))
+    link = (f"Pay {show(order.due, order.currency)}", orders.link_of(order))
     return Letter(
         order.email, f"Your link to pay (order {order.public_id})", paragraphs, link, receipt=order
+    )
+
+
+def _gift(job: Job) -> Letter | None:
+    grant = db.session.get_one(Grant, job.subject_id)
+    line, card = grant.line, grant.balance
+    left = card.usable_at(clock.now()) if card else 0
+    if not left or job.details["of"] != gift_cards.version_of(grant):
+        return None
+    gift, shop, worth = Gift.of(line.answers), catalogue.current(), show(left, line.order.currency)
+    sender = f"{line.order.name} has sent you" if line.order.name else "You have been sent"
+    paragraphs = [
+        line.attendee and f"For {line.attendee}",
+        f"{sender} a gift card of {worth} for {shop.name}.",
+        gift.message and f"“{gift.message}”",
+        f"Enter this code at checkout. What you do not spend stays on the card.\n{grant.code}",
+    ]
+    link = ("See or print your gift card", gift_cards.url_of(grant))
+    return Letter(
+        gift.email, f"A gift card of {worth} for you", list(filter(None, paragraphs)), link
     )
 
 
@@ -237,6 +262,7 @@ _WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {
     JobKind.MAIL_REFUND_FAILED: _refund_failed,
     JobKind.MAIL_REFUND_WITHHELD: _refund_withheld,
     JobKind.MAIL_ENDED: _ended,
+    JobKind.MAIL_GIFT: _gift,
     JobKind.MAIL_RESEND: _sent_again,
     JobKind.MAIL_LINK: _payment_link,
     **class_letters.WRITERS,

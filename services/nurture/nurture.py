@@ -119,7 +119,7 @@ def personal_code(job: Job, person: Subscriber, due: NurtureStep) -> Code:
     with transaction():
         code = db.session.scalar(sa.select(Code).where(Code.sent_by == job.key))
         code = code or codes.add(
-            Discount(None, due.percent, due.amount, due.currency), person.email, None
+            Discount(None, due.percent, due.amount, due.currency), codes.Conditions(person.email)
         )
         code.sent_by, code.expires_at = job.key, clock.now() + timedelta(days=due.valid_days)
     return code

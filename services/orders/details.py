@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from models import Line, Order
 from models.timeline import TimelineKind
+from rules import questions
 from rules.actors import Actor
 from services import timeline
 from services.locks import lock
@@ -19,10 +20,12 @@ def rename(line: Line, name: str, actor: Actor) -> None:
 
 
 def save_answers(order: Order, answers: Mapping[int, Mapping[str, str]], actor: Actor) -> None:
-    """By line id. A waiver that was accepted stays accepted."""
+    """By line id. A waiver that was accepted stays accepted, and a required answer stays given."""
     with lock(order) as locked:
         before = [line.answers for line in order.lines]
         for line in order.lines:
-            line.answers = line.answers | dict(answers.get(line.id, {}))
+            merged = line.answers | dict(answers.get(line.id, {}))
+            blanked = questions.unanswered(line.product.asked, merged)
+            line.answers = merged | {it: line.answers[it] for it in blanked if it in line.answers}
         if before != [line.answers for line in order.lines]:
             timeline.record(locked, TimelineKind.DETAILS_CHANGED, actor, "answers")

@@ -74,7 +74,7 @@ def end_of_earlier_hold(
 
 def require_little_for_nothing(quote: Quote, email: str, asker: Asker, own: Order | None) -> None:
     """Raises UnconfirmedEmail if this is more than a typed address may have for nothing."""
-    free = [unit for unit in quote.units if not unit.list_amount]
+    free = [unit for unit in quote.units if not quote.list_amounts[unit]]
     if wanted := sum(bool(unit.date) for unit in free):
         theirs = sa.or_(
             Order.email == email,

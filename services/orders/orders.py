@@ -126,6 +126,7 @@ def cancel(order: LockedOrder, reason: Reason, actor: Actor) -> bool:
     kinds.release(order)
     codes.release(order, reason)
     balances.restore(order, order.lines)
+    balances.restore_money(order)
     attempts.withdraw_live(order, actor)
     if keeps_waitlist_place(order):
         theirs = WaitlistEntry.order_id == order.id

@@ -16,15 +16,16 @@ from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.codes import random_code
 from rules.errors import OrderClosed
+from rules.items import Unit
 from rules.money import show
-from rules.quote import Unit
+from rules.quote import Quote
 from rules.verdict import Reason
 from services import locks, timeline
 from services.catalogue import catalogue
 from services.context import settings
 from services.grants import balances, codes, kinds, seats
 from services.locks import LockedOrder
-from services.orders import fair_share, orders
+from services.orders import fair_share, first_timers, orders
 from services.orders.quotes import Priced
 
 # An order that keeps nothing from others lasts as long as its page surely does.
@@ -109,6 +110,8 @@ def _write(priced: Priced, buyer: Buyer, actor: Actor, replacing: Order | None) 
         total=quote.total,
         fingerprint=quote.fingerprint,
         code=quote.code,
+        gift_card=quote.gift_card,
+        gift_amount=quote.gift_amount,
         card_countries=list(quote.card_countries),
         methods=quote.methods,
         has_seats=bool(quote.seats),
@@ -128,9 +131,15 @@ def _claim(order: LockedOrder, priced: Priced, claims: dict[int, int]) -> None:
     quote, cart = priced.quote, priced.cart
     kinds.reserve(order, None if cart.by_staff or cart.offered_until else claims)
     fair_share.require_free_seats_shared(order, order.seats)
+    if not cart.by_staff:
+        first_timers.claim(order, quote.units)
+    if quote.by_credit and quote.gift_card:
+        balances.lock_for_drawing(order, [quote.code, quote.gift_card])
     if quote.code:
-        reserve = balances.draw if any(unit.by_credit for unit in quote.units) else codes.reserve
+        reserve = balances.draw if quote.by_credit else codes.reserve
         reserve(order, quote.code)
+    if quote.gift_card:
+        balances.draw_money(order)
 
 
 def _deadlines(
@@ -147,7 +156,11 @@ def _deadlines(
         return hold_until, hold_until + grace
     hold_until = now + timedelta(seconds=settings().hold_seconds)
     hold_until = min(hold_until, at_latest or hold_until)
-    keeps_something = priced.quote.seats or priced.quote.code
+    quote = priced.quote
+    is_limited = any(
+        it.variant.limit is not None or it.product.first_time_only for it in quote.units
+    )
+    keeps_something = quote.seats or quote.code or quote.gift_card or is_limited
     return hold_until, hold_until + grace if keeps_something else now + _UNHURRIED
 
 
@@ -158,26 +171,37 @@ def _products(priced: Priced) -> dict[str, ProductRow]:
 
 
 def _write_lines(order: LockedOrder, priced: Priced) -> None:
-    units, products = priced.quote.units, _products(priced)
-    lines = insert_each(Line, [_line(order, products[unit.product.slug], unit) for unit in units])
+    quote, products = priced.quote, _products(priced)
+    lines: dict[Unit | None, Line] = {}
+    # Add-ons and parts go second, since they name their parents.
+    for has_parent in (False, True):
+        if units := [unit for unit in quote.units if bool(unit.parent) == has_parent]:
+            rows = [
+                _line(quote, unit)
+                | {"order": order, "product": products[unit.product.slug]}
+                | {"parent_id": lines[unit.parent].id if has_parent else None}
+                for unit in units
+            ]
+            lines.update(zip(units, insert_each(Line, rows), strict=True))
     held = [
-        {"line": line, "date": date, "state": SeatState.HELD}
-        for line, unit in zip(lines, units, strict=True)
+        {"line": lines[unit], "date": date, "state": SeatState.HELD}
+        for unit in quote.units
         for date in priced.dates_by_ref.get(unit.date or "", [])
     ]
     insert_each(Seat, held)
 
 
-def _line(order: Order, product: ProductRow, unit: Unit) -> dict[str, Any]:
+def _line(quote: Quote, unit: Unit) -> dict[str, Any]:
+    terms = unit.terms
+    if "value" in terms:  # staff may have given their own
+        terms["value"] = quote.list_amounts[unit]
     return {
-        "order": order,
-        "product": product,
         "variant_id": unit.variant.row_id,
-        "gives": kinds.given_by(product.kind).name,
-        "terms": unit.terms,
+        "gives": kinds.given_by(unit.product.kind, terms).name,
+        "terms": terms,
         "answers": dict(unit.answers),
-        "by_credit": unit.by_credit,
+        "by_credit": unit in quote.by_credit,
         "attendee": unit.attendee,
-        "list_amount": unit.list_amount,
-        "amount": unit.amount,
+        "list_amount": quote.list_amounts[unit],
+        "amount": quote.amounts[unit],
     }

@@ -1,5 +1,6 @@
 """An order as the seller's app sees it, in the API and in events."""
 
+from collections import defaultdict
 from typing import Self
 
 from pydantic import BaseModel
@@ -7,7 +8,18 @@ from pydantic import BaseModel
 from models import Order
 from models.states import OrderState
 from rules.verdict import Reason
+from services.catalogue import catalogue
+from services.grants.base import GrantKind
+from services.grants.gift_cards import GIFT_CARDS
+from services.grants.licences import LICENCES
 from services.orders import orders
+
+
+class PublicLine(BaseModel):
+    product: str
+    variant: str
+    add_ons: list[str]
+    valid: bool
 
 
 class PublicOrder(BaseModel):
@@ -18,6 +30,7 @@ class PublicOrder(BaseModel):
     region: str
     currency: str
     total: int
+    due: int
     refunded: int
     reference: str | None
     url: str
@@ -26,6 +39,9 @@ class PublicOrder(BaseModel):
     passes: list[str]
     products: list[str]
     revoked_products: list[str]
+    lines: list[PublicLine]
+    gift_cards: list[str]
+    licence_keys: list[str]
 
     @classmethod
     def of(cls, order: Order) -> Self:
@@ -41,6 +57,7 @@ class PublicOrder(BaseModel):
             region=order.region,
             currency=order.currency,
             total=order.total,
+            due=order.due,
             refunded=order.refunded + cash_owed,
             reference=order.reference,
             url=orders.link_of(order),
@@ -49,4 +66,28 @@ class PublicOrder(BaseModel):
             passes=[line.pass_code or "" for line in order.passes],
             products=products,
             revoked_products=[slug for slug in products if slug not in in_force],
+            lines=_lines(order),
+            gift_cards=_codes(order, GIFT_CARDS),
+            licence_keys=_codes(order, LICENCES),
         )
+
+
+def _lines(order: Order) -> list[PublicLine]:
+    shop, added = catalogue.current(), defaultdict(list)
+    for line in (line for line in order.lines if line.is_add_on and not line.is_void):
+        added[line.parent_id].append(line.variant_slug(shop))
+    return [
+        PublicLine(
+            product=line.product.slug,
+            variant=line.variant_slug(shop),
+            add_ons=added[line.id],
+            valid=line.is_valid,
+        )
+        for line in order.lines_by_family
+        if not line.is_add_on
+    ]
+
+
+def _codes(order: Order, kind: GrantKind) -> list[str]:
+    valid = (line for line in order.lines if line.gives == kind.name and line.is_valid)
+    return [line.grants[0].code or "" for line in valid]

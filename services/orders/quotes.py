@@ -7,11 +7,13 @@ from datetime import datetime
 from gateways import clock
 from models import ClassDate, Order
 from rules.catalogue import Catalogue
-from rules.errors import SoldOut
-from rules.placement import Whereabouts, place, place_in
-from rules.quote import Credits, Discount, Item, Quote, make_quote
+from rules.errors import CodeUnavailable, SoldOut
+from rules.items import Item, units_of
+from rules.placement import Placement, Whereabouts, place, place_in
+from rules.quote import Credits, Discount, GiftMoney, Quote, make_quote
 from services.catalogue import catalogue, dates
-from services.grants import codes, credits
+from services.grants import codes, credits, gift_cards
+from services.orders import first_timers
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Cart:
     country: str | None = None
     opted_out: bool = False
     code: str | None = None
+    gift_card: str | None = None
     card_from: str | None = None
     card_was_seen: bool = False
     # In place of the country's: set by staff, or kept from an earlier try.
@@ -27,6 +30,9 @@ class Cart:
     # Staff can book a class until it ends, and can give it away.
     by_staff: bool = False
     complimentary: bool = False
+    own_price: int | None = None  # for all of it. Of a gift card, that is its value too.
+    # A visitor cannot pick the currency, so their gift card brings standard prices if it must.
+    by_visitor: bool = False
     walk_in: bool = False
     # An offer to the waitlist, which holds its seats until then.
     offered_until: datetime | None = None
@@ -51,24 +57,38 @@ class Priced:
         return [date for booked in self.dates_by_ref.values() for date in booked]
 
 
-def price(cart: Cart, *, email: str | None = None, own_order: Order | None = None) -> Priced:
+def price(
+    cart: Cart, *, email: str | None = None, own_order: Order | None = None, looks_back: bool = True
+) -> Priced:
+    """With `looks_back`, a refusal can tell what that address has bought, so limit who may ask."""
     shop = catalogue.current()
     booked = [_dates_of(item, shop) for item in cart.items]
     for first in (each[0] for each in booked if each):
         if first.is_off(clock.now()) or (first.closes_at <= clock.now() and not cart.by_staff):
             raise SoldOut(f"{first.title(shop)} can no longer be booked.")
-    region, who = shop.every_region.get(cart.region or ""), cart.whereabouts
-    quote = make_quote(
-        shop,
-        place_in(shop, region, who) if region else place(shop, who),
-        [
-            replace(item, product=None, date=each[0].ref) if each else item
-            for item, each in zip(cart.items, booked, strict=True)
-        ],
-        {each[0].ref: each[0].product.slug for each in booked if each},
-        _discount(cart, email, own_order),
-    )
+    items = [
+        replace(item, product=None, date=each[0].ref) if each else item
+        for item, each in zip(cart.items, booked, strict=True)
+    ]
+    classes = {each[0].ref: each[0].product.slug for each in booked if each}
+    units = units_of(shop, items, classes, None if cart.by_staff else clock.now())
+    if not cart.by_staff:
+        first_timers.require_new(units, email if looks_back else None, own_order)
+    gift = gift_cards.spendable(cart.gift_card, own_order) if cart.gift_card else None
+    discount = _discount(cart, email, own_order)
+    if looks_back and email and isinstance(discount, Discount) and discount.per_customer:
+        codes.require_a_use_for(email, codes.get(discount.code or ""), own_order)
+    quote = make_quote(shop, _placement(cart, shop, gift), units, discount, gift, cart.own_price)
     return Priced(quote, cart, shop, {each[0].ref: each for each in booked if each})
+
+
+def _placement(cart: Cart, shop: Catalogue, gift: GiftMoney | None) -> Placement:
+    region, who = shop.every_region.get(cart.region or ""), cart.whereabouts
+    placed = place_in(shop, region, who) if region else place(shop, who)
+    is_checked = placed.by_hand or shop.is_discounted(placed.region)
+    if gift and cart.by_visitor and placed.region.currency != gift.currency and not is_checked:
+        return Placement(shop.standard)
+    return placed
 
 
 def _dates_of(item: Item, shop: Catalogue) -> list[ClassDate]:
@@ -83,4 +103,6 @@ def _discount(cart: Cart, email: str | None, own_order: Order | None) -> Discoun
         return Discount(percent=100)
     if not (code := (cart.code or "").strip()):
         return None
+    if gift_cards.find(code):
+        raise CodeUnavailable("That is a gift card, and not a discount code.")
     return credits.spendable(code, own_order) or codes.discount_for(code, email, own_order)

@@ -102,7 +102,34 @@ def money_owed(order: Order) -> list[str]:
             )
         elif refund.state is RefundState.OWED:
             said.append(f"We owe you {amount}, and will hand it back in person.")
-    return said
+    return said + stuck_with_a_gift_card(order)
+
+
+def stuck_with_a_gift_card(order: Order) -> list[str]:
+    return [
+        f"{show(refund.amount, order.currency)} cannot go back to the gift card that paid it. We "
+        "will be in touch."
+        for refund in order.refunds
+        if refund.is_to_gift_card and refund.state is RefundState.IN_QUESTION
+    ]
+
+
+def money_going_back(order: Order, amount: int, to_gift_card: int) -> str:
+    rest = show(amount - to_gift_card, order.currency)
+    way = "to the way you paid. It can take up to ten days to show"
+    said = []
+    if to_gift_card and not stuck_with_a_gift_card(order):
+        said.append(f"{show(to_gift_card, order.currency)} has gone back to your gift card.")
+    if amount > to_gift_card:
+        said.append(f"We are refunding {rest} {way if order.stripe_tender else 'in person'}.")
+    return " ".join(said)
+
+
+def what_was_paid(order: Order) -> str:
+    total, by_card = show(order.total, order.currency), show(order.gift_amount, order.currency)
+    if not order.gift_amount:
+        return f"You paid {total}." if order.total else "There was nothing to pay."
+    return f"You paid {total}, {f'of which {by_card}' if order.due else 'all'} by gift card."
 
 
 def money_lost(payment: Payment) -> str:

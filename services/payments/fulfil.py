@@ -30,7 +30,7 @@ def fulfil(order: LockedOrder, actor: Actor) -> None:
         return
     if any(tender.state is not PaymentState.CAPTURED for tender in tenders):
         return
-    if sum(tender.amount for tender in tenders) != order.total:
+    if sum(tender.amount for tender in tenders) != order.due:
         # Part of it was captured in Stripe's dashboard.
         refusals.undo_sale(order, Reason.AMOUNT_MISMATCH, actor)
     elif any(tender.promised or tender.is_in_dispute for tender in tenders):
@@ -48,15 +48,8 @@ def pay_without_stripe(order: LockedOrder, actor: Actor) -> None:
         order.cancel_hours = None  # money taken by hand cannot go back by itself
     if due and order.card_countries:
         order.check_waived_by = actor.name
-    insert(
-        Payment,
-        order=order,
-        kind=PaymentKind.CASH if due else PaymentKind.FREE,
-        state=PaymentState.CAPTURED,
-        amount=due,
-        currency=order.currency,
-        created_at=clock.now(),
-    )
+    if due or not order.gift_amount:
+        _add_tender(order, PaymentKind.CASH if due else PaymentKind.FREE, due)
     orders.start_settling(order, actor)
     fulfil(order, actor)
 
@@ -85,7 +78,14 @@ def fulfil_imported(
     )
 
 
+def _add_tender(order: LockedOrder, kind: PaymentKind, amount: int) -> None:
+    taken = {"state": PaymentState.CAPTURED, "currency": order.currency, "created_at": clock.now()}
+    insert(Payment, order=order, kind=kind, amount=amount, **taken)
+
+
 def _sell(order: LockedOrder, actor: Actor) -> None:
+    if order.gift_amount:
+        _add_tender(order, PaymentKind.GIFT_CARD, order.gift_amount)
     codes.redeem(order)
     customer_id = customers.adopt(order.email, order.name)
     if advance(order, OrderState.PAID, paid_at=clock.now(), customer_id=customer_id):

@@ -8,6 +8,7 @@ from models import LedgerEntry, Order, Payment, Refund
 from models.database import id_of
 from models.inserts import insert
 from models.ledger import LedgerKind
+from models.payments import PaymentKind
 from models.states import PaymentState
 from services.locks import LockedOrder
 from services.payments import receipts
@@ -34,7 +35,8 @@ def catch_up(order: LockedOrder) -> None:
             _add(order, payment, LedgerKind.REFUSED_PAYMENT, taken)
         for refund in payment.refunds:
             moved = -refund.amount * refund.is_sent - entered[payment.id, id_of(refund), None]
-            _add(order, payment, _kind_of(refund, moved), moved, refund_id=refund.id)
+            by_hand = {"on_gift_card": False} if refund.by_hand else {}
+            _add(order, payment, _kind_of(refund, moved), moved, refund_id=refund.id, **by_hand)
             if moved < 0 and payment.kept:
                 receipts.issue_credit_note(order, refund)
         for dispute in payment.disputes:
@@ -60,9 +62,8 @@ def _paid_out(order: Order, among: Collection[LedgerKind], *, of_sale: bool) -> 
 def _kind_of(refund: Refund, moved: int) -> LedgerKind:
     if moved > 0:
         return LedgerKind.FAILED_REFUND
-    return (
-        LedgerKind.REPAYMENT if refund.by_hand and refund.payment.intent_id else LedgerKind.REFUND
-    )
+    is_another_way = refund.by_hand and refund.payment.kind is not PaymentKind.CASH
+    return LedgerKind.REPAYMENT if is_another_way else LedgerKind.REFUND
 
 
 def _add(order: LockedOrder, payment: Payment, kind: LedgerKind, amount: int, **cause: int) -> None:
@@ -77,5 +78,5 @@ def _add(order: LockedOrder, payment: Payment, kind: LedgerKind, amount: int, **
             of_sale=payment.kept,
             order=order,
             payment_id=payment.id,
-            **cause,
+            **{"on_gift_card": payment.is_gift_card} | cause,
         )

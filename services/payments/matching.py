@@ -51,7 +51,7 @@ def news_of(order: Order) -> str:
     elif any(map(kinds.left_of, order.lines)):
         task = "Say which credits it was for."
     else:
-        task = "It was for credits that had been used, so nothing is left to end."
+        task = "It was for credits or gift money that had been used, so nothing is left to end."
     return f"{show(order.unmatched, order.currency)} was {how}. {task}"
 
 
@@ -72,5 +72,6 @@ def _account_for_what_came_back(order: FullyLockedOrder, actor: Actor) -> None:
         if line.is_valid or line.is_exchanged:
             undone = min(line.goodwill, for_losses, -order.surplus)
             line.goodwill, for_losses = line.goodwill - undone, for_losses - undone
-    if order.surplus and order.stripe_tender:
-        refunds.put_to_staff(order, order.stripe_tender, -order.surplus, actor)
+    for tender in sorted(order.tenders, key=lambda tender: tender.is_gift_card):
+        if (amount := min(-order.surplus, tender.refundable)) > 0:
+            refunds.put_to_staff(order, tender, amount, actor)

@@ -9,6 +9,7 @@ from gateways import clock
 from models import Receipt, Refund, Series
 from models.database import db, on_sqlite, upsert
 from models.inserts import insert
+from rules.catalogue import Catalogue
 from rules.money import round_half_up, smallest_amount
 from services.catalogue import catalogue
 from services.locks import LockedOrder
@@ -35,6 +36,18 @@ def issue_credit_note(order: LockedOrder, refund: Refund) -> None:
     _add(order, "C", refund.amount, tax, refund)
 
 
+def _lines(order: LockedOrder, shop: Catalogue) -> list[tuple[str, int]]:
+    """A bundle is shown as its parts, which have its price."""
+    bundles = {line.parent_id for line in order.lines if not line.is_add_on}
+    lines = [
+        (line.title(shop), 0 if line.by_credit else line.list_amount)
+        for line in order.lines_by_family
+        if line.id not in bundles
+    ]
+    discount = f"Discount, with the code {order.code}" if order.code else "Discount"
+    return [*lines, (discount, -order.discount)] if order.discount else lines
+
+
 @cache
 def _counting(_for_sqlite: bool) -> sa.Executable:
     first = upsert(Series.__table__).values(prefix=sa.bindparam("prefix"), last=1)
@@ -53,7 +66,7 @@ def _add(
         order=order,
         refund=refund,
         seller=shop.seller or shop.name,
-        lines=[] if refund else [(line.title(shop), line.amount) for line in order.lines],
+        lines=[] if refund else _lines(order, shop),
         amount=amount,
         tax=tax,
         issued_at=clock.now(),

@@ -10,6 +10,7 @@ from rules.actors import Actor
 from rules.codes import random_code
 from rules.money import show
 from services import jobs, timeline
+from services.grants import balances
 from services.locks import LockedOrder
 
 
@@ -17,7 +18,9 @@ def request(
     order: LockedOrder, payment: Payment, amount: int, actor: Actor, *, quiet: bool = False
 ) -> None:
     """A job takes it to Stripe, once no dispute stands in its way. Cash waits for staff."""
-    if not payment.intent_id:
+    if payment.is_gift_card:
+        _to_gift_card(order, payment, amount, actor, quiet=quiet)
+    elif not payment.intent_id:
         row = _add(order, payment, amount, RefundState.OWED, actor, by_hand=True, quiet=quiet)
         jobs.enqueue(JobKind.MAIL_REFUND, id_of(row), order)
     elif not payment.frozen_by_dispute:
@@ -27,6 +30,18 @@ def request(
         row = _add(order, payment, amount, RefundState.WITHHELD, actor, quiet=quiet)
         if payment.kept and not quiet:
             jobs.enqueue(JobKind.MAIL_REFUND_WITHHELD, id_of(row), order)
+
+
+def _to_gift_card(
+    order: LockedOrder, payment: Payment, amount: int, actor: Actor, *, quiet: bool
+) -> None:
+    """At once. If the card is void, only staff know whether its holder should have the money."""
+    is_open = balances.can_take_money_back(order)
+    state = RefundState.SUCCEEDED if is_open else RefundState.IN_QUESTION
+    row = _add(order, payment, amount, state, actor, quiet=quiet)
+    if is_open:
+        balances.restore_money(order, amount)
+    jobs.enqueue(JobKind.MAIL_REFUND, id_of(row), order)
 
 
 def put_to_staff(order: LockedOrder, payment: Payment, amount: int, actor: Actor) -> None:
@@ -79,7 +94,8 @@ def surplus_of(payment: Payment) -> int:
 def record(order: LockedOrder, row: Refund, actor: Actor) -> None:
     amount = show(row.amount, row.payment.currency)
     where = " by hand" if row.by_hand else "" if row.public_id else " in Stripe's dashboard"
-    timeline.record(order, TimelineKind.REFUND, actor, f"{amount} {row.state}{where}")
+    card = " to a gift card" if row.is_to_gift_card else ""
+    timeline.record(order, TimelineKind.REFUND, actor, f"{amount}{card} {row.state}{where}")
 
 
 def _add(

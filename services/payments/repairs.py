@@ -85,6 +85,11 @@ def news_of_overpayment(payment: Payment) -> str:
 def news_of(refund: Refund) -> str:
     """Of one that is for staff."""
     payment, amount = refund.payment, show(refund.amount, refund.payment.currency)
+    if refund.is_to_gift_card:
+        return (
+            f"{amount} that a gift card paid cannot go back to it, and what it paid for has "
+            "ended. Repay it another way, unless nothing is owed."
+        )
     if refund.state is RefundState.IN_QUESTION:
         return (
             f"A dispute has left {amount} with the shop after all, and what it paid for has "

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from models import Line, Order, Seat
+from models import Line, Order, Payment, Seat
 from models.jobs import JobKind
 from models.states import SOLD
 from models.timeline import TimelineKind
@@ -14,10 +14,10 @@ from services import jobs, timeline
 from services.catalogue import catalogue
 from services.grants import balances, kinds, seats
 from services.grants.credits import CREDITS
-from services.locks import LockedOrder, lock
+from services.locks import lock
 from services.orders import orders
 from services.orders.orders import FullyLockedOrder
-from services.payments import matching, refunds, voiding
+from services.payments import ledger, matching, refunds, voiding
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,11 @@ class Return:
     course_seats: Sequence[Seat]  # of courses that go on without them
     money: dict[Line, int]
     to_send: int  # of that money, since some may have gone back at Stripe already
+    by_tender: dict[Payment, int]  # where that goes
+
+    @property
+    def to_gift_card(self) -> int:
+        return sum(amount for tender, amount in self.by_tender.items() if tender.is_gift_card)
 
     @property
     def credits(self) -> int:
@@ -42,7 +47,7 @@ def plan(
     only a seat whose whole price the shop still has can become one.
     """
     money = {seat.line: _share_of(seat) for seat in course_seats}
-    exchanged, gone = [], max(0, order.surplus)
+    lines, exchanged, gone = _with_their_families(order, lines), [], max(0, order.surplus)
     for line in lines:
         left = kinds.left_of(line)
         is_whole = 0 < left == line.amount and gone <= sum(money.values())
@@ -50,7 +55,28 @@ def plan(
             exchanged.append(line)
         else:
             money[line] = left
-    return Return(lines, exchanged, course_seats, money, max(0, sum(money.values()) - gone))
+    to_send = max(0, sum(money.values()) - gone)
+    return Return(lines, exchanged, course_seats, money, to_send, _by_tender(order, to_send))
+
+
+def _with_their_families(order: Order, lines: Sequence[Line]) -> list[Line]:
+    """Add-ons and parts end with their parent, and a bundle ends with its last part."""
+    ending = {line.id for line in lines}
+    valid = [line for line in order.lines if line.is_valid]
+    ending |= {line.id for line in valid if line.parent_id in ending}
+    parts = [line for line in valid if line.parent_id and not line.is_add_on]
+    goes_on = {part.parent_id for part in parts if part.id not in ending}
+    ending |= {part.parent_id or 0 for part in parts if part.parent_id not in goes_on}
+    return [line for line in order.lines_by_family if line.id in ending]
+
+
+def _by_tender(order: Order, money: int) -> dict[Payment, int]:
+    """A gift card first."""
+    shares = {}
+    for tender in sorted(order.tenders, key=lambda tender: not tender.is_gift_card):
+        if amount := min(money, tender.refundable):
+            shares[tender], money = amount, money - amount
+    return shares
 
 
 def returnable(order: Order, actor: Actor) -> list[Line]:
@@ -84,7 +110,7 @@ def refund(
         ]
         planned = plan(order, lines, as_credit=as_credit)
         if lines:
-            _require_possible(order, lines)
+            _require_possible(order, planned.ending)
             if expected not in (None, plan(order, lines, as_credit=False).to_send):
                 raise QuoteChanged(
                     "The amount has changed since this preview. Please check it again."
@@ -104,7 +130,8 @@ def carry_out(
     """A seat that a credit paid for gives that back."""
     for line, amount in planned.money.items():
         line.refunded += amount
-    _send(order, planned.to_send, actor, quiet=quiet)
+    for tender, amount in planned.by_tender.items():
+        refunds.request(order, tender, amount, actor, quiet=quiet)
     seats.release(order, planned.course_seats)
     voiding.void(order, planned.ending, actor)
     for line in planned.exchanged:
@@ -120,23 +147,20 @@ def carry_out(
             JobKind.MAIL_ENDED, order.id, order, occasion=str(order.version), details=ended
         )
     matching.match(order, actor)
+    if planned.to_gift_card:
+        ledger.catch_up(order)
 
 
 def _require_possible(order: Order, lines: Sequence[Line]) -> None:
     require_no_open_dispute(order)
-    if any(balances.is_in_a_checkout(line.balance) for line in lines if line.balance):
-        raise Invalid("Some of these credits are in a checkout. Refund them when that has ended.")
+    if any(balances.checkouts_drawing_on(line.balance.id) for line in lines if line.balance):
+        raise Invalid(
+            "Some of these credits, or of this gift card, are in a checkout. Refund them when "
+            "that has ended."
+        )
 
 
 def _share_of(seat: Seat) -> int:
     line = seat.line
     evenly = [1] * len(line.booked_seats)
     return spread(kinds.left_of(line), evenly, smallest_amount(line.order.currency))[0]
-
-
-def _send(order: LockedOrder, money: int, actor: Actor, *, quiet: bool) -> None:
-    """To the tenders that paid, Stripe's last."""
-    for tender in sorted(order.tenders, key=lambda tender: bool(tender.intent_id)):
-        if amount := min(money, tender.refundable):
-            refunds.request(order, tender, amount, actor, quiet=quiet)
-            money -= amount

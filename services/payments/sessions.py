@@ -97,7 +97,7 @@ def _attempt_for(order: LockedOrder, method: str) -> Attempt:
     now = clock.now()
     if order.state in UNPAID and (live := order.live_attempt):
         return live
-    if order.state is not OrderState.PENDING or order.deadline <= now or not order.total:
+    if order.state is not OrderState.PENDING or order.deadline <= now or not order.due:
         raise OrderClosed("This order can no longer be paid.")
     return _new_attempt(order, method, catalogue.current())
 
@@ -106,7 +106,7 @@ def first_attempt(method: str, shop: Catalogue) -> Callable[[LockedOrder], None]
     """For `placing.place`, to write it in the order's own transaction."""
 
     def add(order: LockedOrder) -> None:
-        if order.total and order.channel in (Channel.SHOP, Channel.API):
+        if order.due and order.channel in (Channel.SHOP, Channel.API):
             _new_attempt(order, method, shop)
 
     return add
@@ -134,10 +134,7 @@ def _terms(order: Order, method: str, shop: Catalogue) -> Terms:
         region=order.region,
         email=order.email,
         currency=order.currency,
-        lines=[
-            LineItem(name=item.title, amount=item.each, quantity=item.number)
-            for item in order.items(shop)
-        ],
+        lines=_line_items(order, shop),
         method=method,
         card_countries=order.required_countries,
         has_seats=order.has_seats,
@@ -146,6 +143,20 @@ def _terms(order: Order, method: str, shop: Catalogue) -> Terms:
         cancel_url=checked(order.cancel_url or orders.link_of(order)),
         card_check_url=absolute_url("/checkout/card-check"),
     )
+
+
+def _line_items(order: Order, shop: Catalogue) -> list[LineItem]:
+    """They must add up to what is due, and Stripe takes none that is negative."""
+    items = order.items(shop)
+    if order.gift_amount or len(items) > checkout_request.MOST_LINE_ITEMS:
+        name = items[0].title + (", and more" if len(order.lines) > 1 else "")
+        gift = f", less {show(order.gift_amount, order.currency)} by gift card"
+        return [LineItem(name=name + gift * bool(order.gift_amount), amount=order.due, quantity=1)]
+    lines = [LineItem(name=item.title, amount=item.each, quantity=item.number) for item in items]
+    for line, item in zip(lines, items, strict=True):
+        if item.untaxed:
+            line["untaxed"] = True
+    return lines
 
 
 def _create(attempt: Attempt, actor: Actor) -> None:
@@ -189,7 +200,7 @@ def _give_up(attempt: Attempt, error: UpstreamRefused, actor: Actor) -> None:
         if error.code == "amount_too_small":
             orders.cancel(order, Reason.TOTAL_TOO_SMALL, actor)
     if error.code == "amount_too_small":
-        total = show(order.total, order.currency)
+        total = show(order.due, order.currency)
         raise Invalid(
             f"{total} is less than the smallest payment Stripe takes. Nothing is held or charged."
         )

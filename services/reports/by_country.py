@@ -12,13 +12,12 @@ import sqlalchemy as sa
 from gateways import clock
 from models import LedgerEntry, Order, Visits
 from models.database import db
-from models.orders import Channel
 from rules.catalogue import Catalogue
 from rules.countries import COUNTRIES, in_sentence
 from rules.regions import in_minor_units
 from rules.shares import Share
 from services.live_mode import counts_as_real
-from services.reports import funnel
+from services.reports import figures, funnel
 
 _MOST_DAILY_BARS = 90
 # Beyond these shares of the checkouts that tried to pay, cards are failing.
@@ -58,7 +57,7 @@ class Country:
     # By currency. It came in while the shop had another currency, so it has no rate.
     unconverted: Counter[str] = field(default_factory=Counter)
     saw_a_discount: int = 0
-    sales_to_visitors: int = 0  # on the shop's own pages, since it began to count them
+    sales_to_visitors: int = 0  # since the shop began to count visitors
 
     @property
     def name(self) -> str:
@@ -91,7 +90,7 @@ def _add_visitors(found: _Countries, period: Period) -> date | None:
 
 
 def _add_checkouts(found: _Countries, period: Period, counted_since: datetime) -> None:
-    by_a_visitor = sa.and_(Order.channel == Channel.SHOP, Order.created_at >= counted_since)
+    by_a_visitor = Order.created_at >= counted_since
     each = sa.select(Order.country, funnel.outcome(), by_a_visitor.label("by_a_visitor"))
     rows = each.where(funnel.is_a_checkout(period.since)).subquery()
     for code, outcome, is_a_visitors, number in db.session.execute(
@@ -109,7 +108,7 @@ def _add_revenue(found: _Countries, period: Period, shop: Catalogue) -> None:
     entries = (
         sa.select(*terms, LedgerEntry.amount)
         .join(LedgerEntry.order)
-        .where(LedgerEntry.at >= period.since, LedgerEntry.of_sale)
+        .where(LedgerEntry.at >= period.since, figures.IS_TAKINGS)
         .where(counts_as_real(LedgerEntry.live), Order.channel.in_(funnel.CHANNELS))
         .subquery()
     )
@@ -156,10 +155,10 @@ def findings(among: Sequence[Country], everywhere: Sequence[Country]) -> Iterato
         elif tried >= _FEWEST_TRIES and refused.at_least > _USUAL_REFUSALS:
             yield (
                 f"In {name} we refused {refused.part} of the {tried} checkouts that tried to pay. "
-                "See Refusals for where their cards came from."
+                "Refusals says why."
             )
         elif bought.at_most < usual.at_least and bought.seen < usual.seen / 2:
             yield (
-                f"The discount in {name} is not converting: {bought.whole:,} visitors saw it, and "
+                f"The discount in {name} is not converting: {bought.whole:,} visitors had it, and "
                 f"{bought.part or 'none'} bought. Where there is no discount, {usual.seen:.1%} buy."
             )

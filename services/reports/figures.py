@@ -1,20 +1,25 @@
 """Takings, and what codes have brought."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from datetime import datetime
 
 import sqlalchemy as sa
 
-from models import Code, LedgerEntry, Reservation
+from models import Balance, Code, LedgerEntry, Order, Reservation
 from models.database import db
-from models.states import CodeState
+from models.states import BalanceState
 from services.live_mode import counts_as_real
+
+# A gift card counts when it is bought, and not again when it is spent.
+IS_TAKINGS = sa.and_(LedgerEntry.of_sale, ~LedgerEntry.on_gift_card)
 
 
 def takings(since: datetime, *conditions: sa.ColumnElement[bool]) -> dict[str, int]:
     """By currency: what came in since then, less what went back since then, of any sale."""
     total = sa.select(LedgerEntry.currency, sa.func.sum(LedgerEntry.amount))
     total = total.where(
-        LedgerEntry.at >= since, LedgerEntry.of_sale, counts_as_real(LedgerEntry.live), *conditions
+        LedgerEntry.at >= since, IS_TAKINGS, counts_as_real(LedgerEntry.live), *conditions
     )
     found = db.session.execute(total.group_by(LedgerEntry.currency))
     return {currency: int(amount) for currency, amount in found}
@@ -25,7 +30,7 @@ def code_results(since: datetime) -> tuple[dict[str, int], dict[str, int]]:
     sent = sa.select(sa.func.count()).where(Code.sent_by.is_not(None), Code.created_at >= since)
     state = sa.case(
         (Reservation.released_at.is_not(None), "Released"),
-        (Code.state == CodeState.REDEEMED, "Redeemed"),
+        (Reservation.order.has(Order.paid_at.is_not(None)), "Redeemed"),
         else_="Reserved",
     )
     uses = (
@@ -41,3 +46,26 @@ def code_results(since: datetime) -> tuple[dict[str, int], dict[str, int]]:
         name: counted.get(name, 0) for name in ("Reserved", "Released", "Redeemed")
     }
     return counts, takings(since, sa.exists().where(Reservation.order_id == LedgerEntry.order_id))
+
+
+def revenue_of_codes(codes: Iterable[Code] | None) -> dict[int, dict[str, int]]:
+    """By code and currency: what its orders came to, less what went back. With None, of all."""
+    by = Reservation.code_id, LedgerEntry.currency
+    query = sa.select(*by, sa.func.sum(LedgerEntry.amount)).group_by(*by).order_by(*by)
+    query = query.join_from(Reservation, LedgerEntry, LedgerEntry.order_id == Reservation.order_id)
+    query = query.where(LedgerEntry.of_sale, counts_as_real(LedgerEntry.live))
+    if codes is not None:
+        query = query.where(Reservation.code_id.in_(code.id for code in codes))
+    found: dict[int, dict[str, int]] = defaultdict(dict)
+    for code_id, currency, amount in db.session.execute(query):
+        found[code_id][currency] = int(amount)
+    return found
+
+
+def on_gift_cards() -> dict[str, int]:
+    """By currency: what can still be spent."""
+    query = sa.select(Balance.currency, sa.func.sum(Balance.balance)).filter_by(
+        state=BalanceState.OPEN
+    )
+    found = db.session.execute(query.group_by(Balance.currency))
+    return {currency: int(amount) for currency, amount in found if currency}

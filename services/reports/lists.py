@@ -7,9 +7,12 @@ from sqlalchemy.orm import contains_eager, joinedload, selectinload
 
 from gateways import clock
 from models import (
+    Balance,
     ClassDate,
     Code,
+    Grant,
     Job,
+    Line,
     Order,
     Payment,
     ProductRow,
@@ -17,9 +20,10 @@ from models import (
     Subscriber,
     TimelineEntry,
 )
+from models.codes import CodeState, state_of_code
 from models.jobs import JobKind
 from models.orders import Channel
-from models.states import CodeState, JobState, OrderState
+from models.states import BalanceState, JobState, OrderState
 from rules.search import matches, terms_of
 from services import locks
 from services.catalogue import catalogue, dates
@@ -94,13 +98,19 @@ def code_activity(search: str, *, releases_only: bool) -> Query:
 
 def codes(search: str, state: str) -> Query:
     query = sa.select(Code).where(matching(search, Code.code, Code.email))
-    out_of_time = sa.and_(Code.state == CodeState.AVAILABLE, Code.expires_at <= clock.now())
-    state_now = sa.case(
-        (out_of_time, CodeState.EXPIRED.value), else_=sa.cast(Code.state, sa.String)
-    )
     if state in list(CodeState):
-        query = query.where(state_now == state)
+        query = query.where(state_of_code(clock.now()) == state)
     return Query(query.order_by(Code.id.desc()), Code.id)
+
+
+def gift_cards(search: str, *, in_use: bool) -> Query:
+    query = sa.select(Balance).join(Balance.grant).join(Grant.line).join(Line.order)
+    query = query.where(Balance.currency.is_not(None), of_orders(search, Line.order_id))
+    if in_use:
+        query = query.where(Balance.state == BalanceState.OPEN, Balance.balance > 0)
+    its_order = contains_eager(Balance.grant).contains_eager(Grant.line).contains_eager(Line.order)
+    disputes = its_order.selectinload(Order.payments).selectinload(Payment.disputes)
+    return Query(query.options(disputes).order_by(Balance.id.desc()), Balance.id)
 
 
 def class_dates(search: str, *, past: bool) -> Query:

@@ -11,16 +11,12 @@ from sqlalchemy.orm import aliased
 
 from models import (
     Arrival,
-    Balance,
-    BalanceEntry,
     ClassDate,
-    Code,
     Customer,
     Grant,
     Job,
     Line,
     Order,
-    Reservation,
     Seat,
     TimelineEntry,
 )
@@ -30,18 +26,16 @@ from models.jobs import JobKind
 from models.lines import LINE_IS_VALID
 from models.orders import Channel
 from models.states import (
-    IN_CHECKOUT,
     SOLD,
-    UNPAID,
-    CodeState,
+    GrantState,
     JobState,
     OrderState,
     SeatState,
 )
 from models.timeline import TimelineKind
 from services.grants import kinds
-from services.upkeep import audit_money
-from services.upkeep.audit_queries import Findings, count_of, orders_that, sum_of
+from services.upkeep import audit_balances, audit_money
+from services.upkeep.audit_queries import Findings, count_of, orders_that
 
 
 @dataclass(frozen=True)
@@ -78,46 +72,6 @@ def _seats() -> Findings:
     yield from orders_that("has two links out in its place", Order.id.in_(twice))
 
 
-def _codes() -> Findings:
-    def used_by(*states: OrderState) -> sa.ScalarSelect[int]:
-        return count_of(
-            Reservation.code_id == Code.id, Reservation.order.has(Order.state.in_(states))
-        )
-
-    sales, checkouts = used_by(*SOLD), used_by(*UNPAID, OrderState.SETTLING)
-    faults = {
-        "is on more than one order": sales + checkouts > 1,
-        "is reserved, but its checkout has ended": sa.and_(
-            Code.state == CodeState.RESERVED, checkouts == 0
-        ),
-        "is in a checkout, but is not reserved": sa.and_(
-            Code.state != CodeState.RESERVED, checkouts > 0
-        ),
-        "is redeemed without a sale, or the reverse": (Code.state == CodeState.REDEEMED)
-        != (sales > 0),
-    }
-    for detail, condition in faults.items():
-        for code in db.session.scalars(sa.select(Code.code).where(condition)):
-            yield f"code {code}", detail
-
-
-def _credits() -> Findings:
-    drawn = -sum_of(BalanceEntry.change, BalanceEntry.line_id == Line.id)
-    stands = sa.and_(Line.by_credit, sa.or_(Order.state.in_(IN_CHECKOUT), LINE_IS_VALID))
-    yield from orders_that(
-        "has a seat on credit with none drawn for it", Order.lines.any(sa.and_(stands, drawn != 1))
-    )
-    yield from orders_that(
-        "keeps a credit for a seat that has ended", Order.lines.any(sa.and_(~stands, drawn != 0))
-    )
-    entered = sum_of(BalanceEntry.change, BalanceEntry.balance_id == Balance.id)
-    unexplained = sa.or_(Balance.balance != entered, Balance.balance > Balance.issued)
-    yield from orders_that(
-        "has a balance that its entries do not explain",
-        Order.lines.any(Line.grants.any(Grant.balance.has(unexplained))),
-    )
-
-
 def _once() -> Findings:
     sold = Order.state.in_(SOLD)
     sales = count_of(TimelineEntry.order_id == Order.id, TimelineEntry.what == TimelineKind.PAID)
@@ -141,6 +95,21 @@ def _once() -> Findings:
         "gives access, though it is not paid",
         Order.state != OrderState.PAID,
         Order.lines.any(LINE_IS_VALID),
+    )
+    yield from _families()
+
+
+def _families() -> Findings:
+    parent, parents_grant = aliased(Line), aliased(Grant)
+    parent_is_valid = sa.exists().where(
+        parent.id == Line.parent_id,
+        parents_grant.line_id == parent.id,
+        parents_grant.kind == parent.gives,
+        parents_grant.state == GrantState.VALID,
+    )
+    orphan = sa.and_(Line.parent_id.is_not(None), LINE_IS_VALID, ~parent_is_valid.correlate(Line))
+    yield from orders_that(
+        "has an add-on or a part that outlives its parent", Order.lines.any(orphan)
     )
 
 
@@ -185,8 +154,9 @@ _CHECKS: dict[str, Callable[[], Iterable[tuple[str, str]]]] = {
     "ledger": audit_money.ledger,
     "region": audit_money.regions,
     "amount": audit_money.amounts,
-    "code": _codes,
-    "credit": _credits,
+    "code": audit_balances.codes,
+    "credit": audit_balances.credits,
+    "gift": audit_balances.gift_money,
     "once": _once,
     "customer": _customers,
     "roster": _rosters,

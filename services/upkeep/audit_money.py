@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from models import Attempt, Dispute, Grant, LedgerEntry, Line, Order, Payment, Refund
+from models import Attempt, Balance, Dispute, Grant, LedgerEntry, Line, Order, Payment, Refund
 from models.database import db
 from models.lines import LINE_IS_VALID
 from models.states import (
@@ -66,7 +66,7 @@ def money() -> Findings:
 def returns() -> Findings:
     sold = sa.and_(Order.state.in_(SOLD), counts_as_real())
     promised, gone = _of_tenders(_PROMISED), _of_tenders(_GONE)
-    has_credit = Line.grants.any(Grant.balance.has(state=BalanceState.OPEN))
+    has_credit = Line.grants.any(Grant.balance.has(Balance.state != BalanceState.CLOSED))
     kept_for_nothing = sa.and_(
         ~LINE_IS_VALID, ~has_credit, Line.refunded + Line.goodwill < Line.amount
     )

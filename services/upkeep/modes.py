@@ -20,6 +20,7 @@ from rules.actors import staff_actor
 from rules.errors import NotSetUp
 from rules.verdict import Reason
 from services.context import settings
+from services.grants import balances
 from services.locks import lock
 from services.orders import attempts, orders
 from services.payments import voiding
@@ -69,6 +70,7 @@ def _end_test_order(order: Order) -> None:
                 payment.returned_for = payment.returned_for or Reason.WITHDRAWN
                 advance(payment, PaymentState.RELEASED)
         voiding.void_utterly(locked, order.lines, _GOING_LIVE)
+        balances.restore_money(locked)  # a real gift card may have paid a part
         for attempt in order.attempts:
             attempts.close(locked, attempt, _GOING_LIVE, "test mode")
             attempt.may_be_paid, attempt.next_check_at = False, None

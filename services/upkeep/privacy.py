@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from gateways import clock
 from models import (
+    Activation,
     CartRow,
     Code,
     Customer,
@@ -31,6 +32,7 @@ from rules.wording import count
 from services import locks, search, timeline
 from services.catalogue import catalogue
 from services.customers import customers
+from services.grants import kinds, licences
 from services.locks import LockedOrder
 from services.orders import orders
 from services.orders.public_order import PublicOrder
@@ -45,6 +47,7 @@ _NOT_EXPORTED = (
     "retrying",
     "has_corrections",
     "paid_order_id",
+    "gift_card",
 )
 
 
@@ -83,14 +86,7 @@ def consequences_of_erasing(email: str) -> list[str]:
             for date in dict.fromkeys(coming)
             if not date.is_off(now)
         )
-        said += (
-            f"They have {count(left, 'credit')} left (order {order.public_id}). The code still "
-            "works, but nobody can send it to them again."
-            for line in order.lines
-            if line.balance and (left := line.balance.usable_at(now))
-        )
-        if any(line.is_valid and not (line.seats or line.balance) for line in order.lines):
-            said.append(f"They lose the way to what they bought in order {order.public_id}.")
+        said += kinds.after_erasure(order)
     said += (
         f"Order {line.order.public_id}, which someone else made, has a seat in the name of "
         f"{line.attendee}. That is not erased. If it is the same person, rename it on its roster."
@@ -177,6 +173,7 @@ def _described(order: Order) -> dict[str, Any]:
                 "attendee": line.attendee,
                 "answers": line.answers,
                 "amount": line.amount,
+                "devices": [it.device for grant in line.grants for it in licences.devices(grant)],
             }
             for line in order.lines
         ],
@@ -195,6 +192,9 @@ def forget_buyer(order: LockedOrder) -> None:
     order.success_url = order.cancel_url = order.request_digest = None
     for line in order.lines:
         line.attendee, line.answers = None, {}
+    # A device's name can be its owner's. The key goes on working, and its devices activate again.
+    if keys := [each.id for line in order.lines for each in line.grants]:
+        rows_changed(sa.delete(Activation).where(Activation.grant_id.in_(keys)))
     for attempt in order.attempts:
         attempt.terms = attempt.terms | {"email": "", "success_url": "/", "cancel_url": "/"}
     # Events hold the seller's own id for the person.

@@ -80,6 +80,7 @@ def _delete_abandoned(before: datetime) -> None:
             Order.request_key.is_(None),
             ~Order.payments.any(),
             ~Order.lines.any(Line.by_credit),
+            Order.gift_amount == 0,
             ~sa.exists().where(WaitlistEntry.order_id == Order.id),
         )
     )

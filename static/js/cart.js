@@ -48,11 +48,12 @@ async function send(button) {
 }
 
 function show(page) {
-  const isBeingTyped = (name, field) => ["value", "checked"].includes(name) && unsent.has(field.id);
+  const isBeingTyped = (name, field) => ["value", "checked", "selected"].includes(name) && unsent.has((field.closest("select") ?? field).id);
+  const isOpened = (name, element) => name === "open" && element.open;
   for (const id of ["main", "cart-link"]) {
     Idiomorph.morph(document.getElementById(id), page.getElementById(id), {
-      ignoreActiveValue: document.activeElement.matches("input"),
-      callbacks: { beforeAttributeUpdated: (name, field) => !isBeingTyped(name, field) },
+      ignoreActiveValue: document.activeElement.matches("input, textarea"),
+      callbacks: { beforeAttributeUpdated: (name, field) => !isBeingTyped(name, field) && !isOpened(name, field) },
     });
   }
   document.dispatchEvent(new Event("changed-in-place"));
@@ -69,6 +70,9 @@ document.addEventListener("input", ({ target }) => {
   remember();
   clearTimeout(pause);
   pause = setTimeout(sendTyping, PAUSE_IN_TYPING);
+});
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-reprices]")) inTurn(() => send(document.getElementById("reprice")));
 });
 addEventListener("online", sendTyping);
 addEventListener("pagehide", () => isAllHeard() || send());

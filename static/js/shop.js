@@ -9,9 +9,6 @@ if (refusal) {
 
   refusal.close();
   refusal.showModal();
-  document.getElementById("try-regional").addEventListener("click", (event) => {
-    event.preventDefault();
-    document.cookie = "region_opt_out=; Max-Age=0; Path=/";
-    location.reload();
-  });
 }
+
+document.querySelector("[data-print]")?.addEventListener("click", () => print());

@@ -5,14 +5,8 @@ import zxingcpp
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.support.browsing import PHONE, inspect, press, view_as
+from tests.support.browsing import PHONE, inspect, pay_with, press, view_as
 from tests.support.stripe_side import INDIA, UK, US
-
-
-def pay_with(page, card):
-    expect(page.get_by_text("This is not Stripe")).to_be_visible()
-    page.get_by_label("Card number").fill(card)
-    press(page, "Pay", exact=True)
 
 
 def test_a_pack_is_refused_then_bought_and_two_seats_get_a_pass_each(tabs):

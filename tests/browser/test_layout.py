@@ -81,7 +81,10 @@ def unlinked_pages(shop):
     world.work()
     emailed = ("join the waitlist", "want our offers", "link to your orders", "invited")
     return [
-        *(each["url"] for each in (shop.paid, shop.refunded, shop.refused, shop.link)),
+        *(
+            each["url"]
+            for each in (shop.paid, shop.gift, shop.mixed, shop.refunded, shop.refused, shop.link)
+        ),
         *map(shop.emailed, emailed),
         *(
             each["List-Unsubscribe"].strip("<>")
@@ -92,6 +95,10 @@ def unlinked_pages(shop):
         *(paid, f"{paid}/refund?line={shop.owner.get(paid).value('line')}"),
         *("/staff/dates/drop-in-2030-03-19/roster", "/door/drop-in-2030-03-19"),
         "/door/app/offline",
+        *("/staff/dates/family-march/roster", "/door/family-march", "/door/family-march/walk-in"),
+        *("/staff/orders/new?item=date:family-march", f"/staff/orders/{shop.mixed['id']}"),
+        *("/staff/catalogue/products/family-clay/edit", "/products/glaze-app", "/products/gift"),
+        "/staff/gift-cards?view=all",
         *("/staff/catalogue/products/numerical-pack/files", "/staff/catalogue/pricing?country=IN"),
         *("/staff/codes?view=redeemed", "/staff/activity?view=all", "/offers", "/staff/login"),
         *("/pricing", "/staff"),

@@ -48,6 +48,7 @@ class Buying(RuleBasedStateMachine):
         self.world.load(CATALOGUE)
         self.world.api.issue_code(percent=10, code="TENTH")
         self.world.api.issue_code(percent=100, code="FREE")
+        self.world.api.issue_code(percent=20, code="LAUNCH", uses=3, per_customer=1)
         self.orders, self.pages = [], []
         self.record, self.staff, self.generous = reckoning.Record(), Staff(self.world), False
 
@@ -82,6 +83,14 @@ class Buying(RuleBasedStateMachine):
         wallets = self.world.sql("SELECT code FROM grants WHERE kind = 'credits' ORDER BY id")
         return wallets[-1][0] if wallets else None
 
+    def newest_gift_card(self):
+        cards = self.world.sql("SELECT code FROM grants WHERE kind = 'gift_card' ORDER BY id")
+        return cards[-1][0] if cards else None
+
+    def with_real_codes(self, cart):
+        gift_card = cart.gift_card and self.newest_gift_card()
+        return replace(cart, code=self.code_for(cart.code), gift_card=gift_card)
+
     def open_page(self, order, method):
         if order.public_id not in self.orders:
             self.orders.append(order.public_id)
@@ -107,7 +116,7 @@ class Buying(RuleBasedStateMachine):
     )
     def buy(self, browser, cart, method, trouble):
         """For a browser that has an open order, this resumes it or edits its cart."""
-        cart = replace(cart, code=self.code_for(cart.code))
+        cart = self.with_real_codes(cart)
 
         def check_out():
             own = orders.current_for(browser)
@@ -123,10 +132,9 @@ class Buying(RuleBasedStateMachine):
     @rule(cart=carts, method=methods, trouble=mischief)
     def open_a_staff_link(self, cart, method, trouble):
         buyer = Buyer("link@example.com", Channel.LINK, None, cart.country)
+        cart = self.with_real_codes(replace(cart, code=None))
         self.service(
-            lambda: self.open_page(
-                checkout.for_seller(replace(cart, code=None), buyer, "card", COMMAND_LINE), method
-            ),
+            lambda: self.open_page(checkout.for_seller(cart, buyer, "card", COMMAND_LINE), method),
             trouble,
         )
 

@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from rules.quote import Item
+from rules.items import Item
 from sandbox.methods import number_for
 from services.orders.quotes import Cart
 from tests.support import stripe_side as side
@@ -17,6 +17,8 @@ CATALOGUE = {
             "name": "Small class",
             "price": "20.00",
             "regional": True,
+            "variants": {"child": {"name": "Child", "price": 10, "limit": 1}},
+            "add_ons": {"glaze": {"name": "Glaze", "price": 5}},
             "dates": [
                 {"ref": "a", "starts": "2030-06-01 10:00", "capacity": 2},
                 {"ref": "b", "starts": "2030-06-08 10:00", "capacity": 3},
@@ -39,8 +41,18 @@ CATALOGUE = {
             "valid_days": 90,
             "classes": ["small"],
         },
+        "app": {
+            "kind": "digital",
+            "name": "App",
+            "price": 25,
+            "licence": {"activations": 1},
+            "variants": {"team": {"name": "Team", "price": 60, "activations": 2, "limit": 2}},
+        },
+        "both": {"kind": "bundle", "name": "Both", "price": 44, "contains": ["app", "two-pack"]},
+        "gift": {"kind": "gift_card", "name": "Gift card", "price": 30},
     },
 }
+GIFT = Item("gift", names=("Bo",), answers=({"email": "bo@example.com"},))
 CARTS = [
     [Item(date="a", seats=2)],
     [Item(date="a")],
@@ -48,6 +60,10 @@ CARTS = [
     [Item(product="numerical-pack")],
     [Item(product="two-pack")],
     [Item(date="c"), Item(date="b")],
+    [Item(date="b", variant="child", add_ons=("glaze",)), Item(date="b", add_ons=("glaze",))],
+    [Item(product="both")],
+    [Item(product="app", variant="team")],
+    [GIFT],
     [Item(date="b"), Item(product="verbal-pack")],
 ]
 WAYS_TO_PAY = [side.INDIA, side.INDIA, side.US, side.DECLINED, side.NO_COUNTRY]
@@ -59,7 +75,8 @@ carts = st.builds(
     Cart,
     items=st.sampled_from(CARTS),
     country=st.sampled_from(["IN", "IN", "GB", "DE", "NG", "BR"]),
-    code=st.sampled_from([None, None, None, "TENTH", "FREE", "CREDIT"]),
+    code=st.sampled_from([None, None, None, "TENTH", "FREE", "CREDIT", "LAUNCH"]),
+    gift_card=st.sampled_from([None, None, None, "NEWEST"]),
 )
 methods = st.sampled_from(["card", "card", "upi"])
 picks = st.integers(0, 3)
@@ -127,3 +144,25 @@ _steps = st.lists(
     max_size=5,
 )
 piecemeal_returns = {"items": st.sampled_from(CARTS), "steps": _steps, "trouble": mischief}
+
+# Nor into these, where a gift card pays and then something befalls it or what it paid for.
+gift_card_lives = {
+    "items": st.sampled_from(CARTS),
+    "is_paid": st.sampled_from([True, True, False]),
+    "steps": st.lists(
+        st.tuples(
+            st.sampled_from(["card", "order"]),
+            st.sampled_from(
+                [
+                    *["buyer cancels", "credit", "refund", "refund", "staff look"],
+                    *["refund at Stripe", "dispute lost", "dispute won"],
+                    *["spent again", "adjusted", "voided"],
+                ]
+            ),
+            st.sampled_from([500, 2000]),
+        ),
+        min_size=2,
+        max_size=5,
+    ),
+    "trouble": mischief,
+}

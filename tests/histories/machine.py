@@ -8,7 +8,7 @@ from hypothesis.stateful import initialize, invariant, precondition, rule
 
 from models.orders import Channel
 from rules.actors import COMMAND_LINE
-from rules.quote import Item
+from rules.items import Item
 from sandbox.errors import ApiError
 from sandbox.methods import number_for
 from services.catalogue import dates
@@ -211,7 +211,7 @@ class Shop(Buying):
     def follow(self, make_link, public_id, trouble):
         def act():
             if link := make_link(orders.by_id(public_id)):
-                self.open_page(link, "card") if link.total else checkout.pay(link, "card")
+                self.open_page(link, "card") if link.due else checkout.pay(link, "card")
 
         self.service(act, trouble)
 

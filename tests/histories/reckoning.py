@@ -105,6 +105,7 @@ def _check_takings(world, staff):
     """
     has, worth = _at_stripe(world), _worth_of_orders(world)
     has.update(staff.cash_taken)
+    has.update(_from_gift_cards(world))
     has.subtract(staff.handed_back)
     entered = dict(
         world.sql(
@@ -130,6 +131,14 @@ def _at_stripe(world):
     for dispute in filter(disputes.has_taken_the_money, account.all("dispute")):
         has[order_of(dispute)] -= dispute["amount"]
     return has
+
+
+def _from_gift_cards(world):
+    """By the cards' own entries, and not by the orders' payments."""
+    drawn = (
+        "SELECT public_id, -sum(change) FROM balance_entries JOIN orders ON orders.id = order_id"
+    )
+    return {order: int(amount) for order, amount in world.sql(f"{drawn} GROUP BY public_id")}
 
 
 def _worth_of_orders(world):
@@ -182,7 +191,14 @@ def outcomes(world):
         "waitlist offers": "waitlist WHERE order_id > 0",
         "links that follow an order": "orders WHERE channel = 'link' AND previous_id > 0",
         "offers that were changed": "orders WHERE is_offer AND previous_id > 0",
-        "credits drawn": "balance_entries WHERE why = 'drawn'",
+        "credits drawn": "balance_entries WHERE why = 'drawn' AND line_id > 0",
+        "sales with a gift card": "payments WHERE kind = 'gift_card'",
+        "refunds to a gift card": "refunds JOIN payments ON payments.id = payment_id "
+        "WHERE kind = 'gift_card'",
+        "gift cards ended": "balances WHERE currency IS NOT NULL AND state <> 'open'",
+        "add-ons and parts refunded": "lines WHERE parent_id > 0 AND refunded > 0",
+        "devices": "activations",
+        "uses of a launch code": "codes WHERE uses > 1 AND redeemed > 0",
         "bookings imported": "orders WHERE channel = 'import'",
         "seats moved": "timeline WHERE what = 'moved'",
         "sales at parity prices": "orders WHERE region LIKE 'parity:%' AND paid_at IS NOT NULL",

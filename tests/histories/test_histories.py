@@ -7,7 +7,7 @@ from hypothesis import Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
 from services import worker
-from tests.histories.machine import Shop
+from tests.histories.gifts import ShopWithGifts
 from tests.support.clients import seats
 from tests.support.mischief import before_step, crash, meanwhile
 from tests.support.stripe_side import INDIA, US
@@ -24,7 +24,7 @@ def test_after_any_history_the_books_are_right(rig, number):
 
     @seed(number)
     def new_shop():
-        return Shop(rig, tally)
+        return ShopWithGifts(rig, tally)
 
     # Shrinking takes many minutes, and twenty steps are few enough to read.
     run_state_machine_as_test(

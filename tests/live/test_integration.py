@@ -84,3 +84,20 @@ def test_the_running_api_keeps_to_its_openapi_document(sqlite_shop):
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_example_licence_client_activates_and_is_turned_away(sqlite_shop):
+    licensed = '[products.app]\nkind = "digital"\nname = "App"\nprice = 9\nlicence.activations = 1'
+    shop = sqlite_shop.set_up(more=licensed)
+    shop.serve()
+    order = shop.buy({"product": "app"})
+    [key] = eventually(lambda: shop.api(f"/orders/{order['id']}").json()["licence_keys"])
+
+    def start_on(device):
+        command = sys.executable, ROOT / "examples/licence_client.py", shop.url, "app", key, device
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    assert start_on("laptop") == start_on("laptop") == "Licensed.\n"
+    assert "which is its limit" in start_on("desktop")
+    shop.api(f"/orders/{order['id']}/refunds", {})
+    assert start_on("laptop") == "That key is not valid.\n"

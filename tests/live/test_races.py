@@ -3,11 +3,15 @@
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 from tests.support.clients import PACK, seats
 from tests.support.live import eventually
+from tests.support.price_list import APP, APRIL, GIFT, family
 from tests.support.stripe_side import CAPTURE
+from tests.support.world import ROOT
 
 UNGUARDED = [sys.executable, Path(__file__).with_name("unguarded.py")]
 
@@ -41,6 +45,43 @@ def test_20_buyers_with_one_code_make_one_reservation(shop):
         (201, None): 1,
         (409, "code_unavailable"): 19,
     }
+
+
+def test_20_buyers_racing_for_five_uses_get_five_and_one_customer_gets_one(shop):
+    shop.set_up().serve()
+    five = shop.api("/codes", {"percent": 50, "uses": 5}).json()["code"]
+    once = shop.api("/codes", {"percent": 50, "uses": None, "per_customer": 1}).json()["code"]
+    for code, winners in ((five, 5), (once, 1)):
+        assert rush(20, partial(shop.checkout, PACK, code=code)) == {
+            (201, None): winners,
+            (409, "code_unavailable"): 20 - winners,
+        }
+    shop.run("audit")
+
+
+def test_a_rush_passes_no_limit_of_a_gift_card_a_variant_a_key_or_a_first_visit(shop):
+    shop.set_up()
+    for name in ("studio", "price-list"):
+        shop.run("catalogue", "load", ROOT / "examples" / f"{name}.toml")
+    shop.serve()
+    order = shop.buy(GIFT, APP)
+    eventually(lambda: shop.status(order) == "paid")
+    order = shop.api(f"/orders/{order['id']}").json()
+    [card], [key], devices = order["gift_cards"], order["licence_keys"], count()
+
+    def activate():
+        body = {"key": key, "product": "glaze-app", "device": f"pc {next(devices)}"}
+        return shop.api("/licences/activate", body)
+
+    assert rush(20, activate) == {(200, None): 2, (409, "too_many_devices"): 18}
+    assert rush(20, lambda: shop.checkout(family(variant="early")))[201, None] == 2
+    first = {"product": "first-visit"}
+    assert rush(20, lambda: shop.checkout(first, email="new@example.com"))[201, None] == 1
+    assert rush(20, lambda: shop.checkout(family(2, APRIL), gift_card=card)) == {
+        (201, None): 1,
+        (409, "code_unavailable"): 19,
+    }
+    shop.run("audit")
 
 
 def test_carts_with_the_same_dates_in_either_order_never_deadlock(shop):

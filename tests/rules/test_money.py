@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rules.catalogue_change import plan
+from rules.items import Item, units_of
 from rules.money import round_half_up, show, spread
 from rules.placement import Placement
-from rules.quote import Discount, Item, make_quote
+from rules.quote import Discount, make_quote
 from tests.support.world import sample
 
 
@@ -80,6 +81,9 @@ def test_what_is_free_is_free_in_every_region():
 def test_kronur_stay_whole_through_rates_and_discounts():
     shop = shop_with(currency="ISK", rate="171.37")
     quote = make_quote(
-        shop, Placement(shop.region_for("IS")), [Item("pack")], {}, Discount("X", percent=33)
+        shop,
+        Placement(shop.region_for("IS")),
+        units_of(shop, [Item("pack")], {}, None),
+        Discount("X", percent=33),
     )
-    assert (quote.units[0].list_amount, quote.total) == (1714_00, 1148_00)
+    assert (quote.list_amounts[quote.units[0]], quote.total) == (1714_00, 1148_00)

@@ -9,9 +9,10 @@ from rules import price_levels
 from rules.catalogue_change import plan
 from rules.countries import COUNTRIES
 from rules.errors import FieldsInvalid
+from rules.items import Item, units_of
 from rules.money import LEAST_PAYMENTS, show, smallest_amount
 from rules.placement import Whereabouts, place
-from rules.quote import Item, make_quote
+from rules.quote import make_quote
 from rules.regions import in_minor_units
 from tests.support.world import sample
 
@@ -35,7 +36,9 @@ def shown(shop, country):
 
 
 def cards_for(shop, country):
-    return make_quote(shop, place(shop, Whereabouts(country)), [Item("book")], {}).card_countries
+    return make_quote(
+        shop, place(shop, Whereabouts(country)), units_of(shop, [Item("book")], {}, None)
+    ).card_countries
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,11 @@ import pytest
 
 from rules.catalogue_change import plan
 from rules.errors import CodeUnavailable, Invalid
+from rules.items import MOST_ITEMS, MOST_SEATS, Item, units_of
 from rules.methods import LOCAL_METHODS
 from rules.money import LARGEST_AMOUNT, show
 from rules.placement import Placement
-from rules.quote import MOST_ITEMS, MOST_SEATS, Discount, Item, make_quote
+from rules.quote import Discount, make_quote
 from tests.support.world import sample
 
 SHOP = plan(sample(), None).catalogue
@@ -15,7 +16,10 @@ PACK = Item(product="numerical-pack")
 
 def quote(*items, country="GB", shop=SHOP, by_hand=False, **more):
     return make_quote(
-        shop, Placement(shop.region_for(country), country, by_hand), items, CLASSES, **more
+        shop,
+        Placement(shop.region_for(country), country, by_hand),
+        units_of(shop, items, CLASSES, None),
+        **more,
     )
 
 

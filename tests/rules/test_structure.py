@@ -5,7 +5,7 @@ import re
 import sys
 from importlib.metadata import packages_distributions
 
-from rules.catalogue import Kind
+from rules.products import Kind
 from services.grants.kinds import KINDS
 from tests.support.world import ROOT
 
@@ -79,10 +79,13 @@ def test_only_the_catalogue_and_the_kinds_of_grant_name_a_kind_of_product():
     assert files_with(r"\bKind\.[A-Z]", "services") == [
         "services/catalogue/files.py",
         "services/grants/access.py",
+        "services/grants/bundles.py",
         "services/grants/credits.py",
+        "services/grants/gift_cards.py",
         "services/grants/passes.py",
     ]
 
 
 def test_each_kind_of_product_gives_one_kind_of_grant():
-    assert sorted(kind for each in KINDS.values() for kind in each.sold_as) == sorted(Kind)
+    plain = [each for each in KINDS.values() if each.needs_term is None]
+    assert sorted(kind for each in plain for kind in each.sold_as) == sorted(Kind)

@@ -74,7 +74,9 @@ def test_an_order_from_checkout_to_passes(world):
     world.stripe.pay(order["checkout_url"])
     world.finish()
     paid = world.api.order(order)
-    assert paid == order | {"status": "paid", "checkout_url": None, "passes": paid["passes"]}
+    lines = [line | {"valid": True} for line in order["lines"]]
+    changes = {"status": "paid", "checkout_url": None, "passes": paid["passes"], "lines": lines}
+    assert paid == order | changes
     assert (len(set(paid["passes"])), paid["reference"]) == (2, "user-7")
     closed = world.api.post(f"/orders/{order['id']}/checkout")
     assert (closed.status_code, closed.json["error"]) == (409, "order_closed")

@@ -116,24 +116,24 @@ def two_sales(world):
         ),
         (
             refused,
-            "UPDATE codes SET state = 'reserved'",
+            "UPDATE codes SET taken = 1",
             "code: code TEN is reserved, but its checkout has ended",
         ),
         (
             held,
-            "UPDATE codes SET state = 'available'",
+            "UPDATE codes SET taken = 0, redeemed = 0",
             "code: code TEN is in a checkout, but is not reserved",
         ),
         (
             paid,
-            "UPDATE codes SET state = 'available'",
+            "UPDATE codes SET taken = 0, redeemed = 0",
             "code: code TEN is redeemed without a sale, or the reverse",
         ),
         (
             two_sales,
             "INSERT INTO reservations (code_id, order_id, reserved_at, released_at, changed_at) "
             "SELECT code_id, order_id - 1, reserved_at, reserved_at, reserved_at FROM reservations",
-            "code: code TEN is on more than one order",
+            "code: code TEN is on more orders than it has uses",
         ),
         (
             paid,

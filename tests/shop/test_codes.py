@@ -135,7 +135,7 @@ def test_a_code_taken_since_it_was_quoted_cannot_be_reserved_again(world):
 def test_issuing_and_revoking_are_recorded_and_a_used_code_stays_used(world):
     staff = world.staff()
     refused = staff.fill_in("/staff/codes/new", code="MANY", percent="10", copies="3")
-    assert "leave this empty for a batch" in refused.text
+    assert "A batch has a code each" in refused.text
     staff.fill_in("/staff/codes/new", percent="10", copies="3")
     for name in ("USED", "UNUSED"):
         world.api.issue_code(percent=10, code=name)

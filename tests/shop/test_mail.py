@@ -46,5 +46,5 @@ def test_a_refusal_says_what_was_ordered_and_which_card_would_do(world):
     world.buy(PACK, country="IN", card=US)
     world.wait(MINUTE)
     [text] = map(text_of, world.mail.messages)
-    assert "To pay ₹630, try again with UPI, or a card issued in India" in text
+    assert "To pay ₹630, order again in the shop with UPI, or a card issued in India" in text
     assert "1 × Numerical reasoning pack" in text

@@ -148,7 +148,7 @@ def test_a_discount_is_spread_so_that_page_stripe_and_receipt_add_up(world):
     assert sent == [(2, 4167), (1, 4166)]
     back = world.stripe.pay(url)
     world.finish()
-    assert visitor.get(back).all(".receipt td") == ["£41.67", "£41.67", "£41.66", "£125"]
+    assert visitor.get(back).all(".receipt td") == ["£41.67", "£41.67", "£41.66", "£125", "£10"]
     receipt = world.mail.messages[0].get_body(("plain",)).get_content()
     assert re.findall(r"^(\d ×|Total).*: (£\S+)", receipt, re.MULTILINE) == [
         ("2 ×", "£83.34"),

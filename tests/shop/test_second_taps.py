@@ -84,6 +84,8 @@ def as_a_buyer(thrice, world, shop):
         at("/answers"),
         **{guest.get(paid).html.select_one("[name*=-ask-]")["name"]: "No"},
     )
+    thrice(guest, shop.mixed["url"], at("/free"))
+    thrice(guest, "/gift-cards", changes=False, code=shop.gift_card)
     thrice(guest, shop.emailed("join the waitlist"))
     first, second = (f"{paid}/passes/{code}/change" for code in shop.paid["passes"][:2])
     thrice(guest, f"/dates/{FIRST}/waitlist", email="late@example.com")
@@ -145,6 +147,10 @@ def as_staff_with_orders(thrice, world, shop):
     thrice(owner, "/staff/events", at("/replay"))
     thrice(owner, "/staff/codes/new", percent="5", copies="3")
     thrice(owner, "/staff/codes?view=available", at("/revoke"))
+    card = thrice(owner, "/staff/gift-cards/new", value="20", name="Di", email="di@example.com").url
+    thrice(owner, card, what="add", amount="5", reason="Sorry")
+    thrice(owner, card, "form:has(#email) .primary", email="dee@example.com")
+    thrice(owner, card, what="void", reason="Lost")
     thrice(owner, "/staff/privacy", "#erasing .primary", erase="right@example.com")
 
 
@@ -182,6 +188,7 @@ def as_an_owner(thrice, world, shop):
     thrice(owner, files, "form:has(#image) .primary", file=("image", PNG, "atlas.png"))
     for end in ("/sell", "image/remove", "/remove"):
         thrice(owner, files, at(end))
+    thrice(owner, f"{products}/atlas/variants/new", name="Wall size", price="19")
     thrice(owner, f"{products}/atlas/edit", at("/delete"))
     thrice(owner, "/staff/nurture/steps/new", hours="9", subject="Later", message="Hello")
     thrice(owner, "/staff/nurture", at("/remove"))

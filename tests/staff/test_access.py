@@ -9,14 +9,14 @@ from tests.support.mischief import before_step, meanwhile
 from tests.support.staff import is_signed_in, sign_in
 from tests.support.world import DAY, HOUR, MINUTE, PASSWORD
 
-OPEN_TO_ALL = ("/staff/login", "/staff/password", "/api/v1/openapi.json")
+OPEN_TO_ALL = ("/staff/login", "/staff/password", "/api/v1/openapi.json", "/api/v1/licences/")
 FOR_THE_DOOR = ("/door", "/staff/profile", "/staff/logout")
 FOR_OWNERS = ("/staff/catalogue", "/staff/team", "/staff/keys", "/staff/nurture", "/staff/privacy")
 
 
 def routes(world, *prefixes):
     found = [
-        (method, re.sub(r"<[^>]+>", "1", rule.rule))
+        (method, re.sub(r"<any\((\w+).*?>|<.+?>", lambda found: found[1] or "1", rule.rule))
         for rule in world.app.url_map.iter_rules()
         for method in rule.methods - {"HEAD", "OPTIONS"}
         if rule.rule.startswith(prefixes) and not rule.rule.startswith(OPEN_TO_ALL)

@@ -6,13 +6,10 @@ from itertools import permutations
 import pytest
 import sqlalchemy as sa
 
-from models import LedgerEntry, Payment
+from models import LedgerEntry
 from models.database import db, transaction
-from models.states import PaymentState
 from sandbox.errors import ApiError
 from services import worker
-from services.locks import lock
-from services.orders import orders
 from tests.support.clients import PACK
 from tests.support.mailbox import text_of
 from tests.support.mischief import before_step, meanwhile
@@ -293,20 +290,6 @@ def test_cash_for_a_cancelled_date_is_listed_as_owed_until_it_is_handed_back(wor
     assert (takings(staff)[0], exported(staff)["Refunded"]) == ("Today £0", "20.00")
     assert (world.concerns(), world.api.order(order)["refunded"]) == ([], 2000)
     assert "Credit note C-000001" in world.visitor().get(order["url"]).text
-
-
-def test_two_tenders_add_up_to_the_total_and_each_gets_its_own_back(world, staff):
-    order = world.api.checkout(drop_in(2))
-    with world.app.app_context(), lock(orders.by_id(order["id"])) as locked:
-        part = {"amount": 500, "currency": "GBP", "created_at": locked.created_at}
-        db.session.add(Payment(order=locked, kind="cash", state=PaymentState.CAPTURED, **part))
-    world.stripe.session(order["checkout_url"])["amount_total"] -= 500
-    world.stripe.pay(order["checkout_url"])
-    world.finish()
-    assert (world.api.outcome(order), takings(staff)[0]) == ("paid", "Today £40")
-    world.api.refund(order, passes=world.api.order(order)["passes"][:1])
-    world.finish()
-    assert (world.stripe.refunds(), world.concerns()) == ([(1500, "succeeded")], ["cash owed"])
 
 
 @pytest.mark.parametrize("change", [lambda row: setattr(row, "amount", 1), db.session.delete])

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from models.database import db
-from rules.errors import WaiverMissing
+from rules.errors import AnswerMissing
 from services.checkout import checkout
 from services.locks import lock
 from services.orders import orders
@@ -60,7 +60,7 @@ def test_a_reworded_waiver_leaves_earlier_buyers_accepted_and_is_shown_to_later_
 @pytest.mark.parametrize("way", ["link", "checkout"])
 def test_the_service_takes_no_buyer_to_pay_without_their_waiver(world, way):
     order = getattr(world.api, way)({"product": "beginners"})
-    with world.app.app_context(), pytest.raises(WaiverMissing):
+    with world.app.app_context(), pytest.raises(AnswerMissing):
         checkout.pay(orders.by_id(order["id"]), "card")
     assert "accept the waiver" in pay_link(world, order).text
 

@@ -91,3 +91,9 @@ def inspect(page, name):
         serious = [each for each in found if each["impact"] in ("serious", "critical")]
         assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == [], name
     page.set_viewport_size(was)
+
+
+def pay_with(page, card):
+    expect(page.get_by_text("This is not Stripe")).to_be_visible()
+    page.get_by_label("Card number").fill(card)
+    press(page, "Pay", exact=True)

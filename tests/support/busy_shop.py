@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from rules.text import NAME_LENGTH
 from tests.support.clients import PACK, seats
 from tests.support.mailbox import link_in
+from tests.support.price_list import BUNDLE, GIFT, MARCH, family, licence, price_list
 from tests.support.stripe_side import US
 from tests.support.studio import COURSE, FIRST, SECOND, studio
 from tests.support.world import MINUTE, sample
@@ -23,12 +24,15 @@ def long_email(start):
 def catalogue_of_long_names():
     document = sample()
     document["shop"] |= {"name": long_name("Shop"), "cancel_hours": 24, "seller": long_name("Ltd")}
-    document["products"] |= studio()["products"]
+    document["products"] |= studio()["products"] | price_list()["products"]
     for slug, entry in (*document["products"].items(), *document["regions"].items()):
         entry["name"] = long_name(slug.replace("-", ""))
     for product in document["products"].values():
         if product["kind"] in ("class", "course"):
             product |= {"venue": long_name("Venue"), "teacher": long_name("Teacher")}
+        for slug, entry in (product.get("variants", {}) | product.get("add_ons", {})).items():
+            entry["name"] = long_name(slug)
+    document["products"]["family-clay"]["questions"][0]["choices"] = [long_name("Left")]
     document["products"]["beginners"]["questions"] = [long_name("Why")]
     document["regions"]["india"]["can_be_chosen"] = True
     document["parity"] = {"home": "GB", "local_currencies": True}
@@ -57,6 +61,12 @@ def busy_shop(world):
     )
     items = seats(2, FIRST, names=guests), seats(1, COURSE[0]), PACK, {"product": "three-pack"}
     paid = world.buy(*items, code="W" * 64, reference="r" * 100, **who)
+    for_whom = {"name": guests[0], "email": long_email("friend"), "message": long_name("Enjoy")}
+    gift = world.buy(GIFT | {"gift": for_whom}, **who)
+    [gift_card] = gift["gift_cards"]
+    chosen = family(variant="child", add_ons=["firing"], names=guests[:1])
+    mixed = world.buy(chosen, BUNDLE, gift_card=gift_card, **who)
+    licence(world, "activate", mixed["licence_keys"][0], long_name("Laptop"))
     refunded = world.buy(seats(2, names=guests), **who)
     world.api.refund(refunded, passes=refunded["passes"][:1])
     refused = world.buy(PACK, country="IN", card=US, name=who["name"], email=long_email("refused"))
@@ -68,7 +78,8 @@ def busy_shop(world):
     walk_in = owner.fill_in("/door/wheel-march/walk-in", name=guests[1])
     buyer.get("/buy/verbal-pack")
     back = world.stripe.pay(buyer.check_out(**who).location, US)
-    buyer.get(f"/buy/{COURSE[0]}")
+    for name in (COURSE[0], MARCH, "gift", "glaze-app"):
+        buyer.get(f"/buy/{name}")
     buyer.press(buyer.get("/buy/interview-march?seats=2"), "#add-more", **who)
     world.finish()
 

@@ -74,6 +74,7 @@ def rows_in(folder, url):
 # What a migration moved on purpose. `nothing_is_lost`, or a test of its own, follows each.
 MOVED = {
     "attempts": {"next_check_at"},
+    "codes": {"state"},
     "lines": {"title", "pass_code", "barcode", "granted_at", "voided_at", "refunded", "credited"},
     "orders": {"address_digest"},
     "payments": {"dispute", "dispute_seen"},
@@ -105,6 +106,14 @@ def _moved_columns_are_in_their_new_homes(before, after):
         before["products"], f"id {sold}"
     )
     assert columns(after["orders"], "network_digest") == columns(before["orders"], "address_digest")
+    counted = {"reserved": (1, 1, 0), "redeemed": (1, 1, 1)}
+    assert columns(after["codes"], "uses taken redeemed") == [
+        counted.get(code["state"], (1, 0, 0)) for code in before["codes"]
+    ]
+    assert {(it["currency"], it["rate"], it["rate_base"]) for it in after["orders"]} == {
+        ("GBP", None, None),
+        ("INR", "120", "GBP"),
+    }
     granted = [line for line in before["lines"] if line["granted_at"]]
     own = after["grants"][: len(granted)]
     assert columns(own, "line_id barcode valid_from revoked_at") == columns(

@@ -198,9 +198,8 @@ class World:
 
     def credits(self):
         """How many could be spent."""
-        return sum(
-            left for (left,) in self.sql("SELECT balance FROM balances WHERE state = 'open'")
-        )
+        rows = self.sql("SELECT balance FROM balances WHERE state = 'open' AND currency IS NULL")
+        return sum(left for (left,) in rows)
 
     def dump(self, but=()):
         tables = (name for name in Order.metadata.tables if name not in but)

@@ -52,7 +52,7 @@ function card(party, zone) {
     const [arrival, id] = [party.named.get(seat.id), `act-${seat.id}`];
     const here = isIn(party, seat);
     return make("div", { id: `seat-${seat.id}`, class: here ? "seat in" : "seat" },
-      make("div", { class: "who" }, nameBox(party, seat), seat.noWaiver && warning("no waiver")),
+      make("div", { class: "who" }, nameBox(party, seat), seat.chosen?.length > 0 && make("small", { class: "chosen" }, seat.chosen.join(" · ")), seat.noWaiver && warning("no waiver")),
       here && !arrival && make("small", { class: "by-count" }, "In, by count"),
       arrival && undo(arrival, seat.label, id),
       !here && button(id, { seats: [seat.id] }, "Admit", { class: "primary", "aria-label": `Admit ${seat.label}` }));

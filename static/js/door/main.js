@@ -34,7 +34,8 @@ function inTurn(work) {
     const isRefusal = !["admitted", "undone"].includes(answer.result);
     if (isRefusal) refusalStaysUntil = performance.now() + REFUSAL_STAYS_MILLISECONDS;
     // With another behind it, green could be taken for that one's.
-    show(inLine && !isRefusal ? { result: "checking" } : answer, state.list?.zone);
+    const chosen = answer.seat && state.parties.flatMap(({ seats }) => seats).find(({ id }) => id === answer.seat)?.chosen;
+    show(inLine && !isRefusal ? { result: "checking" } : { ...answer, chosen }, state.list?.zone);
   });
   return turn;
 }

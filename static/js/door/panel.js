@@ -20,13 +20,13 @@ const WORDS = {
 const panel = document.getElementById("answer");
 let fading = null;
 
-export function show({ result, name, arrival, rightDate, detail }, zone) {
+export function show({ result, name, chosen, arrival, rightDate, detail }, zone) {
   const [sign, title, usual] = WORDS[result];
   const since = arrival?.at && zone ? ` at ${timeIn(zone, arrival.at)}` : "";
   const more = detail ?? (arrival ? `Let in by ${arrival.by}` : rightDate ? `It is for ${rightDate}` : usual);
   panel.replaceChildren(make("div", { class: `answer ${result}`, "data-result": result },
     make("strong", {}, sign && make("span", { "aria-hidden": "true" }, `${sign} `), title, since),
-    name && make("bdi", {}, name),
+    name && make("bdi", {}, [name, ...(chosen ?? [])].join(" · ")),
     make("small", {}, more)));
   clearTimeout(fading);
   if (result === "admitted") fading = setTimeout(clearGreen, GREEN_FOR_MILLISECONDS);

@@ -53,7 +53,7 @@ export function answerToTap(party, wanted) {
   const seats = wanted.filter((id) => id === null || (seatOf(id) && !party.named.has(id))).slice(0, party.toCome);
   if (seats.length) {
     const name = (seats.length === 1 && seatOf(seats[0])?.label) || `${counted(seats.length, "guest")} of ${party.buyer}`;
-    return { result: "admitted", name, tap: { party: party.id, seats } };
+    return { result: "admitted", name, seat: seats.length === 1 ? seats[0] : null, tap: { party: party.id, seats } };
   }
   const seat = seatOf(wanted[0]);
   if (!seat && (wanted[0] !== null || !party.seats.length)) return { result: "void", name: party.buyer };

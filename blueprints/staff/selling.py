@@ -1,0 +1,103 @@
+"""What the booking form and the door's walk-in share: how many at each price, and the cash."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any, Self
+
+from wtforms import Field
+
+from blueprints import fields, forms, visitor
+from rules.errors import invalid
+from rules.items import MOST_SEATS
+from rules.money import show
+from rules.products import DEFAULT_VARIANT, Product, Variant
+from services.checkout import carts
+from services.checkout.saved_cart import Guest
+from services.grants import gift_cards
+from services.orders import quotes
+from services.orders.quotes import Cart
+
+_A_NUMBER = 0, MOST_SEATS
+
+
+class SaleForm(forms.Form):
+    """`seats` is how many are at the product's own price."""
+
+    seats: fields.Whole
+    product: Product | None = None
+    variants: Sequence[Variant] = ()
+
+    @classmethod
+    def of(cls, product: Product | None, now: datetime | None, **more: Any) -> Self:
+        """With a number for each variant that is on sale, and for each add-on of each."""
+        if product is None:
+            return cls(**more)
+        variants = product.variants_on_sale(now)
+        numbers: dict[str, object] = {
+            _number_of(each): fields.Whole(each.label, _A_NUMBER) for each in variants[1:]
+        }
+        for variant in variants:
+            for add_on in product.optional_add_ons:
+                label = f"Of those, with {add_on.name}"
+                numbers[_number_of(variant, add_on)] = fields.Whole(label, _A_NUMBER)
+        form = cls.extended(numbers)(**more)
+        form.product, form.variants = product, variants
+        if variants[1:]:
+            form.seats.label.text = variants[0].label
+            if form.seats.raw_data == [""]:  # emptied, in favour of another
+                form.seats.data = 0
+        return form
+
+    @property
+    def rows(self) -> list[tuple[Variant | None, Field, list[Field]]]:
+        """Each variant, with its number and those of its add-ons."""
+        add_ons = self.product.optional_add_ons if self.product else []
+        return [
+            (each, self[_number_of(each)], [self[_number_of(each, add_on)] for add_on in add_ons])
+            for each in self.variants
+        ] or [(None, self.seats, [])]
+
+    def guests(self, names: Sequence[str]) -> list[Guest]:
+        """In the order of the form."""
+        guests, add_ons = [], self.product.optional_add_ons if self.product else []
+        for variant, number, numbers in self.rows:
+            wanted = {it.slug: field.data or 0 for it, field in zip(add_ons, numbers, strict=True)}
+            for field in (each for each in numbers if (each.data or 0) > (number.data or 0)):
+                raise invalid(field.name, f"That is more than the {number.data or 0} beside it.")
+            for index in range(number.data or 0):
+                added = [slug for slug, how_many in wanted.items() if index < how_many]
+                slug = variant.slug if variant else DEFAULT_VARIANT
+                guests.append(Guest(name="", answers={}, variant=slug, add_ons=added))
+        if not guests:
+            raise invalid("seats", "Give a number of 1 or more.")
+        for guest, name in zip(guests, names, strict=False):
+            guest["name"] = name
+        return guests
+
+    def ask_for_cash(self, cart: Cart | None) -> None:
+        """None if there is no cash to ask for, which must still be as it was when they agreed."""
+        quote = cart and quotes.price(cart).quote
+        if not (quote and quote.due):
+            return self.ask_first([], "")
+        due, counted = show(quote.due, quote.currency), Counter(each.name for each in quote.prices)
+        what = ", ".join(f"{number} × {name}" for name, number in counted.items())
+        said = [f"Take {due} in cash, for {what}."]
+        if quote.gift_amount:
+            said.append(
+                f"Their gift card pays the other {show(quote.gift_amount, quote.currency)}."
+            )
+        return self.ask_first(said, f"I have taken {due}")
+
+
+def _number_of(variant: Variant, add_on: Variant | None = None) -> str:
+    name = "seats" if variant.slug == DEFAULT_VARIANT else f"seats.{variant.slug}"
+    return f"with.{variant.slug}.{add_on.slug}" if add_on else name
+
+
+def with_code(cart: Cart, text: str) -> Cart:
+    """It may be a gift card's."""
+    if not (code := carts.checked_code(text, visitor.asker())):
+        return cart
+    return replace(cart, gift_card=code) if gift_cards.find(code) else replace(cart, code=code)

@@ -1,0 +1,145 @@
+"""Gift cards: money under a code, which pays for orders as a tender."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime, time, timedelta
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import Balance, Grant, Line, Order
+from models.database import db
+from models.jobs import JobKind
+from rules.codes import random_code, regrouped
+from rules.errors import GiftCardUnavailable, NotFound
+from rules.gifts import Gift
+from rules.money import show
+from rules.products import Kind
+from rules.quote import GiftMoney
+from rules.wording import as_day
+from services import jobs
+from services.catalogue import catalogue
+from services.context import absolute_url
+from services.grants import balances
+from services.grants.balances import WithBalance, balance_of
+from services.locks import LockedOrder
+
+_PREFIX, _GROUPS = "GC", (4, 4, 4, 4)
+_SENT_AT = time(8)  # on the chosen day, by the shop's clock
+
+
+class GiftCards(WithBalance):
+    name = "gift_card"
+    sold_as = (Kind.GIFT_CARD,)
+    code_name = "gift card"
+
+    def grant(self, order: LockedOrder, lines: Sequence[Line]) -> None:
+        for grant in self.add(lines):
+            balances.issue(order, grant, grant.line.terms["value"], currency=order.currency)
+            send(order, grant)
+
+    def new_code(self) -> str:
+        return f"{_PREFIX}-{random_code(*_GROUPS)}"
+
+    def replace_code(self, order: LockedOrder, grant: Grant) -> None:
+        super().replace_code(order, grant)
+        send(order, grant)
+
+    def describe(self, grant: Grant) -> str | None:
+        if not (left := balance_of(grant).usable_at(clock.now())):
+            return None
+        gift, worth = Gift.of(grant.line.answers), show(left, grant.line.order.currency)
+        day = f" on {as_day(gift.day)}" if gift.day else ""
+        sent = f" We also email it to {gift.email}{day}." if gift.email else ""
+        code = f"Its code is:\n{grant.code}\nPrint it: {url_of(grant)}"
+        return f"Your gift card has {worth}.{sent} {code}"
+
+    def after_erasure(self, grant: Grant) -> str | None:
+        if not (left := balance_of(grant).usable_at(clock.now())):
+            return None
+        order = grant.line.order
+        return (
+            f"A gift card from order {order.public_id} has {show(left, order.currency)} left. It "
+            "still works, but if its email has yet to go, that is not sent."
+        )
+
+    def faults(self) -> Mapping[str, sa.ColumnElement[bool]]:
+        return {"has a gift card with no money": ~Grant.balance.has(Balance.currency.is_not(None))}
+
+
+def url_of(grant: Grant) -> str:
+    return absolute_url(f"/gift-cards/{grant.code}")
+
+
+def send(order: LockedOrder, grant: Grant, occasion: str = "") -> None:
+    """To whoever it is for, if its buyer gave their address."""
+    if not (gift := Gift.of(grant.line.answers)).email:
+        return
+    delay = timedelta()
+    if gift.day:
+        morning = datetime.combine(
+            date.fromisoformat(gift.day), _SENT_AT, catalogue.current().timezone
+        )
+        delay = max(delay, morning - clock.now())
+    version = version_of(grant)
+    jobs.enqueue(
+        JobKind.MAIL_GIFT,
+        grant.id,
+        order,
+        occasion=version + occasion,
+        delay=delay,
+        details={"of": version},
+    )
+
+
+def version_of(grant: Grant) -> str:
+    """An email that was queued before its code or its address changed is not sent."""
+    gift = Gift.of(grant.line.answers)
+    return hashlib.sha256(f"{grant.code} {gift.email} {gift.day}".encode()).hexdigest()[:16]
+
+
+def find(text: str) -> Balance | None:
+    code = regrouped(text, len(_PREFIX), *_GROUPS)
+    found = balances.by_code(code) if code.startswith(f"{_PREFIX}-") else None
+    return found if found and found.currency else None
+
+
+def get(card_id: int) -> Balance:
+    if (card := db.session.get(Balance, card_id)) is None or not card.currency:
+        raise NotFound("There is no such gift card.")
+    return card
+
+
+def is_frozen(card: Balance) -> bool:
+    return any(tender.is_in_dispute for tender in card.grant.line.order.tenders)
+
+
+def state_of(card: Balance) -> str:
+    """For staff."""
+    return "frozen" if card.is_open and is_frozen(card) else card.state
+
+
+def why_not(card: Balance) -> str | None:
+    """Why it cannot be spent, whatever it has on it."""
+    if not card.is_open:
+        return "That gift card is no longer valid."
+    if is_frozen(card):
+        return "That gift card is frozen, because a bank disputes the payment that bought it."
+    return None
+
+
+def spendable(text: str, own_order: Order | None) -> GiftMoney:
+    """What the buyer's open order has drawn is still theirs."""
+    if (card := find(text)) is None:
+        raise GiftCardUnavailable("We do not know that gift card. Check it for typing mistakes.")
+    if reason := why_not(card):
+        raise GiftCardUnavailable(reason)
+    theirs = balances.money_drawn_by(own_order) if own_order else None
+    if not (
+        left := card.balance + (theirs.amount if theirs and theirs.balance_id == card.id else 0)
+    ):
+        raise GiftCardUnavailable("That gift card is all used, or in another checkout.")
+    return GiftMoney(card.grant.code or "", left, card.currency or "")
+
+
+GIFT_CARDS = GiftCards()

@@ -1,0 +1,66 @@
+"""A variant's own limit: on each date or, with no dates, on all that are ever sold."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+import sqlalchemy as sa
+
+from models import ClassDate, Line, Order, Seat
+from models.database import db, lock_name
+from models.lines import LINE_IS_VALID
+from models.states import IN_CHECKOUT, SeatState
+from rules.errors import SoldOut
+from rules.products import Variant
+from services.catalogue import catalogue
+from services.locks import LockedOrder
+
+# A variant's id, with its date if it has one.
+Wanted = Counter[tuple[int, ClassDate | None]]
+
+
+class OverLimit(SoldOut):
+    pass
+
+
+def require_within_limits(order: LockedOrder, lines: Iterable[Line]) -> None:
+    """For lines that are counted already, and whose dates are locked. The caller must roll back."""
+    limited = {(line.variant_id, line.date) for line in lines if _limited(line.variant_id)}
+    for variant_id in sorted(variant_id for variant_id, date in limited if date is None):
+        lock_name(f"variant {variant_id}")
+    for problem in shortages(Counter(dict.fromkeys(limited, 0))):
+        raise OverLimit(problem)
+
+
+def dates_without_room(released: Iterable[Seat]) -> set[int]:
+    """For seats that a late payment would take again. Needs the locks of their dates."""
+    wanted = Counter((seat.line.variant_id, seat.date) for seat in released)
+    return {
+        date.id for (each, date), n in wanted.items() if any(shortages(Counter({(each, date): n})))
+    }
+
+
+def shortages(more: Wanted, but_for: Order | None = None) -> Iterator[str]:
+    """In words, for each variant that has no room for so many more."""
+    for (variant_id, date), number in more.items():
+        if (variant := _limited(variant_id)) is None:
+            continue
+        if (left := (variant.limit or 0) - _taken(variant_id, date, but_for)) < number:
+            when = f" on {catalogue.current().when(date.starts_at)}" if date else ""
+            has = f"has only {left} left" if left > 0 else "is sold out"
+            yield f"{variant.name} {has}{when}."
+
+
+def _limited(variant_id: int) -> Variant | None:
+    variant = catalogue.current().variant(variant_id)
+    return variant if variant and variant.limit is not None else None
+
+
+def _taken(variant_id: int, date: ClassDate | None, but_for: Order | None) -> int:
+    lines = sa.select(sa.func.count()).select_from(Line).where(Line.variant_id == variant_id)
+    if date:
+        lines = lines.join(Line.seats).where(
+            Seat.date_id == date.id, Seat.state != SeatState.RELEASED
+        )
+    else:
+        lines = lines.join(Line.order).where(sa.or_(Order.state.in_(IN_CHECKOUT), LINE_IS_VALID))
+    return db.session.scalars(lines.where(Line.order_id != (but_for.id if but_for else 0))).one()

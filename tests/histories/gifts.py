@@ -1,0 +1,73 @@
+"""The moves of a history that are about gift cards and licence keys."""
+
+from contextlib import suppress
+
+from hypothesis import strategies as st
+from hypothesis.stateful import initialize, rule
+
+from rules.actors import BUYER, COMMAND_LINE
+from sandbox.errors import ApiError
+from services.grants import gift_card_changes, gift_cards, licences
+from services.orders.quotes import Cart
+from tests.histories.choices import GIFT, gift_card_lives, mischief
+from tests.histories.machine import Shop
+from tests.support import stripe_side as side
+
+
+class ShopWithGifts(Shop):
+    @initialize(**gift_card_lives)
+    def begin_with_a_gift_card(self, **how):
+        self.a_gift_card_is_bought_and_spent(**how)
+
+    @rule(**gift_card_lives)
+    def a_gift_card_is_bought_and_spent(self, items, is_paid, steps, trouble):
+        cart = Cart(items, "GB", gift_card="NEWEST")
+        bought = {"card": self.buy_at_home(Cart([GIFT], "GB"), True)}
+        bought["order"] = self.buy_at_home(cart, is_paid, trouble)
+        for which, what, amount in steps:
+            if what == "spent again":
+                self.buy_at_home(cart, is_paid, trouble)
+            elif what in ("adjusted", "voided"):
+                self.change_the_gift_card(None if what == "voided" else 1500 - amount, trouble)
+            elif (found := bought[which]) and (
+                found[0] or ("dispute" not in what and "Stripe" not in what)
+            ):
+                with suppress(ApiError):
+                    self.go_back(*found, what, amount)
+            self.run(self.world.finish, trouble)
+
+    def buy_at_home(self, cart, is_paid, trouble=None):
+        """Its page, if it has one, and its order."""
+        pages, orders = len(self.pages), len(self.orders)
+        self.buy(f"buyer-{orders}", cart, "card", trouble)
+        url = next(iter(self.pages[pages:]), None)
+        if url and is_paid:
+            self.pay_page(url, side.UK)
+            self.stripe.deliver_events()
+        return self.orders[orders:] and (url if is_paid else None, self.orders[-1])
+
+    def change_the_gift_card(self, change, trouble):
+        def act():
+            if (card := gift_cards.find(self.newest_gift_card() or "")) is None:
+                return
+            if change is None:
+                gift_card_changes.void(card, "Lost", COMMAND_LINE)
+            else:
+                gift_card_changes.adjust(card, change, "A slip", COMMAND_LINE)
+
+        self.record.faults += 1  # a checkout that draws on it may come to nothing
+        self.service(act, trouble)
+
+    @rule(
+        device=st.sampled_from("xyz"), frees=st.sampled_from([False, False, True]), trouble=mischief
+    )
+    def a_key_is_used(self, device, frees, trouble):
+        def act():
+            for (key,) in keys[-2:]:
+                if grant := licences.find(key, "app"):
+                    licences.free(grant, device, BUYER) if frees else licences.activate(
+                        grant, device
+                    )
+
+        keys = self.world.sql("SELECT code FROM grants WHERE kind = 'licence' ORDER BY id")
+        self.service(act, trouble)
