@@ -12,6 +12,7 @@ from rules.errors import Invalid, OrderClosed
 from rules.money import show
 from services.checkout import bookings, checkout, corrections
 from services.classes import rosters
+from services.grants import gift_cards
 from services.mail import unsent
 from services.orders import orders
 from services.payments import disputes, matching, repairs, returns
@@ -42,6 +43,7 @@ def page(order_id: str) -> ResponseReturnValue:
         "staff/order.html",
         order=order,
         link=orders.link_of(order),
+        gift_card=gift_cards.that_paid(order),
         news_of_dispute=disputes.news_of,
         repairs=repairs,
         news_of_unmatched=matching.news_of,

@@ -7,7 +7,7 @@ from datetime import date, datetime, time, timedelta
 import sqlalchemy as sa
 
 from gateways import clock
-from models import Balance, Grant, Line, Order
+from models import Balance, BalanceEntry, Grant, Line, Order
 from models.database import db
 from models.jobs import JobKind
 from rules.codes import random_code, regrouped
@@ -108,6 +108,13 @@ def get(card_id: int) -> Balance:
     if (card := db.session.get(Balance, card_id)) is None or not card.currency:
         raise NotFound("There is no such gift card.")
     return card
+
+
+def that_paid(order: Order) -> Balance | None:
+    """Or that it drew on, whatever has become of its code since."""
+    drawn_on = sa.select(BalanceEntry.balance_id).filter_by(order_id=order.id)
+    query = sa.select(Balance).where(Balance.id.in_(drawn_on))
+    return db.session.scalar(query) if order.gift_amount else None
 
 
 def is_frozen(card: Balance) -> bool:

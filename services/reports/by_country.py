@@ -90,7 +90,7 @@ def _add_visitors(found: _Countries, period: Period) -> date | None:
 
 
 def _add_checkouts(found: _Countries, period: Period, counted_since: datetime) -> None:
-    by_a_visitor = Order.created_at >= counted_since
+    by_a_visitor = Order.created_at >= counted_since  # the embed script counts an app's too
     each = sa.select(Order.country, funnel.outcome(), by_a_visitor.label("by_a_visitor"))
     rows = each.where(funnel.is_a_checkout(period.since)).subquery()
     for code, outcome, is_a_visitors, number in db.session.execute(

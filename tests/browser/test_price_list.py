@@ -95,7 +95,7 @@ def test_a_buyer_frees_a_device(tabs, demo):
     press(page, "Buy")
     page.get_by_label("Email for your").fill("team@example.com")
     pay(page)
-    key = {"key": page.get_by_label("Key for").input_value(), "product": "glaze-app"}
+    key = {"key": page.locator(".licence-key").inner_text(), "product": "glaze-app"}
     demo.api("/licences/activate", key | {"device": "Studio laptop"})
     page.reload()
     inspect(page, "app-order")

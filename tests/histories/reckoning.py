@@ -146,15 +146,15 @@ def _worth_of_orders(world):
     seats = "SELECT count(*) FROM seats WHERE line_id = lines.id"
     revoked = "SELECT sum(change) FROM balance_entries WHERE balance_id = balances.id"
     worth = Counter()
-    for order, amount, is_valid, issued, is_open, change, booked, of in world.sql(f"""
-        SELECT public_id, amount, grants.state = 'valid', issued, balances.state = 'open',
+    for order, amount, is_valid, issued, stands, change, booked, of in world.sql(f"""
+        SELECT public_id, amount, grants.state = 'valid', issued, balances.state <> 'closed',
             coalesce(({revoked} AND why = 'revoked'), 0),
             ({seats} AND state = 'confirmed'), ({seats})
         FROM grants JOIN lines ON lines.id = grants.line_id JOIN orders ON orders.id = order_id
         LEFT JOIN balances ON grant_id = grants.id
     """):
         if issued:
-            worth[order] += is_open * amount * (issued + change) // issued
+            worth[order] += stands * amount * (issued + change) // issued
         elif is_valid:
             worth[order] += amount * booked // of if of else amount
     return worth

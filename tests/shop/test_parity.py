@@ -1,9 +1,12 @@
+from decimal import Decimal
+
 import pytest
 
 from rules.countries import COUNTRIES
 from sandbox.methods import number_for as card_from
 from tests.support.clients import PACK, seats
 from tests.support.mailbox import html_of, link_in, text_of
+from tests.support.rates_feed import RatesFeed
 from tests.support.stripe_side import NO_COUNTRY, UK, US
 from tests.support.world import MINUTE, sample
 
@@ -305,3 +308,70 @@ def test_a_local_currency_brings_its_method_which_proves_the_country(world):
     assert cart.all("s") == ["Standard price R$120"]
     order = world.buy(PACK, country="BR", method="pix")
     assert (order["status"], order["currency"], world.audit(stripe=True)) == ("paid", "BRL", [])
+
+
+def test_leaving_a_region_that_has_dearer_prices_too_needs_the_card_check(world):
+    document = sample()
+    document["products"]["verbal-pack"]["prices"]["higher"] = 8
+    world.load(document)
+    for card, outcome in ((US, "cancelled: card_country"), (UK, "paid")):
+        visitor = world.visitor("US")
+        visitor.press(visitor.get("/pricing"), "[value=standard]")
+        assert pay(world, visitor, visitor.add(), card) == outcome
+
+
+def test_an_emailed_offer_that_is_opened_in_another_country_says_why_its_price_differs(world):
+    visitor = world.visitor("NG")
+    pay(world, visitor, visitor.add(), US)
+    world.wait(MINUTE)
+    visitor.country = "US"
+    assert (
+        "another country than when you ordered"
+        in visitor.get(link_in(world.mail.messages[-1])).text
+    )
+
+
+def test_trying_another_card_goes_back_to_the_price_that_was_refused(world):
+    visitor = world.visitor("NG")
+    first = price_seen(visitor)
+    dialog = refuse(world, visitor, card_from("BR"))
+    follow(visitor, dialog, "#keep-card")
+    assert price_seen(visitor) != first
+    visitor.press(dialog, "#try-regional")
+    assert price_seen(visitor) == first
+
+
+def test_a_waitlist_keeps_a_named_country_though_its_link_opens_in_another_browser(world):
+    document = sample()
+    document["products"]["interview-workshop"]["dates"][0]["capacity"] = 1
+    world.load(document)
+    sold, visitor = world.buy(WORKSHOP), world.visitor("US")
+    visitor.name_card("GB")
+    visitor.fill_in("/dates/interview-march/waitlist", email="w@example.com")
+    world.work()
+    world.visitor("US").fill_in(link_in(world.mail.messages[-1]))
+    world.api.refund(sold)
+    world.finish()
+    offer = next(each for each in world.mail.messages if "room" in each["Subject"])
+    assert visitor.get(link_in(offer)).text_of(".total") == "Total £20"
+
+
+def test_turning_parity_off_and_on_keeps_the_last_good_rates(world):
+    def in_brazil():
+        return world.api.get("/prices?country=BR").json["products"][0]["amount"]
+
+    world.turn_parity_on(local_currencies=True)
+    owner, bundled = world.staff(), in_brazil()
+    with RatesFeed(world) as feed:
+        feed.rates["BRL"] *= Decimal("1.15")
+        feed.is_read()
+        read = in_brazil()
+    off = owner.fill_in("/staff/catalogue/parity", "[name=turn_off]", max_discount="a lot")
+    assert off.text_of("#toasts") == "Parity is off."
+    owner.fill_in("/staff/catalogue/parity", "main .primary")
+    assert in_brazil() == read != bundled
+
+
+def test_saving_says_when_parity_changes_nothing(world):
+    saved = world.staff().fill_in("/staff/catalogue/parity", "main .primary", max_discount="10")
+    assert "No country has a lower price" in saved.text_of("#toasts")
