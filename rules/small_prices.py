@@ -47,13 +47,15 @@ def _under(
 ) -> Iterator[tuple[Product, Price]]:
     formula_clears_it = False  # once it does for one price, it does for each dearer one
     for product in by_price:
-        is_fixed = region.slug in product.default_variant.fixed_prices
-        if not (product.regional or region is shop.standard) or (
-            formula_clears_it and not is_fixed
-        ):
+        # Only a product with one price, by the formula, tells anything of the others.
+        is_plain = (
+            region.slug not in product.default_variant.fixed_prices and not product.variants[1:]
+        )
+        if not (product.regional or region is shop.standard) or (formula_clears_it and is_plain):
             continue
-        price = shop.price(product, region)
-        if 0 < price.amount < floor:
-            yield product, price
-        elif price.amount and not is_fixed:
-            formula_clears_it = True
+        for variant in product.variants_on_sale(None):
+            price = shop.first_price(product, region, variant)
+            if 0 < price.amount < floor:
+                yield product, price
+            elif price.amount and is_plain:
+                formula_clears_it = True

@@ -376,3 +376,10 @@ def test_a_product_that_loses_its_licence_or_its_regions_can_still_be_edited(wor
 def test_a_file_that_makes_no_sense_is_refused_with_its_place(world, slug, changes, problem):
     with pytest.raises(Invalid, match=f"products.{slug}.*{problem}"):
         change(world, slug, **changes)
+
+
+def test_a_variant_that_stripe_would_not_take_is_flagged(world, staff):
+    change(world, "glaze-app", variants={"trial": {"name": "Trial", "price": "0.10"}})
+    assert (
+        "Glaze calculator cannot be bought by itself at £0.10" in staff.get("/staff/catalogue").text
+    )
