@@ -17,7 +17,7 @@ from rules import card_check, countries, methods, money, wording
 from rules.catalogue import Catalogue
 from services.catalogue import catalogue
 from services.context import absolute_url
-from services.grants import licences
+from services.grants import licences, stock
 
 blueprint = Blueprint("layout", __name__)
 
@@ -55,6 +55,7 @@ def _prepare_templates(state: BlueprintSetupState) -> None:
         hours_until=lambda moment: (moment - clock.now()) / timedelta(hours=1),
         variants_on_sale=lambda product: product.variants_on_sale(clock.now()),
         absolute_url=absolute_url,
+        is_sold_out=stock.is_sold_out,
         devices_of=licences.devices,
         countries=countries.COUNTRIES,
     )

@@ -37,6 +37,8 @@ def load(file: BinaryIO) -> None:
         click.echo(f"Parity gives {countries} a lower price.")
     if change.left_alone:
         click.echo(f"Not in the file, and left as they were: {', '.join(change.left_alone)}.")
+    if change.withdrawn:
+        click.echo(f"Taken off sale: {', '.join(change.withdrawn)}.")
     for warning in small_prices.warnings(shop).values():
         click.echo(f"Warning: {warning}")
 

@@ -41,8 +41,8 @@ class Grant(Base):
 
 
 class Balance(Base):
-    """Credits or gift money under one code. It outlives its grant's refund if some of it was spent:
-    the shop kept the price of that, so it can still come back.
+    """Credits or gift money under one code. Credits outlive their grant's refund if some were
+    spent: the shop kept the price of those, so they can still come back.
     """
 
     __tablename__ = "balances"

@@ -129,7 +129,7 @@ class Line(Base):
 
     @property
     def unanswered(self) -> list[str]:
-        return questions.unanswered(self.product.asked, self.answers) if self.seats else []
+        return questions.unanswered(self.product.asked, self.answers) if self.gives == PASS else []
 
     @property
     def is_valid(self) -> bool:

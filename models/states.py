@@ -36,7 +36,7 @@ class GrantState(StrEnum):
 
 class BalanceState(StrEnum):
     OPEN = "open"
-    VOID = "void"  # by staff. Its purchase can still be refunded.
+    VOID = "void"  # a gift card that staff, or a refund, has ended
     CLOSED = "closed"  # its money has gone back, so even what returns to it is worth nothing
 
 

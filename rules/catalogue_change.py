@@ -36,6 +36,7 @@ class Change:
     catalogue: Catalogue
     dates: list[DateChange]
     left_alone: list[str]
+    withdrawn: list[str]  # variants and add-ons that were on sale
     # (place, product, start) of each day that a repeat skips
     skipped: list[tuple[str, str, datetime]]
 
@@ -90,7 +91,7 @@ class _Planner(ProductPlanner):
         if self.problems:
             raise FieldsInvalid(self.problems)
         left_alone += ["parity"] if catalogue.parity and not self.file.parity else []
-        return Change(catalogue, dates, left_alone, self._skipped())
+        return Change(catalogue, dates, left_alone, self._withdrawn(products), self._skipped())
 
     def _dates(self) -> list[DateChange]:
         dates: dict[str, DateChange] = {}

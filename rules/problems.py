@@ -12,6 +12,8 @@ _WORDING = {
     "extra_forbidden": "unknown key",
     "missing": "is required",
     "int_parsing": "give a whole number, in digits only",
+    "model_type": "give a table of keys and values",
+    "dict_type": "give a table of keys and values",
     "int_from_float": "give a whole number",
     "greater_than": "give more than {gt}",
     "greater_than_equal": "give {ge} or more",

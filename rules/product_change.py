@@ -166,6 +166,14 @@ class ProductPlanner(RegionPlanner):
             self._refuse(f"{place}.until", "must be after its start")
         return replace(priced, on_sale_from=begins, on_sale_until=ends, limit=entry.limit, **own)
 
+    def _withdrawn(self, products: Mapping[str, Product]) -> list[str]:
+        return [
+            f"{each.name} ({product.name})"
+            for product in self.before.products.values()
+            for each, now in zip(product.variants, products[product.slug].variants, strict=False)
+            if each.on_sale and not now.on_sale
+        ]
+
     def _check_contents(self, products: Mapping[str, Product]) -> None:
         def is_one_of(slug: str, *kinds: Kind) -> bool:
             return slug in products and products[slug].kind in kinds

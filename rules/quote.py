@@ -36,6 +36,7 @@ class Credits:
     code: str
     number: int
     classes: Sequence[str]
+    dearest: int | None = None  # the standard price of the dearest variant that one pays for
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,13 @@ class Quote:
         return sum(unit.date is not None for unit in self.units)
 
     @property
+    def introductory(self) -> list[Unit]:
+        """What is only for first-time customers. A credit has been paid for already."""
+        return [
+            it for it in self.units if "first_time_only" in it.terms and it not in self.by_credit
+        ]
+
+    @property
     def methods(self) -> list[str]:
         local = self.region.local_methods
         return [CARD, *(m for m in local if LOCAL_METHODS[m].takes(self.due, self.currency))]
@@ -130,6 +138,8 @@ def make_quote(
         shares = _spread(own_price, {unit: it.amount for unit, it in prices.items()}, currency)
         prices = {unit: Price.at_standard(share, currency) for unit, share in shares.items()}
     listed = {unit: price.amount for unit, price in prices.items()}
+    if any(unit.product.kind.is_money and not amount for unit, amount in listed.items()):
+        raise Invalid("A gift card must be worth something.")
     by_credit = _covered(listed, discount) if isinstance(discount, Credits) else frozenset()
     payable = {unit: 0 if unit in by_credit else amount for unit, amount in listed.items()}
     is_checked = any(
@@ -185,6 +195,10 @@ def _covered(listed: Amounts, credits: Credits) -> frozenset[Unit]:
     seats = (unit for unit in listed if unit.date and listed[unit])
     if not (eligible := [unit for unit in seats if unit.product.slug in credits.classes]):
         raise CodeUnavailable("Those credits are not for anything in this cart.")
+    if credits.dearest is not None:
+        eligible = [unit for unit in eligible if unit.variant.price <= credits.dearest]
+    if not eligible:
+        raise CodeUnavailable("That credit is for a seat at a lower price. Choose that price.")
     return frozenset(sorted(eligible, key=lambda unit: -listed[unit])[: credits.number])
 
 

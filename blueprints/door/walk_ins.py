@@ -31,7 +31,7 @@ blueprint = Blueprint("walk_ins", __name__, url_prefix="/<ref>/walk-in")
 
 class WalkInForm(SaleForm):
     name = fields.Text("Name", required=True)
-    seats = fields.Whole("Seats", (0, MOST_SEATS_FOR_VISITORS), default=1)
+    seats = fields.Whole("Seats", (0, MOST_SEATS_FOR_VISITORS))
     code = fields.Text("Gift card or code")
     email = fields.Email("Email")
 

@@ -125,8 +125,13 @@ def buy(name: str) -> Response:
 
 
 def _add_product(slug: str) -> None:
-    visitor.cart().add_product(slug)
-    _choose_variant(key_of(slug))
+    cart = visitor.cart()
+    guest = cart.guest_for(slug)
+    if slug in cart.products and (guest["name"] or guest["answers"]):
+        flash("Your cart has a gift card already, and takes one at a time. Pay for this one first.")
+        return
+    cart.add_product(slug)
+    _choose_variant(key_of(slug), DEFAULT_VARIANT if "variant" in guest else "")
 
 
 def _add_seats(ref: str) -> None:
@@ -134,9 +139,9 @@ def _add_seats(ref: str) -> None:
     _choose_variant(first)
 
 
-def _choose_variant(key: str) -> None:
+def _choose_variant(key: str, otherwise: str = "") -> None:
     """The cart page puts right one that is not on sale."""
-    if slug := request.values.get("variant"):
+    if slug := request.values.get("variant", otherwise):
         guests = visitor.cart().guests_under(key)
         visitor.cart().keep(key, [guest | {"variant": slug[:100]} for guest in guests])
 

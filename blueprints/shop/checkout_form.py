@@ -86,11 +86,23 @@ def keep_what_is_typed(cart: SavedCart) -> None:
             prefix = f"{key}-{number}"
             if number < len(names):
                 _keep_details(guest, product, prefix, names[number])
-            if (choice := posted_choice(product, prefix)) and _is_news(f"choice-{prefix}-.*"):
-                guest["variant"], guest["add_ons"] = choice
+            if choice := posted_choice(product, prefix):
+                _keep_choice(guest, product, prefix, *choice)
         cart.keep(key, guests)
     if cart.open_order and before != (cart.email, cart.name, cart.items()):
         cart.has_corrections = True
+
+
+def _keep_choice(
+    guest: Guest, product: Product, prefix: str, variant: str, ticked: list[str]
+) -> None:
+    if _is_news(f"choice-{prefix}-variant"):
+        guest["variant"] = variant
+    guest["add_ons"] = [
+        slug
+        for slug in (each.slug for each in product.optional_add_ons)
+        if slug in (ticked if _is_news(f"choice-{prefix}-add-{slug}") else guest.get("add_ons", []))
+    ]
 
 
 def _keep_details(guest: Guest, product: Product, prefix: str, name: str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from flask import request
 
+from blueprints import forms
 from models import Order
 from rules.actors import BUYER
 from rules.products import Product
@@ -18,17 +19,21 @@ _LONGEST_ANSWER = 500
 def posted_answers(
     questions: Sequence[Question], waivers: list[str], prefix: str
 ) -> dict[str, str]:
-    """By the question's own words, so that an edit to it cannot change what was answered."""
+    """By their own words, so that an edit, even while the page is open, changes no answer."""
     typed = {
         question.text: answer
-        for index, question in enumerate(questions)
-        if (name := f"{prefix}-ask-{index}") in request.form
+        for question in questions
+        if (name := _field_of(question.text, f"{prefix}-ask")) in request.form
         and question.takes(answer := one_line(request.form[name])[:_LONGEST_ANSWER])
     }
-    ticked = (
-        waiver for index, waiver in enumerate(waivers) if f"{prefix}-accept-{index}" in request.form
-    )
+    ticked = (each for each in waivers if _field_of(each, f"{prefix}-accept") in request.form)
     return typed | dict.fromkeys(ticked, "accepted")
+
+
+def _field_of(words: str, prefix: str) -> str:
+    """The page lists what it showed. Empty if that was not among them."""
+    shown, wanted = request.form.getlist(f"shown-{prefix}"), forms.version_of(words)
+    return f"{prefix}-{shown.index(wanted)}" if wanted in shown else ""
 
 
 def posted_choice(product: Product, prefix: str) -> Choice | None:

@@ -36,7 +36,7 @@ class BookingForm(SaleForm):
     item = fields.Choice("For", validate_choice=False)
     name = fields.Text("Buyer’s name")
     email = fields.Email("Email")
-    seats = fields.Whole("How many", (0, MOST_SEATS), default=1)
+    seats = fields.Whole("How many", (0, MOST_SEATS))
     names = fields.Lines("Names for the seats")
     payment = fields.Choice("Payment", choices=_PAYMENTS, default="link")
     region = fields.Choice("Prices", default="")

@@ -19,7 +19,6 @@ from rules.money import show
 from services.checkout import bookings
 from services.grants import balances, gift_card_changes, gift_cards
 from services.orders.placing import Buyer
-from services.reports import figures
 from services.reports import lists as queries
 
 blueprint = Blueprint("gift_cards", __name__, url_prefix="/gift-cards")
@@ -70,7 +69,7 @@ def page() -> ResponseReturnValue:
         lambda view: queries.gift_cards(lists.search(), in_use=not view),
         _COLUMNS,
         state_of=gift_cards.state_of,
-        owed=figures.on_gift_cards(),
+        owed=gift_cards.outstanding(),
     )
 
 
@@ -81,7 +80,7 @@ def new() -> ResponseReturnValue:
     with form.answering():
         if form.validate_on_submit():
             value, for_whom = _above_nothing(form.value, shop().currency), form.for_whom()
-            buyer = Buyer("", Channel.STAFF, form.name.data, request_key=f"gift:{submission_key()}")
+            buyer = Buyer("", Channel.STAFF, request_key=f"gift:{submission_key()}")
             order = bookings.issue_gift_card(value, for_whom, buyer, actor())
             url = url_for(".card", card_id=balances.balance_of(order.lines[0].grants[0]).id)
             return done("The gift card is issued.", url, sends_mail=bool(form.email.data))

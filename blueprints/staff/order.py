@@ -93,6 +93,8 @@ def _news_of(made: Return, order: Order) -> str:
         return "The credit is given." + " Its add-ons are refunded." * bool(made.to_send)
     on_card = show(made.to_gift_card, order.currency)
     also = f" {on_card} has gone back to the gift card." * bool(made.to_gift_card)
+    if made.is_stuck:
+        also = f" {on_card} cannot go back to the gift card."
     if made.to_send and order.owed:
         return f"That is no longer valid. The buyer is owed their money.{also}"
     if rest := made.to_send - made.to_gift_card:

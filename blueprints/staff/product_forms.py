@@ -76,7 +76,7 @@ class PricedForm(EntryForm):
 
 class ProductForm(PricedForm):
     description = fields.Paragraphs("Description", longest=None)
-    variant_name = fields.Text("Name of that price", longest=None)
+    variant_name = fields.Text("What that price is called", longest=None)
     minutes = fields.Whole("Minutes", default=60)
     venue = fields.Text("Venue", longest=None)
     teacher = fields.Text("Teacher", longest=None)

@@ -23,7 +23,7 @@ _A_NUMBER = 0, MOST_SEATS
 
 
 class SaleForm(forms.Form):
-    """`seats` is how many are at the product's own price."""
+    """`seats` is how many are at the product's own price. With no other price, empty means one."""
 
     seats: fields.Whole
     product: Product | None = None
@@ -44,10 +44,10 @@ class SaleForm(forms.Form):
                 numbers[_number_of(variant, add_on)] = fields.Whole(label, _A_NUMBER)
         form = cls.extended(numbers)(**more)
         form.product, form.variants = product, variants
+        for name in numbers:  # HTMX takes a dot in an id for a class
+            form[name].id = form[name].label.field_id = name.replace(".", "--")
         if variants[1:]:
             form.seats.label.text = variants[0].label
-            if form.seats.raw_data == [""]:  # emptied, in favour of another
-                form.seats.data = 0
         return form
 
     @property
@@ -64,10 +64,11 @@ class SaleForm(forms.Form):
         guests, add_ons = [], self.product.optional_add_ons if self.product else []
         for variant, number, numbers in self.rows:
             wanted = {it.slug: field.data or 0 for it, field in zip(add_ons, numbers, strict=True)}
-            for field in (each for each in numbers if (each.data or 0) > (number.data or 0)):
-                raise invalid(field.name, f"That is more than the {number.data or 0} beside it.")
-            for index in range(number.data or 0):
-                added = [slug for slug, how_many in wanted.items() if index < how_many]
+            how_many = 1 if number.data is None and not self.variants[1:] else number.data or 0
+            for field in (each for each in numbers if (each.data or 0) > how_many):
+                raise invalid(field.name, f"That is more than the {how_many} beside it.")
+            for index in range(how_many):
+                added = [slug for slug, with_it in wanted.items() if index < with_it]
                 slug = variant.slug if variant else DEFAULT_VARIANT
                 guests.append(Guest(name="", answers={}, variant=slug, add_ons=added))
         if not guests:

@@ -46,9 +46,9 @@ class Party:
     region: str | None = None
 
 
-def date_to_wait_for(date: ClassDate, seats: int) -> ClassDate:
+def date_to_wait_for(date: ClassDate, seats: int, email: str | None = None) -> ClassDate:
     """Of a course, that is its first. Raises if such a party cannot wait for it."""
-    date = quotes.price(Cart([Item(date=date.ref)])).dates[0]
+    date = quotes.price(Cart([Item(date=date.ref)]), email=email).dates[0]
     if seats > date.capacity:
         raise Invalid(f"This date has only {count(date.capacity, 'seat')} in all.")
     if seats <= dates.availability_of(date.ref).left:
@@ -62,7 +62,7 @@ def join(date: ClassDate, party: Party, *, from_network: str | None = None) -> W
     `from_network` is a visitor's network. Joining again changes only the size of a party, and any
     choice of prices. It earns no second offer.
     """
-    date = date_to_wait_for(date, party.seats)
+    date = date_to_wait_for(date, party.seats, party.email)
     theirs = sa.and_(WaitlistEntry.date_id == date.id, WaitlistEntry.email == party.email)
     if from_network and not catalogue.current().products[date.product.slug].price:
         fair_share.require_free_wait_shared(date, party.email, party.seats, from_network)
@@ -184,14 +184,14 @@ def _offer(entry: WaitlistEntry) -> bool:
     )
     try:
         cart = Cart([item], entry.country, card_from=entry.card_from, region=entry.region)
-        priced = quotes.price(replace(cart, offered_until=until))
-    except (SoldOut, NotFound, Invalid):  # it is past its cut-off, cancelled or off sale
+        priced = quotes.price(replace(cart, offered_until=until), email=entry.email)
+    except (SoldOut, NotFound, Invalid):  # it is closed, off sale, or not for them any longer
         with transaction():
             if advance(entry, WaitlistState.CLOSED) and entry.date.cancelled_at:
                 jobs.enqueue(JobKind.MAIL_WAIT_OVER, entry.id, occasion=str(entry.date_id))
         return True
     try:
         new_orders.create(priced, buyer, SWEEP, then=mark_offered)
-    except (SoldOut, OrderClosed):
+    except (SoldOut, OrderClosed, Invalid):
         return False
     return True

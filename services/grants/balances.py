@@ -50,9 +50,12 @@ class WithBalance(GrantKind):
 
     def refundable(self, grant: Grant) -> int:
         line, balance = grant.line, balance_of(grant)
-        unused = Fraction(line.amount * min(balance.balance, balance.issued), balance.issued)
+        unused = Fraction(line.amount * min(self.unused(balance), balance.issued), balance.issued)
         gone_back = line.amount - line.unreturned
         return max(0, round_half_up(unused, smallest_amount(line.order.currency)) - gone_back)
+
+    def unused(self, balance: Balance) -> int:
+        return balance.balance
 
 
 def balance_of(grant: Grant) -> Balance:
@@ -99,7 +102,7 @@ def draw_money(order: LockedOrder) -> None:
 
 def _take_on_mode(order: LockedOrder, paid_from: Balance) -> None:
     if not order.due:  # it is as real as what paid for it, whichever key the shop has
-        order.live |= paid_from.grant.line.order.live
+        order.live = paid_from.grant.line.order.live
 
 
 def lock_for_drawing(order: LockedOrder, codes: Iterable[str | None]) -> None:
@@ -137,7 +140,17 @@ def void(order: LockedOrder, balance: Balance, note: str) -> None:
     """It keeps its figure, by which its purchase can still be refunded."""
     if advance(balance, BalanceState.VOID):
         _change(balance, 0, BalanceChange.VOIDED, note=note)
-        jobs.enqueue(JobKind.END_CREDIT_BOOKINGS, balance.id, occasion="void")
+        end_checkouts(balance, "void")
+
+
+def end_checkouts(card: Balance, occasion: str) -> None:
+    """Those that draw on its money."""
+    jobs.enqueue(JobKind.END_CREDIT_BOOKINGS, card.id, occasion=occasion)
+
+
+def adjustments_of(balance: Balance) -> int:
+    net = sa.select(sa.func.sum(BalanceEntry.change)).where(BalanceEntry.balance_id == balance.id)
+    return int(db.session.scalar(net.where(BalanceEntry.why == BalanceChange.ADJUSTED)) or 0)
 
 
 def restore(order: LockedOrder, lines: Iterable[Line]) -> None:
@@ -154,7 +167,7 @@ def allow_time_to_rebook(order: LockedOrder, lines: Iterable[Line]) -> None:
 
 
 def revoke_unused(order: LockedOrder, balance: Balance) -> None:
-    if balance.balance >= balance.issued:
+    if balance.balance >= balance.issued and not balance.currency:
         advance(balance, BalanceState.CLOSED)  # nothing can come back to it
     if balance.balance:
         _change(balance, -balance.balance, BalanceChange.REVOKED)

@@ -21,6 +21,7 @@ from services import timeline
 from services.catalogue import catalogue
 from services.customers import customers
 from services.grants import credits
+from services.live_mode import counts_as_real
 from services.locks import LockedOrder
 
 _WHY_NOT = {
@@ -122,7 +123,9 @@ def require_a_use_for(email: str, code: Code, but_for: Order | None) -> None:
         return
     its_uses = sa.select(Order.email).join(Order.reservation).filter_by(code_id=code.id)
     others = its_uses.where(
-        Reservation.released_at.is_(None), Order.id != (but_for.id if but_for else 0)
+        Reservation.released_at.is_(None),
+        counts_as_real(),
+        Order.id != (but_for.id if but_for else 0),
     )
     if customers.count_same_mailbox(others, email) >= code.per_customer:
         times = "once" if code.per_customer == 1 else f"{code.per_customer} times"

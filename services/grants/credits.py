@@ -71,7 +71,16 @@ def spendable(text: str, own_order: Order | None) -> Credits | None:
     number = balance.balance + sum(each.amount for each in theirs if each.balance_id == balance.id)
     if not number:
         raise CodeUnavailable("Those credits are all used, or in another checkout.")
-    return Credits(clean_code(text), number, balance.classes)
+    return Credits(clean_code(text), number, balance.classes, _dearest_for(balance.grant.line))
+
+
+def _dearest_for(line: Line) -> int | None:
+    """A child's seat must not become an adult's. An early bird's price may be gone by then."""
+    shop = catalogue.current()
+    if line.gives == CREDITS.name or (own := shop.variant(line.variant_id)) is None:
+        return None
+    may_be_gone = own.on_sale_until or own.limit is not None or not own.on_sale
+    return max(own.price, shop.products[line.product.slug].price) if may_be_gone else own.price
 
 
 def find(text: str) -> Balance | None:

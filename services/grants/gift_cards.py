@@ -10,6 +10,7 @@ from gateways import clock
 from models import Balance, BalanceEntry, Grant, Line, Order
 from models.database import db
 from models.jobs import JobKind
+from models.states import BalanceState, advance
 from rules.codes import random_code, regrouped
 from rules.errors import GiftCardUnavailable, NotFound
 from rules.gifts import Gift
@@ -38,12 +39,26 @@ class GiftCards(WithBalance):
             balances.issue(order, grant, grant.line.terms["value"], currency=order.currency)
             send(order, grant)
 
+    def revoke(self, order: LockedOrder, grants: Sequence[Grant]) -> None:
+        """It ends even if some was spent, so a later refund cannot bring it back."""
+        super().revoke(order, grants)
+        for card in (card for card in map(balance_of, grants) if card.is_open):
+            advance(card, BalanceState.VOID)
+
+    def unused(self, balance: Balance) -> int:
+        """What staff have added was never paid for, and is spent last."""
+        return max(0, balance.balance - max(0, balances.adjustments_of(balance)))
+
+    def doubt(self, order: LockedOrder, grant: Grant) -> None:
+        if is_frozen(card := balance_of(grant)) and balances.checkouts_drawing_on(card.id):
+            balances.end_checkouts(card, str(order.version))
+
     def new_code(self) -> str:
         return f"{_PREFIX}-{random_code(*_GROUPS)}"
 
     def replace_code(self, order: LockedOrder, grant: Grant) -> None:
         super().replace_code(order, grant)
-        send(order, grant)
+        send(order, grant, has_new_code=True)
 
     def describe(self, grant: Grant) -> str | None:
         if not (left := balance_of(grant).usable_at(clock.now())):
@@ -71,7 +86,9 @@ def url_of(grant: Grant) -> str:
     return absolute_url(f"/gift-cards/{grant.code}")
 
 
-def send(order: LockedOrder, grant: Grant, occasion: str = "") -> None:
+def send(
+    order: LockedOrder, grant: Grant, occasion: str = "", *, has_new_code: bool = False
+) -> None:
     """To whoever it is for, if its buyer gave their address."""
     if not (gift := Gift.of(grant.line.answers)).email:
         return
@@ -88,7 +105,7 @@ def send(order: LockedOrder, grant: Grant, occasion: str = "") -> None:
         order,
         occasion=version + occasion,
         delay=delay,
-        details={"of": version},
+        details={"of": version, "has_new_code": has_new_code},
     )
 
 
@@ -110,6 +127,13 @@ def get(card_id: int) -> Balance:
     return card
 
 
+def outstanding() -> dict[str, int]:
+    """By currency: what can still be spent."""
+    query = sa.select(Balance.currency, sa.func.sum(Balance.balance)).group_by(Balance.currency)
+    found = db.session.execute(query.where(Balance.state == BalanceState.OPEN))
+    return {currency: int(amount) for currency, amount in found if currency}
+
+
 def that_paid(order: Order) -> Balance | None:
     """Or that it drew on, whatever has become of its code since."""
     drawn_on = sa.select(BalanceEntry.balance_id).filter_by(order_id=order.id)
@@ -118,7 +142,9 @@ def that_paid(order: Order) -> Balance | None:
 
 
 def is_frozen(card: Balance) -> bool:
-    return any(tender.is_in_dispute for tender in card.grant.line.order.tenders)
+    """Its price is disputed, or money has gone back at Stripe that may have been for it."""
+    order = card.grant.line.order
+    return bool(order.unmatched) or any(tender.is_in_dispute for tender in order.tenders)
 
 
 def state_of(card: Balance) -> str:
@@ -131,7 +157,7 @@ def why_not(card: Balance) -> str | None:
     if not card.is_open:
         return "That gift card is no longer valid."
     if is_frozen(card):
-        return "That gift card is frozen, because a bank disputes the payment that bought it."
+        return "That gift card is frozen, while a question about the payment for it is settled."
     return None
 
 

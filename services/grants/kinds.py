@@ -62,6 +62,11 @@ def left_of(line: Line) -> int:
     return sum(KINDS[each.kind].refundable(each) for each in line.grants if each.is_valid)
 
 
+def doubt(order: LockedOrder) -> None:
+    for each in (each for line in order.lines for each in line.grants if each.is_valid):
+        KINDS[each.kind].doubt(order, each)
+
+
 def replace_codes(order: LockedOrder) -> None:
     for each in (each for line in order.lines for each in line.grants):
         KINDS[each.kind].replace_code(order, each)

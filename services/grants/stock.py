@@ -50,6 +50,12 @@ def shortages(more: Wanted, but_for: Order | None = None) -> Iterator[str]:
             yield f"{variant.name} {has}{when}."
 
 
+def is_sold_out(
+    variant: Variant, date: ClassDate | None = None, but_for: Order | None = None
+) -> bool:
+    return any(shortages(Counter({(variant.row_id or 0, date): 1}), but_for))
+
+
 def _limited(variant_id: int) -> Variant | None:
     variant = catalogue.current().variant(variant_id)
     return variant if variant and variant.limit is not None else None

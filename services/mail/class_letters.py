@@ -29,10 +29,11 @@ def _cancelled(job: Job) -> Letter | None:
     date, order = _subjects(job)
     paragraphs = [f"We are sorry: {_named(date)} is cancelled.", job.details["note"]]
     payment = order.stripe_tender
+    to_gift_card = job.details.get("to_gift_card", 0)
     if payment and payment.withheld:
+        paragraphs.append(explanations.money_going_back(order, to_gift_card, to_gift_card))
         paragraphs.append(explanations.money_withheld(payment))
     elif (order.refunded or order.owed) and (money := job.details["money"]):
-        to_gift_card = job.details.get("to_gift_card", 0)
         paragraphs.append(explanations.money_going_back(order, money, to_gift_card))
     paragraphs += explanations.stuck_with_a_gift_card(order)
     lines = [line for line in order.lines if any(seat.date is date for seat in line.seats)]

@@ -18,7 +18,7 @@ from rules.wording import count
 from services import locks, timeline
 from services.catalogue import catalogue
 from services.checkout import second_tries
-from services.grants import gift_cards, kinds
+from services.grants import balances, gift_cards, kinds
 from services.locks import lock
 from services.mail import calendars, class_letters, personal_letters, post, unsent
 from services.mail.post import Letter
@@ -213,8 +213,8 @@ def _payment_link(job: Job) -> Letter | None:
 
 def _gift(job: Job) -> Letter | None:
     grant = db.session.get_one(Grant, job.subject_id)
-    line, card = grant.line, grant.balance
-    left = card.usable_at(clock.now()) if card else 0
+    line, card = grant.line, balances.balance_of(grant)
+    left = card.usable_at(clock.now())
     if not left or job.details["of"] != gift_cards.version_of(grant):
         return None
     gift, shop, worth = Gift.of(line.answers), catalogue.current(), show(left, line.order.currency)
@@ -224,6 +224,9 @@ def _gift(job: Job) -> Letter | None:
         f"{sender} a gift card of {worth} for {shop.name}.",
         gift.message and f"“{gift.message}”",
         f"Enter this code at checkout. What you do not spend stays on the card.\n{grant.code}",
+        job.details["has_new_code"]
+        and "If we have sent you this card before, its code has changed.",
+        gift_cards.why_not(card),
     ]
     link = ("See or print your gift card", gift_cards.url_of(grant))
     return Letter(

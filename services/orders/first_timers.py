@@ -1,15 +1,13 @@
 """Products that are only for someone who has never bought."""
 
-from collections.abc import Iterable
-
 import sqlalchemy as sa
 
 from models import Line, Order
 from models.database import lock_name
-from models.states import UNPAID, OrderState
+from models.states import UNPAID, GrantState, OrderState
 from rules.emails import mailbox_of
 from rules.errors import Invalid
-from rules.items import Unit
+from rules.quote import Quote
 from services.customers import customers
 from services.live_mode import counts_as_real
 from services.locks import LockedOrder
@@ -17,15 +15,16 @@ from services.locks import LockedOrder
 _IS_INTRODUCTORY = Order.lines.any(Line.terms["first_time_only"].as_boolean())
 
 
-def require_new(units: Iterable[Unit], email: str | None, but_for: Order | None) -> None:
+def require_new(quote: Quote, email: str | None, but_for: Order | None) -> None:
     """An order that was refunded whole does not count. An open checkout for such a product does."""
-    wanted = next((unit.product for unit in units if "first_time_only" in unit.terms), None)
+    wanted = next((unit.product for unit in quote.introductory), None)
     if not (wanted and email):
         return
     theirs = sa.select(Order.email).where(
         Order.id != (but_for.id if but_for else 0), counts_as_real()
     )
-    has_bought = Order.state.in_([OrderState.SETTLING, OrderState.PAID])
+    keeps_something = Order.lines.any(Line.grants.any(state=GrantState.VALID))  # or a credit for it
+    has_bought = sa.or_(Order.state == OrderState.SETTLING, keeps_something)
     for condition, why in (
         (has_bought, "has bought from us before"),
         (
@@ -37,8 +36,8 @@ def require_new(units: Iterable[Unit], email: str | None, but_for: Order | None)
             raise Invalid(f"{wanted.name} is for first-time customers, and this address {why}.")
 
 
-def claim(order: LockedOrder, units: Iterable[Unit]) -> None:
+def claim(order: LockedOrder, quote: Quote) -> None:
     """So that two checkouts at once cannot both be the first. The caller must roll back."""
-    if introductory := [unit for unit in units if "first_time_only" in unit.terms]:
+    if quote.introductory:
         lock_name(f"first order of {mailbox_of(order.email)}")
-        require_new(introductory, order.email, order)
+        require_new(quote, order.email, order)

@@ -132,7 +132,7 @@ def _claim(order: LockedOrder, priced: Priced, claims: dict[int, int]) -> None:
     kinds.reserve(order, None if cart.by_staff or cart.offered_until else claims)
     fair_share.require_free_seats_shared(order, order.seats)
     if not cart.by_staff:
-        first_timers.claim(order, quote.units)
+        first_timers.claim(order, quote)
     if quote.by_credit and quote.gift_card:
         balances.lock_for_drawing(order, [quote.code, quote.gift_card])
     if quote.code:

@@ -72,13 +72,13 @@ def price(
     ]
     classes = {each[0].ref: each[0].product.slug for each in booked if each}
     units = units_of(shop, items, classes, None if cart.by_staff else clock.now())
-    if not cart.by_staff:
-        first_timers.require_new(units, email if looks_back else None, own_order)
     gift = gift_cards.spendable(cart.gift_card, own_order) if cart.gift_card else None
     discount = _discount(cart, email, own_order)
     if looks_back and email and isinstance(discount, Discount) and discount.per_customer:
         codes.require_a_use_for(email, codes.get(discount.code or ""), own_order)
     quote = make_quote(shop, _placement(cart, shop, gift), units, discount, gift, cart.own_price)
+    if looks_back and not cart.by_staff:
+        first_timers.require_new(quote, email, own_order)
     return Priced(quote, cart, shop, {each[0].ref: each for each in booked if each})
 
 

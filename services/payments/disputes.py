@@ -12,6 +12,7 @@ from rules.money import show
 from rules.stripe_facts import DisputeFact, DisputeStatus
 from rules.wording import count
 from services import timeline
+from services.grants import kinds
 from services.locks import LockedOrder, lock
 
 
@@ -37,6 +38,8 @@ def take_in(
             amount = show(dispute.amount, payment.currency)
             timeline.record(order, TimelineKind.DISPUTE, actor, f"{amount} {fact.status}")
             changed.append(dispute)
+    if changed:
+        kinds.doubt(order)
     return changed
 
 

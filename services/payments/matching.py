@@ -26,6 +26,7 @@ def match(order: FullyLockedOrder, actor: Actor) -> None:
             if line.is_exchanged and 0 < line.unreturned <= gone - order.matched:
                 _end(order, [line], actor)
     order.unmatched = min(order.surplus, order.total - order.matched)
+    kinds.doubt(order)
 
 
 def accept_as_goodwill(order: Order, amount_seen: int, actor: Actor) -> bool:

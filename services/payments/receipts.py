@@ -21,19 +21,23 @@ def issue(order: LockedOrder) -> None:
 
 
 def issue_credit_note(order: LockedOrder, refund: Refund) -> None:
-    payment = refund.payment
     if not order.receipts or any(each.refund is refund for each in order.receipts):
         return
-    tax = None
-    if payment.tax is not None:
-        # Of the running total, so that the notes for a whole order add up to its tax exactly.
-        earlier = [each for each in order.receipts if each.refund and not each.is_cancelled]
-        credited = refund.amount + sum(each.amount for each in earlier)
-        share = round_half_up(
-            Fraction(payment.tax * credited, payment.amount), smallest_amount(order.currency)
-        )
-        tax = share - sum(each.tax or 0 for each in earlier)
-    _add(order, "C", refund.amount, tax, refund)
+    _add(order, "C", refund.amount, None if refund.payment.tax is None else _tax_in(refund), refund)
+
+
+def _tax_in(refund: Refund) -> int:
+    """Of the running total, so that the notes for a whole payment add up to its tax exactly."""
+    payment, order = refund.payment, refund.payment.order
+    notes = (each for each in order.receipts if not each.is_cancelled)
+    earlier = [each for each in notes if each.refund and each.refund.payment is payment]
+    untaxed = [line for line in order.lines if line.product.kind.is_money]
+    taxed = payment.amount - sum(line.amount for line in untaxed)
+    credited = refund.amount + sum(each.amount for each in earlier)
+    credited = min(taxed, credited - sum(line.refunded for line in untaxed))
+    share = Fraction((payment.tax or 0) * credited, taxed or 1)
+    so_far = sum(each.tax or 0 for each in earlier)
+    return max(0, round_half_up(share, smallest_amount(order.currency)) - so_far)
 
 
 def _lines(order: LockedOrder, shop: Catalogue) -> list[tuple[str, int]]:

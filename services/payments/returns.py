@@ -12,7 +12,7 @@ from rules.errors import Invalid, OrderClosed, QuoteChanged
 from rules.money import smallest_amount, spread
 from services import jobs, timeline
 from services.catalogue import catalogue
-from services.grants import balances, kinds, seats
+from services.grants import balances, gift_cards, kinds, seats
 from services.grants.credits import CREDITS
 from services.locks import lock
 from services.orders import orders
@@ -34,6 +34,12 @@ class Return:
     @property
     def to_gift_card(self) -> int:
         return sum(amount for tender, amount in self.by_tender.items() if tender.is_gift_card)
+
+    @property
+    def is_stuck(self) -> bool:
+        """The gift card that some of it is for has ended, so staff will have to see to that."""
+        cards = (gift_cards.that_paid(it.order) for it in self.by_tender if it.is_gift_card)
+        return any(card and not card.is_open for card in cards)
 
     @property
     def credits(self) -> int:

@@ -6,9 +6,8 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from models import Balance, Code, LedgerEntry, Order, Reservation
+from models import Code, LedgerEntry, Order, Reservation
 from models.database import db
-from models.states import BalanceState
 from services.live_mode import counts_as_real
 
 # A gift card counts when it is bought, and not again when it is spent.
@@ -60,12 +59,3 @@ def revenue_of_codes(codes: Iterable[Code] | None) -> dict[int, dict[str, int]]:
     for code_id, currency, amount in db.session.execute(query):
         found[code_id][currency] = int(amount)
     return found
-
-
-def on_gift_cards() -> dict[str, int]:
-    """By currency: what can still be spent."""
-    query = sa.select(Balance.currency, sa.func.sum(Balance.balance)).filter_by(
-        state=BalanceState.OPEN
-    )
-    found = db.session.execute(query.group_by(Balance.currency))
-    return {currency: int(amount) for currency, amount in found if currency}

@@ -1,6 +1,6 @@
 """Export or erase what the shop holds about one person."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -33,6 +33,7 @@ from services import locks, search, timeline
 from services.catalogue import catalogue
 from services.customers import customers
 from services.grants import kinds, licences
+from services.grants.gift_cards import GIFT_CARDS
 from services.locks import LockedOrder
 from services.orders import orders
 from services.orders.public_order import PublicOrder
@@ -65,6 +66,7 @@ def export(email: str, actor: Actor) -> dict[str, Any]:
         ]
 
     others = {model.__tablename__: rows(model) for model in (Customer, Code, *_THEIR_OWN)}
+    others["gifts_to_them"] = [{"name": it.attendee, **it.answers} for it in _gifts_to(email)]
     return {"email": email, "orders": [_described(order) for order in _orders(email)], **others}
 
 
@@ -72,7 +74,8 @@ def consequences_of_erasing(email: str) -> list[str]:
     """Raises if they cannot be erased yet."""
     _require_finished(theirs := _orders(email))
     has_rows = (sa.exists().where(model.email == email) for model in (Code, *_THEIR_OWN))
-    if not (theirs or db.session.scalar(sa.select(sa.or_(*has_rows)))):
+    gifts = _gifts_to(email)
+    if not (theirs or gifts or db.session.scalar(sa.select(sa.or_(*has_rows)))):
         raise Invalid(f"The shop holds nothing under {email}.")
     shop, now = catalogue.current(), clock.now()
     said = [f"{email} is erased from {count(len(theirs), 'order')}, and from every list."]
@@ -91,6 +94,11 @@ def consequences_of_erasing(email: str) -> list[str]:
         f"Order {line.order.public_id}, which someone else made, has a seat in the name of "
         f"{line.attendee}. That is not erased. If it is the same person, rename it on its roster."
         for line in _seats_in_their_name(theirs)
+    )
+    said += (
+        f"Their name and message go from the gift card of order {line.order.public_id}. It still "
+        "works, but if its email has yet to go, that is not sent."
+        for line in gifts
     )
     return [*said, "It cannot be undone."]
 
@@ -119,6 +127,9 @@ def erase(email: str, actor: Actor) -> int:
         for order in theirs:
             forget_buyer(order)
             timeline.record(order, TimelineKind.DETAILS_CHANGED, actor, "erased")
+        for line in _gifts_to(email):
+            search.forget(locks.take(line.order))
+            line.attendee, line.answers = None, {}
         # Without its address, a personal code would work for anyone.
         rows_changed(
             sa.update(Code).where(Code.email == email).values(email=None, expires_at=clock.now())
@@ -138,6 +149,11 @@ def _orders(email: str) -> list[Order]:
         earlier = {order.previous_id for order in more} - {None, *(order.id for order in found)}
         condition = sa.and_(Order.id.in_(earlier), Order.state == OrderState.CANCELLED)
     return sorted(found, key=lambda order: order.id)
+
+
+def _gifts_to(email: str) -> Sequence[Line]:
+    query = sa.select(Line).where(Line.gives == GIFT_CARDS.name).order_by(Line.id)
+    return db.session.scalars(query.where(Line.answers["email"].as_string() == email)).all()
 
 
 def _require_finished(theirs: Iterable[Order]) -> None:

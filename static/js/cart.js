@@ -61,7 +61,9 @@ function show(page) {
 }
 
 const isAllHeard = () => [...unsent.keys()].every((id) => id === "code");
-const sendTyping = () => inTurn(() => isAllHeard() || send());
+const changesPrice = (id) => document.getElementById(id)?.matches("[data-reprices]");
+const buttonIfNeeded = () => ([...unsent.keys()].some(changesPrice) ? document.getElementById("reprice") : undefined);
+const sendTyping = () => inTurn(() => isAllHeard() || send(buttonIfNeeded()));
 
 let pause;
 document.addEventListener("input", ({ target }) => {
@@ -69,10 +71,7 @@ document.addEventListener("input", ({ target }) => {
   unsent.set(target.id, valueOf(target));
   remember();
   clearTimeout(pause);
-  pause = setTimeout(sendTyping, PAUSE_IN_TYPING);
-});
-document.addEventListener("change", ({ target }) => {
-  if (target.matches("[data-reprices]")) inTurn(() => send(document.getElementById("reprice")));
+  pause = setTimeout(sendTyping, changesPrice(target.id) ? 0 : PAUSE_IN_TYPING);
 });
 addEventListener("online", sendTyping);
 addEventListener("pagehide", () => isAllHeard() || send());

@@ -63,7 +63,7 @@ def test_the_price_script_fills_in_a_page_of_another_origin(tabs, demo):
     page.route("**/embed/prices", lambda route: route.fulfill(response=as_nigeria(route)))
     page.reload()
     expect(page.locator("p")).to_contain_text("£6")
-    expect(page.locator("div")).to_contain_text("£15 60% off in Nigeria, where a price is struck")
+    expect(page.locator("div")).to_contain_text("£15 59% off in Nigeria, where a price is struck")
     page.get_by_role("link", name="Buy").click()
     expect(page.locator(".total")).to_contain_text("£15")
     site.shutdown()

@@ -14,7 +14,8 @@ def pay_from(page, country):
 def test_a_card_from_brazil_is_refused_nigerias_price_and_pays_its_own(tabs):
     page = tabs.open(viewport=PHONE)
     view_as(page, "Nigeria")
-    expect(page.locator("#your-prices")).to_contain_text("60% off in Nigeria")
+    expect(page.locator("#your-prices")).to_contain_text("% off in Nigeria")
+    expect(page.locator("#numerical-pack .price")).to_have_text("£6")
     inspect(page, "parity-pricing")
     page.get_by_role("link", name="Numerical reasoning pack").click()
     inspect(page, "parity-product")

@@ -78,14 +78,28 @@ def test_a_gift_card_is_bought_printed_and_spent_on_a_family_at_the_door(tabs, d
 def test_the_booking_form_follows_what_is_chosen(tabs, demo):
     page = sign_in(tabs, demo, "/staff/orders/new")
     page.get_by_label("Buyer’s name").fill("Noor Example")
-    page.get_by_label("For", exact=True).select_option("date:family-party")
+    page.get_by_label("How many").fill("2")
+    page.get_by_label("For", exact=True).select_option("date:family-march")
     page.get_by_label("Child").fill("6")
+    with page.expect_response(re.compile("family-party")):
+        page.get_by_label("For", exact=True).select_option("date:family-party")
     page.get_by_label("Own price").fill("90")
     page.get_by_label("Payment").select_option("cash")
     press(page, "Make the booking")
     inspect(page, "family-booking")
     press(page, "I have taken £90")
     expect(page.locator(".total")).to_contain_text("£90")
+    assert demo.api("/dates/family-party")["sold"] == 8
+
+
+def test_a_choice_made_with_no_signal_is_priced_when_the_signal_returns(tabs):
+    page = tabs.open("/buy/family-march")
+    page.context.set_offline(True)
+    page.get_by_label("Price for seat 1").select_option("child")
+    expect(page.locator("#offline")).to_be_visible()
+    page.context.set_offline(False)
+    expect(page.locator(".total")).to_contain_text("£16")
+    tabs.console[:] = [line for line in tabs.console if "DISCONNECTED" not in line]
 
 
 def test_a_buyer_frees_a_device(tabs, demo):

@@ -43,7 +43,8 @@ def go_quiet(world):
             courier.deliver(event)
         if not world.sql(_UNFINISHED):
             return
-    raise AssertionError("the shop never went quiet")
+    waiting = world.sql("SELECT kind, error FROM jobs WHERE state <> 'done'")
+    raise AssertionError(f"the shop never went quiet: {waiting}")
 
 
 def end_the_disputes(world):
@@ -146,15 +147,16 @@ def _worth_of_orders(world):
     seats = "SELECT count(*) FROM seats WHERE line_id = lines.id"
     revoked = "SELECT sum(change) FROM balance_entries WHERE balance_id = balances.id"
     worth = Counter()
-    for order, amount, is_valid, issued, stands, change, booked, of in world.sql(f"""
+    for order, amount, is_valid, issued, stands, change, adjusted, booked, of in world.sql(f"""
         SELECT public_id, amount, grants.state = 'valid', issued, balances.state <> 'closed',
             coalesce(({revoked} AND why = 'revoked'), 0),
+            coalesce(({revoked} AND why = 'adjusted'), 0),
             ({seats} AND state = 'confirmed'), ({seats})
         FROM grants JOIN lines ON lines.id = grants.line_id JOIN orders ON orders.id = order_id
         LEFT JOIN balances ON grant_id = grants.id
     """):
         if issued:
-            worth[order] += stands * amount * (issued + change) // issued
+            worth[order] += stands * amount * (issued + min(0, change + max(0, adjusted))) // issued
         elif is_valid:
             worth[order] += amount * booked // of if of else amount
     return worth

@@ -1,8 +1,10 @@
 import pytest
+from pydantic import SecretStr
 
+from services.upkeep import modes
 from tests.support.clients import PACK
 from tests.support.mailbox import link_in, text_of
-from tests.support.price_list import APP, GIFT, MARCH, balance, change, family, gift_card
+from tests.support.price_list import APP, GIFT, MARCH, balance, change, family, gift_card, licence
 from tests.support.stripe_side import CREATE
 from tests.support.studio import drop_in
 from tests.support.world import DAY, HOUR
@@ -228,7 +230,9 @@ def test_the_door_takes_a_gift_card_and_cash_for_the_rest(world):
 
 
 def test_staff_sell_one_of_any_value_for_cash(world, staff):
-    staff.fill_in("/staff/orders/new?item=product:gift", name="Al", payment="cash", own_price="35")
+    staff.fill_in(
+        "/staff/orders/new?item=product:gift", name="Al", seats="1", payment="cash", own_price="35"
+    )
     assert "£35 of £35" in staff.get("/staff/gift-cards").text
 
 
@@ -266,3 +270,85 @@ def test_the_audit_names_gift_money_that_does_not_add_up(world, plant):
     world.audited = False
     world.sql(plant)
     assert world.audit()[0].startswith("gift: ")
+
+
+def test_credit_notes_give_back_only_the_tax_that_was_charged(world, staff):
+    world.configure(stripe_tax=True)
+    bought = world.buy(GIFT, PACK)
+    world.api.refund(bought, products=["gift"])
+    spent = world.buy(family(3), gift_card=gift_card(world)[0])
+    for code in spent["passes"]:
+        world.api.refund(spent, passes=[code])
+        world.finish()
+    rows = {
+        row["Order"]: (row["Tax"], row["Tax refunded"])
+        for row in staff.spreadsheet("/staff/orders?format=csv")
+    }
+    assert (rows[bought["id"]], rows[spent["id"]]) == (("2.50", "0.00"), ("5.67", "5.67"))
+
+
+def test_it_is_frozen_while_money_that_went_back_at_stripe_may_be_its_own(world, staff):
+    order = world.buy(GIFT, PACK)
+    world.stripe.dispute(order["page"], "lost", amount=1500)
+    world.finish()
+    assert balance(world, order["gift_cards"][0]) == 0
+    staff.fill_in(f"/staff/orders/{order['id']}", "form[action*=goodwill] button")
+    assert balance(world, order["gift_cards"][0]) == 5000
+
+
+def test_a_freeze_ends_a_link_that_draws_on_it(world):
+    code, order = gift_card(world)
+    link = world.api.link(family(2), gift_card=code)
+    world.stripe.dispute(order["page"])
+    world.finish()
+    assert world.api.order(link)["status"] == "cancelled"
+
+
+def test_money_that_staff_added_is_not_refunded_and_a_refunded_card_stays_ended(world, staff):
+    code, order = gift_card(world)
+    spent = world.api.checkout(drop_in(2), gift_card=code)
+    staff.fill_in(page_of_card(staff, code), what="add", amount="40", reason="Sorry")
+    assert world.api.refund(order).json["refunded"] == 1000
+    cancelling = world.visitor().get(f"{spent['url']}/passes/{spent['passes'][0]}/change")
+    assert ("has ended" in cancelling.text, "goes back to" in cancelling.text) == (True, False)
+    world.api.refund(spent)
+    assert balance(world, code) == 0
+
+
+def test_whom_it_is_for_can_be_exported_and_erased(world, staff):
+    staff.fill_in("/staff/gift-cards/new", value="20", **FOR_BO)
+    world.finish()
+    assert "You have been sent" in text_of(world.mail.messages[-1])
+    exported = staff.fill_in("/staff/privacy", email="bo@example.com").response.json
+    assert exported["gifts_to_them"] == [FOR_BO]
+    staff.fill_in("/staff/privacy", "#erasing .primary", erase="bo@example.com")
+    assert ("bo@example.com" in world.dump(), "'Bo'" in world.dump()) == (False, False)
+
+
+def test_a_second_one_does_not_overwrite_the_first_in_a_cart(world):
+    visitor = world.visitor()
+    visitor.press(visitor.get("/buy/gift"), "#add-more", **{"names-product:gift": "Bo"})
+    cart = visitor.get("/buy/gift?variant=hundred")
+    assert ("one at a time" in cart.text, cart.text_of(".total")) == (True, "Total £50")
+
+
+def test_one_worth_nothing_is_refused_and_a_new_currency_is_warned_of(world, staff):
+    free = staff.fill_in(
+        "/staff/orders/new?item=product:gift", name="Al", seats="1", payment="cash", own_price="0"
+    )
+    assert "must be worth something" in free.text
+    gift_card(world)
+    asked = staff.fill_in("/staff/catalogue/shop", currency="EUR", agree=False)
+    assert "Gift cards have £50 on them" in asked.text
+
+
+def test_going_live_ends_test_cards_and_keys_and_what_such_a_card_paid_for(world):
+    (code, _), [key] = gift_card(world), world.buy(APP)["licence_keys"]
+    world.staff("door").fill_in(f"/door/{MARCH}/walk-in", name="Bo", seats="1", code=code)
+    assert world.api.seats(MARCH)["sold"] == 1
+    world.configure(stripe_secret_key=SecretStr("sk_live_tests"))
+    with world.app.app_context():
+        modes.enter()
+    assert (balance(world, code), world.api.seats(MARCH)["sold"], world.audit()) == (0, 0, [])
+    assert not licence(world, "validate", key).json["valid"]
+    world.audited = False  # the sandbox takes no live key

@@ -19,6 +19,7 @@ from tests.support.price_list import (
     price_list,
 )
 from tests.support.stripe_side import INDIA, US
+from tests.support.studio import studio
 from tests.support.world import DAY, MINUTE
 
 PRODUCT = "/staff/catalogue/products/family-clay"
@@ -45,7 +46,10 @@ def test_a_required_add_on_is_in_the_price_first_shown(world):
     visitor = world.visitor()
     shown = visitor.get("/pricing").text_of("#family-clay header")
     assert "£28 Adult" in shown
-    assert "Child, £16 Early bird, £22 until 28 February 2030 Clay is included, £4" in shown
+    assert (
+        "Child, £16 Early bird, £22 until 28 February 2030, while they last Clay is included, £4"
+        in shown
+    )
     assert "£28" in visitor.get("/schedule?class=family-clay").text_of(f"#{MARCH}")
     assert '"price": "28"' in visitor.get("/products/family-clay").response.text
     embedded = visitor.get("/embed/prices").response.json["prices"]
@@ -110,6 +114,7 @@ def test_a_variants_limit_is_for_each_date_and_a_lapsed_hold_gives_it_back(world
         "Early bird is sold out" in world.api.try_checkout(family(variant="early")).json["message"]
     )
     assert "Early bird is sold out" in world.visitor().get(f"/buy/{MARCH}?variant=early").text
+    assert world.visitor().book(1, MARCH).all("option[disabled]") == ["Early bird, sold out"]
     world.buy(family(2, APRIL, variant="early"))
     world.skip(11 * MINUTE)
     world.buy(family(variant="early"))
@@ -210,7 +215,7 @@ def test_a_waitlist_offer_can_be_changed_to_other_price_types(world):
     visitor = world.visitor()
     offer = visitor.get(link_in(next(m for m in world.mail.messages if "room" in m["Subject"])))
     assert "Please answer" in visitor.press(offer, "[name=method]").text
-    typed = {each["name"]: "Left" for each in offer.html.select("[name*=-ask-]")}
+    typed = {each["name"]: "Left" for each in offer.html.select("select[name*=-ask-]")}
     typed[offer.html.select("select[name^=variant]")[1]["name"]] = "child"
     changed = visitor.press(offer, "[name=method]", **typed)
     assert (changed.text_of(".total"), world.api.seats(MARCH)["held"]) == ("Total £44", 2)
@@ -278,11 +283,11 @@ def test_staff_book_a_mixed_party_at_their_own_price(world, staff):
 
 def test_the_door_sells_a_childs_seat_with_an_add_on(world):
     door = world.staff("door")
-    typed = {"name": "Kit", "seats": "", "seats.child": "1", "with.child.firing": "1"}
+    typed = {"name": "Kit", "seats.child": "1", "with.child.firing": "1"}
     assert (
         "Paid £22 in cash" in door.fill_in(f"/door/{MARCH}/walk-in", "[value=cash]", **typed).text
     )
-    nobody = door.fill_in(f"/door/{MARCH}/walk-in", "[value=cash]", name="Al", seats="0")
+    nobody = door.fill_in(f"/door/{MARCH}/walk-in", "[value=cash]", name="Al")
     assert "1 or more" in nobody.text
 
 
@@ -379,7 +384,75 @@ def test_a_file_that_makes_no_sense_is_refused_with_its_place(world, slug, chang
 
 
 def test_a_variant_that_stripe_would_not_take_is_flagged(world, staff):
-    change(world, "glaze-app", variants={"trial": {"name": "Trial", "price": "0.10"}})
+    change(
+        world, "glaze-app", variants={"trial": {"name": "Trial", "price": "0.10"}}, regional=False
+    )
     assert (
         "Glaze calculator cannot be bought by itself at £0.10" in staff.get("/staff/catalogue").text
     )
+
+
+def credit_for(world, order):
+    world.visitor().fill_in(f"{order['url']}/passes/{order['passes'][0]}/change", "[name=cancel]")
+    return world.sql("SELECT code FROM grants WHERE kind = 'credits' ORDER BY id")[-1][0]
+
+
+def test_the_credit_for_a_childs_seat_buys_no_adults_and_an_early_birds_does(world):
+    world.load({"shop": studio()["shop"] | {"cancel_gives": "credit"}})
+    child, early = (credit_for(world, world.buy(family(variant=it))) for it in ("child", "early"))
+    assert "at a lower price" in world.api.try_checkout(family(), code=child).json["message"]
+    assert world.api.checkout(family(), family(variant="child"), code=child)["total"] == 3200
+    assert world.api.checkout(family(), code=early)["total"] == 400
+
+
+def test_a_first_visit_that_became_a_credit_counts_and_its_credit_works(world):
+    world.load({"shop": studio()["shop"] | {"cancel_gives": "credit"}})
+    change(world, "family-clay", first_time_only=True)
+    credit = credit_for(world, world.buy(family()))
+    assert "bought from us before" in world.api.try_checkout(family()).json["message"]
+    assert world.buy(family(), code=credit)["status"] == "paid"
+
+
+def test_a_waitlist_passes_over_someone_who_is_a_first_timer_no_longer(world):
+    change(world, "family-clay", first_time_only=True)
+    full = world.buy(family(14))
+
+    def join(name):
+        return world.api.post(
+            f"/dates/{MARCH}/waitlist", {"email": f"{name}@example.com", "seats": 1}
+        )
+
+    assert [join(name).status_code for name in ("buyer", "ann", "bo")] == [422, 201, 201]
+    world.buy(PACK, email="ann@example.com")
+    world.api.refund(full, passes=full["passes"][:1])
+    world.finish()
+    assert world.sql("SELECT email FROM orders WHERE is_offer") == [("bo@example.com",)]
+
+
+def test_an_answer_stays_with_its_question_when_another_is_put_before_it(world):
+    visitor = world.visitor()
+    cart = visitor.book(1, MARCH)
+    asked = price_list()["products"]["family-clay"]["questions"]
+    change(world, "family-clay", questions=[{"text": "Allergies?", "required": True}, *asked])
+    again = visitor.check_out(cart, **hands(1))
+    assert "needs an answer to “Allergies?”" in again.text
+    assert again.all("[name$=-ask-1] [selected]") == ["Left"]
+
+
+def test_a_tab_that_ticks_an_add_on_undoes_no_other_tabs_variant(world):
+    visitor = world.visitor()
+    cart = visitor.book(1, MARCH)
+    visitor.press(cart, "#reprice", **{f"variant-{MARCH}-0": "child"})
+    ticked = {f"add_ons-{MARCH}-0": "firing", "changed": f"choice-{MARCH}-0-add-firing"}
+    assert visitor.press(cart, "#reprice", **ticked).text_of(".total") == "Total £22"
+
+
+def test_buy_gives_the_price_that_is_beside_it(world):
+    visitor = world.visitor()
+    visitor.get("/buy/glaze-app?variant=team")
+    assert visitor.add("glaze-app").text_of(".total") == "Total £30"
+
+
+def test_loading_a_file_names_the_variants_that_it_withdraws(world, staff):
+    staff.fill_in(f"{PRODUCT}/variants/new", name="Concession", price="15")
+    assert world.load(price_list()).withdrawn == ["Concession (Family clay morning)"]

@@ -143,10 +143,7 @@ def test_issuing_and_revoking_are_recorded_and_a_used_code_stays_used(world):
     listed = staff.get("/staff/codes?view=available")
     world.buy(PACK, code="USED")
     assert "has been used" in staff.press(listed, "[action*='/USED/revoke'] button").text
-    assert world.sql("SELECT state FROM codes WHERE code LIKE '%USED' ORDER BY id") == [
-        ("redeemed",),
-        ("expired",),
-    ]
+    assert [world.api.code_state(code) for code in ("USED", "UNUSED")] == ["redeemed", "expired"]
     activity = staff.get("/staff/activity").text
     for entry in ("Issued 3 codes", "Issued the code USED", "Revoked the code UNUSED"):
         assert entry in activity

@@ -1,4 +1,3 @@
-import re
 import socket
 
 import pytest
@@ -12,7 +11,7 @@ from models import Order, Series
 from models.database import db, transaction
 from models.states import OrderState
 from services import context
-from tests.support.clients import PACK
+from tests.support.clients import PACK, address_for
 
 
 def test_the_migrations_make_the_tables_that_the_models_describe(world):
@@ -69,7 +68,7 @@ def test_tests_cannot_connect_beyond_their_allowed_addresses():
 def test_every_form_post_needs_its_csrf_token(world):
     rules = [rule for rule in world.app.url_map.iter_rules() if "POST" in rule.methods]
     forms = [
-        re.sub(r"<[^>]+>", "1", rule.rule)
+        address_for(rule)
         for rule in rules
         if not rule.rule.startswith(("/api/", "/webhooks/", "/offers/stop/"))
     ]

@@ -1,9 +1,8 @@
-import re
-
 import pyotp
 import pytest
 
 from gateways import clock
+from tests.support.clients import address_for
 from tests.support.mailbox import link_in
 from tests.support.mischief import before_step, meanwhile
 from tests.support.staff import is_signed_in, sign_in
@@ -16,7 +15,7 @@ FOR_OWNERS = ("/staff/catalogue", "/staff/team", "/staff/keys", "/staff/nurture"
 
 def routes(world, *prefixes):
     found = [
-        (method, re.sub(r"<any\((\w+).*?>|<.+?>", lambda found: found[1] or "1", rule.rule))
+        (method, address_for(rule))
         for rule in world.app.url_map.iter_rules()
         for method in rule.methods - {"HEAD", "OPTIONS"}
         if rule.rule.startswith(prefixes) and not rule.rule.startswith(OPEN_TO_ALL)

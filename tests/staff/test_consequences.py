@@ -224,7 +224,10 @@ def test_no_date_is_chosen_for_someone_who_moves_a_seat(world, owner):
     [
         (f"{NEW_PRODUCT}?kind=pack", {"name": "Ten pack", "price": "100"}),
         (f"{NEW_PRODUCT}?kind=class", {"name": "Raku", "price": "1", "prices.india": "100"}),
-        (f"{NEW_PRODUCT}?kind=class", {"name": "Raku", "price": "1", "questions": "Why?\n" * 11}),
+        (f"{NEW_PRODUCT}?kind=class", {"name": "Raku", "price": "1", "waivers": "I do.\n" * 11}),
+        (f"{NEW_PRODUCT}?kind=class", {"name": "A", "price": "1", "questions.0.choices": "Yes"}),
+        (f"{NEW_PRODUCT}?kind=bundle", {"name": "Empty", "price": "1"}),
+        ("/staff/catalogue/products/verbal-pack/variants/new", {"name": "A", "price": "0.01"}),
         ("/staff/catalogue/regions/new", {"name": "Asia", "countries": "IN, UK"}),
         ("/staff/catalogue/regions/new", {"name": "Asia", "countries": "IN"}),
         ("/staff/catalogue/regions/india/edit", {"factor": "0.0001"}),

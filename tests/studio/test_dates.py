@@ -149,7 +149,7 @@ def test_a_link_asks_for_its_waiver_before_it_can_be_paid(world):
     link, visitor = world.api.link({"product": "beginners"}), world.visitor()
     page = visitor.fill_in(link["url"], "[name=method]")
     assert "accept the waiver for each seat first" in page.text
-    ask, accept = (field["name"] for field in page.html.select("fieldset input"))
+    ask, accept = (field["name"] for field in page.html.select("fieldset input[id]"))
     assert visitor.press(page, "[name=method]", **{ask: "Nuts"}).value(ask) == "Nuts"
     world.stripe.pay(visitor.fill_in(link["url"], "[name=method]", **{accept: "on"}).location)
     world.finish()

@@ -54,7 +54,7 @@ def test_a_reworded_waiver_leaves_earlier_buyers_accepted_and_is_shown_to_later_
     [party] = Phone(world, COURSE[0]).get("list").json["parties"]
     assert [seat["noWaiver"] for seat in party["seats"]] == [False]
     assert WAIVER in first.get(world.order_at(url)["url"]).text
-    assert "has changed since you last saw it" in second.check_out(cart, **tick).text
+    assert "needs its box ticked" in second.check_out(cart, **tick).text
 
 
 @pytest.mark.parametrize("way", ["link", "checkout"])

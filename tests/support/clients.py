@@ -1,6 +1,7 @@
 """Clients of the shop: a visitor whose browser runs no scripts, and a seller's app."""
 
 import csv
+import re
 from io import BytesIO, StringIO
 from urllib.parse import urlsplit
 
@@ -185,3 +186,8 @@ class SellersApp:
 
     def code_state(self, code):
         return self.get(f"/codes/{code}").json["state"]
+
+
+def address_for(rule):
+    """One that a route matches."""
+    return re.sub(r"<any\((\w+).*?>|<.+?>", lambda found: found[1] or "1", rule.rule)
