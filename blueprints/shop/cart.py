@@ -1,7 +1,6 @@
 """The cart page, and changes to the cart. Each change ends in a redirect, so Back is safe."""
 
 from contextlib import suppress
-from copy import deepcopy
 from dataclasses import replace
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
@@ -11,14 +10,13 @@ from werkzeug.wrappers import Response
 from blueprints import visitor
 from blueprints.answers import not_done
 from blueprints.layout import shop
-from blueprints.shop import price_notice
+from blueprints.shop import price_notice, stale_cart
 from blueprints.shop.checkout_form import (
     CheckoutForm,
     is_from_before_a_purchase,
     keep_what_is_typed,
 )
 from blueprints.shop.country import with_chosen_prices
-from gateways import clock
 from models.states import OrderState
 from rules.actors import BUYER
 from rules.errors import CodeUnavailable, GiftCardUnavailable, Invalid, NotFound, UpstreamError
@@ -40,7 +38,7 @@ blueprint = Blueprint("cart", __name__)
 @blueprint.get("/cart")
 def page() -> str:
     cart, browser = visitor.cart(), visitor.known_browser()
-    left, own = _tidy(cart), checkout.own_order(browser, cart.order)
+    left, own = stale_cart.tidy(cart), checkout.own_order(browser, cart.order)
     form = CheckoutForm(cart)
     if "check" in request.args:  # they have pressed Pay
         form.check()
@@ -204,46 +202,6 @@ def give_up_unwanted_hold(cart: SavedCart) -> None:
     elif order.state is OrderState.PENDING and order.has_seats:
         until = shop().time(order.hold_until)
         flash(f"We could not free your seats yet. They stay held until {until}.")
-
-
-def _tidy(cart: SavedCart) -> dict[str, int]:
-    """Take out what is no longer on sale. Returns the seats that they can have on each date."""
-    on_sale = {product.slug for product in shop().on_sale}
-    for ref, date in dates.find_all(cart.seats).items():
-        # A course goes by its first date, which may have been moved or cancelled.
-        if (first := dates.booked_together(date)[0].ref) != ref:
-            cart.seats[first], cart.guests[first] = cart.seats.pop(ref), cart.guests.pop(ref, [])
-    left = {
-        date.ref: date.left + cart.held[date.ref]
-        for date in (dates.upcoming_among(cart.seats) if cart.seats else [])
-        if date.product in on_sale
-    }
-    if not on_sale.issuperset(cart.products) or left.keys() != cart.seats.keys():
-        cart.products = [slug for slug in cart.products if slug in on_sale]
-        for ref in cart.seats.keys() - left.keys():
-            cart.set_seats(ref, 0)
-        flash("Something in your cart is no longer on sale, so we took it out.")
-    _tidy_choices(cart)
-    if cart.stored:
-        visitor.save_cart()
-    return left
-
-
-def _tidy_choices(cart: SavedCart) -> None:
-    if not cart.guests:
-        return
-    for key, product in cart.chosen(shop()).items():
-        variants = {each.slug for each in product.variants_on_sale(clock.now())}
-        add_ons = {each.slug for each in product.add_ons}
-        guests = cart.guests_under(key)
-        before = deepcopy(guests)
-        for guest in guests:
-            if guest.get("variant", DEFAULT_VARIANT) not in variants:
-                guest["variant"] = DEFAULT_VARIANT
-            if not add_ons.issuperset(had := guest.get("add_ons", [])):
-                guest["add_ons"] = [slug for slug in had if slug in add_ons]
-        if guests != before:
-            flash(f"What you chose for {product.name} is not on sale now. Please check its price.")
 
 
 def _undated(slug: str) -> str:

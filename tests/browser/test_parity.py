@@ -93,3 +93,16 @@ def test_the_demos_worker_reads_its_stand_in_for_the_feed(tabs, demo):
         return any(f"rates of {today - timedelta(days)}" in said for days in (0, 1))
 
     eventually(has_fresh_rates, 40)
+
+
+def test_enter_in_the_table_saves_nothing_and_after_back_the_table_follows_the_form(tabs, demo):
+    before = demo.api("/prices?country=TR")
+    page = sign_in(tabs, demo, "/staff/catalogue/parity")
+    page.get_by_label("Find a country").fill("turkey")
+    page.get_by_label("Largest discount").fill("30")
+    page.get_by_label("Factor for Türkiye").press("Enter")
+    expect(page.locator("#price-TR")).to_contain_text("TRY 700")
+    page.get_by_role("link", name="Overview").click()
+    page.go_back()
+    expect(page.locator("#price-TR")).to_contain_text("TRY 700")
+    assert demo.api("/prices?country=TR") == before
