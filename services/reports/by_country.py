@@ -104,12 +104,18 @@ def _add_revenue(found: _Countries, period: Period, shop: Catalogue) -> None:
     """Less refunds and lost disputes, each at the rate that its order was priced by."""
     latest_first = reversed(list(enumerate(period.starts)))
     span = sa.case(*((LedgerEntry.at >= start, number) for number, start in latest_first))
-    terms = Order.country, span.label("span"), Order.currency, Order.rate, Order.rate_base
+    # Looked up entry by entry, since PostgreSQL answers a join by reading every order.
+    *terms, channel = (
+        sa.select(column)
+        .where(Order.id == LedgerEntry.order_id)
+        .scalar_subquery()
+        .label(column.key)
+        for column in (Order.country, Order.rate, Order.rate_base, Order.channel)
+    )
     entries = (
-        sa.select(*terms, LedgerEntry.amount)
-        .join(LedgerEntry.order)
+        sa.select(*terms, span.label("span"), LedgerEntry.currency, LedgerEntry.amount)
         .where(LedgerEntry.at >= period.since, figures.IS_TAKINGS)
-        .where(counts_as_real(LedgerEntry.live), Order.channel.in_(funnel.CHANNELS))
+        .where(counts_as_real(LedgerEntry.live), channel.in_(funnel.CHANNELS))
         .subquery()
     )
     of = entries.c
