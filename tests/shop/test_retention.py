@@ -70,7 +70,7 @@ def test_finished_jobs_go_and_nothing_is_then_done_a_second_time(world):
     body, key = {"items": [PACK], "email": "a@example.com"}, {"Idempotency-Key": "once"}
     world.api.post("/checkouts", body, **key)
     pass_days(world, 500)
-    sent, orders = len(world.mail.messages), world.sql("SELECT id FROM orders")
+    sent, orders = len(world.mail.messages), world.sql("SELECT id FROM orders ORDER BY id")
     assert world.sql("SELECT kind FROM jobs") == []
 
     for event in world.stripe.courier.events:
@@ -79,7 +79,7 @@ def test_finished_jobs_go_and_nothing_is_then_done_a_second_time(world):
     world.api.post("/checkouts", body, **key)
     world.finish()
     assert (len(world.mail.messages), world.stripe.refunds()) == (sent, [(4500, "succeeded")])
-    assert world.sql("SELECT id FROM orders") == orders
+    assert world.sql("SELECT id FROM orders ORDER BY id") == orders
 
 
 def test_a_job_that_is_not_finished_is_kept(world):
