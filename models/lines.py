@@ -93,16 +93,8 @@ class Line(Base):
         return next((each for each in others if each.id == self.parent_id), None)
 
     @property
-    def children(self) -> list["Line"]:
-        return [each for each in self.order.lines if each.parent_id == self.id]
-
-    @property
     def add_ons(self) -> list["Line"]:
-        return [each for each in self.children if each.is_add_on]
-
-    @property
-    def parts(self) -> list["Line"]:
-        return [each for each in self.children if not each.is_add_on]
+        return [each for each in self.order.lines if each.parent_id == self.id and each.is_add_on]
 
     @property
     def date(self) -> ClassDate | None:

@@ -79,12 +79,10 @@ def activate(grant: Grant, device: str) -> None:
         timeline.record(order, TimelineKind.DEVICE, BUYER, "activated")
 
 
-def free(grant: Grant, device: str, actor: Actor) -> bool:
-    """False if it was not in use there."""
+def free(grant: Grant, device: str, actor: Actor) -> None:
     with lock(grant.line.order) as order:
-        if freed := rows_changed(sa.delete(Activation).filter_by(grant_id=grant.id, device=device)):
+        if rows_changed(sa.delete(Activation).filter_by(grant_id=grant.id, device=device)):
             timeline.record(order, TimelineKind.DEVICE, actor, "freed")
-    return bool(freed)
 
 
 LICENCES = Licences()

@@ -38,3 +38,8 @@ def licence(world, action, key, device=None, product="glaze-app"):
 def hands(count, date=MARCH):
     """The answers that its seats need, as a cart's fields."""
     return {f"{date}-{number}-ask-0": "Left" for number in range(count)}
+
+
+def credit_for(world, order):
+    world.visitor().fill_in(f"{order['url']}/passes/{order['passes'][0]}/change", "[name=cancel]")
+    return world.sql("SELECT code FROM grants WHERE kind = 'credits' ORDER BY id")[-1][0]
