@@ -12,6 +12,7 @@ from models.jobs import Job
 from models.last_seen import LastSeen
 from models.ledger import LedgerEntry
 from models.lines import Departure, Line, Seat
+from models.memberships import Membership, MembershipChange
 from models.nurture import NurtureStep, Subscriber
 from models.orders import Order
 from models.payments import Attempt, Decline, Dispute, Payment, Refund
@@ -43,6 +44,8 @@ __all__ = [
     "LastSeen",
     "LedgerEntry",
     "Line",
+    "Membership",
+    "MembershipChange",
     "NurtureStep",
     "Order",
     "Payment",

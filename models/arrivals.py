@@ -51,11 +51,12 @@ ARRIVAL_COUNTS = ~sa.exists().where(UndoneArrival.arrival_id == Arrival.id).corr
 
 
 class Upload(Base):
-    """A booking file on its way in through the dashboard."""
+    """A file on its way in through the dashboard."""
 
     __tablename__ = "uploads"
 
-    date_id: Mapped[int] = mapped_column(sa.ForeignKey("dates.id"))
+    # Of a file of bookings. One of customers has none.
+    date_id: Mapped[int | None] = mapped_column(sa.ForeignKey("dates.id"))
     name: Mapped[str]
     content: Mapped[bytes | None] = mapped_column(deferred=True)  # dropped once it is imported
     # What staff have said about it, as rules.importing.layout.Answers.
@@ -67,4 +68,4 @@ class Upload(Base):
     outcome: Mapped[str | None]
     succeeded: Mapped[bool] = mapped_column(default=False)
 
-    date: Mapped[ClassDate] = relationship()
+    date: Mapped[ClassDate | None] = relationship()

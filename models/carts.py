@@ -22,6 +22,7 @@ class CartRow(Base):
     email: Mapped[str]
     name: Mapped[str]
     wants_offers: Mapped[bool]
+    keeps_credits: Mapped[bool]
     guests: Mapped[dict[str, Any]] = mapped_column(sa.JSON)
     has_corrections: Mapped[bool]
     paid_order_id: Mapped[int]

@@ -9,7 +9,7 @@ from models.base import Base, Money, Value
 from rules.catalogue import Catalogue
 from rules.exchange import Rates
 from rules.parity import Parity
-from rules.products import Kind
+from rules.products import Interval, Kind
 from rules.questions import Question, QuestionEntry, questions_of
 
 
@@ -74,6 +74,7 @@ class ProductRow(Base):
     waivers: Mapped[list[str]]
     classes: Mapped[list[str]]
     contains: Mapped[list[str]]
+    interval: Mapped[Interval | None]
 
     variants: Mapped[list["VariantRow"]] = relationship(order_by="VariantRow.id")
 

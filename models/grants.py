@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from models.base import BIG_INTEGER, AppendOnly, Base
+from models.base import BIG_INTEGER, AppendOnly, Base, only_where
 from models.states import BalanceState, GrantState
 
 if TYPE_CHECKING:
@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 class Grant(Base):
     __tablename__ = "grants"
-    __table_args__ = (sa.UniqueConstraint("line_id", "kind"),)
+    __table_args__ = (
+        sa.UniqueConstraint("line_id", "kind"),
+        sa.Index(None, "valid_until", **only_where("valid_until IS NOT NULL")),
+    )
 
     line_id: Mapped[int] = mapped_column(sa.ForeignKey("lines.id"))
     kind: Mapped[str]  # see services.grants.kinds
@@ -55,6 +58,7 @@ class Balance(Base):
     issued: Mapped[int] = mapped_column(BIG_INTEGER)
     # The sum of its entries. Only services.grants.balances changes it.
     balance: Mapped[int] = mapped_column(BIG_INTEGER)
+    reminded_of: Mapped[datetime | None]  # the expiry that its holder has been warned of
 
     grant: Mapped[Grant] = relationship(back_populates="balance")
 

@@ -45,6 +45,14 @@ class JobKind(StrEnum):
     MAIL_RESEND = "mail_resend"
     MAIL_LINK = "mail_link"
     MAIL_PASSWORD = "mail_password"
+    MAIL_NEWS = "mail_news"
+    MAIL_NEWS_TEST = "mail_news_test"
+    MAIL_EXPIRING = "mail_expiring"
+    MAIL_MEMBERSHIP = "mail_membership"
+    RENEW = "renew"
+    RELEASE_MEMBER_SEATS = "release_member_seats"
+    COPY_TO_STRIPE = "copy_to_stripe"
+    FORGET_CARD = "forget_card"
 
     @property
     def is_mail(self) -> bool:
@@ -59,7 +67,13 @@ URGENT_BULK_MAIL = [
     JobKind.MAIL_NEW_PLACE,
     JobKind.MAIL_WAIT_OVER,
 ]
-OTHER_BULK_MAIL = [JobKind.MAIL_NOTICE, JobKind.MAIL_REMINDER, JobKind.MAIL_NURTURE]
+OTHER_BULK_MAIL = [
+    JobKind.MAIL_NOTICE,
+    JobKind.MAIL_REMINDER,
+    JobKind.MAIL_NURTURE,
+    JobKind.MAIL_NEWS,
+    JobKind.MAIL_EXPIRING,
+]
 AWAITED_MAIL = [kind for kind in MAIL if kind not in URGENT_BULK_MAIL + OTHER_BULK_MAIL]
 
 

@@ -1,5 +1,6 @@
 """What an order is for: its lines, and their seats."""
 
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
@@ -28,6 +29,7 @@ class Line(Base):
     __table_args__ = (
         sa.CheckConstraint("refunded + goodwill <= amount", name="no_more_back_than_paid"),
         sa.Index(None, "parent_id", **only_where("parent_id IS NOT NULL")),
+        sa.Index(None, "membership_id", "counts_at", **only_where("membership_id IS NOT NULL")),
     )
 
     order_id: Mapped[int] = mapped_column(sa.ForeignKey("orders.id"), index=True)
@@ -44,6 +46,9 @@ class Line(Base):
     refunded: Mapped[Money] = mapped_column(default=0)
     goodwill: Mapped[Money] = mapped_column(default=0)
     by_credit: Mapped[bool] = mapped_column(default=False)
+    # If that credit is a membership's: which, and a time in the period that the seat counts in.
+    membership_id: Mapped[int | None] = mapped_column(sa.ForeignKey("memberships.id"))
+    counts_at: Mapped[datetime | None]
     attendee: Mapped[str | None]
     answers: Mapped[dict[str, str]] = mapped_column(sa.JSON)
 

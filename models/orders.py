@@ -11,6 +11,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from models.base import Base, Money, only_where
 from models.catalogue import ClassDate
 from models.lines import Line, Seat
+from models.memberships import Membership
 from models.states import LIVE, AttemptState, OrderState, RefundState
 from rules.catalogue import Catalogue
 from rules.countries import known_country
@@ -47,6 +48,14 @@ class Order(Base):
     __tablename__ = "orders"
     __table_args__ = (
         sa.Index(None, "previous_id", **only_where("previous_id IS NOT NULL")),
+        sa.Index(None, "membership_id", **only_where("membership_id IS NOT NULL")),
+        sa.Index(
+            "one_order_for_a_period",
+            "membership_id",
+            "period_starts_at",
+            unique=True,
+            **only_where("membership_id IS NOT NULL AND state <> 'cancelled'"),
+        ),
         sa.Index("not_indexed", "id", **only_where("indexed_at IS NULL")),
     )
 
@@ -79,6 +88,10 @@ class Order(Base):
     previous_id: Mapped[int | None] = mapped_column(sa.ForeignKey("orders.id", ondelete="SET NULL"))
     request_key: Mapped[str | None] = mapped_column(unique=True)
     request_digest: Mapped[str | None]
+    # If it is for a period of a membership. The order that joins has these once it is paid.
+    membership_id: Mapped[int | None] = mapped_column(sa.ForeignKey("memberships.id"))
+    period_starts_at: Mapped[datetime | None]
+    period_ends_at: Mapped[datetime | None]
 
     region: Mapped[str]
     currency: Mapped[str]
@@ -90,7 +103,9 @@ class Order(Base):
     unmatched: Mapped[Money] = mapped_column(default=0, index=True)
     fingerprint: Mapped[str]
     code: Mapped[str | None]  # for a discount or for credits, as it was when the order was placed
-    # Likewise. Its money is drawn with the order, and becomes a tender with the sale.
+    # Its address was proven, so that customer's credits and memberships pay for what they can.
+    uses_credits: Mapped[bool] = mapped_column(default=False)
+    # As `code`. Its money is drawn with the order, and becomes a tender with the sale.
     gift_card: Mapped[str | None]
     gift_amount: Mapped[Money] = mapped_column(default=0)
     # Empty when any card will do. The first is the one that its price was shown for.
@@ -115,6 +130,7 @@ class Order(Base):
     # When the sweep next acts on hold_until or closes_at.
     next_check_at: Mapped[datetime | None] = mapped_column(index=True)
 
+    membership: Mapped[Membership | None] = relationship()
     lines: Mapped[list[Line]] = relationship(back_populates="order", order_by="Line.id")
     attempts: Mapped[list["Attempt"]] = relationship(back_populates="order", order_by="Attempt.id")
     payments: Mapped[list["Payment"]] = relationship(back_populates="order", order_by="Payment.id")

@@ -6,7 +6,7 @@ from enum import StrEnum
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from models.base import Base, Money, only_where
+from models.base import Base, Money, Value, only_where
 from models.orders import Order
 from models.states import (
     OWED_REFUNDS,
@@ -17,12 +17,13 @@ from models.states import (
     RefundState,
 )
 from rules.checkout_request import Terms
+from rules.plans import SavedCard
 from rules.stripe_facts import DisputeStatus
 from rules.verdict import Reason
 
 
 class Attempt(Base):
-    """One Stripe Checkout Session for an order, from before Stripe is asked for it."""
+    """One Checkout Session for an order, or one charge, from before Stripe is asked for it."""
 
     __tablename__ = "attempts"
     __table_args__ = (
@@ -40,6 +41,10 @@ class Attempt(Base):
     state: Mapped[AttemptState]
     terms: Mapped[Terms] = mapped_column(sa.JSON)
     bucket: Mapped[int]
+    # A charge of a member's saved card has no page. This is that card.
+    charged_card: Mapped[str | None]
+    # Once it has been declined: whether another try could not help.
+    is_decline_final: Mapped[bool | None]
     session_id: Mapped[str | None] = mapped_column(unique=True)
     intent_id: Mapped[str | None] = mapped_column(unique=True)
     url: Mapped[str | None]
@@ -118,6 +123,9 @@ class Payment(Base):
     tax: Mapped[Money | None]  # included in the amount, if Stripe Tax worked it out
     method: Mapped[str | None]
     card_country: Mapped[str | None]
+    # Of a payment for a membership.
+    stripe_customer: Mapped[str | None]
+    saved_card: Mapped[SavedCard | None] = mapped_column(Value(SavedCard))
     server_errors: Mapped[int] = mapped_column(default=0)
     # That it was refused: in a dialog, and in an email that has been queued.
     refusal_shown: Mapped[bool] = mapped_column(default=False)

@@ -75,6 +75,14 @@ class RefundState(StrEnum):
     UNNEEDED = "unneeded"  # other money has taken its place
 
 
+class MembershipState(StrEnum):
+    ACTIVE = "active"
+    PAST_DUE = "past_due"  # a period is unpaid, and its member keeps access for now
+    PAUSED = "paused"
+    ENDING = "ending"  # cancelled, with paid time left
+    ENDED = "ended"
+
+
 class JobState(StrEnum):
     WAITING = "waiting"
     DONE = "done"
@@ -85,6 +93,7 @@ UNPAID = (OrderState.PENDING, OrderState.LAPSED)
 IN_CHECKOUT = (*UNPAID, OrderState.SETTLING)
 SOLD = (OrderState.PAID, OrderState.REFUNDED)
 LIVE = (AttemptState.CREATING, AttemptState.OPEN, AttemptState.CLOSING, AttemptState.PROCESSING)
+RENEWING = (MembershipState.ACTIVE, MembershipState.PAST_DUE)
 SENT_REFUNDS = (RefundState.PENDING, RefundState.SUCCEEDED)
 OWED_REFUNDS = (RefundState.OWED, RefundState.WITHHELD, RefundState.FAILED)
 REFUNDS_FOR_STAFF = (*OWED_REFUNDS, RefundState.IN_QUESTION)
@@ -126,6 +135,12 @@ MOVES: Mapping[type[StrEnum], Mapping[str, Set[str]]] = {
     DisputeStatus: {
         old: {new for new in DisputeStatus if new != old and (old, new) != ("lost", "open")}
         for old in DisputeStatus
+    },
+    MembershipState: {
+        "active": {"past_due", "paused", "ending", "ended"},
+        "past_due": {"active", "paused", "ended"},
+        "paused": {"active", "ending", "ended"},
+        "ending": {"active", "ended"},
     },
     JobState: {"waiting": {"done", "failed"}, "failed": {"waiting", "done"}, "done": {"waiting"}},
 }

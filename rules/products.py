@@ -47,6 +47,15 @@ class Kind(StrEnum):
         return self is Kind.GIFT_CARD
 
 
+class Interval(StrEnum):
+    MONTH = "month"
+    YEAR = "year"
+
+    @property
+    def months(self) -> int:
+        return 12 if self is Interval.YEAR else 1
+
+
 @dataclass(frozen=True)
 class Variant:
     """One way to buy a product, or something to add to it: its price, and what that gives."""
@@ -112,6 +121,7 @@ class Product:
     waivers: list[str]
     classes: list[str]
     contains: list[str]
+    interval: Interval | None = None  # of a membership
 
     @property
     def default_variant(self) -> Variant:

@@ -23,7 +23,7 @@ from services.classes import cancellations, notices, waitlist, waitlist_requests
 from services.context import settings
 from services.customers import sign_in_links
 from services.imports import uploads
-from services.mail import letters
+from services.mail import sending
 from services.orders import app_events
 from services.payments import refund_sync, stripe_events, sweep
 from services.ticker import Ticker
@@ -53,7 +53,7 @@ def run_bulk_mail_jobs() -> None:
 def _send(kinds: Collection[JobKind]) -> None:
     if smtp_url := settings().smtp_url:
         with closing(Outbox(smtp_url)) as outbox:
-            _run_due(kinds, partial(letters.send, outbox))
+            _run_due(kinds, partial(sending.send, outbox))
 
 
 def run_refund_jobs() -> None:

@@ -85,6 +85,7 @@ class SavedCart:
     email: str = ""
     name: str = ""
     wants_offers: bool = False
+    keeps_credits: bool = False  # they would rather pay
     # By date, or by `key_of` a product. A seat that is taken out keeps its guest, for its return.
     guests: dict[str, list[Guest]] = field(default_factory=dict)
     has_corrections: bool = False  # that its open order does not have yet

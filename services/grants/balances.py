@@ -44,18 +44,20 @@ class WithBalance(GrantKind):
     """A kind whose grant carries a balance, of which only what is unused can be refunded."""
 
     def revoke(self, order: LockedOrder, grants: Sequence[Grant]) -> None:
-        for grant in grants:
-            revoke_unused(order, balance_of(grant))
+        for balance in map(balance_of, grants):
+            revoke_unused(order, balance)
         super().revoke(order, grants)
 
     def refundable(self, grant: Grant) -> int:
         line, balance = grant.line, balance_of(grant)
-        unused = Fraction(line.amount * min(self.unused(balance), balance.issued), balance.issued)
+        unused = Fraction(line.amount * min(unused_of(balance), balance.issued), balance.issued)
         gone_back = line.amount - line.unreturned
         return max(0, round_half_up(unused, smallest_amount(line.order.currency)) - gone_back)
 
-    def unused(self, balance: Balance) -> int:
-        return balance.balance
+
+def unused_of(balance: Balance) -> int:
+    """Of what was issued. What staff have added was never paid for, and is spent last."""
+    return max(0, balance.balance - max(0, adjustments_of(balance)))
 
 
 def balance_of(grant: Grant) -> Balance:
@@ -167,8 +169,6 @@ def allow_time_to_rebook(order: LockedOrder, lines: Iterable[Line]) -> None:
 
 
 def revoke_unused(order: LockedOrder, balance: Balance) -> None:
-    if balance.balance >= balance.issued and not balance.currency:
-        advance(balance, BalanceState.CLOSED)  # nothing can come back to it
     if balance.balance:
         _change(balance, -balance.balance, BalanceChange.REVOKED)
 

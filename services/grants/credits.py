@@ -31,6 +31,12 @@ class ClassCredits(WithBalance):
             [grant] = self.add([line], timedelta(days=line.terms["valid_days"]))
             balances.issue(order, grant, line.terms["credits"], line.terms["classes"])
 
+    def revoke(self, order: LockedOrder, grants: Sequence[Grant]) -> None:
+        for balance in map(balance_of, grants):
+            if balances.unused_of(balance) >= balance.issued:  # so all its price goes back
+                balances.close(order, balance)
+        super().revoke(order, grants)
+
     def give_for_seat(self, order: LockedOrder, line: Line) -> None:
         [grant] = self.add([line], _SEAT_CREDIT_LASTS)
         balances.issue(order, grant, 1, [line.product.slug])

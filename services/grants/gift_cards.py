@@ -45,10 +45,6 @@ class GiftCards(WithBalance):
         for card in (card for card in map(balance_of, grants) if card.is_open):
             advance(card, BalanceState.VOID)
 
-    def unused(self, balance: Balance) -> int:
-        """What staff have added was never paid for, and is spent last."""
-        return max(0, balance.balance - max(0, balances.adjustments_of(balance)))
-
     def doubt(self, order: LockedOrder, grant: Grant) -> None:
         if is_frozen(card := balance_of(grant)) and balances.checkouts_drawing_on(card.id):
             balances.end_checkouts(card, str(order.version))

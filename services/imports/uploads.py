@@ -46,6 +46,7 @@ def get(upload_id: int) -> Upload:
 
 
 def plan(upload: Upload, progress: imports.Progress = lambda _: None) -> imports.Plan:
+    assert upload.date
     table = find_table(read_sheets(upload.content or b""), BOOKINGS)
     return imports.plan(upload.date, table, Answers.model_validate(upload.answers or {}), progress)
 

@@ -3,39 +3,22 @@
 from collections.abc import Callable
 
 from gateways import clock
-from gateways.mail import Outbox
 from models import Attempt, Grant, Job, Line, Order, Payment, Refund
 from models.database import db
 from models.jobs import JobKind
 from models.states import OrderState, RefundState
-from models.timeline import TimelineKind
-from rules.actors import WORKER
 from rules.card_check import ways_to_pay
 from rules.gifts import Gift
 from rules.money import show
 from rules.verdict import Reason
 from rules.wording import count
-from services import locks, timeline
 from services.catalogue import catalogue
 from services.checkout import second_tries
 from services.grants import balances, gift_cards, kinds
-from services.locks import lock
-from services.mail import calendars, class_letters, personal_letters, post, unsent
+from services.mail import calendars, class_letters, personal_letters
 from services.mail.post import Letter
 from services.orders import orders
 from services.payments import explanations
-
-
-def send(outbox: Outbox, job: Job) -> None:
-    order = locks.read_by_id(job.order_id) if job.order_id else None
-    letter = _WRITERS[job.kind](job)
-    if letter and letter.to:
-        outbox.send(post.compose(letter, job))
-    if order:
-        with lock(order) as locked:
-            unsent.finish(locked, job)  # at once: a crash before this commit sends a copy
-            if letter and letter.to:
-                timeline.record(locked, TimelineKind.MAIL_SENT, WORKER, letter.subject)
 
 
 def _confirmation(job: Job) -> Letter | None:
@@ -257,7 +240,7 @@ def _way_on(order: Order) -> tuple[str, str]:
     return label, f"{orders.url_of(order)}/again"
 
 
-_WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {
+WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {
     JobKind.MAIL_CONFIRMATION: _confirmation,
     JobKind.MAIL_RETURNED: _returned,
     JobKind.MAIL_FAILED: _failed,

@@ -1,0 +1,91 @@
+"""Memberships. Each period of one is an order, which names it and has the period's dates."""
+
+from dataclasses import fields
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column
+
+from models.base import AppendOnly, Base, Money, Value
+from models.states import RENEWING, MembershipState
+from rules.plans import Plan, SavedCard
+
+
+class Membership(Base):
+    __tablename__ = "memberships"
+
+    public_id: Mapped[str] = mapped_column(unique=True)
+    state: Mapped[MembershipState] = mapped_column(index=True)
+    live: Mapped[bool]
+    email: Mapped[str] = mapped_column(index=True)  # empty once its member is erased
+    name: Mapped[str | None]
+    reference: Mapped[str | None] = mapped_column(index=True)
+    country: Mapped[str | None]
+
+    # The fields of its `plan`.
+    product: Mapped[str]
+    variant: Mapped[str]
+    amount: Mapped[Money]
+    currency: Mapped[str]
+    region: Mapped[str]
+    card_countries: Mapped[list[str]]
+    methods: Mapped[list[str]]
+    credits: Mapped[int | None]
+    check_waived_by: Mapped[str | None]
+    # Another plan or a new price, for the periods that start at that time or later.
+    next_plan: Mapped[Plan | None] = mapped_column(Value(Plan))
+    next_plan_from: Mapped[datetime | None]
+
+    joined_at: Mapped[datetime] = mapped_column(index=True)
+    # Periods are counted from here, so that February does not move the day for good.
+    billing_anchor: Mapped[datetime]
+    paid_until: Mapped[datetime]
+    # When the next period to pay for starts: `paid_until`, but for a pause or an outage.
+    renews_at: Mapped[datetime]
+    grace_until: Mapped[datetime | None]  # while it is past due
+    resumes_at: Mapped[datetime | None]  # while it is paused, if staff have set a day
+    ended_at: Mapped[datetime | None] = mapped_column(index=True)
+
+    stripe_customer: Mapped[str | None]
+    # Without one, each period is paid by a link.
+    card: Mapped[SavedCard | None] = mapped_column(Value(SavedCard))
+    card_session: Mapped[str | None] = mapped_column(index=True)  # Stripe's page for a new card
+    # How often it has been stopped, restarted or given another plan. Stripe keeps a copy, by which
+    # a restored backup learns that it is out of date.
+    revision: Mapped[int] = mapped_column(default=0)
+    # The emails that have been queued about the next period.
+    told: Mapped[list[str]]
+    next_step_at: Mapped[datetime | None] = mapped_column(index=True)
+
+    @property
+    def plan(self) -> Plan:
+        return Plan(**{field.name: getattr(self, field.name) for field in fields(Plan)})
+
+    def plan_from(self, start: datetime) -> Plan:
+        """For a period that starts then."""
+        has_changed = self.next_plan_from is not None and self.next_plan_from <= start
+        return self.next_plan if self.next_plan and has_changed else self.plan
+
+    @property
+    def coming_plan(self) -> Plan:
+        return self.plan_from(self.renews_at)
+
+    @property
+    def is_renewing(self) -> bool:
+        return self.state in RENEWING
+
+    def status_at(self, now: datetime) -> MembershipState:
+        """It ends on time, even if the worker is late."""
+        is_over = self.state is MembershipState.ENDING and self.paid_until <= now
+        return MembershipState.ENDED if is_over else self.state
+
+
+class MembershipChange(AppendOnly):
+    __tablename__ = "membership_changes"
+
+    membership_id: Mapped[int] = mapped_column(sa.ForeignKey("memberships.id"), index=True)
+    at: Mapped[datetime]
+    who: Mapped[str]
+    what: Mapped[str]
+    state: Mapped[MembershipState]  # afterwards
+    order_id: Mapped[int | None] = mapped_column(sa.ForeignKey("orders.id"))  # that paid a period
