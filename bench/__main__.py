@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from bench import large, released, scale, speed
+from bench import large, released, renewals, scale, speed
 from bench.speed import Result
 from bench.stage import Stage
 from tests.support.databases import Postgres
@@ -31,9 +31,9 @@ _AGAINST = {
 @click.option(
     "--part",
     "parts",
-    type=click.Choice(["speed", "scale", "large"]),
+    type=click.Choice(["speed", "scale", "large", "renewals"]),
     multiple=True,
-    default=["speed", "scale", "large"],
+    default=["speed", "scale", "large", "renewals"],
 )
 @click.option("--rounds", default=3, type=click.IntRange(1, 10))
 @click.option("--seconds", default=3.0, help="Of each round.")
@@ -55,6 +55,10 @@ def main(databases: list[str], parts: list[str], rounds: int, seconds: float) ->
             _table(["Work", "Figure"], ([name, f"{value:.1f}"] for name, value in slow.items()))
             with _stage(database) as stage:
                 _compare("A usual shop", "Ten times that", large.growth(stage))
+        if "renewals" in parts:
+            with _stage(database) as stage:
+                found = renewals.measure(stage, 1000)
+            _table(["Work", "Figure"], ([name, f"{value:.1f}"] for name, value in found.items()))
 
 
 def _compare(smaller: str, larger: str, figures: dict[str, list[float]]) -> None:

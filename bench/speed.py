@@ -89,7 +89,7 @@ class Work:
 
     async def checkout(self, client: Client, ref: str = "wheel-march") -> None:
         body = {"items": [{"date": ref}], "email": "buyer@example.com"}
-        await self._api(client, "checkouts", body, (201,) if ref == "wheel-march" else (201, 409))
+        await self.api(client, "checkouts", body, (201,) if ref == "wheel-march" else (201, 409))
 
     async def purchase(self, client: Client, shop: str) -> None:
         token = _hidden("csrf_token", await self.pricing(client, shop))
@@ -104,7 +104,7 @@ class Work:
             await asyncio.sleep(0.2)
 
     async def check_in(self, client: Client) -> None:
-        answer = await self._api(
+        answer = await self.api(
             client, "checkins", {"date": "door", "pass": f"P{next(self._barcodes)}"}, (200,)
         )
         if "admitted" not in answer:
@@ -118,7 +118,7 @@ class Work:
         with self.stage.app.app_context():
             imports.carry_out(imports.plan(dates.get("door"), table, Answers()), COMMAND_LINE)
 
-    async def _api(self, client: Client, path: str, body: object, expect: tuple[int, ...]) -> str:
+    async def api(self, client: Client, path: str, body: object, expect: tuple[int, ...]) -> str:
         client.headers = {"Authorization": f"Bearer {self.stage.key}"}
         return (await client.ask(f"{self.shop}/api/v1/{path}", json.dumps(body), expect)).body
 

@@ -17,7 +17,7 @@ from rules import card_check, countries, methods, money, wording
 from rules.catalogue import Catalogue
 from services.catalogue import catalogue
 from services.context import absolute_url
-from services.grants import licences, stock
+from services.grants import licences, member_terms, stock
 
 blueprint = Blueprint("layout", __name__)
 
@@ -57,6 +57,8 @@ def _prepare_templates(state: BlueprintSetupState) -> None:
         absolute_url=absolute_url,
         is_sold_out=stock.is_sold_out,
         devices_of=licences.devices,
+        key_works=licences.works,
+        what_it_gives=member_terms.what_it_gives,
         countries=countries.COUNTRIES,
     )
 

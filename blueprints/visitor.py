@@ -75,8 +75,10 @@ def name_card(country: str | None, *, was_seen: bool = False) -> None:
 
 
 def signed_in_email() -> str | None:
-    signed_in = sign_ins.find(session["buyer"]) if "buyer" in session else None
-    return signed_in.email if signed_in else None
+    known: dict[str, str | None] = g.setdefault("buyers", {})
+    if (secret := session.get("buyer")) and secret not in known:
+        known[secret] = found.email if (found := sign_ins.find(secret)) else None
+    return known.get(secret or "")
 
 
 def opt_out(response: Response) -> Response:

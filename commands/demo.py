@@ -110,7 +110,7 @@ def _stock(app: Flask, sandbox: "State", settings: Settings) -> None:
 
     password = random_code(4, 4).lower()
     with app.app_context():
-        for name in ("shop", "studio", "price-list", "parity"):
+        for name in ("shop", "studio", "price-list", "memberships", "parity"):
             catalogue.apply(parse_toml((_EXAMPLES / f"{name}.toml").read_bytes()))
         History(sandbox).make(password)
         key = api_keys.create("demo")

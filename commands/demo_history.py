@@ -11,6 +11,7 @@ from models import NurtureStep, Order
 from models.access import Role
 from models.orders import Channel
 from rules.actors import BUYER, COMMAND_LINE
+from rules.catalogue_entries import entry_of_product
 from rules.items import Item
 from rules.quote import Discount
 from rules.text import folded
@@ -32,7 +33,7 @@ from services.staff import team
 
 OWNER, DOOR = "owner@shop.example", "door@shop.example"
 
-_DECLINED = "4000003560009991"
+_CARDS = {"declined": "4000003560009991", "expiring": "4000000000000341"}
 # On an average day.
 _VISITORS = {"GB": 9, "US": 7, "DE": 3, "IN": 14, "NG": 6, "BR": 4, "ID": 260, "PH": 3, "FR": 1}
 _FIRST_NAMES = (
@@ -56,10 +57,12 @@ class History:
     def make(self, password: str) -> None:
         self._sandbox.courier.mode = "hold"
         self._count_visitors()
+        self._sign_up_members()
         self._go_to(days=6)
         self._actor = team.add(OWNER, Role.OWNER, COMMAND_LINE, password=password).actor
         team.add(DOOR, Role.DOOR, COMMAND_LINE, password=password)
         self._add_todays_class()
+        self._add_an_evening_for_members()
         offer = {
             "hours": 0,
             "subject": "A tenth off your first order",
@@ -105,6 +108,25 @@ class History:
         catalogue.apply(
             {"products": {"glazing": glazing}}, self._actor, "Added the glazing session"
         )
+
+    def _sign_up_members(self) -> None:
+        """Long enough ago that each has renewed, or failed to."""
+        self._go_to(days=33)
+        for plan, card in (
+            ("club", "GB"),
+            ("regular", "GB"),
+            ("club", "expiring"),
+            ("library", "DE"),
+        ):
+            self._pay(self._check_out([Item(plan)], "DE" if card == "DE" else "GB"), card)
+
+    def _add_an_evening_for_members(self) -> None:
+        """The sample dates are years away, beyond any period that is paid for."""
+        shop = catalogue.current()
+        starts = shop.midnight_before(self._now) + timedelta(days=3, hours=18)
+        entry = entry_of_product(shop, shop.products["drop-in"])
+        entry["dates"] = [{"ref": "members-evening", "starts": starts, "capacity": 8}]
+        catalogue.apply({"products": {"drop-in": entry}}, self._actor, "Added an evening")
 
     def _sell_packs(self) -> None:
         for country in ("GB", "US", "DE", "US", "IN", "NG", "BR"):
@@ -189,9 +211,7 @@ class History:
         account = self._sandbox.account
         with account.lock:
             session = account.get("checkout.session", order.attempts[-1].session_id or "")
-            paying.pay(
-                account, session, "card", _DECLINED if card == "declined" else number_for(card)
-            )
+            paying.pay(account, session, "card", _CARDS.get(card) or number_for(card))
         self._catch_up()
 
     def _go_to(self, **ago: float) -> None:

@@ -17,7 +17,16 @@ from gateways.stripe_gate import MOST_WAITING, Gate
 from rules.checkout_request import ORDER_KEY
 from rules.errors import Invalid, KeyRefused, ThinEvent, UpstreamRefused, UpstreamUnreachable
 from rules.permissions import Ability
-from rules.stripe_facts import DisputeFact, Event, Intent, NewSession, Reading, RefundFact
+from rules.stripe_facts import (
+    CardPage,
+    DisputeFact,
+    Event,
+    Intent,
+    MembershipCopy,
+    NewSession,
+    Reading,
+    RefundFact,
+)
 
 if TYPE_CHECKING:  # its index of every parameter would cost each worker 1.5 MB
     from stripe.params import DisputeListParams
@@ -35,6 +44,19 @@ _THIN = "v2.core.event"
 # Stripe replays a stored 500 for its key. After this many, the key is given up for the next.
 _SERVER_ERRORS_PER_KEY = 2
 _NO_SUCH_PAGE, _NO_SUCH_PAYMENT = "cs_holdfirst_permission_check", "pi_holdfirst_permission_check"
+_NO_SUCH_CUSTOMER, _NO_SUCH_CARD = "cus_holdfirst_permission_check", "pm_holdfirst_permission_check"
+_TRIAL = "A trial by holdfirst doctor --sale"
+_TRIAL_ADDRESS: Any = {"country": "GB", "postal_code": "SW1A 1AA"}
+
+
+@contextmanager
+def _unless_gone() -> Iterator[None]:
+    """It was deleted or detached at Stripe, or it belongs to test mode."""
+    try:
+        yield
+    except UpstreamRefused as error:
+        if error.status not in (400, 404):
+            raise
 
 
 def _keyed(action: str, subject: str, server_errors: int) -> stripe.RequestOptions:
@@ -164,43 +186,111 @@ class StripeGateway:
             ours = (each for each in intents if payloads.shop_of(each) == shop_id)
             return [payloads.intent_from(each) for each in ours]
 
-    def authorise_test_card(self, card: str, amount: int, currency: str, label: str) -> str:
+    def authorise_saved_card(self, body: dict[str, Any], key: str) -> Intent:
+        """A decline raises UpstreamRefused, and leaves a payment in the customer's list."""
+        request = body | {"expand": _WITH_CHARGE, "idempotency_key": key}
+        return payloads.intent_from(
+            self._send(Ability.CAPTURE, "post", "payment_intents", **request)
+        )
+
+    def latest_intents_of(self, customer: str) -> list[Intent]:
+        """Newest first. Unlike Stripe's search, a list never lags."""
+        asked = {"customer": customer, "limit": _FULL_PAGE, "expand": ["data.latest_charge"]}
+        found = self._send(Ability.READ_PAYMENTS, "get", "payment_intents", **asked)
+        return [payloads.intent_from(each) for each in found["data"]]
+
+    def read_copy(self, customer: str) -> MembershipCopy | None:
+        """None if Stripe no longer has that customer."""
+        with _unless_gone():
+            found = self._send(Ability.KEEP_CARDS, "get", f"customers/{quote_plus(customer)}")
+            return None if found.get("deleted") else payloads.copy_from(found)
+        return None
+
+    def write_copy(self, customer: str, copy: MembershipCopy) -> None:
+        path = f"customers/{quote_plus(customer)}"
+        with _unless_gone():
+            self._send(Ability.KEEP_CARDS, "post", path, metadata=payloads.metadata_of(copy))
+
+    def read_card_page(self, session_id: str) -> CardPage:
+        path, expand = (
+            f"checkout/sessions/{quote_plus(session_id)}",
+            ["setup_intent.payment_method"],
+        )
+        with _unless_gone():
+            return payloads.card_page_from(
+                self._send(Ability.KEEP_CARDS, "get", path, expand=expand)
+            )
+        return CardPage("expired", None, None)
+
+    def detach_card(self, card: str) -> None:
+        with _unless_gone():
+            self._send(Ability.KEEP_CARDS, "post", f"payment_methods/{quote_plus(card)}/detach")
+
+    def calculate_tax(self, body: dict[str, Any]) -> tuple[str, int]:
+        """The calculation's id, and the tax that the price includes."""
+        made = self._send(Ability.WORK_OUT_TAX, "post", "tax/calculations", **body)
+        return made["id"], made["tax_amount_inclusive"]
+
+    @contextmanager
+    def test_customer(self) -> Iterator[str]:
+        with self._call(Ability.KEEP_CARDS):
+            made = self._api.customers.create({"description": _TRIAL, "address": _TRIAL_ADDRESS})
+        try:
+            yield made.id
+        finally:
+            with self._call(Ability.KEEP_CARDS):
+                self._api.customers.delete(made.id)
+
+    def authorise_test_card(
+        self, card: str, amount: int, currency: str, label: str, saved_for: str | None = None
+    ) -> str:
         """No call can pay a page, so a trial sale authorises without one. Returns the payment."""
-        with self._call(Ability.CAPTURE):
-            return self._api.payment_intents.create(
-                {
-                    "amount": amount,
-                    "currency": currency.lower(),
-                    "payment_method": card,
-                    "allowed_payment_method_types": ["card"],
-                    "capture_method": "manual",
-                    "confirm": True,
-                    "description": "A trial by holdfirst doctor --sale",
-                    "metadata": {ORDER_KEY: label},
-                }
-            ).id
+        body = {
+            "amount": amount,
+            "currency": currency.lower(),
+            "payment_method": card,
+            "allowed_payment_method_types": ["card"],
+            "capture_method": "manual",
+            "confirm": True,
+            "description": _TRIAL,
+            "metadata": {ORDER_KEY: label},
+            **({"customer": saved_for, "setup_future_usage": "off_session"} if saved_for else {}),
+        }
+        return str(self._send(Ability.CAPTURE, "post", "payment_intents", **body)["id"])
 
     def check_key(self, ability: Ability) -> None:
         """Raises KeyRefused. A write names an object that does not exist, so nothing moves."""
         api = self._api
-        calls: dict[Ability, Callable[[], object]] = {
-            Ability.OPEN_PAGES: lambda: api.checkout.sessions.expire(_NO_SUCH_PAGE),
-            Ability.READ_PAYMENTS: lambda: (
-                api.checkout.sessions.list({"limit": 1}),
-                api.payment_intents.list({"limit": 1}),
-                api.charges.list({"limit": 1}),
-            ),
-            Ability.CAPTURE: lambda: api.payment_intents.capture(_NO_SUCH_PAYMENT),
-            Ability.REFUND: lambda: api.refunds.create({"payment_intent": _NO_SUCH_PAYMENT}),
-            Ability.READ_DISPUTES: lambda: api.disputes.list({"limit": 1}),
+        no_tax: Any = {
+            "currency": "usd",
+            "customer": _NO_SUCH_CUSTOMER,
+            "line_items": [{"amount": 100, "reference": "check"}],
+        }
+        calls: dict[Ability, list[Callable[[], object]]] = {
+            Ability.OPEN_PAGES: [lambda: api.checkout.sessions.expire(_NO_SUCH_PAGE)],
+            Ability.READ_PAYMENTS: [
+                lambda: api.checkout.sessions.list({"limit": 1}),
+                lambda: api.payment_intents.list({"limit": 1}),
+                lambda: api.charges.list({"limit": 1}),
+            ],
+            Ability.CAPTURE: [lambda: api.payment_intents.capture(_NO_SUCH_PAYMENT)],
+            Ability.REFUND: [lambda: api.refunds.create({"payment_intent": _NO_SUCH_PAYMENT})],
+            Ability.READ_DISPUTES: [lambda: api.disputes.list({"limit": 1})],
+            Ability.KEEP_CARDS: [
+                lambda: api.customers.update(_NO_SUCH_CUSTOMER),
+                lambda: api.payment_methods.detach(_NO_SUCH_CARD),
+                lambda: api.setup_intents.list({"limit": 1}),
+            ],
+            Ability.WORK_OUT_TAX: [lambda: api.tax.calculations.create(no_tax)],
         }
         tried = Ability.OPEN_PAGES if ability is Ability.ANYTHING else ability
-        with self._call(tried):
-            try:
-                calls[tried]()
-            except stripe.InvalidRequestError as error:
-                if error.code != "resource_missing" and error.http_status != 404:
-                    raise
+        for call in calls[tried]:
+            with self._call(tried):
+                try:
+                    call()
+                except stripe.InvalidRequestError as error:
+                    if error.code != "resource_missing" and error.http_status != 404:
+                        raise
 
     def events_sent_to(self, url: str) -> set[str] | None:
         with self._call(None):

@@ -58,4 +58,7 @@ class SignInLink(Base):
 
     email: Mapped[str]
     secret: Mapped[str] = mapped_column(unique=True)  # a link needs our signature over it too
+    # If it was asked for in the middle of booking: in which browser, and on which page.
+    browser: Mapped[str | None]
+    back: Mapped[str | None]
     created_at: Mapped[datetime]

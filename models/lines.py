@@ -68,6 +68,9 @@ class Line(Base):
             return date.title(shop, name)
         if "value" in self.terms:
             return f"{name} of {show(self.terms['value'], self.order.currency)}"
+        if "months" in self.terms:
+            period = self.order.period
+            return f"{name}, {shop.day(period.start)} to {shop.day(period.end)}" if period else name
         promised, on_sale = self.terms.get("credits"), shop.products.get(self.product.slug)
         if promised and on_sale and all(each.credits != promised for each in on_sale.variants):
             # A pack's name often says its size, and this pack has been edited since.
@@ -91,6 +94,15 @@ class Line(Base):
     @property
     def is_add_on(self) -> bool:
         return "add_on" in self.terms
+
+    @property
+    def is_included(self) -> bool:
+        """In a membership, so it has no price, and lasts as long as its period."""
+        return (parent := self.parent) is not None and "months" in parent.terms
+
+    @property
+    def is_for_the_member(self) -> bool:
+        return "for_the_member" in self.terms
 
     @property
     def parent(self) -> "Line | None":

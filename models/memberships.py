@@ -2,13 +2,17 @@
 
 from dataclasses import fields
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from models.base import AppendOnly, Base, Money, Value
 from models.states import RENEWING, MembershipState
 from rules.plans import Plan, SavedCard
+
+if TYPE_CHECKING:
+    from models.orders import Order
 
 
 class Membership(Base):
@@ -50,6 +54,7 @@ class Membership(Base):
     # Without one, each period is paid by a link.
     card: Mapped[SavedCard | None] = mapped_column(Value(SavedCard))
     card_session: Mapped[str | None] = mapped_column(index=True)  # Stripe's page for a new card
+    card_problem: Mapped[str | None]  # why the card from the last such page was not kept
     # How often it has been stopped, restarted or given another plan. Stripe keeps a copy, by which
     # a restored backup learns that it is out of date.
     revision: Mapped[int] = mapped_column(default=0)
@@ -74,6 +79,10 @@ class Membership(Base):
     def is_renewing(self) -> bool:
         return self.state in RENEWING
 
+    def is_of(self, product: str) -> bool:
+        """Or is changing to it."""
+        return product in (self.product, self.coming_plan.product)
+
     def status_at(self, now: datetime) -> MembershipState:
         """It ends on time, even if the worker is late."""
         is_over = self.state is MembershipState.ENDING and self.paid_until <= now
@@ -89,3 +98,5 @@ class MembershipChange(AppendOnly):
     what: Mapped[str]
     state: Mapped[MembershipState]  # afterwards
     order_id: Mapped[int | None] = mapped_column(sa.ForeignKey("orders.id"))  # that paid a period
+
+    order: Mapped["Order | None"] = relationship(lazy="joined")

@@ -12,9 +12,10 @@ from models.base import Base, Money, only_where
 from models.catalogue import ClassDate
 from models.lines import Line, Seat
 from models.memberships import Membership
-from models.states import LIVE, AttemptState, OrderState, RefundState
+from models.states import LIVE, RENEWING, AttemptState, OrderState, RefundState
 from rules.catalogue import Catalogue
 from rules.countries import known_country
+from rules.periods import Period
 from rules.verdict import Reason
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ class Order(Base):
             "membership_id",
             "period_starts_at",
             unique=True,
-            **only_where("membership_id IS NOT NULL AND state <> 'cancelled'"),
+            **only_where("membership_id IS NOT NULL AND state NOT IN ('cancelled', 'refunded')"),
         ),
         sa.Index("not_indexed", "id", **only_where("indexed_at IS NULL")),
     )
@@ -162,6 +163,35 @@ class Order(Base):
     def deadline(self) -> datetime:
         """Until when a new payment page may be opened."""
         return self.hold_until if self.has_seats or self.channel is Channel.LINK else self.closes_at
+
+    @property
+    def period_line(self) -> Line | None:
+        """If it is for a membership, which is always bought by itself."""
+        return next((line for line in self.lines if "months" in line.terms), None)
+
+    @property
+    def period(self) -> Period | None:
+        start, end = self.period_starts_at, self.period_ends_at
+        return Period(start, end) if start and end else None
+
+    @property
+    def opens_membership(self) -> bool:
+        """If its address has been corrected, an older order's link may be with a stranger."""
+        return bool(self.membership and self.email and self.email == self.membership.email)
+
+    @property
+    def is_renewal(self) -> bool:
+        return bool(self.membership and self.period_starts_at != self.membership.joined_at)
+
+    def is_current(self, now: datetime) -> bool:
+        """False of a period that is over or yet to come. The last lasts until the next is paid."""
+        if not ((period := self.period) and (membership := self.membership)):
+            return True
+        awaits_the_next = membership.is_renewing and membership.paid_until == period.end <= now
+        return not membership.ended_at and (period.has(now) or awaits_the_next)
+
+    def usable_lines(self, now: datetime) -> list[Line]:
+        return [line for line in self.lines if line.is_valid] if self.is_current(now) else []
 
     @property
     def seats(self) -> list[Seat]:
@@ -299,3 +329,15 @@ class Order(Base):
             "lost in a dispute": self.lost,
         }
         return ", ".join(words for words, amount in endings.items() if amount) or "ended"
+
+
+def is_current_at(now: datetime) -> sa.ColumnElement[bool]:
+    """For queries, as `Order.is_current` is for a row."""
+    awaits_the_next = sa.and_(
+        Membership.state.in_(RENEWING), Membership.paid_until == Order.period_ends_at
+    )
+    goes_on = sa.and_(
+        Membership.ended_at.is_(None), sa.or_(Order.period_ends_at > now, awaits_the_next)
+    )
+    has_begun = Order.period_starts_at <= now
+    return sa.or_(Order.membership_id.is_(None), sa.and_(has_begun, Order.membership.has(goes_on)))

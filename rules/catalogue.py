@@ -41,6 +41,11 @@ class Catalogue:
     def on_sale(self) -> list[Product]:
         return [product for product in self.products.values() if product.on_sale]
 
+    @cached_property
+    def has_credits(self) -> bool:
+        """So a buyer may have a reason to sign in before they pay."""
+        return self.cancel_gives == "credit" or any(it.classes for it in self.products.values())
+
     @property
     def currencies(self) -> list[str]:
         return sorted({region.currency for region in self.every_region.values()})
@@ -156,10 +161,15 @@ class Catalogue:
     def day_of(self, moment: datetime) -> date:
         return moment.astimezone(self.timezone).date()
 
+    def day(self, moment: datetime) -> str:
+        """9 March 2030."""
+        local = moment.astimezone(self.timezone)
+        return f"{local.day} {local:%B %Y}"
+
     def until(self, end: datetime) -> str:
         """9 March 2030, if it lasts to the end of that day."""
-        last = self.day_of(end - timedelta(seconds=1))
-        return f"{last.day} {last:%B %Y}" if end == self.midnight_before(end) else self.briefly(end)
+        is_midnight = end == self.midnight_before(end)
+        return self.day(end - timedelta(seconds=1)) if is_midnight else self.briefly(end)
 
     def when(self, moment: datetime) -> str:
         """Sat 9 March 2030, 10:00 GMT."""

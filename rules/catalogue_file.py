@@ -26,7 +26,7 @@ from rules.countries import known_country
 from rules.errors import Invalid
 from rules.methods import LOCAL_METHODS
 from rules.money import CURRENCIES
-from rules.products import Kind
+from rules.products import Interval, Kind
 from rules.return_urls import origin_of
 from rules.text import Name
 
@@ -285,6 +285,7 @@ class ProductEntry(PricedEntry):
     valid_days: Days | None = None
     classes: list[str] = []
     contains: Annotated[list[str], Field(max_length=30)] = []
+    interval: Interval | None = None
 
 
 class CatalogueFile(_Table):

@@ -21,6 +21,7 @@ _NOT_TAXABLE = "txcd_00000000"
 MOST_LINE_ITEMS = 100
 
 SHOP_KEY, ORDER_KEY, ATTEMPT_KEY = "holdfirst_shop", "holdfirst_order", "holdfirst_attempt"
+PERIOD_KEY, TAX_KEY = "holdfirst_period", "holdfirst_tax"
 
 
 class LineItem(TypedDict):
@@ -28,6 +29,12 @@ class LineItem(TypedDict):
     amount: int
     quantity: int
     untaxed: NotRequired[bool]
+
+
+class MemberTerms(TypedDict):
+    customer: str | None  # Stripe's, once the member has one
+    period: str | None  # of a renewal, as start/end
+    notice: str  # of later charges. It is empty if no card is to be saved for them.
 
 
 class Terms(TypedDict):
@@ -46,6 +53,7 @@ class Terms(TypedDict):
     success_url: str
     cancel_url: str
     card_check_url: str
+    member: NotRequired[MemberTerms]
 
 
 def bucket_of(now: datetime) -> int:
@@ -56,17 +64,31 @@ def session_expiry(bucket: int) -> datetime:
     return datetime.fromtimestamp((bucket + _PAGE_HOURS) * _HOUR, UTC)
 
 
-def session_body(attempt_id: int, terms: Terms, bucket: int) -> dict[str, Any]:
-    metadata = {
+def metadata_of(attempt_id: int, terms: Terms) -> dict[str, str]:
+    period = terms["member"]["period"] if "member" in terms else None
+    return {
         SHOP_KEY: terms["shop"],
         ORDER_KEY: terms["order"],
         ATTEMPT_KEY: str(attempt_id),
         "price_region": terms["region"],
+        **({PERIOD_KEY: period} if period else {}),
     }
+
+
+def for_customer(customer: str | None, email: str) -> dict[str, Any]:
+    """Who a member's page is for. Their address is kept for the tax of later periods."""
+    if customer:
+        return {"customer": customer, "customer_update": {"address": "auto"}}
+    return {"customer_email": email, "customer_creation": "always"}
+
+
+def session_body(attempt_id: int, terms: Terms, bucket: int) -> dict[str, Any]:
+    metadata, member = metadata_of(attempt_id, terms), terms.get("member")
+    buyer: dict[str, Any] = {"customer_email": terms["email"]} if terms["email"] else {}
     body: dict[str, Any] = {
         "mode": "payment",
         "line_items": [_line_item(line, terms["currency"]) for line in terms["lines"]],
-        **({"customer_email": terms["email"]} if terms["email"] else {}),
+        **(for_customer(member["customer"], terms["email"]) if member else buyer),
         "client_reference_id": terms["order"],
         "expires_at": int(session_expiry(bucket).timestamp()),
         "success_url": terms["success_url"],
@@ -90,9 +112,13 @@ def session_body(attempt_id: int, terms: Terms, bucket: int) -> dict[str, Any]:
         body["payment_method_options"] = {"pix": {"amount_includes_iof": "always"}}
     if terms["method"] != CARD:
         body["allowed_payment_method_types"] = [terms["method"]]
-    elif terms["card_countries"] or terms["has_seats"]:
+    elif terms["card_countries"] or terms["has_seats"] or member:
         body["payment_intent_data"]["capture_method"] = "manual"
-        body |= _card_check(terms["region"], terms["card_countries"])
+        if member and member["notice"]:
+            body["payment_intent_data"]["setup_future_usage"] = "off_session"
+        if member or terms["card_countries"]:
+            check = _card_check(terms["region"], terms["card_countries"])
+            body |= cards_only(check, member["notice"] if member else "")
     else:
         return body | {"excluded_payment_method_types": list(NO_REFUNDS)}
     return body | {"success_url": terms["card_check_url"] + "?session_id={CHECKOUT_SESSION_ID}"}
@@ -120,17 +146,21 @@ def _line_item(line: LineItem, currency: str) -> dict[str, Any]:
     }
 
 
-def _card_check(region: str, countries: list[str]) -> dict[str, Any]:
-    if not countries:
-        return {}
-    cards = which_cards(region, countries)
-    notice = f"This price needs {cards}. Any other card is released, not charged."
+def cards_only(*notices: str) -> dict[str, Any]:
+    message = " ".join(filter(None, notices))
     return {
         "allowed_payment_method_types": [CARD],
         # Link can stand a US card in for the buyer's own.
         "wallet_options": {"link": {"display": "never"}},
-        "custom_text": {"submit": {"message": notice}},
+        **({"custom_text": {"submit": {"message": message}}} if message else {}),
     }
+
+
+def _card_check(region: str, countries: list[str]) -> str:
+    if not countries:
+        return ""
+    cards = which_cards(region, countries)
+    return f"This price needs {cards}. Any other card is released, not charged."
 
 
 def _fields(name: str, value: object) -> Iterator[tuple[str, str]]:

@@ -30,6 +30,10 @@ class UnconfirmedEmail(Invalid):
     """The buyer may go on once they have shown that the address is theirs."""
 
 
+class AlreadyMember(Invalid):
+    pass
+
+
 class AnswerMissing(Invalid):
     def __init__(self, waivers: Collection[str], questions: Sequence[str]) -> None:
         what = "accept the waiver" if waivers else f"answer “{questions[0]}”"

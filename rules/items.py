@@ -53,7 +53,8 @@ class Unit:
         )
 
     @property
-    def is_in_bundle(self) -> bool:
+    def is_part(self) -> bool:
+        """Of a bundle or a membership."""
         return self.parent is not None and not self.variant.is_add_on
 
     @property
@@ -92,6 +93,11 @@ def units_of(
             parts = (catalogue.products[slug] for slug in product.contains)
             units += (Unit(part, part.default_variant, parent=unit) for part in parts)
     _require_no_needless_copy(units)
+    for unit in (unit for unit in units if unit.product.interval and items[1:]):
+        raise Invalid(
+            f"{unit.product.name} is a membership, which is paid for by itself. Take it out, or "
+            "take out the rest."
+        )
     return units
 
 

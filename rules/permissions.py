@@ -10,6 +10,8 @@ class Ability(StrEnum):
     CAPTURE = "capture or release payments"
     REFUND = "send refunds"
     READ_DISPUTES = "read disputes"
+    KEEP_CARDS = "keep members' cards"
+    WORK_OUT_TAX = "work out the tax of a renewal"
 
 
 _PERMISSIONS = {
@@ -18,6 +20,10 @@ _PERMISSIONS = {
     Ability.CAPTURE: "write access to Payment Intents",
     Ability.REFUND: "write access to Charges and Refunds",
     Ability.READ_DISPUTES: "read access to Disputes",
+    Ability.KEEP_CARDS: (
+        "write access to Customers and Payment Methods, and read access to Setup Intents"
+    ),
+    Ability.WORK_OUT_TAX: "write access to Tax Calculations and Transactions",
 }
 
 

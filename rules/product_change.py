@@ -25,8 +25,14 @@ _PRODUCT_DETAILS = (
     "cutoff_minutes",
     "waivers",
 )
-# The keys that one kind must have, and no other may.
-_OF_ONE_KIND = {Kind.PACK: ("credits", "valid_days", "classes"), Kind.BUNDLE: ("contains",)}
+# The keys that only some kinds have, and whether each must.
+_OF_SOME_KINDS = {
+    "credits": {Kind.PACK: True, Kind.MEMBERSHIP: False},
+    "valid_days": {Kind.PACK: True},
+    "classes": {Kind.PACK: True, Kind.MEMBERSHIP: False},
+    "contains": {Kind.BUNDLE: True, Kind.MEMBERSHIP: False},
+    "interval": {Kind.MEMBERSHIP: True},
+}
 
 Regions = Mapping[str, Region]
 
@@ -59,6 +65,7 @@ class ProductPlanner(RegionPlanner):
             minutes=entry.minutes or _USUAL_MINUTES if entry.kind.has_dates else None,
             classes=entry.classes,
             contains=list(dict.fromkeys(entry.contains)),
+            interval=entry.interval,
             on_sale=entry.on_sale,
         )
 
@@ -66,11 +73,13 @@ class ProductPlanner(RegionPlanner):
         kind = entry.kind
         if not kind.has_dates and (entry.dates or entry.repeats or entry.minutes):
             self._refuse(f"{place}.kind", "only a class or a course has dates and minutes")
-        for its_kind, keys in _OF_ONE_KIND.items():
-            for key in keys:
-                if bool(getattr(entry, key)) != (kind is its_kind):
-                    problem = "is required" if kind is its_kind else f"only a {its_kind} has this"
-                    self._refuse(f"{place}.{key}", problem)
+        for key, kinds in _OF_SOME_KINDS.items():
+            if kinds.get(kind) and not getattr(entry, key):
+                self._refuse(f"{place}.{key}", "is required")
+            elif getattr(entry, key) and kind not in kinds:
+                self._refuse(f"{place}.{key}", f"only a {' or a '.join(kinds)} has this")
+        if kind is Kind.MEMBERSHIP:
+            self._check_membership(place, entry, before)
         capacities = {each.capacity for group in (entry.dates, entry.repeats) for each in group}
         if kind.is_booked_whole and len(capacities) > 1:
             self._refuse(f"{place}.dates", "a course has the same capacity on every date")
@@ -79,9 +88,15 @@ class ProductPlanner(RegionPlanner):
         if entry.licence and kind is not Kind.DIGITAL:
             self._refuse(f"{place}.licence", "only a digital product has this")
         if entry.add_ons and not kind.can_have_add_ons:
-            self._refuse(f"{place}.add_ons", "a bundle or a gift card has none")
+            self._refuse(f"{place}.add_ons", "a bundle, a gift card or a membership has none")
         if entry.regional and kind.is_money:
             self._refuse(f"{place}.regional", "a gift card is sold at its face value everywhere")
+
+    def _check_membership(self, place: str, entry: ProductEntry, before: Product | None) -> None:
+        if entry.credits and not entry.classes:
+            self._refuse(f"{place}.classes", "say which classes its credits are for")
+        if before and before.interval and entry.interval not in (None, before.interval):
+            self._refuse(f"{place}.interval", "cannot change; add a new membership instead")
 
     def _variants(
         self, place: str, entry: ProductEntry, before: Product | None, regions: Regions | None
@@ -108,6 +123,7 @@ class ProductPlanner(RegionPlanner):
                 each,
                 on_sale=each.on_sale and not is_restated,
                 fixed_prices={} if is_restated or regions is None else each.fixed_prices,
+                credits=each.credits if default.credits else None,
                 activations=each.activations if default.activations else None,
             )
         for where, new in self._stated_variants(place, entry, default, regions):
@@ -158,7 +174,10 @@ class ProductPlanner(RegionPlanner):
         own = entry.model_dump(include={"credits", "valid_days", "activations"})
         for key, value in own.items():
             if value and not getattr(default, key):
-                needs = "a product with a licence" if key == "activations" else "a pack"
+                needs = {
+                    "activations": "a product with a licence",
+                    "credits": "a pack, or a membership with credits,",
+                }.get(key, "a pack")
                 self._refuse(f"{place}.{key}", f"only {needs} has this")
         begins = self._day_or_moment(f"{place}.from", entry.first, 0) if entry.first else None
         ends = self._day_or_moment(f"{place}.until", entry.until, 1) if entry.until else None
@@ -181,8 +200,9 @@ class ProductPlanner(RegionPlanner):
         for each in products.values():
             for slug in (it for it in each.classes if not is_one_of(it, Kind.CLASS)):
                 self._refuse(f"products.{each.slug}.classes", f"{slug} is not a class")
-            for slug in (it for it in each.contains if not is_one_of(it, Kind.DIGITAL, Kind.PACK)):
-                problem = f"{slug} is not a digital product or a pack"
+            kinds = (Kind.DIGITAL,) if each.interval else (Kind.DIGITAL, Kind.PACK)
+            for slug in (it for it in each.contains if not is_one_of(it, *kinds)):
+                problem = f"{slug} is not a digital product{' or a pack' * (not each.interval)}"
                 self._refuse(f"products.{each.slug}.contains", problem)
 
     def _day_or_moment(self, place: str, when: date, days_later: int) -> datetime:

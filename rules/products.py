@@ -18,6 +18,7 @@ class Kind(StrEnum):
     PACK = "pack"  # credits for classes
     BUNDLE = "bundle"  # of digital products and packs
     GIFT_CARD = "gift_card"
+    MEMBERSHIP = "membership"
 
     @property
     def has_dates(self) -> bool:
@@ -31,7 +32,7 @@ class Kind(StrEnum):
     @property
     def is_used_up(self) -> bool:
         """So one buyer can have a use for several."""
-        return self not in (Kind.DIGITAL, Kind.BUNDLE)
+        return self not in (Kind.DIGITAL, Kind.BUNDLE, Kind.MEMBERSHIP)
 
     @property
     def is_regional_by_default(self) -> bool:
@@ -39,7 +40,12 @@ class Kind(StrEnum):
 
     @property
     def can_have_add_ons(self) -> bool:
-        return self not in (Kind.BUNDLE, Kind.GIFT_CARD)
+        return self not in (Kind.BUNDLE, Kind.GIFT_CARD, Kind.MEMBERSHIP)
+
+    @property
+    def is_priced_by_parts(self) -> bool:
+        """Its price is spread over what it contains. A membership keeps its own."""
+        return self is Kind.BUNDLE
 
     @property
     def is_money(self) -> bool:
@@ -96,6 +102,10 @@ class LineTerms(TypedDict, total=False):
     classes: list[str]
     activations: int
     value: int  # of a gift card
+    # Of a membership. With classes and no `credits`, it has no limit.
+    months: int
+    renews_for: int
+    for_the_member: bool  # a seat that nobody else may have
     add_on: bool
     first_time_only: bool
 
@@ -166,6 +176,10 @@ class Product:
             terms["credits"] = variant.credits or default.credits
             terms["valid_days"] = variant.valid_days or default.valid_days
             terms["classes"] = self.classes
+        if self.interval:
+            terms["months"], terms["classes"] = self.interval.months, self.classes
+            if credits := variant.credits or default.credits:
+                terms["credits"] = credits
         if activations := variant.activations or default.activations:
             terms["activations"] = activations
         if self.kind.is_money:

@@ -3,12 +3,13 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from math import ceil
 
 from rules import card_check
 from rules.catalogue import Catalogue
+from rules.credits import Credits, assign
 from rules.errors import CodeUnavailable, GiftCardUnavailable, Invalid
 from rules.items import Unit
 from rules.methods import CARD, LOCAL_METHODS
@@ -30,16 +31,6 @@ class Discount:
 
 
 @dataclass(frozen=True)
-class Credits:
-    """Typed where a code is. Each pays for one seat in one of these classes."""
-
-    code: str
-    number: int
-    classes: Sequence[str]
-    dearest: int | None = None  # the standard price of the dearest variant that one pays for
-
-
-@dataclass(frozen=True)
 class GiftMoney:
     code: str
     balance: int
@@ -54,13 +45,13 @@ class Quote:
     # In these two a bundle's price is spread over its parts.
     list_amounts: Amounts
     amounts: Amounts  # after a code or a credit
-    by_credit: frozenset[Unit]
-    code: str | None
-    gift_card: str | None
-    gift_amount: int
-    gift_left: int  # on the card afterwards
-    card_countries: tuple[str, ...]  # empty when any card will do
-    mixed: bool  # a product with one price worldwide moved the rest to standard prices
+    by_credit: Mapping[Unit, Credits] = field(default_factory=dict)
+    code: str | None = None
+    gift_card: str | None = None
+    gift_amount: int = 0
+    gift_left: int = 0  # on the card afterwards
+    card_countries: tuple[str, ...] = ()  # empty when any card will do
+    mixed: bool = False  # a product with one price worldwide moved the rest to standard prices
 
     @property
     def region(self) -> Region:
@@ -93,6 +84,14 @@ class Quote:
         return sum(unit.date is not None for unit in self.units)
 
     @property
+    def credits_used(self) -> Counter[Credits]:
+        return Counter(self.by_credit.values())
+
+    @property
+    def membership(self) -> Unit | None:
+        return next((unit for unit in self.units if unit.product.interval), None)
+
+    @property
     def introductory(self) -> list[Unit]:
         """What is only for first-time customers. A credit has been paid for already."""
         return [
@@ -112,7 +111,8 @@ class Quote:
             added[unit.main].append((unit.product.slug, unit.variant.slug, repr(unit.terms)))
         items = sorted((main.date or "", parts) for main, parts in added.items())
         paid_by = self.code, self.gift_card, self.total, sorted(self.card_countries)
-        terms = repr((items, self.region.slug, paid_by))
+        credits = sorted(repr((it.balance_id, it.membership_id)) for it in self.by_credit.values())
+        terms = repr((items, self.region.slug, paid_by, *credits))
         return f"{self.currency}-{self.due}-{hashlib.sha256(terms.encode()).hexdigest()[:16]}"
 
 
@@ -127,9 +127,10 @@ def make_quote(
     discount: Discount | Credits | None = None,
     gift: GiftMoney | None = None,
     own_price: int | None = None,
+    own_credits: Sequence[Credits] = (),
 ) -> Quote:
     """`own_price` is what staff ask for all of it, in place of the catalogue's prices."""
-    priced = [unit for unit in units if not unit.is_in_bundle]
+    priced = [unit for unit in units if not unit.is_part]
     regional = [unit.product.regional for unit in priced]
     priced_in = placed if all(regional) else Placement(catalogue.standard)
     region, currency = priced_in.region, priced_in.region.currency
@@ -140,13 +141,15 @@ def make_quote(
     listed = {unit: price.amount for unit, price in prices.items()}
     if any(unit.product.kind.is_money and not amount for unit, amount in listed.items()):
         raise Invalid("A gift card must be worth something.")
-    by_credit = _covered(listed, discount) if isinstance(discount, Credits) else frozenset()
+    by_credit = _covered(listed, discount if isinstance(discount, Credits) else None, own_credits)
     payable = {unit: 0 if unit in by_credit else amount for unit, amount in listed.items()}
     is_checked = any(
         payable[unit] and (prices[unit].discounted or priced_in.by_hand) for unit in priced
     )
     off = discount if isinstance(discount, Discount) else None
     amounts = _after_discount(payable, currency, off) if off else payable
+    if off and by_credit and amounts == payable:
+        discount = None  # credits have left it nothing to take off, so it keeps its use
     total = sum(amounts.values())
     _check_total(total, currency, is_checked and not (off and off.percent == 100))
     to_pay = _counted([unit for unit in priced if unit not in by_credit])
@@ -177,8 +180,8 @@ def _spread(total: int, weights: Amounts, currency: str) -> dict[Unit, int]:
 
 def _over_the_parts(amounts: Amounts, units: Sequence[Unit], currency: str) -> Amounts:
     """By their own standard prices."""
-    result = dict(amounts)
-    for bundle in (unit for unit in amounts if unit.product.contains):
+    result = {unit: amounts.get(unit, 0) for unit in units}
+    for bundle in (unit for unit in amounts if unit.product.kind.is_priced_by_parts):
         parts = {unit: unit.variant.price for unit in units if unit.parent is bundle}
         result |= {bundle: 0, **_spread(amounts[bundle], parts, currency)}
     return result
@@ -190,16 +193,16 @@ def _counted(units: Sequence[Unit]) -> card_check.Wanted:
     return [(one_of[key].product, one_of[key].variant, number) for key, number in numbers.items()]
 
 
-def _covered(listed: Amounts, credits: Credits) -> frozenset[Unit]:
-    """The dearest seats that the credits are good for. Their add-ons are still to pay."""
-    seats = (unit for unit in listed if unit.date and listed[unit])
-    if not (eligible := [unit for unit in seats if unit.product.slug in credits.classes]):
+def _covered(listed: Amounts, typed: Credits | None, own: Sequence[Credits]) -> dict[Unit, Credits]:
+    """The dearest seats that credits are good for. Their add-ons are still to pay."""
+    seats = sorted((it for it in listed if it.date and listed[it]), key=lambda it: -listed[it])
+    if typed is None:
+        return assign(seats, own)
+    if not any(seat.product.slug in typed.classes for seat in seats):
         raise CodeUnavailable("Those credits are not for anything in this cart.")
-    if credits.dearest is not None:
-        eligible = [unit for unit in eligible if unit.variant.price <= credits.dearest]
-    if not eligible:
+    if not any(map(typed.fits, seats)):
         raise CodeUnavailable("That credit is for a seat at a lower price. Choose that price.")
-    return frozenset(sorted(eligible, key=lambda unit: -listed[unit])[: credits.number])
+    return assign(seats, [typed, *(each for each in own if each.balance_id != typed.balance_id)])
 
 
 def _after_discount(payable: Amounts, currency: str, discount: Discount) -> Amounts:

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
+from rules.periods import Period
+from rules.plans import SavedCard
+
 # What the webhook endpoint has to be subscribed to.
 EVENTS = frozenset(
     """
@@ -21,6 +24,7 @@ class DeclineFact:
     id: str  # the same however we hear of this decline
     code: str
     card_country: str | None
+    is_final: bool = False  # another try with this card, unattended, cannot help
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,12 @@ class Intent:
     decline: DeclineFact | None = None
     # Stripe's page with a voucher to pay, or with another step that is left to the buyer.
     next_step_url: str | None = None
+    # The rest is about memberships.
+    customer: str | None = None
+    saved_card: SavedCard | None = None  # that this payment has saved
+    made_for: tuple[str | None, str | None] = (None, None)  # its order and its attempt
+    period: Period | None = None
+    tax: int | None = None
 
     @property
     def authorised(self) -> bool:
@@ -61,6 +71,23 @@ class Reading:
     status: str  # the session's: open, complete or expired
     intent: Intent | None  # None until the buyer first tries to pay
     tax: int | None = None
+
+
+@dataclass(frozen=True)
+class CardPage:
+    """A page on which a member gives a new card."""
+
+    status: str
+    customer: str | None
+    card: SavedCard | None
+
+
+@dataclass(frozen=True)
+class MembershipCopy:
+    """What we keep on a member's Customer, where restoring a backup cannot undo it."""
+
+    revision: int
+    renews: bool
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,18 @@ class TrialSession:
     method: str
     card_countries: tuple[str, ...]
     has_seats: bool
+    is_membership: bool
 
     @property
     def kind(self) -> str:
         """Pages of one kind send Stripe the same parameters."""
+        if self.is_membership:
+            way = (
+                "card check"
+                if self.card_countries and self.method == CARD
+                else method_label(self.method)
+            )
+            return f"{self.currency}, membership, {way}"
         if self.method != CARD:
             return f"{self.currency}, {method_label(self.method)}"
         if self.card_countries:
@@ -52,5 +60,11 @@ def _all(shop: Catalogue) -> Iterator[TrialSession]:
         checks = {(), region.countries if is_checked else ()}
         for method, countries in combinations([CARD, *local], checks):
             yield TrialSession(
-                region.slug, price.currency, line, method, countries, product.kind.has_dates
+                region.slug,
+                price.currency,
+                line,
+                method,
+                countries,
+                product.kind.has_dates,
+                bool(product.interval),
             )

@@ -17,6 +17,8 @@ class Reason(StrEnum):
     PAYMENT_FAILED = "payment_failed"
     TOTAL_TOO_SMALL = "total_too_small"
     TOO_MANY_DECLINES = "too_many_declines"
+    ALREADY_MEMBER = "already_member"
+    MEMBERSHIP_CHANGED = "membership_changed"
     # Of a payment only: its order was already paid or cancelled.
     ORDER_CLOSED = "order_closed"
 

@@ -30,6 +30,7 @@ class Switches:
     missing_method_is_refused: bool = True
     # Whether the rest of a payment can be refunded once a dispute of part of it is lost.
     partial_loss_allows_refunds: bool = False
+    cancelled_card_stays_attached: bool = True
     # Permissions that the key lacks, such as "payment_intent_write". Without read, it has no write.
     key_lacks: list[str] = field(default_factory=list)
     thin_payloads: bool = False

@@ -7,9 +7,10 @@ from urllib.parse import parse_qsl
 from flask import Blueprint, Response, request
 from stripe import params as sdk
 from stripe.params import checkout as sdk_checkout
+from stripe.params import tax as sdk_tax
 from stripe.params.v2.core import EventDestinationListParams
 
-from sandbox import intents, keys, params, paying, refunds, sessions
+from sandbox import charges, customers, intents, keys, params, refunds, sessions
 from sandbox.account import Account
 from sandbox.errors import BadParameter
 from sandbox.front_desk import AnswerLost, Call
@@ -77,6 +78,11 @@ def expire_session(account: Account, _given: Json, session_id: str) -> Json:
     return sessions.expire(account, account.get("checkout.session", session_id))
 
 
+@route("GET", "/customers/<customer_id>", sdk.CustomerRetrieveParams)
+def read_customer(account: Account, _given: Json, customer_id: str) -> Json:
+    return account.get("customer", customer_id)
+
+
 @route("GET", "/payment_intents/<intent_id>", sdk.PaymentIntentRetrieveParams)
 def read_intent(account: Account, _given: Json, intent_id: str) -> Json:
     return account.get("payment_intent", intent_id)
@@ -94,7 +100,14 @@ def cancel(account: Account, given: Json, intent_id: str) -> Json:
     return intents.cancel(account, intent, given.get("cancellation_reason"))
 
 
-route("POST", "/payment_intents", sdk.PaymentIntentCreateParams)(paying.pay_without_a_page)
+route("POST", "/payment_intents", sdk.PaymentIntentCreateParams)(charges.pay_without_a_page)
+route("POST", "/customers", sdk.CustomerCreateParams)(customers.create)
+route("POST", "/customers/<customer_id>", sdk.CustomerUpdateParams)(customers.update)
+route("DELETE", "/customers/<customer_id>", sdk.CustomerDeleteParams)(customers.delete)
+route("POST", "/payment_methods/<method_id>/detach", sdk.PaymentMethodDetachParams)(
+    customers.detach
+)
+route("POST", "/tax/calculations", sdk_tax.CalculationCreateParams)(customers.calculate_tax)
 route("POST", "/refunds", sdk.RefundCreateParams)(refunds.create)
 
 
@@ -103,7 +116,7 @@ def _lister(kind: str) -> Work:
         if not 1 <= (limit := given.get("limit", 10)) <= 100:
             raise BadParameter("limit", "limit must be from 1 to 100.")
         filters = {k: v for k, v in given.items() if k not in ("limit", "starting_after", "expand")}
-        if unsupported := filters.keys() - {"payment_intent", "charge", "status"}:
+        if unsupported := filters.keys() - {"payment_intent", "charge", "status", "customer"}:
             raise BadParameter(min(unsupported), "The sandbox does not have this filter.")
         found = [item for item in reversed(account.all(kind)) if filters.items() <= item.items()]
         if "starting_after" in given:
@@ -117,6 +130,7 @@ def _lister(kind: str) -> Work:
 
 route("GET", "/checkout/sessions", sdk_checkout.SessionListParams)(_lister("checkout.session"))
 route("GET", "/payment_intents", sdk.PaymentIntentListParams)(_lister("payment_intent"))
+route("GET", "/setup_intents", sdk.SetupIntentListParams)(_lister("setup_intent"))
 route("GET", "/charges", sdk.ChargeListParams)(_lister("charge"))
 route("GET", "/refunds", sdk.RefundListParams)(_lister("refund"))
 route("GET", "/disputes", sdk.DisputeListParams)(_lister("dispute"))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from flask import Blueprint, request
 
-from sandbox import disputes, paying, refunds
+from sandbox import customers, disputes, paying, refunds
 from sandbox.errors import ApiError
 from sandbox.front_desk import Fault
 from sandbox.shapes import Json
@@ -48,6 +48,17 @@ def set_delivery() -> Json:
     return settings
 
 
+@blueprint.get("/calls")
+def list_calls() -> list[Json]:
+    return [{"method": it.method, "path": it.path, "at": it.at} for it in state().desk.calls]
+
+
+@blueprint.post("/keys/forget")
+def forget_keys() -> Json:
+    state().desk.forget_keys()
+    return {}
+
+
 @blueprint.get("/events")
 def list_events() -> list[Json]:
     return state().courier.events
@@ -81,3 +92,10 @@ def fail_refund(refund_id: str) -> Json:
     with (account := state().account).lock:
         refunds.fail(account, refund := account.get("refund", refund_id))
         return refund
+
+
+@blueprint.post("/payment_methods/<method_id>")
+def change_card(method_id: str) -> Json:
+    with (account := state().account).lock:
+        method = account.get("payment_method", method_id)
+        return customers.change_card(account, method, **request.get_json())

@@ -5,7 +5,7 @@ from typing import Any
 
 class ApiError(Exception):
     def __init__(
-        self, message: str, status: int = 400, *, kind: str = "invalid_request_error", **fields: str
+        self, message: str, status: int = 400, *, kind: str = "invalid_request_error", **fields: Any
     ) -> None:
         super().__init__(message)
         self.status = status

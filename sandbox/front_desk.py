@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from sandbox.account import Account
@@ -24,6 +24,7 @@ class Call:
     path: str
     body: str
     key: str | None
+    at: float = field(default_factory=time.monotonic, compare=False)
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,10 @@ class FrontDesk:
         if fault.lose:
             raise AnswerLost
         return answer
+
+    def forget_keys(self) -> None:
+        with self._lock:
+            self._keys = {key: it for key, it in self._keys.items() if it.answer is None}
 
     def _next_fault(self, call: Call) -> Fault:
         for fault in self.faults:

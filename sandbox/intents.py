@@ -41,6 +41,9 @@ def succeed(account: Account, intent: Json, amount: int, charge_event: str) -> N
 def cancel(account: Account, intent: Json, reason: str | None = None) -> Json:
     _require_authorised(intent, "canceled")
     end(account, intent, reason)
+    saved = account.objects.get(intent["payment_method"]) if intent["setup_future_usage"] else None
+    if saved and not account.switches.cancelled_card_stays_attached:
+        saved["customer"] = None
     return intent
 
 

@@ -13,6 +13,12 @@ _RESOURCES = {
     "charges": "charge",
     "latest_charge": "charge",
     "refunds": "charge",
+    "customers": "customer",
+    "payment_methods": "payment_method",
+    "payment_method": "payment_method",
+    "setup_intents": "setup_intent",
+    "setup_intent": "setup_intent",
+    "tax": "tax",
     "disputes": "dispute",
     "webhook_endpoints": "webhook",
     "core": "webhook",
@@ -25,7 +31,7 @@ def check(account: Account, key: str, method: str, path: str, expanded: Iterable
     resource = _RESOURCES[path.split("/")[2]]
     fields = (field for each in expanded for field in each.split("."))
     needed = {f"{resource}_read", *(f"{_RESOURCES.get(field)}_read" for field in fields)}
-    if method == "POST":
+    if method != "GET":
         needed.add(f"{resource}_write")
     if lacking := sorted(needed.intersection(account.switches.key_lacks)):
         raise ApiError(f"This key needs the permission 'rak_{lacking[0]}' for this request.", 403)

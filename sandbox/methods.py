@@ -46,6 +46,8 @@ class Card:
     decline_code: str | None = None
     refund_fails: bool = False
     disputed: bool = False
+    # How its bank answers a charge that its holder is not there for.
+    unattended_decline: str | None = None
 
 
 LISTED_CARDS = {
@@ -59,6 +61,10 @@ LISTED_CARDS = {
     "4000000000009995": Card("Insufficient funds", "US", "insufficient_funds"),
     "4000000000005126": Card("Refund fails", "US", refund_fails=True),
     "4000000000000259": Card("Disputed", "US", disputed=True),
+    "4000000000000341": Card("Saved, then declined", "US", unattended_decline="generic_decline"),
+    "4000002760003184": Card(
+        "Asks for 3-D Secure", "DE", unattended_decline="authentication_required"
+    ),
     # Stripe has no test numbers for these two, though real cards behave so.
     "4000003560009991": Card("India, declined", "IN", "transaction_not_allowed"),
     "4000009990000004": Card("Country unknown", None),

@@ -54,7 +54,7 @@ def _session(session_id: str) -> Json:
 
 
 def _render(session: Json, problem: str | None = None, *, unpaid_voucher: bool = False) -> str:
-    currency = session["currency"]
+    currency = session["currency"] or "gbp"
 
     def money(amount: int) -> str:
         major = Decimal(amount) / (1 if currency in _NO_DECIMALS else 100)
@@ -63,7 +63,7 @@ def _render(session: Json, problem: str | None = None, *, unpaid_voucher: bool =
     return render_template(
         "pay.html",
         page=session,
-        lines=state().account.hidden[session["id"]]["line_items"],
+        lines=state().account.hidden[session["id"]].get("line_items", []),
         methods={name: METHODS[name] for name in paying.methods_shown(session)},
         cards=LISTED_CARDS,
         country_cards=COUNTRY_CARDS,

@@ -5,7 +5,7 @@ import re
 import stripe
 from babel.numbers import is_currency
 
-from sandbox import intents
+from sandbox import customers, intents
 from sandbox.account import Account
 from sandbox.errors import ApiError, BadParameter
 from sandbox.methods import METHODS, largest_total
@@ -16,15 +16,18 @@ _SHORTEST_LIFE, _LONGEST_LIFE = 30 * 60, 24 * 3600
 _LEAST_TOTAL = {"gbp": 30, "inr": 3600, "jpy": 50}
 _ECHOED = (
     "after_expiration allow_promotion_codes allowed_payment_method_types cancel_url "
-    "client_reference_id customer_email locale submit_type success_url wallet_options"
+    "billing_address_collection client_reference_id customer customer_creation customer_email "
+    "locale submit_type success_url wallet_options"
 ).split()
 
 
 def create(account: Account, params: Json, page_base: str) -> Json:
     _check_limits(params)
-    currency, total = _total(params)
+    _check_customer(account, params)
+    is_setup = params["mode"] == "setup"
+    currency, total = (params.get("currency"), None) if is_setup else _total(params)
     managed = params.get("managed_payments", {}).get("enabled", account.switches.managed_payments)
-    if managed:
+    if managed and not is_setup:
         _require_tax_codes(params)
     expires_at = params.get("expires_at", account.now() + _LONGEST_LIFE)
     if not _SHORTEST_LIFE <= expires_at - account.now() <= _LONGEST_LIFE:
@@ -32,8 +35,8 @@ def create(account: Account, params: Json, page_base: str) -> Json:
     session = account.add(
         stripe.checkout.Session,
         **{name: params.get(name) for name in _ECHOED},
-        payment_method_types=_methods(account, params, currency, total),
-        mode="payment",
+        payment_method_types=_methods(account, params, currency, total or 0),
+        mode=params["mode"],
         ui_mode="hosted_page",
         status="open",
         payment_status="unpaid",
@@ -57,6 +60,11 @@ def create(account: Account, params: Json, page_base: str) -> Json:
         phone_number_collection={"enabled": False},
         shipping_options=[],
     )
+    if is_setup:
+        setup = account.add(
+            stripe.SetupIntent, status="requires_payment_method", usage="off_session"
+        )
+        session["setup_intent"] = setup["id"]
     session["url"] = f"{page_base}/pay/{session['id']}"
     account.hidden[session["id"]] = params
     account.at(expires_at, lambda: _expire_if_open(account, session))
@@ -84,11 +92,20 @@ def _expire_if_open(account: Account, session: Json) -> None:
 
 
 def _check_limits(params: Json) -> None:
-    for name in ("mode", "line_items", "success_url"):
+    is_setup = params.get("mode") == "setup"
+    has_methods = "allowed_payment_method_types" in params
+    for name in (
+        "mode",
+        "success_url",
+        *(["currency"] * (not has_methods) if is_setup else ["line_items"]),
+    ):
         if name not in params:
             raise BadParameter(name, f"Missing required param: {name}.", code="parameter_missing")
-    if params["mode"] != "payment":
-        raise BadParameter("mode", "The sandbox has payment mode only.")
+    if params["mode"] == "subscription":
+        raise BadParameter("mode", "The sandbox has no subscriptions.")
+    for name in ("line_items", "payment_intent_data", "automatic_tax") if is_setup else ():
+        if name in params:
+            raise BadParameter(name, f"A session in setup mode has no {name}.")
     for name, most in {
         "success_url": 5000,
         "cancel_url": 5000,
@@ -108,6 +125,16 @@ def _check_limits(params: Json) -> None:
         raise BadParameter("invoice_creation", "An invoice cannot go with manual capture.")
     check_metadata(params.get("metadata", {}))
     check_metadata(params.get("payment_intent_data", {}).get("metadata", {}))
+
+
+def _check_customer(account: Account, params: Json) -> None:
+    customer = customers.named_in(account, params)
+    for name in ("customer_email", "customer_creation") if customer else ("customer_update",):
+        if name in params:
+            raise BadParameter(name, f"{name} does not fit with what is given as the customer.")
+    has_no_address = customer and not customer["address"] and "customer_update" not in params
+    if has_no_address and params.get("automatic_tax", {}).get("enabled"):
+        raise BadParameter("customer", "Automatic tax needs the customer's address.")
 
 
 def _require_tax_codes(params: Json) -> None:
@@ -155,14 +182,14 @@ def _total(params: Json) -> tuple[str, int]:
     return currency, total
 
 
-def _methods(account: Account, params: Json, currency: str, total: int) -> list[str]:
+def _methods(account: Account, params: Json, currency: str | None, total: int) -> list[str]:
     usable = [
         name
         for name, method in METHODS.items()
         if name in account.switches.methods
         and method.currency in (None, currency)
         and name not in params.get("excluded_payment_method_types", [])
-        and method.least <= total <= largest_total(name, currency)
+        and method.least <= total <= largest_total(name, currency or "")
         and (method.can_be_authorised or not _is_manual(params))
     ]
     allowed = [

@@ -12,6 +12,10 @@ _ID_PREFIXES = {
     "charge": "ch",
     "refund": "re",
     "dispute": "dp",
+    "customer": "cus",
+    "payment_method": "pm",
+    "setup_intent": "seti",
+    "tax.calculation": "taxcalc",
     "event": "evt",
     "webhook_endpoint": "we",
 }
@@ -32,9 +36,8 @@ def blank(kind: type, **values: Any) -> Json:
 def new(kind: Any, created: int, **values: Any) -> Json:
     name = kind.OBJECT_NAME
     mode = {"livemode": False} if "livemode" in _blank(kind) else {}
-    return blank(
-        kind, id=new_id(_ID_PREFIXES[name]), object=name, created=created, **mode, **values
-    )
+    age = {"created": created} if "created" in _blank(kind) else {}
+    return blank(kind, **{"id": new_id(_ID_PREFIXES[name]), **mode, **age} | values, object=name)
 
 
 def new_id(prefix: str) -> str:

@@ -22,8 +22,10 @@ from services.checkout import carts, second_tries
 from services.classes import cancellations, notices, waitlist, waitlist_requests
 from services.context import settings
 from services.customers import sign_in_links
+from services.grants import credits
 from services.imports import uploads
 from services.mail import sending
+from services.memberships import at_stripe, cards, released_seats, renewals
 from services.orders import app_events
 from services.payments import refund_sync, stripe_events, sweep
 from services.ticker import Ticker
@@ -59,11 +61,19 @@ def _send(kinds: Collection[JobKind]) -> None:
 def run_refund_jobs() -> None:
     _run_due([JobKind.REFUND], lambda job: refund_sync.send(job.subject_id))
     _run_due([JobKind.READ_PAYMENT], stripe_events.read_payment)
+    _run_due([JobKind.COPY_TO_STRIPE], at_stripe.write_copy)
+    _run_due([JobKind.FORGET_CARD], cards.forget)
+
+
+def run_renewals() -> None:
+    renewals.queue_run()
+    _run_due([JobKind.RENEW], renewals.run)
 
 
 def run_the_studio() -> None:
     _run_due([JobKind.CANCEL_DATE], cancellations.carry_on)
     _run_due([JobKind.END_CREDIT_BOOKINGS], cancellations.end_credit_bookings)
+    _run_due([JobKind.RELEASE_MEMBER_SEATS], released_seats.release)
     _run_due([JobKind.ANNOUNCE_NEW_TIME], notices.announce_new_time)
     _run_due([JobKind.ANNOUNCE_NEW_PLACE], notices.announce_new_place)
     waitlist.make_offers()
@@ -91,6 +101,7 @@ def keep_house() -> None:
         sign_ins.forget_old()
         submissions.forget_old()
         waitlist_requests.forget_old()
+        credits.queue_reminders()
         stripe_key.check_again()
     if last_seen.note(last_seen.RETENTION, timedelta(hours=1)):
         retention.apply()
@@ -102,6 +113,7 @@ def keep_house() -> None:
 TASKS = (
     sweep.sweep_deadlines,
     sweep.sweep_attempts,
+    run_renewals,
     run_the_studio,
     run_refund_jobs,
     run_mail_jobs,

@@ -1,9 +1,19 @@
 """The JSON API, for the seller's own programs. Importing an area declares its calls."""
 
-from blueprints.api import catalogue, codes, door, licences, openapi, orders, studio
+from blueprints.api import catalogue, codes, door, licences, memberships, openapi, orders, studio
 from blueprints.api.endpoint import blueprint
 from blueprints.guards import csrf
 
-__all__ = ["blueprint", "catalogue", "codes", "door", "licences", "openapi", "orders", "studio"]
+__all__ = [
+    "blueprint",
+    "catalogue",
+    "codes",
+    "door",
+    "licences",
+    "memberships",
+    "openapi",
+    "orders",
+    "studio",
+]
 
 csrf.exempt(blueprint)  # a browser never sends a key by itself

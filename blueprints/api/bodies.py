@@ -1,6 +1,7 @@
 """What the API accepts."""
 
 from collections import defaultdict
+from dataclasses import replace
 from datetime import date as Day
 from datetime import datetime
 from typing import Annotated, Any, Self
@@ -110,6 +111,10 @@ class CheckoutBody(QuoteBody):
     method: Method = CARD
     success_url: str | None = None
     cancel_url: str | None = None
+    use_credits: bool = _optional(False, description="Only if you know that the address is theirs.")
+
+    def cart(self) -> Cart:
+        return replace(super().cart(), credits_of=self.email if self.use_credits else None)
 
 
 class PageBody(Body):
@@ -175,6 +180,14 @@ class PricesQuery(Query):
 class PersonQuery(Query):
     reference: Short = ""
     email: Annotated[Short, AfterValidator(normalised)] = ""
+
+    def require_one(self) -> None:
+        if bool(self.reference) == bool(self.email):
+            raise Invalid("Give either a reference or an email.")
+
+
+class CustomerQuery(Query):
+    email: Annotated[Short, AfterValidator(normalised)]
 
 
 class OrdersQuery(PersonQuery):

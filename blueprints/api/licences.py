@@ -20,7 +20,7 @@ class Licence(BaseModel):
     @classmethod
     def of(cls, grant: Grant | None, device: str | None = None) -> Self:
         """A key that has ended is answered like one that never was."""
-        if grant is None or not grant.is_valid:
+        if grant is None or not licences.works(grant):
             return cls(valid=False, activations=0)
         in_use = [each.device for each in licences.devices(grant)]
         return cls(valid=not device or device in in_use, activations=len(in_use))

@@ -95,8 +95,7 @@ def list_orders(query: OrdersQuery) -> Orders:
 @endpoint("GET", "/entitlements")
 def get_entitlements(query: PersonQuery) -> Entitlements:
     """What one person has paid for and still has."""
-    if bool(query.reference) == bool(query.email):
-        raise Invalid("Give either a reference or an email.")
+    query.require_one()
     return Entitlements(
         products=purchases.entitlements(email=query.email, reference=query.reference)
     )

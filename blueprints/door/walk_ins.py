@@ -47,11 +47,13 @@ def new(ref: str) -> ResponseReturnValue:
             buyer = Buyer(form.email.data, channel, name, request_key=f"door:{submission_key()}")
             if len(guests := form.guests([name])) > MOST_SEATS_FOR_VISITORS:
                 raise invalid("seats", f"A walk-in has at most {MOST_SEATS_FOR_VISITORS} seats.")
-            cart = Cart(items_on(ref, guests), by_staff=True, walk_in=True)
+            cart = Cart(
+                items_on(ref, guests), by_staff=True, walk_in=True, credits_of=form.whose_credits()
+            )
             cart = with_code(cart, form.code.data)
             # The page has the price of only one seat.
             has_a_sum = guests[1:] or guests[0]["add_ons"] or form.code.data
-            form.ask_for_cash(cart if is_cash and has_a_sum else None)
+            form.ask_to_pay(cart, in_cash=is_cash and bool(has_a_sum or cart.credits_of))
             order = bookings.book(cart, buyer, actor())
             return redirect(_page_of(ref, order), 303)
     seats, unpaid = class_dates.availability_of(ref), walk_ins.unpaid(date)

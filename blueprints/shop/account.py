@@ -2,13 +2,17 @@
 
 from flask import Blueprint, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
+from werkzeug.wrappers import Response
 
 from blueprints import forms, visitor
-from blueprints.answers import done
+from blueprints.answers import done, not_done
 from blueprints.layout import shop
+from blueprints.member_view import MembershipView
+from rules.errors import Throttled
 from services import sign_ins
 from services.checkout import carts
 from services.customers import purchases, sign_in_links
+from services.grants import credits, membership_state
 from services.payments import stages
 
 blueprint = Blueprint("account", __name__, url_prefix="/account")
@@ -23,21 +27,40 @@ def page() -> ResponseReturnValue:
             sign_in_links.ask_for_link(form.email.data, visitor.asker())
             message = "If that address has any orders, a link to them is on its way."
             return done(message, url_for(".page"), sends_mail=True)
-    theirs = purchases.orders_of(visitor.signed_in_email(), visitor.known_browser())
-    return form.page("shop/account.html", orders=theirs, stage_of=stages.stage_of)
+    email = visitor.signed_in_email()
+    return form.page(
+        "shop/account.html",
+        orders=purchases.orders_of(email, visitor.known_browser()),
+        stage_of=stages.stage_of,
+        coming=purchases.coming_seats(email, visitor.known_browser()),
+        memberships=[MembershipView(each) for each in membership_state.held_by(email or "")],
+        credits=[each for each in credits.of_customer(email) if each.balance] if email else [],
+    )
+
+
+def ask_to_sign_in(email: str, back: str) -> Response:
+    """From a page that is half-way through a booking."""
+    try:
+        sign_in_links.ask_for_link(email, visitor.asker(), back=back)
+    except Throttled as refusal:
+        return not_done(str(refusal), back)
+    message = f"If {email} has bought from us, a link to sign in is on its way. It leads back here."
+    return done(message, back, sends_mail=True)
 
 
 @blueprint.route("/sign-in/<token>", methods=["GET", "POST"])
 def sign_in(token: str) -> ResponseReturnValue:
     to_book = request.args.get("to") == "book"
     if not forms.is_posted():  # a mail scanner opens the link too, and must not use it up
-        heading, button = (
-            ("Your address", "Confirm it") if to_book else ("Your orders", "Open my orders")
-        )
+        heading, button = ("Your address", "Confirm it") if to_book else ("Sign in", "Sign me in")
         return render_template("shop/confirm.html", heading=heading, button=button)
-    session["buyer"] = sign_in_links.use_link(token).secret
+    used = sign_in_links.use_link(token)
+    session["buyer"] = used.sign_in.secret
+    if used.asked_in and used.back == url_for("cart.page"):
+        carts.take_over(visitor.cart(), used.asked_in)
+        visitor.save_cart()
     if not to_book:
-        return done("You are signed in.", url_for(".page"))
+        return done("You are signed in.", used.back or url_for(".page"))
     if visitor.cart().size:
         message = "Your address is confirmed, but nothing is booked yet. Finish below."
         return done(message, url_for("cart.page"))

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -10,13 +11,16 @@ from werkzeug.wrappers import Response
 from blueprints import visitor
 from blueprints.answers import not_done
 from blueprints.layout import shop
+from blueprints.member_view import MembershipView
 from blueprints.shop import price_notice, stale_cart
+from blueprints.shop.account import ask_to_sign_in
 from blueprints.shop.checkout_form import (
     CheckoutForm,
     is_from_before_a_purchase,
     keep_what_is_typed,
 )
 from blueprints.shop.country import with_chosen_prices
+from models import Order
 from models.states import OrderState
 from rules.actors import BUYER
 from rules.errors import CodeUnavailable, GiftCardUnavailable, Invalid, NotFound, UpstreamError
@@ -28,6 +32,7 @@ from services.checkout import checkout, new_orders
 from services.checkout.saved_cart import SavedCart, key_of
 from services.context import settings
 from services.customers import purchases
+from services.grants import member_terms, membership_state
 from services.orders import fair_share, quotes
 from services.orders.quotes import Priced
 from services.payments import explanations, sessions
@@ -43,7 +48,7 @@ def page() -> str:
     if "check" in request.args:  # they have pressed Pay
         form.check()
     priced = priced_for(form) if cart.size else None
-    quote = priced and priced.quote
+    quote = priced.quote if priced else None
     wanted, held_until = dates.find_all(cart.seats), None
     if cart.order:
         held_until = fair_share.end_of_earlier_hold(browser, own, [d.id for d in wanted.values()])
@@ -60,10 +65,42 @@ def page() -> str:
         own=own,
         owned=purchases.owned(visitor.signed_in_email(), browser) if cart.products else [],
         left=left,
+        **_about_credits(form, priced, own),
+        **_about_joining(form, quote),
         advice=explanations.after_decline(own),
         hold_minutes=max(1, int(settings().hold_seconds // 60)),
         most_seats=MOST_SEATS_FOR_VISITORS,
     )
+
+
+def _about_credits(form: CheckoutForm, priced: Priced | None, own: Order | None) -> dict[str, Any]:
+    """`unused` are their own that this cart could take, but does not."""
+    email, unused = visitor.signed_in_email(), []
+    if priced and email and priced.quote.seats:
+        theirs = quotes.own_credits(email, priced.dates, own)
+        to_pay = [it for it in priced.quote.units if it.date and it not in priced.quote.by_credit]
+        used = {(it.balance_id, it.membership_id, it.dates) for it in priced.quote.credits_used}
+        unused = [
+            each
+            for each in theirs
+            if (each.balance_id, each.membership_id, each.dates) not in used
+            and any(each.fits(replace(seat, attendee=None)) for seat in to_pay)
+        ]
+    return {"unused_credits": unused, "is_own_address": bool(form.proven_email)}
+
+
+def _about_joining(form: CheckoutForm, quote: Quote | None) -> dict[str, Any]:
+    if not (quote and (unit := quote.membership)):
+        return {"joining": [], "memberships": [], "has_it": None}
+    later, methods = quote.list_amounts[unit], quote.methods if quote.due else []
+    theirs = list(map(MembershipView, membership_state.held_by(form.proven_email or "")))
+    return {
+        "joining": member_terms.before_joining(
+            unit.product, later, quote.currency, quote.card_countries, methods
+        ),
+        "memberships": theirs,
+        "has_it": next((it for it in theirs if it.row.is_of(unit.product.slug)), None),
+    }
 
 
 def _notice_about(quote: Quote) -> price_notice.Notice:
@@ -78,7 +115,7 @@ def priced_for(form: CheckoutForm) -> Priced | None:
     """What stands in its way is put on the form."""
     own = checkout.own_order(visitor.known_browser(), visitor.cart().order)
     cart, email = form.to_price(), form.email.data
-    is_theirs = email == visitor.signed_in_email()
+    is_theirs = bool(form.proven_email)
     while True:
         try:
             return quotes.price(cart, email=email, own_order=own, looks_back=is_theirs)
@@ -167,6 +204,8 @@ def change() -> Response:
     visitor.enter_code("" if "remove_code" in request.form else request.form.get("code", cart.code))
     if "remove_gift_card" in request.form:
         cart.gift_card = ""
+    if "credits" in request.form:
+        cart.keeps_credits = request.form["credits"] == "keep"
     cart.remove_product(request.form.get("remove_product", ""))
     # A button says how many there are to be, so sending it twice changes nothing more.
     ref, _, seats = request.form.get("set_seats", "").partition(" ")
@@ -175,6 +214,11 @@ def change() -> Response:
             cart.set_seats(ref, int(seats))
     visitor.save_cart()
     give_up_unwanted_hold(cart)
+    if "sign_in" in request.form:
+        form = CheckoutForm(cart)
+        if not form.email.validate(form):
+            return not_done("Give your email address first.", url_for(".page", check=1))
+        return ask_to_sign_in(form.email.data, url_for(".page"))
     if "name_country" in request.form:
         return redirect(url_for("country.page", back=url_for(".page")), 303)
     response = redirect(url_for("pricing.page" if "add_more" in request.form else ".page"), 303)

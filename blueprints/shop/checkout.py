@@ -18,6 +18,7 @@ from models import Order
 from models.orders import Channel
 from models.states import OrderState, PaymentState
 from rules.errors import (
+    AlreadyMember,
     AnswerMissing,
     MethodUnavailable,
     NotSetUp,
@@ -62,6 +63,8 @@ def start() -> Response:
         return to_payment(_check_out(cart, form, method), method)
     except UnconfirmedEmail:
         return _ask_to_confirm(form.email.data)
+    except AlreadyMember:  # which only its member may be told, as the cart then does
+        return redirect(cart_url, 303) if form.proven_email else _ask_to_confirm(form.email.data)
     except (UpstreamError, NotSetUp, Unavailable):
         raise
     except ShopError as refusal:
@@ -107,7 +110,7 @@ def _from_a_stale_tab(cart: SavedCart) -> Response:
 
 def _ask_to_confirm(email: str) -> Response:
     try:
-        sign_in_links.ask_for_link(email, visitor.asker(), to_book=True)
+        sign_in_links.ask_for_link(email, visitor.asker(), to_book=True, back=url_for("cart.page"))
     except Throttled as refusal:
         return not_done(f"Please confirm your address first. {refusal}", url_for("cart.page"))
     message = (

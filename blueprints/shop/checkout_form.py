@@ -50,7 +50,21 @@ class CheckoutForm(forms.Form):
 
     def to_price(self) -> Cart:
         cart, who = self._cart, vars(visitor.whereabouts())
-        return Cart(cart.items(), code=cart.code, gift_card=cart.gift_card, by_visitor=True, **who)
+        holder = None if cart.keeps_credits else self.proven_email
+        return Cart(
+            cart.items(),
+            code=cart.code,
+            gift_card=cart.gift_card,
+            credits_of=holder,
+            by_visitor=True,
+            **who,
+        )
+
+    @property
+    def proven_email(self) -> str | None:
+        """The order's address, if they are signed in under it."""
+        email = visitor.signed_in_email()
+        return email if self.email.data == email else None
 
 
 def _problem_with(guest: Guest, product: Product) -> str | None:

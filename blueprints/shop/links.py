@@ -8,13 +8,14 @@ from werkzeug.wrappers import Response
 from blueprints import visitor
 from blueprints.answers import done, not_done
 from blueprints.layout import shop
+from blueprints.shop.account import ask_to_sign_in
 from blueprints.shop.checkout import pay_again
 from blueprints.shop.orders import render_order
 from blueprints.shop.questions import posted_choice, save_posted_answers
 from models import Order
 from models.states import OrderState
 from rules.codes import clean_code
-from rules.errors import NotFound, ShopError
+from rules.errors import Invalid, NotFound, ShopError
 from services import limits
 from services.checkout import carts, second_tries
 from services.checkout.saved_cart import Choice
@@ -48,9 +49,21 @@ def use_code(token: str) -> Response:
         if not offer.is_offer:
             raise NotFound("This link takes no code.")
         code = carts.checked_code(request.form.get("code", ""), visitor.asker())
-        return second_tries.with_code(offer, code, _new_choices(offer))
+        uses_credits = {"use": True, "keep": False}.get(request.form.get("credits", ""))
+        if uses_credits and offer.email != visitor.signed_in_email():
+            raise Invalid("Sign in first, to use your credits.")
+        return second_tries.with_code(offer, code, _new_choices(offer), uses_credits=uses_credits)
 
     return _replace(token, apply, "The price is changed. Nothing is booked until you finish below.")
+
+
+@blueprint.post("/sign-in")
+def sign_in(token: str) -> Response:
+    if (link := orders.by_token(token)).state is OrderState.PENDING:
+        save_posted_answers(link)
+    if not (link.is_offer and link.email):
+        raise NotFound("This link takes no credits.")
+    return ask_to_sign_in(link.email, url_for(".page", token=token))
 
 
 def _new_choices(offer: Order) -> dict[int, Choice]:

@@ -10,8 +10,11 @@ from werkzeug.wrappers import Response
 
 from blueprints import forms, visitor
 from blueprints.answers import not_done
+from blueprints.layout import shop
+from blueprints.member_view import MembershipView
 from blueprints.shop.cart import give_up_unwanted_hold
 from blueprints.shop.checkout import pay_again
+from gateways import clock
 from models import Order
 from models.orders import Channel
 from rules.actors import BUYER
@@ -20,6 +23,7 @@ from rules.money import show
 from services.catalogue import files
 from services.checkout import carts, checkout, second_tries
 from services.classes import moves
+from services.grants import member_terms
 from services.mail import calendars
 from services.orders import orders
 from services.payments import explanations, stages
@@ -43,6 +47,7 @@ def page(token: str) -> ResponseReturnValue:
 
 def render_order(order: Order) -> str:
     later = second_tries.successor_of(order)
+    is_their_offer = order.is_offer and order.email == visitor.signed_in_email()
     return render_template(
         "shop/_order.html" if htmx_request.htmx else "shop/order.html",
         order=order,
@@ -52,10 +57,24 @@ def render_order(order: Order) -> str:
         explain=explanations,
         can_change=moves.is_in_window,
         files=files.for_order(order),
+        usable_lines=order.usable_lines(clock.now()),
+        member=MembershipView(order.membership)
+        if order.opens_membership and order.membership
+        else None,
+        joining=_terms_of_joining(order),
+        with_credits=is_their_offer and second_tries.with_credits(order),
         later=later,
         may_see_later=later and _may_see(later, order),
         offer=second_tries.offer_after_refusal(order, visitor.country()),
     )
+
+
+def _terms_of_joining(order: Order) -> list[str]:
+    if order.membership_id or not (line := order.period_line):
+        return []
+    product, methods = shop().products[line.product.slug], order.methods if order.due else []
+    later = line.terms["renews_for"], order.currency
+    return member_terms.before_joining(product, *later, order.required_countries, methods)
 
 
 def _may_see(later: Order, order: Order) -> bool:

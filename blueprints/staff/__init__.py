@@ -14,6 +14,7 @@ from blueprints.staff import (
     gift_cards,
     holds,
     imports,
+    member_prices,
     members,
     nurture,
     order,
@@ -52,7 +53,7 @@ _AREAS = {
         bookings,
         studio,
     ),
-    Role.OWNER: (catalogue, files, nurture, parity, privacy, team, variants),
+    Role.OWNER: (catalogue, files, member_prices, nurture, parity, privacy, team, variants),
 }
 
 for role, areas in _AREAS.items():

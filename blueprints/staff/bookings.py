@@ -65,6 +65,7 @@ class BookingForm(SaleForm):
             by_staff=True,
             complimentary=is_free,
             own_price=None if price is None else fields.in_minor_units(self.own_price, currency),
+            credits_of=self.whose_credits(),
             gift_card=self.gift_card.data or None,
         )
         return with_code(cart, self.code.data)
@@ -101,7 +102,7 @@ def new() -> ResponseReturnValue:
     with form.answering():
         if form.validate_on_submit():
             cart, buyer = form.cart(), form.buyer()
-            form.ask_for_cash(cart if form.payment.data == "cash" else None)
+            form.ask_to_pay(cart, in_cash=form.payment.data == "cash")
             order = bookings.book(cart, buyer, actor())
             url = url_for("staff.order.page", order_id=order.public_id)
             if order.paid_at:

@@ -33,6 +33,7 @@ _OF_KIND = {
     Kind.PACK: (*_OF_GOODS, "access_link", "credits", "valid_days", "classes"),
     Kind.BUNDLE: (*_OF_GOODS, "contains"),
     Kind.GIFT_CARD: (),
+    Kind.MEMBERSHIP: (*_OF_GOODS, "access_link", "interval", "credits", "classes", "contains"),
 }
 
 
@@ -85,6 +86,9 @@ class ProductForm(PricedForm):
     waivers = fields.Lines("What each seat must accept")
     credits = fields.Whole("Classes in the pack", required=True, default=10)
     valid_days = fields.Whole("Days valid", required=True, default=180)
+    interval = fields.Radios(
+        "Paid", choices={"month": "Monthly", "year": "Yearly"}, default="month"
+    )
     classes = fields.Ticks("Good for")
     contains = fields.Ticks("What is in it")
     delivery = fields.Radios("How do buyers get it?", choices=_DELIVERIES)
@@ -125,9 +129,12 @@ def product_form(slug: str | None, saved: dict[str, Any]) -> ProductForm:
     shown["activations"] = (saved.get("licence") or {}).get("activations")
     if slug:
         shown["delivery"] = files.delivery_of(shop().products[slug])
+    is_membership = kind is Kind.MEMBERSHIP
+    if is_membership:
+        rows["credits"] = fields.Whole("Classes in each period")
     form = ProductForm.with_prices(saved, shown, rows, "regional" in its_own)
     form.classes.choices = _names_of(Kind.CLASS)
-    form.contains.choices = _names_of(Kind.DIGITAL, Kind.PACK)
+    form.contains.choices = _names_of(Kind.DIGITAL, *[Kind.PACK] * (not is_membership))
     form.drop({name for names in _OF_KIND.values() for name in names} - set(its_own))
     return form
 
@@ -170,6 +177,8 @@ def variant_form(product: Product, saved: dict[str, Any], *, is_add_on: bool) ->
         return AddOnForm.with_prices(saved, {}, {}, product.regional)
     shown = {"first": _local(saved.get("from")), "until": _local(saved.get("until"))}
     form = VariantForm.with_prices(saved, shown, {}, product.regional)
+    if product.interval:
+        form.credits.label.text = "Classes in each period"
     terms = "credits", "valid_days", "activations"
     form.drop(name for name in terms if not getattr(product.default_variant, name))
     return form

@@ -6,13 +6,14 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, Self
 
-from wtforms import Field
+from wtforms import BooleanField, Field
 
 from blueprints import fields, forms, visitor
 from rules.errors import invalid
 from rules.items import MOST_SEATS
 from rules.money import show
 from rules.products import DEFAULT_VARIANT, Product, Variant
+from rules.wording import count
 from services.checkout import carts
 from services.checkout.saved_cart import Guest
 from services.grants import gift_cards
@@ -26,6 +27,8 @@ class SaleForm(forms.Form):
     """`seats` is how many are at the product's own price. With no other price, empty means one."""
 
     seats: fields.Whole
+    email: fields.Email
+    credits = BooleanField("Use the credits or membership of that address")
     product: Product | None = None
     variants: Sequence[Variant] = ()
 
@@ -77,19 +80,36 @@ class SaleForm(forms.Form):
             guest["name"] = name
         return guests
 
-    def ask_for_cash(self, cart: Cart | None) -> None:
-        """None if there is no cash to ask for, which must still be as it was when they agreed."""
-        quote = cart and quotes.price(cart).quote
-        if not (quote and quote.due):
+    def ask_to_pay(self, cart: Cart, *, in_cash: bool) -> None:
+        """Show any credits and any cash first. They must be the same when staff agree."""
+        if not (in_cash or cart.credits_of):
             return self.ask_first([], "")
-        due, counted = show(quote.due, quote.currency), Counter(each.name for each in quote.prices)
-        what = ", ".join(f"{number} × {name}" for name, number in counted.items())
-        said = [f"Take {due} in cash, for {what}."]
+        quote = quotes.price(cart).quote
+        said = [
+            f"Their membership, {each.label}, pays for their seat."
+            if each.only_for is not None
+            else f"It takes {count(used, 'credit')}, leaving {each.number - used} ({each.label})."
+            for each, used in quote.credits_used.items()
+            if cart.credits_of
+        ]
+        if cart.credits_of and not said:
+            raise invalid("credits", "That address has no credits or membership for this.")
+        if not (quote.due and in_cash):
+            return self.ask_first(said, "Use them")
+        to_pay = (each.name for each in quote.prices if each not in quote.by_credit)
+        what = ", ".join(f"{number} × {name}" for name, number in Counter(to_pay).items())
+        due = show(quote.due, quote.currency)
+        said.append(f"Take {due} in cash, for {what}.")
         if quote.gift_amount:
             said.append(
                 f"Their gift card pays the other {show(quote.gift_amount, quote.currency)}."
             )
         return self.ask_first(said, f"I have taken {due}")
+
+    def whose_credits(self) -> str | None:
+        if self.credits.data and not self.email.data:
+            raise invalid("email", "Give the address that has the credits.")
+        return self.email.data if self.credits.data else None
 
 
 def _number_of(variant: Variant, add_on: Variant | None = None) -> str:

@@ -39,6 +39,7 @@ def upgrade() -> None:
         ],
         "payments": [*_optional(sa.Text(), "stripe_customer"), *_optional(sa.JSON(), "saved_card")],
         "balances": _optional(sa.DateTime(), "reminded_of"),
+        "sign_in_links": _optional(sa.Text(), "browser", "back"),
         "carts": [sa.Column("keeps_credits", sa.Boolean(), **false)],
     }
     for table, added in columns.items():
@@ -64,7 +65,7 @@ def upgrade() -> None:
         "orders",
         ["membership_id", "period_starts_at"],
         unique=True,
-        **_only_where("membership_id IS NOT NULL AND state <> 'cancelled'"),
+        **_only_where("membership_id IS NOT NULL AND state NOT IN ('cancelled', 'refunded')"),
     )
 
 
@@ -80,7 +81,7 @@ def _create_tables() -> None:
         *_required(sa.JSON(), "card_countries", "methods", "told"),
         *_required(sa.DateTime(), "joined_at", "billing_anchor", "paid_until", "renews_at"),
         *_optional(sa.Text(), "name", "reference", "country", "check_waived_by"),
-        *_optional(sa.Text(), "stripe_customer", "card_session"),
+        *_optional(sa.Text(), "stripe_customer", "card_session", "card_problem"),
         *_optional(sa.Integer(), "credits"),
         *_optional(sa.JSON(), "next_plan", "card"),
         *_optional(sa.DateTime(), "next_plan_from", "grace_until", "resumes_at", "ended_at"),

@@ -16,6 +16,7 @@ from gateways import clock
 from models import (
     ClassDate,
     Line,
+    Membership,
     NurtureStep,
     ProductRow,
     RegionRow,
@@ -134,9 +135,12 @@ def what_keeps(slug: str) -> str | None:
     for name, classes, contains in db.session.execute(others):
         if slug in (*classes, *contains):
             return f"{name} {'is good for' if classes else 'contains'} it."
-    sold_packs = sa.select(sa.cast(Line.terms, sa.Text)).where(Line.gives == "credits").distinct()
-    if any(slug in json.loads(terms)["classes"] for terms in db.session.scalars(sold_packs)):
-        return "A pack that was ordered is good for it. Take it off sale instead."
+    sold = sa.select(sa.cast(Line.terms, sa.Text)).where(Line.gives.in_(["credits", "membership"]))
+    if any(slug in json.loads(terms)["classes"] for terms in db.session.scalars(sold.distinct())):
+        return "A pack or a membership that was ordered is good for it. Take it off sale instead."
+    chosen = sa.select(Membership.next_plan).where(Membership.next_plan_from.is_not(None))
+    if any(plan and plan.product == slug for plan in db.session.scalars(chosen)):
+        return "A member is changing to it. Take it off sale instead."
     return None
 
 

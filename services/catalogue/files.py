@@ -12,6 +12,7 @@ from typing import IO, Literal
 
 import sqlalchemy as sa
 
+from gateways import clock
 from models import Order, ProductFile, ProductRow, VariantRow
 from models.database import db, rows_changed, transaction
 from rules.actors import Actor
@@ -72,8 +73,8 @@ def delivery_of(product: Product) -> Literal["files", "link", "elsewhere"]:
 
 
 def for_order(order: Order) -> dict[int, list[ProductFile]]:
-    """By product id, for what is paid for and not refunded."""
-    found, valid = defaultdict(list), [line for line in order.lines if line.is_valid]
+    """By product id, for what is paid for, and is neither refunded nor over."""
+    found, valid = defaultdict(list), order.usable_lines(clock.now())
     for file in _of([line.product_id for line in valid]):
         if file.variant_id in (None, *(line.variant_id for line in valid)):
             found[file.product_id].append(file)
@@ -85,7 +86,7 @@ def download(order: Order, file_id: int) -> ProductFile:
         for file in files:
             if file.id == file_id:
                 return file
-    raise NotFound("This order does not give that file. It may have been refunded.")
+    raise NotFound("This order does not give that file. It may have been refunded, or have ended.")
 
 
 def add(

@@ -10,6 +10,7 @@ from rules.codes import random_code
 from rules.errors import OrderClosed, SoldOut
 from rules.items import Item
 from rules.methods import CARD
+from rules.wording import spaced
 from services.catalogue import catalogue
 from services.checkout import checkout
 from services.grants import kinds
@@ -45,7 +46,8 @@ def take_cash(order: Order, actor: Actor) -> None:
     with lock(order) as locked:
         if order.state not in UNPAID or order.awaits_bank:
             raise OrderClosed("Do not take the cash: this order has been paid, or is cancelled.")
-        if not kinds.secure(locked):
-            raise SoldOut("Do not take the cash: its seats have gone.")
+        if reason := kinds.secure(locked):
+            why = "its seats have gone" if order.has_seats else spaced(reason)
+            raise SoldOut(f"Do not take the cash: {why}.")
         order.live = True
         pay_without_stripe(locked, actor)

@@ -68,6 +68,13 @@ def save(browser: str, cart: SavedCart) -> None:
         cart.stored = deepcopy(values)
 
 
+def take_over(cart: SavedCart, browser: str) -> None:
+    """A link to sign in often opens in another browser than the one that has the cart."""
+    if not cart.size and (theirs := load(browser, orders.with_token)).size:
+        for name in ("products", "seats", "guests", "code", "gift_card", "email", "name"):
+            setattr(cart, name, getattr(theirs, name))
+
+
 def refill(cart: SavedCart, order: Order) -> bool:
     """With what can still be had of an order. False if that is not all of it.
 

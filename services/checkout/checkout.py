@@ -173,7 +173,8 @@ def _resume_or_replace(own: Order, priced: Priced, buyer: Buyer) -> Order:
 
 def _is_limited_by_customer(order: Order) -> bool:
     has_such_a_code = order.reservation and order.reservation.code.per_customer
-    return bool(has_such_a_code) or any("first_time_only" in line.terms for line in order.lines)
+    is_introductory = any("first_time_only" in line.terms for line in order.lines)
+    return bool(has_such_a_code or is_introductory or order.period_line)
 
 
 def _update_details(order: Order, quote: Quote, buyer: Buyer) -> None:
@@ -195,7 +196,8 @@ def _update_details(order: Order, quote: Quote, buyer: Buyer) -> None:
                 line.date.ref if line.date else None,
                 frozenset(it.variant_id for it in line.add_ons),
             )
-            line.attendee, line.answers = attendees[ref, line.variant_id, add_ons].pop(0)
+            name, line.answers = attendees[ref, line.variant_id, add_ons].pop(0)
+            line.attendee = line.attendee if line.is_for_the_member else name
         if before != (order.email, order.name, [line.attendee for line in order.lines]):
             timeline.record(locked, TimelineKind.DETAILS_CHANGED, BUYER)
 

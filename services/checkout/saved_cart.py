@@ -177,7 +177,7 @@ class SavedCart:
 
     def take_out(self, order: Order) -> None:
         self.paid_order_id, self.retrying = max(self.paid_order_id, order.id), None
-        self.has_corrections = False
+        self.has_corrections = self.keeps_credits = False
         for line in order.main_lines:
             if line.seats:
                 if ref := next((each for each in _refs_of(line) if each in self.seats), None):

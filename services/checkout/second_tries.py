@@ -89,12 +89,16 @@ def can_change_price(order: Order) -> bool:
     """It is an open link, and its regional price has been refused to a card."""
     was_refused = any(each.returned_for is Reason.CARD_COUNTRY for each in order.payments)
     is_open = order.state in UNPAID and not order.awaits_bank
-    return order.channel is Channel.LINK and is_open and was_refused
+    return order.channel is Channel.LINK and is_open and was_refused and not order.membership_id
 
 
 def send_link(payment: Payment, actor: Actor) -> Order:
     """For what a returned payment was for. After a refused card, any card can pay it."""
     old = payment.order
+    if old.membership_id:
+        raise OrderClosed(
+            "No link is sent. A member pays for a renewal on their membership's page."
+        )
     since = sa.select(bought_instead(), held_instead()).select_from(Order).where(Order.id == old.id)
     bought, held = db.session.execute(since).one()
     if bought or held:
@@ -121,7 +125,7 @@ def at_the_cards_price(link: Order) -> Order:
 def offer_after_refusal(order: Order, country: str | None) -> Priced | None:
     """What its buyer, now in that country, can pay with the card that was refused."""
     is_refused = order.reason is Reason.CARD_COUNTRY or can_change_price(order)
-    if is_refused and not successor_of(order):
+    if is_refused and not (order.membership_id or successor_of(order)):
         # An open link is changed in place, and a cancelled order starts again in their cart.
         cart = Cart(items_of(order), order.country if order.state in UNPAID else country)
         with suppress(ShopError):
@@ -152,12 +156,21 @@ def _in_its_region(order: Order, cart: Cart) -> Cart:
     return replace(cart, region=order.region, card_from=shown_for)
 
 
-def with_code(offer: Order, code: str, choices: Mapping[int, Choice] | None = None) -> Order:
+def with_code(
+    offer: Order,
+    code: str,
+    choices: Mapping[int, Choice] | None = None,
+    *,
+    uses_credits: bool | None = None,
+) -> Order:
     """For the party that an offer is to. It keeps its seats and its time.
 
-    `code` may be a gift card's. `choices` has a new variant and add-ons, by line.
+    `code` may be a gift card's. `choices` has a new variant and add-ons, by line. Only its
+    customer, signed in, may turn `uses_credits` on.
     """
     cart = replace(_in_its_region(offer, _same_hold(offer)), items=items_of(offer, choices))
+    if offer.uses_credits if uses_credits is None else uses_credits:
+        cart = replace(cart, credits_of=offer.email)
     if gift_cards.find(code):
         cart = replace(cart, code=offer.code, gift_card=code)
     else:
@@ -168,8 +181,23 @@ def with_code(offer: Order, code: str, choices: Mapping[int, Choice] | None = No
     return _follow(offer, priced, BUYER, is_mailed=False)
 
 
+def with_credits(offer: Order) -> Priced | None:
+    """What an offer would come to with its customer's credits, if they are good for any of it."""
+    with suppress(ShopError):
+        cart = _in_its_region(offer, _same_hold(offer))
+        cart = replace(cart, code=offer.code, gift_card=offer.gift_card, credits_of=offer.email)
+        priced = quotes.price(cart, email=offer.email, own_order=offer)
+        return (
+            priced
+            if priced.quote.fingerprint != offer.fingerprint and priced.quote.by_credit
+            else None
+        )
+    return None
+
+
 def price_again(order: Order, cart: Cart) -> Priced:
-    """With the order's code and its gift card, as far as they can still be used."""
+    """With the order's credits, its code and its gift card, as far as they can still be used."""
+    cart = replace(cart, credits_of=order.email if order.uses_credits else None)
     for code, gift_card in dict.fromkeys(product([order.code, None], [order.gift_card, None])):
         if code or gift_card:
             with suppress(CodeUnavailable):

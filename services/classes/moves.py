@@ -12,7 +12,7 @@ from services import jobs, limits, timeline
 from services.catalogue import catalogue, dates
 from services.catalogue.dates import Availability
 from services.classes import rosters
-from services.grants import seats, stock
+from services.grants import member_seats, seats, stock
 from services.locks import lock
 from services.orders import fair_share
 from services.payments import returns
@@ -55,6 +55,7 @@ def move(line: Line, to: ClassDate, actor: Actor) -> None:
         except seats.DateFull:
             raise SoldOut("That date is full.") from None
         stock.require_within_limits(locked, [line])
+        member_seats.claim(locked, [line])
         if by_buyer:
             fair_share.require_free_seats_shared(order, [seat])
         timeline.record(

@@ -1,14 +1,17 @@
 """What a person has bought."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
 import sqlalchemy as sa
-from sqlalchemy.orm import selectinload
+from sqlalchemy.orm import contains_eager, selectinload
 
-from models import Line, Order, ProductRow
+from gateways import clock
+from models import ClassDate, Customer, Line, Membership, Order, ProductRow, Seat
 from models.database import db
 from models.lines import LINE_IS_VALID
-from models.states import OrderState
+from models.orders import is_current_at
+from models.states import OrderState, SeatState
 from rules.verdict import Reason
 from services import locks
 from services.customers import customers
@@ -25,16 +28,42 @@ def orders_of(email: str | None, browser: str | None) -> Sequence[Order]:
     return db.session.scalars(query.order_by(Order.id.desc()).limit(_MOST_LISTED)).all()
 
 
-def entitlements(*, email: str | None = None, reference: str | None = None) -> list[str]:
-    return _in_force(
-        Order.reference == reference
-        if reference
-        else Order.customer_id == customers.id_for(email or "")
+def coming_seats(email: str | None, browser: str | None) -> Sequence[Seat]:
+    """Soonest first. A class stays among them until it is over."""
+    now = clock.now()
+    query = sa.select(Seat).join(Seat.date).join(Seat.line).join(Line.order)
+    query = query.where(_placed_by(email, browser), Seat.state == SeatState.CONFIRMED)
+    query = query.where(ClassDate.starts_at > now - timedelta(days=1), counts_as_real())
+    its_line = contains_eager(Seat.line)
+    query = query.options(
+        contains_eager(Seat.date),
+        its_line.contains_eager(Line.order),
+        its_line.selectinload(Line.grants),
     )
+    found = db.session.scalars(query.order_by(ClassDate.starts_at, Seat.id).limit(_MOST_LISTED))
+    return [seat for seat in found if not seat.date.is_off(now)]
+
+
+def customer(email: str) -> Customer | None:
+    return db.session.scalar(sa.select(Customer).filter_by(email=email))
+
+
+def entitlements(*, email: str | None = None, reference: str | None = None) -> list[str]:
+    if reference:
+        return _in_force(Order.reference == reference)
+    # A membership has one address, even if only some of its orders have been corrected.
+    theirs = sa.select(Membership.id).filter_by(email=email)
+    bought = Order.customer_id == customers.id_for(email or ""), Order.membership_id.is_(None)
+    return _in_force(sa.or_(sa.and_(*bought), Order.membership_id.in_(theirs)))
+
+
+def given_by(membership: Membership) -> list[str]:
+    return _in_force(Order.membership_id == membership.id)
 
 
 def owned(email: str | None, browser: str | None) -> list[str]:
-    return _in_force(_placed_by(email, browser))
+    """For good, and not through a membership."""
+    return _in_force(sa.and_(_placed_by(email, browser), Order.membership_id.is_(None)))
 
 
 def _placed_by(email: str | None, browser: str | None) -> sa.ColumnElement[bool]:
@@ -43,7 +72,8 @@ def _placed_by(email: str | None, browser: str | None) -> sa.ColumnElement[bool]
 
 
 def _in_force(whose: sa.ColumnElement[bool]) -> list[str]:
-    in_force = sa.and_(Order.state == OrderState.PAID, LINE_IS_VALID, counts_as_real())
+    is_paid = sa.and_(Order.state == OrderState.PAID, LINE_IS_VALID, counts_as_real())
+    in_force = sa.and_(is_paid, is_current_at(clock.now()))
     query = (
         sa.select(ProductRow.slug).join_from(Order, Line).join(Line.product).where(whose, in_force)
     )

@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import timedelta
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -19,10 +20,19 @@ _LINK_LASTS = timedelta(hours=1)
 _TO_SIGN_IN, _TO_BOOK = "sign in", "confirm to book"
 
 
-def ask_for_link(email: str, asker: Asker, *, to_book: bool = False) -> None:
+class UsedLink(NamedTuple):
+    sign_in: SignIn
+    asked_in: str | None  # a browser
+    back: str | None
+
+
+def ask_for_link(
+    email: str, asker: Asker, *, to_book: bool = False, back: str | None = None
+) -> None:
     """The same work for any address. Only the job looks at whether it has bought.
 
     `to_book` is for someone who has to confirm their address first, and so may have no orders.
+    `back` is the page to go on from.
     """
     if to_book:
         limits.spend_on_mail(_TO_BOOK, email, asker)
@@ -32,6 +42,7 @@ def ask_for_link(email: str, asker: Asker, *, to_book: bool = False) -> None:
         if is_flood and not purchases.orders_of(email, None):
             return  # or made-up addresses would fill the queue
     link = SignInLink(email=email, secret=secrets.token_urlsafe(16), created_at=clock.now())
+    link.back, link.browser = back, asker.browser if back else None
     with transaction():
         db.session.add(link)
         db.session.flush()
@@ -48,13 +59,14 @@ def url_of(link: SignInLink) -> str:
     return absolute_url(f"/account/sign-in/{tokens.make('buyer', link.secret, _LINK_LASTS)}")
 
 
-def use_link(token: str) -> SignIn:
+def use_link(token: str) -> UsedLink:
     spent = sa.delete(SignInLink).where(SignInLink.secret == (tokens.read("buyer", token) or ""))
     with transaction():
-        if email := db.session.scalar(spent.returning(SignInLink.email)):
+        its_own = SignInLink.email, SignInLink.browser, SignInLink.back
+        if link := db.session.execute(spent.returning(*its_own)).first():
             for purpose in (_TO_SIGN_IN, _TO_BOOK):
-                limits.allow_mail_again(purpose, email)
-            return sign_ins.start(email=email)
+                limits.allow_mail_again(purpose, link.email)
+            return UsedLink(sign_ins.start(email=link.email), link.browser, link.back)
     raise NotFound("This link has been used, or has expired. Ask for a new one under Orders.")
 
 

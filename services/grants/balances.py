@@ -4,7 +4,7 @@ A checkout draws on a balance as it holds seats. A credit is drawn for a line, a
 that ends. Gift money is drawn for an order, and is restored if that ends unpaid, or is refunded.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from fractions import Fraction
 from typing import NamedTuple
@@ -82,14 +82,15 @@ def issue(
     _change(grant.balance, number, BalanceChange.ISSUED)
 
 
-def draw(order: LockedOrder, code: str) -> None:
-    """One credit for each line that is paid so. If this raises, the caller must roll back."""
-    found = _lock(Grant.code == code)
-    usable = [each for each in found if each.is_open and not each.grant.has_expired(clock.now())]
-    for line in (line for line in order.lines if line.by_credit):
-        if not (usable and _change(usable[0], -1, BalanceChange.DRAWN, line_id=line.id)):
+def draw(order: LockedOrder, paid_from: Mapping[Line, int]) -> None:
+    """One credit for each line, from the balance of that id. If this raises, roll back."""
+    found = {each.id: each for each in _lock(Balance.id.in_(paid_from.values()))}
+    for line, balance_id in paid_from.items():
+        balance = found[balance_id]
+        is_usable = balance.usable_at(clock.now())
+        if not (is_usable and _change(balance, -1, BalanceChange.DRAWN, line_id=line.id)):
             raise CodeUnavailable("Those credits have just been used in another checkout.")
-    _take_on_mode(order, usable[0])
+    _take_on_mode(order, min(found.values(), key=lambda each: each.grant.line.order.live))
 
 
 def draw_money(order: LockedOrder) -> None:
@@ -107,9 +108,9 @@ def _take_on_mode(order: LockedOrder, paid_from: Balance) -> None:
         order.live = paid_from.grant.line.order.live
 
 
-def lock_for_drawing(order: LockedOrder, codes: Iterable[str | None]) -> None:
-    """Together, and so in order of id, before an order draws on more than one."""
-    _lock(Grant.code.in_(codes))
+def lock_for_drawing(order: LockedOrder, credits: Iterable[int]) -> None:
+    """With its gift card, and so in order of id, before an order draws on both."""
+    _lock(sa.or_(Balance.id.in_(credits), Grant.code == order.gift_card))
 
 
 def restore_money(order: LockedOrder, amount: int | None = None) -> None:

@@ -11,6 +11,7 @@ from models import Grant, Line
 from models.inserts import insert_each
 from models.states import GrantState, advance
 from rules.products import Kind
+from rules.verdict import Reason
 from services.locks import LockedOrder
 
 
@@ -30,9 +31,9 @@ class GrantKind:
     def release(self, order: LockedOrder, lines: Sequence[Line]) -> None:
         """The order has lapsed, or ended unpaid."""
 
-    def secure(self, order: LockedOrder, lines: Sequence[Line]) -> bool:
-        """A payment has come. Whether the lines can still be granted, reserved again if need be."""
-        return True
+    def secure(self, order: LockedOrder, lines: Sequence[Line]) -> Reason | None:
+        """A payment has come. Reserve again if need be, or say why the lines cannot be granted."""
+        return None
 
     def grant(self, order: LockedOrder, lines: Sequence[Line]) -> None:
         self.add(lines)

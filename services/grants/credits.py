@@ -1,24 +1,33 @@
 """Credits for classes: a pack of them, or one in exchange for a seat."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import timedelta
 
 import sqlalchemy as sa
+from sqlalchemy.orm import contains_eager
 
 from gateways import clock
 from models import Balance, Grant, Line, Order
+from models.database import db
+from models.jobs import JobKind
+from models.states import BalanceState
 from rules.codes import clean_code, random_code
+from rules.credits import Credits
 from rules.errors import CodeUnavailable
 from rules.products import Kind
-from rules.quote import Credits
 from rules.wording import count
+from services import jobs
 from services.catalogue import catalogue
 from services.grants import balances
 from services.grants.balances import WithBalance, balance_of
-from services.locks import LockedOrder
+from services.live_mode import counts_as_real
+from services.locks import LockedOrder, lock
 
 CODE_PREFIX = "CR-"
 _SEAT_CREDIT_LASTS = timedelta(days=365)
+_REMINDER_AHEAD = timedelta(days=14)
+_REMINDERS_TO_A_RUN = 500
 
 
 class ClassCredits(WithBalance):
@@ -51,8 +60,8 @@ class ClassCredits(WithBalance):
         classes = " or ".join(shop.products[slug].name for slug in balance.classes)
         until = f", until {shop.when(grant.valid_until)}" if grant.valid_until else ""
         return (
-            f"You have {count(balance.balance, 'credit')} for {classes}{until}. Enter this code "
-            f"when you book:\n{grant.code}"
+            f"You have {count(balance.balance, 'credit')} for {classes}{until}. Sign in when you "
+            f"book, or enter this code:\n{grant.code}"
         )
 
     def after_erasure(self, grant: Grant) -> str | None:
@@ -73,11 +82,58 @@ def spendable(text: str, own_order: Order | None) -> Credits | None:
         return None
     if not balance.is_open or balance.grant.has_expired(clock.now()):
         raise CodeUnavailable("Those credits have expired.")
-    theirs = balances.drawn_by(own_order.lines) if own_order else []
-    number = balance.balance + sum(each.amount for each in theirs if each.balance_id == balance.id)
-    if not number:
+    [found] = _as_credits([balance], own_order)
+    if not found.number:
         raise CodeUnavailable("Those credits are all used, or in another checkout.")
-    return Credits(clean_code(text), number, balance.classes, _dearest_for(balance.grant.line))
+    return replace(found, code=clean_code(text))
+
+
+def of_customer(email: str) -> Sequence[Balance]:
+    """Those that have not expired, the soonest to do so first. Some may be empty."""
+    query = sa.select(Balance).join(Balance.grant).join(Grant.line).join(Line.order)
+    query = query.where(Order.email == email, counts_as_real(), Balance.currency.is_(None))
+    query = query.where(Balance.state == BalanceState.OPEN, Grant.valid_until > clock.now())
+    loaded = contains_eager(Balance.grant).contains_eager(Grant.line).contains_eager(Line.order)
+    return db.session.scalars(query.options(loaded).order_by(Grant.valid_until, Balance.id)).all()
+
+
+def spendable_by(email: str, own_order: Order | None) -> list[Credits]:
+    """For someone who has proved that the address is theirs, or for staff."""
+    return [each for each in _as_credits(of_customer(email), own_order) if each.number]
+
+
+def _as_credits(found: Sequence[Balance], own_order: Order | None) -> Iterator[Credits]:
+    shop, theirs = catalogue.current(), balances.drawn_by(own_order.lines) if own_order else []
+    for balance in found:
+        drawn = sum(each.amount for each in theirs if each.balance_id == balance.id)
+        line, until = balance.grant.line, balance.grant.valid_until
+        name = line.product.name if line.gives == CREDITS.name else "A cancelled seat"
+        yield Credits(
+            balance.balance + drawn,
+            balance.classes,
+            f"{name}, until {shop.day(until)}" if until else name,
+            balance_id=balance.id,
+            dearest=_dearest_for(line),
+        )
+
+
+def queue_reminders() -> None:
+    """Once for each expiry, and not for credits that have only just been bought or imported."""
+    now = clock.now()
+    is_due = sa.and_(
+        Grant.valid_until.between(now, now + _REMINDER_AHEAD),
+        Grant.valid_from <= now - _REMINDER_AHEAD / 2,
+        Balance.state == BalanceState.OPEN,
+        Balance.balance > 0,
+        Balance.reminded_of.is_distinct_from(Grant.valid_until),
+    )
+    due = sa.select(Balance).join(Balance.grant).where(is_due).order_by(Balance.id)
+    for balance in db.session.scalars(due.limit(_REMINDERS_TO_A_RUN)).all():
+        with lock(balance.grant.line.order) as order:
+            balances.lock_all(order)
+            if balance.reminded_of != (until := balance.grant.valid_until):
+                balance.reminded_of = until
+                jobs.enqueue(JobKind.MAIL_EXPIRING, balance.id, order, occasion=str(until))
 
 
 def _dearest_for(line: Line) -> int | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from models import Line, Order
 from rules.products import Kind, LineTerms
+from rules.verdict import Reason
 from services.grants import stock
 from services.grants.access import ACCESS
 from services.grants.add_ons import ADD_ONS
@@ -13,11 +14,13 @@ from services.grants.credits import CREDITS
 from services.grants.gift_cards import GIFT_CARDS
 from services.grants.licences import LICENCES
 from services.grants.passes import PASSES
+from services.grants.periods import PERIODS
 from services.locks import LockedOrder
 
 # Passes first, because dates are locked before balances.
 KINDS: dict[str, GrantKind] = {
-    kind.name: kind for kind in (PASSES, ACCESS, LICENCES, CREDITS, GIFT_CARDS, BUNDLES, ADD_ONS)
+    kind.name: kind
+    for kind in (PASSES, ACCESS, LICENCES, CREDITS, GIFT_CARDS, BUNDLES, ADD_ONS, PERIODS)
 }
 
 
@@ -41,8 +44,9 @@ def release(order: LockedOrder) -> None:
         kind.release(order, lines)
 
 
-def secure(order: LockedOrder) -> bool:
-    return all(kind.secure(order, lines) for kind, lines in _by_kind(order))
+def secure(order: LockedOrder) -> Reason | None:
+    """Returns why that cannot be done, if it cannot."""
+    return next(filter(None, (kind.secure(order, lines) for kind, lines in _by_kind(order))), None)
 
 
 def grant(order: LockedOrder) -> None:

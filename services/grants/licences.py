@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import sqlalchemy as sa
 
 from gateways import clock
-from models import Activation, Grant, Line, Order, ProductRow
+from models import Activation, Grant, Line, Membership, Order, ProductRow
 from models.database import db, rows_changed
 from models.timeline import TimelineKind
 from rules.actors import BUYER, Actor
@@ -14,6 +14,7 @@ from rules.errors import NotFound, TooManyDevices
 from rules.wording import count
 from services import timeline
 from services.catalogue import catalogue
+from services.customers import purchases
 from services.grants.access import Access
 from services.locks import lock
 
@@ -49,12 +50,29 @@ def find(key: str, product: str) -> Grant | None:
     found = db.session.scalar(
         query.where(Grant.code == regrouped(key, *_GROUPS), Grant.kind == LICENCES.name)
     )
-    return found if found and found.is_valid else None
+    return found if found and works(found) else None
+
+
+def works(key: Grant) -> bool:
+    """A member has one key, from the first period that had its product, for all that have it."""
+    membership = key.line.order.membership
+    return key.line.product.slug in purchases.given_by(membership) if membership else key.is_valid
+
+
+def of_membership(membership: Membership) -> Sequence[Grant]:
+    theirs = sa.select(Grant).join(Grant.line).join(Line.order)
+    theirs = theirs.where(Order.membership_id == membership.id, Grant.kind == LICENCES.name)
+    return db.session.scalars(theirs.order_by(Grant.id)).all()
 
 
 def of_line(order: Order, line_id: int) -> Grant:
     for line in order.lines:
-        if line.id == line_id and line.gives == LICENCES.name and line.is_valid:
+        if (
+            line.id == line_id
+            and line.gives == LICENCES.name
+            and line.grants
+            and works(line.grants[0])
+        ):
             return line.grants[0]
     raise NotFound("This order has no such licence.")
 
@@ -68,7 +86,7 @@ def activate(grant: Grant, device: str) -> None:
     """Nothing happens if it has ended meanwhile."""
     with lock(grant.line.order) as order:
         in_use, most = [each.device for each in devices(grant)], grant.line.terms["activations"]
-        if device in in_use or not grant.is_valid:
+        if device in in_use or not works(grant):
             return
         if len(in_use) >= most:
             raise TooManyDevices(

@@ -11,6 +11,7 @@ from models.lines import PASS
 from models.states import GrantState
 from rules.passes import new_pass_code
 from rules.products import Kind
+from rules.verdict import Reason
 from services.grants import seats
 from services.grants.base import GrantKind
 from services.locks import LockedOrder
@@ -28,14 +29,14 @@ class Passes(GrantKind):
     def release(self, order: LockedOrder, lines: Sequence[Line]) -> None:
         seats.release(order, _seats_of(lines))
 
-    def secure(self, order: LockedOrder, lines: Sequence[Line]) -> bool:
+    def secure(self, order: LockedOrder, lines: Sequence[Line]) -> Reason | None:
         # The dates need no lock for this: whoever cancels one then locks each order on it.
         wanted = _seats_of(lines)
         off = {seat.date_id for seat in wanted if seat.date.is_off(clock.now())}
         gone = off or seats.secure(order, wanted)
         for seat in (seat for seat in wanted if seat.date_id in gone):
             seat.was_gone = True
-        return not gone
+        return Reason.SOLD_OUT if gone else None
 
     def grant(self, order: LockedOrder, lines: Sequence[Line]) -> None:
         seats.confirm(order, _seats_of(lines))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import sqlalchemy as sa
 
-from models import ClassDate, Line, Order, Seat
+from models import ClassDate, Line, Membership, Order, Seat
 from models.database import db, lock_name
 from models.lines import LINE_IS_VALID
 from models.states import IN_CHECKOUT, SeatState
@@ -24,6 +24,8 @@ class OverLimit(SoldOut):
 
 def require_within_limits(order: LockedOrder, lines: Iterable[Line]) -> None:
     """For lines that are counted already, and whose dates are locked. The caller must roll back."""
+    if order.membership_id:  # its member has their place already
+        return
     limited = {(line.variant_id, line.date) for line in lines if _limited(line.variant_id)}
     for variant_id in sorted(variant_id for variant_id, date in limited if date is None):
         lock_name(f"variant {variant_id}")
@@ -68,5 +70,12 @@ def _taken(variant_id: int, date: ClassDate | None, but_for: Order | None) -> in
             Seat.date_id == date.id, Seat.state != SeatState.RELEASED
         )
     else:
-        lines = lines.join(Line.order).where(sa.or_(Order.state.in_(IN_CHECKOUT), LINE_IS_VALID))
+        # A membership has its place until it ends, and counts by the last period that was paid.
+        is_member = Order.membership.has(
+            sa.and_(Membership.ended_at.is_(None), Membership.paid_until == Order.period_ends_at)
+        )
+        is_sold = sa.and_(
+            Order.membership_id.is_(None), sa.or_(Order.state.in_(IN_CHECKOUT), LINE_IS_VALID)
+        )
+        lines = lines.join(Line.order).where(sa.or_(is_sold, sa.and_(is_member, LINE_IS_VALID)))
     return db.session.scalars(lines.where(Line.order_id != (but_for.id if but_for else 0))).one()

@@ -20,6 +20,7 @@ from services.mail.post import Letter
 from services.orders import orders
 from services.payments import explanations
 
+_NO_LONGER_COUNTS = "Your membership paid for it, and it no longer counts as one of your classes."
 _CREDITS_ARE_BACK = (
     "Each credit that you used is back under its code, if that has not expired or been refunded."
 )
@@ -38,8 +39,8 @@ def _cancelled(job: Job) -> Letter | None:
     paragraphs += explanations.stuck_with_a_gift_card(order)
     lines = [line for line in order.lines if any(seat.date is date for seat in line.seats)]
     paragraphs += kinds.describe(lines)
-    if order.paid_at and any(line.by_credit for line in lines):
-        paragraphs.append(_CREDITS_ARE_BACK)
+    if order.paid_at:
+        paragraphs += _what_comes_back(lines)
     if orders.keeps_waitlist_place(order):
         paragraphs.append(
             "Our offer to you ends with it, but you keep your place on the waitlist. If the rest "
@@ -175,7 +176,9 @@ def _moved(job: Job) -> Letter | None:
 
 def _credit(job: Job) -> Letter | None:
     line = db.session.get_one(Line, job.subject_id)
-    now_has = [_CREDITS_ARE_BACK] if line.by_credit else kinds.describe([line])
+    now_has = _what_comes_back([line]) or kinds.describe([line])
+    if job.details.get("released"):
+        now_has = ["Your membership no longer pays for this seat, so we have released it."]
     if not now_has:
         return None
     return Letter(
@@ -185,6 +188,13 @@ def _credit(job: Job) -> Letter | None:
         _link(line.order),
         calendars=calendars.cancellations(line.order, [line]),
     )
+
+
+def _what_comes_back(lines: list[Line]) -> list[str]:
+    said = (
+        _NO_LONGER_COUNTS if it.membership_id else _CREDITS_ARE_BACK for it in lines if it.by_credit
+    )
+    return list(dict.fromkeys(said))
 
 
 WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {

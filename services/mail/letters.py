@@ -14,8 +14,8 @@ from rules.verdict import Reason
 from rules.wording import count
 from services.catalogue import catalogue
 from services.checkout import second_tries
-from services.grants import balances, gift_cards, kinds
-from services.mail import calendars, class_letters, personal_letters
+from services.grants import balances, gift_cards, kinds, membership_state
+from services.mail import calendars, class_letters, member_letters, personal_letters
 from services.mail.post import Letter
 from services.orders import orders
 from services.payments import explanations
@@ -29,9 +29,12 @@ def _confirmation(job: Job) -> Letter | None:
     thanks = f"Thank you, {order.name}." if order.name else "Thank you."
     paid = explanations.what_was_paid(order)
     at_the_door = "At the door, show each pass's QR code, or read out the code beside it."
+    subject = f"Your order {order.public_id} is confirmed"
+    if order.is_renewal:
+        subject = f"Your membership is renewed (order {order.public_id})"
     return Letter(
         to=order.email,
-        subject=f"Your order {order.public_id} is confirmed",
+        subject=subject,
         paragraphs=[
             f"{thanks} {paid}",
             *([at_the_door] if order.passes else []),
@@ -63,10 +66,14 @@ def _returned(job: Job) -> Letter | None:
     order, reason = payment.order, payment.returned_for
     if reason is None or payment.refusal_shown:
         return None
+    if reason is Reason.CARD_COUNTRY and payment.attempt and payment.attempt.charged_card:
+        return None  # the email that asks them to pay says so
     paragraphs = [explanations.why(reason, order), explanations.money_returned(payment)]
     link = _way_on(order)
     if order.tenders:
         paragraphs.append("The order is paid for by another payment, and stands.")
+    elif reason is Reason.CARD_COUNTRY and order.is_renewal:
+        paragraphs.append("Pay with another card, or change to the price for any card.")
     elif reason is Reason.CARD_COUNTRY:
         ways = ways_to_pay(order.region, order.card_countries, order.methods)
         paragraphs.append(
@@ -234,6 +241,8 @@ def _told_apart(line: Line) -> str:
 
 
 def _way_on(order: Order) -> tuple[str, str]:
+    if order.membership:
+        return "See your membership", membership_state.url_of(order.membership)
     if order.state is not OrderState.CANCELLED:
         return "View your order", orders.url_of(order)
     label = "Buy what is left" if order.reason is Reason.SOLD_OUT else "Try again"
@@ -252,5 +261,6 @@ WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {
     JobKind.MAIL_RESEND: _sent_again,
     JobKind.MAIL_LINK: _payment_link,
     **class_letters.WRITERS,
+    **member_letters.WRITERS,
     **personal_letters.WRITERS,
 }

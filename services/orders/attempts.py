@@ -45,7 +45,10 @@ def by_stripes_id(session_id: str | None, intent_id: str | None) -> Attempt | No
 
 def close(order: LockedOrder, attempt: Attempt, actor: Actor, why: str) -> bool:
     if closed := advance(attempt, AttemptState.CLOSED):
-        timeline.record(order, TimelineKind.PAGE_CLOSED, actor, why)
+        if not attempt.charged_card:
+            timeline.record(order, TimelineKind.PAGE_CLOSED, actor, why)
+        elif not attempt.intent_id:  # or its decline is recorded
+            timeline.record(order, TimelineKind.CHARGE_FAILED, actor, why)
     return closed
 
 

@@ -16,15 +16,18 @@ _DECLINES_OF_AN_ORDER = 6
 _DECLINES_OF_A_NETWORK, _DECLINES_OF_THE_SHOP = 10, 50  # in an hour
 _HOUR, _STAFF_TOLD_FOR = timedelta(hours=1), timedelta(days=1)
 _DECLINES_SINCE = sa.select(sa.func.count(Decline.id)).where(Decline.at > sa.bindparam("since"))
+# Many renewals fall due together, and some of those are always declined.
+_IN_CHECKOUTS = _DECLINES_SINCE.join(Decline.order).where(Order.membership_id.is_(None))
 _FROM_NETWORK = _DECLINES_SINCE.join(Decline.order).where(
     Order.network_digest == sa.bindparam("network")
 )
 
 
 def is_suspected(order: Order) -> bool:
-    if len(order.declines) >= _DECLINES_OF_AN_ORDER:
+    our_own = sum(bool(each.charged_card and each.intent_id) for each in order.attempts)
+    if (declines := len(order.declines) - our_own) >= _DECLINES_OF_AN_ORDER:
         return True
-    return bool(order.declines) and _has_many_declines(order.network_digest)
+    return declines > 0 and _has_many_declines(order.network_digest)
 
 
 def slow_down(network: str, signed_in_email: str | None) -> None:
@@ -44,7 +47,7 @@ def news() -> tuple[str, Order | None] | None:
     )
     closed = closed.where(Decline.at > since["since"], Order.reason == Reason.TOO_MANY_DECLINES)
     pages, latest = db.session.execute(closed).one()
-    this_hour = db.session.scalars(_DECLINES_SINCE, {"since": clock.now() - _HOUR}).one()
+    this_hour = db.session.scalars(_IN_CHECKOUTS, {"since": clock.now() - _HOUR}).one()
     if not pages and this_hour < _DECLINES_OF_THE_SHOP:
         return None
     text = (

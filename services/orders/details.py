@@ -6,11 +6,14 @@ from models import Line, Order
 from models.timeline import TimelineKind
 from rules import questions
 from rules.actors import Actor
+from rules.errors import Invalid
 from services import timeline
 from services.locks import lock
 
 
 def rename(line: Line, name: str, actor: Actor) -> None:
+    if line.is_for_the_member and actor.is_buyer:
+        raise Invalid("A membership has paid for this seat, so it is for the member alone.")
     with lock(line.order) as order:
         if (name or None) != line.attendee:
             line.attendee = name or None

@@ -149,6 +149,7 @@ def change_email(order: LockedOrder, email: str) -> None:
     if order.email:
         replace_token(order)
         kinds.replace_codes(order)
+    order.uses_credits = False  # the new address is not proven
     customers.move_order(order, email)
 
 

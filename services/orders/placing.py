@@ -2,7 +2,7 @@
 
 import secrets
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -18,12 +18,11 @@ from rules.codes import random_code
 from rules.errors import OrderClosed
 from rules.items import Unit
 from rules.money import show
-from rules.quote import Quote
 from rules.verdict import Reason
 from services import locks, timeline
 from services.catalogue import catalogue
 from services.context import settings
-from services.grants import balances, codes, kinds, seats
+from services.grants import balances, codes, kinds, member_seats, seats
 from services.locks import LockedOrder
 from services.orders import fair_share, first_timers, orders
 from services.orders.quotes import Priced
@@ -50,6 +49,9 @@ class Buyer:
     check_waived_by: str | None = None
     is_offer: bool = False
     previous_id: int | None = None
+    membership_id: int | None = None
+    period_starts_at: datetime | None = None
+    period_ends_at: datetime | None = None
 
 
 def place(
@@ -62,9 +64,10 @@ def place(
     """Needs a transaction, which must roll back if this raises."""
     claims = _make_way(replacing, priced, actor) if replacing else {}
     order = _write(priced, buyer, actor, replacing)
+    lines = _write_lines(order, priced)
     then(order)
     # Last, because from here on every other buyer of these dates waits for us.
-    _claim(order, priced, claims)
+    _claim(order, priced, lines, claims)
     return order
 
 
@@ -110,6 +113,7 @@ def _write(priced: Priced, buyer: Buyer, actor: Actor, replacing: Order | None) 
         total=quote.total,
         fingerprint=quote.fingerprint,
         code=quote.code,
+        uses_credits=bool(priced.cart.credits_of and quote.by_credit),
         gift_card=quote.gift_card,
         gift_amount=quote.gift_amount,
         card_countries=list(quote.card_countries),
@@ -122,22 +126,26 @@ def _write(priced: Priced, buyer: Buyer, actor: Actor, replacing: Order | None) 
         closes_at=closes_at,
         next_check_at=hold_until if quote.seats else closes_at,
     )
-    _write_lines(order, priced)
     timeline.record(order, TimelineKind.PLACED, actor, show(quote.total, quote.currency))
     return order
 
 
-def _claim(order: LockedOrder, priced: Priced, claims: dict[int, int]) -> None:
+def _claim(
+    order: LockedOrder, priced: Priced, lines: Mapping[Unit, Line], claims: dict[int, int]
+) -> None:
     quote, cart = priced.quote, priced.cart
     kinds.reserve(order, None if cart.by_staff or cart.offered_until else claims)
     fair_share.require_free_seats_shared(order, order.seats)
     if not cart.by_staff:
         first_timers.claim(order, quote)
-    if quote.by_credit and quote.gift_card:
-        balances.lock_for_drawing(order, [quote.code, quote.gift_card])
-    if quote.code:
-        reserve = balances.draw if quote.by_credit else codes.reserve
-        reserve(order, quote.code)
+    member_seats.claim(order, order.lines)
+    if quote.code and not any(each.code for each in quote.by_credit.values()):
+        codes.reserve(order, quote.code)
+    packs = {lines[seat]: it.balance_id for seat, it in quote.by_credit.items() if it.balance_id}
+    if packs and quote.gift_card:
+        balances.lock_for_drawing(order, packs.values())
+    if packs:
+        balances.draw(order, packs)
     if quote.gift_card:
         balances.draw_money(order)
 
@@ -170,16 +178,16 @@ def _products(priced: Priced) -> dict[str, ProductRow]:
     return dated | {slug: catalogue.product_row(slug) for slug in others}
 
 
-def _write_lines(order: LockedOrder, priced: Priced) -> None:
+def _write_lines(order: LockedOrder, priced: Priced) -> dict[Unit, Line]:
     quote, products = priced.quote, _products(priced)
-    lines: dict[Unit | None, Line] = {}
+    lines: dict[Unit, Line] = {}
     # Add-ons and parts go second, since they name their parents.
     for has_parent in (False, True):
         if units := [unit for unit in quote.units if bool(unit.parent) == has_parent]:
             rows = [
-                _line(quote, unit)
+                _line(priced, unit)
                 | {"order": order, "product": products[unit.product.slug]}
-                | {"parent_id": lines[unit.parent].id if has_parent else None}
+                | {"parent_id": lines[unit.parent].id if unit.parent else None}
                 for unit in units
             ]
             lines.update(zip(units, insert_each(Line, rows), strict=True))
@@ -189,19 +197,25 @@ def _write_lines(order: LockedOrder, priced: Priced) -> None:
         for date in priced.dates_by_ref.get(unit.date or "", [])
     ]
     insert_each(Seat, held)
+    return lines
 
 
-def _line(quote: Quote, unit: Unit) -> dict[str, Any]:
-    terms = unit.terms
+def _line(priced: Priced, unit: Unit) -> dict[str, Any]:
+    quote, terms, credit = priced.quote, unit.terms, priced.quote.by_credit.get(unit)
     if "value" in terms:  # staff may have given their own
         terms["value"] = quote.list_amounts[unit]
+    if "months" in terms:  # a code is for the first period alone
+        terms["renews_for"] = 0 if priced.cart.complimentary else quote.list_amounts[unit]
+    if credit and credit.only_for is not None:
+        terms["for_the_member"] = True
     return {
         "variant_id": unit.variant.row_id,
         "gives": kinds.given_by(unit.product.kind, terms).name,
         "terms": terms,
         "answers": dict(unit.answers),
-        "by_credit": unit in quote.by_credit,
-        "attendee": unit.attendee,
+        "by_credit": credit is not None,
+        "membership_id": credit and credit.membership_id,
+        "attendee": (credit and credit.only_for) or unit.attendee,
         "list_amount": quote.list_amounts[unit],
         "amount": quote.amounts[unit],
     }

@@ -42,6 +42,7 @@ class PublicOrder(BaseModel):
     lines: list[PublicLine]
     gift_cards: list[str]
     licence_keys: list[str]
+    membership: str | None
 
     @classmethod
     def of(cls, order: Order) -> Self:
@@ -69,6 +70,7 @@ class PublicOrder(BaseModel):
             lines=_lines(order),
             gift_cards=_codes(order, GIFT_CARDS),
             licence_keys=_codes(order, LICENCES),
+            membership=order.membership.public_id if order.membership else None,
         )
 
 

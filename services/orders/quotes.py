@@ -7,12 +7,13 @@ from datetime import datetime
 from gateways import clock
 from models import ClassDate, Order
 from rules.catalogue import Catalogue
+from rules.credits import Credits
 from rules.errors import CodeUnavailable, SoldOut
 from rules.items import Item, units_of
 from rules.placement import Placement, Whereabouts, place, place_in
-from rules.quote import Credits, Discount, GiftMoney, Quote, make_quote
+from rules.quote import Discount, GiftMoney, Quote, make_quote
 from services.catalogue import catalogue, dates
-from services.grants import codes, credits, gift_cards
+from services.grants import codes, credits, gift_cards, member_seats
 from services.orders import first_timers
 
 
@@ -23,6 +24,8 @@ class Cart:
     opted_out: bool = False
     code: str | None = None
     gift_card: str | None = None
+    # A proven address, whose credits and memberships pay for what they can.
+    credits_of: str | None = None
     card_from: str | None = None
     card_was_seen: bool = False
     # In place of the country's: set by staff, or kept from an earlier try.
@@ -76,10 +79,25 @@ def price(
     discount = _discount(cart, email, own_order)
     if looks_back and email and isinstance(discount, Discount) and discount.per_customer:
         codes.require_a_use_for(email, codes.get(discount.code or ""), own_order)
-    quote = make_quote(shop, _placement(cart, shop, gift), units, discount, gift, cart.own_price)
+    own = []
+    if cart.credits_of and classes and not cart.complimentary:
+        on = [each[0] for each in booked if each]
+        own = own_credits(cart.credits_of, on, own_order, by_staff=cart.by_staff)
+    placed = _placement(cart, shop, gift)
+    quote = make_quote(shop, placed, units, discount, gift, cart.own_price, own)
     if looks_back and not cart.by_staff:
         first_timers.require_new(quote, email, own_order)
     return Priced(quote, cart, shop, {each[0].ref: each for each in booked if each})
+
+
+def own_credits(
+    email: str, on: Sequence[ClassDate], own_order: Order | None, *, by_staff: bool = False
+) -> list[Credits]:
+    """A membership's come first, since they are lost with its period."""
+    return [
+        *member_seats.spendable_by(email, on, own_order, by_staff=by_staff),
+        *credits.spendable_by(email, own_order),
+    ]
 
 
 def _placement(cart: Cart, shop: Catalogue, gift: GiftMoney | None) -> Placement:

@@ -19,6 +19,8 @@ _WHY = {
     Reason.PAYMENT_FAILED: "The payment did not go through.",
     Reason.TOTAL_TOO_SMALL: "The total was less than the smallest payment that Stripe takes.",
     Reason.TOO_MANY_DECLINES: "Too many payments were declined, so we closed the payment page.",
+    Reason.ALREADY_MEMBER: "By the time your payment came, you had this membership already.",
+    Reason.MEMBERSHIP_CHANGED: "The membership was cancelled or changed before this was paid.",
     Reason.ORDER_CLOSED: "A payment came after this order was already paid or cancelled.",
 }
 

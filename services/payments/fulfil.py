@@ -35,8 +35,8 @@ def fulfil(order: LockedOrder, actor: Actor) -> None:
         refusals.undo_sale(order, Reason.AMOUNT_MISMATCH, actor)
     elif any(tender.promised or tender.is_in_dispute for tender in tenders):
         refusals.undo_sale(order, Reason.PAYMENT_FAILED, actor)
-    elif not kinds.secure(order):
-        refusals.undo_sale(order, Reason.SOLD_OUT, actor)
+    elif reason := kinds.secure(order):
+        refusals.undo_sale(order, reason, actor)
     else:
         _sell(order, actor)
 

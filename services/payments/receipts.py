@@ -42,11 +42,10 @@ def _tax_in(refund: Refund) -> int:
 
 def _lines(order: LockedOrder, shop: Catalogue) -> list[tuple[str, int]]:
     """A bundle is shown as its parts, which have its price."""
-    bundles = {line.parent_id for line in order.lines if not line.is_add_on}
     lines = [
         (line.title(shop), 0 if line.by_credit else line.list_amount)
         for line in order.lines_by_family
-        if line.id not in bundles
+        if not (line.product.kind.is_priced_by_parts or line.is_included)
     ]
     discount = f"Discount, with the code {order.code}" if order.code else "Discount"
     return [*lines, (discount, -order.discount)] if order.discount else lines

@@ -8,6 +8,7 @@ from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.verdict import Reason
 from services import jobs, timeline
+from services.grants import membership_state
 from services.locks import LockedOrder
 from services.orders import orders
 from services.payments import ledger, refunds
@@ -39,4 +40,6 @@ def tell_buyer(order: LockedOrder, payment: Payment) -> None:
     delay = _TIME_TO_COME_BACK if payment.returned_for is Reason.CARD_COUNTRY else timedelta()
     if not payment.refusal_mailed:
         payment.refusal_mailed = True
+        if payment.saved_card:
+            membership_state.forget_card(payment.saved_card)
         jobs.enqueue(JobKind.MAIL_RETURNED, payment.id, order, delay=delay)

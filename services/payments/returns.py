@@ -1,6 +1,6 @@
 """Take lines back, for money or for credit, at what is left of the price that was really paid."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from models import Line, Order, Payment, Seat
@@ -47,12 +47,18 @@ class Return:
 
 
 def plan(
-    order: Order, lines: Sequence[Line], *, as_credit: bool, course_seats: Sequence[Seat] = ()
+    order: Order,
+    lines: Sequence[Line],
+    *,
+    as_credit: bool,
+    course_seats: Sequence[Seat] = (),
+    in_part: Mapping[Line, int] | None = None,
 ) -> Return:
     """Money that has gone back at Stripe stands for the first lines. A credit is a whole seat, so
-    only a seat whose whole price the shop still has can become one.
+    only a seat whose whole price the shop still has can become one. `in_part` has amounts for lines
+    that stay valid.
     """
-    money = {seat.line: _share_of(seat) for seat in course_seats}
+    money = {seat.line: _share_of(seat) for seat in course_seats} | dict(in_part or {})
     lines, exchanged, gone = _with_their_families(order, lines), [], max(0, order.surplus)
     for line in lines:
         left = kinds.left_of(line)
@@ -70,7 +76,7 @@ def _with_their_families(order: Order, lines: Sequence[Line]) -> list[Line]:
     ending = {line.id for line in lines}
     valid = [line for line in order.lines if line.is_valid]
     ending |= {line.id for line in valid if line.parent_id in ending}
-    parts = [line for line in valid if line.parent_id and not line.is_add_on]
+    parts = [line for line in valid if line.parent_id and not (line.is_add_on or line.is_included)]
     goes_on = {part.parent_id for part in parts if part.id not in ending}
     ending |= {part.parent_id or 0 for part in parts if part.parent_id not in goes_on}
     return [line for line in order.lines_by_family if line.id in ending]

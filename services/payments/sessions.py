@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from gateways import clock
-from models import Attempt, Order
+from models import Attempt, Line, Order
 from models.inserts import insert
 from models.orders import Channel
 from models.states import UNPAID, AttemptState, OrderState, advance
@@ -13,10 +13,11 @@ from models.timeline import TimelineKind
 from rules import checkout_request
 from rules.actors import Actor
 from rules.catalogue import Catalogue
-from rules.checkout_request import LineItem, Terms
+from rules.checkout_request import LineItem, MemberTerms, Terms
 from rules.errors import Invalid, MethodUnavailable, OrderClosed, UpstreamError, UpstreamRefused
 from rules.methods import CARD, method_label
 from rules.money import show
+from rules.plans import some_card_can_renew
 from rules.return_urls import safe_return_url
 from rules.stripe_facts import NewSession
 from rules.verdict import Reason
@@ -75,7 +76,7 @@ def _open_url(order: Order, method: str, actor: Actor) -> str:
     elif live and live.state is AttemptState.OPEN:
         settle(live, actor)  # it may have been paid, or have expired, since we last heard
     attempt = order.live_attempt
-    if attempt is None or attempt.state is not AttemptState.CREATING:
+    if attempt is None or attempt.state is not AttemptState.CREATING or attempt.charged_card:
         with lock(order) as locked:
             attempt = _attempt_for(locked, method)
     if attempt.state is AttemptState.CREATING:
@@ -86,7 +87,9 @@ def _open_url(order: Order, method: str, actor: Actor) -> str:
 
 
 def _suits(attempt: Attempt, method: str) -> bool:
-    if attempt.state is AttemptState.CREATING:
+    if attempt.charged_card:
+        usable = False
+    elif attempt.state is AttemptState.CREATING:
         usable = checkout_request.session_expiry(attempt.bucket) > clock.now() + _SHORTEST_PAGE
     else:
         usable = attempt.state is AttemptState.OPEN
@@ -96,10 +99,12 @@ def _suits(attempt: Attempt, method: str) -> bool:
 def _attempt_for(order: LockedOrder, method: str) -> Attempt:
     now = clock.now()
     if order.state in UNPAID and (live := order.live_attempt):
+        if live.charged_card:
+            raise OrderClosed("Your saved card is being charged for this order.")
         return live
     if order.state is not OrderState.PENDING or order.deadline <= now or not order.due:
         raise OrderClosed("This order can no longer be paid.")
-    return _new_attempt(order, method, catalogue.current())
+    return new_attempt(order, method, catalogue.current())
 
 
 def first_attempt(method: str, shop: Catalogue) -> Callable[[LockedOrder], None]:
@@ -107,20 +112,20 @@ def first_attempt(method: str, shop: Catalogue) -> Callable[[LockedOrder], None]
 
     def add(order: LockedOrder) -> None:
         if order.due and order.channel in (Channel.SHOP, Channel.API):
-            _new_attempt(order, method, shop)
+            new_attempt(order, method, shop)
 
     return add
 
 
-def _new_attempt(order: LockedOrder, method: str, shop: Catalogue) -> Attempt:
+def new_attempt(order: LockedOrder, method: str, shop: Catalogue, **more: object) -> Attempt:
     now = clock.now()
     return insert(
         Attempt,
         order=order,
-        state=AttemptState.CREATING,
         terms=_terms(order, method, shop),
         bucket=checkout_request.bucket_of(now),
         created_at=now,
+        **{"state": AttemptState.CREATING} | more,
     )
 
 
@@ -128,7 +133,7 @@ def _terms(order: Order, method: str, shop: Catalogue) -> Terms:
     def checked(url: str) -> str:
         return safe_return_url(url, absolute_url(""), settings().return_origins)
 
-    return Terms(
+    terms = Terms(
         shop=shop.shop_id,
         order=order.public_id,
         region=order.region,
@@ -142,6 +147,21 @@ def _terms(order: Order, method: str, shop: Catalogue) -> Terms:
         success_url=checked(order.success_url or f"/orders/{order.token}?returned=1"),
         cancel_url=checked(order.cancel_url or orders.link_of(order)),
         card_check_url=absolute_url("/checkout/card-check"),
+    )
+    if line := order.period_line:
+        terms["member"] = _member_terms(order, line)
+    return terms
+
+
+def _member_terms(order: Order, line: Line) -> MemberTerms:
+    later = show(line.terms["renews_for"], order.currency)
+    notice = (
+        f"This card is saved, and charged {later} every {line.product.interval} until you cancel."
+    )
+    return MemberTerms(
+        customer=order.membership.stripe_customer if order.membership else None,
+        period="/".join(each.isoformat() for each in order.period) if order.period else None,
+        notice=notice if some_card_can_renew(order.required_countries) else "",
     )
 
 

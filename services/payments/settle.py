@@ -30,14 +30,17 @@ from services.payments.fulfil import fulfil
 
 # Stripe does not say whether an approval under way can outlive its page, so we watch for a while.
 _APPROVAL_MAY_OUTLIVE_PAGE = timedelta(days=1)
+_CANNOT_BE_HAD = (Reason.SOLD_OUT, Reason.ALREADY_MEMBER, Reason.MEMBERSHIP_CHANGED)
 
 
-def settle(attempt: Attempt, actor: Actor, *, grant: bool = False) -> Reading:
+def settle(
+    attempt: Attempt, actor: Actor, *, grant: bool = False, just_made: Intent | None = None
+) -> Reading:
     """Raises UpstreamError if a read, capture or cancel is left unfinished.
 
     A buyer's own request never asks for `grant`.
     """
-    reading = _read(attempt)
+    reading = _without_a_page(just_made) if just_made else _read(attempt)
     intent = reading.intent
     with lock(attempt.order) as order:
         _take_in(order, attempt, reading, actor)
@@ -63,10 +66,13 @@ def _read(attempt: Attempt) -> Reading:
         return Reading("expired", None)
     if attempt.session_id:
         return stripe().read_session(attempt.session_id)
-    # Its page was made during a call that failed, and only its payment's events have reached us.
+    # It is a charge, or its page was made during a call that failed.
     assert attempt.intent_id
-    intent = stripe().read_intent(attempt.intent_id)
-    return Reading("expired", intent)
+    return _without_a_page(stripe().read_intent(attempt.intent_id))
+
+
+def _without_a_page(intent: Intent) -> Reading:
+    return Reading("expired", intent, intent.tax)
 
 
 def _take_in(order: LockedOrder, attempt: Attempt, reading: Reading, actor: Actor) -> None:
@@ -85,6 +91,9 @@ def _take_in(order: LockedOrder, attempt: Attempt, reading: Reading, actor: Acto
     elif intent and intent.status == "processing":
         _wait_for_bank(order, attempt, actor)
     elif reading.status == "expired":
+        if intent and attempt.charged_card:
+            is_final = intent.decline and intent.decline.is_final
+            attempt.is_decline_final = bool(is_final) or intent.status == "requires_action"
         _close_unpaid(order, attempt, Reason.EXPIRED, actor)
     elif reading.status == "complete" and not attempt.may_be_paid:
         _close_unpaid(order, attempt, Reason.PAYMENT_FAILED, actor)
@@ -150,6 +159,8 @@ def _decide(
         tax=tax,
         method=intent.method,
         card_country=intent.card_country,
+        stripe_customer=intent.customer,
+        saved_card=intent.saved_card,
         created_at=clock.now(),
     )
     if reason is None:
@@ -175,15 +186,15 @@ def _claim_order(
         method=attempt.method,
     ):
         return reason
-    if not kinds.secure(order):
-        return Reason.SOLD_OUT
+    if reason := kinds.secure(order):
+        return reason
     return None if orders.start_settling(order, actor) else Reason.ORDER_CLOSED
 
 
 def _end_order(order: LockedOrder, reason: Reason, actor: Actor) -> None:
     """One page came to nothing. The order ends with it, unless it can still be paid."""
     link_runs_on = order.channel is Channel.LINK and clock.now() < order.hold_until
-    if link_runs_on and reason is not Reason.SOLD_OUT:
+    if link_runs_on and reason not in _CANNOT_BE_HAD:
         return
     if order.state in UNPAID and order.live_attempt is None:
         orders.cancel(order, reason, actor)

@@ -9,6 +9,7 @@ from rules.errors import ThinEvent, UpstreamError
 from rules.stripe_facts import Event
 from services import jobs, last_seen
 from services.context import settings
+from services.grants import membership_state
 from services.locks import LockedOrder, lock
 from services.orders import attempts, orders
 from services.payments import trial_events, twin_events
@@ -34,6 +35,8 @@ def receive(payload: bytes, signature: str) -> None:
     attempt = _attempt_of(event)
     if attempt is None:
         trial_events.note(event)
+        if event.session_id and event.shop:
+            membership_state.wake_for_card_page(event.session_id)
         return
     if event.decline or not attempt.reached_stripe:
         with lock(attempt.order) as order:

@@ -19,7 +19,7 @@ from services.catalogue import catalogue
 from services.jobs import LEASE
 from services.locks import lock
 from services.orders import attempts
-from services.payments import sessions
+from services.payments import charges, sessions
 from services.payments.deadlines import Timekeeper
 from services.payments.settle import settle
 
@@ -52,7 +52,9 @@ def catch_up(attempt: Attempt, actor: Actor) -> None:
 def _check(attempt: Attempt) -> None:
     lease = attempt.next_check_at
     try:
-        if attempt.reached_stripe and not attempts.is_finished(attempt):
+        if charges.is_in_doubt(attempt):
+            charges.find(attempt, SWEEP)
+        elif attempt.reached_stripe and not attempts.is_finished(attempt):
             catch_up(attempt, SWEEP)
     except UpstreamError:
         pass  # the gateway has logged it, and the attempt is looked at again

@@ -150,6 +150,8 @@ def _about_job(job: Job) -> Concern:
 _OTHER_JOBS = {
     JobKind.REFUND: ("stuck refund", "Sending a refund"),
     JobKind.READ_PAYMENT: ("stuck payment", "Reading news of a refund or a dispute"),
+    JobKind.COPY_TO_STRIPE: ("membership", "Noting a membership's change at Stripe"),
+    JobKind.FORGET_CARD: ("membership", "Removing a saved card at Stripe"),
     JobKind.APP_EVENT: ("your app", "Sending an event to your app"),
 }
 

@@ -34,7 +34,7 @@ from models.states import (
 )
 from models.timeline import TimelineKind
 from services.grants import kinds
-from services.upkeep import audit_balances, audit_money
+from services.upkeep import audit_balances, audit_memberships, audit_money
 from services.upkeep.audit_queries import Findings, count_of, orders_that
 
 
@@ -157,6 +157,8 @@ _CHECKS: dict[str, Callable[[], Iterable[tuple[str, str]]]] = {
     "code": audit_balances.codes,
     "credit": audit_balances.credits,
     "gift": audit_balances.gift_money,
+    "period": audit_memberships.periods,
+    "member": audit_memberships.seats,
     "once": _once,
     "customer": _customers,
     "roster": _rosters,

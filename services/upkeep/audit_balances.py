@@ -33,7 +33,8 @@ def codes() -> Findings:
 
 def credits() -> Findings:
     drawn = -sum_of(BalanceEntry.change, BalanceEntry.line_id == Line.id)
-    stands = sa.and_(Line.by_credit, sa.or_(Order.state.in_(IN_CHECKOUT), LINE_IS_VALID))
+    from_a_balance = sa.and_(Line.by_credit, Line.membership_id.is_(None))
+    stands = sa.and_(from_a_balance, sa.or_(Order.state.in_(IN_CHECKOUT), LINE_IS_VALID))
     yield from orders_that(
         "has a seat on credit with none drawn for it", Order.lines.any(sa.and_(stands, drawn != 1))
     )

@@ -69,7 +69,7 @@ def _catalogue() -> Finding:
 
 def _keys() -> Finding:
     try:
-        lacking = stripe_key.lacking()
+        lacking = stripe_key.lacking(stripe_key.needed())
     except NotSetUp as error:
         return Finding("fault", f"{error} Set what is missing.")
     except UpstreamRefused as error:

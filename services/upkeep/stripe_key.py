@@ -9,7 +9,8 @@ from models.last_seen import of_key_refused
 from rules.errors import KeyRefused, UpstreamError
 from rules.permissions import Ability
 from services import last_seen
-from services.context import stripe
+from services.catalogue import catalogue
+from services.context import settings, stripe
 
 _BETWEEN_CHECKS = timedelta(minutes=5)
 
@@ -19,7 +20,14 @@ def refusals(last: Mapping[str, datetime]) -> dict[Ability, datetime]:
     return {each: last[name] for each in Ability if (name := of_key_refused(each)) in last}
 
 
-def lacking(abilities: Iterable[Ability] = Ability) -> list[Ability]:
+def needed() -> list[Ability]:
+    shop = catalogue.current_if_any()
+    renews = shop and any(product.interval for product in shop.products.values())
+    if_used = {Ability.KEEP_CARDS: renews, Ability.WORK_OUT_TAX: renews and settings().stripe_tax}
+    return [each for each in Ability if if_used.get(each, True)]
+
+
+def lacking(abilities: Iterable[Ability]) -> list[Ability]:
     """Ask Stripe now, and forget the refusal of each that it allows."""
     found = []
     for ability in abilities:

@@ -10,13 +10,14 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from gateways import clock
-from rules import checkout_request, trial_sessions
-from rules.checkout_request import Terms
+from rules import checkout_request, member_requests, trial_sessions
+from rules.checkout_request import LineItem, MemberTerms, Terms
 from rules.errors import Invalid, KeyRefused, UpstreamError, UpstreamRefused
 from rules.methods import CARD, NO_REFUNDS, method_label
 from rules.money import show
 from rules.permissions import refusal_and_remedy
-from rules.stripe_facts import Intent
+from rules.regions import STANDARD
+from rules.stripe_facts import Intent, MembershipCopy
 from rules.trial_sessions import TrialSession
 from rules.verdict import Reason, objection
 from services.catalogue import catalogue
@@ -51,6 +52,7 @@ def run() -> Iterator[tuple[str, Finding]]:
         **{f"Page ({page.kind})": partial(_open_and_expire, page) for page in pages},
         "US card": _refuse_and_release,
         "Indian card": _capture_and_refund,
+        **({"Renewal": _save_and_renew} if any(page.is_membership for page in pages) else {}),
         "Lists": _list_for_the_audit,
         "Events": _wait_for_events,
     }
@@ -106,8 +108,8 @@ def _method_is_off(trial: TrialSession, evidence: str) -> Finding:
     )
 
 
-def _terms(trial: TrialSession) -> Terms:
-    return Terms(
+def _terms(trial: TrialSession, customer: str | None = None) -> Terms:
+    terms = Terms(
         shop=catalogue.current().shop_id,
         order=trial_events.label(),
         region=trial.region,
@@ -122,6 +124,9 @@ def _terms(trial: TrialSession) -> Terms:
         cancel_url=absolute_url("/account"),
         card_check_url=absolute_url("/checkout/card-check"),
     )
+    if trial.is_membership:
+        terms["member"] = MemberTerms(customer=customer, period=None, notice="This is a trial.")
+    return terms
 
 
 @contextmanager
@@ -161,6 +166,51 @@ def _capture_and_refund() -> Finding:
     _expect("The amount refunded", stripe().read_intent(intent.id).refunded, _AMOUNT)
     _expect("Its list of disputes", stripe().disputes(intent.id), [])
     return Finding("ok", "Authorised, read as from IN, captured, and refunded.")
+
+
+def _save_and_renew() -> Finding:
+    line = LineItem(name="Trial", amount=_AMOUNT, quantity=1)
+    trial, label = (
+        TrialSession(STANDARD, _CURRENCY, line, CARD, (), False, True),
+        trial_events.label(),
+    )
+    with stripe().test_customer() as customer:
+        first = stripe().authorise_test_card("pm_card_gb", _AMOUNT, _CURRENCY, label, customer)
+        card = stripe().capture(first, 0).saved_card
+        stripe().refund(first, _AMOUNT, f"{label}-{secrets.token_hex(8)}", 0)
+        if card is None:
+            raise _Surprise("The first payment saved no card.")
+        terms = _terms(trial, customer)
+        tax = (
+            stripe().calculate_tax(member_requests.tax_body(terms)) if terms["stripe_tax"] else None
+        )
+        body = member_requests.charge_body(0, terms, card.id, tax)
+        renewal = stripe().authorise_saved_card(body, f"{label}-{secrets.token_hex(8)}")
+        stripe().cancel(renewal.id, 0)
+        _expect("A renewal", (renewal.status, renewal.card_country), ("requires_capture", "GB"))
+        listed = [each.id for each in stripe().latest_intents_of(customer)]
+        _expect("The customer's list of payments", listed, [renewal.id, first])
+        stripe().write_copy(customer, copy := MembershipCopy(1, renews=False))
+        _expect("The note on the customer", stripe().read_copy(customer), copy)
+        _open_a_card_page(customer)
+        stripe().detach_card(card.id)
+    return Finding("ok", "A card was saved, authorised again with nobody there, and removed.")
+
+
+def _open_a_card_page(customer: str) -> None:
+    body = member_requests.card_page_body(
+        trial_events.label(),
+        customer,
+        "",
+        "",
+        absolute_url("/account"),
+        for_tax=settings().stripe_tax,
+    )
+    page = stripe().create_session(body, f"{trial_events.label()}-{secrets.token_hex(8)}")
+    try:
+        _expect("A page for a new card", stripe().read_card_page(page.session_id).status, "open")
+    finally:
+        stripe().expire_session(page.session_id)
 
 
 def _list_for_the_audit() -> Finding:

@@ -1,47 +1,16 @@
-import threading
-
 import pytest
-from pydantic import SecretStr
-from standardwebhooks import Webhook
-from werkzeug import Request, Response
-from werkzeug.serving import make_server
 
 from tests.support.clients import PACK
+from tests.support.sellers_app import listening
 from tests.support.world import HOUR
 
-SECRET = "whsec_c2VjcmV0LWZvci10ZXN0cy1vbmx5"
 VERBAL = {"product": "verbal-pack"}
-
-
-class App:
-    def __init__(self):
-        self.status, self.tried, self.heard = 204, [], []
-
-    def __call__(self, environ, start):
-        request = Request(environ)
-        event = Webhook(SECRET).verify(request.get_data(), dict(request.headers))
-        self.tried.append(request.headers["webhook-id"])
-        if self.status == 204:
-            self.heard.append(
-                (
-                    event["type"],
-                    event["data"]["reference"],
-                    event["data"]["products"],
-                    event["data"]["revoked_products"],
-                )
-            )
-        return Response(status=self.status)(environ, start)
 
 
 @pytest.fixture
 def app(world):
-    server = make_server("127.0.0.1", 0, App())
-    threading.Thread(target=server.serve_forever, args=[0.02]).start()
-    world.configure(
-        app_webhook_url=f"http://127.0.0.1:{server.port}/", app_webhook_secret=SecretStr(SECRET)
-    )
-    yield server.app
-    server.shutdown()
+    with listening(world) as listener:
+        yield listener
 
 
 def test_the_reference_travels_into_a_sale_a_partial_refund_and_a_lost_dispute(world, app):

@@ -8,6 +8,7 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from services import worker
 from tests.histories.gifts import ShopWithGifts
+from tests.histories.members import Members
 from tests.support.clients import seats
 from tests.support.mischief import before_step, crash, meanwhile
 from tests.support.stripe_side import INDIA, US
@@ -19,12 +20,13 @@ SEEDS = range(int(os.environ.get("SEEDS", "2")))
 
 
 @pytest.mark.parametrize("number", SEEDS)
-def test_after_any_history_the_books_are_right(rig, number):
+@pytest.mark.parametrize("machine", [ShopWithGifts, Members], ids=["shop", "members"])
+def test_after_any_history_the_books_are_right(rig, machine, number):
     tally = Counter()
 
     @seed(number)
     def new_shop():
-        return ShopWithGifts(rig, tally)
+        return machine(rig, tally)
 
     # Shrinking takes many minutes, and twenty steps are few enough to read.
     run_state_machine_as_test(

@@ -67,6 +67,7 @@ def test_every_package_that_is_imported_is_declared():
 def test_only_the_lock_makes_a_locked_order():
     assert files_with(r"\bLockedOrder\(") == ["services/locks.py"]
     assert files_with(r"\bFullyLockedOrder\(") == ["services/orders/orders.py"]
+    assert files_with(r"\bLockedMembership\(") == ["services/grants/membership_state.py"]
 
 
 def test_only_advance_changes_a_state():
@@ -83,6 +84,7 @@ def test_only_the_catalogue_and_the_kinds_of_grant_name_a_kind_of_product():
         "services/grants/credits.py",
         "services/grants/gift_cards.py",
         "services/grants/passes.py",
+        "services/grants/periods.py",
     ]
 
 

@@ -1,0 +1,84 @@
+"""A membership as pages show it, to its member and to staff."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from gateways import clock
+from models import Line, Membership, Order
+from models.states import MembershipState, OrderState
+from rules.wording import count, spaced
+from services.catalogue import catalogue
+from services.grants import member_seats, member_terms, membership_state
+from services.memberships import period_orders
+
+
+@dataclass
+class MembershipView:
+    row: Membership
+
+    @property
+    def name(self) -> str:
+        return member_terms.name_of(self.row.plan)
+
+    @property
+    def price(self) -> str:
+        return member_terms.price_of(self.row.plan)
+
+    @property
+    def state(self) -> MembershipState:
+        return self.row.status_at(clock.now())
+
+    @property
+    def status(self) -> str:
+        return spaced(self.state)
+
+    @property
+    def tone(self) -> str:
+        return {MembershipState.ACTIVE: "good", MembershipState.PAST_DUE: "warn"}.get(
+            self.state, ""
+        )
+
+    @property
+    def can_be_cancelled(self) -> bool:
+        return self.state not in (MembershipState.ENDING, MembershipState.ENDED)
+
+    @property
+    def next(self) -> str:
+        return member_terms.what_comes_next(self.row)
+
+    @property
+    def change(self) -> str:
+        return member_terms.what_is_changing(self.row)
+
+    @cached_property
+    def url(self) -> str:
+        return membership_state.url_of(self.row)
+
+    @cached_property
+    def to_pay(self) -> Order | None:
+        """The renewal that waits for its member."""
+        order = period_orders.open_one(self.row)
+        needs_them = self.state is MembershipState.PAST_DUE or not self.row.card
+        is_open = order and order.state is OrderState.PENDING and self.row.is_renewing
+        return order if is_open and needs_them else None
+
+    @property
+    def classes(self) -> list[str]:
+        """What is left, in each period that can be booked."""
+        shop, now, said = catalogue.current(), clock.now(), []
+        for each in member_seats.allowances_of(self.row):
+            if not each.classes:
+                continue
+            start, end = each.period
+            when = (
+                f"Until {shop.day(end)}"
+                if start <= now
+                else f"From {shop.day(start)} to {shop.day(end)}"
+            )
+            left = f"{each.left} of {count(each.credits or 0, 'seat')} left"
+            said.append(f"{when}: {'your own seat on any date' if each.credits is None else left}.")
+        return said
+
+    def seats_after(self) -> list[Line]:
+        """Those that cancelling or pausing would release."""
+        return member_seats.coming_from(self.row, max(self.row.paid_until, clock.now()))

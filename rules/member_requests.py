@@ -1,0 +1,54 @@
+"""The requests to Stripe that only a membership needs."""
+
+from typing import Any
+
+from rules.checkout_request import SHOP_KEY, TAX_KEY, Terms, cards_only, for_customer, metadata_of
+from rules.methods import CARD
+
+
+def charge_body(
+    attempt_id: int, terms: Terms, card: str, tax: tuple[str, int] | None
+) -> dict[str, Any]:
+    """It only authorises. `tax` is a calculation's id, and its result."""
+    body: dict[str, Any] = {
+        "amount": _total(terms),
+        "currency": terms["currency"].lower(),
+        "customer": terms["member"]["customer"],
+        "payment_method": card,
+        "allowed_payment_method_types": [CARD],
+        "off_session": True,
+        "confirm": True,
+        "capture_method": "manual",
+        "description": f"Order {terms['order']}",
+        "metadata": metadata_of(attempt_id, terms),
+    }
+    if tax:
+        body["hooks"] = {"inputs": {"tax": {"calculation": tax[0]}}}
+        body["metadata"][TAX_KEY] = str(tax[1])
+    return body
+
+
+def tax_body(terms: Terms) -> dict[str, Any]:
+    line = {"amount": _total(terms), "reference": terms["order"], "tax_behavior": "inclusive"}
+    customer = terms["member"]["customer"]
+    return {"currency": terms["currency"].lower(), "customer": customer, "line_items": [line]}
+
+
+def card_page_body(
+    shop_id: str, customer: str | None, email: str, notice: str, back: str, *, for_tax: bool
+) -> dict[str, Any]:
+    """A page that saves a card, and charges nothing."""
+    return {
+        "mode": "setup",
+        **for_customer(customer, email),
+        **cards_only(notice),
+        **({"billing_address_collection": "required"} if for_tax else {}),
+        "managed_payments": {"enabled": False},
+        "metadata": {SHOP_KEY: shop_id},
+        "success_url": f"{back}?card=new",
+        "cancel_url": back,
+    }
+
+
+def _total(terms: Terms) -> int:
+    return sum(line["amount"] * line["quantity"] for line in terms["lines"])

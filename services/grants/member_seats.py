@@ -1,0 +1,170 @@
+"""Seats that a membership pays for.
+
+They are counted, under its lock, against the period that each class falls in. So a seat that ends
+is given back by itself, and one can be booked in a period that has yet to be paid for.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy.orm import contains_eager, selectinload
+
+from gateways import clock
+from models import ClassDate, Line, Membership, Order
+from models.database import db
+from models.lines import LINE_IS_VALID
+from models.states import IN_CHECKOUT
+from rules.credits import Credits
+from rules.errors import CodeUnavailable
+from rules.periods import Period, period_from
+from rules.products import LineTerms
+from services.catalogue import catalogue
+from services.grants import member_terms, membership_state
+from services.locks import LockedOrder
+
+_MONTHS_AHEAD = 1  # beyond what is paid for
+IS_COUNTED = sa.or_(Order.state.in_(IN_CHECKOUT), LINE_IS_VALID)
+
+
+@dataclass
+class Allowance:
+    period: Period
+    classes: set[str]
+    credits: int | None  # None is one seat on each date
+    seats: list[Line] = field(default_factory=list)
+
+    @property
+    def left(self) -> int:
+        """0 if it has no limit."""
+        return max(0, (self.credits or 0) - len(self.seats))
+
+    def has_room_on(self, date: ClassDate) -> bool:
+        if self.credits is None:
+            return all(line.seats[0].date_id != date.id for line in self.seats)
+        return bool(self.left)
+
+
+def allowances_of(membership: Membership, but_for: Order | None = None) -> list[Allowance]:
+    """For this period and those to come, with the seats that each has paid for."""
+    allowances = list(_allowances(membership))
+    _fill(allowances, (it for it in _seats_of(membership, allowances) if it.order is not but_for))
+    return allowances
+
+
+def usable_now(email: str) -> int:
+    found = (each for it in membership_state.held_by(email) for each in allowances_of(it))
+    return sum(each.left for each in found if each.period.has(clock.now()))
+
+
+def spendable_by(
+    email: str, dates: Sequence[ClassDate], own_order: Order | None, *, by_staff: bool
+) -> Iterator[Credits]:
+    """What the buyer's open order has drawn is still theirs."""
+    shop = catalogue.current()
+    for membership in membership_state.held_by(email):
+        name = member_terms.name_of(membership.plan)
+        # Staff can see who is in front of them, whatever name they type.
+        member = "" if by_staff else membership.name or email
+        for each in allowances_of(membership, own_order):
+            on = {
+                it.ref for it in dates if each.period.has(_counts_at(it)) and each.has_room_on(it)
+            }
+            if each.credits is None:
+                for ref in on:
+                    yield Credits(
+                        1,
+                        each.classes,
+                        name,
+                        None,
+                        membership.id,
+                        dates=frozenset([ref]),
+                        only_for=member,
+                    )
+            elif on:
+                label = f"{name}, for classes until {shop.day(each.period.end)}"
+                yield Credits(
+                    each.left, each.classes, label, None, membership.id, dates=frozenset(on)
+                )
+
+
+def claim(order: LockedOrder, lines: Iterable[Line]) -> None:
+    """For lines that are new, or on a new date. If this raises, the caller must roll back."""
+    wanted = defaultdict(list)
+    for line in (line for line in lines if line.membership_id):
+        line.counts_at = _counts_at(line.seats[0].date)
+        wanted[line.membership_id or 0].append(line)
+    for membership_id, its_lines in sorted(wanted.items()):
+        membership = membership_state.lock(membership_id)
+        allowances = list(_allowances(membership))
+        _fill(allowances, (it for it in _seats_of(membership, allowances) if it not in its_lines))
+        if _fill(allowances, its_lines):
+            raise CodeUnavailable("The membership has no seat left for that date.")
+        if not order.due:  # it is as real as what paid for it
+            order.live = order.live and membership.live
+
+
+def not_covered(membership: Membership) -> list[Line]:
+    """Its seats to come that it does not pay for, as it now stands. The oldest bookings stay."""
+    allowances, now = list(_allowances(membership)), clock.now()
+    seats = sorted(
+        _seats_of(membership, allowances), key=lambda it: it.seats[0].date.starts_at > now
+    )
+    return [line for line in _fill(allowances, seats) if line.seats[0].date.starts_at > now]
+
+
+def coming_from(membership: Membership, moment: datetime) -> list[Line]:
+    """Those that would be released if it ended then."""
+    return [line for line in _seats_of(membership, []) if (line.counts_at or moment) >= moment]
+
+
+def _counts_at(date: ClassDate) -> datetime:
+    """Staff can book a class that began before its member joined."""
+    return max(date.starts_at, clock.now())
+
+
+def _fill(allowances: Sequence[Allowance], seats: Iterable[Line]) -> list[Line]:
+    """Returns those that find no room."""
+    left_over = []
+    for line in seats:
+        assert line.counts_at
+        its = next((each for each in allowances if each.period.has(line.counts_at)), None)
+        if its and line.product.slug in its.classes and its.has_room_on(line.seats[0].date):
+            its.seats.append(line)
+        else:
+            left_over.append(line)
+    return left_over
+
+
+def _seats_of(membership: Membership, allowances: Sequence[Allowance]) -> Sequence[Line]:
+    since = min([clock.now(), *(each.period.start for each in allowances)])
+    query = sa.select(Line).join(Line.order).where(IS_COUNTED, Line.membership_id == membership.id)
+    query = query.options(contains_eager(Line.order), selectinload(Line.seats))
+    return db.session.scalars(query.where(Line.counts_at >= since).order_by(Line.id)).all()
+
+
+def _allowances(membership: Membership) -> Iterator[Allowance]:
+    shop, now = catalogue.current(), clock.now()
+
+    def allowance(period: Period, slug: str, terms: LineTerms) -> Allowance:
+        # A class that is added to the product is theirs at once, if they have classes at all.
+        classes = {*terms["classes"], *shop.products[slug].classes} if terms["classes"] else set()
+        return Allowance(period, classes, member_terms.credits_in(terms))
+
+    if membership.ended_at:
+        return
+    paid = sa.select(Line).join(Line.order).where(Order.membership_id == membership.id)
+    paid = paid.where(Line.parent_id.is_(None), LINE_IS_VALID, Order.period_ends_at > now)
+    for line in db.session.scalars(paid.options(contains_eager(Line.order)).order_by(Line.id)):
+        assert line.order.period
+        yield allowance(line.order.period, line.product.slug, line.terms)
+    if membership.is_renewing:
+        plan, start = membership.coming_plan, membership.renews_at
+        if membership.paid_until <= now < start:  # an outage has left this time unbilled
+            yield allowance(
+                Period(membership.paid_until, start), plan.product, member_terms.terms_of(plan)
+            )
+        ahead = period_from(start, _MONTHS_AHEAD, membership.billing_anchor, shop.timezone)
+        yield allowance(ahead, plan.product, member_terms.terms_of(plan))

@@ -1,0 +1,165 @@
+"""Lock a membership, and move it on. Each change is recorded, and told to those who must know.
+
+A change only marks the membership's next step as due. What follows from it at Stripe, or in other
+orders, is done by `services.memberships`.
+"""
+
+import secrets
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NewType
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import Membership, MembershipChange, Order
+from models.database import db, rows_changed, transaction
+from models.jobs import JobKind
+from models.states import SOLD, MembershipState, advance
+from rules.actors import Actor
+from rules.plans import SavedCard
+from services import jobs, timeline
+from services.context import absolute_url, settings
+from services.grants.public_membership import PublicMembership
+from services.live_mode import counts_as_real
+
+# Only `lock` makes one. It is good until its transaction ends.
+LockedMembership = NewType("LockedMembership", Membership)
+
+
+class News(StrEnum):
+    """What an email to a member is about."""
+
+    CANCELLED = "cancelled"
+    ENDED = "ended"
+    PAUSED = "paused"
+    RESUMED = "resumed"
+    NEW_PLAN = "new_plan"
+    NEW_PRICE = "new_price"
+    NEW_CARD = "new_card"
+    CARD_REFUSED = "card_refused"
+    YEARLY = "yearly"
+    LINK = "link"
+    PAST_DUE = "past_due"
+    LAST_CALL = "last_call"
+
+
+def lock(membership_id: int) -> LockedMembership:
+    """Needs a transaction. It comes after any order and dates."""
+    db.session.flush()
+    query = sa.select(Membership).filter_by(id=membership_id).with_for_update(key_share=True)
+    return LockedMembership(
+        db.session.scalars(query.execution_options(populate_existing=True)).one()
+    )
+
+
+def of_customer(email: str) -> Sequence[Membership]:
+    """Newest first, with those that have ended."""
+    query = sa.select(Membership).filter_by(email=email).where(counts_as_real(Membership.live))
+    return db.session.scalars(query.order_by(Membership.id.desc())).all() if email else []
+
+
+def held_by(email: str) -> list[Membership]:
+    """Those that have not ended."""
+    now = clock.now()
+    return [it for it in of_customer(email) if it.status_at(now) is not MembershipState.ENDED]
+
+
+def orders_of(membership: Membership) -> sa.Select[Order]:
+    return sa.select(Order).where(Order.membership_id == membership.id)
+
+
+def newest_order(membership: Membership) -> Order | None:
+    """Of those that are paid, and that its member can open."""
+    theirs = orders_of(membership).where(Order.state.in_(SOLD), Order.email == membership.email)
+    return db.session.scalar(theirs.order_by(Order.id.desc()).limit(1))
+
+
+def url_of(membership: Membership) -> str:
+    """Its member's page."""
+    order = newest_order(membership)
+    return absolute_url(f"/orders/{order.token}/membership" if order else "/account")
+
+
+def record(
+    membership: LockedMembership, what: str, actor: Actor, paid: Order | None = None
+) -> None:
+    now = membership.next_step_at = clock.now()
+    change = MembershipChange(membership_id=membership.id, at=now, state=membership.state)
+    change.who, change.what, change.order_id = actor.name, what, paid.id if paid else None
+    db.session.add(change)
+    db.session.flush()
+    if actor.acts_for_the_shop:
+        timeline.note(actor, f"Membership {membership.public_id}: {what}")
+    if settings().app_webhook_url:
+        data = PublicMembership.of(membership).model_dump(mode="json")
+        event = {"type": "membership.changed", "timestamp": now.isoformat(), "data": data}
+        # An order's events go in sequence, so these all go with the same one.
+        first = db.session.scalars(orders_of(membership).order_by(Order.id).limit(1)).one()
+        jobs.enqueue(
+            JobKind.APP_EVENT, first.id, first, occasion=f"change {change.id}", details=event
+        )
+
+
+def revise(membership: LockedMembership, what: str, actor: Actor) -> None:
+    """Record a change to what is charged, and have Stripe keep a note of it."""
+    membership.revision += 1
+    record(membership, what, actor)
+    if membership.stripe_customer:
+        _queue(JobKind.COPY_TO_STRIPE, membership)
+
+
+def tell(membership: LockedMembership, news: News, **details: object) -> None:
+    if membership.email:
+        _queue(JobKind.MAIL_MEMBERSHIP, membership, news=news, **details)
+
+
+def stop(membership: LockedMembership, why: str, actor: Actor) -> None:
+    """It is charged no more, and keeps what is paid for."""
+    if membership.paid_until <= clock.now():
+        end(membership, why, actor)
+    elif advance(membership, MembershipState.ENDING):
+        membership.renews_at, membership.resumes_at = membership.paid_until, None
+        revise(membership, why, actor)
+        tell(membership, News.CANCELLED, why=why)
+
+
+def end(membership: LockedMembership, why: str, actor: Actor, **details: object) -> None:
+    ended_at = clock.now()
+    if membership.state is MembershipState.ENDING:
+        ended_at = min(ended_at, membership.paid_until)
+    if advance(membership, MembershipState.ENDED, ended_at=ended_at):
+        membership.next_plan = membership.next_plan_from = None
+        membership.grace_until = membership.resumes_at = None
+        keep_card(membership, None)
+        revise(membership, why, actor)
+        review_seats(membership)
+        tell(membership, News.ENDED, why=why, **details)
+
+
+def keep_card(membership: LockedMembership, card: SavedCard | None) -> None:
+    """In place of any that it had."""
+    if (old := membership.card) and old != card:
+        forget_card(old)
+    membership.card = card
+
+
+def wake_for_card_page(session_id: str) -> None:
+    theirs = sa.update(Membership).filter_by(card_session=session_id)
+    with transaction():
+        rows_changed(theirs.values(next_step_at=clock.now()))
+
+
+def forget_card(card: SavedCard) -> None:
+    """Needs a transaction."""
+    jobs.enqueue(JobKind.FORGET_CARD, 0, occasion=card.id, details={"card": card.id})
+
+
+def review_seats(membership: LockedMembership) -> None:
+    _queue(JobKind.RELEASE_MEMBER_SEATS, membership)
+
+
+def _queue(kind: JobKind, membership: LockedMembership, **details: object) -> None:
+    """Its caller has changed something under the lock, so this is never a second copy."""
+    order = newest_order(membership)  # on which staff see it, if it fails
+    jobs.enqueue(kind, membership.id, order, occasion=secrets.token_hex(8), details=details)

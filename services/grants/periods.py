@@ -1,0 +1,188 @@
+"""A period of a membership. Paying for the first one makes the membership."""
+
+from collections.abc import Mapping, Sequence
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import Dispute, Grant, Line, Membership, Order, Payment
+from models.database import db, lock_name
+from models.lines import LINE_IS_VALID
+from models.states import MembershipState, OrderState, advance
+from rules import periods
+from rules.actors import BUYER, WORKER
+from rules.codes import random_code
+from rules.errors import AlreadyMember, Invalid
+from rules.money import show
+from rules.plans import Plan
+from rules.products import Kind
+from rules.stripe_facts import DisputeStatus
+from rules.verdict import Reason
+from services.catalogue import catalogue
+from services.grants import member_terms, membership_state
+from services.grants.base import GrantKind
+from services.grants.membership_state import LockedMembership
+from services.locks import LockedOrder
+
+_STOP_RENEWALS = (DisputeStatus.INQUIRY, DisputeStatus.OPEN, DisputeStatus.LOST)
+# After these the membership's next step decides. After any other, its renewal is not wanted.
+_NOT_THE_END = (Reason.REPLACED, Reason.EXPIRED, Reason.MEMBERSHIP_CHANGED)
+
+
+class Periods(GrantKind):
+    name = "membership"
+    sold_as = (Kind.MEMBERSHIP,)
+
+    def reserve(
+        self, order: LockedOrder, lines: Sequence[Line], claims: Mapping[int, int] | None
+    ) -> None:
+        if not order.email:
+            raise Invalid("A membership needs an email address.")
+        if not order.membership_id and _has_it_already(order, lines[0]):
+            raise AlreadyMember(
+                f"That address has the membership {lines[0].product.name} already. If it was "
+                "cancelled, it can be resumed, and nothing is charged before it would have ended."
+            )
+
+    def release(self, order: LockedOrder, lines: Sequence[Line]) -> None:
+        if order.membership_id and order.reason not in _NOT_THE_END:
+            membership = membership_state.lock(order.membership_id)
+            if is_wanted(membership, order):
+                membership_state.stop(membership, "The order to renew it was cancelled.", WORKER)
+
+    def secure(self, order: LockedOrder, lines: Sequence[Line]) -> Reason | None:
+        if not order.membership_id:
+            return Reason.ALREADY_MEMBER if _has_it_already(order, lines[0]) else None
+        membership = membership_state.lock(order.membership_id)
+        return None if is_wanted(membership, order) else Reason.MEMBERSHIP_CHANGED
+
+    def grant(self, order: LockedOrder, lines: Sequence[Line]) -> None:
+        is_new, shop = not order.membership_id, catalogue.current()
+        membership = membership_state.lock(order.membership_id or _join(order, lines[0]))
+        assert order.period
+        [grant] = self.add(lines)
+        grant.valid_from, grant.valid_until = order.period
+        if membership.next_plan and membership.coming_plan == membership.next_plan:
+            for name, value in vars(membership.next_plan).items():
+                setattr(membership, name, value)
+            membership.next_plan = membership.next_plan_from = None
+            membership_state.review_seats(membership)
+        membership.paid_until = membership.renews_at = order.period.end
+        membership.grace_until, membership.card_problem, membership.told = None, None, []
+        advance(membership, MembershipState.ACTIVE)
+        _keep_any_card(membership, order.stripe_tender)
+        paid = f"{show(order.total, order.currency)}, until {shop.day(order.period.end)}."
+        what, actor = (f"Joined for {paid}", BUYER) if is_new else (f"Renewed for {paid}", WORKER)
+        membership_state.record(membership, what, actor, order)
+
+    def revoke(self, order: LockedOrder, grants: Sequence[Grant]) -> None:
+        """To give back the last period that is paid for is to stop there."""
+        super().revoke(order, grants)
+        assert order.membership_id
+        assert order.period
+        membership = membership_state.lock(order.membership_id)
+        if membership.paid_until != order.period.end:
+            membership_state.review_seats(membership)
+            return
+        others = sa.select(sa.func.max(Order.period_ends_at)).join(Order.lines)
+        others = others.where(Order.membership_id == membership.id, Line.gives == self.name)
+        until = db.session.scalar(others.where(LINE_IS_VALID)) or order.period.start
+        membership.paid_until = membership.renews_at = until
+        membership.next_step_at = clock.now()
+        membership_state.stop(membership, "Its last payment has gone back.", WORKER)
+
+    def doubt(self, order: LockedOrder, grant: Grant) -> None:
+        assert order.membership_id
+        stop_if_disputed(membership_state.lock(order.membership_id))
+
+    def describe(self, grant: Grant) -> str | None:
+        if not (grant.is_valid and (membership := grant.line.order.membership)):
+            return None
+        url = membership_state.url_of(membership)
+        return f"{member_terms.what_comes_next(membership)} To change or cancel it:\n{url}"
+
+    def faults(self) -> Mapping[str, sa.ColumnElement[bool]]:
+        return {"has a period of no membership": Grant.line.has(Line.order.has(membership_id=None))}
+
+
+def is_wanted(membership: Membership, order: Order) -> bool:
+    """Whether this is still the period to pay for, on the plan and at the price that it has."""
+    plan, line = membership.coming_plan, order.lines[0]
+    ordered = line.product.slug, line.variant_slug(catalogue.current()), order.total
+    return (
+        membership.is_renewing
+        and order.period_starts_at == membership.renews_at
+        and ordered == (plan.product, plan.variant, plan.amount)
+        and (order.currency, order.card_countries) == (plan.currency, plan.card_countries)
+    )
+
+
+def is_disputed(membership: Membership) -> bool:
+    disputes = sa.select(Dispute.id).join(Dispute.payment).join(Payment.order)
+    theirs = Order.membership_id == membership.id, Dispute.status.in_(_STOP_RENEWALS)
+    return bool(db.session.scalar(disputes.where(*theirs).limit(1)))
+
+
+def stop_if_disputed(membership: LockedMembership) -> None:
+    may_renew = membership.is_renewing or membership.state is MembershipState.PAUSED
+    if may_renew and is_disputed(membership):
+        membership_state.stop(membership, "A payment for it is disputed.", WORKER)
+
+
+def _has_it_already(order: LockedOrder, line: Line) -> bool:
+    """The lock keeps two checkouts from both joining."""
+    lock_name(f"{line.product.slug} of {order.email}")
+    joining = sa.exists().where(
+        Order.email == order.email,
+        Order.state == OrderState.SETTLING,
+        Order.id != order.id,
+        Order.lines.any(product_id=line.product_id),
+    )
+    # Read first, since such an order may become a membership between the two statements.
+    return bool(db.session.scalar(sa.select(joining))) or any(
+        each.is_of(line.product.slug) for each in membership_state.held_by(order.email)
+    )
+
+
+def _join(order: LockedOrder, line: Line) -> int:
+    now, shop = clock.now(), catalogue.current()
+    plan = Plan(
+        line.product.slug,
+        line.variant_slug(shop),
+        line.terms["renews_for"],
+        order.currency,
+        order.region,
+        order.card_countries,
+        order.methods,
+        member_terms.credits_in(line.terms),
+        order.check_waived_by if order.stripe_tender else None,  # cash says nothing of later cards
+    )
+    order.membership = Membership(
+        **vars(plan),
+        **{
+            name: getattr(order, name) for name in ("live", "email", "name", "reference", "country")
+        },
+        **dict.fromkeys(("joined_at", "billing_anchor", "paid_until", "renews_at"), now),
+        public_id=f"M-{random_code(5, 5)}",
+        state=MembershipState.ACTIVE,
+        told=[],
+    )
+    first = periods.period_from(now, line.terms["months"], now, shop.timezone)
+    order.period_starts_at, order.period_ends_at = first
+    db.session.flush()
+    return order.membership.id
+
+
+def _keep_any_card(membership: LockedMembership, tender: Payment | None) -> None:
+    if not (tender and tender.stripe_customer):
+        return
+    if tender.stripe_customer != membership.stripe_customer:
+        membership.stripe_customer = tender.stripe_customer
+        membership_state.keep_card(membership, None)  # it belongs to the other
+    if (card := tender.saved_card) and card.can_renew:
+        membership_state.keep_card(membership, card)
+    elif card:
+        membership_state.forget_card(card)
+
+
+PERIODS = Periods()

@@ -1,0 +1,137 @@
+"""Emails about a membership, and about credits that will soon expire."""
+
+from collections.abc import Callable, Sequence
+
+from gateways import clock
+from models import Balance, Job, Membership, Order
+from models.database import db
+from models.jobs import JobKind
+from models.states import MembershipState, OrderState
+from rules.money import show
+from rules.verdict import Reason
+from rules.wording import count
+from services.catalogue import catalogue
+from services.context import absolute_url
+from services.grants import kinds, member_seats, member_terms, membership_state
+from services.grants.membership_state import News
+from services.mail.post import Letter
+from services.memberships import period_orders, tries
+from services.orders import orders
+from services.payments import explanations
+
+_ONLY_WHILE = {
+    News.CANCELLED: MembershipState.ENDING,
+    News.PAUSED: MembershipState.PAUSED,
+    News.RESUMED: MembershipState.ACTIVE,
+    News.YEARLY: MembershipState.ACTIVE,
+    News.LINK: MembershipState.ACTIVE,
+    News.PAST_DUE: MembershipState.PAST_DUE,
+    News.LAST_CALL: MembershipState.PAST_DUE,
+}
+_SUBJECTS = {
+    News.CANCELLED: "Your membership will end",
+    News.ENDED: "Your membership has ended",
+    News.PAUSED: "Your membership is paused",
+    News.RESUMED: "Your membership goes on",
+    News.NEW_PLAN: "Your membership is changing",
+    News.NEW_PRICE: "A new price for your membership",
+    News.NEW_CARD: "Your new card is saved",
+    News.CARD_REFUSED: "We could not keep your new card",
+    News.YEARLY: "Your membership renews soon",
+    News.LINK: "Your link to renew",
+    News.PAST_DUE: "Your membership needs a payment",
+    News.LAST_CALL: "Your membership is about to end",
+}
+_ASK_TO_PAY = (News.LINK, News.PAST_DUE, News.LAST_CALL)
+
+
+def _about_a_membership(job: Job) -> Letter | None:
+    membership, news = db.session.get_one(Membership, job.subject_id), News(job.details["news"])
+    state = membership.status_at(clock.now())
+    is_outdated = _ONLY_WHILE.get(news, state) is not state
+    if is_outdated or (membership.ended_at and news is not News.ENDED):
+        return None
+    subject = f"{_SUBJECTS[news]}: {member_terms.name_of(membership.plan)}"
+    if news in _ASK_TO_PAY:
+        return _asking_to_pay(membership, subject)
+    paragraphs = [
+        member_terms.what_is_changing(membership)
+        if news in (News.NEW_PLAN, News.NEW_PRICE)
+        else "",
+        (membership.card_problem or "") if news is News.CARD_REFUSED else "",
+        member_terms.what_comes_next(membership),
+        job.details.get("why", ""),
+        *job.details.get("refunds", []),
+        _seats_at_risk(membership) if news in (News.CANCELLED, News.PAUSED) else "",
+    ]
+    link = "See, change or cancel your membership", membership_state.url_of(membership)
+    if news is News.ENDED:
+        link = "Join again", absolute_url("/pricing")
+    elif not membership.is_renewing:
+        link = "See your membership", link[1]
+    return Letter(membership.email, subject, list(filter(None, paragraphs)), link)
+
+
+def _asking_to_pay(membership: Membership, subject: str) -> Letter | None:
+    order, shop = period_orders.open_one(membership), catalogue.current()
+    page = membership_state.url_of(membership)
+    if order is None and membership.state is MembershipState.PAST_DUE:  # it is being replaced
+        text = member_terms.what_comes_next(membership)
+        return Letter(membership.email, subject, [text], ("See your membership", page))
+    if order is None or order.state is not OrderState.PENDING:
+        return None
+    amount = show(order.due, order.currency)
+    paragraphs = [
+        f"To keep your membership, please pay {amount} by {shop.day(membership.renews_at)}."
+    ]
+    if membership.state is MembershipState.PAST_DUE:
+        paragraphs = [
+            *_what_failed(membership, order),
+            member_terms.what_comes_next(membership),
+            _seats_at_risk(membership),
+        ]
+    return Letter(
+        membership.email,
+        subject,
+        list(filter(None, paragraphs)),
+        (f"Pay {amount}", orders.link_of(order)),
+        receipt=order,
+    )
+
+
+def _what_failed(membership: Membership, order: Order) -> Sequence[str]:
+    if not (failed := tries.failures(order)):
+        return []
+    payment, again = failed[-1].payment, tries.next_one(membership, order)
+    if payment and payment.returned_for is Reason.CARD_COUNTRY:
+        why = explanations.why(Reason.CARD_COUNTRY, order)
+        return [f"We could not accept your saved card. {why} You have not been charged."]
+    then = "We will not try that card again."
+    if again:
+        day = catalogue.current().day(again)
+        then = f"We will try it again on {day}. If you pay first, you are charged only once."
+    return [f"Your bank did not let us charge your saved card. {then}"]
+
+
+def _seats_at_risk(membership: Membership) -> str:
+    shop, ends_at = catalogue.current(), membership.grace_until or membership.paid_until
+    lines = member_seats.coming_from(membership, max(ends_at, clock.now()))
+    titles = [line.title(shop) for line in lines]
+    return "\n".join(["These seats are then released:", *titles]) if titles else ""
+
+
+def _expiring(job: Job) -> Letter | None:
+    balance = db.session.get_one(Balance, job.subject_id)
+    grant = balance.grant
+    if not (left := balance.usable_at(clock.now())) or balance.reminded_of != grant.valid_until:
+        return None
+    assert grant.valid_until
+    subject = f"Use your {count(left, 'credit')} by {catalogue.current().day(grant.valid_until)}"
+    link = "Book a class", absolute_url(f"/pricing?code={grant.code}")
+    return Letter(grant.line.order.email, subject, kinds.describe([grant.line]), link)
+
+
+WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {
+    JobKind.MAIL_MEMBERSHIP: _about_a_membership,
+    JobKind.MAIL_EXPIRING: _expiring,
+}

@@ -1,0 +1,1 @@
+"""Renew memberships, and change them."""

@@ -1,0 +1,56 @@
+"""What Stripe knows of a membership that the database may not, and the other way round."""
+
+from models import Job, Membership, Order
+from models.database import db, transaction
+from rules.actors import WORKER
+from rules.stripe_facts import Intent, MembershipCopy
+from services.context import stripe
+from services.grants import membership_state
+from services.orders import attempts, orders
+from services.payments import charges, sweep
+
+
+def look(membership: Membership, order: Order) -> None:
+    """Before a period is charged or asked for. The database may be a restored backup."""
+    if not (customer := membership.stripe_customer):
+        return
+    copy = stripe().read_copy(customer)
+    for intent in stripe().latest_intents_of(customer) if copy else ():
+        _take_in(order, intent)
+    if copy and copy.revision <= membership.revision:
+        return
+    with transaction():
+        locked = membership_state.lock(membership.id)
+        if copy is None and locked.stripe_customer == customer:
+            locked.stripe_customer = locked.card = None
+        elif copy and copy.revision > locked.revision:
+            locked.revision = copy.revision
+            if copy.renews:  # on terms that we no longer know, so its member has to agree again
+                membership_state.keep_card(locked, None)
+            else:
+                membership_state.stop(locked, "It had been cancelled or paused.", WORKER)
+
+
+def _take_in(order: Order, intent: Intent) -> None:
+    has_money = intent.authorised or intent.succeeded or intent.status == "processing"
+    is_for_it = (
+        has_money and intent.period and order.period and intent.period.overlaps(order.period)
+    )
+    if not (is_for_it or intent.disputed):
+        return
+    public_id, attempt_id = intent.made_for
+    made_for = orders.with_id(public_id or "")
+    for attempt in made_for.attempts if made_for else ():
+        if str(attempt.id) == attempt_id and attempt.reached_stripe:
+            sweep.catch_up(attempt, WORKER)
+        elif str(attempt.id) == attempt_id and charges.is_in_doubt(attempt):
+            charges.find(attempt, WORKER)
+    if is_for_it and not attempts.by_stripes_id(None, intent.id):
+        charges.adopt(order, intent, WORKER)
+
+
+def write_copy(job: Job) -> None:
+    membership = db.session.get_one(Membership, job.subject_id)
+    if membership.stripe_customer:
+        copy = MembershipCopy(membership.revision, membership.is_renewing)
+        stripe().write_copy(membership.stripe_customer, copy)

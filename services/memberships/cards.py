@@ -1,0 +1,100 @@
+"""A member's saved card. A new one meets the card check before it is kept."""
+
+import secrets
+from contextlib import suppress
+
+import sqlalchemy as sa
+
+from models import Job, Membership
+from models.database import db, transaction
+from rules import member_requests
+from rules.actors import BUYER
+from rules.card_check import which_cards
+from rules.countries import in_sentence, known_country
+from rules.errors import OrderClosed, UpstreamRefused
+from rules.plans import SavedCard, some_card_can_renew
+from services.catalogue import catalogue
+from services.context import settings, stripe
+from services.grants import member_terms, membership_state
+from services.grants.membership_state import News
+
+
+def can_be_changed(membership: Membership) -> bool:
+    plan = membership.coming_plan
+    has_a_use = bool(plan.amount) and some_card_can_renew(plan.required_countries)
+    return has_a_use and not membership.ended_at
+
+
+def open_page(membership: Membership, back: str) -> str:
+    """The URL of Stripe's page. Any earlier one is closed."""
+    if earlier := membership.card_session:
+        with suppress(UpstreamRefused):  # it is not open
+            stripe().expire_session(earlier)
+        read_page(membership)
+    if not can_be_changed(membership):
+        raise OrderClosed("This membership has no use for a saved card.")
+    plan = membership.coming_plan
+    notice = f"This card is saved, and charged {member_terms.price_of(plan)} until you cancel."
+    if plan.required_countries:
+        notice += f" That price needs {which_cards(plan.region, plan.card_countries)}."
+    body = member_requests.card_page_body(
+        catalogue.current().shop_id,
+        membership.stripe_customer,
+        membership.email,
+        notice,
+        back,
+        for_tax=settings().stripe_tax,
+    )
+    page = stripe().create_session(body, f"holdfirst-card-{secrets.token_hex(12)}")
+    with transaction():
+        locked = membership_state.lock(membership.id)
+        locked.card_session, locked.card_problem = page.session_id, None
+    return page.url
+
+
+def read_page(membership: Membership) -> None:
+    """The return, the webhook and the next renewal all ask, and the first to know decides."""
+    if not (session := membership.card_session):
+        return
+    if (page := stripe().read_card_page(session)).status == "open":
+        return
+    with transaction():
+        locked = membership_state.lock(membership.id)
+        if locked.card_session != session:
+            return
+        locked.card_session = None
+        if page.card is None:
+            return
+        if problem := _problem_with(page.card, locked):
+            locked.card_problem = problem
+            membership_state.forget_card(page.card)
+            membership_state.record(locked, "A new card was refused.", BUYER)
+            membership_state.tell(locked, News.CARD_REFUSED)
+        else:
+            locked.stripe_customer = page.customer
+            membership_state.keep_card(locked, page.card)
+            membership_state.record(locked, "Saved a new card.", BUYER)
+            membership_state.tell(locked, News.NEW_CARD)
+
+
+def _problem_with(card: SavedCard, membership: Membership) -> str | None:
+    plan, country = membership.coming_plan, known_country(card.country)
+    issued = (
+        f"was issued in {in_sentence(country)}" if country else "is from no country we can tell"
+    )
+    if membership.ended_at:
+        return "The new card was not kept, since the membership has ended."
+    if plan.required_countries and card.country not in plan.required_countries:
+        needed = which_cards(plan.region, plan.card_countries)
+        return f"The new card was not kept. It {issued}, and your price needs {needed}."
+    if not card.can_renew:
+        return f"The new card was not kept. It {issued}, so it can pay only by a link."
+    return None
+
+
+def forget(job: Job) -> None:
+    """Stripe may keep the card of a payment that was released."""
+    card = job.details["card"]
+    in_use = sa.type_coerce(Membership.card, sa.JSON)["id"].as_string() == card
+    if not db.session.scalar(sa.select(sa.exists().where(in_use))):
+        stripe().detach_card(card)

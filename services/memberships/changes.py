@@ -1,0 +1,143 @@
+"""Find a membership, and cancel, resume, pause or end it."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from enum import StrEnum
+from fractions import Fraction
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import Membership, MembershipChange, Order
+from models.database import db, transaction
+from models.states import MembershipState, advance
+from rules.actors import Actor
+from rules.errors import NotFound, OrderClosed, QuoteChanged, invalid
+from rules.money import round_half_up, smallest_amount
+from rules.plans import Plan
+from services import locks
+from services.catalogue import catalogue
+from services.checkout import bookings
+from services.grants import kinds, membership_state, periods
+from services.grants.membership_state import News
+from services.live_mode import counts_as_real
+from services.memberships import period_orders, timetable
+from services.orders import orders
+from services.payments import explanations, returns
+from services.payments.returns import Return
+
+
+class Refund(StrEnum):
+    NOTHING = "nothing"
+    UNUSED = "unused"  # the time that is left
+    WHOLE = "whole"  # of this period, and of any after it
+
+
+def by_id(public_id: str) -> Membership:
+    if (found := db.session.scalar(sa.select(Membership).filter_by(public_id=public_id))) is None:
+        raise NotFound("There is no such membership.")
+    return found
+
+
+def with_reference(reference: str) -> Sequence[Membership]:
+    query = sa.select(Membership).filter_by(reference=reference)
+    query = query.where(counts_as_real(Membership.live)).order_by(Membership.id.desc())
+    return db.session.scalars(query).all()
+
+
+def history(membership: Membership) -> Sequence[MembershipChange]:
+    query = sa.select(MembershipChange).filter_by(membership_id=membership.id)
+    return db.session.scalars(query.order_by(MembershipChange.id.desc())).all()
+
+
+def cancel(membership: Membership, actor: Actor) -> None:
+    with transaction():
+        membership_state.stop(membership_state.lock(membership.id), "It was cancelled.", actor)
+
+
+def resume(membership: Membership, actor: Actor) -> None:
+    """Only staff can end a pause."""
+    with transaction():
+        locked = membership_state.lock(membership.id)
+        if locked.is_renewing:
+            return
+        if problem := why_not_resumed(locked, actor):
+            raise OrderClosed(problem)
+        timetable.restart(locked, actor)
+
+
+def why_not_resumed(membership: Membership, actor: Actor) -> str | None:
+    if membership.status_at(clock.now()) is MembershipState.ENDED:
+        return "This membership has ended. To go on, join again."
+    if membership.state is MembershipState.PAUSED and actor.is_buyer:
+        return "To end its pause early, please write to us."
+    if periods.is_disputed(membership):
+        return "A payment for this membership is disputed, so it cannot be resumed."
+    return None
+
+
+def check_pause(membership: Membership, until: datetime | None) -> None:
+    if not (membership.is_renewing or membership.state is MembershipState.PAUSED):
+        raise OrderClosed("This membership is cancelled, so it cannot be paused.")
+    if until and until <= (earliest := max(membership.paid_until, clock.now())):
+        raise invalid("until", f"Choose a day after {catalogue.current().day(earliest)}.")
+
+
+def pause(membership: Membership, until: datetime | None, actor: Actor) -> None:
+    """What is paid for runs its course. A renewal that is past due is let go."""
+    with transaction():
+        locked = membership_state.lock(membership.id)
+        check_pause(locked, until)
+        advance(locked, MembershipState.PAUSED)
+        locked.resumes_at, locked.grace_until, locked.renews_at = until, None, locked.paid_until
+        day = f" until {catalogue.current().day(until)}" if until else ""
+        membership_state.revise(locked, f"Paused{day}.", actor)
+        membership_state.tell(locked, News.PAUSED)
+
+
+def take_cash(membership: Membership, start: datetime, plan: Plan, actor: Actor) -> None:
+    """For the period and the plan that staff were shown."""
+    order = period_orders.place(membership, start, actor)
+    if (order.due, order.currency) != (plan.amount, plan.currency):
+        raise QuoteChanged("Do not take the cash yet: the plan has just changed. Try again.")
+    bookings.take_cash(order, actor)
+
+
+def refunds_of_ending(membership: Membership, refund: Refund) -> list[tuple[Order, Return]]:
+    theirs = period_orders.paid_for(membership) if refund is not Refund.NOTHING else []
+    return [(order, _plan(order, refund)) for order in theirs]
+
+
+def end_now(membership: Membership, refund: Refund, expected: int, actor: Actor) -> None:
+    """`expected` is how much staff were told would go back."""
+    with transaction():
+        paid = [locks.take(order) for order in period_orders.paid_for(membership)]
+        fully_locked = {order.id: orders.lock_belongings(order) for order in paid}
+        locked = membership_state.lock(membership.id)
+        if locked.ended_at:
+            return
+        planned = refunds_of_ending(locked, refund)
+        if sum(each.to_send for _, each in planned) != expected:
+            raise QuoteChanged("The amount has changed since this preview. Please check it again.")
+        said = [
+            explanations.money_going_back(order, each.to_send, each.to_gift_card)
+            for order, each in planned
+        ]
+        membership_state.end(locked, "It was ended by the shop.", actor, refunds=said)
+        for order, each in planned:
+            returns.require_no_open_dispute(order)
+            returns.carry_out(fully_locked[order.id], each, actor, quiet=True)
+
+
+def _plan(order: Order, refund: Refund) -> Return:
+    line, period = order.period_line, order.period
+    assert line
+    assert period
+    if refund is Refund.WHOLE or clock.now() < period.start:
+        return returns.plan(order, [line], as_credit=False)
+    shop = catalogue.current()  # by whole days, so that a preview stays true
+    start, today, end = map(shop.day_of, (period.start, clock.now(), period.end))
+    share = Fraction(line.amount * (end - today).days, (end - start).days)
+    unused = round_half_up(share, smallest_amount(order.currency))
+    amount = max(0, unused - (line.amount - kinds.left_of(line)))
+    return returns.plan(order, [], as_credit=False, in_part={line: amount})

@@ -1,0 +1,121 @@
+"""The order for a membership's next period. It is a payment link, which a saved card may pay."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+
+from gateways import clock
+from models import Membership, Order
+from models.database import db, transaction
+from models.orders import Channel, is_current_at
+from models.states import IN_CHECKOUT, OrderState
+from rules.actors import Actor
+from rules.catalogue import Catalogue
+from rules.errors import OrderClosed
+from rules.items import Unit
+from rules.periods import GRACE, Period, period_from
+from rules.placement import Placement
+from rules.quote import Quote
+from rules.regions import Price
+from services import locks
+from services.catalogue import catalogue
+from services.context import settings
+from services.grants import licences, member_terms, membership_state
+from services.locks import LockedOrder
+from services.orders import placing
+from services.orders.placing import Buyer
+from services.orders.quotes import Cart, Priced
+
+
+def open_one(membership: Membership) -> Order | None:
+    unfinished = membership_state.orders_of(membership).where(Order.state.in_(IN_CHECKOUT))
+    order_id = db.session.scalar(unfinished.with_only_columns(Order.id).order_by(Order.id))
+    return locks.read_by_id(order_id) if order_id else None
+
+
+def current_one(membership: Membership) -> Order | None:
+    """The one whose period gives access now."""
+    paid = membership_state.orders_of(membership).filter_by(state=OrderState.PAID)
+    return db.session.scalar(paid.where(is_current_at(clock.now())))
+
+
+def paid_for(membership: Membership) -> list[Order]:
+    """Those whose periods are not over, oldest first."""
+    paid = membership_state.orders_of(membership).filter_by(state=OrderState.PAID)
+    return list(
+        db.session.scalars(paid.where(Order.period_ends_at > clock.now()).order_by(Order.id))
+    )
+
+
+def next_period(membership: Membership) -> Period:
+    months = member_terms.terms_of(membership.coming_plan)["months"]
+    zone = catalogue.current().timezone
+    return period_from(membership.renews_at, months, membership.billing_anchor, zone)
+
+
+def place(membership: Membership, start: datetime, actor: Actor) -> Order:
+    """Or give the open one. Raises OrderClosed unless `start` is still the next period's."""
+    settings().require_for_selling()
+    with transaction():
+        locked = membership_state.lock(membership.id)
+        if not locked.is_renewing or locked.renews_at != start:
+            raise OrderClosed("The membership has just changed. Look at it again.")
+        return open_one(locked) or _write(locked, actor)
+
+
+def _write(membership: Membership, actor: Actor) -> Order:
+    shop, plan, period = catalogue.current(), membership.coming_plan, next_period(membership)
+    until = membership.grace_until or max(clock.now(), period.start) + GRACE
+    priced = Priced(
+        _quote(membership, shop), Cart([], by_staff=True, offered_until=until), shop, {}
+    )
+    buyer = Buyer(
+        membership.email,
+        Channel.LINK,
+        membership.name,
+        membership.country,
+        membership.reference,
+        check_waived_by=plan.check_waived_by,
+        membership_id=membership.id,
+        period_starts_at=period.start,
+        period_ends_at=period.end,
+    )
+    earlier = membership_state.orders_of(membership).filter_by(currency=plan.currency)
+    last = db.session.scalar(earlier.order_by(Order.id.desc()).limit(1))
+
+    def keep_terms(order: LockedOrder) -> None:
+        order.methods = plan.methods
+        today = shop.every_region.get(plan.region)
+        if last and not (today and today.currency == plan.currency):  # so it has no rate today
+            order.rate, order.rate_base = last.rate, last.rate_base
+
+    return placing.place(priced, buyer, actor, None, keep_terms)
+
+
+def _quote(membership: Membership, shop: Catalogue) -> Quote:
+    """At the member's own price, whatever has become of the product and of their region."""
+    plan, units = membership.coming_plan, list(_units(membership, shop))
+    region = shop.every_region.get(plan.region, shop.standard)
+    amounts = dict.fromkeys(units, 0) | {units[0]: plan.amount}
+    return Quote(
+        placed=Placement(replace(region, slug=plan.region, currency=plan.currency)),
+        units=units,
+        prices={units[0]: Price.at_standard(plan.amount, plan.currency)},
+        list_amounts=amounts,
+        amounts=amounts,
+        card_countries=tuple(plan.card_countries),
+    )
+
+
+def _units(membership: Membership, shop: Catalogue) -> Iterator[Unit]:
+    plan = membership.coming_plan
+    product = shop.products[plan.product]
+    credits = member_terms.terms_of(plan).get("credits")
+    variant = replace(product.variant(plan.variant) or product.default_variant, credits=credits)
+    yield (period := Unit(replace(product, variants=(variant,)), variant))
+    has_a_key = {key.line.product.slug for key in licences.of_membership(membership)}
+    for part in (shop.products[slug] for slug in product.contains):
+        copy = part.default_variant
+        if part.slug in has_a_key:
+            copy = replace(copy, activations=None)
+        yield Unit(replace(part, variants=(copy,)), copy, parent=period)

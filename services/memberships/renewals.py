@@ -1,0 +1,131 @@
+"""Take each membership's next step: place a period's order, charge it, chase it, or end.
+
+A step works from the rows as they are, so it can be cut short or repeated at any point.
+"""
+
+import logging
+import time
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import Job, Membership, Order
+from models.database import db, transaction
+from models.jobs import JobKind
+from models.states import UNPAID, JobState, OrderState, advance_where
+from rules.actors import WORKER
+from rules.errors import NotSetUp, OrderClosed, UpstreamError
+from rules.verdict import Reason
+from services import jobs
+from services.catalogue import catalogue
+from services.checkout import checkout
+from services.grants import kinds, membership_state, periods
+from services.locks import lock
+from services.memberships import at_stripe, cards, period_orders, timetable, tries
+from services.payments import charges, sessions
+from services.payments.fulfil import pay_without_stripe
+
+log = logging.getLogger(__name__)
+
+_AGAIN_AFTER_A_FAULT = timedelta(minutes=5)
+# A renewal makes four calls, and its events up to two more. Stripe allows 25 a second in test mode.
+SECONDS_FOR_EACH = 1 / 3
+_SECONDS_FOR_A_RUN = 5.0
+
+
+def queue_run() -> None:
+    """There is one such job, so one process at a time renews, and the pace is the whole shop's."""
+    if _next_due() is not None:
+        with transaction():
+            jobs.enqueue(JobKind.RENEW, 0)
+            is_idle = Job.kind == JobKind.RENEW, Job.state != JobState.WAITING
+            advance_where(Job, JobState.WAITING, *is_idle, run_at=clock.now(), tries=0)
+
+
+def run(_job: Job) -> None:
+    stop_at, not_before = time.monotonic() + _SECONDS_FOR_A_RUN, 0.0
+    while time.monotonic() < stop_at and (membership_id := _next_due()):
+        catalogue.look_again()
+        if (membership := _claim(membership_id)) is None:
+            continue
+        if membership.stripe_customer and timetable.order_is_due(membership):
+            time.sleep(max(0, not_before - time.monotonic()))
+            not_before = time.monotonic() + SECONDS_FOR_EACH
+        try:
+            _take_step(membership)
+        except (NotSetUp, UpstreamError):
+            return  # the others would fare no better
+        except Exception:
+            log.exception("The step of membership %s failed", membership_id)
+
+
+def _next_due() -> int | None:
+    due = sa.select(Membership.id).where(Membership.next_step_at <= clock.now())
+    return db.session.scalar(due.order_by(Membership.next_step_at, Membership.id).limit(1))
+
+
+def _claim(membership_id: int) -> Membership | None:
+    """Pushing its step forward brings it back if that fails, or if this process dies."""
+    with transaction():
+        membership = membership_state.lock(membership_id)
+        if not (membership.next_step_at and membership.next_step_at <= clock.now()):
+            return None
+        membership.next_step_at = clock.now() + _AGAIN_AFTER_A_FAULT
+    return membership
+
+
+def _take_step(membership: Membership) -> None:
+    cards.read_page(membership)
+    order = period_orders.open_one(membership)
+    if order and (reason := _why_obsolete(membership, order)):
+        _withdraw(membership, order, reason)
+    with transaction():
+        timetable.move_on(membership_state.lock(membership.id), period_orders.open_one(membership))
+    if timetable.order_is_due(membership):
+        with suppress(OrderClosed):
+            _collect(membership, period_orders.place(membership, membership.renews_at, WORKER))
+    with transaction():
+        locked = membership_state.lock(membership.id)
+        order = period_orders.open_one(locked)
+        if order and _why_obsolete(locked, order) is None:
+            timetable.chase(locked, order)
+        is_held_up = order and (order.state not in UNPAID or _why_obsolete(locked, order))
+        locked.next_step_at = _soon() if is_held_up else timetable.next_step(locked, order)
+
+
+def _soon() -> datetime:
+    return clock.now() + timedelta(minutes=1)
+
+
+def _why_obsolete(membership: Membership, order: Order) -> Reason | None:
+    if order.state not in UNPAID:
+        return None
+    if not periods.is_wanted(membership, order):
+        return Reason.MEMBERSHIP_CHANGED
+    if min(order.deadline, membership.grace_until or order.deadline) <= clock.now():
+        return Reason.EXPIRED
+    return Reason.REPLACED if order.email != membership.email else None
+
+
+def _withdraw(membership: Membership, order: Order, reason: Reason) -> None:
+    if reason is Reason.EXPIRED:  # it must not end for want of a payment that has been made
+        at_stripe.look(membership, order)
+    checkout.withdraw(order, WORKER, reason)
+
+
+def _collect(membership: Membership, order: Order) -> None:
+    if order.state is not OrderState.PENDING or _why_obsolete(membership, order):
+        return
+    if not order.due:
+        with lock(order) as locked:
+            if order.state is OrderState.PENDING and not kinds.secure(locked):
+                pay_without_stripe(locked, WORKER)
+        return
+    attempts_seen, try_at = len(order.attempts), tries.next_one(membership, order)
+    at_stripe.look(membership, order)
+    if try_at and try_at <= clock.now() and order.state is OrderState.PENDING:
+        if (live := order.live_attempt) and not live.charged_card:
+            sessions.retire_live(order, WORKER)
+        charges.charge(order, attempts_seen, WORKER)

@@ -1,0 +1,123 @@
+"""What the passing of time does to a membership, and when it next needs looking at."""
+
+from datetime import datetime, timedelta
+
+from gateways import clock
+from models import Membership, Order
+from models.states import UNPAID, MembershipState, advance
+from rules.actors import WORKER, Actor
+from rules.periods import GRACE, LAST_CALL, LINK_AHEAD, NOTICE_AHEAD, first_worth_charging
+from services.catalogue import catalogue
+from services.grants import member_terms, membership_state, periods
+from services.grants.membership_state import LockedMembership, News
+from services.memberships import tries
+
+_A_YEAR = 12
+
+
+def order_is_due(membership: Membership) -> bool:
+    return membership.is_renewing and _order_due_at(membership) <= clock.now()
+
+
+def move_on(membership: LockedMembership, order: Order | None) -> None:
+    """`order` is the open one, which may yet be paid."""
+    now = clock.now()
+    periods.stop_if_disputed(membership)
+    if membership.state is MembershipState.ENDING and membership.paid_until <= now:
+        membership_state.end(membership, "The time that was paid for is over.", WORKER)
+    if membership.grace_until and membership.grace_until <= now and not order:
+        membership_state.end(membership, "Its renewal was not paid.", WORKER)
+    if membership.state is MembershipState.PAUSED:
+        if membership.resumes_at and membership.resumes_at <= now:
+            restart(membership, WORKER)
+        elif membership.paid_until <= now and _is_first_time(membership, News.PAUSED):
+            membership_state.record(membership, "Its pause began.", WORKER)
+            membership_state.review_seats(membership)
+    if membership.state is MembershipState.ACTIVE and not order:
+        _skip_what_has_gone_by(membership)
+    notice_at = _notice_at(membership)
+    if notice_at and notice_at <= now < membership.renews_at:
+        _tell_once(membership, News.YEARLY)
+
+
+def restart(membership: LockedMembership, actor: Actor) -> None:
+    """While paid time is left it goes on as before. Otherwise its periods count from now."""
+    advance(membership, MembershipState.ACTIVE)
+    if membership.paid_until <= clock.now():
+        membership.billing_anchor = membership.renews_at = clock.now()
+    membership.resumes_at, membership.told = None, []
+    # Time alone is no new wish. In a restored backup, it must not hide a cancellation at Stripe.
+    note = membership_state.record if actor is WORKER else membership_state.revise
+    note(membership, "Resumed.", actor)
+    membership_state.tell(membership, News.RESUMED)
+
+
+def chase(membership: LockedMembership, order: Order) -> None:
+    """Ask the member to pay, if the saved card will not."""
+    now = clock.now()
+    if order.state not in UNPAID or not order.due:
+        return
+    if tries.has_failed_for_good(membership, order):
+        membership_state.keep_card(membership, None)
+    if membership.card and not tries.failures(order):
+        return
+    if now < membership.renews_at:
+        _tell_once(membership, News.LINK, order)
+    elif advance(membership, MembershipState.PAST_DUE):
+        # If the shop was late to ask, the member still has their whole week.
+        is_late = order.deadline < now + GRACE - timedelta(days=1)
+        membership.grace_until = now + GRACE if is_late else order.deadline
+        membership_state.record(membership, "Its renewal is past due.", WORKER)
+        membership_state.tell(membership, News.PAST_DUE)
+    elif membership.grace_until and membership.grace_until - LAST_CALL <= now:
+        _tell_once(membership, News.LAST_CALL)
+
+
+def next_step(membership: Membership, order: Order | None) -> datetime | None:
+    now = clock.now()
+    times = [membership.resumes_at, membership.grace_until]
+    if membership.state is MembershipState.ENDING or (
+        membership.state is MembershipState.PAUSED and News.PAUSED not in membership.told
+    ):
+        times.append(membership.paid_until)
+    if order:
+        times += [order.deadline, tries.next_one(membership, order)]
+    elif membership.is_renewing:
+        times.append(_order_due_at(membership))
+    last_call = membership.grace_until and membership.grace_until - LAST_CALL
+    reminders = _notice_at(membership), last_call, membership.renews_at if order else None
+    times += [each for each in reminders if each and each > now]
+    return min(filter(None, times), default=None)
+
+
+def _order_due_at(membership: Membership) -> datetime:
+    is_by_link = membership.coming_plan.amount and not membership.card
+    return membership.renews_at - (LINK_AHEAD if is_by_link else timedelta())
+
+
+def _notice_at(membership: Membership) -> datetime | None:
+    plan = membership.coming_plan
+    is_yearly = plan.amount and member_terms.terms_of(plan)["months"] == _A_YEAR
+    return membership.renews_at - NOTICE_AHEAD if is_yearly and membership.is_renewing else None
+
+
+def _skip_what_has_gone_by(membership: LockedMembership) -> None:
+    months, shop = member_terms.terms_of(membership.coming_plan)["months"], catalogue.current()
+    start = first_worth_charging(
+        membership.renews_at, months, membership.billing_anchor, shop.timezone, clock.now()
+    ).start
+    if start != membership.renews_at:
+        membership.renews_at, membership.told = start, []
+        skipped = f"The time before {shop.day(start)} went by unbilled, and is not charged."
+        membership_state.record(membership, skipped, WORKER)
+
+
+def _tell_once(membership: LockedMembership, news: News, order: Order | None = None) -> None:
+    if _is_first_time(membership, f"{news} {order.public_id}" if order else news):
+        membership_state.tell(membership, news)
+
+
+def _is_first_time(membership: LockedMembership, what: str) -> bool:
+    if is_first := what not in membership.told:
+        membership.told = [*membership.told, what]
+    return is_first

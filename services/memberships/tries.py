@@ -1,0 +1,56 @@
+"""When a renewal's order is next charged to the saved card."""
+
+from datetime import datetime, timedelta
+
+from gateways import clock
+from models import Attempt, Membership, Order
+from rules import periods
+from services.jobs import growing_gap
+from services.payments import charges
+
+_TIME_TO_PAY_A_PAGE = timedelta(hours=1)
+_WHILE_IN_DOUBT = timedelta(minutes=1)
+_FIRST_GAP, _LONGEST_GAP = timedelta(minutes=1), timedelta(hours=6)
+
+
+def failures(order: Order) -> list[Attempt]:
+    """Charges that were declined or refused. One that Stripe never made is not the member's."""
+    return [
+        each
+        for each in order.attempts
+        if each.charged_card
+        and (each.is_decline_final is not None or (each.payment and not each.payment.kept))
+    ]
+
+
+def has_failed_for_good(membership: Membership, order: Order) -> bool:
+    card = membership.card and membership.card.id
+    return any(
+        it.charged_card == card and it.is_decline_final is not False for it in failures(order)
+    )
+
+
+def next_one(membership: Membership, order: Order) -> datetime | None:
+    if membership.card is None or has_failed_for_good(membership, order):
+        return None
+    live = order.live_attempt
+    if any(map(charges.is_in_doubt, order.attempts)) or (
+        live and not order.checkout_url and live.reached_stripe
+    ):
+        return clock.now() + _WHILE_IN_DOUBT
+    failed = [each for each in failures(order) if each.charged_card == membership.card.id]
+    at = (
+        periods.next_try(failed[0].created_at, failed[-1].created_at)
+        if failed
+        else membership.renews_at
+    )
+    if at is None:
+        return None
+    if unsent := [
+        it
+        for it in order.attempts
+        if it.charged_card and not it.intent_id and it not in failures(order)
+    ]:
+        at = max(at, unsent[-1].created_at + growing_gap(_FIRST_GAP, len(unsent) - 1, _LONGEST_GAP))
+    # A member who is on Stripe's page is left to finish, unless they have saved a new card since.
+    return max(at, live.created_at + _TIME_TO_PAY_A_PAGE) if live and failed else at

@@ -1,0 +1,120 @@
+"""Charge a member's saved card. It is only authorised here, and then settled like any payment.
+
+No charge is sent twice. If its answer is lost, the sweep looks for it among the customer's
+payments, and no other is made until it has been found or given up.
+"""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+from gateways import clock
+from models import Attempt, Order
+from models.states import AttemptState, OrderState
+from models.timeline import TimelineKind
+from rules import member_requests
+from rules.actors import Actor
+from rules.errors import KeyRefused, UpstreamBusy, UpstreamRefused
+from rules.methods import CARD
+from rules.stripe_facts import Intent
+from services import timeline
+from services.catalogue import catalogue
+from services.context import stripe
+from services.grants import membership_state, periods
+from services.jobs import LEASE
+from services.locks import lock
+from services.orders import attempts
+from services.payments import sessions
+from services.payments.settle import settle
+
+# One that Stripe makes after that is still found, and released if it is not needed.
+_GIVEN_UP_AFTER = timedelta(minutes=10)
+
+
+def charge(order: Order, attempts_seen: int, actor: Actor) -> None:
+    """Nothing happens if anyone else has made an attempt since the caller counted them."""
+    if (attempt := _begin(order, attempts_seen, actor)) is None:
+        return
+    terms, card = attempt.terms, attempt.charged_card or ""
+    key = f"holdfirst-charge-{order.public_id}-{attempt.id}-{attempt.created_at:%Y%m%d%H%M%S}"
+    try:
+        tax = (
+            stripe().calculate_tax(member_requests.tax_body(terms)) if terms["stripe_tax"] else None
+        )
+        body = member_requests.charge_body(attempt.id, terms, card, tax)
+        intent = stripe().authorise_saved_card(body, key)
+    except (KeyRefused, UpstreamBusy):
+        _close(attempt, actor, "not sent")
+    except UpstreamRefused as error:
+        if error.status == 429:
+            _close(attempt, actor, "not sent")
+        elif error.status == 409 or error.status >= 500:
+            raise
+        elif error.status != 402 or not find(attempt, actor):
+            _close(attempt, actor, error.code or "refused by Stripe", is_decline_final=True)
+    else:
+        settle(attempt, actor, grant=True, just_made=intent)
+
+
+def is_in_doubt(attempt: Attempt) -> bool:
+    return bool(attempt.charged_card) and attempt.may_be_paid and not attempt.intent_id
+
+
+def find(attempt: Attempt, actor: Actor) -> bool:
+    """Settle a charge whose answer did not come. False if Stripe does not have it."""
+    found = stripe().latest_intents_of(attempt.terms["member"]["customer"] or "")
+    if intent := _its_own(attempt, found):
+        with lock(attempt.order):
+            attempt.intent_id = intent.id
+        settle(attempt, actor, grant=True)
+    elif attempt.created_at + _GIVEN_UP_AFTER <= clock.now():
+        _close(attempt, actor, "never made")
+    return intent is not None
+
+
+def adopt(order: Order, intent: Intent, actor: Actor) -> None:
+    """Stripe has a payment for this period that the database does not, as after a restore."""
+    with lock(order) as locked:
+        if any(each.intent_id == intent.id for each in order.attempts):
+            return
+        watched = {"may_be_paid": True, "next_check_at": clock.now() + LEASE}
+        attempt = sessions.new_attempt(
+            locked,
+            intent.method or CARD,
+            catalogue.current(),
+            state=AttemptState.CLOSED,
+            intent_id=intent.id,
+            **watched,
+        )
+        timeline.record(locked, TimelineKind.FOUND_AT_STRIPE, actor, intent.id)
+    settle(attempt, actor, grant=True)
+
+
+def _begin(order: Order, attempts_seen: int, actor: Actor) -> Attempt | None:
+    assert order.membership_id
+    with lock(order) as locked:
+        membership = membership_state.lock(order.membership_id)
+        is_as_seen = len(order.attempts) == attempts_seen and not order.live_attempt
+        is_due = order.state is OrderState.PENDING and periods.is_wanted(membership, order)
+        if not (is_as_seen and is_due and (card := membership.card)):
+            return None
+        timeline.record(locked, TimelineKind.SAVED_CARD_TRIED, actor)
+        watched = {"may_be_paid": True, "next_check_at": clock.now() + LEASE}
+        return sessions.new_attempt(
+            locked, CARD, catalogue.current(), charged_card=card.id, **watched
+        )
+
+
+def _its_own(attempt: Attempt, intents: Iterable[Intent]) -> Intent | None:
+    """After a restore, an older payment can name the same attempt."""
+    taken = {each.intent_id for each in attempt.order.attempts if each is not attempt}
+    made_for = attempt.order.public_id, str(attempt.id)
+    return next((it for it in intents if it.made_for == made_for and it.id not in taken), None)
+
+
+def _close(
+    attempt: Attempt, actor: Actor, why: str, *, is_decline_final: bool | None = None
+) -> None:
+    with lock(attempt.order) as order:
+        if not attempt.intent_id:
+            attempt.may_be_paid, attempt.is_decline_final = False, is_decline_final
+            attempts.close(order, attempt, actor, why)

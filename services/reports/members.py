@@ -1,0 +1,72 @@
+"""The list of members, and its figures."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import timedelta
+from fractions import Fraction
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import Membership, Order
+from models.database import db
+from models.states import RENEWING, MembershipState
+from rules.money import round_half_up, smallest_amount
+from rules.search import terms_of
+from services.catalogue import catalogue
+from services.live_mode import counts_as_real
+from services.reports.listing import Query, matching
+from services.search import of_orders
+
+RECENT = timedelta(days=30)
+
+
+@dataclass(frozen=True)
+class Figures:
+    # By currency, from those that renew. A yearly price counts as a twelfth.
+    monthly_revenue: dict[str, int]
+    members: int
+    past_due: int
+    joiners: int
+    leavers: int
+
+
+def listing(search: str, state: str) -> Query:
+    """With no state, all that have not ended."""
+    query = sa.select(Membership).where(counts_as_real(Membership.live))
+    if state in list(MembershipState):
+        query = query.where(Membership.state == MembershipState(state))
+    else:
+        query = query.where(Membership.ended_at.is_(None))
+    if terms_of(search):
+        by_an_order = sa.select(Order.membership_id).where(of_orders(search, Order.id))
+        query = query.where(
+            sa.or_(Membership.id.in_(by_an_order), matching(search, Membership.public_id))
+        )
+    return Query(query.order_by(Membership.id.desc()), Membership.id)
+
+
+def figures() -> Figures:
+    is_real, since = counts_as_real(Membership.live), clock.now() - RECENT
+
+    def how_many(condition: sa.ColumnElement[bool]) -> int:
+        return db.session.scalars(sa.select(sa.func.count()).where(condition, is_real)).one()
+
+    return Figures(
+        _monthly_revenue(),
+        members=how_many(Membership.ended_at.is_(None)),
+        past_due=how_many(Membership.state == MembershipState.PAST_DUE),
+        joiners=how_many(Membership.joined_at > since),
+        leavers=how_many(Membership.ended_at > since),
+    )
+
+
+def _monthly_revenue() -> dict[str, int]:
+    by = Membership.product, Membership.currency
+    query = sa.select(*by, sa.func.sum(Membership.amount)).group_by(*by)
+    query = query.where(Membership.state.in_(RENEWING), counts_as_real(Membership.live))
+    exact: dict[str, Fraction] = defaultdict(Fraction)
+    for slug, currency, amount in db.session.execute(query):
+        interval = catalogue.current().products[slug].interval
+        exact[currency] += Fraction(int(amount), interval.months if interval else 1)
+    return {code: round_half_up(total, smallest_amount(code)) for code, total in exact.items()}
