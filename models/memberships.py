@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from models.base import AppendOnly, Base, Money, Value
+from models.base import BIG_INTEGER, AppendOnly, Base, Money, Value
 from models.states import RENEWING, MembershipState
 from rules.plans import Plan, SavedCard
 
@@ -55,9 +55,9 @@ class Membership(Base):
     card: Mapped[SavedCard | None] = mapped_column(Value(SavedCard))
     card_session: Mapped[str | None] = mapped_column(index=True)  # Stripe's page for a new card
     card_problem: Mapped[str | None]  # why the card from the last such page was not kept
-    # How often it has been stopped, restarted or given another plan. Stripe keeps a copy, by which
-    # a restored backup learns that it is out of date.
-    revision: Mapped[int] = mapped_column(default=0)
+    # It rises when it is stopped, restarted or given another plan. Stripe keeps a copy, by which a
+    # restored backup learns that it is out of date.
+    revision: Mapped[int] = mapped_column(BIG_INTEGER, default=0)
     # The emails that have been queued about the next period.
     told: Mapped[list[str]]
     next_step_at: Mapped[datetime | None] = mapped_column(index=True)

@@ -25,9 +25,9 @@ from services.customers import sign_in_links
 from services.grants import credits
 from services.imports import uploads
 from services.mail import sending
-from services.memberships import at_stripe, cards, released_seats, renewals
+from services.memberships import cards, released_seats, renewals
 from services.orders import app_events
-from services.payments import refund_sync, stripe_events, sweep
+from services.payments import member_sync, refund_sync, stripe_events, sweep
 from services.ticker import Ticker
 from services.upkeep import retention, stripe_key
 
@@ -61,7 +61,7 @@ def _send(kinds: Collection[JobKind]) -> None:
 def run_refund_jobs() -> None:
     _run_due([JobKind.REFUND], lambda job: refund_sync.send(job.subject_id))
     _run_due([JobKind.READ_PAYMENT], stripe_events.read_payment)
-    _run_due([JobKind.COPY_TO_STRIPE], at_stripe.write_copy)
+    _run_due([JobKind.COPY_TO_STRIPE], member_sync.write_copy)
     _run_due([JobKind.FORGET_CARD], cards.forget)
 
 

@@ -19,7 +19,7 @@ from services.customers import purchases
 from services.orders import orders
 from services.orders.placing import Buyer
 from services.orders.public_order import PublicOrder
-from services.payments import returns, sessions
+from services.payments import returns
 
 _LONGEST_KEY = 255
 
@@ -103,9 +103,9 @@ def get_entitlements(query: PersonQuery) -> Entitlements:
 
 def _open_page(order: Order, method: str) -> None:
     try:
-        sessions.open_url(order, method, g.actor)
+        checkout.open_page(order, method, g.actor)
     except MethodUnavailable:
-        sessions.open_url(order, CARD, g.actor)
+        checkout.open_page(order, CARD, g.actor)
 
 
 def _buyer(body: CheckoutBody, channel: Channel) -> Buyer:

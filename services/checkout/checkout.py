@@ -21,12 +21,13 @@ from rules.quote import Quote
 from rules.verdict import Reason
 from services import jobs, timeline
 from services.checkout import new_orders
+from services.grants import periods
 from services.limits import Asker
 from services.locks import LockedOrder, lock
 from services.orders import fair_share, orders, quotes
 from services.orders.placing import Buyer
 from services.orders.quotes import Cart, Priced
-from services.payments import sessions
+from services.payments import member_sync, sessions
 from services.payments.fulfil import pay_without_stripe
 from services.payments.settle import settle
 
@@ -105,8 +106,17 @@ def pay(order: Order, method: str) -> str | None:
         _accept_free(order)
         return None
     with suppress(OrderClosed):
-        return sessions.open_url(order, method, BUYER)
+        return open_page(order, method, BUYER)
     return None
+
+
+def open_page(order: Order, method: str, actor: Actor) -> str:
+    """A renewal may have been paid, or called off, without this database knowing."""
+    if order.membership and order.state is OrderState.PENDING:
+        member_sync.look(order.membership, order)
+        if not periods.is_wanted(order.membership, order):
+            withdraw(order, actor, Reason.MEMBERSHIP_CHANGED)
+    return sessions.open_url(order, method, actor)
 
 
 def withdraw(order: Order, actor: Actor, reason: Reason = Reason.WITHDRAWN) -> None:

@@ -91,7 +91,7 @@ def what_is_changing(membership: Membership) -> str:
     when = f"From {shop.day(start)}" if membership.is_renewing else "If it goes on"
     return (
         f"{when}, your membership is {name_of(plan)}, at {price_of(plan)} in place of "
-        f"{price_of(membership.plan)}.{f' It gives: {gives}.' if gives else ''}"
+        f"{price_of(membership.plan)}.{f' What it gives: {gives}.' if gives else ''}"
     )
 
 

@@ -103,7 +103,8 @@ def record(
 
 def revise(membership: LockedMembership, what: str, actor: Actor) -> None:
     """Record a change to what is charged, and have Stripe keep a note of it."""
-    membership.revision += 1
+    # By the clock, since after a restore a count would give the same number to two changes.
+    membership.revision = max(membership.revision + 1, int(clock.now().timestamp()))
     record(membership, what, actor)
     if membership.stripe_customer:
         _queue(JobKind.COPY_TO_STRIPE, membership)

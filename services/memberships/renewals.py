@@ -23,8 +23,8 @@ from services.catalogue import catalogue
 from services.checkout import checkout
 from services.grants import kinds, membership_state, periods
 from services.locks import lock
-from services.memberships import at_stripe, cards, period_orders, timetable, tries
-from services.payments import charges, sessions
+from services.memberships import cards, period_orders, timetable, tries
+from services.payments import charges, member_sync, sessions
 from services.payments.fulfil import pay_without_stripe
 
 log = logging.getLogger(__name__)
@@ -111,7 +111,7 @@ def _why_obsolete(membership: Membership, order: Order) -> Reason | None:
 
 def _withdraw(membership: Membership, order: Order, reason: Reason) -> None:
     if reason is Reason.EXPIRED:  # it must not end for want of a payment that has been made
-        at_stripe.look(membership, order)
+        member_sync.look(membership, order)
     checkout.withdraw(order, WORKER, reason)
 
 
@@ -124,7 +124,7 @@ def _collect(membership: Membership, order: Order) -> None:
                 pay_without_stripe(locked, WORKER)
         return
     attempts_seen, try_at = len(order.attempts), tries.next_one(membership, order)
-    at_stripe.look(membership, order)
+    member_sync.look(membership, order)
     if try_at and try_at <= clock.now() and order.state is OrderState.PENDING:
         if (live := order.live_attempt) and not live.charged_card:
             sessions.retire_live(order, WORKER)

@@ -1,23 +1,15 @@
 """A member's month, and staff's view of it, in the demo."""
 
-import re
-
 from playwright.sync_api import expect
 
 from tests.support.browsing import PHONE, inspect, pay_with, press, sign_in
-from tests.support.live import eventually
 from tests.support.stripe_side import INDIA, UK, US
 
 
 def follow_the_link_to_sign_in(tabs, page):
     mail = tabs.open("/demo/mail")
-
-    def link():
-        mail.reload()
-        return re.search(r"http://\S+/account/sign-in/\S+", mail.inner_text("main"))
-
-    eventually(link)
-    page.goto(link()[0])
+    mail.locator("li", has_text="member@example.com").get_by_role("link", name="Your link").click()
+    page.goto(mail.locator("a[href*='/account/sign-in/']").first.get_attribute("href"))
     press(page, "Sign me in")
 
 

@@ -20,7 +20,6 @@ from services.memberships import cards, changes, period_orders, plan_changes, re
 from services.memberships.changes import Refund
 from services.orders.placing import Buyer
 from services.orders.quotes import Cart
-from services.payments import sessions
 from tests.histories.choices import faults_on
 from tests.support import members
 from tests.support import stripe_side as side
@@ -144,7 +143,7 @@ class Members(RuleBasedStateMachine):
     def the_link_is_paid(self, who, card, heard, trouble):
         def pay(membership):
             if order := period_orders.open_one(membership):
-                self.pages.append(sessions.open_url(order, "card", BUYER))
+                self.pages.append(checkout.open_page(order, "card", BUYER))
                 with suppress(ApiError):
                     self.stripe.pay(self.pages[-1], card)
 
@@ -210,6 +209,17 @@ class Members(RuleBasedStateMachine):
                 who,
                 lambda _, cart=cart, buyer=buyer: checkout.for_seller(cart, buyer, "card", BUYER),
             )
+
+    @rule(who=_who, then=st.sampled_from(["renews", "renews", "cancel", "pause"]), trouble=_trouble)
+    def a_backup_misses_something(self, who, then, trouble):
+        self.calm_down()
+        self.restore = members.back_up(self.world)
+        if then == "renews":
+            self.a_renewal_falls_due(who, None, True, True, None)
+        else:
+            self.it_is_stopped(who, then)
+        self.a_backup_is_restored(again=False)
+        self.a_renewal_falls_due(who, None, True, True, trouble)
 
     @rule(again=st.booleans())
     def a_backup_is_restored(self, again):

@@ -141,6 +141,26 @@ def test_a_restored_backup_takes_the_payment_that_stripe_has_and_charges_nothing
     assert (subjects(world, told), world.audit(stripe=True)) == (["Your membership is renewed"], [])
 
 
+def test_a_restored_backup_follows_a_billing_day_that_a_pause_had_moved(world):
+    member = Member(world)
+    restore = back_up(world)
+    world.staff().fill_in(f"{member.staff_url}/pause", until="2030-02-24")
+    go_to(world, "02-24")
+    restore()
+    go_to(world, "02-25")
+    assert (member.standing[1], taken(world)) == ("2030-03-24", [3200] * 2)
+
+
+def test_a_link_in_a_restored_backup_cannot_be_paid_a_second_time(world):
+    member = Member(world, card=INDIA)
+    go_to(world, "02-09")
+    restore = back_up(world)
+    member.pay_link(INDIA)
+    restore()
+    assert member.open_link() is None
+    assert (member.standing, world.stripe.open_pages()) == (("active", "2030-03-15"), [])
+
+
 def test_a_restored_backup_does_not_charge_someone_who_had_cancelled(world):
     member = Member(world)
     restore = back_up(world)

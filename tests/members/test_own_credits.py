@@ -25,6 +25,7 @@ def test_the_cart_uses_credits_soonest_to_expire_first_and_across_packs(world):
         "1 credit pays for 1 seat, which leaves 0. One soon, until 14 February 2030.",
         "2 credits pay for 2 seats, which leaves 1. Three drop-ins, until 15 April 2030.",
     ]
+    assert cart.text_of(".saving") == "Credits save you £60"
     assert "You’re booked" in browser.check_out(cart).text
     assert balances(world) == [1, 0]
     account = browser.get("/account")

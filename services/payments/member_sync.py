@@ -3,7 +3,9 @@
 from models import Job, Membership, Order
 from models.database import db, transaction
 from rules.actors import WORKER
+from rules.periods import period_from
 from rules.stripe_facts import Intent, MembershipCopy
+from services.catalogue import catalogue
 from services.context import stripe
 from services.grants import membership_state
 from services.orders import attempts, orders
@@ -17,6 +19,8 @@ def look(membership: Membership, order: Order) -> None:
     copy = stripe().read_copy(customer)
     for intent in stripe().latest_intents_of(customer) if copy else ():
         _take_in(order, intent)
+    if membership.renews_at != order.period_starts_at and not order.paid_at:
+        return  # the order for those dates looks again
     if copy and copy.revision <= membership.revision:
         return
     with transaction():
@@ -45,8 +49,31 @@ def _take_in(order: Order, intent: Intent) -> None:
             sweep.catch_up(attempt, WORKER)
         elif str(attempt.id) == attempt_id and charges.is_in_doubt(attempt):
             charges.find(attempt, WORKER)
-    if is_for_it and not attempts.by_stripes_id(None, intent.id):
+    if (
+        is_for_it
+        and not attempts.by_stripes_id(None, intent.id)
+        and not _follow_dates(order, intent)
+    ):
         charges.adopt(order, intent, WORKER)
+
+
+def _follow_dates(order: Order, intent: Intent) -> bool:
+    """A pause that the database does not know has moved the billing day. True if it now follows."""
+    line, theirs, zone = order.lines[0], intent.period, catalogue.current().timezone
+    assert theirs
+    assert order.membership_id
+    anchor = max(theirs, key=lambda moment: moment.astimezone(zone).day)  # not a short month's end
+    is_of_this_plan = period_from(theirs.start, line.terms["months"], anchor, zone) == theirs
+    if theirs == order.period or not is_of_this_plan:
+        return False
+    with transaction():
+        membership = membership_state.lock(order.membership_id)
+        if has_moved := membership.is_renewing and membership.paid_until <= theirs.start:
+            membership.billing_anchor, membership.renews_at = anchor, theirs.start
+            membership_state.record(
+                membership, "Its billing day follows a payment at Stripe.", WORKER
+            )
+    return has_moved
 
 
 def write_copy(job: Job) -> None:
