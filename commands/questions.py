@@ -10,11 +10,12 @@ import click
 
 from rules.errors import Invalid
 from rules.importing.layout import ANYWAY, IGNORE, NO, YES, Answers, Deciding
-from rules.importing.review import Review, key_of, ranges
+from rules.importing.review import Review, Value, key_of, ranges
 from rules.importing.tables import Table
 from rules.passes import bare
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
+_MOST_ON_A_LINE = 3
 _OPTIONS = {
     "--column": ("COLUMN=ROLE", "What a column is, by its heading or its number from 1."),
     "--value": ("ROLE:VALUE=MEANING", "What a value means, such as paid:cash=yes."),
@@ -83,27 +84,39 @@ def ask(seen: Review) -> Iterator[str]:
         yield f"  --column {number}=ROLE or --column {number}={IGNORE}"
     if any(each.role is None for each in seen.columns) or not seen.has_people:
         yield f"A column's role is one of {', '.join(seen.table.layout.headings)}."
-        yield "To import only some rows by what a column says, such as one class, call it status."
+        if "status" in seen.table.layout.headings:
+            yield (
+                "To import only some rows by what a column says, such as one class, call it status."
+            )
     for value in (each for each in seen.values if each.is_question):
         shown = f"“{value.text}”" if value.text else "nothing"
-        yield f"{_named(value.rows)}: we cannot tell what {shown} means under {value.role}."
-        meanings = _meanings(seen.table.layout.deciding[value.role])
-        given = (quote(f"{value.role}:{value.text}={each}") for each in meanings)
-        yield f"  {' or '.join(f'--value {each}' for each in given)}"
+        why = value.why_asked or f"we cannot tell what {shown} means under {value.role}"
+        yield f"{named(value.rows)}: {why}."
+        yield from _ways_to_answer(value, seen.table.layout.deciding[value.role])
     alike = defaultdict(list)
     for row in (each for each in seen.rows if each.question):
         alike[row.question, bool(row.fault)].append(row)
     for (question, is_fault), rows in alike.items():
         numbers = [row.number for row in rows]
         first = ", ".join(filter(None, rows[0].cells))[:60] + (" …" if rows[1:] else "")
-        yield f"{_named(numbers)} ({first}): {question}."
+        yield f"{named(numbers)} ({first}): {question}."
         every = ranges(numbers, whole=True)
         yield f"  {'Mend the file,' if is_fault else f'--take {every}'} or --skip {every}"
+
+
+def _ways_to_answer(value: Value, how: Deciding) -> Iterator[str]:
+    def option(meaning: str) -> str:
+        return f"--value {quote(f'{value.role}:{value.text}={meaning}')}"
+
+    if len(how.words) <= _MOST_ON_A_LINE:
+        yield f"  {' or '.join(map(option, _meanings(how)))}"
+    else:
+        yield f"  {option('MEANING')}, where MEANING is one of {', '.join(how.words)}"
 
 
 def _meanings(how: Deciding) -> list[str]:
     return [*how.words, *(["NUMBER"] if how.counts else [])]
 
 
-def _named(rows: Sequence[int]) -> str:
+def named(rows: Sequence[int]) -> str:
     return f"{'Rows' if rows[1:] else 'Row'} {ranges(rows)}"

@@ -94,6 +94,8 @@ def _why_it_may_matter(column: Column, table: Table) -> str:
 
 def _is_constant(column: Column, table: Table) -> bool:
     """Every row says the same, and not something that would count for every row."""
+    if not table.layout.ignores_constants:
+        return False
     [value, *others] = column.values
     number = int(whole_number(value) or 0)
     counts = 1 < number <= _LARGEST_PARTY or value.casefold() in table.layout.warnings

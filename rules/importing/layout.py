@@ -1,13 +1,17 @@
 """What one kind of file can say, and the answers that staff give about a file."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
 from rules.passes import bare
+
+if TYPE_CHECKING:
+    from rules.importing.rows import Row
 
 PEOPLE = {"name", "first_name", "last_name", "email"}
 IGNORE = "ignore"  # the role of a column that is not needed
@@ -30,7 +34,7 @@ class Answers(BaseModel):
 
 @dataclass(frozen=True)
 class Deciding:
-    """A column whose values change what comes in."""
+    """A column whose values change what comes in, or a question that many rows share."""
 
     # A value's meaning, or None if it is not sure. It is also given the column's other values,
     # and the system that the file came from.
@@ -39,6 +43,11 @@ class Deciding:
     words: Mapping[str, str]
     counts: str = ""  # what a number counts, if a meaning can be one
     leaves_out: bool = False  # "no" keeps its row out
+    # If it is not simply a column: the rows that it concerns, each with its value. They have their
+    # meanings for the roles that the layout lists before this one.
+    found_in: Callable[[Sequence["Row"]], Iterable[tuple["Row", str]]] | None = None
+    # Why a value is asked about, if there is more to say than that it is not known.
+    why_asked: Callable[[str], str] = lambda _: ""
 
     def can_mean(self, meaning: str) -> bool:
         return meaning in self.words or bool(self.counts and whole_number(meaning) == meaning)
@@ -50,14 +59,17 @@ class Layout:
     headings: Mapping[str, str]
     deciding: Mapping[str, Deciding]
     # The exports that are known, each with sets of headings that give it away.
-    sources: Mapping[str, Sequence[set[str]]]
+    sources: Mapping[str, Sequence[set[str]]] = field(default_factory=dict)
     # The role that says how many, and the one that joins rows together.
-    quantity: str
-    group: str
+    quantity: str = ""
+    group: str = ""
     # Headings of columns that change nothing. Any other that has no role is asked about.
-    harmless: str
+    harmless: str = ""
+    ignores_constants: bool = True  # but for one that says the same in every row
     # Words that put a row in doubt wherever they stand in it.
-    warnings: Collection[str]
+    warnings: Collection[str] = ()
+    # A person is their email address, so a row's shape need not be guessed at.
+    goes_by_email: bool = False
 
     def guess(self, cells: Sequence[str]) -> dict[str, int]:
         present = [bare(cell) for cell in cells]

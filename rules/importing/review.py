@@ -1,6 +1,7 @@
 """A file as staff see it before it is imported: its columns, its deciding values and its rows."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -32,6 +33,7 @@ class Value:
     meaning: str | None = None
     rows: list[int] = field(default_factory=list)
     is_question: bool = False  # it has no meaning, and some row needs one
+    why_asked: str = ""
 
 
 @dataclass(frozen=True)
@@ -77,15 +79,19 @@ def review(table: Table, answers: Answers, known_names: Collection[str] = ()) ->
     roles = {each.role: each.index for each in columns if each.role and each.role != IGNORE}
     rows = rows_of(table, roles, answers, known_names) if roles.keys() & PEOPLE else []
     candidates = [row for row in rows if row.answer == ANYWAY or not row.left_out]
-    deciding = {role: how for role, how in table.layout.deciding.items() if role in roles}
-    values = {role: _values(role, candidates, table, answers) for role in deciding}
+    values: list[Value] = []
+    of_row: dict[int, list[tuple[Value, Deciding]]] = defaultdict(list)
+    for role, how in table.layout.deciding.items():
+        in_column = ((row, row.fields[role]) for row in candidates if role in roles)
+        found = list(how.found_in(candidates) if how.found_in else in_column)
+        by_key = _values(role, found, table, answers)
+        values += by_key.values()
+        for row, text in found:
+            row.meanings[role] = (value := by_key[key_of(text)]).meaning
+            of_row[row.number].append((value, how))
     for row in candidates:
-        _decide(
-            row, [(values[role][key_of(row.fields[role])], how) for role, how in deciding.items()]
-        )
-    return Review(
-        table, answers, columns, [it for each in values.values() for it in each.values()], rows
-    )
+        _decide(row, of_row[row.number])
+    return Review(table, answers, columns, values, rows)
 
 
 def key_of(text: str) -> str:
@@ -105,21 +111,23 @@ def _runs(numbers: Iterable[int]) -> Iterator[str]:
         yield f"{first}-{others[-1]}" if others else str(first)
 
 
-def _values(role: str, rows: list[Row], table: Table, answers: Answers) -> dict[str, Value]:
+def _values(
+    role: str, found: list[tuple[Row, str]], table: Table, answers: Answers
+) -> dict[str, Value]:
     values: dict[str, Value] = {}
-    for row in rows:
-        key = key_of(text := row.fields[role])
+    for row, text in found:
+        key = key_of(text)
         if key not in values:
             values[key] = Value(role, key, key if key == A_MOMENT else text)
         values[key].rows.append(row.number)
     how, given, source = table.layout.deciding[role], answers.values.get(role, {}), table.source
     for key, value in values.items():
         value.meaning = given.get(key) or how.sure(key, values, source)
+        value.why_asked = "" if value.meaning else how.why_asked(value.text)
     return values
 
 
 def _decide(row: Row, values: list[tuple[Value, Deciding]]) -> None:
-    row.meanings = {value.role: value.meaning for value, _ in values}
     for value, how in values:
         if how.leaves_out and value.meaning in (NO, "0"):
             row.left_out = row.left_out or f"it has “{value.text}” under {value.role}"

@@ -13,6 +13,8 @@ _TOTALS = ("total", "totals", "grand total")
 _UNLIKE_A_NAME = re.compile(r"[\d:?!=*#()]|\btotals?\b", re.IGNORECASE)
 _PLUS_GUESTS = re.compile(r"(\+ ?|\bplus |\bx ?|×)[1-9]\b(?![\s(.-]*\d)", re.IGNORECASE)
 _SEVERAL_NAMES = re.compile(r"[&+/]| and |\S \S+, \S+ \S", re.IGNORECASE)
+_SAYS_TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum)( \(?\d+\)?)?:?", re.IGNORECASE)
+_TOO_WIDE = "it has more cells than the header, so a comma may lack its quotation marks"
 _ADDRESS = re.compile(r"\S+@\S+")
 
 # A name by itself stands out by any of these that is not usual in its sheet.
@@ -49,11 +51,24 @@ def rows_of(
         else:
             row.left_out = "it is above the headings"
         is_below_a_header |= bool(table.layout.headings_in(row.cells))
+    if table.layout.goes_by_email:
+        _sift_by_email(table, body)
+        return above + body
     # An export's other columns are its own business, and staff have seen to those that they chose.
     others = range(0 if table.source else len(table.headings))
     remarks = [n for n in others if n not in roles.values() and n not in answers.columns]
     _Sifter(table, body, remarks, known_names).sift()
     return above + body
+
+
+def _sift_by_email(table: Table, rows: list[Row]) -> None:
+    for row in rows:
+        if "@" in row.email:
+            row.doubts += [_TOO_WIDE] if any(row.cells[len(table.headings) :]) else []
+        elif row.cells == table.headings:
+            row.left_out = "it repeats the header"
+        elif any(map(_SAYS_TOTAL.fullmatch, row.cells)):
+            row.left_out = "it is a total"
 
 
 class _Sifter:
@@ -151,7 +166,7 @@ class _Sifter:
 
     def _remarks_on(self, row: Row) -> Iterator[str]:
         if any(row.cells[len(self._table.headings) :]):
-            yield "it has more cells than the header, so a comma may lack its quotation marks"
+            yield _TOO_WIDE
         texts = [row.name, *(row.cells[n] for n in self._remarks if n < len(row.cells))]
         if found := next(filter(None, map(self._warning.search, texts)), None):
             yield f"it says “{found[0]}”"
