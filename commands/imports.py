@@ -1,4 +1,5 @@
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import BinaryIO
@@ -11,13 +12,19 @@ from gateways.sheet_reader import read_sheets
 from rules.actors import COMMAND_LINE
 from rules.errors import Invalid, ShopError
 from rules.importing.booking_layout import BOOKINGS
+from rules.importing.customer_layout import customer_layout
+from rules.importing.layout import Layout
 from rules.importing.review import Review, Unsettled
-from rules.importing.tables import find_table
+from rules.importing.tables import Table, find_table
 from rules.sheet_limits import LARGEST_MEGABYTES
-from services.catalogue import dates
-from services.imports import imports
+from services.catalogue import catalogue, dates
+from services.imports import customer_imports, imports
 
 _LONG = 2000  # rows
+
+_dry_run = click.option(
+    "--dry-run", is_flag=True, help="Say what would be imported, and change nothing."
+)
 
 
 @click.group("import")
@@ -28,28 +35,63 @@ def import_group() -> None:
 @import_group.command()
 @click.argument("file", type=click.File("rb"))
 @click.option("--date", "ref", required=True, metavar="REF", help="Their date, or any of a course.")
-@click.option("--dry-run", is_flag=True, help="Say what would be imported, and change nothing.")
+@_dry_run
 @questions.options
 def bookings(file: BinaryIO, ref: str, dry_run: bool, **given: Sequence[str]) -> None:
     """Import a date's or a course's bookings from CSV or XLSX. No email goes out.
 
     It refuses a file that it is not sure of, and names the options that would settle it.
     """
+    with in_shop(), _or_nothing():
+        table = _table_in(file, BOOKINGS)
+        answers = questions.answers_from(table, **given)
+        with _bar("Reading", len(table.rows)) as progress:
+            planned = imports.plan(dates.get(ref), table, answers, progress)
+        _describe(planned)
+        _require_settled(planned.review)
+        planned.require_room()
+        if not dry_run:
+            with _bar("Saving", len(planned.bookings)) as progress:
+                planned = imports.carry_out(planned, COMMAND_LINE, progress)
+    click.echo(f"{'Would import' if dry_run else 'Imported'} {planned.summary}.")
+
+
+@import_group.command()
+@click.argument("file", type=click.File("rb"))
+@_dry_run
+@questions.options
+def customers(file: BinaryIO, dry_run: bool, **given: Sequence[str]) -> None:
+    """Import people, with their credits, gift balances and products. No email goes out.
+
+    FILE is CSV or XLSX, with the columns Email, Name, Product, Credits, Expires and Gift balance.
+    It refuses a file that it is not sure of, and names the options that would settle it.
+    """
     with in_shop():
-        try:
-            table = find_table(read_sheets(file.read(LARGEST_MEGABYTES * 1_000_000 + 1)), BOOKINGS)
+        with _or_nothing():
+            table = _table_in(file, customer_layout(catalogue.current()))
             answers = questions.answers_from(table, **given)
             with _bar("Reading", len(table.rows)) as progress:
-                planned = imports.plan(dates.get(ref), table, answers, progress)
-            _describe(planned)
+                planned = customer_imports.plan(table, answers, progress)
+            _describe_customers(planned)
             _require_settled(planned.review)
-            planned.require_room()
-            if not dry_run:
-                with _bar("Saving", len(planned.bookings)) as progress:
-                    planned = imports.carry_out(planned, COMMAND_LINE, progress)
-        except ShopError as error:
-            raise Invalid(f"Nothing was imported. {error}") from None
-    click.echo(f"{'Would import' if dry_run else 'Imported'} {planned.summary}.")
+        _show_totals(planned)
+        said = f"Would import {planned.summary}."
+        if not dry_run:
+            with _bar("Saving", len(planned.comparison.people)) as progress:
+                said = customer_imports.carry_out(planned, COMMAND_LINE, progress)
+    click.echo(said)
+
+
+@contextmanager
+def _or_nothing() -> Iterator[None]:
+    try:
+        yield
+    except ShopError as error:
+        raise Invalid(f"Nothing was imported. {error}") from None
+
+
+def _table_in(file: BinaryIO, layout: Layout) -> Table:
+    return find_table(read_sheets(file.read(LARGEST_MEGABYTES * 1_000_000 + 1)), layout)
 
 
 def _require_settled(seen: Review) -> None:
@@ -59,11 +101,15 @@ def _require_settled(seen: Review) -> None:
         raise Invalid("\n".join([str(error), *questions.ask(seen)])) from None
 
 
-def _describe(planned: imports.Plan) -> None:
-    seen, comparison = planned.review, planned.comparison
+def _describe_columns(seen: Review) -> None:
     click.echo(seen.read_as)
     if seen.unused:
         click.echo(f"Columns not used: {', '.join(seen.unused)}.")
+
+
+def _describe(planned: imports.Plan) -> None:
+    seen, comparison = planned.review, planned.comparison
+    _describe_columns(seen)
     for row in seen.rows:
         if row.came_before:
             click.echo(f"Row {row.number} is skipped: it was imported before.")
@@ -76,6 +122,26 @@ def _describe(planned: imports.Plan) -> None:
     for word, changes in (("Changed", comparison.changed), ("Gone", comparison.gone)):
         for change in changes:
             click.echo(f"{word}, and left as it is here: {change.earlier.label}: {change.text}.")
+
+
+def _describe_customers(planned: customer_imports.Plan) -> None:
+    _describe_columns(planned.review)
+    alike = defaultdict(list)
+    for row in planned.review.rows:
+        why_skipped = row.why_out if row.is_out else row.came_before and "it was imported before"
+        for remark in [f"skipped, as {why_skipped}"] if why_skipped else dict.fromkeys(row.notes):
+            alike[remark].append(row.number)
+    for remark, numbers in alike.items():
+        click.echo(f"{questions.named(numbers)}: {remark}.")
+    for change in planned.comparison.changed:
+        click.echo(f"Changed, and left as it is here: {change.earlier.label}: {change.text}.")
+
+
+def _show_totals(planned: customer_imports.Plan) -> None:
+    rows = [("Totals", "In the file", "To be added"), *planned.totals]
+    width = max(len(label) for label, *_ in rows)
+    for label, in_file, new in rows:
+        click.echo(f"{label:<{width}}  {in_file:>14}  {new:>14}")
 
 
 @contextmanager

@@ -1,1 +1,1 @@
-"""Bookings that come from another system."""
+"""Bookings and customers that come from another system."""

@@ -54,6 +54,10 @@ class Plan:
         said = [(each.name, each.email, each.places, each.arrivals) for each in self.bookings]
         return hashlib.sha256(repr(said).encode()).hexdigest()
 
+    def require_ready(self) -> None:
+        self.require_room()
+        self.review.require_settled()
+
     def require_room(self) -> None:
         if self.date.cancelled_at:
             raise SoldOut(f"{self.date.ref} is cancelled.")

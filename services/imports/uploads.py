@@ -1,4 +1,4 @@
-"""A booking file in the dashboard: kept while staff look at its preview, then imported by a job."""
+"""A file in the dashboard: kept while staff look at its preview, then imported by a job."""
 
 from datetime import timedelta
 
@@ -13,22 +13,32 @@ from rules.actors import Actor, staff_actor
 from rules.errors import Invalid, NotFound, ShopError
 from rules.importing.booking_layout import BOOKINGS
 from rules.importing.columns import columns_of
-from rules.importing.layout import Answers
+from rules.importing.customer_layout import customer_layout
+from rules.importing.layout import Answers, Layout
 from rules.importing.tables import find_table
 from rules.text import NAME_LENGTH, one_line
 from services import jobs
-from services.imports import imports
+from services.catalogue import catalogue
+from services.imports import customer_imports, imports
 
 # A file is full of names, so it is kept no longer than a preview needs.
 _KEPT_FOR = timedelta(days=1)
-# Of the bar. The rest is saving, which is one transaction and so cannot report.
-_READING = 70
+# Of the bar. The rest is saving, which for bookings is one transaction and so cannot report.
+_READING = 50
+_RESUMED = "It was interrupted, and these figures leave out what it had saved by then. "
+
+Plan = imports.Plan | customer_imports.Plan
 
 
-def receive(date: ClassDate, name: str, content: bytes, actor: Actor) -> Upload:
-    columns_of(find_table(read_sheets(content), BOOKINGS), Answers())  # which may refuse it
+def layout_for(date: ClassDate | None) -> Layout:
+    """A file that is for no date is one of customers."""
+    return BOOKINGS if date else customer_layout(catalogue.current())
+
+
+def receive(date: ClassDate | None, name: str, content: bytes, actor: Actor) -> Upload:
+    columns_of(find_table(read_sheets(content), layout_for(date)), Answers())  # which may refuse it
     upload = Upload(
-        date_id=date.id,
+        date_id=date.id if date else None,
         name=one_line(name)[:NAME_LENGTH],
         content=content,
         by=actor.name,
@@ -45,10 +55,12 @@ def get(upload_id: int) -> Upload:
     return upload
 
 
-def plan(upload: Upload, progress: imports.Progress = lambda _: None) -> imports.Plan:
-    assert upload.date
-    table = find_table(read_sheets(upload.content or b""), BOOKINGS)
-    return imports.plan(upload.date, table, Answers.model_validate(upload.answers or {}), progress)
+def plan(upload: Upload, progress: imports.Progress = lambda _: None) -> Plan:
+    table = find_table(read_sheets(upload.content or b""), layout_for(upload.date))
+    answers = Answers.model_validate(upload.answers or {})
+    if upload.date:
+        return imports.plan(upload.date, table, answers, progress)
+    return customer_imports.plan(table, answers, progress)
 
 
 def add_answers(upload: Upload, more: Answers) -> None:
@@ -76,10 +88,11 @@ def run(job: Job) -> None:
     upload = db.session.get(Upload, job.subject_id)
     if upload is None or upload.outcome:
         return
+    was_cut_short = upload.date_id is None and job.tries > 1
 
-    def report(share: float) -> None:
+    def report(share: float, start: int = 0, end: int = _READING) -> None:
         with transaction():
-            upload.progress = int(share * _READING)
+            upload.progress = start + int(share * (end - start))
 
     def end(outcome: str, *, succeeded: bool) -> None:
         upload.outcome, upload.succeeded = outcome, succeeded
@@ -88,16 +101,21 @@ def run(job: Job) -> None:
     try:
         planned = plan(upload, report)
         if planned.fingerprint != job.details.get("shown"):
-            raise Invalid("The date's bookings have changed since the preview. Upload it again.")
+            what = "date's bookings" if upload.date else "shop's products or customers"
+            raise Invalid(f"The {what} have changed since the preview. Upload it again.")
         report(1)
-        imports.carry_out(
-            planned,
-            staff_actor(upload.by),
-            then=lambda done: end(f"Imported {done.summary}.", succeeded=True),
-        )
+        actor = staff_actor(upload.by)
+        if isinstance(planned, imports.Plan):
+            imports.carry_out(
+                planned, actor, then=lambda done: end(f"Imported {done.summary}.", succeeded=True)
+            )
+        else:
+            said = customer_imports.carry_out(planned, actor, lambda it: report(it, _READING, 100))
+            with transaction():
+                end(f"{_RESUMED}{said}" if was_cut_short else said, succeeded=True)
     except ShopError as error:
         with transaction():
-            end(f"Nothing was imported. {error}", succeeded=False)
+            end(f"Nothing {'more ' * was_cut_short}was imported. {error}", succeeded=False)
 
 
 def forget_old() -> None:

@@ -1,26 +1,16 @@
 """Write imported bookings as paid orders, many at a time."""
 
-import secrets
 from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-import sqlalchemy as sa
-
-from gateways import clock
-from models import Arrival, ClassDate, Line, Order, Payment
-from models.database import db
+from models import Arrival, ClassDate, Line
 from models.inserts import insert_all
-from models.orders import Channel
-from models.payments import PaymentKind
-from models.states import OrderState, PaymentState
 from rules.actors import Actor
-from rules.codes import random_code
 from rules.importing.bookings import Booking
-from rules.regions import STANDARD
 from services.catalogue import catalogue
 from services.grants import kinds, seats
-from services.imports import earlier
+from services.imports import earlier, paid_orders
 from services.payments.fulfil import fulfil_imported
 
 
@@ -28,19 +18,9 @@ def write(
     date: ClassDate, dates: Sequence[ClassDate], bookings: Sequence[Booking], actor: Actor
 ) -> None:
     """Needs the lock of `dates`, on each of which they get seats. Arrivals are on `date`."""
-    shop, now = catalogue.current(), clock.now()
+    shop = catalogue.current()
     product = shop.products[date.product.slug]
-    order_ids = insert_all(Order, [_order(date, booking, shop.currency) for booking in bookings])
-    # The money was taken elsewhere, so it is in no total here and cannot be refunded from here.
-    paid = {
-        "kind": PaymentKind.IMPORTED,
-        "state": PaymentState.CAPTURED,
-        "amount": 0,
-        "currency": shop.currency,
-    }
-    db.session.execute(
-        sa.insert(Payment), [paid | {"order_id": each, "created_at": now} for each in order_ids]
-    )
+    order_ids = paid_orders.write([_order(date, booking) for booking in bookings], shop.currency)
     line: dict[str, Any] = {
         "product_id": date.product_id,
         "variant_id": product.default_variant.row_id,
@@ -71,23 +51,11 @@ def write(
     insert_all(Arrival, arrivals)
 
 
-def _order(date: ClassDate, booking: Booking, currency: str) -> dict[str, Any]:
+def _order(date: ClassDate, booking: Booking) -> dict[str, Any]:
     return {
-        "public_id": random_code(5, 5),
-        "token": secrets.token_urlsafe(24),
-        "state": OrderState.SETTLING,
-        "channel": Channel.IMPORT,
-        "live": True,
         "email": booking.email,
         "name": booking.name or None,
         "imported_as": booking.reference or None,
         "request_key": f"{earlier.prefix_of(date.id)}{booking.digest}",
-        "region": STANDARD,
-        "currency": currency,
-        "total": 0,
-        "fingerprint": "",
-        "card_countries": [],
-        "methods": [],
         "has_seats": True,
-        **dict.fromkeys(("created_at", "hold_until", "closes_at"), clock.now()),
     }

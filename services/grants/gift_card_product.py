@@ -1,0 +1,17 @@
+"""The product that a gift card's line names, when nobody chose one."""
+
+from rules.actors import Actor
+from rules.codes import random_code
+from rules.products import Product
+from services.catalogue import catalogue
+
+
+def find_or_add(actor: Actor) -> Product:
+    """A shop with no gift card among its products gains one, which is not on sale."""
+    products = catalogue.current().products
+    if found := next((each for each in products.values() if each.kind.is_money), None):
+        return found
+    slug = "gift-card" if "gift-card" not in products else f"gift-card-{random_code(4).lower()}"
+    entry = {"kind": "gift_card", "name": "Gift card", "price": 50, "on_sale": False}
+    catalogue.apply({"products": {slug: entry}}, actor, "Added a gift card, not on sale")
+    return catalogue.current().products[slug]

@@ -1,0 +1,63 @@
+"""Give many grants at once, for what people held in another system. No mail goes out."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from gateways import clock
+from models import Balance, BalanceEntry, Grant
+from models.grants import BalanceChange
+from models.inserts import insert_all
+from models.states import BalanceState, GrantState
+from services.grants.base import GrantKind
+
+# The reminder for credits that expire this soon would be mail that the import had sent.
+_TOO_SOON_TO_REMIND = timedelta(days=14)
+
+
+class Given(NamedTuple):
+    kind: GrantKind
+    valid_until: datetime | None = None
+    # Of its balance, if it carries one.
+    number: int = 0
+    classes: Sequence[str] = ()
+    currency: str | None = None
+
+
+def grant_all(by_line_id: Mapping[int, Given]) -> None:
+    """Needs the transaction that wrote these lines."""
+    now = clock.now()
+    grants = [
+        {
+            "line_id": line_id,
+            "kind": each.kind.name,
+            "state": GrantState.VALID,
+            "code": each.kind.new_code(),
+            "valid_from": now,
+            "valid_until": each.valid_until,
+        }
+        for line_id, each in by_line_id.items()
+    ]
+    with_ids = zip(insert_all(Grant, grants), by_line_id.values(), strict=True)
+    carrying = {grant_id: each for grant_id, each in with_ids if each.number}
+    balances = [
+        {
+            "grant_id": grant_id,
+            "state": BalanceState.OPEN,
+            "classes": list(each.classes),
+            "currency": each.currency,
+            "issued": each.number,
+            "balance": each.number,
+            "reminded_of": _if_soon(each.valid_until, now),
+        }
+        for grant_id, each in carrying.items()
+    ]
+    entries = [
+        {"balance_id": balance_id, "why": BalanceChange.ISSUED, "change": each.number, "at": now}
+        for balance_id, each in zip(insert_all(Balance, balances), carrying.values(), strict=True)
+    ]
+    insert_all(BalanceEntry, entries)
+
+
+def _if_soon(expiry: datetime | None, now: datetime) -> datetime | None:
+    return expiry if expiry and expiry <= now + _TOO_SOON_TO_REMIND else None
