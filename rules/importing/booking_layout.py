@@ -7,6 +7,7 @@ from rules.importing.layout import (
     BLANKS,
     NO,
     NO_WORDS,
+    NOTES_AND_CONTACTS,
     YES,
     YES_WORDS,
     Deciding,
@@ -91,10 +92,6 @@ BOOKINGS = Layout(
     },
     quantity="seats",
     group="booking",
-    harmless=(
-        "Notes, Note, Comments, Comment, Remarks, Phone, Phone number, Telephone, Mobile, Address, "
-        "Postcode, City, Country, Company, Age, Price, Diet, Allergies, Source, Order date, "
-        "Booked on"
-    ),
+    harmless=f"{NOTES_AND_CONTACTS}, Age, Price, Diet, Allergies, Source, Order date, Booked on",
     warnings=sorted(_NOT_COMING),
 )

@@ -6,7 +6,7 @@ from rules.catalogue import Catalogue
 from rules.importing.customer_cells import credits_in, gift_in
 from rules.importing.customer_products import NO_PRODUCT, Products
 from rules.importing.days import DAY_FIRST, EITHER, MONTH_FIRST, order_in
-from rules.importing.layout import NO, Deciding, Layout
+from rules.importing.layout import NO, NOTES_AND_CONTACTS, Deciding, Layout
 from rules.importing.rows import Row
 
 ONCE, EACH = "once", "each"
@@ -38,8 +38,7 @@ def customer_layout(shop: Catalogue) -> Layout:
         },
         # Consent is given here or not at all, so what the old system says of it is not read.
         harmless=(
-            "Notes, Note, Comments, Comment, Phone, Phone number, Telephone, Mobile, Address, "
-            "Postcode, City, Country, Company, Birthday, Date of birth, ID, Customer ID, "
+            f"{NOTES_AND_CONTACTS}, Birthday, Date of birth, ID, Customer ID, "
             "Client ID, Joined, Created, Created at, Last visit, Tags, Newsletter, Consent, "
             "Marketing, Accepts marketing, Subscribed"
         ),
@@ -63,10 +62,9 @@ def _pack(products: Products) -> Deciding:
     def found_in(rows: Sequence[Row]) -> _Found:
         for row in rows:
             meaning = row.meanings.get("product", NO_PRODUCT)
-            if meaning not in (None, NO) and credits_in(row.text_of("credits")).number:
-                named = products.importable.get(meaning or "")
-                if products.credits_are_for(named) is None:
-                    yield row, "not named"
+            pack = products.credits_are_for(products.importable.get(meaning or ""))
+            if meaning and not pack and credits_in(row.text_of("credits")).number:
+                yield row, "not named"
 
     names = {key: each.name for key, each in products.for_credits.items()}
     return Deciding(

@@ -23,6 +23,11 @@ MOST_IN_A_ROW = 1000
 YES_WORDS = {"yes", "y", "true", "✓", "✔"}
 NO_WORDS = {"no", "n", "false"}
 BLANKS = {"", "-", "–", "—", "n/a", "na", "none", "null"}
+# Headings of columns that change nothing, in any kind of file.
+NOTES_AND_CONTACTS = (
+    "Notes, Note, Comments, Comment, Remarks, Phone, Phone number, Telephone, Mobile, Address, "
+    "Postcode, City, Country, Company"
+)
 
 
 class Answers(BaseModel):

@@ -134,8 +134,9 @@ def _decide(row: Row, values: list[tuple[Value, Deciding]]) -> None:
             if how.counts:
                 row.fault = f"it has no {value.role}"
     for value, how in values:
-        # Staff can overrule whether it comes in, but must still say how many it is for.
-        is_needed = not (row.answer == ANYWAY and how.leaves_out and not how.counts)
+        # Staff can overrule whether it comes in, but must still say how many it is for, or what.
+        only_admits = how.leaves_out and not (how.counts or how.found_in)
+        is_needed = not (row.answer == ANYWAY and only_admits)
         if value.meaning is None and is_needed and not row.is_out:
             row.waits_for_value = True
             # What is in a row that may be a note is asked only once it is known to be none.

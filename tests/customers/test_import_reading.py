@@ -110,6 +110,9 @@ def test_a_product_is_asked_about_once_for_all_its_rows():
         ("", 500),
     ]
     assert read(*rows, value=["product:Old card=no"]) == ([], "")
+    assert "Rows 2-3: the shop has no product" in read(*rows, take_anyway=["2"])[1]
+    ticked = read(*rows, value=["product:Old card=no"], take_anyway=["2"])
+    assert ticked == ([("three-pack", 2, None)], "")
     twin = replace(STUDIO.products["verbal-pack"], name="Three Drop-Ins")
     shop = replace(STUDIO, products={**STUDIO.products, twin.slug: twin})
     assert "several products called" in read("a@x.org,,Three drop-ins,2,,", shop=shop)[1]
