@@ -42,10 +42,11 @@ def answers_from(table: Table, **given: Sequence[str]) -> Answers:
     for each in given.get("value", ()):
         role, _, rest = each.partition(":")
         text, equals, meaning = rest.rpartition("=")
-        role, meaning = role.strip().lower(), meaning.strip().lower()
+        role, meaning = role.strip().lower(), meaning.strip()
         if not (equals and (how := table.layout.deciding.get(role))):
             roles = ", ".join(table.layout.deciding)
             raise Invalid(f"--value takes ROLE:VALUE=MEANING, where the role is one of {roles}.")
+        meaning = meaning if meaning in how.words else meaning.lower()  # a slug can have capitals
         if not how.can_mean(meaning):
             raise Invalid(f"A value under {role} can mean {' or '.join(_meanings(how))}.")
         answers.values.setdefault(role, {})[key_of(text.strip())] = meaning

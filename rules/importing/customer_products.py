@@ -1,11 +1,12 @@
 """Which of the shop's products a file of customers means."""
 
+import re
 from collections import defaultdict
 from typing import NamedTuple
 
 from rules.catalogue import Catalogue
 from rules.importing.layout import NO
-from rules.passes import bare
+from rules.importing.review import key_of
 from rules.products import Kind, Product, Variant
 from rules.text import folded
 from rules.wording import spaced
@@ -45,12 +46,13 @@ class Products:
 
     def __init__(self, shop: Catalogue) -> None:
         self._shop = shop
+        self._by_key: dict[str, list[Choice]] = defaultdict(list)
         self._by_name: dict[str, dict[str, Choice]] = defaultdict(dict)
         every = [each for each in every_choice(shop) if not each.variant.is_add_on]
         for each in every:
+            self._by_key[key_of(each.key)].append(each)
             for name in (each.key, each.name, f"{each.product.name} {each.variant.label}"):
                 self._by_name[_plain(name)][each.key] = each
-        self._by_key = {each.key: each for each in every}
         self.importable = {it.key: it for it in every if it.product.kind in _IMPORTED}
         self.for_credits = {
             it.key: it for it in every if it.is_default and it.product.kind in _TAKES_CREDITS
@@ -90,10 +92,9 @@ class Products:
         return [Choice(part, part.default_variant) for part in every if part.kind is kind]
 
     def _matches(self, text: str) -> list[Choice]:
-        if by_slug := self._by_key.get(text.casefold()):
-            return [by_slug]
-        return list(self._by_name.get(_plain(text), {}).values())
+        return self._by_key.get(key_of(text)) or [*self._by_name.get(_plain(text), {}).values()]
 
 
 def _plain(name: str) -> str:
-    return bare(folded(name)) or name
+    """It keeps the marks that tell C++ from C, and 1.0 from 10."""
+    return re.sub(r"[\s_()–—-]+", " ", folded(name)).replace("’", "'").strip()

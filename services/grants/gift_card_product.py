@@ -11,7 +11,7 @@ def find_or_add(actor: Actor) -> Product:
     products = catalogue.current().products
     if found := next((each for each in products.values() if each.kind.is_money), None):
         return found
-    slug = "gift-card" if "gift-card" not in products else f"gift-card-{random_code(4).lower()}"
+    slug = "gift-card" if "gift-card" not in products else f"gift-card-{random_code(4)}"
     entry = {"kind": "gift_card", "name": "Gift card", "price": 50, "on_sale": False}
     catalogue.apply({"products": {slug: entry}}, actor, "Added a gift card, not on sale")
     return catalogue.current().products[slug]

@@ -118,6 +118,17 @@ def test_a_product_is_asked_about_once_for_all_its_rows():
     assert "several products called" in read("a@x.org,,Three drop-ins,2,,", shop=shop)[1]
 
 
+def test_a_name_is_matched_loosely_but_never_to_another_product():
+    names = {"Kit_1": "Ann’s kit 1.0", "other": "Kit 1"}
+    entries = {slug: {"kind": "digital", "name": name, "price": 5} for slug, name in names.items()}
+    shop, held = plan({"products": entries}, STUDIO).catalogue, ([("Kit_1", 1, None)], "")
+    for text in ("Kit_1", "ANN'S KIT - 1.0"):
+        assert read(f"a@x.org,,{text},,,", shop=shop) == held
+    row = "a@x.org,,Ann’s kit 10,,,"
+    assert "no product called" in read(row, shop=shop)[1]
+    assert read(row, shop=shop, value=["product:Ann’s kit 10=Kit_1"]) == held
+
+
 def test_a_kind_of_product_that_it_does_not_know_is_never_imported():
     class Kind(str):
         has_dates = False
