@@ -227,7 +227,7 @@ def test_the_dashboard_asks_and_a_job_that_is_cut_short_finishes_the_rest(world,
     assert "no product called “Old card”" in page.text
     assert page.all("[name=import]") == []
     page = staff.press(page, "#update", **{"value-0": "three-pack"})
-    assert "Credits for Three drop-ins 4 4" in page.text_of("#totals")
+    assert "Credits for Three drop-ins 4 in the file, all to be added" in page.text_of("#totals")
     staff.press(page, "[name=import]")
     with mock.patch.object(customer_orders, "keys_in_use", side_effect=[set(), OSError]):
         world.work()
