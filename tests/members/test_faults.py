@@ -148,6 +148,7 @@ def test_a_restored_backup_follows_a_billing_day_that_a_pause_had_moved(world):
     go_to(world, "02-24")
     restore()
     go_to(world, "02-25")
+    world.wait(MINUTE)
     assert (member.standing[1], taken(world)) == ("2030-03-24", [3200] * 2)
 
 
