@@ -5,7 +5,7 @@ from models.arrivals import Arrival, UndoneArrival, Upload
 from models.carts import CartRow
 from models.catalogue import ClassDate, ProductRow, RegionRow, Shop, VariantRow
 from models.codes import Code, Reservation
-from models.customers import Customer
+from models.customers import Customer, CustomerNote, MergedCustomer, SentMail
 from models.delivery import ProductFile, Receipt, Series, SignInLink
 from models.grants import Activation, Balance, BalanceEntry, Grant
 from models.jobs import Job
@@ -13,6 +13,7 @@ from models.last_seen import LastSeen
 from models.ledger import LedgerEntry
 from models.lines import Departure, Line, Seat
 from models.memberships import Membership, MembershipChange
+from models.news import News
 from models.nurture import NurtureStep, Subscriber
 from models.orders import Order
 from models.payments import Attempt, Decline, Dispute, Payment, Refund
@@ -36,6 +37,7 @@ __all__ = [
     "Code",
     "Counter",
     "Customer",
+    "CustomerNote",
     "Decline",
     "Departure",
     "Dispute",
@@ -46,6 +48,8 @@ __all__ = [
     "Line",
     "Membership",
     "MembershipChange",
+    "MergedCustomer",
+    "News",
     "NurtureStep",
     "Order",
     "Payment",
@@ -57,6 +61,7 @@ __all__ = [
     "RegionRow",
     "Reservation",
     "Seat",
+    "SentMail",
     "Series",
     "Shop",
     "SignIn",
