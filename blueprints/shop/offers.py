@@ -1,4 +1,4 @@
-"""Ask for offers, confirm, and stop them. A GET only ever shows a button."""
+"""Ask for offers, confirm, and stop them or news. A GET only ever shows a button."""
 
 from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 from blueprints import forms, visitor
 from blueprints.answers import done
 from blueprints.guards import csrf
-from services.nurture import nurture
+from services.nurture import news, nurture
 
 blueprint = Blueprint("offers", __name__, url_prefix="/offers")
 
@@ -45,4 +45,14 @@ def stop(token: str) -> ResponseReturnValue:
     return render_template("shop/confirm.html", heading="You will get no more offers", button=None)
 
 
-csrf.exempt(stop)  # a mail program posts this, with no cookie. The token is the check.
+@blueprint.route("/stop/news/<token>", methods=["GET", "POST"])
+def stop_news(token: str) -> ResponseReturnValue:
+    if not forms.is_posted():
+        return render_template("shop/confirm.html", heading="Stop our news", button="Unsubscribe")
+    news.unsubscribe(token)
+    return render_template("shop/confirm.html", heading="You will get no more news", button=None)
+
+
+# A mail program posts these, with no cookie. The token is the check.
+csrf.exempt(stop)
+csrf.exempt(stop_news)

@@ -1,9 +1,9 @@
-"""Emails that are about no order or date: links to sign in, and offers."""
+"""Emails that are about no order or date: links to sign in, offers and news."""
 
 from collections.abc import Callable
 
 from gateways import clock
-from models import Job, NurtureStep, StaffMember, Subscriber
+from models import Job, News, NurtureStep, StaffMember, Subscriber
 from models.database import db
 from models.jobs import JobKind
 from rules.money import show
@@ -11,8 +11,11 @@ from services.catalogue import catalogue
 from services.context import absolute_url
 from services.customers import purchases, sign_in_links
 from services.mail.post import Letter
-from services.nurture import nurture
+from services.nurture import news, nurture
+from services.orders import orders
 from services.staff import team
+
+_TO_THEIR_ORDER, _WHY_NEWS = "View your order", "We are writing because you have {}."
 
 
 def _sign_in(job: Job) -> Letter | None:
@@ -77,7 +80,39 @@ def _nurture_step(job: Job) -> Letter | None:
         url += f"?code={code.code}"
     stop = nurture.unsubscribe_url(person)
     return Letter(
-        person.email, due.subject, paragraphs, ("Go to the shop", url), unsubscribe_url=stop
+        person.email,
+        due.subject,
+        paragraphs,
+        ("Go to the shop", url),
+        unsubscribe_url=stop,
+        why_sent="You asked us for offers.",
+    )
+
+
+def _news(job: Job) -> Letter | None:
+    written = db.session.get(News, job.subject_id)
+    if not (written and (order := news.order_to_write_to(written, job.details["customer"]))):
+        return None
+    return Letter(
+        order.email,
+        written.subject,
+        [written.message],
+        (_TO_THEIR_ORDER, orders.url_of(order)),
+        unsubscribe_url=news.unsubscribe_url(order.customer_id),
+        why_sent=_WHY_NEWS.format(written.product.name),
+    )
+
+
+def _news_test(job: Job) -> Letter | None:
+    if (member := db.session.get(StaffMember, job.subject_id)) is None:
+        return None
+    return Letter(
+        member.email,
+        f"Test: {job.details['subject']}",
+        [job.details["message"], "This is a test. Each owner's button opens their own order."],
+        (_TO_THEIR_ORDER, absolute_url("/account")),
+        unsubscribe_url=news.unsubscribe_url(None),
+        why_sent=_WHY_NEWS.format(job.details["product"]),
     )
 
 
@@ -86,4 +121,6 @@ WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {
     JobKind.MAIL_PASSWORD: _password,
     JobKind.MAIL_CONSENT: _consent,
     JobKind.MAIL_NURTURE: _nurture_step,
+    JobKind.MAIL_NEWS: _news,
+    JobKind.MAIL_NEWS_TEST: _news_test,
 }

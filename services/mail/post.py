@@ -30,6 +30,7 @@ class Letter:
     passes: Sequence[Line] = ()
     calendars: Sequence[CalendarFile] = ()
     unsubscribe_url: str | None = None
+    why_sent: str = ""  # said beside that link
 
 
 def compose(letter: Letter, job: Job) -> EmailMessage:

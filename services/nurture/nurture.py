@@ -7,7 +7,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from gateways import clock
-from models import Code, Job, NurtureStep, Order, Subscriber
+from models import Code, Job, MergedCustomer, NurtureStep, Order, Subscriber
 from models.database import db, rows_changed, transaction, upsert
 from models.jobs import JobKind
 from models.states import AttemptState, OrderState
@@ -132,7 +132,8 @@ def has_bought(person: Subscriber) -> bool:
     bought = sa.exists().where(
         Order.email == person.email, sa.or_(Order.paid_at.is_not(None), paying), counts_as_real()
     )
-    return bool(db.session.scalar(sa.select(bought)))
+    was_merged = sa.exists().where(MergedCustomer.email == person.email)  # its orders have moved
+    return bool(db.session.scalar(sa.select(sa.or_(bought, was_merged))))
 
 
 def _by_email(email: str) -> Subscriber | None:

@@ -15,6 +15,7 @@ from models import (
     Payment,
     Reservation,
     Seat,
+    SentMail,
     Subscriber,
     TimelineEntry,
     WaitlistEntry,
@@ -34,9 +35,11 @@ def apply() -> None:
     now = clock.now()
     old = now - timedelta(days=settings().retention_days)
     finished = sa.select(Job.id).where(Job.state == JobState.DONE, Job.run_at < old)
+    old_mail = sa.select(SentMail.id).where(SentMail.at < old)
     past_dates = sa.select(ClassDate.id).where(ClassDate.starts_at < old)
     for statement in (
         sa.delete(Job).where(Job.id.in_(finished.limit(_JOBS_TO_A_RUN))),
+        sa.delete(SentMail).where(SentMail.id.in_(old_mail.limit(_JOBS_TO_A_RUN))),
         sa.delete(WaitlistEntry).where(WaitlistEntry.date_id.in_(past_dates)),
         sa.delete(Subscriber).where(Subscriber.confirmed_at.is_(None), Subscriber.asked_at < old),
     ):

@@ -1,0 +1,40 @@
+"""Write to the owners of a product."""
+
+from flask import Blueprint, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from blueprints.answers import done, not_done
+from blueprints.staff.access import actor, me
+from blueprints.staff.studio import NoticeForm
+from rules.errors import Invalid
+from rules.wording import count
+from services.nurture import news
+
+blueprint = Blueprint("news", __name__, url_prefix="/news")
+
+
+@blueprint.get("")
+def page() -> ResponseReturnValue:
+    return render_template("staff/news.html", products=news.products(), sent=news.sent())
+
+
+@blueprint.route("/<slug>", methods=["GET", "POST"])
+def write(slug: str) -> ResponseReturnValue:
+    product = news.product(slug)
+    form, audience = NoticeForm(obj=news.draft_for(product)), news.audience(product)
+    with form.answering():
+        if form.validate_on_submit():
+            text = form.subject.data, form.message.data
+            if "test" in request.form:
+                if not news.send_test(product, *text, me()):
+                    return not_done("That test was sent a moment ago.", request.path)
+                return done(f"A test is on its way to {me().email}.", request.path, sends_mail=True)
+            if not audience.readers:
+                raise Invalid("There is nobody to send it to.")
+            news.refuse_copy(product, *text)
+            readers = count(audience.readers, "owner")
+            said = f"“{text[0]}” goes to {readers} of {product.name}. It cannot be called back."
+            form.ask_first([said], f"Send it to {readers}")
+            news.send(product, *text, actor())
+            return done(f"It is on its way to {readers}.", url_for(".page"), sends_mail=True)
+    return form.page("staff/news_form.html", product=product, audience=audience)

@@ -1,0 +1,170 @@
+"""News for the owners of a product, such as that it has a new version.
+
+Its emails are queued a batch at a time, so that no sale and no reminder waits behind thousands.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import Customer, Job, Line, News, Order, ProductRow, SentMail, StaffMember
+from models.database import db, lock_name, transaction
+from models.jobs import JobKind
+from models.lines import LINE_IS_VALID
+from models.states import JobState
+from rules.actors import Actor
+from rules.errors import Invalid, NotFound
+from services import jobs, timeline, tokens
+from services.catalogue import catalogue
+from services.context import absolute_url
+from services.customers import consent, customers
+from services.customers.consent import IS_UNSUBSCRIBED
+from services.live_mode import counts_as_real
+
+_BATCH = 200
+_MOST_WAITING = 2000  # as when the mail server is down
+_MOST_LISTED = 50
+_NO_COPY_WITHIN = timedelta(days=1)
+
+
+class Audience(NamedTuple):
+    readers: int
+    unsubscribed: int
+
+
+def owners(product: ProductRow) -> sa.Subquery:
+    """A `customer_id` and an `order_id` for each order by which someone has it now."""
+    has_it = Order.lines.any(sa.and_(Line.product_id == product.id, LINE_IS_VALID))
+    bought = sa.select(Order.customer_id, Order.id.label("order_id"))
+    return bought.where(has_it, counts_as_real()).subquery()
+
+
+def products() -> list[ProductRow]:
+    """Those that a buyer keeps, whether or not they are still on sale."""
+    rows = db.session.scalars(sa.select(ProductRow).order_by(ProductRow.name, ProductRow.id))
+    return [each for each in rows if not each.kind.is_used_up]
+
+
+def product(slug: str) -> ProductRow:
+    found = db.session.scalar(sa.select(ProductRow).filter_by(slug=slug))
+    if found is None or found.kind.is_used_up:
+        raise NotFound("There is no such product with owners to write to.")
+    return found
+
+
+def audience(about: ProductRow) -> Audience:
+    counts = sa.select(sa.func.count(Customer.id), sa.func.count(sa.case((IS_UNSUBSCRIBED, 1))))
+    is_owner = Customer.id.in_(sa.select(owners(about).c.customer_id))
+    everyone, unsubscribed = db.session.execute(counts.where(is_owner)).one()
+    return Audience(everyone - unsubscribed, unsubscribed)
+
+
+def sent() -> Sequence[News]:
+    query = sa.select(News).where(News.sent_at.is_not(None)).limit(_MOST_LISTED)
+    return db.session.scalars(query.order_by(News.sent_at.desc(), News.id.desc())).all()
+
+
+def draft_for(about: ProductRow) -> News | None:
+    return db.session.scalar(sa.select(News).filter_by(product_id=about.id, sent_at=None))
+
+
+def send_test(about: ProductRow, subject: str, message: str, member: StaffMember) -> bool:
+    """The text is kept as the draft. False if that very test has gone within this minute."""
+    details = {"product": about.name, "subject": subject, "message": message}
+    occasion = f"{jobs.this_minute()}:{hashlib.sha256(repr(details).encode()).hexdigest()[:16]}"
+    with transaction():
+        _save(about, subject, message, member.actor)
+        return jobs.enqueue(JobKind.MAIL_NEWS_TEST, member.id, occasion=occasion, details=details)
+
+
+def refuse_copy(about: ProductRow, subject: str, message: str) -> None:
+    """As from a second tab, or from a colleague who had the same draft open."""
+    alike = sa.select(News.sent_at).filter_by(product_id=about.id, subject=subject, message=message)
+    if at := db.session.scalar(alike.where(News.sent_at > clock.now() - _NO_COPY_WITHIN)):
+        when = catalogue.current().briefly(at)
+        raise Invalid(f"That very message was sent on {when}, so it is not sent again.")
+
+
+def send(about: ProductRow, subject: str, message: str, actor: Actor) -> None:
+    with transaction():
+        news = _save(about, subject, message, actor)
+        refuse_copy(about, subject, message)
+        news.last_order_id = db.session.scalar(sa.select(sa.func.max(Order.id))) or 0
+        news.sent_at, news.queued_up_to = clock.now(), 0
+        _queue_batch(news)
+        timeline.note(actor, f"Wrote to the owners of {about.name}: {subject}")
+
+
+def queue_more() -> None:
+    unfinished = sa.select(News).where(News.queued_up_to.is_not(None)).order_by(News.id).limit(1)
+    if db.session.scalar(unfinished) is None or jobs.any_due([JobKind.MAIL_NEWS]):
+        return
+    waiting = sa.select(sa.func.count()).where(
+        Job.state == JobState.WAITING, Job.kind == JobKind.MAIL_NEWS
+    )
+    if db.session.scalars(waiting).one() < _MOST_WAITING:
+        with transaction():
+            if news := db.session.scalar(unfinished.with_for_update(of=News)):
+                _queue_batch(news)
+
+
+def order_to_write_to(news: News, customer_id: int) -> Order | None:
+    """None if they have since unsubscribed, lost the product, or had this under a merged record."""
+    if (customer := customers.find(customer_id)) is None:
+        return None
+    has_had_it = sa.exists().where(
+        SentMail.email == Customer.email,
+        SentMail.kind == JobKind.MAIL_NEWS,
+        SentMail.subject_id == news.id,
+    )
+    theirs = _readers(news, Customer.id == customer.id, ~has_had_it)
+    found = db.session.execute(theirs).first()
+    return db.session.get(Order, found.order_id) if found else None
+
+
+def unsubscribe_url(customer_id: int | None) -> str:
+    """With no customer, as in a test, it stops nothing."""
+    return absolute_url(f"/offers/stop/news/{tokens.make('news', str(customer_id or 0), None)}")
+
+
+def unsubscribe(token: str) -> None:
+    with transaction():
+        if (customer := customers.find(int(tokens.read("news", token) or 0), lock=True)) is None:
+            raise NotFound("This link is from a test, or we no longer have that address.")
+        consent.unsubscribe(customers.emails_of(customer))
+
+
+def _save(about: ProductRow, subject: str, message: str, actor: Actor) -> News:
+    lock_name(f"news of {about.id}")
+    news = draft_for(about) or News(product=about)
+    news.subject, news.message, news.by = subject, message, actor.name
+    db.session.add(news)
+    db.session.flush()
+    return news
+
+
+def _readers(news: News, *which: sa.ColumnElement[bool]) -> sa.Select[Any, Any]:
+    """Each customer once, with their latest order for it."""
+    owned = owners(news.product)
+    return (
+        sa.select(Customer.id, sa.func.max(owned.c.order_id).label("order_id"))
+        .join(owned, owned.c.customer_id == Customer.id)
+        .where(owned.c.order_id <= news.last_order_id, ~IS_UNSUBSCRIBED, *which)
+        .group_by(Customer.id)
+        .order_by(Customer.id)
+    )
+
+
+def _queue_batch(news: News) -> None:
+    """Its place moves on in the same transaction, so deleting finished jobs repeats nobody."""
+    following = _readers(news, Customer.id > (news.queued_up_to or 0)).limit(_BATCH)
+    ids = db.session.scalars(following).all()
+    for customer_id in ids:
+        details = {"customer": customer_id}
+        jobs.enqueue(JobKind.MAIL_NEWS, news.id, occasion=str(customer_id), details=details)
+    news.queued += len(ids)
+    news.queued_up_to = ids[-1] if len(ids) == _BATCH else None
