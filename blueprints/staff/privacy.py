@@ -9,6 +9,7 @@ from blueprints import fields, forms
 from blueprints.answers import done
 from blueprints.staff.access import actor
 from rules.wording import count
+from services.customers import customers
 from services.upkeep import privacy
 
 blueprint = Blueprint("privacy", __name__)
@@ -25,7 +26,8 @@ class EraseForm(forms.Form):
 @blueprint.route("/privacy", methods=["GET", "POST"])
 def page() -> ResponseReturnValue:
     is_erasing = "erase" in request.form
-    export, erase = ExportForm(sent=not is_erasing), EraseForm(sent=is_erasing)
+    export = ExportForm(sent=not is_erasing, email=(email := _email_of_chosen_customer()))
+    erase = EraseForm(sent=is_erasing, erase=email)
     form = erase if is_erasing else export
     with form.answering():
         if export.validate_on_submit():
@@ -42,3 +44,10 @@ def page() -> ResponseReturnValue:
             erased = privacy.erase(erase.erase.data, actor())
             return done(f"They are erased, from {count(erased, 'order')}.", request.path)
     return form.page("staff/privacy.html", export=export, erase=erase)
+
+
+def _email_of_chosen_customer() -> str:
+    """Their page links here by id, which keeps the address out of the browser's history."""
+    chosen = request.args.get("customer", "")
+    found = customers.find(int(chosen)) if chosen.isdecimal() and len(chosen) < 10 else None
+    return found.email if found else ""

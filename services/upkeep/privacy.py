@@ -1,6 +1,6 @@
 """Export or erase what the shop holds about one person."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -8,12 +8,17 @@ import sqlalchemy as sa
 from gateways import clock
 from models import (
     Activation,
+    Balance,
+    BalanceEntry,
     CartRow,
     Code,
     Customer,
+    CustomerNote,
     Job,
     Line,
+    MergedCustomer,
     Order,
+    SentMail,
     SignIn,
     SignInLink,
     Subscriber,
@@ -31,15 +36,24 @@ from rules.text import folded
 from rules.wording import count
 from services import locks, search, timeline
 from services.catalogue import catalogue
-from services.customers import customers
-from services.grants import kinds, licences
+from services.customers import attendance, customers, notes
+from services.grants import balances, kinds, licences
 from services.grants.gift_cards import GIFT_CARDS
 from services.locks import LockedOrder
 from services.orders import orders
 from services.orders.public_order import PublicOrder
 
 # Tables whose rows are about nothing but the person.
-_THEIR_OWN = (CartRow, Subscriber, SignIn, SignInLink, WaitlistEntry, WaitlistRequest)
+_THEIR_OWN = (
+    CartRow,
+    Subscriber,
+    SignIn,
+    SignInLink,
+    WaitlistEntry,
+    WaitlistRequest,
+    SentMail,
+    MergedCustomer,
+)
 _NOT_EXPORTED = (
     "id",
     "secret",
@@ -49,38 +63,58 @@ _NOT_EXPORTED = (
     "has_corrections",
     "paid_order_id",
     "gift_card",
+    "search_text",
+    "subject_id",
+    "former_id",
+    "customer_id",
 )
 
 
 def export(email: str, actor: Actor) -> dict[str, Any]:
     with transaction():
         timeline.note(actor, "Exported one person's details")
+    customer, emails = _person(email)
 
     def rows(model: Any) -> list[dict[str, Any]]:
         columns = [column for column in model.__table__.c if column.name not in _NOT_EXPORTED]
         return [
             dict(row)
             for row in db.session.execute(
-                sa.select(*columns).where(model.email == email)
+                sa.select(*columns).where(model.email.in_(emails))
             ).mappings()
         ]
 
     others = {model.__tablename__: rows(model) for model in (Customer, Code, *_THEIR_OWN)}
-    others["gifts_to_them"] = [{"name": it.attendee, **it.answers} for it in _gifts_to(email)]
-    return {"email": email, "orders": [_described(order) for order in _orders(email)], **others}
+    gifts = _gifts_to(emails)
+    others["gifts_to_them"] = [{"name": it.attendee, **it.answers} for it in gifts]
+    others["balances_of_those_gifts"] = [_described_balance(it.balance) for it in gifts]
+    others["notes"] = [
+        {"at": it.at, "by": it.by, "text": it.text}
+        for it in (notes.of(customer) if customer else [])
+    ]
+    others["attendance"] = [
+        {"date": it.date.ref, "order": it.order_id, "seats": it.seats, "arrived": it.arrived}
+        | {"outcome": it.outcome}
+        for it in (attendance.of(customer) if customer else [])
+    ]
+    return {"email": email, "orders": [_described(order) for order in _orders(emails)], **others}
 
 
 def consequences_of_erasing(email: str) -> list[str]:
     """Raises if they cannot be erased yet."""
-    _require_finished(theirs := _orders(email))
+    customer, emails = _person(email)
+    _require_finished(theirs := _orders(emails))
     has_rows = (sa.exists().where(model.email == email) for model in (Code, *_THEIR_OWN))
-    gifts = _gifts_to(email)
-    if not (theirs or gifts or db.session.scalar(sa.select(sa.or_(*has_rows)))):
+    gifts = _gifts_to(emails)
+    if not (customer or theirs or gifts or db.session.scalar(sa.select(sa.or_(*has_rows)))):
         raise Invalid(f"The shop holds nothing under {email}.")
     shop, now = catalogue.current(), clock.now()
     said = [f"{email} is erased from {count(len(theirs), 'order')}, and from every list."]
+    said += (f"So is {it}, as the two records were merged." for it in emails if it != email)
+    if customer and (written := notes.of(customer)):
+        said.append(f"That includes {count(len(written), 'note')} about them.")
     for order in theirs:
-        if order.email not in (email, ""):
+        if order.email not in (*emails, ""):
             said.append(f"That includes their earlier try, {order.public_id}, as {order.email}.")
         coming = (seat.date for line in order.passes for seat in line.booked_seats)
         said += (
@@ -119,31 +153,56 @@ def _seats_in_their_name(theirs: list[Order]) -> Iterator[Line]:
 def erase(email: str, actor: Actor) -> int:
     """Amounts, countries and receipt numbers stay, for the accounts. Returns how many orders."""
     with transaction():
-        locked = [locks.take(order) for order in _orders(email)]
-        still_theirs = _orders(email)  # unless just corrected
+        _, emails = _person(email)
+        locked = [locks.take(order) for order in _orders(emails)]
+        gifts = [(locks.take(line.order), line) for line in _gifts_to(emails)]
+        still_theirs = _orders(emails)  # unless just corrected
         _require_finished(theirs := [order for order in locked if order in still_theirs])
         browsers = {order.browser for order in theirs}
         rows_changed(sa.delete(CartRow).where(CartRow.browser.in_(browsers - {None})))
+        _forget_reasons([*(it for order in theirs for it in order.lines), *(it for _, it in gifts)])
         for order in theirs:
             forget_buyer(order)
             timeline.record(order, TimelineKind.DETAILS_CHANGED, actor, "erased")
-        for line in _gifts_to(email):
-            search.forget(locks.take(line.order))
+        for giving, line in gifts:
+            search.forget(giving)
             line.attendee, line.answers = None, {}
         # Without its address, a personal code would work for anyone.
-        rows_changed(
-            sa.update(Code).where(Code.email == email).values(email=None, expires_at=clock.now())
-        )
+        personal = sa.update(Code).where(Code.email.in_(emails))
+        rows_changed(personal.values(email=None, expires_at=clock.now()))
         for model in _THEIR_OWN:
-            rows_changed(sa.delete(model).where(model.email == email))
+            rows_changed(sa.delete(model).where(model.email.in_(emails)))
+        _forget_customer(emails)
         timeline.note(actor, "Erased one person's details")
     return len(theirs)
 
 
-def _orders(email: str) -> list[Order]:
+def _person(email: str) -> tuple[Customer | None, list[str]]:
+    """With every address of theirs."""
+    customer = customers.by_email(email)
+    return customer, customers.emails_of(customer) if customer else [email]
+
+
+def _forget_customer(emails: Collection[str]) -> None:
+    for customer in customers.lock_all(emails).values():
+        if db.session.scalar(sa.select(sa.exists().where(Order.customer_id == customer.id))):
+            raise Invalid("They have just been given another order. Please look again.")
+        for model in (CustomerNote, MergedCustomer):
+            rows_changed(sa.delete(model).filter_by(customer_id=customer.id))
+        rows_changed(sa.delete(Customer).filter_by(id=customer.id))
+
+
+def _forget_reasons(lines: Iterable[Line]) -> None:
+    """Why staff changed a balance can be personal. The figures stay, and the timeline says who."""
+    if ids := [line.balance.id for line in lines if line.balance]:
+        entries = sa.update(BalanceEntry).where(BalanceEntry.balance_id.in_(ids))
+        rows_changed(entries.values(note=None))
+
+
+def _orders(emails: Collection[str]) -> list[Order]:
     """With the unpaid tries that led to them, which may be under a mistyped address."""
     found: list[Order] = []
-    condition = Order.email == email
+    condition: sa.ColumnElement[bool] = Order.email.in_(emails)
     while more := db.session.scalars(sa.select(Order).where(condition)).all():
         found += more
         earlier = {order.previous_id for order in more} - {None, *(order.id for order in found)}
@@ -151,9 +210,9 @@ def _orders(email: str) -> list[Order]:
     return sorted(found, key=lambda order: order.id)
 
 
-def _gifts_to(email: str) -> Sequence[Line]:
+def _gifts_to(emails: Collection[str]) -> Sequence[Line]:
     query = sa.select(Line).where(Line.gives == GIFT_CARDS.name).order_by(Line.id)
-    return db.session.scalars(query.where(Line.answers["email"].as_string() == email)).all()
+    return db.session.scalars(query.where(Line.answers["email"].as_string().in_(emails))).all()
 
 
 def _require_finished(theirs: Iterable[Order]) -> None:
@@ -191,12 +250,25 @@ def _described(order: Order) -> dict[str, Any]:
                 "amount": line.amount,
                 "devices": [it.device for grant in line.grants for it in licences.devices(grant)],
             }
+            | ({"balance": _described_balance(line.balance)} if line.balance else {})
             for line in order.lines
         ],
         "timeline": [
             {"at": entry.at, "what": entry.what, "detail": entry.detail} for entry in order.timeline
         ],
     }
+
+
+def _described_balance(balance: Balance | None) -> dict[str, Any]:
+    """Gift money is in minor units of its currency. Credits have none."""
+    if balance is None:
+        return {}
+    entries = [
+        {"at": entry.at, "what": entry.why, "change": entry.change, "note": entry.note}
+        for entry, _ in balances.history(balance)
+    ]
+    left = {"left": balance.usable_at(clock.now()), "currency": balance.currency}
+    return left | {"expires": balance.grant.valid_until, "history": entries}
 
 
 def forget_buyer(order: LockedOrder) -> None:
@@ -211,6 +283,12 @@ def forget_buyer(order: LockedOrder) -> None:
     # A device's name can be its owner's. The key goes on working, and its devices activate again.
     if keys := [each.id for line in order.lines for each in line.grants]:
         rows_changed(sa.delete(Activation).where(Activation.grant_id.in_(keys)))
+    # The record of a gift card's email says whom it was for.
+    if cards := [
+        line.grants[0].id for line in order.lines if line.gives == GIFT_CARDS.name and line.grants
+    ]:
+        sent = sa.delete(SentMail).where(SentMail.kind == JobKind.MAIL_GIFT)
+        rows_changed(sent.where(SentMail.subject_id.in_(cards)))
     for attempt in order.attempts:
         attempt.terms = attempt.terms | {"email": "", "success_url": "/", "cancel_url": "/"}
     # Events hold the seller's own id for the person.

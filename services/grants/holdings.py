@@ -1,0 +1,100 @@
+"""The credits, gift cards and licences that a person has. Each takes a few statements."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy.orm import contains_eager
+
+from gateways import clock
+from models import Activation, Balance, Customer, Grant, Line, Order, Payment
+from models.database import db
+from models.states import BalanceState, GrantState
+from rules.gifts import Gift
+from rules.text import folded
+from services.grants.licences import LICENCES
+from services.live_mode import counts_as_real
+
+_ITS_ORDER = contains_eager(Balance.grant).contains_eager(Grant.line).contains_eager(Line.order)
+_BALANCES = (
+    sa.select(Balance)
+    .join(Balance.grant)
+    .join(Grant.line)
+    .join(Line.order)
+    .options(_ITS_ORDER)
+    .order_by(Balance.id.desc())
+)
+_GIFT_CARDS = _BALANCES.where(Balance.currency.is_not(None)).options(
+    _ITS_ORDER.selectinload(Order.payments).selectinload(Payment.disputes)
+)
+
+
+class GiftCards(NamedTuple):
+    sent_to_them: Sequence[Balance]
+    kept: Sequence[Balance]  # from their own orders, and meant for nobody else
+    for_others: Sequence[Balance]
+
+    @property
+    def balance(self) -> dict[str, int]:
+        """By currency: what is on those that are their own."""
+        total: Counter[str] = Counter()
+        for card in (*self.sent_to_them, *self.kept):
+            total[card.currency or ""] += card.usable_at(clock.now())
+        return dict(+total)
+
+
+def credits(customer: Customer) -> list[Balance]:
+    """Those that can be spent come first."""
+    query = _BALANCES.where(Order.customer_id == customer.id, Balance.currency.is_(None))
+    found = db.session.scalars(query.where(counts_as_real()))
+    return sorted(found, key=lambda pack: not pack.usable_at(clock.now()))
+
+
+def usable_in(packs: Iterable[Balance]) -> int:
+    return sum(pack.usable_at(clock.now()) for pack in packs)
+
+
+def usable_credits() -> sa.ScalarSelect[int]:
+    """For a query of customers, as `usable_in` is for rows."""
+    has_time_left = sa.or_(Grant.valid_until.is_(None), Grant.valid_until > clock.now())
+    return (
+        sa.select(sa.func.coalesce(sa.func.sum(Balance.balance), 0))
+        .join_from(Order, Line)
+        .join(Line.grants)
+        .join(Grant.balance)
+        .where(Order.customer_id == Customer.id, counts_as_real(), has_time_left)
+        .where(Balance.currency.is_(None), Balance.state == BalanceState.OPEN)
+        .scalar_subquery()
+    )
+
+
+def gift_cards(customer: Customer, emails: Collection[str]) -> GiftCards:
+    received = gift_cards_sent_to(emails)
+    found = GiftCards(received, kept := list[Balance](), for_others := list[Balance]())
+    for card in db.session.scalars(_GIFT_CARDS.where(Order.customer_id == customer.id)):
+        line = card.grant.line
+        names_another = folded(line.attendee or "") not in ("", folded(customer.name or ""))
+        if card not in received:
+            (for_others if Gift.of(line.answers).email or names_another else kept).append(card)
+    return found
+
+
+def gift_cards_sent_to(emails: Collection[str]) -> Sequence[Balance]:
+    query = _GIFT_CARDS.where(Line.answers["email"].as_string().in_(emails))
+    return db.session.scalars(query).all()
+
+
+def licences(customer: Customer) -> list[tuple[Grant, int]]:
+    """Those that are valid, each with the number of devices that it is on."""
+    devices = sa.select(sa.func.count()).where(Activation.grant_id == Grant.id).scalar_subquery()
+    its_line = contains_eager(Grant.line)
+    query = (
+        sa.select(Grant, devices)
+        .join(Grant.line)
+        .join(Line.order)
+        .where(Order.customer_id == customer.id, counts_as_real())
+        .where(Grant.kind == LICENCES.name, Grant.state == GrantState.VALID)
+        .options(its_line.contains_eager(Line.order), its_line.joinedload(Line.product))
+    )
+    return [(grant, used) for grant, used in db.session.execute(query.order_by(Grant.id.desc()))]
