@@ -98,7 +98,7 @@ def unlinked_pages(shop):
         *("/staff/dates/family-march/roster", "/door/family-march", "/door/family-march/walk-in"),
         *("/staff/orders/new?item=date:family-march", f"/staff/orders/{shop.mixed['id']}"),
         *("/staff/catalogue/products/family-clay/edit", "/products/glaze-app", "/products/gift"),
-        "/staff/gift-cards?view=all",
+        *("/staff/gift-cards?view=all", shop.person, shop.credits),
         *("/staff/catalogue/products/numerical-pack/files", "/staff/catalogue/pricing?country=IN"),
         *("/staff/codes?view=redeemed", "/staff/activity?view=all", "/offers", "/staff/login"),
         *("/pricing", "/staff"),

@@ -1,17 +1,24 @@
-"""The moves of a history that are about gift cards and licence keys."""
+"""The moves of a history that are about gift cards, licence keys, credits and customers."""
 
 from contextlib import suppress
+from datetime import timedelta
 
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, rule
 
+from gateways import clock
 from rules.actors import BUYER, COMMAND_LINE
+from rules.items import Item
 from sandbox.errors import ApiError
-from services.grants import gift_card_changes, gift_cards, licences
+from services.grants import credit_changes, credits, gift_card_changes, gift_cards, licences
 from services.orders.quotes import Cart
-from tests.histories.choices import GIFT, gift_card_lives, mischief
+from services.upkeep import merging
+from tests.histories.buying import pick
+from tests.histories.choices import GIFT, gift_card_lives, mischief, picks
 from tests.histories.machine import Shop
 from tests.support import stripe_side as side
+
+CREDIT_STEPS = [-2, -1, 1, 3, "new last day", "credit is spent", "refund", "refund at Stripe"]
 
 
 class ShopWithGifts(Shop):
@@ -57,6 +64,39 @@ class ShopWithGifts(Shop):
 
         self.record.faults += 1  # a checkout that draws on it may come to nothing
         self.service(act, trouble)
+
+    @rule(steps=st.lists(st.sampled_from(CREDIT_STEPS), min_size=2, max_size=5), trouble=mischief)
+    def a_pack_is_bought_and_adjusted(self, steps, trouble):
+        bought = self.buy_at_home(Cart([Item(product="two-pack")], "GB"), True)
+        self.record.faults += 1  # a checkout that draws on it may come to nothing
+        for step in steps:
+            if isinstance(step, int) or step == "new last day":
+                self.change_the_credits(step, trouble)
+            elif bought and bought[0]:
+                with suppress(ApiError):
+                    self.go_back(*bought, step, 500)
+            self.run(self.world.finish, trouble)
+
+    def change_the_credits(self, change, trouble):
+        def act():
+            if (pack := credits.find(code)) is None:
+                return
+            if isinstance(change, int):
+                credit_changes.adjust(pack, change, "A slip", COMMAND_LINE)
+            else:
+                tomorrow = clock.now().date() + timedelta(days=1)
+                credit_changes.set_last_day(pack, tomorrow, "A slip", COMMAND_LINE)
+
+        code = self.code_for("CREDIT") or ""
+        self.service(act, trouble)
+
+    @rule(old=picks, kept=picks, trouble=mischief)
+    def two_customers_are_merged(self, old, kept, trouble):
+        if known := [
+            email for (email,) in self.world.sql("SELECT email FROM customers ORDER BY id")
+        ]:
+            both = pick(known, old), pick(known, kept + 1)
+            self.service(lambda: merging.merge(*both, COMMAND_LINE), trouble)
 
     @rule(
         device=st.sampled_from("xyz"), frees=st.sampled_from([False, False, True]), trouble=mischief

@@ -9,11 +9,13 @@ import sqlalchemy as sa
 
 from models.database import db
 from rules.countries import in_sentence
+from services import worker
 from services.context import context
-from tests.support.clients import seats
+from tests.support.clients import PACK, seats
 from tests.support.door import Phone
 from tests.support.importing import bring_in
 from tests.support.large_shop import BIG_DATE, bookings, countries, large_catalogue
+from tests.support.people import ANN, NEWS, page_of
 from tests.support.studio import COURSE, studio
 
 GZIP = {"Accept-Encoding": "gzip, br"}
@@ -64,6 +66,27 @@ def test_storefront_pages_cost_no_more_beside_many_dates_and_a_large_import(worl
     with sqlite_steps(world) as steps:
         visitor.get("/embed/prices")  # the one page that has every date
     assert sum(steps) < 200 * 30 * 40
+
+
+@pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
+def test_a_customers_page_and_an_email_of_news_cost_no_more_beside_a_large_import(world):
+    world.load(large_catalogue(1, 0, 1))
+    world.buy(PACK, seats(1, BIG_DATE), email=ANN)
+    staff, pages = world.staff(), ("/staff/customers", page_of(world, ANN))
+
+    def costs(subject):
+        staff.fill_in(NEWS, subject=subject, message="It is out.")
+        with sqlite_steps(world) as steps:
+            assert [staff.get(page).status for page in pages] == [200, 200]
+            with world.app.app_context():
+                worker.run_bulk_mail_jobs()
+        assert world.mail.subjects[-1] == subject
+        return sum(steps)
+
+    bring_in(world, bookings(60), BIG_DATE)
+    before = costs("Version 2")
+    bring_in(world, bookings(1000), BIG_DATE)
+    assert costs("Version 3") < before * 1.2 + 500
 
 
 def test_the_pricing_page_and_the_catalogue_are_bounded_and_reach_every_product(world):

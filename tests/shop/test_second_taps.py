@@ -10,6 +10,7 @@ from gateways import clock
 from tests.support.busy_shop import busy_shop
 from tests.support.clients import PACK, seats
 from tests.support.mailbox import link_in
+from tests.support.people import ANN, NEWS, OLD, bring_in_people, page_of
 from tests.support.rates_feed import RatesFeed
 from tests.support.stripe_side import US
 from tests.support.studio import COURSE, FIRST, SECOND, THIRD
@@ -154,6 +155,20 @@ def as_staff_with_orders(thrice, world, shop):
     thrice(owner, "/staff/privacy", "#erasing .primary", erase="right@example.com")
 
 
+def as_staff_with_customers(thrice, world, shop):
+    owner, text = shop.owner, {"subject": "Version 2", "message": "It is out."}
+    thrice(owner, shop.credits, what="add", number="2", reason="Sorry")
+    thrice(owner, shop.credits, "#extending .primary", day="2031-01-01", why="Was ill")
+    thrice(owner, NEWS, "[name=test]", **text)
+    thrice(owner, NEWS, **text)
+    thrice(world.visitor(), world.mail.messages[-1]["List-Unsubscribe"].strip("<>"))
+    bring_in_people(world, {ANN: "Ann", OLD: "Ann"})
+    thrice(owner, person := page_of(world, ANN), text="Left-handed")
+    thrice(owner, person, at("/remove"))
+    thrice(owner, person, at("/unsubscribe"))
+    thrice(owner, f"{person}/merge", email=OLD)
+
+
 def as_staff_with_classes(thrice, world, shop):
     owner, roster = shop.owner, f"/staff/dates/{SECOND}/roster"
     thrice(owner, "/staff/dates/new", time="10:00", capacity="4", **{"from": "2030-05-01"})
@@ -216,7 +231,13 @@ def as_an_owner(thrice, world, shop):
 
 def test_no_form_does_anything_more_when_it_is_sent_again(world):
     shop, sender = busy_shop(world), Sender(world)
-    for visit in (as_a_buyer, as_staff_with_orders, as_staff_with_classes, as_an_owner):
+    for visit in (
+        as_a_buyer,
+        as_staff_with_orders,
+        as_staff_with_customers,
+        as_staff_with_classes,
+        as_an_owner,
+    ):
         visit(sender.thrice, world, shop)
     takes_a_form = {
         rule.endpoint

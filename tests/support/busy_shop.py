@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from rules.text import NAME_LENGTH
 from tests.support.clients import PACK, seats
 from tests.support.mailbox import link_in
+from tests.support.people import NEWS, bring_in_people, merge, newest_pack, page_of
 from tests.support.price_list import BUNDLE, GIFT, MARCH, family, licence, price_list
 from tests.support.stripe_side import US
 from tests.support.studio import COURSE, FIRST, SECOND, studio
@@ -73,6 +74,13 @@ def busy_shop(world):
     world.visitor().fill_in(f"/dates/{FIRST}/waitlist", name=guests[0], email=long_email("waiting"))
     world.visitor().fill_in("/offers", email=long_email("curious"))
     world.visitor().fill_in("/account", email=who["email"])
+    person = page_of(world, who["email"])
+    credits, _ = newest_pack(world)
+    owner.fill_in(person, text=long_name("Note"))
+    owner.fill_in(credits, what="add", number="1", reason=long_name("Why"))
+    bring_in_people(world, {long_email("former"): long_name("Former")})
+    merge(world, owner, long_email("former"), who["email"])
+    owner.fill_in(NEWS, subject=long_name("News"), message=long_name("Message"))
     world.wait(MINUTE)
     link = world.api.link(seats(1, SECOND), **who)
     walk_in = owner.fill_in("/door/wheel-march/walk-in", name=guests[1])
