@@ -220,7 +220,7 @@ class StripeGateway:
             return payloads.card_page_from(
                 self._send(Ability.KEEP_CARDS, "get", path, expand=expand)
             )
-        return CardPage("expired", None, None)
+        return CardPage(None, None, None)
 
     def detach_card(self, card: str) -> None:
         with _unless_gone():

@@ -88,7 +88,9 @@ def card_page_from(session: Json) -> CardPage:
     setup = session.get("setup_intent")
     method = _at(setup, "payment_method") if _at(setup, "status") == "succeeded" else None
     card = _saved_card(_text(method, "id"), _at(method, "card"))
-    return CardPage(session["status"], _text(session, "customer"), card)
+    return CardPage(
+        session["url"] if session["status"] == "open" else None, _text(session, "customer"), card
+    )
 
 
 def copy_from(customer: Json) -> MembershipCopy:

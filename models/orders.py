@@ -12,7 +12,7 @@ from models.base import Base, Money, only_where
 from models.catalogue import ClassDate
 from models.lines import Line, Seat
 from models.memberships import Membership
-from models.states import LIVE, RENEWING, AttemptState, OrderState, RefundState
+from models.states import LIVE, RENEWING, UNPAID, AttemptState, OrderState, RefundState
 from rules.catalogue import Catalogue
 from rules.countries import known_country
 from rules.periods import Period
@@ -182,6 +182,10 @@ class Order(Base):
     @property
     def is_renewal(self) -> bool:
         return bool(self.membership and self.period_starts_at != self.membership.joined_at)
+
+    @property
+    def is_unpaid_renewal(self) -> bool:
+        return bool(self.membership_id) and self.state in UNPAID
 
     def is_current(self, now: datetime) -> bool:
         """False of a period that is over or yet to come. The last lasts until the next is paid."""

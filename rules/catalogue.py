@@ -46,6 +46,10 @@ class Catalogue:
         """So a buyer may have a reason to sign in before they pay."""
         return self.cancel_gives == "credit" or any(it.classes for it in self.products.values())
 
+    @cached_property
+    def has_memberships(self) -> bool:
+        return any(product.interval for product in self.products.values())
+
     @property
     def currencies(self) -> list[str]:
         return sorted({region.currency for region in self.every_region.values()})

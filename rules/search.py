@@ -24,6 +24,11 @@ def matches(search: str, *texts: str | None) -> bool:
     return all(any(term in text for text in known) for term in terms_of(search))
 
 
+def searchable(*texts: str | None) -> str:
+    """For a column, in which each of a search's terms is then looked for as it is."""
+    return " ".join(_squashed(text) for text in texts if text)
+
+
 def endings_of(*texts: str | None) -> set[str]:
     """For an index, which can look up only beginnings. Whatever is in a text begins an ending."""
     known = (_squashed(text) for text in texts if text)

@@ -77,7 +77,7 @@ class Reading:
 class CardPage:
     """A page on which a member gives a new card."""
 
-    status: str
+    open_at: str | None  # its URL, while it is open
     customer: str | None
     card: SavedCard | None
 

@@ -26,6 +26,7 @@ from services.grants import credits
 from services.imports import uploads
 from services.mail import sending
 from services.memberships import cards, released_seats, renewals
+from services.nurture import news
 from services.orders import app_events
 from services.payments import member_sync, refund_sync, stripe_events, sweep
 from services.ticker import Ticker
@@ -49,6 +50,7 @@ def run_mail_jobs() -> None:
 def run_bulk_mail_jobs() -> None:
     _send(URGENT_BULK_MAIL)
     if not jobs.any_due(URGENT_BULK_MAIL):
+        news.queue_more()
         _send(OTHER_BULK_MAIL)
 
 

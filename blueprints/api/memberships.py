@@ -7,7 +7,7 @@ from blueprints.api.bodies import CustomerQuery, PersonQuery
 from blueprints.api.endpoint import endpoint
 from models import Membership as MembershipRow
 from rules.errors import NotFound
-from services.customers import purchases
+from services.customers import customers, purchases
 from services.grants import credits, member_seats, membership_state
 from services.grants.public_membership import PublicMembership
 from services.memberships import changes
@@ -31,14 +31,14 @@ class Memberships(BaseModel):
 @endpoint("GET", "/customers")
 def get_customer(query: CustomerQuery) -> Customer:
     """One person, with how many credits they can use now, and what they have."""
-    if (customer := purchases.customer(query.email)) is None:
+    if (customer := customers.by_email(query.email)) is None:
         raise NotFound("No customer has that address.")
-    in_packs = sum(each.balance for each in credits.of_customer(query.email))
+    in_packs = sum(each.balance for each in credits.of_customer(customer.email))
     return Customer(
         email=customer.email,
         name=customer.name,
-        credits=in_packs + member_seats.usable_now(query.email),
-        products=purchases.entitlements(email=query.email),
+        credits=in_packs + member_seats.usable_now(customer.email),
+        products=purchases.entitlements(email=customer.email),
     )
 
 

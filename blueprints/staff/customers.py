@@ -5,6 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from blueprints import fields, forms
 from blueprints.answers import done
+from blueprints.member_view import MembershipView
 from blueprints.staff import lists
 from blueprints.staff.access import actor
 from rules.errors import invalid
@@ -60,6 +61,7 @@ def person(customer_id: int) -> ResponseReturnValue:
     return form.page(
         "staff/customer.html",
         person=people.person(customer),
+        view_of=MembershipView,
         most_shown=people.MOST_SHOWN,
         state_of=gift_cards.state_of,
     )

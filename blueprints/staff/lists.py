@@ -41,11 +41,12 @@ def respond(
     columns: Columns,
     *,
     size: int = PAGE_SIZE,
+    uses_index: bool = True,
     **values: Any,
 ) -> ResponseReturnValue:
     """`views` has the label of each tab. A search that finds nothing here tries the others."""
     shop()
-    is_complete = not search() or index.catch_up()
+    is_complete = not (search() and uses_index) or index.catch_up()
     listing = listing_of(chosen())
     if request.args.get("format") == "csv":
         return as_csv(name, listing, columns)

@@ -20,7 +20,7 @@ from models.states import MembershipState
 from rules.errors import OrderClosed, invalid
 from rules.money import show
 from rules.wording import count
-from services.customers import purchases
+from services.customers import customers
 from services.grants import member_seats, member_terms
 from services.memberships import changes, period_orders, plan_changes
 from services.memberships.changes import Refund
@@ -94,7 +94,7 @@ def member(public_id: str) -> str:
     return render_template(
         "staff/member.html",
         member=MembershipView(membership),
-        customer=purchases.customer(membership.email),
+        customer=customers.by_email(membership.email),
         history=changes.history(membership),
     )
 

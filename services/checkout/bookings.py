@@ -6,14 +6,12 @@ from models import Order
 from models.orders import Channel
 from models.states import UNPAID
 from rules.actors import Actor
-from rules.codes import random_code
 from rules.errors import OrderClosed, SoldOut
 from rules.items import Item
 from rules.methods import CARD
 from rules.wording import spaced
-from services.catalogue import catalogue
 from services.checkout import checkout
-from services.grants import kinds
+from services.grants import gift_card_product, kinds
 from services.locks import lock
 from services.orders.placing import Buyer
 from services.orders.quotes import Cart
@@ -27,13 +25,8 @@ def book(cart: Cart, buyer: Buyer, actor: Actor) -> Order:
 
 
 def issue_gift_card(value: int, for_whom: Item, buyer: Buyer, actor: Actor) -> Order:
-    """As a complimentary booking. A shop with no gift card among its products gains one."""
-    shop = catalogue.current()
-    slug = next((each.slug for each in shop.products.values() if each.kind.is_money), None)
-    if slug is None:
-        slug = "gift-card" if "gift-card" not in shop.products else f"gift-card-{random_code(4)}"
-        entry = {"kind": "gift_card", "name": "Gift card", "price": 50, "on_sale": False}
-        catalogue.apply({"products": {slug: entry}}, actor, "Added a gift card, not on sale")
+    """As a complimentary booking."""
+    slug = gift_card_product.find_or_add(actor).slug
     cart = Cart(
         [replace(for_whom, product=slug)], by_staff=True, complimentary=True, own_price=value
     )

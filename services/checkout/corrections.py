@@ -2,7 +2,8 @@
 
 import hashlib
 
-from models import Job, Order
+from models import Job, Membership, Order
+from models.database import db
 from models.jobs import JobKind
 from models.states import UNPAID, OrderState
 from models.timeline import TimelineKind
@@ -10,7 +11,7 @@ from rules.actors import Actor
 from rules.errors import OrderClosed
 from rules.wording import count
 from services import jobs, timeline
-from services.grants import kinds
+from services.grants import kinds, membership_state
 from services.locks import lock
 from services.orders import orders
 from services.payments import sessions
@@ -29,6 +30,8 @@ def consequences(order: Order, email: str) -> list[str]:
             "or handed on. The email has new ones."
         )
     said += (f"Each {name} in it is replaced too." for name in kinds.codes_in_use(order))
+    if order.membership_id:
+        said.append("Its membership goes with it, and so do the membership's other orders.")
     if order.checkout_url:
         said.append("Its payment page closes.")
     return said
@@ -41,6 +44,8 @@ def resend(order: Order, email: str, actor: Actor) -> bool:
     """
     if email != order.email and order.state in UNPAID:
         sessions.retire_live(order, actor)
+    if email != order.email and order.membership and not order.anonymised_at:
+        _correct_other_periods(order, order.membership, email, actor)
     with lock(order) as locked:
         if order.anonymised_at:
             raise OrderClosed("Its buyer has been erased, so it can have no address.")
@@ -59,3 +64,12 @@ def resend(order: Order, email: str, actor: Actor) -> bool:
         )
         jobs.retry_now(Job.order_id == order.id, jobs.MAIL_GIVEN_UP)
     return bool(is_sent)
+
+
+def _correct_other_periods(order: Order, membership: Membership, email: str, actor: Actor) -> None:
+    """They go first, so that if this is cut short, doing it again finds the rest."""
+    others = membership_state.orders_of(membership).where(Order.id != order.id)
+    for other in db.session.scalars(others.filter_by(email=order.email).order_by(Order.id)).all():
+        with lock(other) as locked:
+            orders.change_email(locked, email)
+            timeline.record(locked, TimelineKind.DETAILS_CHANGED, actor, "email address")

@@ -6,7 +6,7 @@ from functools import cache
 import sqlalchemy as sa
 
 from gateways import clock
-from models import Customer, CustomerNote, MergedCustomer, Order
+from models import Customer, CustomerNote, Membership, MergedCustomer, Order
 from models.database import db, on_sqlite, rows_changed, upsert
 from models.orders import Channel
 from rules.emails import mailbox_of
@@ -89,9 +89,13 @@ def count_same_mailbox(emails: sa.Select[str], email: str) -> int:
 def move_order(order: LockedOrder, email: str) -> None:
     """Give it this email address and, if it is paid, that customer. With none, it has none.
 
-    An unsubscription goes with it. The customer that it leaves stays if there was more to them.
+    A membership or an unsubscription goes with it. The customer that it leaves stays if there was
+    more to them.
     """
     before, order.email = order.email, email
+    if order.membership_id and email:
+        its_own = sa.update(Membership).filter_by(id=order.membership_id, email=before)
+        rows_changed(its_own.values(email=email, next_step_at=clock.now()))
     if not order.paid_at:
         return
     lock_all([before, email])

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import contains_eager, selectinload
 
 from gateways import clock
-from models import ClassDate, Customer, Line, Membership, Order, ProductRow, Seat
+from models import ClassDate, Line, Membership, Order, ProductRow, Seat
 from models.database import db
 from models.lines import LINE_IS_VALID
 from models.orders import is_current_at
@@ -42,10 +42,6 @@ def coming_seats(email: str | None, browser: str | None) -> Sequence[Seat]:
     )
     found = db.session.scalars(query.order_by(ClassDate.starts_at, Seat.id).limit(_MOST_LISTED))
     return [seat for seat in found if not seat.date.is_off(now)]
-
-
-def customer(email: str) -> Customer | None:
-    return db.session.scalar(sa.select(Customer).filter_by(email=email))
 
 
 def entitlements(*, email: str | None = None, reference: str | None = None) -> list[str]:

@@ -12,7 +12,9 @@ class Access(GrantKind):
     def after_erasure(self, grant: Grant) -> str | None:
         order = grant.line.order.public_id
         return (
-            f"They lose the way to what they bought in order {order}." if grant.is_valid else None
+            f"They lose the way to what they bought in order {order}."
+            if grant.is_valid and not grant.line.is_included
+            else None
         )
 
 

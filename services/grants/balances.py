@@ -201,7 +201,10 @@ def checkouts_drawing_on(balance_id: int) -> Sequence[Order]:
 
 
 def history(balance: Balance) -> Sequence[tuple[BalanceEntry, Order | None]]:
-    query = sa.select(BalanceEntry, Order).outerjoin(Order, Order.id == BalanceEntry.order_id)
+    query = sa.select(BalanceEntry, Order).outerjoin_from(BalanceEntry, Line)
+    query = query.outerjoin(
+        Order, Order.id == sa.func.coalesce(BalanceEntry.order_id, Line.order_id)
+    )
     query = query.where(BalanceEntry.balance_id == balance.id).order_by(BalanceEntry.id)
     return [(entry, order) for entry, order in db.session.execute(query)]
 

@@ -26,7 +26,7 @@ from services.locks import LockedOrder, lock
 
 CODE_PREFIX = "CR-"
 _SEAT_CREDIT_LASTS = timedelta(days=365)
-_REMINDER_AHEAD = timedelta(days=14)
+REMINDER_AHEAD = timedelta(days=14)
 _REMINDERS_TO_A_RUN = 500
 
 
@@ -121,8 +121,8 @@ def queue_reminders() -> None:
     """Once for each expiry, and not for credits that have only just been bought or imported."""
     now = clock.now()
     is_due = sa.and_(
-        Grant.valid_until.between(now, now + _REMINDER_AHEAD),
-        Grant.valid_from <= now - _REMINDER_AHEAD / 2,
+        Grant.valid_until.between(now, now + REMINDER_AHEAD),
+        Grant.valid_from <= now - REMINDER_AHEAD / 2,
         Balance.state == BalanceState.OPEN,
         Balance.balance > 0,
         Balance.reminded_of.is_distinct_from(Grant.valid_until),

@@ -10,10 +10,10 @@ from sqlalchemy.orm import contains_eager
 from gateways import clock
 from models import Activation, Balance, Customer, Grant, Line, Order, Payment
 from models.database import db
-from models.states import BalanceState, GrantState
+from models.states import BalanceState
 from rules.gifts import Gift
 from rules.text import folded
-from services.grants.licences import LICENCES
+from services.grants.licences import LICENCES, works
 from services.live_mode import counts_as_real
 
 _ITS_ORDER = contains_eager(Balance.grant).contains_eager(Grant.line).contains_eager(Line.order)
@@ -94,7 +94,11 @@ def licences(customer: Customer) -> list[tuple[Grant, int]]:
         .join(Grant.line)
         .join(Line.order)
         .where(Order.customer_id == customer.id, counts_as_real())
-        .where(Grant.kind == LICENCES.name, Grant.state == GrantState.VALID)
+        .where(Grant.kind == LICENCES.name)
         .options(its_line.contains_eager(Line.order), its_line.joinedload(Line.product))
     )
-    return [(grant, used) for grant, used in db.session.execute(query.order_by(Grant.id.desc()))]
+    return [
+        (grant, used)
+        for grant, used in db.session.execute(query.order_by(Grant.id.desc()))
+        if works(grant)
+    ]

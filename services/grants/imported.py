@@ -1,7 +1,7 @@
 """Give many grants at once, for what people held in another system. No mail goes out."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 from gateways import clock
@@ -10,9 +10,7 @@ from models.grants import BalanceChange
 from models.inserts import insert_all
 from models.states import BalanceState, GrantState
 from services.grants.base import GrantKind
-
-# The reminder for credits that expire this soon would be mail that the import had sent.
-_TOO_SOON_TO_REMIND = timedelta(days=14)
+from services.grants.credits import REMINDER_AHEAD
 
 
 class Given(NamedTuple):
@@ -60,4 +58,5 @@ def grant_all(by_line_id: Mapping[int, Given]) -> None:
 
 
 def _if_soon(expiry: datetime | None, now: datetime) -> datetime | None:
-    return expiry if expiry and expiry <= now + _TOO_SOON_TO_REMIND else None
+    """A reminder of an expiry this near would be mail that the import had sent."""
+    return expiry if expiry and expiry <= now + REMINDER_AHEAD else None

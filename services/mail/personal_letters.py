@@ -30,6 +30,12 @@ def _sign_in(job: Job) -> Letter | None:
             "for an hour. If you did not ask for it, you can ignore it."
         )
         return Letter(link.email, "Confirm your address", [text], ("Confirm", f"{url}?to=book"))
+    if link.back:
+        text = (
+            "This link signs you in, and leads back to your booking. It works once, for an hour. "
+            "If you did not ask for it, you can ignore it."
+        )
+        return Letter(link.email, "Your link to sign in", [text], ("Sign in", url))
     text = (
         "This link opens your orders. It works once, for an hour. If you did not ask for it, "
         "you can ignore it."

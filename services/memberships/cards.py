@@ -1,7 +1,6 @@
 """A member's saved card. A new one meets the card check before it is kept."""
 
 import secrets
-from contextlib import suppress
 
 import sqlalchemy as sa
 
@@ -11,8 +10,9 @@ from rules import member_requests
 from rules.actors import BUYER
 from rules.card_check import which_cards
 from rules.countries import in_sentence, known_country
-from rules.errors import OrderClosed, UpstreamRefused
+from rules.errors import OrderClosed
 from rules.plans import SavedCard, some_card_can_renew
+from rules.stripe_facts import CardPage
 from services.catalogue import catalogue
 from services.context import settings, stripe
 from services.grants import member_terms, membership_state
@@ -26,11 +26,9 @@ def can_be_changed(membership: Membership) -> bool:
 
 
 def open_page(membership: Membership, back: str) -> str:
-    """The URL of Stripe's page. Any earlier one is closed."""
-    if earlier := membership.card_session:
-        with suppress(UpstreamRefused):  # it is not open
-            stripe().expire_session(earlier)
-        read_page(membership)
+    """The URL of Stripe's page, which is the same one for as long as that is open."""
+    if still_open := read_page(membership):
+        return still_open
     if not can_be_changed(membership):
         raise OrderClosed("This membership has no use for a saved card.")
     plan = membership.coming_plan
@@ -48,16 +46,22 @@ def open_page(membership: Membership, back: str) -> str:
     page = stripe().create_session(body, f"holdfirst-card-{secrets.token_hex(12)}")
     with transaction():
         locked = membership_state.lock(membership.id)
-        locked.card_session, locked.card_problem = page.session_id, None
-    return page.url
+        if is_first := not locked.card_session:
+            locked.card_session, locked.card_problem = page.session_id, None
+    return page.url if is_first else open_page(membership, back)  # a second tap has won
 
 
-def read_page(membership: Membership) -> None:
-    """The return, the webhook and the next renewal all ask, and the first to know decides."""
+def read_page(membership: Membership) -> str | None:
+    """Act on what came of it, or give its URL while it is open."""
     if not (session := membership.card_session):
-        return
-    if (page := stripe().read_card_page(session)).status == "open":
-        return
+        return None
+    if not (page := stripe().read_card_page(session)).open_at:
+        _take_in(membership, session, page)
+    return page.open_at
+
+
+def _take_in(membership: Membership, session: str, page: CardPage) -> None:
+    """The return, the webhook and the next renewal all ask, and the first to know decides."""
     with transaction():
         locked = membership_state.lock(membership.id)
         if locked.card_session != session:

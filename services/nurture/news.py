@@ -15,6 +15,7 @@ from models import Customer, Job, Line, News, Order, ProductRow, SentMail, Staff
 from models.database import db, lock_name, transaction
 from models.jobs import JobKind
 from models.lines import LINE_IS_VALID
+from models.orders import is_current_at
 from models.states import JobState
 from rules.actors import Actor
 from rules.errors import Invalid, NotFound
@@ -40,7 +41,7 @@ def owners(product: ProductRow) -> sa.Subquery:
     """A `customer_id` and an `order_id` for each order by which someone has it now."""
     has_it = Order.lines.any(sa.and_(Line.product_id == product.id, LINE_IS_VALID))
     bought = sa.select(Order.customer_id, Order.id.label("order_id"))
-    return bought.where(has_it, counts_as_real()).subquery()
+    return bought.where(has_it, counts_as_real(), is_current_at(clock.now())).subquery()
 
 
 def products() -> list[ProductRow]:

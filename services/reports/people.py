@@ -13,6 +13,7 @@ from models import (
     Customer,
     CustomerNote,
     Grant,
+    Membership,
     MergedCustomer,
     Order,
     SentMail,
@@ -26,7 +27,7 @@ from rules.verdict import Reason
 from services import locks
 from services.customers import attendance, consent, customers, notes
 from services.customers.attendance import Booking, Outcome
-from services.grants import holdings
+from services.grants import holdings, membership_state
 from services.live_mode import counts_as_real
 from services.reports.listing import Query, matching
 
@@ -55,6 +56,7 @@ class Person:
     coming: Sequence[Booking]
     past: Sequence[Booking]
     outcomes: Counter[Outcome]
+    memberships: Sequence[Membership]
     packs: Sequence[Balance]
     gift_cards: holdings.GiftCards
     licences: Sequence[tuple[Grant, int]]
@@ -96,6 +98,7 @@ def person(customer: Customer) -> Person:
     orders = db.session.scalars(placed).all()
     return Person(
         customer=customer,
+        memberships=membership_state.of_customer(customer.email),
         former_emails=emails[1:],
         orders=orders[:MOST_SHOWN],
         has_more_orders=len(orders) > MOST_SHOWN,

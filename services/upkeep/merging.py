@@ -1,6 +1,7 @@
 """Merge two records of one person."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import sqlalchemy as sa
 
@@ -15,7 +16,7 @@ from rules.money import show
 from rules.wording import count
 from services import locks, timeline
 from services.customers import consent, customers, notes
-from services.grants import holdings
+from services.grants import holdings, member_terms, membership_state
 
 
 def consequences(old: Customer, kept: Customer) -> list[str]:
@@ -34,6 +35,10 @@ def consequences(old: Customer, kept: Customer) -> list[str]:
         "mail about them goes there. Your own app finds them under that address too.",
         "Order links, passes and codes keep working. Nobody is emailed.",
     ]
+    said += (
+        f"Their membership {member_terms.name_of(each.plan)} goes too, with its saved card."
+        for each in membership_state.held_by(old.email)
+    )
     if db.session.scalar(sa.select(sa.exists().where(Code.email == old.email))):
         said.append(f"Discount codes that are only for {old.email} will be for {kept.email}.")
     is_waiting = sa.exists().where(
@@ -49,6 +54,8 @@ def consequences(old: Customer, kept: Customer) -> list[str]:
 def merge(old_email: str, kept_email: str, actor: Actor) -> None:
     with transaction():
         orders = [locks.take(order) for order in _orders(old_email)]
+        for membership_id in sorted({order.membership_id or 0 for order in orders} - {0}):
+            membership_state.lock(membership_id)
         both = customers.lock_all([old_email, kept_email])
         if not {old_email, kept_email} <= both.keys() or orders != list(_orders(old_email)):
             raise Invalid("One of those records has just changed. Please look again.")
@@ -82,8 +89,12 @@ def _orders(email: str) -> Sequence[Order]:
 def _require_possible(old_email: str, kept_email: str, orders: Sequence[Order]) -> None:
     if old_email == kept_email:
         raise Invalid("That is this very record. Give the address of the other one.")
+    for one, other in product(*map(membership_state.held_by, (old_email, kept_email))):
+        if one.is_renewing and other.is_renewing and one.is_of(other.product):
+            name = member_terms.name_of(other.plan)
+            raise Invalid(f"Both records pay for {name}. Cancel one of those first.")
     for order in orders:
-        if order.state in IN_CHECKOUT:
+        if order.state in IN_CHECKOUT and not order.is_unpaid_renewal:
             raise Invalid(
                 f"Order {order.public_id}, of {old_email}, is not finished. Cancel it, or wait, "
                 "and then try again."

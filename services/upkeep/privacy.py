@@ -16,6 +16,7 @@ from models import (
     CustomerNote,
     Job,
     Line,
+    Membership,
     MergedCustomer,
     Order,
     SentMail,
@@ -33,13 +34,17 @@ from rules.actors import Actor
 from rules.errors import Invalid
 from rules.money import show
 from rules.text import folded
+from rules.verdict import Reason
 from rules.wording import count
 from services import locks, search, timeline
 from services.catalogue import catalogue
+from services.checkout import checkout
 from services.customers import attendance, customers, notes
-from services.grants import balances, kinds, licences
+from services.grants import balances, kinds, licences, member_terms, membership_state
 from services.grants.gift_cards import GIFT_CARDS
+from services.grants.public_membership import PublicMembership
 from services.locks import LockedOrder
+from services.memberships import changes
 from services.orders import orders
 from services.orders.public_order import PublicOrder
 
@@ -57,6 +62,7 @@ _THEIR_OWN = (
 _NOT_EXPORTED = (
     "id",
     "secret",
+    "back",
     "sent_by",
     "browser",
     "retrying",
@@ -97,13 +103,15 @@ def export(email: str, actor: Actor) -> dict[str, Any]:
         | {"outcome": it.outcome}
         for it in (attendance.of(customer) if customer else [])
     ]
+    others["memberships"] = [_described_membership(it) for it in _memberships(emails)]
     return {"email": email, "orders": [_described(order) for order in _orders(emails)], **others}
 
 
 def consequences_of_erasing(email: str) -> list[str]:
     """Raises if they cannot be erased yet."""
     customer, emails = _person(email)
-    _require_finished(theirs := _orders(emails))
+    theirs = _orders(emails)
+    _require_finished(order for order in theirs if not order.is_unpaid_renewal)
     has_rows = (sa.exists().where(model.email == email) for model in (Code, *_THEIR_OWN))
     gifts = _gifts_to(emails)
     if not (customer or theirs or gifts or db.session.scalar(sa.select(sa.or_(*has_rows)))):
@@ -113,10 +121,21 @@ def consequences_of_erasing(email: str) -> list[str]:
     said += (f"So is {it}, as the two records were merged." for it in emails if it != email)
     if customer and (written := notes.of(customer)):
         said.append(f"That includes {count(len(written), 'note')} about them.")
+    said += (
+        f"Their membership {member_terms.name_of(it.plan)} ends now, with no refund. Its card is "
+        "removed, and the coming seats that it paid for are released."
+        for it in _memberships(emails)
+        if not it.ended_at
+    )
     for order in theirs:
         if order.email not in (*emails, ""):
             said.append(f"That includes their earlier try, {order.public_id}, as {order.email}.")
-        coming = (seat.date for line in order.passes for seat in line.booked_seats)
+        coming = (
+            seat.date
+            for line in order.passes
+            if not line.membership_id
+            for seat in line.booked_seats
+        )
         said += (
             f"They are booked on {date.product.name}, {shop.when(date.starts_at)} (order "
             f"{order.public_id}). The booking stays with no name, and they hear no more of it."
@@ -152,10 +171,14 @@ def _seats_in_their_name(theirs: list[Order]) -> Iterator[Line]:
 
 def erase(email: str, actor: Actor) -> int:
     """Amounts, countries and receipt numbers stay, for the accounts. Returns how many orders."""
+    for order in _orders(_person(email)[1]):
+        if order.is_unpaid_renewal:
+            checkout.withdraw(order, actor, Reason.REPLACED)
     with transaction():
         _, emails = _person(email)
         locked = [locks.take(order) for order in _orders(emails)]
         gifts = [(locks.take(line.order), line) for line in _gifts_to(emails)]
+        memberships = [membership_state.lock(it.id) for it in _memberships(emails)]
         still_theirs = _orders(emails)  # unless just corrected
         _require_finished(theirs := [order for order in locked if order in still_theirs])
         browsers = {order.browser for order in theirs}
@@ -164,6 +187,10 @@ def erase(email: str, actor: Actor) -> int:
         for order in theirs:
             forget_buyer(order)
             timeline.record(order, TimelineKind.DETAILS_CHANGED, actor, "erased")
+        for membership in memberships:
+            membership.email = ""
+            membership.name = membership.reference = membership.card_problem = None
+            membership_state.end(membership, "Its member was erased.", actor)
         for giving, line in gifts:
             search.forget(giving)
             line.attendee, line.answers = None, {}
@@ -181,6 +208,20 @@ def _person(email: str) -> tuple[Customer | None, list[str]]:
     """With every address of theirs."""
     customer = customers.by_email(email)
     return customer, customers.emails_of(customer) if customer else [email]
+
+
+def _memberships(emails: Collection[str]) -> Sequence[Membership]:
+    theirs = sa.select(Membership).where(Membership.email.in_(emails))
+    return db.session.scalars(theirs.order_by(Membership.id)).all()
+
+
+def _described_membership(membership: Membership) -> dict[str, Any]:
+    return PublicMembership.of(membership).model_dump(mode="json") | {
+        "name": membership.name,
+        "plan": vars(membership.plan),
+        "card": membership.card and membership.card.label,
+        "history": [{"at": it.at, "what": it.what} for it in changes.history(membership)],
+    }
 
 
 def _forget_customer(emails: Collection[str]) -> None:
@@ -289,6 +330,8 @@ def forget_buyer(order: LockedOrder) -> None:
     ]:
         sent = sa.delete(SentMail).where(SentMail.kind == JobKind.MAIL_GIFT)
         rows_changed(sent.where(SentMail.subject_id.in_(cards)))
+    for payment in order.payments:
+        payment.saved_card = None
     for attempt in order.attempts:
         attempt.terms = attempt.terms | {"email": "", "success_url": "/", "cancel_url": "/"}
     # Events hold the seller's own id for the person.

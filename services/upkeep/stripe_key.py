@@ -22,7 +22,7 @@ def refusals(last: Mapping[str, datetime]) -> dict[Ability, datetime]:
 
 def needed() -> list[Ability]:
     shop = catalogue.current_if_any()
-    renews = shop and any(product.interval for product in shop.products.values())
+    renews = shop and shop.has_memberships
     if_used = {Ability.KEEP_CARDS: renews, Ability.WORK_OUT_TAX: renews and settings().stripe_tax}
     return [each for each in Ability if if_used.get(each, True)]
 

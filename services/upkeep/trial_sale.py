@@ -208,7 +208,7 @@ def _open_a_card_page(customer: str) -> None:
     )
     page = stripe().create_session(body, f"{trial_events.label()}-{secrets.token_hex(8)}")
     try:
-        _expect("A page for a new card", stripe().read_card_page(page.session_id).status, "open")
+        _expect("A page for a new card", stripe().read_card_page(page.session_id).open_at, page.url)
     finally:
         stripe().expire_session(page.session_id)
 

@@ -94,13 +94,14 @@ def unlinked_pages(shop):
         *(shop.upload.url, shop.walk_in.url, waiting, shop.back, f"{shop.refused['url']}/again"),
         *(paid, f"{paid}/refund?line={shop.owner.get(paid).value('line')}"),
         *("/staff/dates/drop-in-2030-03-19/roster", "/door/drop-in-2030-03-19"),
-        "/door/app/offline",
+        *("/door/app/offline", "/staff/customers/import", shop.people.url),
         *("/staff/dates/family-march/roster", "/door/family-march", "/door/family-march/walk-in"),
         *("/staff/orders/new?item=date:family-march", f"/staff/orders/{shop.mixed['id']}"),
         *("/staff/catalogue/products/family-clay/edit", "/products/glaze-app", "/products/gift"),
         *("/staff/gift-cards?view=all", shop.person, shop.credits),
         *("/staff/catalogue/products/numerical-pack/files", "/staff/catalogue/pricing?country=IN"),
         *("/staff/codes?view=redeemed", "/staff/activity?view=all", "/offers", "/staff/login"),
+        *(shop.member.url, shop.member.staff_url, shop.leaver.staff_url, "/products/library"),
         *("/pricing", "/staff"),
     ]
 

@@ -33,7 +33,7 @@ from tests.histories.choices import (
     travellers,
 )
 from tests.support import stripe_side as side
-from tests.support.importing import read
+from tests.support.importing import customers_file, import_customers, read
 
 
 class Shop(Buying):
@@ -288,6 +288,19 @@ class Shop(Buying):
             imports.carry_out(imports.plan(dates.get(ref), table, answers), COMMAND_LINE)
 
         self.service(bring_in, trouble)
+        self.note_imported()
+
+    @rule(
+        name=st.sampled_from(["ann", "bob"]),
+        held=st.sampled_from(["two-pack,3,,", "two-pack,1,,12", ",,,40", "both,2,,"]),
+        trouble=mischief,
+    )
+    def staff_import_a_customer(self, name, held, trouble):
+        content = customers_file(f"{name}@example.com,,{held}")
+        self.service(lambda: import_customers(self.world, content), trouble)
+        self.note_imported()
+
+    def note_imported(self):
         imported = self.world.sql("SELECT public_id FROM orders WHERE channel = 'import'")
         self.orders += [order for (order,) in imported if order not in self.orders]
 

@@ -201,7 +201,8 @@ def outcomes(world):
         "add-ons and parts refunded": "lines WHERE parent_id > 0 AND refunded > 0",
         "devices": "activations",
         "uses of a launch code": "codes WHERE uses > 1 AND redeemed > 0",
-        "bookings imported": "orders WHERE channel = 'import'",
+        "bookings imported": "orders WHERE channel = 'import' AND has_seats",
+        "customers imported": "orders WHERE channel = 'import' AND NOT has_seats",
         "seats moved": "timeline WHERE what = 'moved'",
         "sales at parity prices": "orders WHERE region LIKE 'parity:%' AND paid_at IS NOT NULL",
         "passed with another country's card": "payments JOIN orders ON orders.id = order_id "

@@ -1,7 +1,9 @@
+import re
+
 import pytest
 
 from rules.errors import Invalid
-from tests.support.clients import AGREE
+from tests.support.clients import AGREE, seats
 from tests.support.mailbox import text_of
 from tests.support.members import (
     SAVED_THEN_DECLINED,
@@ -9,9 +11,12 @@ from tests.support.members import (
     change_plan,
     charges,
     go_to,
+    on,
+    saved_cards,
     subjects,
     taken,
 )
+from tests.support.people import NEWS, page_of
 
 
 def give(world, staff, payment, email="gift@example.com"):
@@ -142,3 +147,50 @@ def test_the_dashboard_makes_and_edits_a_membership(world):
 def test_a_membership_that_makes_no_sense_is_refused(world, changes, problem):
     with pytest.raises(Invalid, match=problem):
         change_plan(world, "club", **changes)
+
+
+def test_erasing_a_member_stops_renewals_and_leaves_no_trace_of_them_or_their_card(world):
+    Member(
+        world, card=SAVED_THEN_DECLINED, email="ann@example.com", name="Ann Lee", reference="u-7"
+    )
+    go_to(world, "02-15")
+    world.api.checkout(seats(1, on("02-21")), email="ann@example.com", use_credits=True)
+    world.finish()
+    owner = world.staff()
+    exported = owner.fill_in("/staff/privacy", email="ann@example.com").response.json
+    assert [(it["status"], it["card"]) for it in exported["memberships"]] == [
+        ("past_due", "Visa ending in 0341")
+    ]
+    owner.fill_in("/staff/privacy", "#erasing .primary", erase="ann@example.com")
+    told = len(world.mail.messages)
+    go_to(world, "02-17")
+    assert (len(charges(world)), saved_cards(world), subjects(world, told)) == (2, [], [])
+    assert world.api.seats(on("02-21"))["sold"] == 0
+    assert not re.findall("ann@|Ann Lee|u-7|ending in", world.dump(but=["submissions"]))
+
+
+def test_a_merge_takes_the_membership_along_even_while_it_is_past_due(world):
+    member = Member(world, card=SAVED_THEN_DECLINED, email="old@example.com")
+    other = Member(world, email="new@example.com")
+    go_to(world, "02-15")
+    staff, merge = world.staff(), f"{page_of(world, 'new@example.com')}/merge"
+    assert "Both records pay for Clay club" in staff.fill_in(merge, email="old@example.com").text
+    other.cancel()
+    person = staff.fill_in(merge, email="old@example.com")
+    assert sorted(person.all("#memberships .tag")) == ["ending", "past due"]
+    member.email = "new@example.com"
+    member.pay_link()
+    assert (member.standing[0], world.mail.messages[-1]["To"]) == ("active", "new@example.com")
+
+
+def test_news_of_a_product_reaches_the_members_who_have_it_now(world):
+    Member(world, "library", email="gone@example.com").cancel()
+    Member(world, "library", email="stays@example.com")
+    go_to(world, "01-16", year=2031)
+    world.staff().fill_in(
+        NEWS.replace("numerical-pack", "glaze-app"), subject="Two", message="Out."
+    )
+    world.finish()
+    assert [it["To"] for it in world.mail.messages if it["Subject"] == "Two"] == [
+        "stays@example.com"
+    ]

@@ -10,6 +10,7 @@ from gateways import clock
 from tests.support.busy_shop import busy_shop
 from tests.support.clients import PACK, seats
 from tests.support.mailbox import link_in
+from tests.support.members import change_plan
 from tests.support.people import ANN, NEWS, OLD, bring_in_people, page_of
 from tests.support.rates_feed import RatesFeed
 from tests.support.stripe_side import US
@@ -92,6 +93,7 @@ def as_a_buyer(thrice, world, shop):
     thrice(guest, f"/dates/{FIRST}/waitlist", email="late@example.com")
     thrice(guest, first, date=THIRD)
     offer = shop.emailed("There is room")
+    thrice(guest, offer, "#sign-in", changes=False)
     thrice(guest, offer, "#apply-code", code=world.api.issue_code(percent=10))
     thrice(
         guest,
@@ -169,6 +171,23 @@ def as_staff_with_customers(thrice, world, shop):
     thrice(owner, f"{person}/merge", email=OLD)
 
 
+def as_a_member_and_their_staff(thrice, world, shop):
+    guest, owner, member = world.visitor(), shop.owner, shop.club
+    thrice(guest, f"{member.url}/plan", plan=guest.get(f"{member.url}/plan").value("plan"))
+    thrice(guest, member.url, "#change-card")
+    thrice(guest, f"{member.url}/cancel")
+    thrice(guest, member.url, "#resume")
+    url = member.staff_url
+    thrice(owner, f"{url}/plan", plan=owner.get(f"{url}/plan").value("plan"))
+    thrice(owner, f"{url}/cash")
+    thrice(owner, f"{url}/pause")
+    thrice(owner, f"{url}/resume")
+    change_plan(world, "club", price=40)
+    thrice(owner, "/staff/members/prices/club")
+    thrice(owner, f"{url}/cancel")
+    thrice(owner, f"{url}/end", refund="whole")
+
+
 def as_staff_with_classes(thrice, world, shop):
     owner, roster = shop.owner, f"/staff/dates/{SECOND}/roster"
     thrice(owner, "/staff/dates/new", time="10:00", capacity="4", **{"from": "2030-05-01"})
@@ -183,6 +202,8 @@ def as_staff_with_classes(thrice, world, shop):
     preview = thrice(owner, "/staff/dates/wheel-april/import", file=upload).url
     thrice(owner, preview, "#update", **{"row-3": []})
     thrice(owner, preview)
+    people = ("file", b"Email,Gift balance\nmoved@example.com,5", "people.csv")
+    thrice(owner, thrice(owner, "/staff/customers/import", file=people).url)
     door = "/door/wheel-april"
     thrice(owner, thrice(owner, f"{door}/walk-in", "[value=cash]", name="Flo", seats="2").url)
     thrice(owner, thrice(owner, f"{door}/walk-in", name="Hal").url, at("/cash"))
@@ -235,6 +256,7 @@ def test_no_form_does_anything_more_when_it_is_sent_again(world):
         as_a_buyer,
         as_staff_with_orders,
         as_staff_with_customers,
+        as_a_member_and_their_staff,
         as_staff_with_classes,
         as_an_owner,
     ):

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from rules.text import NAME_LENGTH
 from tests.support.clients import PACK, seats
 from tests.support.mailbox import link_in
+from tests.support.members import Member, memberships
 from tests.support.people import NEWS, bring_in_people, merge, newest_pack, page_of
 from tests.support.price_list import BUNDLE, GIFT, MARCH, family, licence, price_list
 from tests.support.stripe_side import US
@@ -25,7 +26,9 @@ def long_email(start):
 def catalogue_of_long_names():
     document = sample()
     document["shop"] |= {"name": long_name("Shop"), "cancel_hours": 24, "seller": long_name("Ltd")}
-    document["products"] |= studio()["products"] | price_list()["products"]
+    document["products"] |= (
+        studio()["products"] | price_list()["products"] | memberships()["products"]
+    )
     for slug, entry in (*document["products"].items(), *document["regions"].items()):
         entry["name"] = long_name(slug.replace("-", ""))
     for product in document["products"].values():
@@ -60,6 +63,8 @@ def busy_shop(world):
             f"{'w' * 96}.csv",
         ),
     )
+    moved = f"Email,Product,Gift balance\n{who['email']},{guests[0]},5\n{long_email('old')},,5"
+    people = owner.fill_in("/staff/customers/import", file=(BytesIO(moved.encode()), "people.csv"))
     items = seats(2, FIRST, names=guests), seats(1, COURSE[0]), PACK, {"product": "three-pack"}
     paid = world.buy(*items, code="W" * 64, reference="r" * 100, **who)
     for_whom = {"name": guests[0], "email": long_email("friend"), "message": long_name("Enjoy")}
@@ -68,6 +73,11 @@ def busy_shop(world):
     chosen = family(variant="child", add_ons=["firing"], names=guests[:1])
     mixed = world.buy(chosen, BUNDLE, gift_card=gift_card, **who)
     licence(world, "activate", mixed["licence_keys"][0], long_name("Laptop"))
+    member = Member(world, "library", **who)
+    licence(world, "activate", member.order["licence_keys"][0], long_name("Desk"))
+    club, leaver = Member(world, **who), Member(world, "regular", email=long_email("leaver"))
+    member.choose("regular")
+    leaver.cancel()
     refunded = world.buy(seats(2, names=guests), **who)
     world.api.refund(refunded, passes=refunded["passes"][:1])
     refused = world.buy(PACK, country="IN", card=US, name=who["name"], email=long_email("refused"))
