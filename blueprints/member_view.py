@@ -6,10 +6,11 @@ from functools import cached_property
 from gateways import clock
 from models import Line, Membership, Order
 from models.states import MembershipState, OrderState
+from rules.actors import BUYER
 from rules.wording import count, spaced
 from services.catalogue import catalogue
-from services.grants import member_seats, member_terms, membership_state
-from services.memberships import period_orders
+from services.grants import member_seats, member_terms, membership_state, periods
+from services.memberships import changes, period_orders
 
 
 @dataclass
@@ -43,6 +44,15 @@ class MembershipView:
         return self.state not in (MembershipState.ENDING, MembershipState.ENDED)
 
     @property
+    def can_be_resumed(self) -> bool:
+        """By its member."""
+        return not (self.row.is_renewing or changes.why_not_resumed(self.row, BUYER))
+
+    @property
+    def gives(self) -> str:
+        return member_terms.what_it_gives(member_terms.product_for(self.row.plan))
+
+    @property
     def next(self) -> str:
         return member_terms.what_comes_next(self.row)
 
@@ -59,7 +69,7 @@ class MembershipView:
         """The renewal that waits for its member."""
         order = period_orders.open_one(self.row)
         needs_them = self.state is MembershipState.PAST_DUE or not self.row.card
-        is_open = order and order.state is OrderState.PENDING and self.row.is_renewing
+        is_open = order and order.state is OrderState.PENDING and periods.is_wanted(self.row, order)
         return order if is_open and needs_them else None
 
     @property
@@ -82,3 +92,7 @@ class MembershipView:
     def seats_after(self) -> list[Line]:
         """Those that cancelling or pausing would release."""
         return member_seats.coming_from(self.row, max(self.row.paid_until, clock.now()))
+
+    def seats_beyond_its_plan(self) -> list[Line]:
+        """Those that its next plan will not pay for."""
+        return member_seats.not_covered(self.row) if self.row.is_renewing else []

@@ -1,7 +1,6 @@
 """The choice of a membership's next plan, for its member and for staff."""
 
 from blueprints import fields, forms
-from blueprints.layout import shop
 from models import Membership
 from rules.card_check import which_cards
 from rules.errors import invalid
@@ -31,7 +30,8 @@ def _label(plan: Plan, membership: Membership) -> str:
     cards = "any card" if membership.card_countries else ""
     if plan.required_countries:
         cards = which_cards(plan.region, plan.card_countries)
-    gives = member_terms.what_it_gives(shop().products[plan.product], member_terms.terms_of(plan))
-    name = "Stay on " * (plan == membership.plan) + member_terms.name_of(plan)
+    gives = member_terms.what_it_gives(member_terms.product_for(plan))
+    is_their_own = plan == membership.unchanged_plan_from(membership.renews_at)
+    name = "Stay on " * is_their_own + member_terms.name_of(plan)
     price = member_terms.price_of(plan) + (cards and f", with {cards}")
     return f"{name}: {price}.{gives and f' {gives}.'}"

@@ -38,7 +38,9 @@ class Outbox:
         with _translated_errors():
             self._server = self._server or self._connection.enter_context(_signed_in(self._url))
             try:
-                self._server.send_message(message)
+                # `send_message` would put a > before each line that begins with "From".
+                sender, to = (message[name].addresses[0].addr_spec for name in ("From", "To"))
+                self._server.sendmail(sender, [to], message.as_bytes())
             except OSError:
                 self.close()
                 raise

@@ -51,11 +51,11 @@ _TRIAL_ADDRESS: Any = {"country": "GB", "postal_code": "SW1A 1AA"}
 
 @contextmanager
 def _unless_gone() -> Iterator[None]:
-    """It was deleted or detached at Stripe, or it belongs to test mode."""
+    """It was deleted at Stripe, or it belongs to test mode."""
     try:
         yield
     except UpstreamRefused as error:
-        if error.status not in (400, 404):
+        if error.code != "resource_missing":
             raise
 
 
@@ -206,10 +206,12 @@ class StripeGateway:
             return None if found.get("deleted") else payloads.copy_from(found)
         return None
 
-    def write_copy(self, customer: str, copy: MembershipCopy) -> None:
+    def write_copy(self, customer: str, copy: MembershipCopy, email: str) -> None:
         path = f"customers/{quote_plus(customer)}"
         with _unless_gone():
-            self._send(Ability.KEEP_CARDS, "post", path, metadata=payloads.metadata_of(copy))
+            self._send(
+                Ability.KEEP_CARDS, "post", path, metadata=payloads.metadata_of(copy), email=email
+            )
 
     def read_card_page(self, session_id: str) -> CardPage:
         path, expand = (
@@ -223,8 +225,12 @@ class StripeGateway:
         return CardPage(None, None, None)
 
     def detach_card(self, card: str) -> None:
-        with _unless_gone():
-            self._send(Ability.KEEP_CARDS, "post", f"payment_methods/{quote_plus(card)}/detach")
+        try:
+            with _unless_gone():
+                self._send(Ability.KEEP_CARDS, "post", f"payment_methods/{quote_plus(card)}/detach")
+        except UpstreamRefused as error:
+            if error.status != 400:  # which is Stripe's answer for a card that is not attached
+                raise
 
     def calculate_tax(self, body: dict[str, Any]) -> tuple[str, int]:
         """The calculation's id, and the tax that the price includes."""

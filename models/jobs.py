@@ -49,6 +49,7 @@ class JobKind(StrEnum):
     MAIL_NEWS_TEST = "mail_news_test"
     MAIL_EXPIRING = "mail_expiring"
     MAIL_MEMBERSHIP = "mail_membership"
+    MAIL_NEW_PRICE = "mail_new_price"
     RENEW = "renew"
     RELEASE_MEMBER_SEATS = "release_member_seats"
     COPY_TO_STRIPE = "copy_to_stripe"
@@ -66,6 +67,7 @@ URGENT_BULK_MAIL = [
     JobKind.MAIL_CHANGED,
     JobKind.MAIL_NEW_PLACE,
     JobKind.MAIL_WAIT_OVER,
+    JobKind.MAIL_NEW_PRICE,
 ]
 OTHER_BULK_MAIL = [
     JobKind.MAIL_NOTICE,

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from models.base import BIG_INTEGER, AppendOnly, Base, Money, Value
 from models.states import RENEWING, MembershipState
+from rules.periods import Period
 from rules.plans import Plan, SavedCard
 
 if TYPE_CHECKING:
@@ -35,10 +36,14 @@ class Membership(Base):
     card_countries: Mapped[list[str]]
     methods: Mapped[list[str]]
     credits: Mapped[int | None]
+    classes: Mapped[list[str]]
+    contains: Mapped[list[str]]
     check_waived_by: Mapped[str | None]
-    # Another plan or a new price, for the periods that start at that time or later.
-    next_plan: Mapped[Plan | None] = mapped_column(Value(Plan))
-    next_plan_from: Mapped[datetime | None]
+    plan_starts_at: Mapped[datetime | None]  # if its first period is paid, and has yet to begin
+    chosen_plan: Mapped[Plan | None] = mapped_column(Value(Plan))  # for the next period
+    # The owner's new terms for its present plan, for periods that start at that time or later.
+    announced_plan: Mapped[Plan | None] = mapped_column(Value(Plan))
+    announced_from: Mapped[datetime | None]
 
     joined_at: Mapped[datetime] = mapped_column(index=True)
     # Periods are counted from here, so that February does not move the day for good.
@@ -46,6 +51,9 @@ class Membership(Base):
     paid_until: Mapped[datetime]
     # When the next period to pay for starts: `paid_until`, but for a pause or an outage.
     renews_at: Mapped[datetime]
+    # The time that an outage left unbilled. The period before it lasts through it.
+    unbilled_from: Mapped[datetime | None]
+    unbilled_until: Mapped[datetime | None]
     grace_until: Mapped[datetime | None]  # while it is past due
     resumes_at: Mapped[datetime | None]  # while it is paused, if staff have set a day
     ended_at: Mapped[datetime | None] = mapped_column(index=True)
@@ -66,14 +74,23 @@ class Membership(Base):
     def plan(self) -> Plan:
         return Plan(**{field.name: getattr(self, field.name) for field in fields(Plan)})
 
-    def plan_from(self, start: datetime) -> Plan:
-        """For a period that starts then."""
-        has_changed = self.next_plan_from is not None and self.next_plan_from <= start
-        return self.next_plan if self.next_plan and has_changed else self.plan
+    def unchanged_plan_from(self, start: datetime) -> Plan:
+        """For a period that starts then, if its member chooses no other."""
+        applies = self.announced_from is not None and self.announced_from <= start
+        return self.announced_plan if self.announced_plan and applies else self.plan
 
     @property
     def coming_plan(self) -> Plan:
-        return self.plan_from(self.renews_at)
+        return self.chosen_plan or self.unchanged_plan_from(self.renews_at)
+
+    @property
+    def unbilled(self) -> Period | None:
+        start, end = self.unbilled_from, self.unbilled_until
+        return Period(start, end) if start and end else None
+
+    @property
+    def has_a_future(self) -> bool:
+        return self.is_renewing or self.state is MembershipState.PAUSED
 
     @property
     def is_renewing(self) -> bool:

@@ -192,7 +192,9 @@ class Order(Base):
         if not ((period := self.period) and (membership := self.membership)):
             return True
         awaits_the_next = membership.is_renewing and membership.paid_until == period.end <= now
-        return not membership.ended_at and (period.has(now) or awaits_the_next)
+        gap = membership.unbilled
+        lasts_on = awaits_the_next or (gap is not None and gap.start == period.end and gap.has(now))
+        return not membership.ended_at and (period.has(now) or lasts_on)
 
     def usable_lines(self, now: datetime) -> list[Line]:
         return [line for line in self.lines if line.is_valid] if self.is_current(now) else []
@@ -340,8 +342,10 @@ def is_current_at(now: datetime) -> sa.ColumnElement[bool]:
     awaits_the_next = sa.and_(
         Membership.state.in_(RENEWING), Membership.paid_until == Order.period_ends_at
     )
-    goes_on = sa.and_(
-        Membership.ended_at.is_(None), sa.or_(Order.period_ends_at > now, awaits_the_next)
+    is_in_a_gap = sa.and_(
+        Membership.unbilled_from == Order.period_ends_at, Membership.unbilled_until > now
     )
+    lasts = sa.or_(Order.period_ends_at > now, awaits_the_next, is_in_a_gap)
+    goes_on = sa.and_(Membership.ended_at.is_(None), lasts)
     has_begun = Order.period_starts_at <= now
     return sa.or_(Order.membership_id.is_(None), sa.and_(has_begun, Order.membership.has(goes_on)))

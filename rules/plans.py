@@ -18,11 +18,17 @@ class Plan:
     card_countries: list[str]  # empty when any card will do
     methods: list[str]
     credits: int | None  # for each period. None is no limit.
+    classes: list[str]
+    contains: list[str]
     check_waived_by: str | None = None
 
     @property
     def required_countries(self) -> list[str]:
         return [] if self.check_waived_by else self.card_countries
+
+    def takes(self, card: "SavedCard | None") -> bool:
+        required = self.required_countries
+        return card is None or not required or card.country in required
 
 
 @dataclass(frozen=True)

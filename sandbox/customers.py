@@ -36,6 +36,7 @@ def update(account: Account, given: Json, customer_id: str) -> Json:
     customer = named_in(account, {"customer": customer_id})
     assert customer
     customer["metadata"] |= given.get("metadata", {})
+    customer["email"] = given.get("email", customer["email"]) or None
     return customer
 
 

@@ -1,7 +1,7 @@
 """Read an order whole, and lock it.
 
-Locks are taken in one sequence: the order, its dates by id, its memberships, its code or
-balances, its customer, and the receipt series.
+Locks are taken in one sequence: the order, its dates by id, its code or balances, its
+memberships, its customer, and the receipt series.
 """
 
 from collections.abc import Iterable, Iterator, Mapping

@@ -32,7 +32,7 @@ from services.checkout import checkout, new_orders
 from services.checkout.saved_cart import SavedCart, key_of
 from services.context import settings
 from services.customers import purchases
-from services.grants import member_terms, membership_state
+from services.grants import member_seats, member_terms, membership_state
 from services.orders import fair_share, quotes
 from services.orders.quotes import Priced
 from services.payments import explanations, sessions
@@ -75,7 +75,7 @@ def page() -> str:
 
 def _about_credits(form: CheckoutForm, priced: Priced | None, own: Order | None) -> dict[str, Any]:
     """`unused` are their own that this cart could take, but does not."""
-    email, unused = visitor.signed_in_email(), []
+    email, unused, reasons = visitor.signed_in_email(), [], []
     if priced and email and priced.quote.seats:
         theirs = quotes.own_credits(email, priced.dates, own)
         to_pay = [it for it in priced.quote.units if it.date and it not in priced.quote.by_credit]
@@ -86,7 +86,13 @@ def _about_credits(form: CheckoutForm, priced: Priced | None, own: Order | None)
             if (each.balance_id, each.membership_id, each.dates) not in used
             and any(each.fits(replace(seat, attendee=None)) for seat in to_pay)
         ]
-    return {"unused_credits": unused, "is_own_address": bool(form.proven_email)}
+        on = dict.fromkeys(priced.dates_by_ref[seat.date or ""][0] for seat in to_pay)
+        reasons = [member_seats.why_not(email, date) for date in on]
+    return {
+        "why_not_covered": next(filter(None, reasons), None),
+        "unused_credits": unused,
+        "is_own_address": bool(form.proven_email),
+    }
 
 
 def _about_joining(form: CheckoutForm, quote: Quote | None) -> dict[str, Any]:

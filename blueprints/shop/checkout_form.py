@@ -46,7 +46,11 @@ class CheckoutForm(forms.Form):
             for number, guest in enumerate(self._cart.guests_under(key)):
                 if problem := _problem_with(guest, product):
                     self.guest_problems[key, number] = problem
-        return self.validate() and not self.guest_problems
+        is_valid = self.validate()
+        gives_seats = any(it.interval and it.classes for it in self._cart.chosen(shop()).values())
+        if gives_seats and not self.name.data:
+            self.add_problem("name", "Give your name, which goes on your seats.")
+        return is_valid and not (self.guest_problems or self.name.errors)
 
     def to_price(self) -> Cart:
         cart, who = self._cart, vars(visitor.whereabouts())

@@ -11,7 +11,7 @@ from blueprints.plan_form import PlanForm
 from gateways import clock
 from models import Membership
 from rules.actors import BUYER
-from rules.errors import NotFound, OrderClosed, UpstreamError
+from rules.errors import AlreadyMember, NotFound, OrderClosed, UpstreamError
 from services import limits
 from services.catalogue import files
 from services.context import absolute_url
@@ -80,7 +80,7 @@ def cancel(token: str) -> ResponseReturnValue:
 def resume(token: str) -> Response:
     try:
         changes.resume(_membership(token), BUYER)
-    except OrderClosed as refusal:
+    except (AlreadyMember, OrderClosed) as refusal:
         return not_done(str(refusal), _page_of(token))
     return done("Your membership goes on. Nothing is charged now.", _page_of(token))
 

@@ -16,7 +16,7 @@ from rules.products import DEFAULT_VARIANT, Product, Variant
 from rules.wording import count
 from services.checkout import carts
 from services.checkout.saved_cart import Guest
-from services.grants import gift_cards
+from services.grants import gift_cards, member_seats
 from services.orders import quotes
 from services.orders.quotes import Cart
 
@@ -84,7 +84,7 @@ class SaleForm(forms.Form):
         """Show any credits and any cash first. They must be the same when staff agree."""
         if not (in_cash or cart.credits_of):
             return self.ask_first([], "")
-        quote = quotes.price(cart).quote
+        quote = (priced := quotes.price(cart)).quote
         said = [
             f"Their membership, {each.label}, pays for their seat."
             if each.only_for is not None
@@ -93,7 +93,9 @@ class SaleForm(forms.Form):
             if cart.credits_of
         ]
         if cart.credits_of and not said:
-            raise invalid("credits", "That address has no credits or membership for this.")
+            reasons = (member_seats.why_not(cart.credits_of, date) for date in priced.dates)
+            none = "That address has no credits or membership for this."
+            raise invalid("credits", next(filter(None, reasons), none))
         if not (quote.due and in_cash):
             return self.ask_first(said, "Use them")
         to_pay = (each.name for each in quote.prices if each not in quote.by_credit)

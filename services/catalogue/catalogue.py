@@ -138,9 +138,10 @@ def what_keeps(slug: str) -> str | None:
     sold = sa.select(sa.cast(Line.terms, sa.Text)).where(Line.gives.in_(["credits", "membership"]))
     if any(slug in json.loads(terms)["classes"] for terms in db.session.scalars(sold.distinct())):
         return "A pack or a membership that was ordered is good for it. Take it off sale instead."
-    chosen = sa.select(Membership.next_plan).where(Membership.next_plan_from.is_not(None))
-    if any(plan and plan.product == slug for plan in db.session.scalars(chosen)):
-        return "A member is changing to it. Take it off sale instead."
+    for column in (Membership.chosen_plan, Membership.announced_plan):
+        for coming in db.session.scalars(sa.select(column).where(column.is_not(None))):
+            if coming and slug in (coming.product, *coming.classes, *coming.contains):
+                return "A member's next plan has it. Take it off sale instead."
     return None
 
 

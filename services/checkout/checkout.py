@@ -121,6 +121,8 @@ def open_page(order: Order, method: str, actor: Actor) -> str:
 
 def withdraw(order: Order, actor: Actor, reason: Reason = Reason.WITHDRAWN) -> None:
     """Cancel an unpaid order. If its page turns out to be paid, the sale stands."""
+    if reason is Reason.WITHDRAWN:
+        orders.require_not_a_renewal(order)
     sessions.retire_live(order, actor)
     with lock(order) as locked:
         if order.state in UNPAID and not order.awaits_bank:

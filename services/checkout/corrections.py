@@ -20,6 +20,7 @@ from services.payments import sessions
 def consequences(order: Order, email: str) -> list[str]:
     if not order.email or email == order.email:
         return []
+    _require_no_twin(order, email)
     said = [
         f"The order goes from {order.email} to {email}.",
         "A stranger may have what was sent before, so the order's old link stops working.",
@@ -42,6 +43,7 @@ def resend(order: Order, email: str, actor: Actor) -> bool:
 
     False if that very email has gone within this minute.
     """
+    _require_no_twin(order, email)
     if email != order.email and order.state in UNPAID:
         sessions.retire_live(order, actor)
     if email != order.email and order.membership and not order.anonymised_at:
@@ -52,6 +54,8 @@ def resend(order: Order, email: str, actor: Actor) -> bool:
         if email != order.email:
             orders.change_email(locked, email)
             timeline.record(locked, TimelineKind.DETAILS_CHANGED, actor, "email address")
+            if order.membership_id:
+                membership_state.copy_to_stripe(membership_state.lock(order.membership_id))
         asked = "Asked for its email to be sent again"
         timeline.record(locked, TimelineKind.STAFF_ACTION, actor, asked)
         is_payable = order.state is OrderState.PENDING and not order.awaits_bank
@@ -66,10 +70,17 @@ def resend(order: Order, email: str, actor: Actor) -> bool:
     return bool(is_sent)
 
 
+def _require_no_twin(order: Order, email: str) -> None:
+    if order.membership and order.membership.has_a_future and email != order.email:
+        membership_state.require_no_twin(order.membership, email)
+
+
 def _correct_other_periods(order: Order, membership: Membership, email: str, actor: Actor) -> None:
     """They go first, so that if this is cut short, doing it again finds the rest."""
     others = membership_state.orders_of(membership).where(Order.id != order.id)
-    for other in db.session.scalars(others.filter_by(email=order.email).order_by(Order.id)).all():
+    # An unpaid one is left to the membership's next step, which replaces it and sends a new link.
+    others = others.filter_by(email=order.email).where(Order.state.not_in(UNPAID))
+    for other in db.session.scalars(others.order_by(Order.id)).all():
         with lock(other) as locked:
             orders.change_email(locked, email)
             timeline.record(locked, TimelineKind.DETAILS_CHANGED, actor, "email address")

@@ -48,9 +48,9 @@ def entitlements(*, email: str | None = None, reference: str | None = None) -> l
     if reference:
         return _in_force(Order.reference == reference)
     # A membership has one address, even if only some of its orders have been corrected.
-    theirs = sa.select(Membership.id).filter_by(email=email)
+    as_member = Order.membership_id.in_(sa.select(Membership.id).filter_by(email=email))
     bought = Order.customer_id == customers.id_for(email or ""), Order.membership_id.is_(None)
-    return _in_force(sa.or_(sa.and_(*bought), Order.membership_id.in_(theirs)))
+    return sorted({*_in_force(sa.and_(*bought)), *_in_force(as_member)})
 
 
 def given_by(membership: Membership) -> list[str]:

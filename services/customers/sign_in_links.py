@@ -17,6 +17,7 @@ from services.customers import purchases
 from services.limits import Asker
 
 _LINK_LASTS = timedelta(hours=1)
+_SECOND_TAP = timedelta(minutes=1)
 _TO_SIGN_IN, _TO_BOOK = "sign in", "confirm to book"
 
 
@@ -34,6 +35,8 @@ def ask_for_link(
     `to_book` is for someone who has to confirm their address first, and so may have no orders.
     `back` is the page to go on from.
     """
+    if back and _was_just_asked_for(email, asker, back):
+        return
     if to_book:
         limits.spend_on_mail(_TO_BOOK, email, asker)
     else:
@@ -49,6 +52,12 @@ def ask_for_link(
         jobs.enqueue(
             JobKind.MAIL_SIGN_IN, link.id, occasion=link.secret, details={"to_book": to_book}
         )
+
+
+def _was_just_asked_for(email: str, asker: Asker, back: str) -> bool:
+    """The forms that book can be sent again and again, so a second tap is known by its link."""
+    same = sa.select(SignInLink.id).filter_by(email=email, browser=asker.browser, back=back)
+    return bool(db.session.scalar(same.where(SignInLink.created_at > clock.now() - _SECOND_TAP)))
 
 
 def by_secret(secret: str) -> SignInLink | None:

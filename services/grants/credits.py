@@ -111,7 +111,7 @@ def _as_credits(found: Sequence[Balance], own_order: Order | None) -> Iterator[C
         yield Credits(
             balance.balance + drawn,
             balance.classes,
-            f"{name}, until {shop.day(until)}" if until else name,
+            f"{name}, until {shop.until(until)}" if until else name,
             balance_id=balance.id,
             dearest=_dearest_for(line),
         )

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import contains_eager, selectinload
 
 from gateways import clock
-from models import ClassDate, Line, Membership, Order
+from models import ClassDate, Line, Membership, Order, Seat
 from models.database import db
 from models.lines import LINE_IS_VALID
 from models.states import IN_CHECKOUT
@@ -109,15 +109,39 @@ def claim(order: LockedOrder, lines: Iterable[Line]) -> None:
 def not_covered(membership: Membership) -> list[Line]:
     """Its seats to come that it does not pay for, as it now stands. The oldest bookings stay."""
     allowances, now = list(_allowances(membership)), clock.now()
-    seats = sorted(
-        _seats_of(membership, allowances), key=lambda it: it.seats[0].date.starts_at > now
-    )
-    return [line for line in _fill(allowances, seats) if line.seats[0].date.starts_at > now]
+    seats = sorted(_seats_of(membership, allowances), key=lambda line: _start_of(line) > now)
+    # The shop may have moved a class out of a period that is over, which had paid for it.
+    since = min((each.period.start for each in allowances), default=None)
+    seats = [line for line in seats if not (since and line.counts_at and line.counts_at < since)]
+    return [line for line in _fill(allowances, seats) if _start_of(line) > now]
 
 
 def coming_from(membership: Membership, moment: datetime) -> list[Line]:
     """Those that would be released if it ended then."""
-    return [line for line in _seats_of(membership, []) if (line.counts_at or moment) >= moment]
+    return [line for line in _seats_of(membership, []) if _start_of(line) >= moment]
+
+
+def why_not(email: str, date: ClassDate) -> str | None:
+    """For a member with a seat to pay for, on a class that their membership is for."""
+    for membership in membership_state.held_by(email):
+        if date.product.slug not in member_terms.product_for(membership.plan).classes:
+            continue
+        its = next(
+            (it for it in allowances_of(membership) if it.period.has(_counts_at(date))), None
+        )
+        if its is None and membership.is_renewing:
+            return "The membership does not book that far ahead."
+        if its is None:
+            day = catalogue.current().day(membership.paid_until)
+            return f"The membership is not paid for after {day}."
+        if its.credits is None:
+            return "The membership pays for one seat on a date, for its member."
+        return "The membership has no more seats in that period."
+    return None
+
+
+def _start_of(line: Line) -> datetime:
+    return line.seats[0].date.starts_at
 
 
 def _counts_at(date: ClassDate) -> datetime:
@@ -141,8 +165,12 @@ def _fill(allowances: Sequence[Allowance], seats: Iterable[Line]) -> list[Line]:
 def _seats_of(membership: Membership, allowances: Sequence[Allowance]) -> Sequence[Line]:
     since = min([clock.now(), *(each.period.start for each in allowances)])
     query = sa.select(Line).join(Line.order).where(IS_COUNTED, Line.membership_id == membership.id)
-    query = query.options(contains_eager(Line.order), selectinload(Line.seats))
-    return db.session.scalars(query.where(Line.counts_at >= since).order_by(Line.id)).all()
+    query = query.options(
+        contains_eager(Line.order), selectinload(Line.seats).joinedload(Seat.date)
+    )
+    is_to_come = Line.seats.any(Seat.date.has(ClassDate.starts_at > clock.now()))
+    query = query.where(sa.or_(Line.counts_at >= since, is_to_come))
+    return db.session.scalars(query.order_by(Line.id)).all()
 
 
 def _allowances(membership: Membership) -> Iterator[Allowance]:
@@ -155,6 +183,8 @@ def _allowances(membership: Membership) -> Iterator[Allowance]:
 
     if membership.ended_at:
         return
+    if (gap := membership.unbilled) and gap.has(now):
+        yield allowance(gap, membership.product, member_terms.terms_of(membership.plan))
     paid = sa.select(Line).join(Line.order).where(Order.membership_id == membership.id)
     paid = paid.where(Line.parent_id.is_(None), LINE_IS_VALID, Order.period_ends_at > now)
     for line in db.session.scalars(paid.options(contains_eager(Line.order)).order_by(Line.id)):
@@ -162,9 +192,5 @@ def _allowances(membership: Membership) -> Iterator[Allowance]:
         yield allowance(line.order.period, line.product.slug, line.terms)
     if membership.is_renewing:
         plan, start = membership.coming_plan, membership.renews_at
-        if membership.paid_until <= now < start:  # an outage has left this time unbilled
-            yield allowance(
-                Period(membership.paid_until, start), plan.product, member_terms.terms_of(plan)
-            )
         ahead = period_from(start, _MONTHS_AHEAD, membership.billing_anchor, shop.timezone)
         yield allowance(ahead, plan.product, member_terms.terms_of(plan))

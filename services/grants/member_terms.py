@@ -1,6 +1,7 @@
 """What a membership gives and costs, in the words that pages, emails and Stripe's page share."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gateways import clock
 from models import Membership
@@ -22,15 +23,23 @@ def credits_in(terms: LineTerms) -> int | None:
     return terms.get("credits") if terms["classes"] else 0
 
 
-def terms_of(plan: Plan) -> LineTerms:
-    """Today's, but never with fewer classes than its member joined for."""
+def product_for(plan: Plan) -> Product:
+    """As it is today, with one variant, and never with less than its member joined for."""
     product = catalogue.current().products[plan.product]
-    terms = product.terms_of(product.variant(plan.variant) or product.default_variant)
-    if plan.credits is None:
-        terms.pop("credits", None)
-    elif "credits" in terms:
-        terms["credits"] = max(terms["credits"], plan.credits)
-    return terms
+    variant = product.variant(plan.variant) or product.default_variant
+    today = credits_in(product.terms_of(variant))
+    credits = None if today is None or plan.credits is None else max(today, plan.credits)
+    return replace(
+        product,
+        variants=(replace(variant, credits=credits),),
+        classes=list(dict.fromkeys([*plan.classes, *product.classes])),
+        contains=list(dict.fromkeys([*plan.contains, *product.contains])),
+    )
+
+
+def terms_of(plan: Plan) -> LineTerms:
+    product = product_for(plan)
+    return product.terms_of(product.default_variant)
 
 
 def name_of(plan: Plan) -> str:
@@ -44,8 +53,9 @@ def price_of(plan: Plan) -> str:
     return f"{show(plan.amount, plan.currency)} a {interval}" if plan.amount else "free"
 
 
-def what_it_gives(product: Product, terms: LineTerms) -> str:
+def what_it_gives(product: Product) -> str:
     products, gives = catalogue.current().products, []
+    terms = product.terms_of(product.default_variant)
     if classes := " or ".join(products[slug].name for slug in terms["classes"]):
         gives.append(
             f"{count(terms['credits'], 'seat')} a {product.interval} in {classes}"
@@ -81,13 +91,15 @@ def before_joining(
 
 def what_is_changing(membership: Membership) -> str:
     """Empty if nothing is."""
-    if (plan := membership.next_plan) is None:
-        return ""
     shop, start = catalogue.current(), membership.renews_at
-    while membership.plan_from(start) != plan:
+    if (plan := membership.chosen_plan or membership.announced_plan) is None:
+        if (begins := membership.plan_starts_at) is None or begins <= clock.now():
+            return ""
+        return f"This plan starts on {shop.day(begins)}. Until then you have the one before."
+    while not membership.chosen_plan and membership.unchanged_plan_from(start) != plan:
         months = terms_of(membership.plan)["months"]
         start = period_from(start, months, membership.billing_anchor, shop.timezone).end
-    gives = what_it_gives(shop.products[plan.product], terms_of(plan))
+    gives = what_it_gives(product_for(plan))
     when = f"From {shop.day(start)}" if membership.is_renewing else "If it goes on"
     return (
         f"{when}, your membership is {name_of(plan)}, at {price_of(plan)} in place of "
@@ -115,5 +127,7 @@ def what_comes_next(membership: Membership) -> str:
             return f"Your membership is paused from {shop.day(membership.paid_until)}. {then}"
     if not plan.amount:
         return f"Your membership is free, and renews on {day}."
+    if membership.renews_at <= clock.now():
+        return f"We have yet to take {amount}, for the period from {day}. Your membership goes on."
     how = f"on your {membership.card.label}" if membership.card else f"and {_BY_LINK}"
     return f"Your next payment is {amount} on {day}, {how}."

@@ -17,14 +17,18 @@ from models.database import db, rows_changed, transaction
 from models.jobs import JobKind
 from models.states import SOLD, MembershipState, advance
 from rules.actors import Actor
+from rules.errors import AlreadyMember
 from rules.plans import SavedCard
 from services import jobs, timeline
+from services.catalogue import catalogue
 from services.context import absolute_url, settings
 from services.grants.public_membership import PublicMembership
 from services.live_mode import counts_as_real
 
 # Only `lock` makes one. It is good until its transaction ends.
 LockedMembership = NewType("LockedMembership", Membership)
+
+CANCELLED_WHILE_PAUSED = "cancelled while paused"  # in `told`, until it is resumed
 
 
 class News(StrEnum):
@@ -38,14 +42,14 @@ class News(StrEnum):
     NEW_PRICE = "new_price"
     NEW_CARD = "new_card"
     CARD_REFUSED = "card_refused"
-    YEARLY = "yearly"
+    RENEWS_SOON = "renews_soon"
     LINK = "link"
     PAST_DUE = "past_due"
     LAST_CALL = "last_call"
 
 
 def lock(membership_id: int) -> LockedMembership:
-    """Needs a transaction. It comes after any order and dates."""
+    """Needs a transaction. It comes after any order, dates and balances."""
     db.session.flush()
     query = sa.select(Membership).filter_by(id=membership_id).with_for_update(key_share=True)
     return LockedMembership(
@@ -63,6 +67,14 @@ def held_by(email: str) -> list[Membership]:
     """Those that have not ended."""
     now = clock.now()
     return [it for it in of_customer(email) if it.status_at(now) is not MembershipState.ENDED]
+
+
+def require_no_twin(membership: Membership, email: str) -> None:
+    """Before it goes on under this address, which must not pay twice for one thing."""
+    for other in (it for it in held_by(email) if it is not membership and it.has_a_future):
+        if other.is_of(membership.product) or other.is_of(membership.coming_plan.product):
+            name = catalogue.current().products[other.coming_plan.product].name
+            raise AlreadyMember(f"{email} would pay for {name} twice. Cancel one of those first.")
 
 
 def orders_of(membership: Membership) -> sa.Select[Order]:
@@ -106,20 +118,33 @@ def revise(membership: LockedMembership, what: str, actor: Actor) -> None:
     # By the clock, since after a restore a count would give the same number to two changes.
     membership.revision = max(membership.revision + 1, int(clock.now().timestamp()))
     record(membership, what, actor)
+    copy_to_stripe(membership)
+
+
+def copy_to_stripe(membership: LockedMembership) -> None:
     if membership.stripe_customer:
         _queue(JobKind.COPY_TO_STRIPE, membership)
 
 
 def tell(membership: LockedMembership, news: News, **details: object) -> None:
     if membership.email:
-        _queue(JobKind.MAIL_MEMBERSHIP, membership, news=news, **details)
+        is_to_many = news is News.NEW_PRICE
+        _queue(
+            JobKind.MAIL_NEW_PRICE if is_to_many else JobKind.MAIL_MEMBERSHIP,
+            membership,
+            news=news,
+            **details,
+        )
 
 
 def stop(membership: LockedMembership, why: str, actor: Actor) -> None:
     """It is charged no more, and keeps what is paid for."""
     if membership.paid_until <= clock.now():
         end(membership, why, actor)
-    elif advance(membership, MembershipState.ENDING):
+        return
+    was_paused = membership.state is MembershipState.PAUSED
+    if advance(membership, MembershipState.ENDING):
+        membership.told = [CANCELLED_WHILE_PAUSED] if was_paused else membership.told
         membership.renews_at, membership.resumes_at = membership.paid_until, None
         revise(membership, why, actor)
         tell(membership, News.CANCELLED, why=why)
@@ -130,7 +155,8 @@ def end(membership: LockedMembership, why: str, actor: Actor, **details: object)
     if membership.state is MembershipState.ENDING:
         ended_at = min(ended_at, membership.paid_until)
     if advance(membership, MembershipState.ENDED, ended_at=ended_at):
-        membership.next_plan = membership.next_plan_from = None
+        membership.chosen_plan = membership.announced_plan = membership.announced_from = None
+        membership.plan_starts_at = None
         membership.grace_until = membership.resumes_at = None
         keep_card(membership, None)
         revise(membership, why, actor)

@@ -1,6 +1,7 @@
 """A period of a membership. Paying for the first one makes the membership."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 
 import sqlalchemy as sa
 
@@ -8,9 +9,11 @@ from gateways import clock
 from models import Dispute, Grant, Line, Membership, Order, Payment
 from models.database import db, lock_name
 from models.lines import LINE_IS_VALID
+from models.orders import Channel, is_current_at
+from models.payments import PaymentKind
 from models.states import MembershipState, OrderState, advance
 from rules import periods
-from rules.actors import BUYER, WORKER
+from rules.actors import BUYER, WORKER, Actor, staff_actor
 from rules.codes import random_code
 from rules.errors import AlreadyMember, Invalid
 from rules.money import show
@@ -22,11 +25,10 @@ from services.catalogue import catalogue
 from services.grants import member_terms, membership_state
 from services.grants.base import GrantKind
 from services.grants.membership_state import LockedMembership
+from services.live_mode import counts_as_real
 from services.locks import LockedOrder
 
 _STOP_RENEWALS = (DisputeStatus.INQUIRY, DisputeStatus.OPEN, DisputeStatus.LOST)
-# After these the membership's next step decides. After any other, its renewal is not wanted.
-_NOT_THE_END = (Reason.REPLACED, Reason.EXPIRED, Reason.MEMBERSHIP_CHANGED)
 
 
 class Periods(GrantKind):
@@ -45,10 +47,8 @@ class Periods(GrantKind):
             )
 
     def release(self, order: LockedOrder, lines: Sequence[Line]) -> None:
-        if order.membership_id and order.reason not in _NOT_THE_END:
-            membership = membership_state.lock(order.membership_id)
-            if is_wanted(membership, order):
-                membership_state.stop(membership, "The order to renew it was cancelled.", WORKER)
+        if order.membership_id:
+            membership_state.lock(order.membership_id).next_step_at = clock.now()
 
     def secure(self, order: LockedOrder, lines: Sequence[Line]) -> Reason | None:
         if not order.membership_id:
@@ -62,18 +62,14 @@ class Periods(GrantKind):
         assert order.period
         [grant] = self.add(lines)
         grant.valid_from, grant.valid_until = order.period
-        if membership.next_plan and membership.coming_plan == membership.next_plan:
-            for name, value in vars(membership.next_plan).items():
-                setattr(membership, name, value)
-            membership.next_plan = membership.next_plan_from = None
-            membership_state.review_seats(membership)
+        _take_on_the_plan(membership, order.period.start)
         membership.paid_until = membership.renews_at = order.period.end
         membership.grace_until, membership.card_problem, membership.told = None, None, []
         advance(membership, MembershipState.ACTIVE)
         _keep_any_card(membership, order.stripe_tender)
         paid = f"{show(order.total, order.currency)}, until {shop.day(order.period.end)}."
-        what, actor = (f"Joined for {paid}", BUYER) if is_new else (f"Renewed for {paid}", WORKER)
-        membership_state.record(membership, what, actor, order)
+        what = f"{'Joined' if is_new else 'Renewed'} for {paid}"
+        membership_state.record(membership, what, _payer_of(order), order)
 
     def revoke(self, order: LockedOrder, grants: Sequence[Grant]) -> None:
         """To give back the last period that is paid for is to stop there."""
@@ -86,7 +82,9 @@ class Periods(GrantKind):
             return
         others = sa.select(sa.func.max(Order.period_ends_at)).join(Order.lines)
         others = others.where(Order.membership_id == membership.id, Line.gives == self.name)
-        until = db.session.scalar(others.where(LINE_IS_VALID)) or order.period.start
+        until = db.session.scalar(others.where(LINE_IS_VALID)) or min(
+            order.period.start, clock.now()
+        )
         membership.paid_until = membership.renews_at = until
         membership.next_step_at = clock.now()
         membership_state.stop(membership, "Its last payment has gone back.", WORKER)
@@ -124,23 +122,24 @@ def is_disputed(membership: Membership) -> bool:
 
 
 def stop_if_disputed(membership: LockedMembership) -> None:
-    may_renew = membership.is_renewing or membership.state is MembershipState.PAUSED
-    if may_renew and is_disputed(membership):
+    if membership.has_a_future and is_disputed(membership):
         membership_state.stop(membership, "A payment for it is disputed.", WORKER)
 
 
 def _has_it_already(order: LockedOrder, line: Line) -> bool:
     """The lock keeps two checkouts from both joining."""
     lock_name(f"{line.product.slug} of {order.email}")
-    joining = sa.exists().where(
+    is_paid_for = sa.and_(Order.state == OrderState.PAID, is_current_at(clock.now()))
+    another = sa.exists().where(
         Order.email == order.email,
-        Order.state == OrderState.SETTLING,
+        sa.or_(Order.state == OrderState.SETTLING, is_paid_for),
         Order.id != order.id,
         Order.lines.any(product_id=line.product_id),
+        counts_as_real(),
     )
-    # Read first, since such an order may become a membership between the two statements.
-    return bool(db.session.scalar(sa.select(joining))) or any(
-        each.is_of(line.product.slug) for each in membership_state.held_by(order.email)
+    held = membership_state.held_by(order.email)
+    return bool(db.session.scalar(sa.select(another))) or any(
+        it.is_of(line.product.slug) for it in held
     )
 
 
@@ -155,6 +154,8 @@ def _join(order: LockedOrder, line: Line) -> int:
         order.card_countries,
         order.methods,
         member_terms.credits_in(line.terms),
+        line.terms["classes"],
+        [part.product.slug for part in order.lines if part.is_included],
         order.check_waived_by if order.stripe_tender else None,  # cash says nothing of later cards
     )
     order.membership = Membership(
@@ -171,6 +172,26 @@ def _join(order: LockedOrder, line: Line) -> int:
     order.period_starts_at, order.period_ends_at = first
     db.session.flush()
     return order.membership.id
+
+
+def _payer_of(order: Order) -> Actor:
+    if order.channel is Channel.STAFF or PaymentKind.CASH in order.tender_kinds:
+        return staff_actor("staff")  # the order's timeline says who
+    attempt = order.stripe_tender and order.stripe_tender.attempt
+    return WORKER if order.is_renewal and not (attempt and attempt.session_id) else BUYER
+
+
+def _take_on_the_plan(membership: LockedMembership, start: datetime) -> None:
+    """The one that has just been paid for, from that time."""
+    plan = membership.coming_plan
+    if not (membership.chosen_plan or plan == membership.announced_plan):
+        return
+    if membership.chosen_plan and start > clock.now():
+        membership.plan_starts_at = start
+    for name, value in vars(plan).items():
+        setattr(membership, name, value)
+    membership.chosen_plan = membership.announced_plan = membership.announced_from = None
+    membership_state.review_seats(membership)
 
 
 def _keep_any_card(membership: LockedMembership, tender: Payment | None) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from gateways import clock
-from models import Balance, Job, Membership, Order
+from models import Balance, Job, Line, Membership, Order
 from models.database import db
 from models.jobs import JobKind
 from models.states import MembershipState, OrderState
@@ -23,7 +23,6 @@ _ONLY_WHILE = {
     News.CANCELLED: MembershipState.ENDING,
     News.PAUSED: MembershipState.PAUSED,
     News.RESUMED: MembershipState.ACTIVE,
-    News.YEARLY: MembershipState.ACTIVE,
     News.LINK: MembershipState.ACTIVE,
     News.PAST_DUE: MembershipState.PAST_DUE,
     News.LAST_CALL: MembershipState.PAST_DUE,
@@ -37,7 +36,7 @@ _SUBJECTS = {
     News.NEW_PRICE: "A new price for your membership",
     News.NEW_CARD: "Your new card is saved",
     News.CARD_REFUSED: "We could not keep your new card",
-    News.YEARLY: "Your membership renews soon",
+    News.RENEWS_SOON: "Your membership renews soon",
     News.LINK: "Your link to renew",
     News.PAST_DUE: "Your membership needs a payment",
     News.LAST_CALL: "Your membership is about to end",
@@ -49,15 +48,17 @@ def _about_a_membership(job: Job) -> Letter | None:
     membership, news = db.session.get_one(Membership, job.subject_id), News(job.details["news"])
     state = membership.status_at(clock.now())
     is_outdated = _ONLY_WHILE.get(news, state) is not state
+    is_outdated |= news is News.RENEWS_SOON and not membership.has_a_future
     if is_outdated or (membership.ended_at and news is not News.ENDED):
         return None
     subject = f"{_SUBJECTS[news]}: {member_terms.name_of(membership.plan)}"
     if news in _ASK_TO_PAY:
         return _asking_to_pay(membership, subject)
+    is_of_its_plan = news in (News.NEW_PLAN, News.NEW_PRICE)
+    lost = member_seats.not_covered(membership) if is_of_its_plan and membership.is_renewing else []
     paragraphs = [
-        member_terms.what_is_changing(membership)
-        if news in (News.NEW_PLAN, News.NEW_PRICE)
-        else "",
+        member_terms.what_is_changing(membership) if is_of_its_plan else "",
+        _released(lost),
         (membership.card_problem or "") if news is News.CARD_REFUSED else "",
         member_terms.what_comes_next(membership),
         job.details.get("why", ""),
@@ -110,13 +111,17 @@ def _what_failed(membership: Membership, order: Order) -> Sequence[str]:
     if again:
         day = catalogue.current().day(again)
         then = f"We will try it again on {day}. If you pay first, you are charged only once."
-    return [f"Your bank did not let us charge your saved card. {then}"]
+    who = "Your bank did not let us" if failed[-1].intent_id else "We could not"
+    return [f"{who} charge your saved card. {then}"]
 
 
 def _seats_at_risk(membership: Membership) -> str:
-    shop, ends_at = catalogue.current(), membership.grace_until or membership.paid_until
-    lines = member_seats.coming_from(membership, max(ends_at, clock.now()))
-    titles = [line.title(shop) for line in lines]
+    ends_at = membership.grace_until or membership.paid_until
+    return _released(member_seats.coming_from(membership, max(ends_at, clock.now())))
+
+
+def _released(lines: Sequence[Line]) -> str:
+    titles = [line.title(catalogue.current()) for line in lines]
     return "\n".join(["These seats are then released:", *titles]) if titles else ""
 
 
@@ -126,12 +131,13 @@ def _expiring(job: Job) -> Letter | None:
     if not (left := balance.usable_at(clock.now())) or balance.reminded_of != grant.valid_until:
         return None
     assert grant.valid_until
-    subject = f"Use your {count(left, 'credit')} by {catalogue.current().day(grant.valid_until)}"
+    subject = f"Use your {count(left, 'credit')} by {catalogue.current().until(grant.valid_until)}"
     link = "Book a class", absolute_url(f"/pricing?code={grant.code}")
     return Letter(grant.line.order.email, subject, kinds.describe([grant.line]), link)
 
 
 WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {
     JobKind.MAIL_MEMBERSHIP: _about_a_membership,
+    JobKind.MAIL_NEW_PRICE: _about_a_membership,
     JobKind.MAIL_EXPIRING: _expiring,
 }

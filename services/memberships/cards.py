@@ -88,7 +88,7 @@ def _problem_with(card: SavedCard, membership: Membership) -> str | None:
     )
     if membership.ended_at:
         return "The new card was not kept, since the membership has ended."
-    if plan.required_countries and card.country not in plan.required_countries:
+    if not plan.takes(card):
         needed = which_cards(plan.region, plan.card_countries)
         return f"The new card was not kept. It {issued}, and your price needs {needed}."
     if not card.can_renew:

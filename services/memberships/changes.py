@@ -63,21 +63,23 @@ def resume(membership: Membership, actor: Actor) -> None:
             return
         if problem := why_not_resumed(locked, actor):
             raise OrderClosed(problem)
+        membership_state.require_no_twin(locked, locked.email)
         timetable.restart(locked, actor)
 
 
 def why_not_resumed(membership: Membership, actor: Actor) -> str | None:
     if membership.status_at(clock.now()) is MembershipState.ENDED:
         return "This membership has ended. To go on, join again."
-    if membership.state is MembershipState.PAUSED and actor.is_buyer:
-        return "To end its pause early, please write to us."
+    was_paused = membership_state.CANCELLED_WHILE_PAUSED in membership.told
+    if actor.is_buyer and (was_paused or membership.state is MembershipState.PAUSED):
+        return "Only we can start it again after a pause, so please write to us."
     if periods.is_disputed(membership):
         return "A payment for this membership is disputed, so it cannot be resumed."
     return None
 
 
 def check_pause(membership: Membership, until: datetime | None) -> None:
-    if not (membership.is_renewing or membership.state is MembershipState.PAUSED):
+    if not membership.has_a_future:
         raise OrderClosed("This membership is cancelled, so it cannot be paused.")
     if until and until <= (earliest := max(membership.paid_until, clock.now())):
         raise invalid("until", f"Choose a day after {catalogue.current().day(earliest)}.")
@@ -90,6 +92,7 @@ def pause(membership: Membership, until: datetime | None, actor: Actor) -> None:
         check_pause(locked, until)
         advance(locked, MembershipState.PAUSED)
         locked.resumes_at, locked.grace_until, locked.renews_at = until, None, locked.paid_until
+        locked.told = [each for each in locked.told if each == News.PAUSED]
         day = f" until {catalogue.current().day(until)}" if until else ""
         membership_state.revise(locked, f"Paused{day}.", actor)
         membership_state.tell(locked, News.PAUSED)

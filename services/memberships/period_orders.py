@@ -85,6 +85,8 @@ def _write(membership: Membership, actor: Actor) -> Order:
 
     def keep_terms(order: LockedOrder) -> None:
         order.methods = plan.methods
+        if not plan.amount:  # it is as real as the membership, whichever key the shop has
+            order.live = membership.live
         today = shop.every_region.get(plan.region)
         if last and not (today and today.currency == plan.currency):  # so it has no rate today
             order.rate, order.rate_base = last.rate, last.rate_base
@@ -108,11 +110,8 @@ def _quote(membership: Membership, shop: Catalogue) -> Quote:
 
 
 def _units(membership: Membership, shop: Catalogue) -> Iterator[Unit]:
-    plan = membership.coming_plan
-    product = shop.products[plan.product]
-    credits = member_terms.terms_of(plan).get("credits")
-    variant = replace(product.variant(plan.variant) or product.default_variant, credits=credits)
-    yield (period := Unit(replace(product, variants=(variant,)), variant))
+    product = member_terms.product_for(membership.coming_plan)
+    yield (period := Unit(product, product.default_variant))
     has_a_key = {key.line.product.slug for key in licences.of_membership(membership)}
     for part in (shop.products[slug] for slug in product.contains):
         copy = part.default_variant

@@ -50,7 +50,9 @@ def run(_job: Job) -> None:
         catalogue.look_again()
         if (membership := _claim(membership_id)) is None:
             continue
-        if membership.stripe_customer and timetable.order_is_due(membership):
+        if membership.stripe_customer and (
+            _has_lapsed(membership) or timetable.order_is_due(membership)
+        ):
             time.sleep(max(0, not_before - time.monotonic()))
             not_before = time.monotonic() + SECONDS_FOR_EACH
         try:
@@ -83,7 +85,9 @@ def _take_step(membership: Membership) -> None:
         _withdraw(membership, order, reason)
     with transaction():
         timetable.move_on(membership_state.lock(membership.id), period_orders.open_one(membership))
-    if timetable.order_is_due(membership):
+    if _has_lapsed(membership):
+        member_sync.return_what_is_unknown(membership)
+    elif timetable.order_is_due(membership):
         with suppress(OrderClosed):
             _collect(membership, period_orders.place(membership, membership.renews_at, WORKER))
     with transaction():
@@ -93,6 +97,11 @@ def _take_step(membership: Membership) -> None:
             timetable.chase(locked, order)
         is_held_up = order and (order.state not in UNPAID or _why_obsolete(locked, order))
         locked.next_step_at = _soon() if is_held_up else timetable.next_step(locked, order)
+
+
+def _has_lapsed(membership: Membership) -> bool:
+    is_over = membership.ended_at or membership.paid_until <= clock.now()
+    return bool(is_over) and not membership.is_renewing
 
 
 def _soon() -> datetime:

@@ -2,17 +2,22 @@
 
 from datetime import datetime, timedelta
 
+import sqlalchemy as sa
+
 from gateways import clock
-from models import Membership, Order
+from models import Decline, Membership, Order
+from models.database import db
 from models.states import UNPAID, MembershipState, advance
 from rules.actors import WORKER, Actor
 from rules.periods import GRACE, LAST_CALL, LINK_AHEAD, NOTICE_AHEAD, first_worth_charging
+from rules.verdict import Reason
 from services.catalogue import catalogue
 from services.grants import member_terms, membership_state, periods
 from services.grants.membership_state import LockedMembership, News
 from services.memberships import tries
 
 _A_YEAR = 12
+_REST_AFTER_DECLINES = timedelta(days=1)
 
 
 def order_is_due(membership: Membership) -> bool:
@@ -36,8 +41,11 @@ def move_on(membership: LockedMembership, order: Order | None) -> None:
     if membership.state is MembershipState.ACTIVE and not order:
         _skip_what_has_gone_by(membership)
     notice_at = _notice_at(membership)
-    if notice_at and notice_at <= now < membership.renews_at:
-        _tell_once(membership, News.YEARLY)
+    if notice_at and notice_at <= now < (membership.resumes_at or membership.renews_at):
+        _tell_once(membership, News.RENEWS_SOON)
+    if membership.plan_starts_at and membership.plan_starts_at <= now:
+        membership.plan_starts_at = None
+        membership_state.record(membership, "Its new plan began.", WORKER)
 
 
 def restart(membership: LockedMembership, actor: Actor) -> None:
@@ -68,14 +76,14 @@ def chase(membership: LockedMembership, order: Order) -> None:
         is_late = order.deadline < now + GRACE - timedelta(days=1)
         membership.grace_until = now + GRACE if is_late else order.deadline
         membership_state.record(membership, "Its renewal is past due.", WORKER)
-        membership_state.tell(membership, News.PAST_DUE)
-    elif membership.grace_until and membership.grace_until - LAST_CALL <= now:
-        _tell_once(membership, News.LAST_CALL)
+    if membership.grace_until:
+        is_last = membership.grace_until - LAST_CALL <= now
+        _tell_once(membership, News.LAST_CALL if is_last else News.PAST_DUE, order)
 
 
 def next_step(membership: Membership, order: Order | None) -> datetime | None:
     now = clock.now()
-    times = [membership.resumes_at, membership.grace_until]
+    times = [membership.resumes_at, membership.grace_until, membership.plan_starts_at]
     if membership.state is MembershipState.ENDING or (
         membership.state is MembershipState.PAUSED and News.PAUSED not in membership.told
     ):
@@ -92,13 +100,25 @@ def next_step(membership: Membership, order: Order | None) -> datetime | None:
 
 def _order_due_at(membership: Membership) -> datetime:
     is_by_link = membership.coming_plan.amount and not membership.card
-    return membership.renews_at - (LINK_AHEAD if is_by_link else timedelta())
+    due_at = membership.renews_at - (LINK_AHEAD if is_by_link else timedelta())
+    # Or each new link would give someone who is trying stolen cards six more tries.
+    closed = sa.select(sa.func.max(Decline.at)).join(Decline.order)
+    closed = closed.where(
+        Order.membership_id == membership.id, Order.reason == Reason.TOO_MANY_DECLINES
+    )
+    last_closed = db.session.scalar(closed)
+    return max(due_at, last_closed + _REST_AFTER_DECLINES) if last_closed else due_at
 
 
 def _notice_at(membership: Membership) -> datetime | None:
+    """Of a charge that its member may have forgotten: a yearly one, or the first after a pause."""
     plan = membership.coming_plan
-    is_yearly = plan.amount and member_terms.terms_of(plan)["months"] == _A_YEAR
-    return membership.renews_at - NOTICE_AHEAD if is_yearly and membership.is_renewing else None
+    due_at = membership.renews_at if membership.is_renewing else membership.resumes_at
+    if not (plan.amount and due_at):
+        return None
+    if member_terms.terms_of(plan)["months"] == _A_YEAR:
+        return due_at - NOTICE_AHEAD
+    return None if membership.is_renewing else due_at - LINK_AHEAD
 
 
 def _skip_what_has_gone_by(membership: LockedMembership) -> None:
@@ -107,6 +127,7 @@ def _skip_what_has_gone_by(membership: LockedMembership) -> None:
         membership.renews_at, months, membership.billing_anchor, shop.timezone, clock.now()
     ).start
     if start != membership.renews_at:
+        membership.unbilled_from, membership.unbilled_until = membership.paid_until, start
         membership.renews_at, membership.told = start, []
         skipped = f"The time before {shop.day(start)} went by unbilled, and is not charged."
         membership_state.record(membership, skipped, WORKER)

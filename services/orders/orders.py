@@ -14,7 +14,7 @@ from models.orders import Channel
 from models.states import OrderState, WaitlistState, advance, advance_where
 from models.timeline import TimelineKind
 from rules.actors import Actor
-from rules.errors import NotFound
+from rules.errors import Invalid, NotFound
 from rules.verdict import Reason
 from services import locks, timeline
 from services.context import absolute_url
@@ -101,6 +101,12 @@ def lock_belongings(order: LockedOrder) -> FullyLockedOrder:
         seats.lock_dates(seat.date_id for seat in order.seats)
     balances.lock_all(order)
     return FullyLockedOrder(order)
+
+
+def require_not_a_renewal(order: Order) -> None:
+    """Before someone cancels it or gives it more time."""
+    if order.is_unpaid_renewal:
+        raise Invalid("This order renews a membership. Cancel or pause the membership instead.")
 
 
 def lapse(order: LockedOrder, actor: Actor) -> None:

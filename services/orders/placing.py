@@ -138,7 +138,6 @@ def _claim(
     fair_share.require_free_seats_shared(order, order.seats)
     if not cart.by_staff:
         first_timers.claim(order, quote)
-    member_seats.claim(order, order.lines)
     if quote.code and not any(each.code for each in quote.by_credit.values()):
         codes.reserve(order, quote.code)
     packs = {lines[seat]: it.balance_id for seat, it in quote.by_credit.items() if it.balance_id}
@@ -148,6 +147,7 @@ def _claim(
         balances.draw(order, packs)
     if quote.gift_card:
         balances.draw_money(order)
+    member_seats.claim(order, order.lines)
 
 
 def _deadlines(

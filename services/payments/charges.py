@@ -50,7 +50,8 @@ def charge(order: Order, attempts_seen: int, actor: Actor) -> None:
         elif error.status == 409 or error.status >= 500:
             raise
         elif error.status != 402 or not find(attempt, actor):
-            _close(attempt, actor, error.code or "refused by Stripe", is_decline_final=True)
+            # It may be the shop's fault and not the card's. The member gets a link meanwhile.
+            _close(attempt, actor, error.code or "refused by Stripe", is_decline_final=False)
     else:
         settle(attempt, actor, grant=True, just_made=intent)
 

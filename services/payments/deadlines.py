@@ -106,6 +106,7 @@ def _schedule(order: LockedOrder) -> None:
 
 
 def extend_hold(order: Order, actor: Actor) -> None:
+    orders.require_not_a_renewal(order)
     is_link = order.channel is Channel.LINK
     more = _LINK_EXTENSION if is_link else timedelta(seconds=settings().hold_seconds)
     with lock(order) as locked:

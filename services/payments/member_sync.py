@@ -1,5 +1,6 @@
 """What Stripe knows of a membership that the database may not, and the other way round."""
 
+from gateways import clock
 from models import Job, Membership, Order
 from models.database import db, transaction
 from rules.actors import WORKER
@@ -18,7 +19,9 @@ def look(membership: Membership, order: Order) -> None:
         return
     copy = stripe().read_copy(customer)
     for intent in stripe().latest_intents_of(customer) if copy else ():
-        _take_in(order, intent)
+        is_for_it = bool(intent.period and order.period and intent.period.overlaps(order.period))
+        if _is_unknown(intent, matters=is_for_it) and not _follow_dates(order, intent):
+            charges.adopt(order, intent, WORKER)
     if membership.renews_at != order.period_starts_at and not order.paid_at:
         return  # the order for those dates looks again
     if copy and copy.revision <= membership.revision:
@@ -27,6 +30,9 @@ def look(membership: Membership, order: Order) -> None:
         locked = membership_state.lock(membership.id)
         if copy is None and locked.stripe_customer == customer:
             locked.stripe_customer = locked.card = None
+            membership_state.record(
+                locked, "Stripe no longer has its customer or its card.", WORKER
+            )
         elif copy and copy.revision > locked.revision:
             locked.revision = copy.revision
             if copy.renews:  # on terms that we no longer know, so its member has to agree again
@@ -35,13 +41,23 @@ def look(membership: Membership, order: Order) -> None:
                 membership_state.stop(locked, "It had been cancelled or paused.", WORKER)
 
 
-def _take_in(order: Order, intent: Intent) -> None:
-    has_money = intent.authorised or intent.succeeded or intent.status == "processing"
-    is_for_it = (
-        has_money and intent.period and order.period and intent.period.overlaps(order.period)
-    )
-    if not (is_for_it or intent.disputed):
+def return_what_is_unknown(membership: Membership) -> None:
+    """For one that gives nothing now. A restored backup may not know that it is paid for."""
+    if not (membership.stripe_customer and (order := membership_state.newest_order(membership))):
         return
+    if stripe().read_copy(membership.stripe_customer) is None:
+        return
+    for intent in stripe().latest_intents_of(membership.stripe_customer):
+        if _is_unknown(intent, matters=bool(intent.period and intent.period.end > clock.now())):
+            charges.adopt(order, intent, WORKER)  # a second payment for an order goes back
+
+
+def _is_unknown(intent: Intent, *, matters: bool) -> bool:
+    """Whether it has money that no attempt of ours knows of, once each is up to date."""
+    is_kept = intent.succeeded and intent.refunded < intent.amount
+    matters = matters and (is_kept or intent.authorised or intent.status == "processing")
+    if not (matters or intent.disputed):
+        return False
     public_id, attempt_id = intent.made_for
     made_for = orders.with_id(public_id or "")
     for attempt in made_for.attempts if made_for else ():
@@ -49,12 +65,7 @@ def _take_in(order: Order, intent: Intent) -> None:
             sweep.catch_up(attempt, WORKER)
         elif str(attempt.id) == attempt_id and charges.is_in_doubt(attempt):
             charges.find(attempt, WORKER)
-    if (
-        is_for_it
-        and not attempts.by_stripes_id(None, intent.id)
-        and not _follow_dates(order, intent)
-    ):
-        charges.adopt(order, intent, WORKER)
+    return matters and not attempts.by_stripes_id(None, intent.id)
 
 
 def _follow_dates(order: Order, intent: Intent) -> bool:
@@ -77,7 +88,9 @@ def _follow_dates(order: Order, intent: Intent) -> bool:
 
 
 def write_copy(job: Job) -> None:
+    """It never puts an older note in place of a newer."""
     membership = db.session.get_one(Membership, job.subject_id)
-    if membership.stripe_customer:
-        copy = MembershipCopy(membership.revision, membership.is_renewing)
-        stripe().write_copy(membership.stripe_customer, copy)
+    if (customer := membership.stripe_customer) and (theirs := stripe().read_copy(customer)):
+        ours = MembershipCopy(membership.revision, membership.is_renewing)
+        newest = max(ours, theirs, key=lambda copy: copy.revision)
+        stripe().write_copy(customer, newest, membership.email)

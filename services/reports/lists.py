@@ -38,7 +38,8 @@ _WITH_CONTENTS = (*locks.FOR_LISTS, selectinload(Order.receipts), selectinload(O
 
 def holds(search: str, view: str) -> Query:
     """Live ones are in the order that they were placed, so that extending one moves no row."""
-    live, recent = Order.state == OrderState.PENDING, Order.lapsed_at > clock.now() - _RECENT
+    live = sa.and_(Order.state == OrderState.PENDING, Order.membership_id.is_(None))
+    recent = Order.lapsed_at > clock.now() - _RECENT
     is_link = Order.channel == Channel.LINK
     views = {
         "checkouts": (sa.and_(live, Order.has_seats, ~is_link), Order.id),

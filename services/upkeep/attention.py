@@ -9,13 +9,14 @@ import sqlalchemy as sa
 from sqlalchemy.orm import joinedload
 
 from gateways import clock
-from models import Attempt, Dispute, Job, Order, Payment, Refund
+from models import Attempt, Dispute, Job, Membership, Order, Payment, Refund
 from models.database import db
 from models.jobs import JobKind
 from models.states import (
     REFUNDS_FOR_STAFF,
     AttemptState,
     JobState,
+    MembershipState,
     OrderState,
     PaymentState,
     RefundState,
@@ -23,7 +24,7 @@ from models.states import (
 from rules.errors import ThinEvent
 from rules.permissions import refusal_and_remedy
 from rules.stripe_facts import DisputeStatus
-from rules.wording import as_sentence, spaced
+from rules.wording import as_sentence, count, spaced
 from services import disk, jobs, last_seen, locks
 from services.catalogue import catalogue, files, rates
 from services.classes import offline_scans
@@ -33,6 +34,7 @@ from services.payments import disputes, matching, repairs
 from services.upkeep import stripe_key
 
 _STUCK_AFTER = timedelta(minutes=5)
+_RENEWALS_TAKE = timedelta(hours=3)  # for thousands that fall due together
 _SILENCE = timedelta(minutes=2)
 _NEVER = datetime.fromtimestamp(0, UTC)
 _MOST_OF_A_KIND, _MOST_NAMED = 20, 5
@@ -52,6 +54,7 @@ def about_orders() -> list[Concern]:
         *_owed_refunds(),
         *_unmatched_money(),
         *_disputes(),
+        *_refused_charges(),
         *_jobs(),
         *_door_clashes(),
     ]
@@ -69,6 +72,15 @@ def _stuck_payments() -> Iterator[Concern]:
     for attempt in _some(Attempt, Attempt.order, Attempt.next_check_at.is_not(None), stuck):
         what = "A payment is unfinished" if attempt.payment else "A payment page will not close"
         yield Concern("stuck payment", f"{what}. The shop keeps trying Stripe.", attempt.order)
+
+
+def _refused_charges() -> Iterator[Concern]:
+    """Stripe would not even ask the bank."""
+    refused = sa.and_(Attempt.is_decline_final.is_not(None), Attempt.intent_id.is_(None))
+    renewals = sa.and_(Order.state == OrderState.PENDING, Order.membership_id.is_not(None))
+    text = "Stripe refused to charge a member's card, so they have a link. The timeline says why."
+    for order in _orders(sa.and_(renewals, Order.attempts.any(refused))):
+        yield Concern("renewal", text, order)
 
 
 def _owed_refunds() -> Iterator[Concern]:
@@ -183,6 +195,16 @@ def about_the_shop() -> Iterator[Concern]:
             "Stripe has sent no event since the last payment. Sales still complete, but "
             "refunds and disputes made at Stripe go unnoticed. Check the webhook "
             "endpoint and its secret.",
+        )
+    stalled = (
+        Membership.state == MembershipState.ACTIVE,
+        Membership.renews_at < now - _RENEWALS_TAKE,
+    )
+    if number := db.session.scalar(sa.select(sa.func.count()).where(*stalled)):
+        yield Concern(
+            "renewal",
+            f"{count(number, 'renewal')} could not be made on time. Those members keep access, and "
+            "the shop keeps trying. See that it can reach Stripe.",
         )
     if news := card_testing.news():
         yield Concern("card testing", *news)

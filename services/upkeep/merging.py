@@ -1,7 +1,6 @@
 """Merge two records of one person."""
 
 from collections.abc import Sequence
-from itertools import product
 
 import sqlalchemy as sa
 
@@ -89,10 +88,8 @@ def _orders(email: str) -> Sequence[Order]:
 def _require_possible(old_email: str, kept_email: str, orders: Sequence[Order]) -> None:
     if old_email == kept_email:
         raise Invalid("That is this very record. Give the address of the other one.")
-    for one, other in product(*map(membership_state.held_by, (old_email, kept_email))):
-        if one.is_renewing and other.is_renewing and one.is_of(other.product):
-            name = member_terms.name_of(other.plan)
-            raise Invalid(f"Both records pay for {name}. Cancel one of those first.")
+    for membership in (it for it in membership_state.held_by(old_email) if it.has_a_future):
+        membership_state.require_no_twin(membership, kept_email)
     for order in orders:
         if order.state in IN_CHECKOUT and not order.is_unpaid_renewal:
             raise Invalid(

@@ -190,7 +190,7 @@ def _save_and_renew() -> Finding:
         _expect("A renewal", (renewal.status, renewal.card_country), ("requires_capture", "GB"))
         listed = [each.id for each in stripe().latest_intents_of(customer)]
         _expect("The customer's list of payments", listed, [renewal.id, first])
-        stripe().write_copy(customer, copy := MembershipCopy(1, renews=False))
+        stripe().write_copy(customer, copy := MembershipCopy(1, renews=False), "trial@example.com")
         _expect("The note on the customer", stripe().read_copy(customer), copy)
         _open_a_card_page(customer)
         stripe().detach_card(card.id)

@@ -85,7 +85,7 @@ def test_a_refund_at_stripe_is_matched_and_the_other_seat_becomes_a_credit(tabs,
     press(buyer, "Email me a link")
     [mail] = eventually(lambda: [m for m in shop.mail.messages if "your orders" in m["Subject"]])
     buyer.goto(link_in(mail))
-    press(buyer, "Open my orders")
+    press(buyer, "Sign me in")
     expect(buyer.locator(".items")).to_contain_text("£45 refunded, £45 exchanged for credit.")
     inspect(buyer, "account-exchanged")
     assert buyer.locator(".items h2").bounding_box()["width"] > PHONE["width"] / 2

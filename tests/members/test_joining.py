@@ -16,7 +16,8 @@ def test_the_terms_come_before_paying_and_the_first_payment_is_authorised_first(
     assert cart.text_of("#membership-terms").startswith(
         "It renews for £32 on 15 February 2030, and every month after. We save your card"
     )
-    page = visitor.check_out(cart).location
+    assert "Give your name" in visitor.check_out(cart).text
+    page = visitor.check_out(cart, name="Ann").location
     sent = world.stripe.params(page)
     assert sent["payment_intent_data"]["capture_method"] == "manual"
     assert "charged £32 every month" in sent["custom_text"]["submit"]["message"]
@@ -29,7 +30,7 @@ def test_the_terms_come_before_paying_and_the_first_payment_is_authorised_first(
     assert visitor.get(link_in(mail)).html.select_one("#cancel")
     assert world.api.get("/customers?email=Buyer@example.com").json == {
         "email": "buyer@example.com",
-        "name": None,
+        "name": "Ann",
         "credits": 2,
         "products": ["club"],
     }
@@ -85,7 +86,7 @@ def test_rejoining_before_the_end_charges_nothing_for_the_same_days(world):
     member.cancel()
     assert world.api.try_checkout(CLUB).status_code == 422
     stranger = world.visitor()
-    answer = stranger.check_out(stranger.add("club"))
+    answer = stranger.check_out(stranger.add("club"), name="Ann")
     assert "confirm your address" in answer.text
     assert "already" not in answer.text.replace("You have 1", "")
     cart = world.signed_in().add("club")

@@ -22,8 +22,8 @@ def test_the_cart_uses_credits_soonest_to_expire_first_and_across_packs(world):
     browser = world.signed_in()
     cart = browser.get(f"/buy/{TUESDAY}?seats=3")
     assert cart.all("#credits p") == [
-        "1 credit pays for 1 seat, which leaves 0. One soon, until 14 February 2030.",
-        "2 credits pay for 2 seats, which leaves 1. Three drop-ins, until 15 April 2030.",
+        "1 credit pays for 1 seat, which leaves 0. One soon, until 14 Feb 2030, 10:20.",
+        "2 credits pay for 2 seats, which leaves 1. Three drop-ins, until 15 Apr 2030, 11:20.",
     ]
     assert cart.text_of(".saving") == "Credits save you £60"
     assert "You’re booked" in browser.check_out(cart).text
@@ -127,5 +127,5 @@ def test_a_buyer_is_reminded_once_two_weeks_before_credits_expire(world):
     world.sql("DELETE FROM jobs WHERE state = 'done'")
     go_to(world, "04-03")
     go_to(world, "04-04")
-    assert subjects(world, 1) == ["Use your 3 credits by 15 April 2030"]
+    assert world.mail.subjects[1:] == ["Use your 3 credits by 15 Apr 2030, 11:20"]
     assert "CR-" in text_of(world.mail.messages[-1])

@@ -217,7 +217,10 @@ def test_a_new_price_is_announced_thirty_days_ahead_and_only_when_the_owner_says
     assert world.api.get("/customers?email=buyer@example.com").json["credits"] == 2
     owner = world.staff()
     asking = owner.get("/staff/members/prices/club")
-    assert "1 from £32 a month (2 classes) to £40 a month (1 class)" in asking.text
+    assert (
+        "1 member: from £32 a month (2 seats a month in Evening drop-in) to £40 a month (1"
+        in asking.text
+    )
     owner.press(asking, "[name=agreed]")
     world.finish()
     assert "From 15 April 2030" in text_of(world.mail.messages[-1])

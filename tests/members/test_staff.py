@@ -91,13 +91,21 @@ def test_staff_end_a_membership_now_with_a_refund(world, refund, back):
     assert len(charges(world)) == 1
 
 
-def test_staff_who_cancel_a_renewals_order_stop_the_membership(world):
+def test_a_renewal_is_no_hold_and_cannot_be_cancelled_or_extended_as_one(world):
     member = Member(world, card=SAVED_THEN_DECLINED)
     go_to(world, "02-15")
-    [renewal, _] = world.api.get("/orders").json["orders"]
-    world.staff().act(f"/staff/orders/{renewal['id']}", "/cancel")
-    go_to(world, "02-17")
-    assert (member.standing[0], len(charges(world))) == ("ended", 2)
+    [renewal, _], staff = world.api.get("/orders").json["orders"], world.staff()
+    page = staff.get(url := f"/staff/orders/{renewal['id']}")
+    assert "Nothing is on hold" in staff.get("/staff/holds").text
+    assert (page.html.select("[action$='/cancel']"), member.id in page.text) == ([], True)
+    token = {"csrf_token": page.value("csrf_token")}
+    for action in (
+        f"{url}/cancel",
+        f"/staff/holds/{renewal['id']}/extend",
+        f"{renewal['url'].replace('/pay/', '/orders/')}/cancel",
+    ):
+        assert "pause the membership instead" in staff.request("POST", action, data=token).text
+    assert world.api.outcome(renewal) == "pending"
 
 
 def test_the_dashboard_counts_members_revenue_joiners_leavers_and_who_is_past_due(world):
@@ -174,7 +182,7 @@ def test_a_merge_takes_the_membership_along_even_while_it_is_past_due(world):
     other = Member(world, email="new@example.com")
     go_to(world, "02-15")
     staff, merge = world.staff(), f"{page_of(world, 'new@example.com')}/merge"
-    assert "Both records pay for Clay club" in staff.fill_in(merge, email="old@example.com").text
+    assert "would pay for Clay club twice" in staff.fill_in(merge, email="old@example.com").text
     other.cancel()
     person = staff.fill_in(merge, email="old@example.com")
     assert sorted(person.all("#memberships .tag")) == ["ending", "past due"]

@@ -34,7 +34,7 @@ def laid_over_the_sample(**document):
         (DIGITAL | {"dates": [date()]}, "kind: only a class or a course has dates"),
         (DIGITAL | {"repeats": [WEEKLY]}, "kind: only a class or a course has dates"),
         (DIGITAL | {"minutes": 5}, "kind: only a class or a course has dates"),
-        (DIGITAL | {"credits": 5}, "credits: only a pack has this"),
+        (DIGITAL | {"credits": 5}, "credits: only a pack or a membership has this"),
         (DIGITAL | {"access_link": "example.com"}, "access_link: give a whole address"),
         (PACK, "classes: is required"),
         (PACK | {"classes": ["verbal-pack"]}, "classes: verbal-pack is not a class"),

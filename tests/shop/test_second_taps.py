@@ -10,7 +10,7 @@ from gateways import clock
 from tests.support.busy_shop import busy_shop
 from tests.support.clients import PACK, seats
 from tests.support.mailbox import link_in
-from tests.support.members import change_plan
+from tests.support.members import Member, change_plan
 from tests.support.people import ANN, NEWS, OLD, bring_in_people, page_of
 from tests.support.rates_feed import RatesFeed
 from tests.support.stripe_side import US
@@ -93,7 +93,7 @@ def as_a_buyer(thrice, world, shop):
     thrice(guest, f"/dates/{FIRST}/waitlist", email="late@example.com")
     thrice(guest, first, date=THIRD)
     offer = shop.emailed("There is room")
-    thrice(guest, offer, "#sign-in", changes=False)
+    thrice(guest, offer, "#sign-in")
     thrice(guest, offer, "#apply-code", code=world.api.issue_code(percent=10))
     thrice(
         guest,
@@ -172,7 +172,7 @@ def as_staff_with_customers(thrice, world, shop):
 
 
 def as_a_member_and_their_staff(thrice, world, shop):
-    guest, owner, member = world.visitor(), shop.owner, shop.club
+    guest, owner, member = world.visitor(), shop.owner, Member(world, email="club@example.com")
     thrice(guest, f"{member.url}/plan", plan=guest.get(f"{member.url}/plan").value("plan"))
     thrice(guest, member.url, "#change-card")
     thrice(guest, f"{member.url}/cancel")

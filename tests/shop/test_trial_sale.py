@@ -11,6 +11,7 @@ from rules import checkout_request
 from sandbox import methods
 from services.upkeep import doctor, trial_sale
 from tests.support.clients import PACK, seats
+from tests.support.members import load_memberships
 from tests.support.stripe_side import CAPTURE, CREATE
 
 
@@ -68,6 +69,8 @@ def test_it_sends_every_kind_of_page_that_buyers_get(world, tax):
 
 
 def test_doctor_and_the_trial_between_them_make_every_call_that_the_gateway_has(world):
+    load_memberships(world)
+    world.configure(stripe_tax=True)
     calls = [name for name in vars(StripeGateway) if not name.startswith("_")]
     with ExitStack() as stack:
         spies = {
