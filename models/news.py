@@ -23,5 +23,6 @@ class News(Base):
     # Owners are queued in order of id. This is the last so far, or None when none is left.
     queued_up_to: Mapped[int | None]
     queued: Mapped[int] = mapped_column(default=0)
+    stopped_at: Mapped[datetime | None]
 
     product: Mapped[ProductRow] = relationship(lazy="joined", innerjoin=True)

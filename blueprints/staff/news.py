@@ -15,7 +15,18 @@ blueprint = Blueprint("news", __name__, url_prefix="/news")
 
 @blueprint.get("")
 def page() -> ResponseReturnValue:
-    return render_template("staff/news.html", products=news.products(), sent=news.sent())
+    return render_template(
+        "staff/news.html", products=news.products(), sent=news.sent(), going=news.still_going()
+    )
+
+
+@blueprint.post("/sent/<id:news_id>/stop")
+def stop(news_id: int) -> ResponseReturnValue:
+    try:
+        news.stop(news_id, actor())
+    except Invalid as refusal:
+        return not_done(str(refusal), url_for(".page"))
+    return done("It is stopped. Those who have not had it will not get it.", url_for(".page"))
 
 
 @blueprint.route("/<slug>", methods=["GET", "POST"])

@@ -44,7 +44,7 @@ def upgrade() -> None:
         *(sa.Column(name, sa.Text(), nullable=False) for name in ("subject", "message", "by")),
         *(sa.Column(name, sa.Integer(), nullable=False) for name in ("last_order_id", "queued")),
         sa.Column("queued_up_to", sa.Integer()),
-        sa.Column("sent_at", sa.DateTime()),
+        *(sa.Column(name, sa.DateTime()) for name in ("sent_at", "stopped_at")),
         sqlite_autoincrement=True,
     )
     for table, column in (

@@ -30,6 +30,7 @@ _BATCH = 200
 _MOST_WAITING = 2000  # as when the mail server is down
 _MOST_LISTED = 50
 _NO_COPY_WITHIN = timedelta(days=1)
+_IS_WAITING = sa.and_(Job.state == JobState.WAITING, Job.kind == JobKind.MAIL_NEWS)
 
 
 class Audience(NamedTuple):
@@ -38,9 +39,9 @@ class Audience(NamedTuple):
 
 
 def owners(product: ProductRow) -> sa.Subquery:
-    """A `customer_id` and an `order_id` for each order by which someone has it now."""
+    """The `customer_id`, `order_id` and `membership_id` of each order that gives it now."""
     has_it = Order.lines.any(sa.and_(Line.product_id == product.id, LINE_IS_VALID))
-    bought = sa.select(Order.customer_id, Order.id.label("order_id"))
+    bought = sa.select(Order.customer_id, Order.id.label("order_id"), Order.membership_id)
     return bought.where(has_it, counts_as_real(), is_current_at(clock.now())).subquery()
 
 
@@ -100,14 +101,29 @@ def send(about: ProductRow, subject: str, message: str, actor: Actor) -> None:
         timeline.note(actor, f"Wrote to the owners of {about.name}: {subject}")
 
 
+def still_going() -> set[int]:
+    """The ids of the news that some owners have yet to be sent."""
+    is_waiting = sa.exists().where(_IS_WAITING, Job.subject_id == News.id)
+    has_more = sa.or_(News.queued_up_to.is_not(None), is_waiting)
+    return set(db.session.scalars(sa.select(News.id).where(News.stopped_at.is_(None), has_more)))
+
+
+def stop(news_id: int, actor: Actor) -> None:
+    with transaction():
+        news = db.session.scalar(sa.select(News).filter_by(id=news_id).with_for_update(of=News))
+        if news is None or news.id not in still_going():
+            raise Invalid("That message is no longer being sent, so there is nothing to stop.")
+        waiting = sa.select(sa.func.count()).where(_IS_WAITING, Job.subject_id == news.id)
+        news.queued -= db.session.scalars(waiting).one()
+        news.stopped_at, news.queued_up_to = clock.now(), None
+        timeline.note(actor, f"Stopped writing to the owners of {news.product.name}")
+
+
 def queue_more() -> None:
     unfinished = sa.select(News).where(News.queued_up_to.is_not(None)).order_by(News.id).limit(1)
     if db.session.scalar(unfinished) is None or jobs.any_due([JobKind.MAIL_NEWS]):
         return
-    waiting = sa.select(sa.func.count()).where(
-        Job.state == JobState.WAITING, Job.kind == JobKind.MAIL_NEWS
-    )
-    if db.session.scalars(waiting).one() < _MOST_WAITING:
+    if db.session.scalars(sa.select(sa.func.count()).where(_IS_WAITING)).one() < _MOST_WAITING:
         with transaction():
             if news := db.session.scalar(unfinished.with_for_update(of=News)):
                 _queue_batch(news)
@@ -115,7 +131,7 @@ def queue_more() -> None:
 
 def order_to_write_to(news: News, customer_id: int) -> Order | None:
     """None if they have since unsubscribed, lost the product, or had this under a merged record."""
-    if (customer := customers.find(customer_id)) is None:
+    if news.stopped_at or (customer := customers.find(customer_id)) is None:
         return None
     has_had_it = sa.exists().where(
         SentMail.email == Customer.email,
@@ -151,10 +167,15 @@ def _save(about: ProductRow, subject: str, message: str, actor: Actor) -> News:
 def _readers(news: News, *which: sa.ColumnElement[bool]) -> sa.Select[Any, Any]:
     """Each customer once, with their latest order for it."""
     owned = owners(news.product)
+    # A member's renewal may come while a long list is going out.
+    joined_before = sa.exists().where(
+        Order.membership_id == owned.c.membership_id, Order.id <= news.last_order_id
+    )
+    had_it = sa.or_(owned.c.order_id <= news.last_order_id, joined_before)
     return (
         sa.select(Customer.id, sa.func.max(owned.c.order_id).label("order_id"))
         .join(owned, owned.c.customer_id == Customer.id)
-        .where(owned.c.order_id <= news.last_order_id, ~IS_UNSUBSCRIBED, *which)
+        .where(had_it, ~IS_UNSUBSCRIBED, *which)
         .group_by(Customer.id)
         .order_by(Customer.id)
     )

@@ -1,12 +1,16 @@
 """Staff write to the owners of a product."""
 
+from datetime import timedelta
+
 from pydantic import SecretStr
 
 from services.nurture import news
 from tests.support.clients import AGREE, PACK
 from tests.support.mailbox import link_in, text_of
+from tests.support.members import Member, load_memberships
 from tests.support.people import ANN, NEWS, OLD, bring_in_people, merge, page_of
 from tests.support.price_list import APP, BUNDLE
+from tests.support.world import HOUR
 
 TEXT = {"subject": "Version 2", "message": "It has <b>more</b> papers."}
 
@@ -102,6 +106,42 @@ def test_it_is_queued_in_batches_which_repeat_nobody_and_leave_out_later_buyers(
         world.work()
     assert readers(world) == list("abcde")
     assert staff.get("/staff/news").all("[data-label=For]") == ["5 owners"]
+
+
+def test_it_can_be_stopped_half_way(world, staff, monkeypatch):
+    monkeypatch.setattr(news, "_BATCH", 2)
+    for name in "abcde":
+        world.buy(PACK, email=f"{name}@example.com")
+    staff.fill_in(NEWS, **TEXT)
+    world.work()
+    with world.app.app_context():
+        news.queue_more()
+    assert (readers(world), len(world.sql("SELECT 1 FROM jobs WHERE kind = 'mail_news'"))) == (
+        ["a", "b"],
+        4,
+    )
+    page = staff.get("/staff/news")
+    stopped = staff.press(page, "[action$=stop] button")
+    world.wait(HOUR)
+    assert (readers(world), stopped.all("[data-label=For]")) == (
+        ["a", "b"],
+        ["Stopped after 2 owners"],
+    )
+
+
+def test_a_member_who_renews_while_it_goes_out_still_gets_it(world, staff, monkeypatch):
+    load_memberships(world)
+    member = Member(world, "library")
+    with monkeypatch.context() as held_up:
+        held_up.setattr(news, "_queue_batch", lambda _: None)
+        staff.fill_in("/staff/news/glaze-app", **TEXT)
+        world.set_clock(member.paid_until + timedelta(minutes=1))
+        world.finish()
+    world.wait(HOUR)
+    assert (len(world.sql("SELECT 1 FROM orders WHERE state = 'paid'")), readers(world)) == (
+        2,
+        ["buyer"],
+    )
 
 
 def test_orders_from_test_mode_own_nothing_once_the_shop_is_live(world, staff):

@@ -196,8 +196,14 @@ class Members(RuleBasedStateMachine):
         )
         self.stripe.deliver_events()
 
-    @rule(who=_who, days=st.sampled_from([2, 9, 33]), number=st.integers(1, 2))
-    def a_member_books(self, who, days, number):
+    @rule(
+        who=_who,
+        days=st.sampled_from([2, 9, 33]),
+        number=st.integers(1, 2),
+        then=st.sampled_from([None, "cancel", "pause", Refund.NOTHING]),
+        trouble=_trouble,
+    )
+    def a_member_books(self, who, days, number, then, trouble):
         after, email = clock.now() + timedelta(days=days), self.members[who].email
         later = "SELECT ref FROM dates WHERE ref LIKE 'drop%' AND ref > :ref ORDER BY ref"
         for (ref,) in self.world.sql(later, ref=f"drop-in-{after:%Y-%m-%d}")[:1]:
@@ -209,6 +215,9 @@ class Members(RuleBasedStateMachine):
                 who,
                 lambda _, cart=cart, buyer=buyer: checkout.for_seller(cart, buyer, "card", BUYER),
             )
+        if then:
+            self.it_is_stopped(who, then)
+            self.time_passes((days - 1) * DAY, trouble)
 
     @rule(who=_who, then=st.sampled_from(["renews", "renews", "cancel", "pause"]), trouble=_trouble)
     def a_backup_misses_something(self, who, then, trouble):

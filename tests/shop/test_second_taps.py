@@ -164,6 +164,8 @@ def as_staff_with_customers(thrice, world, shop):
     thrice(owner, NEWS, "[name=test]", **text)
     thrice(owner, NEWS, **text)
     thrice(world.visitor(), world.mail.messages[-1]["List-Unsubscribe"].strip("<>"))
+    world.sql("UPDATE jobs SET state = 'waiting', run_at = '2031-01-01' WHERE kind = 'mail_news'")
+    thrice(owner, "/staff/news", at("/stop"))
     bring_in_people(world, {ANN: "Ann", OLD: "Ann"})
     thrice(owner, person := page_of(world, ANN), text="Left-handed")
     thrice(owner, person, at("/remove"))
