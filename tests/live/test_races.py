@@ -3,8 +3,9 @@
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 from functools import partial
-from itertools import count
+from itertools import count, cycle
 from pathlib import Path
 
 from tests.support.clients import PACK, seats
@@ -14,6 +15,29 @@ from tests.support.stripe_side import CAPTURE
 from tests.support.world import ROOT
 
 UNGUARDED = [sys.executable, Path(__file__).with_name("unguarded.py")]
+MEMBERS_STUDIO = """
+[products.daily]
+kind = "class"
+name = "Daily"
+price = 20
+dates = [{dates}]
+
+[products.three]
+kind = "pack"
+name = "Three classes"
+price = 48
+credits = 3
+valid_days = 90
+classes = ["daily"]
+
+[products.club]
+kind = "membership"
+name = "Club"
+price = 32
+interval = "month"
+credits = 2
+classes = ["daily"]
+"""
 
 
 def rush(buyers, buy):
@@ -81,6 +105,29 @@ def test_a_rush_passes_no_limit_of_a_gift_card_a_variant_a_key_or_a_first_visit(
         (201, None): 1,
         (409, "code_unavailable"): 19,
     }
+    shop.run("audit")
+
+
+def test_a_rush_over_many_dates_spends_each_seat_of_a_membership_and_a_pack_once(shop):
+    days = [datetime.now(UTC).date() + timedelta(days=number) for number in range(2, 12)]
+    dates = ", ".join(
+        f'{{ ref = "on-{day}", starts = {day}T10:00:00, capacity = 9 }}' for day in days
+    )
+    shop.set_up(more=MEMBERS_STUDIO.format(dates=dates)).serve()
+    for product in ("club", "three"):
+        order = shop.buy({"product": product})
+        eventually(lambda order=order: shop.status(order) == "paid")
+    turns, dues = cycle(days), []
+
+    def book():
+        answer = shop.checkout(seats(1, f"on-{next(turns)}"), use_credits=True)
+        dues.append(answer.json().get("due"))
+        return answer
+
+    assert set(rush(20, book)) <= {(201, None), (409, "code_unavailable")}
+    for _ in range(5):  # those who lost a race for a credit may have left some
+        book()
+    assert dues.count(0) == 2 + 3
     shop.run("audit")
 
 

@@ -1,7 +1,14 @@
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
 import pytest
 from pydantic import SecretStr
 
 from sandbox.methods import number_for
+from services import worker
+from services.grants import membership_state
 from services.upkeep import modes
 from tests.support.clients import AGREE, seats
 from tests.support.mailbox import link_in, text_of
@@ -237,3 +244,31 @@ def test_the_cart_says_why_a_membership_does_not_pay(world):
     for day, why in (("01-24", "no more seats in that period"), ("03-19", "that far ahead")):
         assert why in world.signed_in().get(f"/buy/{on(day)}").text_of("#unused-credits")
         world.skip(MINUTE)
+
+
+def test_releasing_seats_and_booking_with_the_same_pack_never_deadlock(world, monkeypatch):
+    world.buy({"product": "three-pack"})
+    member = Member(world)
+    assert book(world, "02-19", 3)["due"] == 0  # two by the membership, and one by the pack
+    member.choose("Glaze library")
+    world.set_clock(member.paid_until - timedelta(days=1))
+    world.staff().fill_in(f"{member.staff_url}/cash", AGREE)
+    lock, is_half_way = membership_state.lock, threading.Event()
+
+    def slow_at_first(membership_id):
+        if not is_half_way.is_set():
+            is_half_way.set()
+            time.sleep(2)  # for longer than PostgreSQL waits to look for a deadlock
+        return lock(membership_id)
+
+    def release():
+        with world.app.app_context():
+            worker.run_the_studio()
+
+    monkeypatch.setattr(membership_state, "lock", slow_at_first)
+    with ThreadPoolExecutor(1) as pool:
+        releasing = pool.submit(release)
+        assert is_half_way.wait(10)
+        assert book(world, "02-14", 3)["due"] == 0
+        releasing.result()
+    assert world.sql("SELECT error FROM jobs WHERE error IS NOT NULL") == []
