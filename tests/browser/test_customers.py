@@ -2,7 +2,11 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.support.browsing import PHONE, inspect, press, sign_in
+from tests.support.browsing import PHONE, Tabs, inspect, press, sign_in
+from tests.support.clients import PACK
+from tests.support.live import OWNER, LiveShop, eventually
+from tests.support.people import NEWS
+from tests.support.world import PASSWORD
 
 
 def give(staff, product, name, email):
@@ -63,3 +67,24 @@ def test_staff_try_a_message_and_then_send_it_to_a_products_owners(tabs, demo):
     press(staff, re.compile(r"Send it to \d+ owner"))
     expect(staff.locator("tbody")).to_contain_text("Version 2 is out")
     inspect(staff, "news")
+
+
+def test_news_that_is_still_waiting_can_be_stopped(browser, tmp_path, sandbox, mailbox):
+    with LiveShop(tmp_path, None, sandbox, mailbox) as shop, Tabs(browser, shop.url) as tabs:
+        del shop.settings["smtp_url"]
+        shop.set_up().serve("--workers", "1")
+        shop.owner().close()
+        order = shop.buy(PACK)
+        eventually(lambda: shop.status(order) == "paid")
+        staff = tabs.open(NEWS, viewport=PHONE)
+        staff.get_by_label("Email").fill(OWNER)
+        staff.get_by_label("Password").fill(PASSWORD)
+        press(staff, "Sign in")
+        staff.get_by_label("Subject").fill("Version 2 is out")
+        staff.get_by_label("Message").fill("It has more papers.")
+        press(staff, "Send it to the owners")
+        press(staff, "Send it to 1 owner")
+        inspect(staff, "news-going")
+        staff.once("dialog", lambda dialog: dialog.accept())
+        press(staff, "Stop sending")
+        expect(staff.locator("tbody")).to_contain_text("Stopped after 0 owners")
