@@ -65,9 +65,17 @@ def test_a_typed_address_gets_a_few_free_seats_and_few_emails(world, free):
     visitor = world.visitor()
     for number in range(20):
         take(visitor, 10 if number < 10 else 1, "victim@example.com")
-    world.work()
+        world.wait(MINUTE + 1)
     assert world.api.seats()["sold"] == 3
     assert len(world.mail.messages) == 6
+
+
+def test_asking_again_at_once_sends_no_second_link(world, free):
+    visitor = world.visitor()
+    pages = [take(visitor, 10) for _ in range(3)]
+    world.work()
+    assert ["confirm your address" in page.text for page in pages] == [True] * 3
+    assert len(world.mail.messages) == 1
 
 
 def test_new_cookies_and_new_addresses_get_a_network_no_more(world, free):
