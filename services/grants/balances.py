@@ -4,7 +4,8 @@ A checkout draws on a balance as it holds seats. A credit is drawn for a line, a
 that ends. Gift money is drawn for an order, and is restored if that ends unpaid, or is refunded.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import timedelta
 from fractions import Fraction
 from typing import NamedTuple
@@ -19,11 +20,13 @@ from models.database import db, id_of, rows_changed
 from models.grants import BalanceChange
 from models.jobs import JobKind
 from models.states import IN_CHECKOUT, BalanceState, advance
-from rules.errors import CodeUnavailable, GiftCardUnavailable
+from models.timeline import TimelineKind
+from rules.actors import Actor
+from rules.errors import CodeUnavailable, GiftCardUnavailable, Invalid
 from rules.money import round_half_up, smallest_amount
-from services import jobs
+from services import jobs, timeline
 from services.grants.base import GrantKind
-from services.locks import LockedOrder
+from services.locks import LockedOrder, lock
 
 _LEAST_TIME_TO_REBOOK = timedelta(days=90)
 _WITH_GRANT = sa.select(Balance).join(Balance.grant).options(contains_eager(Balance.grant))
@@ -247,3 +250,18 @@ def _change(balance: Balance, change: int, why: BalanceChange, **cause: int | st
         BalanceEntry(balance_id=balance.id, why=why, change=change, at=clock.now(), **cause)
     )
     return True
+
+
+@contextmanager
+def changing_by_hand(balance: Balance, actor: Actor, done: str) -> Iterator[LockedOrder]:
+    """Staff change only one that is open, and its order's timeline says what was `done`."""
+    with lock(balance.grant.line.order) as order:
+        lock_all(order)
+        if not balance.is_open:
+            raise Invalid(
+                "That gift card is no longer valid."
+                if balance.currency
+                else "These credits ended when their money went back."
+            )
+        yield order
+        timeline.record(order, TimelineKind.STAFF_ACTION, actor, done)

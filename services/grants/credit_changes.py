@@ -1,20 +1,15 @@
 """What staff can do to credits. Each takes the lock of the order that issued them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
 
 from gateways import clock
 from models import Balance
 from models.database import db
-from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.errors import Invalid, NotFound, invalid
 from rules.wording import count
-from services import timeline
 from services.catalogue import catalogue
 from services.grants import balances
-from services.locks import LockedOrder, lock
 
 _FURTHEST_AHEAD = timedelta(days=3653)
 
@@ -28,7 +23,9 @@ def get(balance_id: int) -> Balance:
 def adjust(pack: Balance, change: int, reason: str, actor: Actor) -> None:
     """What is added was never paid for, so no refund counts it."""
     number = count(abs(change), "credit")
-    with _changing(pack, actor, f"Added {number}" if change > 0 else f"Took {number} off") as order:
+    with balances.changing_by_hand(
+        pack, actor, f"Added {number}" if change > 0 else f"Took {number} off"
+    ) as order:
         if not pack.grant.is_valid:
             raise Invalid("These credits have been refunded, so only their last day can change.")
         if not balances.adjust(order, pack, change, f"{actor.name}: {reason}"):
@@ -41,19 +38,11 @@ def set_last_day(pack: Balance, day: date, reason: str, actor: Actor) -> None:
     if not timedelta() <= day - shop.day_of(clock.now()) <= _FURTHEST_AHEAD:
         raise invalid("day", "Choose a day from today up to ten years ahead.")
     end = datetime.combine(day + timedelta(days=1), time(), shop.timezone)
-    with _changing(pack, actor, f"Made credits last until {shop.until(end)}") as order:
+    with balances.changing_by_hand(
+        pack, actor, f"Made credits last until {shop.until(end)}"
+    ) as order:
         if (before := pack.grant.valid_until) == end:
             raise invalid("day", "That is their last day already.")
         pack.grant.valid_until = end
         moved = f"from {shop.until(before) if before else 'never'} to {shop.until(end)}"
         balances.adjust(order, pack, 0, f"{actor.name}, {moved}: {reason}")
-
-
-@contextmanager
-def _changing(pack: Balance, actor: Actor, done: str) -> Iterator[LockedOrder]:
-    with lock(pack.grant.line.order) as order:
-        balances.lock_all(order)
-        if not pack.is_open:
-            raise Invalid("These credits ended when their money went back.")
-        yield order
-        timeline.record(order, TimelineKind.STAFF_ACTION, actor, done)

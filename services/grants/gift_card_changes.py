@@ -1,49 +1,35 @@
 """What staff can do to a gift card. Each takes the lock of the order that issued it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 from models import Balance
-from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.errors import Invalid
 from rules.gifts import Gift
 from rules.money import show
-from services import jobs, timeline
+from services import jobs
 from services.grants import balances, gift_cards
-from services.locks import LockedOrder, lock
 
 
 def adjust(card: Balance, change: int, reason: str, actor: Actor) -> None:
     amount = show(abs(change), card.currency or "")
     done = f"Added {amount} to a gift card" if change > 0 else f"Took {amount} off a gift card"
-    with _changing(card, actor, done) as order:
+    with balances.changing_by_hand(card, actor, done) as order:
         if not balances.adjust(order, card, change, f"{actor.name}: {reason}"):
             raise Invalid(f"It has only {show(card.balance, card.currency or '')} to take.")
 
 
 def void(card: Balance, reason: str, actor: Actor) -> None:
-    with _changing(card, actor, "Voided a gift card") as order:
+    with balances.changing_by_hand(card, actor, "Voided a gift card") as order:
         balances.void(order, card, f"{actor.name}: {reason}")
 
 
 def send_now(card: Balance, email: str, actor: Actor) -> None:
     """If it goes to a new address, the old one may have its code, so that is replaced."""
     grant, line = card.grant, card.grant.line
-    with _changing(card, actor, "Asked for a gift card to be sent") as order:
+    with balances.changing_by_hand(card, actor, "Asked for a gift card to be sent") as order:
         before = Gift.of(line.answers)
         line.answers = replace(before, email=email, day="").answers
         if before.email not in ("", email):
             grant.code = gift_cards.GIFT_CARDS.new_code()
         gift_cards.send(order, grant, occasion=jobs.this_minute())
-
-
-@contextmanager
-def _changing(card: Balance, actor: Actor, done: str) -> Iterator[LockedOrder]:
-    with lock(card.grant.line.order) as order:
-        balances.lock_all(order)
-        if not card.is_open:
-            raise Invalid("That gift card is no longer valid.")
-        yield order
-        timeline.record(order, TimelineKind.STAFF_ACTION, actor, done)
