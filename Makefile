@@ -33,7 +33,7 @@ format: .venv/dev
 	$(BIN)/pip install --quiet -r requirements-dev.txt
 	touch $@
 
-static/vendor: package-lock.json static/copy-vendor.mjs
+static/vendor: package-lock.json $(wildcard static/*.mjs)
 	npm ci --ignore-scripts=false --include=dev
 
 # 10,000 random histories: 500 for each of twenty seeds. DATABASE=postgresql takes twice as long.

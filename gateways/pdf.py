@@ -70,5 +70,6 @@ _typesetters: dict[int, _Typesetter] = {}
 
 @atexit.register
 def _stop() -> None:
-    if typesetter := _typesetters.get(os.getpid()):
+    # A fork only lets go of its parent's: Popen does not signal a process that is not its child.
+    for typesetter in _typesetters.values():
         typesetter.stop()

@@ -7,41 +7,51 @@
 #let (margin, gutter, padding) = (20mm, 18pt, 10pt)
 #let full = 210mm - 2 * margin
 
-// Each letter comes from the first of these that has it.
-#let scripts = (
+#let noto = (
   "Arabic", "Hebrew", "Armenian", "Georgian", "Ethiopic", "Devanagari", "Bengali", "Gujarati",
   "Gurmukhi", "Kannada", "Malayalam", "Oriya", "Tamil", "Telugu", "Sinhala", "Thai", "Lao",
   "Khmer", "Myanmar", "CJK JP", "Symbols",
-)
-#let sans = ("Noto Sans", ..scripts.map(name => "Noto Sans " + name), "Noto Emoji", "UnifontExMono")
+).map(script => "Noto Sans " + script)
+// Noto draws Arabic, Bengali, Khmer and Thai letters in raised and lowered parts, and a reader
+// then copies the letter once for each part. These four draw them whole.
+#let whole = ("Vazirmatn", "Hind Siliguri", "Hanuman", "Sarabun")
+// Each letter comes from the first font that has it.
+#let sans = ("Noto Sans", ..whole, ..noto, "Noto Emoji", "UnifontExMono")
 
 #let right-to-left = regex("^\P{L}*[\p{Arabic}\p{Hebrew}\p{Syriac}\p{Thaana}\p{Nko}\p{Adlam}]")
 // Chinese and Japanese may break anywhere already.
 #let word = regex("[[^\s\p{Han}\p{Hiragana}\p{Katakana}]\u{a0}\u{202f}]+")
-#let part-of-word = regex("[^@./_]+")
+#let part-of-word = regex("[^@./_]+[@./_]?|.")
 
 // Lets a word that is wider than its place break: at its punctuation, or failing that anywhere.
+// An empty box allows that, and unlike a zero-width space is not copied with the text.
 #let breakable(line, width) = {
   let too-wide(piece) = piece.len() * text.size > width and measure(piece).width > width
-  let loosen(part) = if too-wide(part.text + "@") { part.text.clusters().join(sym.zws) } else { part.text }
-  line.replace(word, found => if too-wide(found.text) {
-    found.text.replace(part-of-word, loosen).replace(regex("[@./_]"), mark => mark.text + sym.zws)
-  } else { found.text })
+  if not too-wide(line) { return line }
+  let loosen(part) = if too-wide(part.text) { part.text.clusters() } else { part.text }
+  let done = 0
+  for found in line.matches(word).filter(found => too-wide(found.text)) {
+    line.slice(done, found.start)
+    found.text.matches(part-of-word).map(loosen).flatten().join(box())
+    done = found.end
+  }
+  line.slice(done)
 }
 
 // Each line runs in the direction of its own first letter.
 #let words(string, width) = context for line in string.split("\n") {
-  set text(dir: if line.contains(right-to-left) { rtl } else { ltr })
+  // Readers copy the letters of a right-to-left ligature backwards.
+  set text(dir: rtl, ligatures: false) if line.contains(right-to-left)
   block(spacing: par.leading, if line == "" { hide[.] } else { breakable(line, width) })
 }
 
 #let caption(body) = text(size: 8pt, weight: 600, fill: quiet, body)
-#let strong(body) = text(weight: 700, body)
+#let bold(body) = text(weight: 600, body)
 
 // Figures get the room that they need. If that leaves the words too little, the widest wrap.
 #let column-widths(needs) = {
   let room = full - padding * (needs.len() - 1)
-  let spare = room - calc.min(needs.first(), 0.25 * room)
+  let spare = room - calc.min(needs.first(), 0.2 * room)
   let figures = needs.slice(1)
   let limit = room
   for (index, need) in figures.sorted().enumerate() {
@@ -63,7 +73,7 @@
   let count = calc.max(1, ..(data.headings, ..data.rows, ..data.totals).map(array.len))
   let need(column) = {
     let cells(rows) = rows.map(row => row.at(column, default: "")).dedup().join("\n")
-    let all = (caption(cells((data.headings,))), [#cells(data.rows)], strong(cells(data.totals)))
+    let all = (caption(cells((data.headings,))), [#cells(data.rows)], bold(cells(data.totals)))
     calc.max(..all.map(body => measure(body).width)) + 1pt
   }
   let widths = column-widths(range(count).map(need))
@@ -79,7 +89,7 @@
     },
     ..data.rows.map(cells).flatten(),
     table.hline(stroke: 0.7pt + edge),
-    ..data.totals.map(cells).flatten().map(strong),
+    ..data.totals.map(cells).flatten().map(bold),
   )
 }
 
@@ -95,6 +105,8 @@
     align(right, context [Page #here().page() of #counter(page).final().first()]),
   )
 })
+// Sarabun's marks sit rightly as drawn. Nudged up or down, they too would be copied twice.
+#show regex("\p{Thai}+"): set text(features: (mark: 0, mkmk: 0))
 #show heading: set text(font: ("Fraunces", ..sans), weight: 600, number-width: auto)
 #show heading.where(level: 1): set text(size: 22pt)
 #show heading.where(level: 1): set block(below: 22pt)
@@ -118,7 +130,8 @@
 
 #for data in doc.tables {
   if data.title != "" { heading(level: 2, outlined: false, words(data.title, full)) }
-  block(above: if data.title == "" { 20pt } else { 6pt }, below: 6pt, figures(data))
+  let size = if data.headings.len() > 5 { 8.5pt } else { 1em }
+  block(above: if data.title == "" { 20pt } else { 6pt }, below: 6pt, text(size, figures(data)))
   if data.note != "" { block(above: 8pt, text(size: 8.5pt, fill: quiet, words(data.note, full))) }
 }
 

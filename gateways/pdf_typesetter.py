@@ -68,18 +68,10 @@ def _drawable(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _drawn_as(letter: str) -> str:
+    blank = {"title": "Trial", "dated": 0, "warning": "", "blocks": [], "tables": []}
     for attempt in (letter, letter[0]):
         with suppress(typst.TypstError):
-            _compile(
-                {
-                    "title": "Trial",
-                    "dated": 0,
-                    "warning": "",
-                    "blocks": [],
-                    "tables": [],
-                    "remarks": [attempt],
-                }
-            )
+            _compile(blank | {"remarks": [attempt]})
             return attempt
     return "\N{REPLACEMENT CHARACTER}"
 
