@@ -31,6 +31,10 @@ class Switches:
     # Whether the rest of a payment can be refunded once a dispute of part of it is lost.
     partial_loss_allows_refunds: bool = False
     cancelled_card_stays_attached: bool = True
+    # Whether a debit has its balance transaction while it is on its way, or only once it is in.
+    debit_is_booked_at_once: bool = True
+    automatic_payouts: bool = True
+    tax_country: str = "GB"  # where Stripe Tax finds every buyer to be
     # Permissions that the key lacks, such as "payment_intent_write". Without read, it has no write.
     key_lacks: list[str] = field(default_factory=list)
     thin_payloads: bool = False

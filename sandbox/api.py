@@ -2,6 +2,8 @@
 
 import socket
 from collections.abc import Callable
+from itertools import dropwhile
+from operator import eq, ge, gt, le, lt
 from urllib.parse import parse_qsl
 
 from flask import Blueprint, Response, request
@@ -10,7 +12,7 @@ from stripe.params import checkout as sdk_checkout
 from stripe.params import tax as sdk_tax
 from stripe.params.v2.core import EventDestinationListParams
 
-from sandbox import charges, customers, intents, keys, params, refunds, sessions
+from sandbox import balance, charges, customers, intents, keys, params, refunds, sessions, taxes
 from sandbox.account import Account
 from sandbox.errors import BadParameter
 from sandbox.front_desk import AnswerLost, Call
@@ -20,6 +22,7 @@ from sandbox.state import state
 blueprint = Blueprint("api", __name__)
 
 Work = Callable[..., Json]
+_COMPARISONS = {"eq": eq, "gt": gt, "gte": ge, "lt": lt, "lte": le}
 
 
 def route(method: str, rule: str, params_type: type, version: str = "v1") -> Callable[[Work], Work]:
@@ -73,6 +76,20 @@ def read_session(account: Account, _given: Json, session_id: str) -> Json:
     return account.get("checkout.session", session_id)
 
 
+@route("GET", "/checkout/sessions/<session_id>/line_items", sdk_checkout.SessionListLineItemsParams)
+def list_line_items(account: Account, given: Json, session_id: str) -> Json:
+    items = taxes.line_items(account, account.get("checkout.session", session_id))
+    for item in items if "data.taxes" not in given.pop("expand", []) else ():
+        del item["taxes"]
+    limit = given.get("limit", 10)
+    return {
+        "object": "list",
+        "url": request.path,
+        "has_more": len(items) > limit,
+        "data": items[:limit],
+    }
+
+
 @route("POST", "/checkout/sessions/<session_id>/expire", sdk_checkout.SessionExpireParams)
 def expire_session(account: Account, _given: Json, session_id: str) -> Json:
     return sessions.expire(account, account.get("checkout.session", session_id))
@@ -107,7 +124,7 @@ route("DELETE", "/customers/<customer_id>", sdk.CustomerDeleteParams)(customers.
 route("POST", "/payment_methods/<method_id>/detach", sdk.PaymentMethodDetachParams)(
     customers.detach
 )
-route("POST", "/tax/calculations", sdk_tax.CalculationCreateParams)(customers.calculate_tax)
+route("POST", "/tax/calculations", sdk_tax.CalculationCreateParams)(taxes.calculate)
 route("POST", "/refunds", sdk.RefundCreateParams)(refunds.create)
 
 
@@ -116,11 +133,18 @@ def _lister(kind: str) -> Work:
         if not 1 <= (limit := given.get("limit", 10)) <= 100:
             raise BadParameter("limit", "limit must be from 1 to 100.")
         filters = {k: v for k, v in given.items() if k not in ("limit", "starting_after", "expand")}
+        made, payout = filters.pop("created", {}), filters.pop("payout", None)
         if unsupported := filters.keys() - {"payment_intent", "charge", "status", "customer"}:
             raise BadParameter(min(unsupported), "The sandbox does not have this filter.")
         found = [item for item in reversed(account.all(kind)) if filters.items() <= item.items()]
         if "starting_after" in given:
-            found = found[found.index(account.get(kind, given["starting_after"])) + 1 :]
+            last = account.get(kind, given["starting_after"])
+            found = list(dropwhile(lambda item: item is not last, found))[1:]
+        for name, bound in made.items() if isinstance(made, dict) else [("eq", made)]:
+            found = [item for item in found if _COMPARISONS[name](item["created"], bound)]
+        if payout:
+            inside = balance.paid_out_in(account, payout)
+            found = [item for item in found if item["id"] in inside]
         paths = [path.removeprefix("data.") for path in given.pop("expand", [])]
         page = [account.expanded(item, paths) for item in found[:limit]]
         return {"object": "list", "url": request.path, "has_more": len(found) > limit, "data": page}
@@ -134,6 +158,10 @@ route("GET", "/setup_intents", sdk.SetupIntentListParams)(_lister("setup_intent"
 route("GET", "/charges", sdk.ChargeListParams)(_lister("charge"))
 route("GET", "/refunds", sdk.RefundListParams)(_lister("refund"))
 route("GET", "/disputes", sdk.DisputeListParams)(_lister("dispute"))
+route("GET", "/payouts", sdk.PayoutListParams)(_lister("payout"))
+route("GET", "/balance_transactions", sdk.BalanceTransactionListParams)(
+    _lister("balance_transaction")
+)
 
 
 @route("GET", "/webhook_endpoints", sdk.WebhookEndpointListParams)

@@ -2,7 +2,7 @@
 
 import stripe
 
-from sandbox import customers, intents
+from sandbox import balance, customers, intents
 from sandbox.account import Account
 from sandbox.errors import ApiError, BadParameter
 from sandbox.methods import CARD_TOKENS, CARDS, Card
@@ -119,6 +119,8 @@ def authorise(
 def fail(account: Account, intent: Json, code: str, decline_code: str | None) -> None:
     charge = account.objects[intent["latest_charge"]]
     charge.update(status="failed", failure_code=code)
+    if charge["balance_transaction"]:
+        balance.of_failed_debit(account, charge)
     method = {
         "id": intent["payment_method"],
         "object": "payment_method",

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from flask import Blueprint, request
 
-from sandbox import customers, disputes, paying, refunds
+from sandbox import balance, customers, disputes, paying, refunds
 from sandbox.errors import ApiError
 from sandbox.front_desk import Fault
 from sandbox.shapes import Json
@@ -92,6 +92,21 @@ def fail_refund(refund_id: str) -> Json:
     with (account := state().account).lock:
         refunds.fail(account, refund := account.get("refund", refund_id))
         return refund
+
+
+@blueprint.post("/payouts")
+def pay_out_by_hand() -> Json:
+    with (account := state().account).lock:
+        if (payout := balance.pay_out(account)) is None:
+            raise ApiError("Nothing is available to pay out.")
+        return payout
+
+
+@blueprint.post("/payouts/<payout_id>/fail")
+def fail_payout(payout_id: str) -> Json:
+    with (account := state().account).lock:
+        balance.fail_payout(account, payout := account.get("payout", payout_id))
+        return payout
 
 
 @blueprint.post("/payment_methods/<method_id>")

@@ -74,20 +74,3 @@ def detach(account: Account, _given: Json, method_id: str) -> Json:
         raise ApiError("The payment method you provided is not attached to a customer.")
     method["customer"] = None
     return method
-
-
-def calculate_tax(account: Account, given: Json) -> Json:
-    """Every buyer owes 20%, as on a page."""
-    if not (named_in(account, given) or {}).get("address"):
-        code = "customer_tax_location_invalid"
-        raise BadParameter("customer", "The customer has no address.", code=code)
-    lines = given["line_items"]
-    inside = sum(round(it["amount"] / 6) for it in lines if it.get("tax_behavior") == "inclusive")
-    on_top = sum(round(it["amount"] / 5) for it in lines if it.get("tax_behavior") != "inclusive")
-    return account.add(
-        stripe.tax.Calculation,
-        currency=given["currency"],
-        amount_total=sum(line["amount"] for line in lines) + on_top,
-        tax_amount_inclusive=inside,
-        tax_amount_exclusive=on_top,
-    )

@@ -2,6 +2,7 @@
 
 import stripe
 
+from sandbox import balance
 from sandbox.account import Account
 from sandbox.errors import ApiError
 from sandbox.shapes import Json
@@ -53,6 +54,7 @@ def open_one(
         enhanced_eligibility_types=[],
         metadata={},
     )
+    _move_the_money(account, dispute)
     account.announce("charge.dispute.created", dispute)
     return dispute
 
@@ -64,7 +66,13 @@ def move(account: Account, dispute: Json, status: str) -> None:
     if status == "lost" and account.switches.partial_loss_allows_refunds:
         refundable = dispute["amount"] < account.objects[dispute["charge"]]["amount_captured"]
     dispute.update(status=status, is_charge_refundable=refundable)
+    _move_the_money(account, dispute)
     account.announce(f"charge.dispute.{'closed' if status in _ENDINGS else 'updated'}", dispute)
+
+
+def _move_the_money(account: Account, dispute: Json) -> None:
+    is_open = dispute["status"] in ("needs_response", "appeal_needs_response")
+    balance.of_dispute(account, dispute, is_withdrawn=is_open or has_taken_the_money(dispute))
 
 
 def stage(

@@ -1,6 +1,6 @@
 """What happens to a PaymentIntent once it has a charge: capture and cancellation."""
 
-from sandbox import disputes
+from sandbox import balance, disputes
 from sandbox.account import Account
 from sandbox.errors import ApiError, BadParameter
 from sandbox.shapes import Json
@@ -29,6 +29,8 @@ def capture(account: Account, intent: Json, amount: int | None = None) -> Json:
 def succeed(account: Account, intent: Json, amount: int, charge_event: str) -> None:
     charge = account.objects[intent["latest_charge"]]
     charge.update(status="succeeded", paid=True, captured=True, amount_captured=amount)
+    if not charge["balance_transaction"]:
+        balance.of_charge(account, charge, amount)
     intent.update(status="succeeded", amount_capturable=0, amount_received=amount)
     account.announce(charge_event, charge)
     account.announce("payment_intent.succeeded", intent)

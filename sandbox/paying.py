@@ -1,6 +1,6 @@
 """What a buyer does on a Checkout page, and what their bank answers."""
 
-from sandbox import charges, customers, intents
+from sandbox import balance, charges, customers, intents, taxes
 from sandbox.account import Account
 from sandbox.errors import ApiError
 from sandbox.methods import CARDS, METHODS, Card
@@ -74,6 +74,8 @@ def approve(account: Account, session: Json) -> str | None:
         customers.save_card(account, intent["customer"], card, number, id=intent["payment_method"])
     if METHODS[method].delayed:
         intent["status"] = "processing"
+        if account.switches.debit_is_booked_at_once:
+            balance.of_charge(account, charge, intent["amount"])
         account.announce("payment_intent.processing", intent)
     elif intent["capture_method"] == "manual":
         charges.authorise(account, intent, charge)
@@ -117,7 +119,7 @@ def methods_shown(session: Json) -> list[str]:
 
 def _new_intent(account: Account, session: Json) -> Json:
     if session["automatic_tax"]["enabled"]:
-        _add_tax(session, account.hidden[session["id"]]["line_items"])
+        taxes.add_to(account, session)
     given = account.hidden[session["id"]].get("payment_intent_data", {})
     terms = {"amount": session["amount_total"], "currency": session["currency"]}
     terms["customer"] = customers.of_session(account, session)
@@ -138,18 +140,6 @@ def _issue_voucher(account: Account, session: Json, intent: Json, method: str) -
     account.announce("payment_intent.requires_action", intent)
     account.at(account.now() + METHODS[method].voucher_days * 86400, run_out)
     _complete(account, session, "unpaid")
-
-
-def _add_tax(session: Json, lines: list[Json]) -> None:
-    """Every buyer owes 20%, which is on top of a price unless that says it is inclusive."""
-    session["automatic_tax"]["status"] = "complete"
-    for line in lines:
-        amount = line["quantity"] * line["price_data"]["unit_amount"]
-        inclusive = line["price_data"].get("tax_behavior") == "inclusive"
-        is_exempt = line["price_data"]["product_data"].get("tax_code") == "txcd_00000000"
-        tax = 0 if is_exempt else round(amount / (6 if inclusive else 5))
-        session["total_details"]["amount_tax"] += tax
-        session["amount_total"] += 0 if inclusive else tax
 
 
 def _time_out(account: Account, session: Json, intent: Json, trying: str) -> None:

@@ -2,7 +2,7 @@
 
 import stripe
 
-from sandbox import disputes
+from sandbox import balance, disputes
 from sandbox.account import Account
 from sandbox.errors import ApiError, BadParameter
 from sandbox.methods import METHODS
@@ -35,6 +35,8 @@ def create(account: Account, params: Json) -> Json:
         status="succeeded" if at_once else "pending",
     )
     _count(charge, amount)
+    entered = balance.enter(account, "refund" if at_once else "payment_refund", refund, -amount)
+    refund["balance_transaction"] = entered["id"]
     account.announce("refund.created", refund)
     account.announce("charge.refunded", charge)
     for dispute in disputes.of(account, intent):
@@ -49,6 +51,8 @@ def fail(account: Account, refund: Json) -> None:
     if refund["status"] != "failed":
         refund.update(status="failed", failure_reason="expired_or_canceled_card")
         _count(account.objects[refund["charge"]], -refund["amount"])
+        back = balance.enter(account, "refund_failure", refund, refund["amount"])
+        refund["failure_balance_transaction"] = back["id"]
         account.announce("refund.updated", refund)
         account.announce("refund.failed", refund)
 

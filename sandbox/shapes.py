@@ -16,6 +16,10 @@ _ID_PREFIXES = {
     "payment_method": "pm",
     "setup_intent": "seti",
     "tax.calculation": "taxcalc",
+    "tax_rate": "txr",
+    "item": "li",
+    "balance_transaction": "txn",
+    "payout": "po",
     "event": "evt",
     "webhook_endpoint": "we",
 }
