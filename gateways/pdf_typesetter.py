@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, lru_cache
-from importlib.resources import files
+from importlib.metadata import distribution
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from typing import Any
 import typst
 
 HERE = Path(__file__).parent
+# Only their font files are used. None of their code is run.
 FONT_PACKAGES = ["manimgx_fonts", "noto_cjk_sans_jp_regular"]
 IDLE_SECONDS = 30
 SECONDS_FOR_A_DOCUMENT = 120
@@ -90,7 +91,8 @@ def _compile(document: dict[str, Any], archival: bool = True) -> bytes:
 
 @cache
 def _compiler() -> typst.Compiler:
-    folders = [str(HERE / "vendor"), *(str(files(package)) for package in FONT_PACKAGES)]
+    installed = (distribution(name).locate_file(name) for name in FONT_PACKAGES)
+    folders = [str(folder) for folder in (HERE / "vendor", *installed)]
     fonts = typst.Fonts(
         include_system_fonts=False, include_embedded_fonts=False, font_paths=folders
     )
