@@ -11,6 +11,7 @@ from wtforms import Field, RadioField, SelectField, SelectMultipleField, Validat
 from wtforms.form import BaseForm
 
 from rules import numbers
+from rules.billing import clean_address, clean_vat_number
 from rules.emails import clean_email
 from rules.errors import invalid
 from rules.money import LARGEST_AMOUNT, to_major, to_minor
@@ -106,6 +107,16 @@ class Email(TypedField):
         return clean_email(text)
 
 
+class PostalAddress(Paragraphs):
+    def read(self, text: str) -> str:
+        return clean_address(text)
+
+
+class VatNumber(Text):
+    def read(self, text: str) -> str:
+        return clean_vat_number(text)
+
+
 class Whole(TypedField):
     attributes: Mapping[str, str] = {"inputmode": "numeric"}
 
@@ -132,6 +143,11 @@ class Rate(TypedField):
         """Never as 1.170, which `read` would ask about."""
         text = f"{self.data:f}" if isinstance(self.data, Decimal) else super().show()
         return re.sub(r"(\.\d\d)0$", r"\1", text)
+
+
+class Percentage(Rate):
+    def read(self, text: str) -> Any:
+        return super().read(text.removesuffix("%"))
 
 
 class Amount(Rate):

@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote_plus
 
@@ -16,17 +17,23 @@ from gateways import stripe_payloads as payloads
 from gateways.stripe_gate import MOST_WAITING, Gate
 from rules.checkout_request import ORDER_KEY
 from rules.errors import Invalid, KeyRefused, ThinEvent, UpstreamRefused, UpstreamUnreachable
+from rules.periods import Period
 from rules.permissions import Ability
 from rules.stripe_facts import (
+    Calculation,
     CardPage,
     DisputeFact,
     Event,
     Intent,
     MembershipCopy,
     NewSession,
+    Page,
+    PayoutFact,
     Reading,
     RefundFact,
+    TransactionFact,
 )
+from rules.tax import StripeTax
 
 if TYPE_CHECKING:  # its index of every parameter would cost each worker 1.5 MB
     from stripe.params import DisputeListParams
@@ -62,6 +69,10 @@ def _unless_gone() -> Iterator[None]:
 def _keyed(action: str, subject: str, server_errors: int) -> stripe.RequestOptions:
     number = server_errors // _SERVER_ERRORS_PER_KEY
     return {"idempotency_key": f"holdfirst-{action}-{subject}" + (f"-{number}" if number else "")}
+
+
+def _between(period: Period) -> dict[str, int]:
+    return {"gte": int(period.start.timestamp()), "lte": int(period.end.timestamp())}
 
 
 class StripeGateway:
@@ -232,10 +243,41 @@ class StripeGateway:
             if error.status != 400:  # which is Stripe's answer for a card that is not attached
                 raise
 
-    def calculate_tax(self, body: dict[str, Any]) -> tuple[str, int]:
-        """The calculation's id, and the tax that the price includes."""
+    def calculate_tax(self, body: dict[str, Any]) -> Calculation:
         made = self._send(Ability.WORK_OUT_TAX, "post", "tax/calculations", **body)
-        return made["id"], made["tax_amount_inclusive"]
+        return payloads.calculation_from(made)
+
+    def tax_of(self, session_id: str) -> StripeTax:
+        """A page has no more lines than fit in one answer."""
+        path = f"checkout/sessions/{quote_plus(session_id)}/line_items"
+        asked = {"limit": _FULL_PAGE, "expand": ["data.taxes"]}
+        return payloads.tax_from(self._send(Ability.READ_PAYMENTS, "get", path, **asked)["data"])
+
+    def page_of_refunds(self, made: Period, after: str | None) -> Page[RefundFact]:
+        found = self._page(Ability.REFUND, "refunds", after, created=_between(made))
+        return payloads.page_from(found, payloads.refund_from)
+
+    def page_of_disputes(self, made: Period, after: str | None) -> Page[DisputeFact]:
+        found = self._page(Ability.READ_DISPUTES, "disputes", after, created=_between(made))
+        return payloads.page_from(found, payloads.dispute_from)
+
+    def page_of_payouts(self, made: Period, after: str | None) -> Page[PayoutFact]:
+        found = self._page(Ability.READ_BALANCE, "payouts", after, created=_between(made))
+        return payloads.page_from(found, payloads.payout_from)
+
+    def page_of_transactions(
+        self, shop_id: str, of: Period | str, after: str | None
+    ) -> Page[TransactionFact]:
+        """Of a period, or of the payout with that id."""
+        which = {"payout": of} if isinstance(of, str) else {"created": _between(of)}
+        found = self._page(
+            Ability.READ_BALANCE, "balance_transactions", after, expand=["data.source"], **which
+        )
+        return payloads.page_from(found, partial(payloads.transaction_from, shop_id))
+
+    def _page(self, needs: Ability, path: str, after: str | None, **params: Any) -> dict[str, Any]:
+        rest = {"starting_after": after} if after else {}
+        return self._send(needs, "get", path, limit=_FULL_PAGE, **rest, **params)
 
     @contextmanager
     def test_customer(self) -> Iterator[str]:
@@ -282,6 +324,10 @@ class StripeGateway:
             Ability.CAPTURE: [lambda: api.payment_intents.capture(_NO_SUCH_PAYMENT)],
             Ability.REFUND: [lambda: api.refunds.create({"payment_intent": _NO_SUCH_PAYMENT})],
             Ability.READ_DISPUTES: [lambda: api.disputes.list({"limit": 1})],
+            Ability.READ_BALANCE: [
+                lambda: api.balance_transactions.list({"limit": 1, "expand": ["data.source"]}),
+                lambda: api.payouts.list({"limit": 1}),
+            ],
             Ability.KEEP_CARDS: [
                 lambda: api.customers.update(_NO_SUCH_CUSTOMER),
                 lambda: api.payment_methods.detach(_NO_SUCH_CARD),

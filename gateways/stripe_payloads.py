@@ -1,23 +1,41 @@
 """Read Stripe's JSON. Nearly any field can be null or missing."""
 
-from collections.abc import Mapping
-from datetime import datetime
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from decimal import Decimal
 from typing import Any, Literal
 
-from rules.checkout_request import ATTEMPT_KEY, ORDER_KEY, PERIOD_KEY, SHOP_KEY, TAX_KEY
+from rules.checkout_request import (
+    ATTEMPT_KEY,
+    ORDER_KEY,
+    PERIOD_KEY,
+    SHOP_KEY,
+    TAX_CODE_KEY,
+    TAX_COUNTRY_KEY,
+    TAX_KEY,
+    TAX_RATE_KEY,
+)
 from rules.periods import Period
 from rules.plans import SavedCard
 from rules.stripe_facts import (
+    Calculation,
     CardPage,
     DeclineFact,
     DisputeFact,
     DisputeStatus,
     Event,
+    Fact,
     Intent,
     MembershipCopy,
+    Movement,
+    Page,
+    PayoutFact,
     Reading,
     RefundFact,
+    TransactionFact,
 )
+from rules.tax import Charged, StripeTax, as_rate
 
 Json = Mapping[str, Any]
 
@@ -40,6 +58,8 @@ _REFUND_OUTCOMES: dict[str, Literal["succeeded", "failed"]] = {
     "failed": "failed",
     "canceled": "failed",
 }
+_OF_A_PAYMENT = (Movement.CHARGE, Movement.REFUND, Movement.DISPUTE)
+_MOVEMENTS = {str(each): each for each in (*_OF_A_PAYMENT, Movement.PAYOUT)}  # by source
 _DISPUTE_STATUSES = {
     "warning_needs_response": DisputeStatus.INQUIRY,
     "warning_under_review": DisputeStatus.INQUIRY,
@@ -52,19 +72,15 @@ _DISPUTE_STATUSES = {
 
 def reading_from(session: Json) -> Reading:
     intent = session.get("payment_intent")
-    tax = (
-        _at(session, "total_details", "amount_tax")
-        if _at(session, "automatic_tax", "enabled")
-        else None
-    )
-    return Reading(session["status"], intent_from(intent) if intent else None, tax)
+    has_stripe_tax = bool(_at(session, "automatic_tax", "enabled"))
+    return Reading(session["status"], intent_from(intent) if intent else None, has_stripe_tax)
 
 
 def intent_from(intent: Json) -> Intent:
     charge = intent.get("latest_charge")
     card = _at(charge, "payment_method_details", "card")
     saved_as = _text(charge, "payment_method") if intent.get("setup_future_usage") else None
-    period, tax = (_text(intent, "metadata", key) for key in (PERIOD_KEY, TAX_KEY))
+    period = _text(intent, "metadata", PERIOD_KEY)
     return Intent(
         id=intent["id"],
         status=intent["status"],
@@ -80,8 +96,61 @@ def intent_from(intent: Json) -> Intent:
         saved_card=_saved_card(saved_as, card),
         made_for=(_text(intent, "metadata", ORDER_KEY), _text(intent, "metadata", ATTEMPT_KEY)),
         period=Period(*map(datetime.fromisoformat, period.split("/"))) if period else None,
-        tax=int(tax) if tax else None,
+        tax=_tax_of_renewal(intent),
     )
+
+
+def _tax_of_renewal(intent: Json) -> StripeTax | None:
+    tax, rate, code, country = (
+        _text(intent, "metadata", key)
+        for key in (TAX_KEY, TAX_RATE_KEY, TAX_CODE_KEY, TAX_COUNTRY_KEY)
+    )
+    if tax is None:
+        return None
+    return StripeTax({code or "": Charged(intent["amount"], int(tax), rate)}, country)
+
+
+def tax_from(line_items: Sequence[Json]) -> StripeTax:
+    """A line may have several taxes, as in Canada. Its rate is their sum."""
+    by_code, countries = defaultdict(list), list[str | None]()
+    for item in line_items:
+        by_code[_text(item, "metadata", TAX_CODE_KEY) or ""].append(item)
+        countries += (_text(tax, "rate", "country") for tax in item.get("taxes") or [])
+
+    def charged(items: list[Json]) -> Charged:
+        taxes = max(items, key=lambda item: item["amount_tax"]).get("taxes") or []
+        return Charged(
+            sum(item["amount_total"] for item in items),
+            sum(item["amount_tax"] for item in items),
+            _sum_of_rates(map(_percentage_charged, taxes)),
+        )
+
+    found = {code: charged(items) for code, items in by_code.items()}
+    return StripeTax(found, next(filter(None, countries), None))
+
+
+def _percentage_charged(tax: Json) -> float:
+    """`percentage` also counts places where the seller collects nothing."""
+    effective = _at(tax, "rate", "effective_percentage")
+    return float(
+        tax["rate"]["percentage"] * bool(tax["amount"]) if effective is None else effective
+    )
+
+
+def calculation_from(calculation: Json) -> Calculation:
+    taxes = calculation["tax_breakdown"]
+    rates = (tax["tax_rate_details"]["percentage_decimal"] for tax in taxes if tax["amount"])
+    countries = (_text(tax, "tax_rate_details", "country") for tax in taxes)
+    return Calculation(
+        calculation["id"],
+        calculation["tax_amount_inclusive"],
+        _sum_of_rates(rates),
+        next(filter(None, countries), None),
+    )
+
+
+def _sum_of_rates(rates: Iterable[str | float]) -> str:
+    return as_rate(sum((Decimal(str(rate)) for rate in rates), Decimal(0)))
 
 
 def card_page_from(session: Json) -> CardPage:
@@ -117,6 +186,7 @@ def _country_of(card: Json | None) -> str | None:
 def refund_from(refund: Json) -> RefundFact:
     return RefundFact(
         id=refund["id"],
+        intent_id=_text(refund, "payment_intent"),
         our_id=_at(refund, "metadata", REFUND_KEY),
         amount=refund["amount"],
         outcome=_REFUND_OUTCOMES.get(refund.get("status") or "", "pending"),
@@ -134,6 +204,57 @@ def dispute_from(dispute: Json) -> DisputeFact:
         status=DisputeStatus.BLOCKED if blocked else status,
         blocks_refunds=not (blocked or dispute["is_charge_refundable"]),
     )
+
+
+def page_from(listed: Json, read: Callable[[Json], Fact]) -> Page[Fact]:
+    rows = listed["data"]
+    return Page(
+        [read(row) for row in rows],
+        rows[-1]["id"] if listed["has_more"] else None,
+        _moment(rows[-1]["created"]) if rows else None,
+    )
+
+
+def transaction_from(shop_id: str, transaction: Json) -> TransactionFact:
+    """Its source must have been expanded."""
+    source, amount = transaction["source"], transaction["amount"]
+    is_a_fee = transaction.get("reporting_category") == "fee"
+    movement = Movement.FEE if is_a_fee else _MOVEMENTS.get(_at(source, "object"), Movement.OTHER)
+    original, currency = amount, transaction["currency"]
+    if movement in _OF_A_PAYMENT and source["currency"] != currency:
+        size = source.get("amount_captured") or source["amount"]
+        original, currency = size * ((amount > 0) - (amount < 0)), source["currency"]
+    is_our_charge = movement is Movement.CHARGE and shop_of(source) == shop_id
+    return TransactionFact(
+        stripe_id=transaction["id"],
+        at=_moment(transaction["created"]),
+        movement=movement,
+        type=transaction["type"],
+        amount=amount,
+        fee=transaction["fee"],
+        currency=transaction["currency"].upper(),
+        original_amount=original,
+        original_currency=currency.upper(),
+        source_id=_text(source, "id"),
+        intent_id=_text(source, "payment_intent"),
+        made_for=_text(source, "metadata", ORDER_KEY) if is_our_charge else None,
+    )
+
+
+def payout_from(payout: Json) -> PayoutFact:
+    return PayoutFact(
+        stripe_id=payout["id"],
+        at=_moment(payout["created"]),
+        arrives_at=_moment(payout["arrival_date"]),
+        amount=payout["amount"],
+        currency=payout["currency"].upper(),
+        status=payout["status"],
+        can_be_opened=payout["automatic"] and payout["reconciliation_status"] == "completed",
+    )
+
+
+def _moment(seconds: int) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
 
 
 def event_from(event: Json) -> Event:

@@ -2,21 +2,23 @@
 
 from models.access import ApiKey, Counter, RecoveryCode, SignIn, StaffMember
 from models.arrivals import Arrival, UndoneArrival, Upload
+from models.books import MonthRow, Payout, StripeList, StripeTransaction
 from models.carts import CartRow
 from models.catalogue import ClassDate, ProductRow, RegionRow, Shop, VariantRow
 from models.codes import Code, Reservation
 from models.customers import Customer, CustomerNote, MergedCustomer, SentMail
-from models.delivery import ProductFile, Receipt, Series, SignInLink
+from models.delivery import ProductFile, SignInLink
 from models.grants import Activation, Balance, BalanceEntry, Grant
 from models.jobs import Job
 from models.last_seen import LastSeen
-from models.ledger import LedgerEntry
+from models.ledger import LedgerEntry, LedgerLine
 from models.lines import Departure, Line, Seat
 from models.memberships import Membership, MembershipChange
 from models.news import News
 from models.nurture import NurtureStep, Subscriber
 from models.orders import Order
 from models.payments import Attempt, Decline, Dispute, Payment, Refund
+from models.receipts import Receipt, Series
 from models.search import ORDER_WORDS, TIMELINE_WORDS
 from models.submissions import Submission
 from models.timeline import TimelineEntry
@@ -45,14 +47,17 @@ __all__ = [
     "Job",
     "LastSeen",
     "LedgerEntry",
+    "LedgerLine",
     "Line",
     "Membership",
     "MembershipChange",
     "MergedCustomer",
+    "MonthRow",
     "News",
     "NurtureStep",
     "Order",
     "Payment",
+    "Payout",
     "ProductFile",
     "ProductRow",
     "Receipt",
@@ -67,6 +72,8 @@ __all__ = [
     "SignIn",
     "SignInLink",
     "StaffMember",
+    "StripeList",
+    "StripeTransaction",
     "Submission",
     "Subscriber",
     "TimelineEntry",

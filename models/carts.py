@@ -21,6 +21,7 @@ class CartRow(Base):
     gift_card: Mapped[str]
     email: Mapped[str]
     name: Mapped[str]
+    billing: Mapped[dict[str, str]] = mapped_column(sa.JSON)
     wants_offers: Mapped[bool]
     keeps_credits: Mapped[bool]
     guests: Mapped[dict[str, Any]] = mapped_column(sa.JSON)

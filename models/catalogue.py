@@ -27,6 +27,7 @@ class Shop(Base):
     seller: Mapped[str]
     cancel_hours: Mapped[int | None]
     cancel_gives: Mapped[str]
+    tax_rate: Mapped[str | None]
     local_methods: Mapped[list[str]]
     parity: Mapped[Parity | None] = mapped_column(Value(Parity))
     price_levels: Mapped[str | None]  # as CSV, if the owner has loaded any
@@ -75,6 +76,8 @@ class ProductRow(Base):
     classes: Mapped[list[str]]
     contains: Mapped[list[str]]
     interval: Mapped[Interval | None]
+    tax_rate: Mapped[str | None]
+    tax_code: Mapped[str]
 
     variants: Mapped[list["VariantRow"]] = relationship(order_by="VariantRow.id")
 

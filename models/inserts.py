@@ -29,6 +29,11 @@ def insert_unread(model: type[Base], **columns: Any) -> None:
     db.session.connection().execute(_inserting_unread(model), columns)
 
 
+def insert_all_unread(model: type[Base], rows: Sequence[Mapping[str, Any]]) -> None:
+    if rows:
+        db.session.connection().execute(_inserting_unread(model), rows)
+
+
 def insert_each(model: type[Row], given: Sequence[Mapping[str, Any]]) -> list[Row]:
     session, columns = db.session(), [_columns(model, values) for values in given]
     if len(columns) == 1:

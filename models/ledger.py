@@ -18,6 +18,8 @@ class LedgerKind(StrEnum):
     REPAYMENT = "repayment"  # by hand, of money that came through Stripe
     LOST_DISPUTE = "lost_dispute"
     WON_DISPUTE = "won_dispute"
+    # No money moves. What went back earlier has turned out to be for other lines.
+    REALLOCATION = "reallocation"
 
 
 class LedgerEntry(AppendOnly):
@@ -40,3 +42,15 @@ class LedgerEntry(AppendOnly):
     dispute_id: Mapped[int | None] = mapped_column(sa.ForeignKey("disputes.id"))
 
     order: Mapped[Order] = relationship(back_populates="ledger")
+
+
+class LedgerLine(AppendOnly):
+    """One line's part in an entry of a sale. An entry's parts add up to its amount."""
+
+    __tablename__ = "ledger_lines"
+
+    entry_id: Mapped[int] = mapped_column(sa.ForeignKey("ledger.id"), index=True)
+    # None for what went back beyond the price of every line, as a bank can make happen.
+    line_id: Mapped[int | None] = mapped_column(sa.ForeignKey("lines.id"), index=True)
+    amount: Mapped[Money]
+    tax: Mapped[Money]  # inside the amount

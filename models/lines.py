@@ -41,6 +41,11 @@ class Line(Base):
     terms: Mapped[LineTerms] = mapped_column(sa.JSON)
     list_amount: Mapped[Money]
     amount: Mapped[Money]
+    # Inside the amount. With no rate, both are None. If Stripe Tax has a part in the sale, its
+    # figures take their place then.
+    tax: Mapped[Money | None]
+    tax_rate: Mapped[str | None]
+    tax_code: Mapped[str] = mapped_column(default="")
     # Of the amount, what the buyer has had back or is owed: for something that ended, or with
     # staff's word that it stays valid all the same.
     refunded: Mapped[Money] = mapped_column(default=0)

@@ -1,6 +1,6 @@
 """An order, and what can be worked out from all that belongs to it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from datetime import datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from models.base import Base, Money, only_where
+from models.base import Base, Money, Value, only_where
 from models.catalogue import ClassDate
 from models.lines import Line, Seat
 from models.memberships import Membership
 from models.states import LIVE, RENEWING, UNPAID, AttemptState, OrderState, RefundState
+from rules.billing import Billing
 from rules.catalogue import Catalogue
 from rules.countries import known_country
 from rules.periods import Period
@@ -20,9 +21,9 @@ from rules.verdict import Reason
 
 if TYPE_CHECKING:
     from models.codes import Reservation
-    from models.delivery import Receipt
     from models.ledger import LedgerEntry
     from models.payments import Attempt, Decline, Payment, Refund
+    from models.receipts import Receipt
     from models.timeline import TimelineEntry
 
 
@@ -30,7 +31,7 @@ class Channel(StrEnum):
     SHOP = "shop"
     API = "api"
     LINK = "link"
-    STAFF = "staff"  # cash or complimentary
+    STAFF = "staff"  # paid by hand, or complimentary
     IMPORT = "import"
 
 
@@ -40,7 +41,7 @@ class LikeLines(NamedTuple):
     title: str
     each: int
     number: int
-    untaxed: bool
+    tax_codes: frozenset[str]
 
 
 class Order(Base):
@@ -81,6 +82,9 @@ class Order(Base):
     reference: Mapped[str | None] = mapped_column(index=True)
     imported_as: Mapped[str | None]  # its number in the system that it came from
     country: Mapped[str | None]
+    billing: Mapped[Billing | None] = mapped_column(Value(Billing))
+    # Fixed with the sale: Stripe Tax's country, or else the card's, or else the visitor's.
+    tax_country: Mapped[str | None]
     browser: Mapped[str | None] = mapped_column(index=True)
     # The browser again, while this is the order that its next checkout resumes or replaces.
     current_for: Mapped[str | None] = mapped_column(unique=True)
@@ -219,18 +223,24 @@ class Order(Base):
 
     def items(self, shop: Catalogue) -> list[LikeLines]:
         """A bundle is one of them, with the amounts of its parts."""
-        in_parts: Counter[int | None] = Counter()
+        parts: dict[int | None, list[Line]] = defaultdict(list)
         for line in (line for line in self.lines if line.parent_id and not line.is_add_on):
-            in_parts[line.parent_id] += line.amount
-        alike = Counter(
-            (line.title(shop), line.amount + in_parts[line.id], line.product.kind.is_money)
-            for line in self.lines_by_family
-            if line.is_add_on or not line.parent_id
-        )
+            parts[line.parent_id].append(line)
+
+        def likeness(line: Line) -> tuple[str, int, frozenset[str]]:
+            priced = [each for each in (line, *parts[line.id]) if each.amount] or [line]
+            codes = frozenset(each.tax_code for each in priced)
+            return line.title(shop), sum(each.amount for each in priced), codes
+
+        shown = (line for line in self.lines_by_family if line.is_add_on or not line.parent_id)
         return [
-            LikeLines(title, each, number, is_money)
-            for (title, each, is_money), number in alike.items()
+            LikeLines(title, each, number, codes)
+            for (title, each, codes), number in Counter(map(likeness, shown)).items()
         ]
+
+    @property
+    def tax(self) -> int:
+        return sum(line.tax or 0 for line in self.lines)
 
     @property
     def discount(self) -> int:
@@ -280,6 +290,10 @@ class Order(Base):
     @property
     def tender_kinds(self) -> list[str]:
         return [tender.kind for tender in self.tenders]
+
+    @property
+    def tender_by_hand(self) -> "Payment | None":
+        return next((tender for tender in self.tenders if tender.kind.is_by_hand), None)
 
     @property
     def refunds(self) -> list["Refund"]:

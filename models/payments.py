@@ -19,7 +19,9 @@ from models.states import (
 from rules.checkout_request import Terms
 from rules.plans import SavedCard
 from rules.stripe_facts import DisputeStatus
+from rules.tax import StripeTax
 from rules.verdict import Reason
+from rules.wording import spaced
 
 
 class Attempt(Base):
@@ -93,8 +95,27 @@ class PaymentKind(StrEnum):
     STRIPE = "stripe"
     FREE = "free"
     CASH = "cash"
+    TRANSFER = "transfer"
+    CARD_READER = "card_reader"
     GIFT_CARD = "gift_card"
     IMPORTED = "imported"
+
+    @property
+    def is_by_hand(self) -> bool:
+        return self in BY_HAND
+
+    @property
+    def how(self) -> str:
+        """To follow "paid"."""
+        return BY_HAND.get(self) or f"by {spaced(self)}"
+
+
+# The ways in which staff take money themselves.
+BY_HAND = {
+    PaymentKind.CASH: "in cash",
+    PaymentKind.TRANSFER: "by bank transfer",
+    PaymentKind.CARD_READER: "by card reader",
+}
 
 
 class Payment(Base):
@@ -120,7 +141,7 @@ class Payment(Base):
     intent_id: Mapped[str | None] = mapped_column(unique=True)
     amount: Mapped[Money]
     currency: Mapped[str]
-    tax: Mapped[Money | None]  # included in the amount, if Stripe Tax worked it out
+    stripe_tax: Mapped[StripeTax | None] = mapped_column(Value(StripeTax))
     method: Mapped[str | None]
     card_country: Mapped[str | None]
     # Of a payment for a membership.
@@ -202,6 +223,8 @@ class Refund(Base):
     payment_id: Mapped[int] = mapped_column(sa.ForeignKey("payments.id"), index=True)
     state: Mapped[RefundState] = mapped_column(index=True)
     amount: Mapped[Money]
+    # The lines that it was asked for. It is empty if they are not known.
+    line_ids: Mapped[list[int]] = mapped_column(sa.JSON, default=list)
     by_hand: Mapped[bool] = mapped_column(default=False)  # and not through Stripe
     failure: Mapped[str | None]
     # Another email tells the buyer of it.

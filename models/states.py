@@ -66,7 +66,7 @@ class RefundState(StrEnum):
     # A lost dispute was won after all, so staff say whether what it had ended is to be refunded.
     IN_QUESTION = "in_question"
     WAIVED = "waived"  # they said no
-    OWED = "owed"  # cash, until staff have handed it back
+    OWED = "owed"  # money taken by hand, until staff have handed it back
     WITHHELD = "withheld"  # owed, but a dispute keeps Stripe from sending it
     REQUESTED = "requested"  # written here, not yet known to Stripe
     PENDING = "pending"

@@ -17,6 +17,7 @@ from rules.parity import Parity, Till, regions_of
 from rules.price_levels import Levels
 from rules.products import Product, Variant
 from rules.regions import PARITY_PREFIX, STANDARD, ParityRegion, Price, Region, in_minor_units
+from rules.tax import NOT_TAXABLE
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Catalogue:
     # Until how long before a class its buyer may move or cancel it. None if they may not.
     cancel_hours: int | None = None
     cancel_gives: str = "refund"
+    tax_rate: str | None = None
 
     @cached_property
     def on_sale(self) -> list[Product]:
@@ -153,6 +155,14 @@ class Catalogue:
         """With its required add-ons, as it is first shown."""
         parts = [variant, *(each for each in product.add_ons if each.required)]
         return Price.of_all([self.price(product, region, each) for each in parts])
+
+    def tax_of(self, product: Product, bundle: Product | None = None) -> tuple[str | None, str]:
+        """Its rate, and its code at Stripe Tax. What a bundle states goes for all of its parts."""
+        if product.kind.is_money:
+            return None, NOT_TAXABLE
+        whole = bundle or product
+        rate = whole.tax_rate or product.tax_rate or self.tax_rate
+        return rate, whole.tax_code or product.tax_code
 
     def variant(self, row_id: int) -> Variant | None:
         """None only if it is newer than this copy of the catalogue."""

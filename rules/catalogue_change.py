@@ -17,7 +17,7 @@ from rules.product_change import ProductPlanner, stated_or_kept
 
 _MOST_DATES = 10_000
 # These may have been typed into the dashboard, so a file that leaves them out does not clear them.
-_SHOP_DETAILS = ("seller", "cancel_hours", "cancel_gives")
+_SHOP_DETAILS = ("seller", "cancel_hours", "cancel_gives", "tax_rate")
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ def entry_of_shop(shop: Catalogue) -> dict[str, Any]:
         "seller": shop.seller,
         "cancel_hours": shop.cancel_hours,
         "cancel_gives": shop.cancel_gives,
+        "tax_rate": shop.tax_rate,
         "local_methods": list(shop.local_methods),
     }
 

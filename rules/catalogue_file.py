@@ -28,6 +28,7 @@ from rules.methods import LOCAL_METHODS
 from rules.money import CURRENCIES
 from rules.products import Interval, Kind
 from rules.return_urls import origin_of
+from rules.tax import as_rate
 from rules.text import Name
 
 LARGEST_FILE = 1_000_000
@@ -91,6 +92,22 @@ def _link(text: str) -> str:
     return text
 
 
+def _tax_rate(value: object) -> str | None:
+    """False takes a rate away, since TOML has no null."""
+    if value is None or value is False:
+        return None
+    text = (f"{value:f}" if isinstance(value, Decimal) else str(value)).removesuffix("%").strip()
+    if not re.fullmatch(r"[0-9]{1,2}(\.[0-9]{1,4})?", text):
+        raise ValueError("give a percentage under 100, such as 20 or 5.5")
+    return as_rate(Decimal(text))
+
+
+def _tax_code(text: str) -> str:
+    if not re.fullmatch(r"(txcd_[0-9]{8})?", code := text.lower()):
+        raise ValueError("give one of Stripe's tax codes, such as txcd_10302000")
+    return code
+
+
 def _weekday(text: str) -> str:
     names = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
     if len(day := text.lower()) < 3 or not any(name.startswith(day) for name in names):
@@ -147,6 +164,7 @@ Title = Annotated[Name, Field(min_length=1)]
 Currency = Annotated[str, AfterValidator(_currency)]
 Country = Annotated[str, AfterValidator(_country)]
 Methods = list[Annotated[str, AfterValidator(_method)]]
+TaxRate = Annotated[str | None, PlainValidator(_tax_rate)]
 Number = Annotated[
     Decimal, Field(gt=-(10**12), lt=10**12, decimal_places=12), BeforeValidator(_plain_number)
 ]
@@ -176,6 +194,7 @@ class ShopEntry(_Table):
     seller: Annotated[str, Field(max_length=1000)] = ""
     cancel_hours: Count | None = None
     cancel_gives: Literal["refund", "credit"] = "refund"
+    tax_rate: TaxRate = None
 
 
 class RegionEntry(_Table):
@@ -286,6 +305,8 @@ class ProductEntry(PricedEntry):
     classes: list[str] = []
     contains: Annotated[list[str], Field(max_length=30)] = []
     interval: Interval | None = None
+    tax_rate: TaxRate = None
+    tax_code: Annotated[str, AfterValidator(_tax_code)] = ""
 
 
 class CatalogueFile(_Table):

@@ -17,18 +17,19 @@ from rules.methods import CARD, LOCAL_METHODS, NO_REFUNDS
 _HOUR = 3600
 # Stripe accepts 30 minutes to 24 hours. This is inside that whenever in the hour it is sent.
 _PAGE_HOURS = 23
-_NOT_TAXABLE = "txcd_00000000"
 MOST_LINE_ITEMS = 100
 
 SHOP_KEY, ORDER_KEY, ATTEMPT_KEY = "holdfirst_shop", "holdfirst_order", "holdfirst_attempt"
-PERIOD_KEY, TAX_KEY = "holdfirst_period", "holdfirst_tax"
+PERIOD_KEY, TAX_CODE_KEY = "holdfirst_period", "holdfirst_tax_code"
+# What a renewal's calculation found.
+TAX_KEY, TAX_RATE_KEY, TAX_COUNTRY_KEY = "holdfirst_tax", "holdfirst_rate", "holdfirst_country"
 
 
 class LineItem(TypedDict):
     name: str
     amount: int
     quantity: int
-    untaxed: NotRequired[bool]
+    tax_code: NotRequired[str]
 
 
 class MemberTerms(TypedDict):
@@ -105,8 +106,9 @@ def session_body(attempt_id: int, terms: Terms, bucket: int) -> dict[str, Any]:
         body["automatic_tax"] = {"enabled": True}
         for line, item in zip(terms["lines"], body["line_items"], strict=True):
             item["price_data"]["tax_behavior"] = "inclusive"  # so the total stays the one shown
-            if line.get("untaxed"):
-                item["price_data"]["product_data"]["tax_code"] = _NOT_TAXABLE
+            if code := line.get("tax_code"):
+                item["price_data"]["product_data"]["tax_code"] = code
+                item["metadata"] = {TAX_CODE_KEY: code}
     if terms["currency"] == LOCAL_METHODS["pix"].currency:
         # Or the buyer's bank adds Brazil's IOF tax to the total that we showed.
         body["payment_method_options"] = {"pix": {"amount_includes_iof": "always"}}

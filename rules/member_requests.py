@@ -2,14 +2,25 @@
 
 from typing import Any
 
-from rules.checkout_request import SHOP_KEY, TAX_KEY, Terms, cards_only, for_customer, metadata_of
+from rules.checkout_request import (
+    SHOP_KEY,
+    TAX_CODE_KEY,
+    TAX_COUNTRY_KEY,
+    TAX_KEY,
+    TAX_RATE_KEY,
+    Terms,
+    cards_only,
+    for_customer,
+    metadata_of,
+)
 from rules.methods import CARD
+from rules.stripe_facts import Calculation
 
 
 def charge_body(
-    attempt_id: int, terms: Terms, card: str, tax: tuple[str, int] | None
+    attempt_id: int, terms: Terms, card: str, tax: Calculation | None
 ) -> dict[str, Any]:
-    """It only authorises. `tax` is a calculation's id, and its result."""
+    """It only authorises."""
     body: dict[str, Any] = {
         "amount": _total(terms),
         "currency": terms["currency"].lower(),
@@ -23,13 +34,18 @@ def charge_body(
         "metadata": metadata_of(attempt_id, terms),
     }
     if tax:
-        body["hooks"] = {"inputs": {"tax": {"calculation": tax[0]}}}
-        body["metadata"][TAX_KEY] = str(tax[1])
+        body["hooks"] = {"inputs": {"tax": {"calculation": tax.id}}}
+        # The payment is settled from what Stripe has of it, even after a restore.
+        found = {TAX_KEY: str(tax.tax), TAX_RATE_KEY: tax.rate, TAX_COUNTRY_KEY: tax.country}
+        found[TAX_CODE_KEY] = _tax_code(terms)
+        body["metadata"] |= {key: value for key, value in found.items() if value}
     return body
 
 
 def tax_body(terms: Terms) -> dict[str, Any]:
     line = {"amount": _total(terms), "reference": terms["order"], "tax_behavior": "inclusive"}
+    if code := _tax_code(terms):
+        line["tax_code"] = code
     customer = terms["member"]["customer"]
     return {"currency": terms["currency"].lower(), "customer": customer, "line_items": [line]}
 
@@ -48,6 +64,10 @@ def card_page_body(
         "success_url": f"{back}?card=new",
         "cancel_url": back,
     }
+
+
+def _tax_code(terms: Terms) -> str:
+    return terms["lines"][0].get("tax_code", "")
 
 
 def _total(terms: Terms) -> int:

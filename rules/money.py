@@ -69,8 +69,20 @@ def spread(total: int, weights: Sequence[int], unit: int = 1) -> list[int]:
 @lru_cache(maxsize=4096)
 def show(amount: int, currency: str) -> str:
     """£15, £41.67, ₹1,00,000."""
+    return _formatted(amount, currency, with_decimals=bool(amount % minor_per_major(currency)))
+
+
+@lru_cache(maxsize=4096)
+def in_full(amount: int, currency: str) -> str:
+    """£15.00, for a column of figures."""
+    has_decimals = minor_per_major(currency) > smallest_amount(currency)
+    is_odd = bool(amount % minor_per_major(currency))
+    return _formatted(amount, currency, with_decimals=has_decimals or is_odd)
+
+
+def _formatted(amount: int, currency: str, *, with_decimals: bool) -> str:
     digits = "#,##,##0" if currency == "INR" else "#,##0"
-    decimals = ".00" if amount % minor_per_major(currency) else ""
+    decimals = ".00" if with_decimals else ""
     text = format_currency(
         to_major(amount, currency), currency, f"¤{digits}{decimals}", "en", currency_digits=False
     )

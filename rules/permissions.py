@@ -10,6 +10,7 @@ class Ability(StrEnum):
     CAPTURE = "capture or release payments"
     REFUND = "send refunds"
     READ_DISPUTES = "read disputes"
+    READ_BALANCE = "read fees and payouts"
     KEEP_CARDS = "keep members' cards"
     WORK_OUT_TAX = "work out the tax of a renewal"
 
@@ -20,6 +21,7 @@ _PERMISSIONS = {
     Ability.CAPTURE: "write access to Payment Intents",
     Ability.REFUND: "write access to Charges and Refunds",
     Ability.READ_DISPUTES: "read access to Disputes",
+    Ability.READ_BALANCE: "read access to Balance, Balance Transaction Sources and Payouts",
     Ability.KEEP_CARDS: (
         "write access to Customers and Payment Methods, and read access to Setup Intents"
     ),

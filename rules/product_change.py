@@ -12,6 +12,7 @@ from rules.products import DEFAULT_VARIANT, Kind, Product, Variant
 from rules.questions import Question
 from rules.region_change import RegionPlanner
 from rules.regions import Region
+from rules.tax import NOT_TAXABLE
 
 _USUAL_MINUTES = 60
 # These may have been typed into the dashboard, so a file that leaves them out does not clear them.
@@ -24,6 +25,8 @@ _PRODUCT_DETAILS = (
     "teacher",
     "cutoff_minutes",
     "waivers",
+    "tax_rate",
+    "tax_code",
 )
 # The keys that only some kinds have, and whether each must.
 _OF_SOME_KINDS = {
@@ -91,6 +94,9 @@ class ProductPlanner(RegionPlanner):
             self._refuse(f"{place}.add_ons", "a bundle, a gift card or a membership has none")
         if entry.regional and kind.is_money:
             self._refuse(f"{place}.regional", "a gift card is sold at its face value everywhere")
+        for key in ("tax_rate", "tax_code") if kind.is_money else ():
+            if getattr(entry, key) not in (None, "", "0", NOT_TAXABLE):
+                self._refuse(f"{place}.{key}", "a gift card has no tax until it is spent")
 
     def _check_membership(self, place: str, entry: ProductEntry, before: Product | None) -> None:
         if entry.credits and not entry.classes:

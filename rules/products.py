@@ -132,6 +132,8 @@ class Product:
     classes: list[str]
     contains: list[str]
     interval: Interval | None = None  # of a membership
+    tax_rate: str | None = None  # None for the shop's
+    tax_code: str = ""  # Stripe Tax's. Empty for the account's default.
 
     @property
     def default_variant(self) -> Variant:

@@ -1,11 +1,15 @@
 """What Stripe told us, reduced to what the shop acts on."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
-from typing import Literal
+from typing import Generic, Literal, TypeVar
 
 from rules.periods import Period
 from rules.plans import SavedCard
+from rules.tax import StripeTax
+
+Fact = TypeVar("Fact")
 
 # What the webhook endpoint has to be subscribed to.
 EVENTS = frozenset(
@@ -45,7 +49,7 @@ class Intent:
     saved_card: SavedCard | None = None  # that this payment has saved
     made_for: tuple[str | None, str | None] = (None, None)  # its order and its attempt
     period: Period | None = None
-    tax: int | None = None
+    tax: StripeTax | None = None
 
     @property
     def authorised(self) -> bool:
@@ -70,7 +74,17 @@ class Reading:
 
     status: str  # the session's: open, complete or expired
     intent: Intent | None  # None until the buyer first tries to pay
-    tax: int | None = None
+    has_stripe_tax: bool = False
+
+
+@dataclass(frozen=True)
+class Calculation:
+    """Stripe Tax's, of the tax inside a renewal's price."""
+
+    id: str
+    tax: int
+    rate: str
+    country: str | None
 
 
 @dataclass(frozen=True)
@@ -93,6 +107,7 @@ class MembershipCopy:
 @dataclass(frozen=True)
 class RefundFact:
     id: str
+    intent_id: str | None
     our_id: str | None  # None for one made in Stripe's dashboard
     amount: int
     outcome: Literal["pending", "succeeded", "failed"]
@@ -115,6 +130,55 @@ class DisputeFact:
     amount: int
     status: DisputeStatus
     blocks_refunds: bool
+
+
+class Movement(StrEnum):
+    """What a balance transaction comes of. One that undoes another is of the same sort."""
+
+    CHARGE = "charge"
+    REFUND = "refund"
+    DISPUTE = "dispute"
+    FEE = "fee"
+    PAYOUT = "payout"
+    OTHER = "other"
+
+
+@dataclass(frozen=True)
+class TransactionFact:
+    stripe_id: str
+    at: datetime
+    movement: Movement
+    type: str  # Stripe's own word
+    # In the currency of the balance, which changes by the amount less the fee.
+    amount: int
+    fee: int
+    currency: str
+    # In the currency that the buyer paid in.
+    original_amount: int
+    original_currency: str
+    source_id: str | None
+    intent_id: str | None
+    made_for: str | None  # the order that a charge of this shop's names
+
+
+@dataclass(frozen=True)
+class PayoutFact:
+    stripe_id: str
+    at: datetime
+    arrives_at: datetime
+    amount: int
+    currency: str
+    status: str
+    can_be_opened: bool
+
+
+@dataclass(frozen=True)
+class Page(Generic[Fact]):
+    """Of one of Stripe's lists, newest first."""
+
+    facts: list[Fact]
+    next_after: str | None  # None on the last page
+    oldest: datetime | None
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,9 @@ def _all(shop: Catalogue) -> Iterator[TrialSession]:
         price = shop.price(product, region)
         if not price.amount or not (product.regional or region is shop.standard):
             continue
-        line = LineItem(name=product.name, amount=price.amount, quantity=1)
+        line = LineItem(
+            name=product.name, amount=price.amount, quantity=1, tax_code=shop.tax_of(product)[1]
+        )
         local = [
             method
             for method in region.local_methods

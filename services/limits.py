@@ -103,6 +103,9 @@ CHECKOUT_IN_BROWSER = Limit("checkout", 20, 10)
 CHECKOUT_FROM_NETWORK = Limit("checkout-address", 120, 10)
 PAGES_FOR_ORDER = Limit("pages", 100, 10)
 CHANGES_TO_DEVICES = Limit("devices", 200, 60, "This key has changed devices many times.")
+CORRECTIONS_OF_ORDER = Limit(
+    "corrections", 5, 24 * 60, "This invoice has been corrected many times."
+)
 CHANGES_TO_ORDER = Limit("changes", 60, 60)
 CHANGES_TO_MEMBERSHIP = Limit("membership", 30, 60)
 CARD_PAGES = Limit("card-pages", 10, 24 * 60, "This membership has tried many cards today.")

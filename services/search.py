@@ -109,6 +109,7 @@ def _words_of_orders(ids: Sequence[int]) -> dict[int, set[str]]:
     for split, order_id, query in (
         (endings_of, Order.id, sa.select(Order.public_id, Order.name, Order.email)),
         (endings_of, Order.id, sa.select(Order.reference, Order.imported_as, Order.code)),
+        (endings_of, Order.id, sa.select(Order.billing["company"].as_string())),
         (endings_of, Line.order_id, sa.select(Line.attendee)),
         (words_of, Line.order_id, sa.select(Grant.code, Grant.barcode).join(Line)),
         (words_of, Receipt.order_id, sa.select(Receipt.number)),

@@ -17,6 +17,7 @@ from models import Job
 from models.jobs import AWAITED_MAIL, OTHER_BULK_MAIL, URGENT_BULK_MAIL, JobKind
 from rules.errors import KeyRefused, NotYet, UpstreamError
 from services import jobs, last_seen, limits, search, sign_ins, submissions, visits
+from services.books import fetching, months
 from services.catalogue import catalogue, files, rates
 from services.checkout import carts, second_tries
 from services.classes import cancellations, notices, waitlist, waitlist_requests
@@ -92,6 +93,16 @@ def run_imports() -> None:
     _run_due([JobKind.IMPORT], uploads.run)
 
 
+def keep_the_books() -> None:
+    months.keep_up()
+    fetching.begin_what_is_due()
+
+
+def run_fetches() -> None:
+    _run_due([JobKind.FETCH_PAGE], fetching.fetch_page)
+    _run_due([JobKind.OPEN_PAYOUT], fetching.open_payout)
+
+
 def keep_house() -> None:
     if last_seen.note(last_seen.WORKER):
         jobs.follow_clock_back()
@@ -122,6 +133,7 @@ TASKS = (
     run_bulk_mail_jobs,
     run_app_events,
     run_imports,
+    run_fetches,
     search.keep_up,
     keep_house,
 )
@@ -134,6 +146,7 @@ def start(app: Flask, *, jobs_too: bool = True) -> Ticker:
         gaps |= dict.fromkeys(TASKS, _TICK_SECONDS)
         gaps |= {
             renew_leases: jobs.LEASE.total_seconds() / 6,
+            keep_the_books: _SLOW_TICK_SECONDS,
             rates.refresh_if_due: _SLOW_TICK_SECONDS,
         }
     return Ticker(app, gaps, _stopping, at_last=visits.save)

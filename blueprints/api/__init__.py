@@ -1,6 +1,16 @@
 """The JSON API, for the seller's own programs. Importing an area declares its calls."""
 
-from blueprints.api import catalogue, codes, door, licences, memberships, openapi, orders, studio
+from blueprints.api import (
+    catalogue,
+    codes,
+    door,
+    licences,
+    memberships,
+    openapi,
+    orders,
+    reports,
+    studio,
+)
 from blueprints.api.endpoint import blueprint
 from blueprints.guards import csrf
 
@@ -13,6 +23,7 @@ __all__ = [
     "memberships",
     "openapi",
     "orders",
+    "reports",
     "studio",
 ]
 

@@ -18,6 +18,7 @@ from pydantic import (
 from gateways import clock
 from models import Order
 from models.states import OrderState
+from rules.billing import clean_address, clean_vat_number
 from rules.codes import MOST_USES, clean_code
 from rules.countries import known_country
 from rules.emails import Email, normalised
@@ -104,10 +105,17 @@ class QuoteBody(Body):
         return Cart(items, known_country(self.country), code=self.code, gift_card=self.gift_card)
 
 
+class BillingBody(Body):
+    company: Name = ""
+    address: Annotated[str, AfterValidator(clean_address)] = ""
+    vat_number: Annotated[str, AfterValidator(clean_vat_number)] = ""
+
+
 class CheckoutBody(QuoteBody):
     email: Email
     name: Name | None = None
     reference: Short | None = None
+    billing: BillingBody | None = _optional(None)
     method: Method = CARD
     success_url: str | None = None
     cancel_url: str | None = None

@@ -11,6 +11,7 @@ from blueprints.api.endpoint import endpoint
 from models import Order
 from models.orders import Channel
 from models.states import OrderState
+from rules.billing import Billing
 from rules.countries import known_country
 from rules.errors import Invalid, MethodUnavailable, OrderClosed
 from rules.methods import CARD
@@ -118,6 +119,7 @@ def _buyer(body: CheckoutBody, channel: Channel) -> Buyer:
         name=body.name or None,
         country=known_country(body.country),
         reference=body.reference,
+        billing=Billing(**dict(body.billing or {})).if_given(),
         success_url=body.success_url,
         cancel_url=body.cancel_url,
         request_key=key and f"api:{key}",

@@ -1,4 +1,4 @@
-"""Sell seats at the door, for cash or by a QR code."""
+"""Sell seats at the door, by a QR code or for money taken by hand."""
 
 from flask import Blueprint, Response, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -7,10 +7,11 @@ from blueprints import fields
 from blueprints.answers import done, not_done, submission_key
 from blueprints.layout import shop
 from blueprints.staff.access import actor, back
-from blueprints.staff.selling import SaleForm, with_code
+from blueprints.staff.selling import SaleForm, named_way, way_by_hand, with_code
 from gateways import clock
 from models import Order
 from models.orders import Channel
+from models.payments import PaymentKind
 from models.states import OrderState
 from rules.errors import NotFound, invalid
 from rules.items import MOST_SEATS_FOR_VISITORS
@@ -42,18 +43,22 @@ def new(ref: str) -> ResponseReturnValue:
     form = WalkInForm.of(shop().products[date.product.slug], clock.now())
     with form.answering():
         if form.validate_on_submit():
-            name, is_cash = form.name.data, request.form.get("payment") == "cash"
-            channel = Channel.STAFF if is_cash else Channel.LINK
+            name, way = form.name.data, way_by_hand(request.form.get("payment"))
+            channel = Channel.STAFF if way else Channel.LINK
             buyer = Buyer(form.email.data, channel, name, request_key=f"door:{submission_key()}")
             if len(guests := form.guests([name])) > MOST_SEATS_FOR_VISITORS:
                 raise invalid("seats", f"A walk-in has at most {MOST_SEATS_FOR_VISITORS} seats.")
             cart = Cart(
-                items_on(ref, guests), by_staff=True, walk_in=True, credits_of=form.whose_credits()
+                items_on(ref, guests),
+                by_staff=True,
+                walk_in=True,
+                credits_of=form.whose_credits(),
+                paid_by=way or PaymentKind.CASH,
             )
             cart = with_code(cart, form.code.data)
             # The page has the price of only one seat.
             has_a_sum = guests[1:] or guests[0]["add_ons"] or form.code.data
-            form.ask_to_pay(cart, in_cash=is_cash and bool(has_a_sum or cart.credits_of))
+            form.ask_to_pay(cart, by_hand=bool(way and (has_a_sum or cart.credits_of)))
             order = bookings.book(cart, buyer, actor())
             return redirect(_page_of(ref, order), 303)
     seats, unpaid = class_dates.availability_of(ref), walk_ins.unpaid(date)
@@ -81,11 +86,11 @@ def walk_in_link(ref: str, order_id: str) -> Response:
     return Response(qr_png(orders.link_of(order)), mimetype="image/png")
 
 
-@blueprint.post("/<order_id>/cash")
-def take_cash(ref: str, order_id: str) -> ResponseReturnValue:
+@blueprint.post("/<order_id>/paid/<how>")
+def take_by_hand(ref: str, order_id: str, how: str) -> ResponseReturnValue:
     order = walk_ins.get(class_dates.get(ref), order_id)
-    bookings.take_cash(order, actor())
-    return done(f"Take {show(order.due, order.currency)} in cash.", _page_of(ref, order))
+    bookings.take_by_hand(order, way := named_way(how), actor())
+    return done(f"Take {show(order.due, order.currency)} {way.how}.", _page_of(ref, order))
 
 
 @blueprint.post("/<order_id>/admit")

@@ -189,6 +189,7 @@ def _buyer(cart: SavedCart, form: CheckoutForm, shown: str) -> Buyer:
         success_url=same.success_url if same else None,
         request_key=once if is_of_nothing_to_pay(shown) else None,
         previous_id=last.id if last else None,
+        billing=form.billing(),
     )
 
 

@@ -7,10 +7,12 @@ from flask import request
 from werkzeug.datastructures import MultiDict
 from wtforms import BooleanField
 
-from blueprints import fields, forms, visitor
+from blueprints import fields, visitor
 from blueprints.layout import shop
+from blueprints.shop.billing_form import BillingForm
 from blueprints.shop.questions import posted_answers, posted_choice
 from gateways import clock
+from rules.billing import Billing
 from rules.emails import normalised
 from rules.gifts import LONGEST_MESSAGE, Gift
 from rules.products import Product
@@ -22,7 +24,7 @@ from services.orders.quotes import Cart
 _LONGEST_KEPT = 500
 
 
-class CheckoutForm(forms.Form):
+class CheckoutForm(BillingForm):
     email = fields.Email("Email", required=True)
     name = fields.Text("Your name")
     code = fields.Text("Gift card, discount or credit code")
@@ -33,6 +35,7 @@ class CheckoutForm(forms.Form):
         kept = {
             "email": cart.email or visitor.signed_in_email() or "",
             "name": cart.name,
+            **{name: cart.billing.get(name, "") for name in vars(Billing())},
             "code": cart.code,
             "offers": "y" * cart.wants_offers,
         }
@@ -91,11 +94,15 @@ def is_from_before_a_purchase(cart: SavedCart) -> bool:
 
 def keep_what_is_typed(cart: SavedCart) -> None:
     """A script names the fields that have `changed`, so that a stale tab undoes no others."""
-    before = cart.email, cart.name, deepcopy(cart.items())
+    before = cart.email, cart.name, dict(cart.billing), deepcopy(cart.items())
     if _is_news("email"):
         cart.email = normalised(_typed(request.form.get("email", cart.email)))
     if _is_news("name"):
         cart.name = _typed(request.form.get("name", cart.name))
+    for name in (name for name in vars(Billing()) if name in request.form and _is_news(name)):
+        lines = map(one_line, request.form[name][:_LONGEST_KEPT].splitlines())
+        typed = cart.billing | {name: "\n".join(lines).strip()}
+        cart.billing = {name: text for name, text in typed.items() if text}
     if _is_news("offers"):
         cart.wants_offers = "offers" in request.form
     for key, product in cart.chosen(shop()).items():
@@ -107,7 +114,7 @@ def keep_what_is_typed(cart: SavedCart) -> None:
             if choice := posted_choice(product, prefix):
                 _keep_choice(guest, product, prefix, *choice)
         cart.keep(key, guests)
-    if cart.open_order and before != (cart.email, cart.name, cart.items()):
+    if cart.open_order and before != (cart.email, cart.name, cart.billing, cart.items()):
         cart.has_corrections = True
 
 

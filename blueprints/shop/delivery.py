@@ -1,14 +1,13 @@
-"""Downloads, licences and receipts."""
+"""Downloads and licences."""
 
 from contextlib import ExitStack
 
-from flask import Blueprint, render_template, request, send_file, url_for
+from flask import Blueprint, request, send_file, url_for
 from werkzeug.wrappers import Response
 
 from blueprints import capacity
 from blueprints.answers import done
 from rules.actors import BUYER
-from rules.errors import NotFound
 from services.catalogue import files
 from services.grants import licences
 from services.orders import orders
@@ -38,11 +37,3 @@ def download(token: str, file_id: int) -> Response:
 def free_device(token: str, line_id: int) -> Response:
     licences.free(licences.of_line(orders.by_token(token), line_id), request.form["device"], BUYER)
     return done("That device is freed.", url_for("orders.page", token=token))
-
-
-@blueprint.get("/receipts/<number>")
-def receipt(token: str, number: str) -> str:
-    order = orders.by_token(token)
-    if not (found := [each for each in order.receipts if each.number == number]):
-        raise NotFound("This order has no such receipt.")
-    return render_template("shop/receipt.html", order=order, receipt=found[0])

@@ -5,6 +5,7 @@ from flask import Blueprint
 from blueprints.staff import (
     access,
     bookings,
+    books,
     catalogue,
     codes,
     credits,
@@ -59,7 +60,7 @@ _AREAS = {
         bookings,
         studio,
     ),
-    Role.OWNER: (catalogue, files, member_prices, nurture, parity, privacy, team, variants),
+    Role.OWNER: (books, catalogue, files, member_prices, nurture, parity, privacy, team, variants),
 }
 
 for role, areas in _AREAS.items():

@@ -1,4 +1,4 @@
-"""Bookings that staff make: a payment link, cash, or complimentary."""
+"""Bookings that staff make: a payment link, paid by hand, or complimentary."""
 
 from flask import Blueprint, request, url_for
 from flask.typing import ResponseReturnValue
@@ -8,8 +8,9 @@ from blueprints import fields
 from blueprints.answers import done, submission_key
 from blueprints.layout import shop
 from blueprints.staff.access import actor
-from blueprints.staff.selling import SaleForm, with_code
+from blueprints.staff.selling import SaleForm, way_by_hand, with_code
 from models.orders import Channel
+from models.payments import BY_HAND, PaymentKind
 from rules.errors import invalid
 from rules.items import MOST_ITEMS, MOST_SEATS, Item
 from rules.products import Product
@@ -26,7 +27,7 @@ blueprint = Blueprint("bookings", __name__)
 _MOST_DATES = 1000
 _PAYMENTS = {
     "link": "Email a payment link",
-    "cash": "Paid in cash",
+    **{str(way): f"Paid {how}" for way, how in BY_HAND.items()},
     "complimentary": "Complimentary",
 }
 
@@ -64,6 +65,7 @@ class BookingForm(SaleForm):
             region=self.region.data,
             by_staff=True,
             complimentary=is_free,
+            paid_by=way_by_hand(self.payment.data) or PaymentKind.CASH,
             own_price=None if price is None else fields.in_minor_units(self.own_price, currency),
             credits_of=self.whose_credits(),
             gift_card=self.gift_card.data or None,
@@ -102,7 +104,7 @@ def new() -> ResponseReturnValue:
     with form.answering():
         if form.validate_on_submit():
             cart, buyer = form.cart(), form.buyer()
-            form.ask_to_pay(cart, in_cash=form.payment.data == "cash")
+            form.ask_to_pay(cart, by_hand=form.payment.data in BY_HAND)
             order = bookings.book(cart, buyer, actor())
             url = url_for("staff.order.page", order_id=order.public_id)
             if order.paid_at:

@@ -66,6 +66,7 @@ class ShopForm(EntryForm):
         default="clock",
     )
     seller = fields.Paragraphs("Seller’s details", longest=None)
+    tax_rate = fields.Percentage("Tax rate, in percent")
     cancel_hours = fields.Whole("Buyers can move or cancel until")
     cancel_gives = fields.Choice(
         "Cancelling gives", choices={"refund": "A refund", "credit": "A credit"}, default="refund"
@@ -76,7 +77,7 @@ class ShopForm(EntryForm):
     )
 
     def entry(self) -> dict[str, Any]:
-        return {"cancel_hours": None} | self.stated("keep")
+        return {"cancel_hours": None, "tax_rate": None} | self.stated("keep")
 
 
 class RegionForm(EntryForm):

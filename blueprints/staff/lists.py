@@ -1,10 +1,10 @@
 """What every list shares. One URL gives its page, its fragment or its CSV."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from decimal import Decimal
 from io import StringIO
-from typing import Any
+from typing import Any, AnyStr
 
 from defusedcsv import csv
 from flask import Response, render_template, request, stream_with_context
@@ -69,24 +69,35 @@ def page_of(listing: Listing, size: int = PAGE_SIZE) -> dict[str, Any]:
     return {"rows": rows[:size], "page_number": number, "has_more": len(rows) > size}
 
 
-def as_csv(name: str, listing: Listing, columns: Columns) -> Response:
-    def chunks() -> Iterator[str]:
-        text = StringIO()
-        text.write("\ufeff")  # without it, Excel misreads UTF-8
-        writer = csv.writer(text)
-        writer.writerow(columns)
-        for row in listing:
-            writer.writerow([_cell(value_of(row)) for value_of in columns.values()])
-            if text.tell() > _FLUSH_AT:
-                yield text.getvalue()
-                text.seek(0)
-                text.truncate()
-        yield text.getvalue()
+def as_csv(name: str, listing: Iterable[Any], columns: Columns) -> Response:
+    rows = cells_of(listing, columns)
+    return as_download(f"{name}.csv", "text/csv", csv_text(rows))
 
+
+def as_download(name: str, kind: str, chunks: Iterator[AnyStr]) -> Response:
     request.environ[IS_DOWNLOAD] = True
-    response = Response(stream_with_context(chunks()), mimetype="text/csv")
-    response.headers.set("Content-Disposition", "attachment", filename=f"{name}.csv")
+    response = Response(stream_with_context(chunks), mimetype=kind)
+    response.headers.set("Content-Disposition", "attachment", filename=name)
     return response
+
+
+def cells_of(listing: Iterable[Any], columns: Columns) -> Iterator[Iterable[object]]:
+    yield columns
+    for row in listing:
+        yield (value_of(row) for value_of in columns.values())
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> Iterator[str]:
+    text = StringIO()
+    text.write("\ufeff")  # without it, Excel misreads UTF-8
+    writer = csv.writer(text)
+    for row in rows:
+        writer.writerow(map(_cell, row))
+        if text.tell() > _FLUSH_AT:
+            yield text.getvalue()
+            text.seek(0)
+            text.truncate()
+    yield text.getvalue()
 
 
 def major(amount: int, currency: str) -> Decimal:

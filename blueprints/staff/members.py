@@ -14,8 +14,10 @@ from blueprints.member_view import MembershipView
 from blueprints.plan_form import PlanForm
 from blueprints.staff import lists
 from blueprints.staff.access import actor
+from blueprints.staff.selling import named_way
 from gateways import clock
 from models import Membership
+from models.payments import BY_HAND
 from models.states import MembershipState
 from rules.errors import OrderClosed, invalid
 from rules.money import show
@@ -173,19 +175,25 @@ def end(public_id: str) -> ResponseReturnValue:
     return _ask(form, membership, "End")
 
 
-@blueprint.route("/<public_id>/cash", methods=["GET", "POST"])
-def take_cash(public_id: str) -> ResponseReturnValue:
-    membership, form = changes.by_id(public_id), forms.Form()
+class ByHandForm(forms.Form):
+    way = fields.Radios(
+        "Paid", choices={str(way): how.capitalize() for way, how in BY_HAND.items()}, default="cash"
+    )
+
+
+@blueprint.route("/<public_id>/by-hand", methods=["GET", "POST"])
+def take_by_hand(public_id: str) -> ResponseReturnValue:
+    membership, form = changes.by_id(public_id), ByHandForm()
     with form.answering():
         plan, (start, end) = membership.coming_plan, period_orders.next_period(membership)
         if not (membership.is_renewing and plan.amount):
             raise OrderClosed("This membership has nothing to pay.")
         due = show(plan.amount, plan.currency)
-        said = f"Take {due} in cash, for {shop().day(start)} to {shop().day(end)}."
+        said = f"Take {due}, for {shop().day(start)} to {shop().day(end)}."
         form.ask_first([said], f"I have taken {due}")
-        changes.take_cash(membership, start, plan, actor())
+        changes.take_by_hand(membership, start, plan, named_way(form.way.data), actor())
         return _done(membership, f"It is paid until {shop().day(end)}.")
-    return _ask(form, membership, "Take cash for")
+    return _ask(form, membership, "Take a payment for")
 
 
 @blueprint.route("/<public_id>/plan", methods=["GET", "POST"])

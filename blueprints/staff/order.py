@@ -6,7 +6,9 @@ from flask.typing import ResponseReturnValue
 from blueprints import forms
 from blueprints.answers import done, not_done
 from blueprints.staff.access import actor, back, back_with_problem
+from blueprints.staff.selling import named_way
 from models import Line, Order
+from models.payments import BY_HAND
 from models.states import OrderState
 from rules.errors import Invalid, OrderClosed
 from rules.money import show
@@ -46,6 +48,7 @@ def page(order_id: str) -> ResponseReturnValue:
         gift_card=gift_cards.that_paid(order),
         news_of_dispute=disputes.news_of,
         repairs=repairs,
+        ways_by_hand=BY_HAND,
         news_of_unmatched=matching.news_of,
         returnable=returns.returnable(order, actor()),
         unsent=unsent.of(order),
@@ -113,10 +116,10 @@ def cancel(order_id: str) -> ResponseReturnValue:
     return back(f"{order_id} is cancelled, and what it held is free again.")
 
 
-@blueprint.post("/cash")
-def take_cash(order_id: str) -> ResponseReturnValue:
-    bookings.take_cash(orders.by_id(order_id), actor())
-    return back("Paid in cash. Its payment page no longer works.")
+@blueprint.post("/paid/<how>")
+def take_by_hand(order_id: str, how: str) -> ResponseReturnValue:
+    bookings.take_by_hand(orders.by_id(order_id), way := named_way(how), actor())
+    return back(f"Paid {way.how}. Its payment page no longer works.")
 
 
 @blueprint.post("/check")

@@ -25,7 +25,7 @@ def contents(order: Order) -> list[str]:
 
 
 def _tax(order: Order, *, credited: bool) -> Decimal | None:
-    taxed = [each for each in order.receipts if each.tax is not None and not each.is_cancelled]
+    taxed = [each for each in order.receipts if each.tax is not None and each.stands]
     total = sum(each.tax or 0 for each in taxed if bool(each.refund) == credited)
     return lists.major(total, order.currency) if taxed else None
 
@@ -58,9 +58,7 @@ _COLUMNS: lists.Columns = {
     "Refunded": lambda order: lists.major(ledger.refunded(order), order.currency),
     "Tax": lambda order: _tax(order, credited=False),
     "Tax refunded": lambda order: _tax(order, credited=True),
-    "Receipts": lambda order: " ".join(
-        each.number for each in order.receipts if not each.is_cancelled
-    ),
+    "Receipts": lambda order: " ".join(each.number for each in order.receipts if each.stands),
     "Dispute": lambda order: "; ".join(
         dispute.status for payment in order.payments for dispute in payment.disputes
     ),

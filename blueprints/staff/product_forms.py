@@ -13,6 +13,7 @@ from rules.errors import invalid
 from rules.products import Kind, Product
 from rules.questions import questions_of
 from services.catalogue import files
+from services.context import settings
 
 _DELIVERIES = {
     "files": "As files, which I upload here",
@@ -20,7 +21,7 @@ _DELIVERIES = {
     "elsewhere": "By my own app, or by hand",
 }
 _MOST_QUESTIONS = 10
-_OF_GOODS = ("variant_name", "first_time_only", "regional")
+_OF_GOODS = ("variant_name", "first_time_only", "regional", "tax_rate", "tax_code")
 _OF_A_CLASS = (
     *_OF_GOODS,
     *("access_link", "minutes", "venue", "teacher", "tell", "cutoff_minutes", "waivers"),
@@ -96,6 +97,8 @@ class ProductForm(PricedForm):
     access_link = fields.Text("Access link", longest=None, widget=widgets.URLInput())
     first_time_only = BooleanField("Only for first-time customers")
     regional = BooleanField("Regional prices apply")
+    tax_rate = fields.Percentage("Tax rate, in percent")
+    tax_code = fields.Text("Stripe Tax code")
 
     @property
     def question_rows(self) -> list[tuple[Field, Field, Field]]:
@@ -110,6 +113,7 @@ class ProductForm(PricedForm):
     def entry(self) -> dict[str, Any]:
         entry = super().entry()
         entry.pop("tell", None)
+        entry.setdefault("tax_rate", None)
         if "delivery" in self:
             entry["delivered_elsewhere"] = entry.pop("delivery", None) == "elsewhere"
             devices = entry.pop("activations", None)
@@ -136,6 +140,8 @@ def product_form(slug: str | None, saved: dict[str, Any]) -> ProductForm:
     form.classes.choices = _names_of(Kind.CLASS)
     form.contains.choices = _names_of(Kind.DIGITAL, *[Kind.PACK] * (not is_membership))
     form.drop({name for names in _OF_KIND.values() for name in names} - set(its_own))
+    if "tax_code" in form and not settings().stripe_tax:
+        form.drop(["tax_code"])
     return form
 
 

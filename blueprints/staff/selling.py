@@ -1,4 +1,4 @@
-"""What the booking form and the door's walk-in share: how many at each price, and the cash."""
+"""What the booking form and the door's walk-in share: how many at each price, and the money."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,7 +9,8 @@ from typing import Any, Self
 from wtforms import BooleanField, Field
 
 from blueprints import fields, forms, visitor
-from rules.errors import invalid
+from models.payments import BY_HAND, PaymentKind
+from rules.errors import Invalid, invalid
 from rules.items import MOST_SEATS
 from rules.money import show
 from rules.products import DEFAULT_VARIANT, Product, Variant
@@ -21,6 +22,16 @@ from services.orders import quotes
 from services.orders.quotes import Cart
 
 _A_NUMBER = 0, MOST_SEATS
+
+
+def way_by_hand(text: str | None) -> PaymentKind | None:
+    return next((way for way in BY_HAND if way == text), None)
+
+
+def named_way(text: str) -> PaymentKind:
+    if way := way_by_hand(text):
+        return way
+    raise Invalid("Say whether that was cash, a bank transfer or a card reader.")
 
 
 class SaleForm(forms.Form):
@@ -80,9 +91,9 @@ class SaleForm(forms.Form):
             guest["name"] = name
         return guests
 
-    def ask_to_pay(self, cart: Cart, *, in_cash: bool) -> None:
-        """Show any credits and any cash first. They must be the same when staff agree."""
-        if not (in_cash or cart.credits_of):
+    def ask_to_pay(self, cart: Cart, *, by_hand: bool) -> None:
+        """Show any credits and any money first. They must be the same when staff agree."""
+        if not (by_hand or cart.credits_of):
             return self.ask_first([], "")
         quote = (priced := quotes.price(cart)).quote
         said = [
@@ -96,12 +107,12 @@ class SaleForm(forms.Form):
             reasons = (member_seats.why_not(cart.credits_of, date) for date in priced.dates)
             none = "That address has no credits or membership for this."
             raise invalid("credits", next(filter(None, reasons), none))
-        if not (quote.due and in_cash):
+        if not (quote.due and by_hand):
             return self.ask_first(said, "Use them")
         to_pay = (each.name for each in quote.prices if each not in quote.by_credit)
         what = ", ".join(f"{number} × {name}" for name, number in Counter(to_pay).items())
         due = show(quote.due, quote.currency)
-        said.append(f"Take {due} in cash, for {what}.")
+        said.append(f"Take {due} {cart.paid_by.how}, for {what}.")
         if quote.gift_amount:
             said.append(
                 f"Their gift card pays the other {show(quote.gift_amount, quote.currency)}."

@@ -187,6 +187,7 @@ def _read() -> Catalogue:
         seller=shop.seller,
         cancel_hours=shop.cancel_hours,
         cancel_gives=shop.cancel_gives,
+        tax_rate=shop.tax_rate,
         sends_offers=bool(db.session.scalar(sa.select(NurtureStep.id).limit(1))),
         currency=shop.currency,
         timezone=ZoneInfo(shop.timezone),
@@ -239,7 +240,7 @@ def _write_shop(shop: Shop, catalogue: Catalogue) -> None:
     shop.edition = secrets.token_hex(8)
     shop.name, shop.currency = catalogue.name, catalogue.currency
     shop.timezone, shop.local_methods = catalogue.timezone.key, list(catalogue.local_methods)
-    shop.seller = catalogue.seller
+    shop.seller, shop.tax_rate = catalogue.seller, catalogue.tax_rate
     shop.cancel_hours, shop.cancel_gives = catalogue.cancel_hours, catalogue.cancel_gives
     shop.parity = catalogue.parity
     if catalogue.follows_ecb or shop.rates:  # they are kept, in case parity is turned on again

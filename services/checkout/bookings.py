@@ -1,9 +1,10 @@
-"""Orders that staff make: payment links, and cash or complimentary bookings."""
+"""Orders that staff make: payment links, and bookings that are paid by hand or complimentary."""
 
 from dataclasses import replace
 
 from models import Order
 from models.orders import Channel
+from models.payments import PaymentKind
 from models.states import UNPAID
 from rules.actors import Actor
 from rules.errors import OrderClosed, SoldOut
@@ -20,7 +21,7 @@ from services.payments.fulfil import pay_without_stripe
 
 
 def book(cart: Cart, buyer: Buyer, actor: Actor) -> Order:
-    """A payment link, which is emailed to the buyer, or a cash or complimentary booking."""
+    """A payment link, which is emailed to the buyer, or a booking that needs none."""
     return checkout.for_seller(cart, buyer, CARD, actor, mail_link=buyer.channel is Channel.LINK)
 
 
@@ -33,14 +34,14 @@ def issue_gift_card(value: int, for_whom: Item, buyer: Buyer, actor: Actor) -> O
     return book(cart, buyer, actor)
 
 
-def take_cash(order: Order, actor: Actor) -> None:
+def take_by_hand(order: Order, way: PaymentKind, actor: Actor) -> None:
     """Its page is expired first, so that only one of the two payments can win."""
     sessions.retire_live(order, actor)
     with lock(order) as locked:
         if order.state not in UNPAID or order.awaits_bank:
-            raise OrderClosed("Do not take the cash: this order has been paid, or is cancelled.")
+            raise OrderClosed("Do not take the money: this order has been paid, or is cancelled.")
         if reason := kinds.secure(locked):
             why = "its seats have gone" if order.has_seats else spaced(reason)
-            raise SoldOut(f"Do not take the cash: {why}.")
+            raise SoldOut(f"Do not take the money: {why}.")
         order.live = True
-        pay_without_stripe(locked, actor)
+        pay_without_stripe(locked, actor, way)

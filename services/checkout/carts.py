@@ -12,6 +12,7 @@ from gateways import clock
 from models import CartRow, Order
 from models.database import db, on_sqlite, rows_changed, transaction, upsert
 from models.states import UNPAID, OrderState
+from rules.billing import Billing
 from rules.codes import clean_code
 from rules.errors import Invalid
 from rules.items import MOST_SEATS_FOR_VISITORS, Item
@@ -71,7 +72,16 @@ def save(browser: str, cart: SavedCart) -> None:
 def take_over(cart: SavedCart, browser: str) -> None:
     """A link to sign in often opens in another browser than the one that has the cart."""
     if not cart.size and (theirs := load(browser, orders.with_token)).size:
-        for name in ("products", "seats", "guests", "code", "gift_card", "email", "name"):
+        for name in (
+            "products",
+            "seats",
+            "guests",
+            "code",
+            "gift_card",
+            "email",
+            "name",
+            "billing",
+        ):
             setattr(cart, name, getattr(theirs, name))
 
 
@@ -84,6 +94,7 @@ def refill(cart: SavedCart, order: Order) -> bool:
     left = {each.ref: each.left for each in dates.upcoming_among([i.date for i in items if i.date])}
     if not (cart.email and (cart.size or cart.order is order)):
         cart.email, cart.name = order.email, order.name or ""
+        cart.billing = {name: it for name, it in vars(order.billing or Billing()).items() if it}
     for item in (item for item in items if not item.date):
         try:
             cart.add_product(slug := item.product or "")

@@ -43,7 +43,7 @@ def create(
                 # An offer waits to be accepted, even when there is nothing to pay.
                 is_free = not order.due and not priced.cart.offered_until
                 if is_free or order.channel is Channel.STAFF:
-                    pay_without_stripe(order, actor)
+                    pay_without_stripe(order, actor, priced.cart.paid_by)
                 return order
         except seats.DateFull as full:
             # A stopped worker must block no seat, so the buyer does its job.

@@ -84,6 +84,7 @@ class SavedCart:
     gift_card: str = ""
     email: str = ""
     name: str = ""
+    billing: dict[str, str] = field(default_factory=dict)  # as typed, by the fields of Billing
     wants_offers: bool = False
     keeps_credits: bool = False  # they would rather pay
     # By date, or by `key_of` a product. A seat that is taken out keeps its guest, for its return.
@@ -191,6 +192,7 @@ class SavedCart:
             self.gift_card = ""
         if not self.size:  # the next person at this computer starts afresh
             self.email, self.name, self.wants_offers, self.guests = "", "", False, {}
+            self.billing = {}
 
 
 def _refs_of(line: Line) -> Iterator[str]:

@@ -267,6 +267,7 @@ def _follow(old: Order, priced: Priced, actor: Actor, *, is_mailed: bool) -> Ord
         request_key=f"follows:{old.public_id}:{0 if is_open else earlier}",
         is_offer=old.is_offer and keeps_hold,
         previous_id=old.id,
+        billing=old.billing,
     )
 
     def take_over(new: LockedOrder) -> None:

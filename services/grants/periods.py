@@ -10,7 +10,6 @@ from models import Dispute, Grant, Line, Membership, Order, Payment
 from models.database import db, lock_name
 from models.lines import LINE_IS_VALID
 from models.orders import Channel, is_current_at
-from models.payments import PaymentKind
 from models.states import MembershipState, OrderState, advance
 from rules import periods
 from rules.actors import BUYER, WORKER, Actor, staff_actor
@@ -175,7 +174,7 @@ def _join(order: LockedOrder, line: Line) -> int:
 
 
 def _payer_of(order: Order) -> Actor:
-    if order.channel is Channel.STAFF or PaymentKind.CASH in order.tender_kinds:
+    if order.channel is Channel.STAFF or order.tender_by_hand:
         return staff_actor("staff")  # the order's timeline says who
     attempt = order.stripe_tender and order.stripe_tender.attempt
     return WORKER if order.is_renewal and not (attempt and attempt.session_id) else BUYER

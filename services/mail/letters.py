@@ -6,6 +6,7 @@ from gateways import clock
 from models import Attempt, Grant, Job, Line, Order, Payment, Refund
 from models.database import db
 from models.jobs import JobKind
+from models.receipts import ReceiptKind
 from models.states import OrderState, RefundState
 from rules.card_check import ways_to_pay
 from rules.gifts import Gift
@@ -44,6 +45,7 @@ def _confirmation(job: Job) -> Letter | None:
         link=("View your order", orders.url_of(order)),
         receipt=order,
         passes=order.passes,
+        documents=[each for each in order.receipts if each.stands and each.amount],
         calendars=[calendars.of_bookings(order)] if order.passes else [],
     )
 
@@ -111,8 +113,9 @@ def _refund(job: Job) -> Letter | None:
     through_stripe = (
         f"We have refunded {amount} to the way you paid. It can take up to ten days to show."
     )
-    in_cash = f"You paid in cash, so we will give the {amount} back to you ourselves."
-    paragraphs = [through_stripe if refund.payment.intent_id else in_cash]
+    how = refund.payment.kind.how
+    by_hand = f"You paid {how}, so we will give the {amount} back to you ourselves."
+    paragraphs = [through_stripe if refund.payment.intent_id else by_hand]
     if refund.is_to_gift_card:
         is_back = [f"{amount} has gone back to your gift card."] * refund.is_sent
         paragraphs = is_back or explanations.stuck_with_a_gift_card(order)
@@ -126,6 +129,7 @@ def _refund(job: Job) -> Letter | None:
         f"A refund of {amount} (order {order.public_id})",
         paragraphs,
         link,
+        documents=[each for each in order.receipts if each.refund is refund and each.stands],
         calendars=calendars.cancellations(order, ended),
     )
 
@@ -140,7 +144,28 @@ def _refund_failed(job: Job) -> Letter | None:
         "We still owe it to you, and will send it again or be in touch."
     )
     link = ("View your order", orders.url_of(order))
-    return Letter(order.email, f"A refund to you failed (order {order.public_id})", [text], link)
+    cancellations = (it for it in order.receipts if it.kind is ReceiptKind.CANCELLATION)
+    return Letter(
+        order.email,
+        f"A refund to you failed (order {order.public_id})",
+        [text],
+        link,
+        documents=[each for each in cancellations if each.refund is refund],
+    )
+
+
+def _documents(job: Job) -> Letter | None:
+    order = db.session.get_one(Order, job.order_id)
+    found = [it for it in order.receipts if it.number in job.details["numbers"] and it.stands]
+    if not found:
+        return None
+    paragraphs = [
+        f"{each.title} is attached." + f" It replaces {each.replaces}." * bool(each.replaces)
+        for each in found
+    ]
+    subject = f"{found[0].title} (order {order.public_id})"
+    link = ("View your order", orders.url_of(order))
+    return Letter(order.email, subject, paragraphs, link, documents=found)
 
 
 def _refund_withheld(job: Job) -> Letter | None:
@@ -256,6 +281,7 @@ WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {
     JobKind.MAIL_REFUND: _refund,
     JobKind.MAIL_REFUND_FAILED: _refund_failed,
     JobKind.MAIL_REFUND_WITHHELD: _refund_withheld,
+    JobKind.MAIL_DOCUMENTS: _documents,
     JobKind.MAIL_ENDED: _ended,
     JobKind.MAIL_GIFT: _gift,
     JobKind.MAIL_RESEND: _sent_again,

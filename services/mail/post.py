@@ -10,12 +10,13 @@ from email.utils import format_datetime, parseaddr
 from flask import current_app
 
 from gateways import clock
-from models import Job, Line, Order
+from models import Job, Line, Order, Receipt
 from rules.qr import qr_png
 from rules.text import one_line
 from services.catalogue import catalogue
 from services.context import settings
 from services.mail.calendars import CalendarFile
+from services.payments import documents
 
 _LONGEST_LINE = 76  # that RFC 2047 allows to hold an encoded word
 
@@ -28,6 +29,7 @@ class Letter:
     link: tuple[str, str] | None = None  # its label and its URL
     receipt: Order | None = None
     passes: Sequence[Line] = ()
+    documents: Sequence[Receipt] = ()
     calendars: Sequence[CalendarFile] = ()
     unsubscribe_url: str | None = None
     why_sent: str = ""  # said beside that link
@@ -58,6 +60,9 @@ def compose(letter: Letter, job: Job) -> EmailMessage:
     for code in (line.pass_code or "" for line in letter.passes):
         name, content_id = f"pass-{code}.png", f"<{code}@pass>"
         message.add_attachment(qr_png(code), "image", "png", filename=name, cid=content_id)
+    for each in letter.documents:
+        content, name = documents.as_pdf(each), f"{each.number}.pdf"
+        message.add_attachment(content, "application", "pdf", filename=name)
     for file in letter.calendars:
         params = {"charset": "utf-8", "method": file.method}
         message.add_attachment(file.content, "text", "calendar", filename=file.name, params=params)

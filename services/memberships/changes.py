@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from gateways import clock
 from models import Membership, MembershipChange, Order
 from models.database import db, transaction
+from models.payments import PaymentKind
 from models.states import MembershipState, advance
 from rules.actors import Actor
 from rules.errors import NotFound, OrderClosed, QuoteChanged, invalid
@@ -98,12 +99,14 @@ def pause(membership: Membership, until: datetime | None, actor: Actor) -> None:
         membership_state.tell(locked, News.PAUSED)
 
 
-def take_cash(membership: Membership, start: datetime, plan: Plan, actor: Actor) -> None:
+def take_by_hand(
+    membership: Membership, start: datetime, plan: Plan, way: PaymentKind, actor: Actor
+) -> None:
     """For the period and the plan that staff were shown."""
     order = period_orders.place(membership, start, actor)
     if (order.due, order.currency) != (plan.amount, plan.currency):
-        raise QuoteChanged("Do not take the cash yet: the plan has just changed. Try again.")
-    bookings.take_cash(order, actor)
+        raise QuoteChanged("Do not take the money yet: the plan has just changed. Try again.")
+    bookings.take_by_hand(order, way, actor)
 
 
 def refunds_of_ending(membership: Membership, refund: Refund) -> list[tuple[Order, Return]]:

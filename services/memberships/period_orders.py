@@ -69,6 +69,7 @@ def _write(membership: Membership, actor: Actor) -> Order:
     priced = Priced(
         _quote(membership, shop), Cart([], by_staff=True, offered_until=until), shop, {}
     )
+    billed = membership_state.orders_of(membership).where(Order.paid_at.is_not(None))
     buyer = Buyer(
         membership.email,
         Channel.LINK,
@@ -79,6 +80,9 @@ def _write(membership: Membership, actor: Actor) -> Order:
         membership_id=membership.id,
         period_starts_at=period.start,
         period_ends_at=period.end,
+        billing=db.session.scalar(
+            billed.with_only_columns(Order.billing).order_by(Order.id.desc()).limit(1)
+        ),
     )
     earlier = membership_state.orders_of(membership).filter_by(currency=plan.currency)
     last = db.session.scalar(earlier.order_by(Order.id.desc()).limit(1))

@@ -13,11 +13,13 @@ from models.inserts import insert_each
 from models.orders import Channel
 from models.states import UNPAID, OrderState, SeatState
 from models.timeline import TimelineKind
+from rules import tax
 from rules.actors import Actor
+from rules.billing import Billing
 from rules.codes import random_code
 from rules.errors import OrderClosed
 from rules.items import Unit
-from rules.money import show
+from rules.money import show, smallest_amount
 from rules.verdict import Reason
 from services import locks, timeline
 from services.catalogue import catalogue
@@ -52,6 +54,7 @@ class Buyer:
     membership_id: int | None = None
     period_starts_at: datetime | None = None
     period_ends_at: datetime | None = None
+    billing: Billing | None = None
 
 
 def place(
@@ -181,11 +184,13 @@ def _products(priced: Priced) -> dict[str, ProductRow]:
 def _write_lines(order: LockedOrder, priced: Priced) -> dict[Unit, Line]:
     quote, products = priced.quote, _products(priced)
     lines: dict[Unit, Line] = {}
+    taxes = _taxes(priced)
     # Add-ons and parts go second, since they name their parents.
     for has_parent in (False, True):
         if units := [unit for unit in quote.units if bool(unit.parent) == has_parent]:
             rows = [
                 _line(priced, unit)
+                | taxes[unit]
                 | {"order": order, "product": products[unit.product.slug]}
                 | {"parent_id": lines[unit.parent].id if unit.parent else None}
                 for unit in units
@@ -198,6 +203,20 @@ def _write_lines(order: LockedOrder, priced: Priced) -> dict[Unit, Line]:
     ]
     insert_each(Seat, held)
     return lines
+
+
+def _taxes(priced: Priced) -> dict[Unit, dict[str, Any]]:
+    quote, units = priced.quote, priced.quote.units
+    terms = [
+        priced.shop.tax_of(unit.product, unit.parent.product if unit.parent else None)
+        for unit in units
+    ]
+    amounts, rates = [quote.amounts[unit] for unit in units], [rate for rate, _ in terms]
+    taxes = tax.inside_each(amounts, rates, smallest_amount(quote.currency))
+    return {
+        unit: {"tax": included, "tax_rate": rate, "tax_code": code}
+        for unit, included, (rate, code) in zip(units, taxes, terms, strict=True)
+    }
 
 
 def _line(priced: Priced, unit: Unit) -> dict[str, Any]:

@@ -31,6 +31,7 @@ class PublicOrder(BaseModel):
     currency: str
     total: int
     due: int
+    tax: int
     refunded: int
     reference: str | None
     url: str
@@ -49,7 +50,7 @@ class PublicOrder(BaseModel):
         products = list(dict.fromkeys(line.product.slug for line in order.lines))
         in_force = {line.product.slug for line in order.lines if not line.is_void}
         # Like a refund on its way to Stripe, it has been decided on.
-        cash_owed = sum(each.amount for each in order.refunds if each.by_hand and each.is_owed)
+        owed_by_hand = sum(each.amount for each in order.refunds if each.by_hand and each.is_owed)
         return cls(
             id=order.public_id,
             status=order.state,
@@ -59,7 +60,8 @@ class PublicOrder(BaseModel):
             currency=order.currency,
             total=order.total,
             due=order.due,
-            refunded=order.refunded + cash_owed,
+            tax=order.tax,
+            refunded=order.refunded + owed_by_hand,
             reference=order.reference,
             url=orders.link_of(order),
             checkout_url=order.checkout_url,

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from gateways import clock
 from models import ClassDate, Order
+from models.payments import PaymentKind
 from rules.catalogue import Catalogue
 from rules.credits import Credits
 from rules.errors import CodeUnavailable, SoldOut
@@ -33,6 +34,7 @@ class Cart:
     # Staff can book a class until it ends, and can give it away.
     by_staff: bool = False
     complimentary: bool = False
+    paid_by: PaymentKind = PaymentKind.CASH  # if staff take the money themselves
     own_price: int | None = None  # for all of it. Of a gift card, that is its value too.
     # A visitor cannot pick the currency, so their gift card brings standard prices if it must.
     by_visitor: bool = False

@@ -12,7 +12,10 @@ from models.jobs import JobKind
 from models.payments import PaymentKind
 from models.states import OrderState, PaymentState, advance, advance_where
 from models.timeline import TimelineKind
+from rules import tax
 from rules.actors import Actor
+from rules.methods import LOCAL_METHODS
+from rules.money import smallest_amount
 from rules.verdict import Reason
 from services import jobs, timeline
 from services.customers import customers
@@ -41,15 +44,17 @@ def fulfil(order: LockedOrder, actor: Actor) -> None:
         _sell(order, actor)
 
 
-def pay_without_stripe(order: LockedOrder, actor: Actor) -> None:
-    """For an order whose seats are held. It is free, or staff have what is due in cash."""
+def pay_without_stripe(
+    order: LockedOrder, actor: Actor, way: PaymentKind = PaymentKind.CASH
+) -> None:
+    """For an order whose seats are held. It is free, or staff have taken what is due that way."""
     due = order.due
     if due:
         order.cancel_hours = None  # money taken by hand cannot go back by itself
     if due and order.card_countries:
         order.check_waived_by = actor.name
     if due or not order.gift_amount:
-        _add_tender(order, PaymentKind.CASH if due else PaymentKind.FREE, due)
+        _add_tender(order, way if due else PaymentKind.FREE, due)
     orders.start_settling(order, actor)
     fulfil(order, actor)
 
@@ -88,10 +93,31 @@ def _sell(order: LockedOrder, actor: Actor) -> None:
         _add_tender(order, PaymentKind.GIFT_CARD, order.gift_amount)
     codes.redeem(order)
     customer_id = customers.adopt(order.email, order.name)
-    if advance(order, OrderState.PAID, paid_at=clock.now(), customer_id=customer_id):
+    sold = {"paid_at": clock.now(), "customer_id": customer_id, "tax_country": _country(order)}
+    if advance(order, OrderState.PAID, **sold):
+        _take_on_stripes_tax(order)
         kinds.grant(order)
         timeline.record(order, TimelineKind.PAID, actor)
         ledger.record_sale(order)
         jobs.enqueue(JobKind.MAIL_CONFIRMATION, order.id, order)
         app_events.announce("order.paid", order)
         receipts.issue(order)  # last, since every other sale waits for its series
+
+
+def _country(order: Order) -> str | None:
+    if (tender := order.stripe_tender) is None:
+        return order.country
+    local = LOCAL_METHODS.get(tender.method or "")
+    taxed_in = tender.stripe_tax.country if tender.stripe_tax else None
+    return taxed_in or (local.country if local else tender.card_country) or order.country
+
+
+def _take_on_stripes_tax(order: LockedOrder) -> None:
+    if not (order.stripe_tender and (found := order.stripe_tender.stripe_tax)):
+        return
+    for code, charged in found.by_code.items():
+        lines = [it for it in order.lines if it.tax_code == code and not it.product.kind.is_money]
+        amounts = [line.amount for line in lines]
+        taxes = tax.as_stripe_found(amounts, charged, smallest_amount(order.currency))
+        for line, included in zip(lines, taxes, strict=True):
+            line.tax, line.tax_rate = included, charged.rate

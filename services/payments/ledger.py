@@ -4,45 +4,69 @@ from collections import Counter
 from collections.abc import Collection
 
 from gateways import clock
-from models import LedgerEntry, Order, Payment, Refund
+from models import LedgerEntry, LedgerLine, Order, Payment, Refund
 from models.database import id_of
-from models.inserts import insert
+from models.inserts import insert, insert_all_unread
 from models.ledger import LedgerKind
-from models.payments import PaymentKind
 from models.states import PaymentState
 from services.locks import LockedOrder
-from services.payments import receipts
+from services.payments import line_accounts, receipts
+from services.payments.line_accounts import Cause, LineAccounts, Parts
 
 _REFUNDS = (LedgerKind.REFUND, LedgerKind.FAILED_REFUND, LedgerKind.REPAYMENT)
+_OF_THE_PAYMENT = Cause()
 _DISPUTES = (LedgerKind.LOST_DISPUTE, LedgerKind.WON_DISPUTE)
 
 
 def record_sale(order: LockedOrder) -> None:
     for tender in order.tenders:
-        _add(order, tender, LedgerKind.SALE, tender.amount)
+        _add(order, tender, LedgerKind.SALE, tender.amount, line_accounts.of_sale(order, tender))
 
 
 def catch_up(order: LockedOrder) -> None:
     """Add whatever has moved since its last entries, so it is safe to call at any time."""
-    entered: Counter[tuple[int, int | None, int | None]] = Counter()
+    if all(it.kept and not (it.refunds or it.disputes) for it in order.payments):
+        return
+    entered: Counter[tuple[int, Cause]] = Counter()
     for entry in order.ledger:
-        entered[entry.payment_id, entry.refund_id, entry.dispute_id] += entry.amount
+        entered[entry.payment_id, Cause(entry.refund_id, entry.dispute_id)] += entry.amount
+    accounts = LineAccounts(order)
+
+    def parts(payment: Payment, cause: Cause, moved: int, line_ids: Collection[int] = ()) -> Parts:
+        if not (payment.kept and moved):
+            return {}
+        if moved > 0:
+            return accounts.take_back(cause, moved)
+        return accounts.pay_out(cause, -moved, line_ids)
+
     for payment in order.payments:
         if payment.state is not PaymentState.CAPTURED or (payment.kept and not order.paid_at):
             continue
         if not payment.kept:
-            taken = payment.amount - entered[payment.id, None, None]
-            _add(order, payment, LedgerKind.REFUSED_PAYMENT, taken)
+            taken = payment.amount - entered[payment.id, Cause()]
+            _add(order, payment, LedgerKind.REFUSED_PAYMENT, taken, {})
         for refund in payment.refunds:
-            moved = -refund.amount * refund.is_sent - entered[payment.id, id_of(refund), None]
-            by_hand = {"on_gift_card": False} if refund.by_hand else {}
-            _add(order, payment, _kind_of(refund, moved), moved, refund_id=refund.id, **by_hand)
-            if moved < 0 and payment.kept:
-                receipts.issue_credit_note(order, refund)
+            cause = Cause(refund_id=id_of(refund))
+            moved = -refund.amount * refund.is_sent - entered[payment.id, cause]
+            shared = parts(payment, cause, moved, refund.line_ids)
+            _add(order, payment, _kind_of(refund, moved), moved, shared, cause)
+            if moved and payment.kept:
+                receipts.document_refund(order, refund, accounts.gone_by(cause))
         for dispute in payment.disputes:
-            moved = -dispute.loss - entered[payment.id, None, id_of(dispute)]
+            cause = Cause(dispute_id=id_of(dispute))
+            moved = -dispute.loss - entered[payment.id, cause]
             kind = LedgerKind.LOST_DISPUTE if moved < 0 else LedgerKind.WON_DISPUTE
-            _add(order, payment, kind, moved, dispute_id=dispute.id)
+            _add(order, payment, kind, moved, parts(payment, cause, moved), cause)
+    _reallocate(order, accounts)
+
+
+def _reallocate(order: LockedOrder, accounts: LineAccounts) -> None:
+    for cause, parts in accounts.reallocate():
+        first = next(it for it in order.ledger if (it.refund_id, it.dispute_id) == cause)
+        payment = next(each for each in order.payments if each.id == first.payment_id)
+        _add(order, payment, LedgerKind.REALLOCATION, 0, parts, cause)
+        for refund in (each for each in payment.refunds if each.id == cause.refund_id):
+            receipts.document_refund(order, refund, accounts.gone_by(cause))
 
 
 def refunded(order: Order) -> int:
@@ -62,21 +86,37 @@ def _paid_out(order: Order, among: Collection[LedgerKind], *, of_sale: bool) -> 
 def _kind_of(refund: Refund, moved: int) -> LedgerKind:
     if moved > 0:
         return LedgerKind.FAILED_REFUND
-    is_another_way = refund.by_hand and refund.payment.kind is not PaymentKind.CASH
+    is_another_way = refund.by_hand and not refund.payment.kind.is_by_hand
     return LedgerKind.REPAYMENT if is_another_way else LedgerKind.REFUND
 
 
-def _add(order: LockedOrder, payment: Payment, kind: LedgerKind, amount: int, **cause: int) -> None:
-    if amount:
-        insert(
-            LedgerEntry,
-            at=clock.now(),
-            kind=kind,
-            amount=amount,
-            currency=payment.currency,
-            live=order.live,
-            of_sale=payment.kept,
-            order=order,
-            payment_id=payment.id,
-            **{"on_gift_card": payment.is_gift_card} | cause,
-        )
+def _add(
+    order: LockedOrder,
+    payment: Payment,
+    kind: LedgerKind,
+    amount: int,
+    parts: Parts,
+    cause: Cause = _OF_THE_PAYMENT,
+) -> None:
+    parts = {line: part for line, part in parts.items() if part.amount}
+    if not (amount or parts):
+        return
+    is_repaid = any(it.by_hand and it.id == cause.refund_id for it in payment.refunds)
+    entry = insert(
+        LedgerEntry,
+        at=clock.now(),
+        kind=kind,
+        amount=amount,
+        currency=payment.currency,
+        live=order.live,
+        of_sale=payment.kept,
+        on_gift_card=payment.is_gift_card and not is_repaid,
+        order=order,
+        payment_id=payment.id,
+        **cause._asdict(),
+    )
+    rows = [
+        {"entry_id": entry.id, "line_id": line and line.id, **part._asdict()}
+        for line, part in parts.items()
+    ]
+    insert_all_unread(LedgerLine, rows)

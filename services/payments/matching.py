@@ -11,7 +11,7 @@ from services import timeline
 from services.grants import kinds
 from services.locks import lock
 from services.orders.orders import FullyLockedOrder
-from services.payments import refunds, voiding
+from services.payments import ledger, refunds, voiding
 
 
 def match(order: FullyLockedOrder, actor: Actor) -> None:
@@ -40,6 +40,7 @@ def accept_as_goodwill(order: Order, amount_seen: int, actor: Actor) -> bool:
         if amount_seen:
             detail = f"Took {show(amount_seen, order.currency)} to be goodwill"
             timeline.record(locked, TimelineKind.STAFF_ACTION, actor, detail)
+            ledger.catch_up(locked)
     return True
 
 

@@ -1,54 +1,149 @@
-"""Numbered receipts and credit notes."""
+"""Issue numbered receipts and credit notes. What is wrong with one is mended by another."""
 
-from fractions import Fraction
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import cache
+from typing import Any
 
 import sqlalchemy as sa
 
 from gateways import clock
-from models import Receipt, Refund, Series
+from models import Line, Order, Payment, Receipt, Refund, Series
 from models.database import db, on_sqlite, upsert
 from models.inserts import insert
-from rules.catalogue import Catalogue
-from rules.money import round_half_up, smallest_amount
+from models.jobs import JobKind
+from models.receipts import ReceiptKind, ReceiptLine
+from models.states import SOLD
+from models.timeline import TimelineKind
+from rules.actors import Actor
+from rules.billing import Addressee, Billing
+from rules.errors import OrderClosed
+from rules.methods import method_label
+from services import jobs, timeline
 from services.catalogue import catalogue
-from services.locks import LockedOrder
+from services.locks import LockedOrder, lock
+from services.payments.line_accounts import Parts
+
+_LETTERS = {ReceiptKind.RECEIPT: "R", ReceiptKind.CREDIT_NOTE: "C", ReceiptKind.CANCELLATION: "X"}
 
 
 def issue(order: LockedOrder) -> None:
-    tender = order.stripe_tender
-    _add(order, "R", order.total, tender.tax if tender else None, None)
-
-
-def issue_credit_note(order: LockedOrder, refund: Refund) -> None:
-    if not order.receipts or any(each.refund is refund for each in order.receipts):
-        return
-    _add(order, "C", refund.amount, None if refund.payment.tax is None else _tax_in(refund), refund)
-
-
-def _tax_in(refund: Refund) -> int:
-    """Of the running total, so that the notes for a whole payment add up to its tax exactly."""
-    payment, order = refund.payment, refund.payment.order
-    notes = (each for each in order.receipts if not each.is_cancelled)
-    earlier = [each for each in notes if each.refund and each.refund.payment is payment]
-    untaxed = [line for line in order.lines if line.product.kind.is_money]
-    taxed = payment.amount - sum(line.amount for line in untaxed)
-    credited = refund.amount + sum(each.amount for each in earlier)
-    credited = min(taxed, credited - sum(line.refunded for line in untaxed))
-    share = Fraction((payment.tax or 0) * credited, taxed or 1)
-    so_far = sum(each.tax or 0 for each in earlier)
-    return max(0, round_half_up(share, smallest_amount(order.currency)) - so_far)
-
-
-def _lines(order: LockedOrder, shop: Catalogue) -> list[tuple[str, int]]:
     """A bundle is shown as its parts, which have its price."""
+    shop = catalogue.current()
     lines = [
-        (line.title(shop), 0 if line.by_credit else line.list_amount)
+        ReceiptLine(line.title(shop), line.amount, line.tax, line.tax_rate)
         for line in order.lines_by_family
         if not (line.product.kind.is_priced_by_parts or line.is_included)
     ]
-    discount = f"Discount, with the code {order.code}" if order.code else "Discount"
-    return [*lines, (discount, -order.discount)] if order.discount else lines
+    below = [(f"Of which {_how(each)}", each.amount) for each in order.tenders if each.amount]
+    if order.discount:
+        code = f", with the code {order.code}" if order.code else ""
+        below.append((f"Discount already taken off{code}", order.discount))
+    _add(order, ReceiptKind.RECEIPT, lines, below_total=below)
+
+
+def document_refund(order: LockedOrder, refund: Refund, parts: Parts) -> None:
+    """Give it a credit note, or correct or cancel the one that it has. `parts` is what it paid."""
+    sale = next((it for it in order.receipts if it.kind is ReceiptKind.RECEIPT and it.stands), None)
+    note = next((it for it in reversed(order.receipts) if it.refund is refund), None)
+    if sale is None or (note and note.kind is ReceiptKind.CANCELLATION):
+        return
+    if not refund.is_sent:
+        if note:
+            _cancel(order, note)
+        return
+    lines = _credited(order, refund, parts)
+    if note and _tax_by_rate(note.rows) == _tax_by_rate(lines):
+        return
+    way = "another way" if refund.by_hand else _how(refund.payment)
+    way = refund.payment.kind.how if refund.payment.kind.is_by_hand else way
+    issued = _add(
+        order,
+        ReceiptKind.CREDIT_NOTE,
+        lines,
+        refund=refund,
+        replaces=note and note.number,
+        below_total=[(f"Refunded {way}", refund.amount)],
+        remarks=[f"This is a refund against {_named(sale)}."],
+    )
+    # No other email has it, and a business needs it for its own books.
+    if order.billing and (note or refund.quiet or refund.by_hand):
+        _mail(order, [issued])
+
+
+def change_billing(order: Order, billing: Billing | None, actor: Actor) -> list[Receipt]:
+    """Returns the corrected documents, of which there are none if nothing is different."""
+    with lock(order) as locked:
+        if order.state not in SOLD or order.anonymised_at or not order.receipts:
+            raise OrderClosed("This order has no receipt to correct.")
+        if billing == order.billing:
+            return []
+        order.billing = billing
+        corrected = [_copy(locked, each) for each in list(order.receipts) if each.stands]
+        timeline.record(locked, TimelineKind.DETAILS_CHANGED, actor, "invoice details")
+        _mail(locked, corrected)
+    return corrected
+
+
+def _copy(order: LockedOrder, old: Receipt) -> Receipt:
+    same = {name: getattr(old, name) for name in ("refund", "tax", "below_total", "remarks")}
+    return _add(order, old.kind, old.rows, replaces=old.number, **same)
+
+
+def _cancel(order: LockedOrder, note: Receipt) -> None:
+    why = "Its refund failed, so the money did not reach you."
+    same = {"refund": note.refund, "tax": note.tax}
+    _add(order, ReceiptKind.CANCELLATION, note.rows, replaces=note.number, remarks=[why], **same)
+
+
+def _mail(order: LockedOrder, documents: Sequence[Receipt]) -> None:
+    numbers = {"numbers": [each.number for each in documents]}
+    jobs.enqueue(JobKind.MAIL_DOCUMENTS, documents[0].id, order, details=numbers)
+
+
+def _credited(order: Order, refund: Refund, parts: Parts) -> list[ReceiptLine]:
+    def title(line: Line | None, amount: int) -> str:
+        if line is None:
+            return "Refund beyond the price"
+        whole = line.title(catalogue.current())
+        return whole if amount == line.amount else f"Part of {whole}"
+
+    lines = [
+        ReceiptLine(
+            title(line, part.amount),
+            part.amount,
+            None if line is None or line.tax is None else part.tax,
+            line.tax_rate if line else None,
+        )
+        for line in (*order.lines_by_family, None)
+        if (part := parts.get(line))
+    ]
+    is_for_no_line_yet = order.unmatched and not refund.public_id
+    return by_rate(lines, "Part of the order") if is_for_no_line_yet else lines
+
+
+def by_rate(lines: Iterable[ReceiptLine], title: str = "") -> list[ReceiptLine]:
+    amounts: Counter[tuple[str | None, bool]] = Counter()
+    taxes = amounts.copy()
+    for line in lines:
+        amounts[alike := (line.rate, line.tax is not None)] += line.amount
+        taxes[alike] += line.tax or 0
+    return [
+        ReceiptLine(title, amount, taxes[rate, is_taxed] if is_taxed else None, rate)
+        for (rate, is_taxed), amount in amounts.items()
+    ]
+
+
+def _tax_by_rate(lines: Iterable[ReceiptLine]) -> set[ReceiptLine]:
+    return set(by_rate(lines))
+
+
+def _how(payment: Payment) -> str:
+    return f"by {method_label(payment.method)}" if payment.method else payment.kind.how
+
+
+def _named(receipt: Receipt) -> str:
+    return receipt.title[0].lower() + receipt.title[1:]
 
 
 @cache
@@ -58,19 +153,26 @@ def _counting(_for_sqlite: bool) -> sa.Executable:
     return again.returning(Series.last)
 
 
-def _add(
-    order: LockedOrder, letter: str, amount: int, tax: int | None, refund: Refund | None
-) -> None:
-    shop, prefix = catalogue.current(), letter if order.live else f"TEST-{letter}"
+def _add(order: LockedOrder, kind: ReceiptKind, lines: list[ReceiptLine], **more: Any) -> Receipt:
+    shop, prefix = catalogue.current(), _LETTERS[kind] if order.live else f"TEST-{_LETTERS[kind]}"
     last = db.session.connection().scalar(_counting(on_sqlite()), {"prefix": prefix})
-    insert(
+    taxes = [line.tax for line in lines if line.tax is not None]
+    usual: dict[str, Any] = {
+        "tax": sum(taxes) if taxes else None,
+        "below_total": [],
+        "remarks": [],
+        "refund": None,
+    }
+    return insert(
         Receipt,
         number=f"{prefix}-{last:06}",
+        kind=kind,
         order=order,
-        refund=refund,
         seller=shop.seller or shop.name,
-        lines=[] if refund else _lines(order, shop),
-        amount=amount,
-        tax=tax,
+        addressee=Addressee(order.name or "", order.email, **vars(order.billing or Billing())),
+        lines=lines,
+        amount=sum(line.amount for line in lines),
         issued_at=clock.now(),
+        timezone=shop.timezone.key,
+        **usual | more,
     )

@@ -1,5 +1,8 @@
 """A refund's own life: asked for, held up, made needless, or paid by hand."""
 
+from collections.abc import Sequence
+from functools import partial
+
 from gateways import clock
 from models import Payment, Refund
 from models.database import db, id_of
@@ -15,33 +18,31 @@ from services.locks import LockedOrder
 
 
 def request(
-    order: LockedOrder, payment: Payment, amount: int, actor: Actor, *, quiet: bool = False
+    order: LockedOrder,
+    payment: Payment,
+    amount: int,
+    actor: Actor,
+    *,
+    line_ids: Sequence[int] = (),
+    quiet: bool = False,
 ) -> None:
-    """A job takes it to Stripe, once no dispute stands in its way. Cash waits for staff."""
+    """A job takes it to Stripe, once no dispute stands in its way. Others wait for staff."""
+    add = partial(_add, order, payment, amount, actor=actor, line_ids=list(line_ids), quiet=quiet)
     if payment.is_gift_card:
-        _to_gift_card(order, payment, amount, actor, quiet=quiet)
-    elif not payment.intent_id:
-        row = _add(order, payment, amount, RefundState.OWED, actor, by_hand=True, quiet=quiet)
+        # At once. If the card is void, only staff know whether its holder should have the money.
+        is_open = balances.can_take_money_back(order)
+        row = add(RefundState.SUCCEEDED if is_open else RefundState.IN_QUESTION)
+        if is_open:
+            balances.restore_money(order, amount)
         jobs.enqueue(JobKind.MAIL_REFUND, id_of(row), order)
+    elif not payment.intent_id:
+        jobs.enqueue(JobKind.MAIL_REFUND, id_of(add(RefundState.OWED, by_hand=True)), order)
     elif not payment.frozen_by_dispute:
-        row = _add(order, payment, amount, RefundState.REQUESTED, actor, quiet=quiet)
-        jobs.enqueue(JobKind.REFUND, id_of(row), order)
+        jobs.enqueue(JobKind.REFUND, id_of(add(RefundState.REQUESTED)), order)
     else:
-        row = _add(order, payment, amount, RefundState.WITHHELD, actor, quiet=quiet)
+        row = add(RefundState.WITHHELD)
         if payment.kept and not quiet:
             jobs.enqueue(JobKind.MAIL_REFUND_WITHHELD, id_of(row), order)
-
-
-def _to_gift_card(
-    order: LockedOrder, payment: Payment, amount: int, actor: Actor, *, quiet: bool
-) -> None:
-    """At once. If the card is void, only staff know whether its holder should have the money."""
-    is_open = balances.can_take_money_back(order)
-    state = RefundState.SUCCEEDED if is_open else RefundState.IN_QUESTION
-    row = _add(order, payment, amount, state, actor, quiet=quiet)
-    if is_open:
-        balances.restore_money(order, amount)
-    jobs.enqueue(JobKind.MAIL_REFUND, id_of(row), order)
 
 
 def put_to_staff(order: LockedOrder, payment: Payment, amount: int, actor: Actor) -> None:
@@ -58,7 +59,7 @@ def release(order: LockedOrder, row: Refund, actor: Actor) -> None:
 def request_again(order: LockedOrder, row: Refund, actor: Actor) -> None:
     """In a new row, since Stripe may have stored a refusal under this one's key."""
     if advance(row, RefundState.UNNEEDED):
-        request(order, row.payment, row.amount, actor)
+        request(order, row.payment, row.amount, actor, line_ids=row.line_ids)
 
 
 def pay_by_hand(order: LockedOrder, row: Refund, actor: Actor) -> None:
@@ -66,7 +67,15 @@ def pay_by_hand(order: LockedOrder, row: Refund, actor: Actor) -> None:
     if row.by_hand and advance(row, RefundState.SUCCEEDED):
         record(order, row, actor)
     elif advance(row, RefundState.UNNEEDED):
-        _add(order, row.payment, row.amount, RefundState.SUCCEEDED, actor, by_hand=True)
+        _add(
+            order,
+            row.payment,
+            row.amount,
+            RefundState.SUCCEEDED,
+            actor,
+            by_hand=True,
+            line_ids=row.line_ids,
+        )
 
 
 def shrink(order: LockedOrder, row: Refund, covered: int) -> int:
@@ -79,7 +88,7 @@ def shrink(order: LockedOrder, row: Refund, covered: int) -> int:
     elif row.state is RefundState.FAILED:  # its amount is Stripe's record, so the rest is a new row
         advance(row, RefundState.UNNEEDED)
         rest = _new(row.payment, row.amount - covered, RefundState.FAILED, failure=row.failure)
-        rest.public_id = row.public_id and rest.public_id
+        rest.public_id, rest.line_ids = row.public_id and rest.public_id, row.line_ids
     else:
         row.amount -= covered
     return covered
@@ -104,7 +113,7 @@ def _add(
     amount: int,
     state: RefundState,
     actor: Actor,
-    **more: bool,
+    **more: object,
 ) -> Refund:
     record(order, row := _new(payment, amount, state, **more), actor)
     return row

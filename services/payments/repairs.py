@@ -106,7 +106,7 @@ def news_of(refund: Refund) -> str:
             f"A refund of {amount} failed ({spaced(refund.failure)}). The buyer is still owed it."
         )
     if refund.by_hand:
-        return f"The buyer is owed {amount} in cash."
+        return f"The buyer is owed {amount}. They paid {payment.kind.how}."
     return (
         f"The buyer is owed {amount}, and after a dispute Stripe allows no refund of their "
         "payment. Repay it another way."

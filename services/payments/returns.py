@@ -142,8 +142,9 @@ def carry_out(
     """A seat that a credit paid for gives that back."""
     for line, amount in planned.money.items():
         line.refunded += amount
+    line_ids = [line.id for line in planned.money]
     for tender, amount in planned.by_tender.items():
-        refunds.request(order, tender, amount, actor, quiet=quiet)
+        refunds.request(order, tender, amount, actor, line_ids=line_ids, quiet=quiet)
     seats.release(order, planned.course_seats)
     voiding.void(order, planned.ending, actor)
     for line in planned.exchanged:
@@ -159,8 +160,7 @@ def carry_out(
             JobKind.MAIL_ENDED, order.id, order, occasion=str(order.version), details=ended
         )
     matching.match(order, actor)
-    if planned.to_gift_card:
-        ledger.catch_up(order)
+    ledger.catch_up(order)
 
 
 def _require_possible(order: Order, lines: Sequence[Line]) -> None:

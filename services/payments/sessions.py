@@ -1,5 +1,6 @@
 """Create and expire Stripe Checkout Sessions, which buyers know as the payment page."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
@@ -26,6 +27,7 @@ from services.catalogue import catalogue
 from services.context import absolute_url, settings, stripe
 from services.locks import LockedOrder, lock
 from services.orders import attempts, orders
+from services.payments import line_accounts
 from services.payments.settle import settle
 
 # Stripe refuses a session that would expire within half an hour.
@@ -168,15 +170,30 @@ def _member_terms(order: Order, line: Line) -> MemberTerms:
 def _line_items(order: Order, shop: Catalogue) -> list[LineItem]:
     """They must add up to what is due, and Stripe takes none that is negative."""
     items = order.items(shop)
-    if order.gift_amount or len(items) > checkout_request.MOST_LINE_ITEMS:
-        name = items[0].title + (", and more" if len(order.lines) > 1 else "")
-        gift = f", less {show(order.gift_amount, order.currency)} by gift card"
-        return [LineItem(name=name + gift * bool(order.gift_amount), amount=order.due, quantity=1)]
-    lines = [LineItem(name=item.title, amount=item.each, quantity=item.number) for item in items]
-    for line, item in zip(lines, items, strict=True):
-        if item.untaxed:
-            line["untaxed"] = True
-    return lines
+    has_mixed_tax = settings().stripe_tax and any(len(item.tax_codes) > 1 for item in items)
+    if order.gift_amount or has_mixed_tax or len(items) > checkout_request.MOST_LINE_ITEMS:
+        return _summed_up(order, shop, items[0].title)
+    return [
+        LineItem(name=it.title, amount=it.each, quantity=it.number, tax_code=min(it.tax_codes))
+        for it in items
+    ]
+
+
+def _summed_up(order: Order, shop: Catalogue, first: str) -> list[LineItem]:
+    """As one line or, for Stripe Tax, as one for each tax code."""
+    groups = defaultdict(list)
+    for line in (line for line in order.lines_by_family if line.amount):
+        groups[line.tax_code if settings().stripe_tax else ""].append(line)
+    to_pay = line_accounts.left_by_gift_card(order)
+    items = []
+    for code, lines in groups.items():
+        amount = sum(to_pay[line] for line in lines)
+        name = lines[0].title(shop) if len(groups) > 1 else first
+        name += ", and more" * (len(lines if len(groups) > 1 else order.lines) > 1)
+        if gift := sum(line.amount for line in lines) - amount:
+            name += f", less {show(gift, order.currency)} by gift card"
+        items.append(LineItem(name=name, amount=amount, quantity=1, tax_code=code))
+    return items
 
 
 def _create(attempt: Attempt, actor: Actor) -> None:

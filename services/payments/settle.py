@@ -19,6 +19,7 @@ from rules.checkout_request import session_expiry
 from rules.errors import UpstreamError, UpstreamRefused
 from rules.money import show
 from rules.stripe_facts import Intent, Reading
+from rules.tax import StripeTax
 from rules.verdict import Reason, objection
 from services import jobs, timeline
 from services.context import settings, stripe
@@ -41,9 +42,9 @@ def settle(
     A buyer's own request never asks for `grant`.
     """
     reading = _without_a_page(just_made) if just_made else _read(attempt)
-    intent = reading.intent
+    intent, tax = reading.intent, _tax_in(attempt, reading)
     with lock(attempt.order) as order:
-        _take_in(order, attempt, reading, actor)
+        _take_in(order, attempt, reading, tax, actor)
         _conclude(order, attempt, intent, actor, grant=grant)
         payment = attempt.payment
     if not (payment and intent):
@@ -72,10 +73,22 @@ def _read(attempt: Attempt) -> Reading:
 
 
 def _without_a_page(intent: Intent) -> Reading:
-    return Reading("expired", intent, intent.tax)
+    return Reading("expired", intent)
 
 
-def _take_in(order: LockedOrder, attempt: Attempt, reading: Reading, actor: Actor) -> None:
+def _tax_in(attempt: Attempt, reading: Reading) -> StripeTax | None:
+    """Of a payment that awaits its verdict."""
+    intent = reading.intent
+    if attempt.payment or not (intent and (intent.authorised or intent.succeeded)):
+        return None
+    if reading.has_stripe_tax and attempt.session_id:
+        return stripe().tax_of(attempt.session_id)
+    return intent.tax
+
+
+def _take_in(
+    order: LockedOrder, attempt: Attempt, reading: Reading, tax: StripeTax | None, actor: Actor
+) -> None:
     intent = reading.intent
     attempt.checked_at, attempt.buyer_returned = clock.now(), False
     attempt.may_be_paid = reading.status == "open" or _is_under_way(attempt, reading)
@@ -87,7 +100,7 @@ def _take_in(order: LockedOrder, attempt: Attempt, reading: Reading, actor: Acto
         return
     # Only these two: a verdict on a declined card would let the next card through unchecked.
     if intent and (intent.authorised or intent.succeeded):
-        _decide(order, attempt, intent, reading.tax, actor)
+        _decide(order, attempt, intent, tax, actor)
     elif intent and intent.status == "processing":
         _wait_for_bank(order, attempt, actor)
     elif reading.status == "expired":
@@ -141,7 +154,7 @@ def _close_unpaid(order: LockedOrder, attempt: Attempt, reason: Reason, actor: A
 
 
 def _decide(
-    order: LockedOrder, attempt: Attempt, intent: Intent, tax: int | None, actor: Actor
+    order: LockedOrder, attempt: Attempt, intent: Intent, tax: StripeTax | None, actor: Actor
 ) -> None:
     attempts.look_within(order, attempt, attempts.FIRST_GAP)
     advance(attempt, AttemptState.DECIDED)
@@ -156,7 +169,7 @@ def _decide(
         intent_id=intent.id,
         amount=intent.amount,
         currency=intent.currency,
-        tax=tax,
+        stripe_tax=tax,
         method=intent.method,
         card_country=intent.card_country,
         stripe_customer=intent.customer,

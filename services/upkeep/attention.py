@@ -98,7 +98,7 @@ def _owed_refunds() -> Iterator[Concern]:
 _REFUND_KINDS = {
     RefundState.FAILED: "failed refund",
     RefundState.WITHHELD: "withheld refund",
-    RefundState.OWED: "cash owed",
+    RefundState.OWED: "refund owed",
     RefundState.IN_QUESTION: "dispute",
 }
 
@@ -162,6 +162,8 @@ def _about_job(job: Job) -> Concern:
 _OTHER_JOBS = {
     JobKind.REFUND: ("stuck refund", "Sending a refund"),
     JobKind.READ_PAYMENT: ("stuck payment", "Reading news of a refund or a dispute"),
+    JobKind.FETCH_PAGE: ("books", "Fetching from Stripe for the books"),
+    JobKind.OPEN_PAYOUT: ("books", "Fetching what is in a payout"),
     JobKind.COPY_TO_STRIPE: ("membership", "Noting a membership's change at Stripe"),
     JobKind.FORGET_CARD: ("membership", "Removing a saved card at Stripe"),
     JobKind.APP_EVENT: ("your app", "Sending an event to your app"),
@@ -193,7 +195,7 @@ def about_the_shop() -> Iterator[Concern]:
         yield Concern(
             "webhook",
             "Stripe has sent no event since the last payment. Sales still complete, but "
-            "refunds and disputes made at Stripe go unnoticed. Check the webhook "
+            "refunds and disputes made at Stripe are noticed only once a day. Check the webhook "
             "endpoint and its secret.",
         )
     stalled = (

@@ -34,7 +34,7 @@ from models.states import (
 )
 from models.timeline import TimelineKind
 from services.grants import kinds
-from services.upkeep import audit_balances, audit_memberships, audit_money
+from services.upkeep import audit_balances, audit_memberships, audit_money, audit_tax
 from services.upkeep.audit_queries import Findings, count_of, orders_that
 
 
@@ -152,6 +152,8 @@ _CHECKS: dict[str, Callable[[], Iterable[tuple[str, str]]]] = {
     "money": audit_money.money,
     "return": audit_money.returns,
     "ledger": audit_money.ledger,
+    "tax": audit_tax.parts,
+    "document": audit_tax.documents,
     "region": audit_money.regions,
     "amount": audit_money.amounts,
     "code": audit_balances.codes,

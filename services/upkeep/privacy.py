@@ -19,6 +19,7 @@ from models import (
     Membership,
     MergedCustomer,
     Order,
+    Receipt,
     SentMail,
     SignIn,
     SignInLink,
@@ -143,6 +144,11 @@ def consequences_of_erasing(email: str) -> list[str]:
             if not date.is_off(now)
         )
         said += kinds.after_erasure(order)
+        said += (
+            f"{each.title} keeps the company, its address and its VAT number, for your accounts."
+            for each in order.receipts
+            if each.addressee.erased().wants_an_invoice
+        )
     said += (
         f"Order {line.order.public_id}, which someone else made, has a seat in the name of "
         f"{line.attendee}. That is not erased. If it is the same person, rename it on its roster."
@@ -279,6 +285,8 @@ def _is_unfinished(order: Order) -> bool:
 def _described(order: Order) -> dict[str, Any]:
     return PublicOrder.of(order).model_dump(mode="json") | {
         "name": order.name,
+        "billing": order.billing and vars(order.billing),
+        "documents": [{"number": it.number, "to": it.addressee.text} for it in order.receipts],
         "placed_at": order.created_at,
         "visitor_country": order.country,
         "card_countries": [payment.card_country for payment in order.payments],
@@ -318,7 +326,10 @@ def forget_buyer(order: LockedOrder) -> None:
     orders.replace_token(order)
     search.forget(order)
     order.name = order.reference = order.browser = order.network_digest = None
-    order.success_url = order.cancel_url = order.request_digest = None
+    order.success_url = order.cancel_url = order.request_digest = order.billing = None
+    for receipt in order.receipts:
+        erased = sa.update(Receipt).values(addressee=receipt.addressee.erased())
+        rows_changed(erased.filter_by(id=receipt.id))
     for line in order.lines:
         line.attendee, line.answers = None, {}
     # A device's name can be its owner's. The key goes on working, and its devices activate again.

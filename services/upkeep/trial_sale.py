@@ -7,6 +7,7 @@ import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from functools import partial
 
 from gateways import clock
@@ -15,6 +16,7 @@ from rules.checkout_request import LineItem, MemberTerms, Terms
 from rules.errors import Invalid, KeyRefused, UpstreamError, UpstreamRefused
 from rules.methods import CARD, NO_REFUNDS, method_label
 from rules.money import show
+from rules.periods import Period
 from rules.permissions import refusal_and_remedy
 from rules.regions import STANDARD
 from rules.stripe_facts import Intent, MembershipCopy
@@ -54,6 +56,7 @@ def run() -> Iterator[tuple[str, Finding]]:
         "Indian card": _capture_and_refund,
         **({"Renewal": _save_and_renew} if any(page.is_membership for page in pages) else {}),
         "Lists": _list_for_the_audit,
+        "Books": _list_for_the_books,
         "Events": _wait_for_events,
     }
     for name, step in steps.items():
@@ -87,6 +90,9 @@ def _open_and_expire(trial: TrialSession) -> Finding:
         raise
     try:
         _expect("A new page", stripe().read_session(page.session_id).status, "open")
+        items = stripe().tax_of(page.session_id).by_code
+        code = trial.line.get("tax_code", "") if settings().stripe_tax else ""
+        _expect("Its lines' tax codes", list(items), [code])
     finally:
         stripe().expire_session(page.session_id)
     _expect("An expired page", stripe().read_session(page.session_id).status, "expired")
@@ -217,6 +223,25 @@ def _list_for_the_audit() -> Finding:
     stripe().intents_of(catalogue.current().shop_id)
     stripe().disputes(None)
     return Finding("ok", "The account's payments and disputes can be listed, as the audit does.")
+
+
+def _list_for_the_books() -> Finding:
+    shop_id, now = catalogue.current().shop_id, clock.now()
+    lately = Period(now - timedelta(days=30), now + timedelta(hours=1))
+    stripe().page_of_disputes(lately, None)
+    refunds = stripe().page_of_refunds(lately, None).facts
+    payouts = stripe().page_of_payouts(lately, None).facts
+    found = stripe().page_of_transactions(shop_id, lately, None).facts
+    for payout in [each for each in payouts if each.can_be_opened][:1]:
+        stripe().page_of_transactions(shop_id, payout.stripe_id, None)
+    by_source = {each.source_id: each for each in reversed(found)}
+    for refund in [each for each in refunds if each.id in by_source and each.outcome != "failed"][
+        :1
+    ]:
+        entered = by_source[refund.id]
+        read_as = entered.intent_id, entered.original_amount
+        _expect("A refund's balance transaction", read_as, (refund.intent_id, -refund.amount))
+    return Finding("ok", "Refunds, payouts and balance transactions can be listed, for the books.")
 
 
 def _wait_for_events() -> Finding:

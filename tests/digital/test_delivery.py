@@ -119,17 +119,17 @@ def test_with_stripe_tax_the_total_stands_and_receipts_and_credit_notes_add_up(w
     visitor = world.visitor()
     pages = [
         visitor.get(link["href"])
-        for link in visitor.get(order["url"]).html.select("a[href*=receipts]")
+        for link in visitor.get(order["url"]).html.select("a[href*=receipts]:not([href$=pdf])")
     ]
     assert [page.text_of("h1") for page in pages] == [
         "Receipt TEST-R-000002",
         *(f"Credit note TEST-C-00000{n}" for n in (1, 2, 3)),
     ]
-    assert [page.all("td")[-2:] for page in pages] == [
-        ["£125", "£20.83"],
-        ["£41.67", "£6.94"],
-        ["£41.67", "£6.95"],
-        ["£41.66", "£6.94"],
+    assert [page.all("tfoot td")[2:4] for page in pages] == [
+        ["£20.83", "£125.00"],
+        ["£6.95", "£41.67"],
+        ["£6.94", "£41.67"],
+        ["£6.94", "£41.66"],
     ]
     assert "Kiln Ltd VAT 123" in pages[0].text
     row = world.staff().spreadsheet("/staff/orders?format=csv")[1]

@@ -205,7 +205,7 @@ def test_a_walk_in_who_leaves_the_qr_code_can_pay_cash_for_the_same_seats(world,
 def test_the_door_cannot_cancel_a_link_that_it_did_not_make(world, phone):
     url = f"{DOOR}/walk-in/{world.api.link(seats())['id']}"
     assert phone.browser.get(url).status == 404
-    phone.browser.request("POST", f"{url}/cash", headers=phone.headers)
+    phone.browser.request("POST", f"{url}/paid/cash", headers=phone.headers)
     assert world.api.seats()["sold"] == 0
 
 

@@ -43,8 +43,8 @@ def test_a_cash_membership_is_renewed_at_the_desk_once_for_each_time_that_staff_
     staff = world.staff()
     url = f"/staff/members/{give(world, staff, 'cash')['id']}"
     go_to(world, "02-09")
-    asking, other_tab = staff.get(f"{url}/cash"), staff.get(f"{url}/cash")
-    assert "Take £32 in cash, for 15 February 2030 to 15 March 2030" in asking.text
+    asking, other_tab = staff.get(f"{url}/by-hand"), staff.get(f"{url}/by-hand")
+    assert "Take £32, for 15 February 2030 to 15 March 2030" in asking.text
     assert "It is paid until 15 March 2030" in staff.press(asking, AGREE).text
     assert "Nothing is done yet" in staff.press(other_tab, AGREE, agree=False).text
     go_to(world, "02-16")

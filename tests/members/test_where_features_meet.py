@@ -162,7 +162,7 @@ def test_a_seat_ends_with_the_membership_by_the_time_that_its_class_now_has(worl
 
 def test_refunding_this_period_and_then_the_next_ends_it(world):
     member = Member(world)
-    world.staff().fill_in(f"{member.staff_url}/cash", AGREE)
+    world.staff().fill_in(f"{member.staff_url}/by-hand", AGREE)
     for order in reversed(world.api.get("/orders").json["orders"]):
         world.api.refund(order)
     assert member.standing[0] == "ended"
@@ -252,7 +252,7 @@ def test_releasing_seats_and_booking_with_the_same_pack_never_deadlock(world, mo
     assert book(world, "02-19", 3)["due"] == 0  # two by the membership, and one by the pack
     member.choose("Glaze library")
     world.set_clock(member.paid_until - timedelta(days=1))
-    world.staff().fill_in(f"{member.staff_url}/cash", AGREE)
+    world.staff().fill_in(f"{member.staff_url}/by-hand", AGREE)
     lock, is_half_way = membership_state.lock, threading.Event()
 
     def slow_at_first(membership_id):

@@ -284,7 +284,7 @@ def test_credit_notes_give_back_only_the_tax_that_was_charged(world, staff):
         row["Order"]: (row["Tax"], row["Tax refunded"])
         for row in staff.spreadsheet("/staff/orders?format=csv")
     }
-    assert (rows[bought["id"]], rows[spent["id"]]) == (("2.50", "0.00"), ("5.67", "5.67"))
+    assert (rows[bought["id"]], rows[spent["id"]]) == (("2.50", "0.00"), ("14.00", "14.00"))
 
 
 def test_it_is_frozen_while_money_that_went_back_at_stripe_may_be_its_own(world, staff):

@@ -58,7 +58,10 @@ def test_staff_make_a_launch_code_and_see_its_uses_and_revenue(world, staff):
     row = staff.get("/staff/codes?view=available").text_of("tbody tr")
     assert "available 2 £24, $33.60 Anyone Glaze calculator 18 Jan 2030, 09:00" in row
     receipt = world.visitor().get(f"{first['url']}/receipts/TEST-R-000001")
-    assert "£30 Discount, with the code LAUNCH -£6 Paid (GBP) £24" in receipt.text
+    assert (
+        "£24.00 Paid (GBP) £24.00 Of which by card £24.00 "
+        "Discount already taken off, with the code LAUNCH £6.00" in receipt.text
+    )
     assert [row["Discount"] for row in staff.spreadsheet("/staff/orders?format=csv")] == [
         "6.00",
         "8.40",

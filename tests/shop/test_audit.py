@@ -39,6 +39,12 @@ def refunded(world):
     return order
 
 
+def credited(world):
+    order = refunded(world)
+    world.finish()
+    return order
+
+
 def admitted(world):
     world.api.scan((order := paid(world))["passes"][0], WORKSHOP)
     return order
@@ -156,7 +162,29 @@ def two_sales(world):
             "UPDATE refunds SET state = 'failed', amount = amount + 1",
             "return: order {} has staff owing more",
         ),
-        (paid, "DELETE FROM ledger", "ledger: order {} has a payment whose entries do not add up"),
+        (
+            paid,
+            "UPDATE ledger SET amount = 1",
+            "ledger: order {} has a payment whose entries do not",
+        ),
+        (paid, "DELETE FROM ledger_lines", "tax: order {} has an entry whose lines do not add up"),
+        (
+            paid,
+            "UPDATE lines SET tax = 1",
+            "tax: order {} has a line that was entered with another",
+        ),
+        (
+            credited,
+            "UPDATE ledger_lines SET tax = -1 WHERE amount < 0",
+            "tax: order {} has given back more of a line, or of its tax",
+        ),
+        (paid, "UPDATE receipts SET tax = 1", "document: order {} has a receipt for another"),
+        (
+            credited,
+            "UPDATE receipts SET amount = 1 WHERE refund_id > 0",
+            "document: order {} has a credit note for another",
+        ),
+        (paid, "UPDATE series SET last = 2", "document: series TEST-R has a gap"),
         (paid, "UPDATE orders SET customer_id = NULL", "customer: order {} does not belong to"),
         (
             paid,

@@ -125,6 +125,8 @@ def as_staff_with_orders(thrice, world, shop):
         return f"/staff/orders/{order['id']}"
 
     thrice(owner, "/staff/holds", at("/extend"))
+    thrice(owner, "/staff/books", at("/fetch"))
+    thrice(owner, f"{world.api.order(shop.refunded)['url']}/invoice", company="Ash Ltd")
     thrice(owner, "/staff/refusals", at(f"{shop.refused['id']}/link"))
     thrice(owner, page_of(shop.link), at("/cash"))
     thrice(owner, page_of(world.api.link(PACK)), at("/cancel"))
@@ -181,7 +183,7 @@ def as_a_member_and_their_staff(thrice, world, shop):
     thrice(guest, member.url, "#resume")
     url = member.staff_url
     thrice(owner, f"{url}/plan", plan=owner.get(f"{url}/plan").value("plan"))
-    thrice(owner, f"{url}/cash")
+    thrice(owner, f"{url}/by-hand")
     thrice(owner, f"{url}/pause")
     thrice(owner, f"{url}/resume")
     change_plan(world, "club", price=40)

@@ -33,7 +33,7 @@ def test_a_purchase_takes_at_most_55_and_leaves_the_sweep_nothing(world):
         world.stripe.deliver_events()
     with counting(world, counts, "coming back"):
         assert "You paid £45" in visitor.get(back).text
-    assert counts == {"choosing": 7, "checkout": 17, "three events": 23, "coming back": 6}
+    assert counts == {"choosing": 7, "checkout": 17, "three events": 24, "coming back": 6}
     assert sum(counts.values()) <= 55
     assert len(world.stripe.calls()) == 2 * 3
     for table in ("orders", "attempts"):

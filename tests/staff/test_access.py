@@ -11,6 +11,7 @@ from tests.support.world import DAY, HOUR, MINUTE, PASSWORD
 OPEN_TO_ALL = ("/staff/login", "/staff/password", "/api/v1/openapi.json", "/api/v1/licences/")
 FOR_THE_DOOR = ("/door", "/staff/profile", "/staff/logout")
 FOR_OWNERS = (
+    "/staff/books",
     "/staff/catalogue",
     "/staff/team",
     "/staff/keys",

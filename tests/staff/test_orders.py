@@ -157,7 +157,7 @@ def test_cash_expires_the_open_page(world, staff):
 def test_a_card_that_got_there_first_wins_and_staff_are_told_not_to_take_the_cash(world, staff):
     order = book(world, staff)
     world.stripe.pay(world.visitor().fill_in(order["url"]).location)
-    assert "Do not take the cash" in staff.act(page_of(order), "/cash").text
+    assert "Do not take the money" in staff.act(page_of(order), "/cash").text
     world.finish()
     assert world.sql("SELECT kind FROM payments") == [("stripe",)]
 

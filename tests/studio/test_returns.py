@@ -165,8 +165,9 @@ def test_a_failed_refund_that_is_repaid_leaves_the_takings_and_has_a_credit_note
         staff.press(page, "form[action$=by-hand] button")
     assert (takings(staff)[0], world.concerns()) == ("Today £0", [])
     buyers = world.visitor().get(order["url"])
-    assert buyers.all("a[href*=receipts]")[1:] == [
+    assert buyers.all("a[href*=receipts]:not([href$=pdf])")[1:] == [
         "Credit note TEST-C-000001 (cancelled)",
+        "Cancellation TEST-X-000001",
         "Credit note TEST-C-000002",
     ]
     assert "£20 has been refunded by hand" in buyers.text
@@ -280,7 +281,7 @@ def test_cash_for_a_cancelled_date_is_listed_as_owed_until_it_is_handed_back(wor
     staff.fill_in("/staff/orders/new", item=f"date:{FIRST}", email="a@example.com", payment="cash")
     [order] = world.api.get("/orders").json["orders"]
     world.api.post(f"/dates/{FIRST}/cancel")
-    assert "The buyer is owed £20 in cash" in staff.get("/staff").text_of("#attention")
+    assert "The buyer is owed £20. They paid in cash" in staff.get("/staff").text_of("#attention")
     assert "We owe you £20" in world.visitor().get(order["url"]).text
     assert staff.get("/staff/orders").text_of("tbody .tag") == "refund owed"
     assert (takings(staff)[0], exported(staff)["Refunded"]) == ("Today £20", "0.00")

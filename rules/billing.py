@@ -1,0 +1,72 @@
+"""Whom an invoice is made out to."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from stdnum import vatin
+from stdnum.exceptions import InvalidChecksum, ValidationError
+
+from rules.text import one_line
+
+LONGEST_ADDRESS, _MOST_LINES = 300, 8
+LONGEST_VAT_NUMBER = 40
+
+
+def clean_address(text: str) -> str:
+    lines = [line for line in map(one_line, text.splitlines()) if line]
+    if len(address := "\n".join(lines)) > LONGEST_ADDRESS or len(lines) > _MOST_LINES:
+        raise ValueError(f"Use at most {_MOST_LINES} lines and {LONGEST_ADDRESS} characters.")
+    return address
+
+
+def clean_vat_number(text: str) -> str:
+    """Its form and its check digits. No register is asked whether it is anyone's."""
+    if not text.strip():
+        return ""
+    if len(text) > LONGEST_VAT_NUMBER:
+        raise ValueError("That is too long for a VAT number.")
+    try:
+        return str(vatin.validate("".join(text.split()).upper()))
+    except InvalidChecksum:
+        raise ValueError("That VAT number has a wrong digit. Please check it.") from None
+    except ValidationError:
+        raise ValueError(
+            "Give a VAT number with its country's two letters first, such as DE136695976."
+        ) from None
+
+
+@dataclass(frozen=True)
+class Billing:
+    company: str = ""
+    address: str = ""
+    vat_number: str = ""
+
+    def if_given(self) -> Self | None:
+        return self if any(vars(self).values()) else None
+
+
+@dataclass(frozen=True)
+class Addressee:
+    """As a document has it."""
+
+    name: str = ""
+    email: str = ""
+    company: str = ""
+    address: str = ""
+    vat_number: str = ""
+
+    @property
+    def wants_an_invoice(self) -> bool:
+        return bool(self.company or self.address or self.vat_number)
+
+    @property
+    def text(self) -> str:
+        vat = self.vat_number and f"VAT number {self.vat_number}"
+        return "\n".join(filter(None, [self.company, self.name, self.address, vat, self.email]))
+
+    def erased(self) -> Self:
+        """The law has a seller keep its invoices to businesses, so those keep the business."""
+        is_business = self.company or self.vat_number
+        return type(self)(
+            "", "", self.company, self.address if is_business else "", self.vat_number
+        )

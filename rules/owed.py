@@ -1,0 +1,13 @@
+"""What the shop owes its customers at one moment."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Owed:
+    currency: str
+    live: bool  # or else it comes of test orders
+    gift_cards: int = 0
+    credits: int = 0  # how many
+    credits_value: int = 0  # at what was paid for them
+    refunds: int = 0

@@ -1,0 +1,237 @@
+"""Read Stripe's lists, a page to a job: daily, and when an owner asks.
+
+Refunds and disputes are read to find those whose events were lost. Balance transactions and payouts
+are copied. Each list goes its own way, so one that the key may not read holds up no other.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import Job, Order, Payment, Payout, StripeList, StripeTransaction
+from models.books import ListName
+from models.database import db, rows_changed, transaction, upsert
+from models.jobs import JobKind
+from models.states import JobState
+from rules.periods import Period
+from rules.stripe_facts import Page, PayoutFact, TransactionFact
+from services import jobs
+from services.books import lost_events, months
+from services.catalogue import catalogue
+from services.context import settings, stripe
+from services.live_mode import counts_as_real
+
+# Stripe can take this long to make a charge's balance transaction.
+STRIPE_LAGS = timedelta(hours=1)
+_DAILY = timedelta(days=1)
+# With four lists and one payout at a time, that is at most five requests a second.
+_BETWEEN_PAGES = timedelta(seconds=1)
+# How long something that has been read can still change, or be joined by one that is older.
+_READ_AGAIN = {
+    ListName.REFUNDS: timedelta(days=45),
+    ListName.DISPUTES: timedelta(days=730),
+    ListName.TRANSACTIONS: timedelta(days=1),
+    ListName.PAYOUTS: timedelta(days=21),
+}
+KINDS = (JobKind.FETCH_PAGE, JobKind.OPEN_PAYOUT)
+
+
+@dataclass(frozen=True)
+class Progress:
+    is_under_way: bool
+    percent: int
+    rows_read: int
+    payouts_to_open: int
+    problem: str | None
+
+
+def read_until() -> datetime | None:
+    """Every balance transaction up to then has been copied."""
+    row = _lists().get(ListName.TRANSACTIONS)
+    return row.read_until if row else None
+
+
+def progress() -> Progress:
+    lists = _lists().values()
+    to_open = db.session.scalars(sa.select(sa.func.count()).where(*_to_open())).one()
+    troubled = sa.select(Job.error).where(Job.kind.in_(KINDS), Job.state != JobState.DONE)
+    done = [
+        (it.until - it.reached) / (it.until - it.since) if it.is_under_way else 1 for it in lists
+    ]
+    return Progress(
+        any(each.is_under_way for each in lists) or bool(to_open),
+        int(100 * min(done, default=0)),
+        sum(each.rows_read for each in lists),
+        to_open,
+        db.session.scalar(troubled.where(Job.error.is_not(None)).limit(1)),
+    )
+
+
+def begin_what_is_due() -> None:
+    """A day after the last fetch or the first payment, and soon after a month has ended."""
+    if not (settings().stripe_secret_key and (first := _first_payment())):
+        return
+    now, lists, turned = clock.now(), _lists(), months.current().start + STRIPE_LAGS
+    for name in ListName:
+        last = lists[name].until if name in lists else first
+        is_due = abs(now - last) >= _DAILY or last < turned <= now
+        if is_due and not (name in lists and lists[name].is_under_way):
+            _begin(name)
+
+
+def begin() -> None:
+    """What is under way goes on, and is tried again at once if it was failing."""
+    settings().require_for_selling()
+    for name in ListName:
+        _begin(name)
+    with transaction():
+        jobs.retry_now(Job.kind.in_(KINDS), Job.error.is_not(None))
+
+
+def _begin(name: ListName) -> None:
+    now, live = clock.now(), settings().live
+    first_month = months.named(f"{catalogue.current().day_of(_first_payment() or now):%Y-%m}")
+    span = {"since": first_month.start - _DAILY, "until": now, "reached": now}
+    new = upsert(StripeList).values(name=name, live=live, **span)
+    with transaction():
+        db.session.execute(new.on_conflict_do_nothing(index_elements=["name", "live"]))
+        row = _lock(StripeList.name == name, StripeList.live == live)
+        if not row.is_under_way:
+            if row.read_until:
+                row.since = min(row.read_until, now) - _READ_AGAIN[name]
+            row.until = row.reached = now
+            row.fetches, row.rows_read, row.is_under_way = row.fetches + 1, 0, True
+            _queue_page(row, None)
+
+
+def fetch_page(job: Job) -> None:
+    """Raises UpstreamError to be run again. A page that is stored twice does no harm."""
+    row = db.session.get_one(StripeList, job.subject_id, populate_existing=True)
+    if row.live != settings().live:
+        return
+    page = _ask(row.name, Period(row.since, row.until), job.details["after"])
+    with transaction():
+        row = _lock(StripeList.id == row.id)
+        if not jobs.mark_done(job):
+            return
+        _TAKE_IN[row.name](page.facts)
+        row.rows_read, row.reached = row.rows_read + len(page.facts), page.oldest or row.reached
+        if page.next_after:
+            _queue_page(row, page.next_after)
+        else:
+            row.read_until, row.is_under_way = row.until, False
+            if row.name is ListName.PAYOUTS:
+                _queue_next_payout(row.fetches)
+
+
+def open_payout(job: Job) -> None:
+    payout = db.session.get_one(Payout, job.subject_id, populate_existing=True)
+    if payout.live != settings().live or payout.is_opened:
+        return
+    shop_id = catalogue.current().shop_id
+    page = stripe().page_of_transactions(shop_id, payout.stripe_id, job.details["after"])
+    with transaction():
+        _keep_transactions(page.facts, payout.stripe_id)
+        if page.next_after:
+            _queue_payout(payout.id, page.next_after, job.details["fetch"])
+        else:
+            rows_changed(sa.update(Payout).filter_by(id=payout.id).values(is_opened=True))
+            _queue_next_payout(job.details["fetch"])
+
+
+def _ask(name: ListName, made: Period, after: str | None) -> Page[Any]:
+    if name is ListName.TRANSACTIONS:
+        return stripe().page_of_transactions(catalogue.current().shop_id, made, after)
+    others: dict[ListName, Callable[[Period, str | None], Page[Any]]] = {
+        ListName.REFUNDS: stripe().page_of_refunds,
+        ListName.DISPUTES: stripe().page_of_disputes,
+        ListName.PAYOUTS: stripe().page_of_payouts,
+    }
+    return others[name](made, after)
+
+
+def _queue_page(row: StripeList, after: str | None) -> None:
+    jobs.enqueue(
+        JobKind.FETCH_PAGE,
+        row.id,
+        occasion=f"{row.fetches}:{after}",
+        delay=_BETWEEN_PAGES if after else timedelta(),
+        details={"after": after},
+    )
+
+
+def _queue_next_payout(fetch: int) -> None:
+    newest = sa.select(Payout.id).where(*_to_open()).order_by(Payout.at.desc()).limit(1)
+    if payout_id := db.session.scalar(newest):
+        _queue_payout(payout_id, None, fetch)
+
+
+def _queue_payout(payout_id: int, after: str | None, fetch: int) -> None:
+    jobs.enqueue(
+        JobKind.OPEN_PAYOUT,
+        payout_id,
+        occasion=f"{fetch}:{after}",
+        delay=_BETWEEN_PAGES,
+        details={"after": after, "fetch": fetch},
+    )
+
+
+def _to_open() -> list[sa.ColumnElement[bool]]:
+    return [Payout.live == settings().live, Payout.can_be_opened.is_(True), ~Payout.is_opened]
+
+
+def _keep_transactions(facts: Sequence[TransactionFact], payout_id: str | None = None) -> None:
+    """In order of id, since two lists may bring the same ones at once."""
+    new = upsert(StripeTransaction.__table__)
+    its_payout = sa.func.coalesce(new.excluded.payout_id, StripeTransaction.payout_id)
+    rows = [
+        vars(each) | {"live": settings().live, "payout_id": payout_id}
+        for each in sorted(facts, key=lambda each: each.stripe_id)
+    ]
+    if rows:
+        keep = new.on_conflict_do_update(
+            index_elements=["stripe_id"], set_={"payout_id": its_payout}
+        )
+        db.session.execute(keep, rows)
+
+
+def _keep_payouts(facts: Sequence[PayoutFact]) -> None:
+    new = upsert(Payout.__table__)
+    changing = {name: new.excluded[name] for name in ("status", "arrives_at", "can_be_opened")}
+    if rows := [vars(each) | {"live": settings().live} for each in facts]:
+        db.session.execute(
+            new.on_conflict_do_update(index_elements=["stripe_id"], set_=changing), rows
+        )
+
+
+_TAKE_IN: dict[ListName, Callable[[Any], None]] = {
+    ListName.REFUNDS: lost_events.check_refunds,
+    ListName.DISPUTES: lost_events.check_disputes,
+    ListName.TRANSACTIONS: _keep_transactions,
+    ListName.PAYOUTS: _keep_payouts,
+}
+
+
+def _lists() -> dict[ListName, StripeList]:
+    ours = sa.select(StripeList).filter_by(live=settings().live)
+    return {
+        row.name: row for row in db.session.scalars(ours.execution_options(populate_existing=True))
+    }
+
+
+def _lock(*conditions: sa.ColumnElement[bool]) -> StripeList:
+    query = sa.select(StripeList).where(*conditions).with_for_update()
+    return db.session.scalars(query.execution_options(populate_existing=True)).one()
+
+
+def _first_payment() -> datetime | None:
+    query = (
+        sa.select(Payment.created_at)
+        .join(Order)
+        .where(Payment.intent_id.is_not(None), counts_as_real())
+    )
+    return db.session.scalar(query.order_by(Payment.id).limit(1))

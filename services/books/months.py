@@ -1,0 +1,112 @@
+"""Months, by the shop's clock. One that is over keeps its bounds, and what was owed at its end."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+from dateutil.relativedelta import relativedelta
+
+from gateways import clock
+from models import BalanceEntry, LedgerEntry, MonthRow
+from models.database import db, rows_changed, transaction, upsert
+from rules.errors import NotFound
+from rules.owed import Owed
+from services.books import liabilities
+from services.catalogue import catalogue
+from services.context import settings
+
+# For what was begun before midnight to be committed.
+_CLOSED_AFTER = timedelta(minutes=2)
+
+
+@dataclass(frozen=True)
+class Month:
+    first_day: date
+    start: datetime
+    end: datetime
+
+    @property
+    def name(self) -> str:
+        return f"{self.first_day:%Y-%m}"
+
+    @property
+    def title(self) -> str:
+        return f"{self.first_day:%B %Y}"
+
+    @property
+    def is_over(self) -> bool:
+        return self.end <= clock.now()
+
+    def has(self, moment: Any) -> sa.ColumnElement[bool]:
+        return sa.and_(moment >= self.start, moment < self.end)
+
+
+def named(name: str) -> Month:
+    if not re.fullmatch(r"2[01][0-9]{2}-(0[1-9]|1[0-2])", name):
+        raise NotFound("Name a month as year-month, such as 2030-01.")
+    return _month(date.fromisoformat(f"{name}-01"), _kept_starts())
+
+
+def current() -> Month:
+    return _month(_first_day_of(clock.now()), _kept_starts())
+
+
+def before(month: Month) -> Month:
+    return _month(month.first_day - relativedelta(months=1), _kept_starts())
+
+
+def so_far() -> list[Month]:
+    """Newest first, back to the first in which money or a balance moved."""
+    firsts = (
+        sa.select(model.at).order_by(model.id).limit(1) for model in (LedgerEntry, BalanceEntry)
+    )
+    began = min(filter(None, [clock.now(), *map(db.session.scalar, firsts)]))
+    starts, day = _kept_starts(), _first_day_of(clock.now())
+    found = [_month(day, starts)]
+    while found[-1].start > began:
+        found.append(_month(found[-1].first_day - relativedelta(months=1), starts))
+    return found
+
+
+def owed_at_end(month: Month) -> list[Owed]:
+    """Or now, if it is not over. With a live key, nothing is owed for test orders."""
+    kept = db.session.scalar(sa.select(MonthRow.owed).filter_by(name=month.name))
+    found = liabilities.at(month.end) if kept is None else kept
+    return [each for each in found if each.live or not settings().live]
+
+
+def keep_up() -> None:
+    """Note each month that has begun, and close each that is over."""
+    if catalogue.current_if_any() is None:
+        return
+    is_closed = dict(db.session.execute(sa.select(MonthRow.name, MonthRow.owed.is_not(None))).all())
+    for month in so_far():
+        if month.name not in is_closed:
+            begun = upsert(MonthRow).values(name=month.name, starts_at=month.start)
+            with transaction():
+                db.session.execute(begun.on_conflict_do_nothing(index_elements=["name"]))
+        if not is_closed.get(month.name) and month.end + _CLOSED_AFTER <= clock.now():
+            owed = liabilities.at(month.end)
+            still_open = sa.update(MonthRow).where(
+                MonthRow.name == month.name, MonthRow.owed.is_(None)
+            )
+            with transaction():
+                rows_changed(still_open.values(owed=owed))
+
+
+def _kept_starts() -> dict[str, datetime]:
+    return dict(db.session.execute(sa.select(MonthRow.name, MonthRow.starts_at)).all())
+
+
+def _first_day_of(moment: datetime) -> date:
+    return catalogue.current().day_of(moment).replace(day=1)
+
+
+def _month(first_day: date, kept: dict[str, datetime]) -> Month:
+    def start(day: date) -> datetime:
+        midnight = datetime.combine(day, time(), catalogue.current().timezone)
+        return kept.get(f"{day:%Y-%m}") or midnight.astimezone(UTC)
+
+    return Month(first_day, start(first_day), start(first_day + relativedelta(months=1)))

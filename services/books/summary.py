@@ -1,0 +1,246 @@
+"""A month's report, and its tables for the page and the download."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import sqlalchemy as sa
+
+from models import Payout, ProductRow
+from models.database import db
+from rules.countries import COUNTRIES
+from rules.methods import method_label
+from rules.owed import Owed
+from rules.printable import Table
+from rules.stripe_facts import Movement
+from rules.wording import count
+from services.books import comparison, liabilities, months, sales, settled
+from services.books.comparison import Comparison
+from services.books.months import Month
+from services.books.sales import Figures, Group
+from services.books.settled import Settled
+from services.catalogue import catalogue
+from services.context import settings
+
+# Writes an amount of a currency.
+Money = Callable[[int, str], str]
+_WAYS = {"transfer": "Bank transfer", "card": "Card, through Stripe"}
+_OURS = {Movement.CHARGE: "Payments", Movement.REFUND: "Refunds", Movement.DISPUTE: "Disputes"}
+_NOT_OURS = "Other activity on the account"
+_STRIPES_OWN = "Stripe’s other fees"
+
+
+@dataclass(frozen=True)
+class Report:
+    month: Month
+    groups: list[Group]
+    refused: list[tuple[str, int, int]]
+    owed: list[Owed]
+    comparison: Comparison
+    settled: list[Settled]
+    payouts: Sequence[Payout]
+
+    @classmethod
+    def of(cls, month: Month) -> Self:
+        compared = comparison.compare(month)
+        return cls(
+            month,
+            sales.groups(month),
+            sales.refused(month),
+            months.owed_at_end(month),
+            compared,
+            settled.totals(month) if compared.up_to else [],
+            settled.payouts(month),
+        )
+
+    @property
+    def totals(self) -> dict[str, Figures]:
+        """The shop's own currency first."""
+        found, own = sales.summed(self.groups, lambda it: it.currency), catalogue.current().currency
+        return {it: found[it] for it in sorted(found, key=lambda it: (it != own, it))}
+
+    @property
+    def caution(self) -> str:
+        unfinished = "This month is not over, so these figures will change." * (
+            not self.month.is_over
+        )
+        tests = "The shop is in test mode, so test orders are counted." * (not settings().live)
+        return f"{unfinished} {tests}".strip()
+
+    @property
+    def verdict(self) -> str:
+        found, title = self.comparison, self.month.title
+        if found.up_to is None:
+            return f"{title} has not been compared with Stripe yet."
+        so_far = "" if found.is_whole else f", up to {catalogue.current().briefly(found.up_to)}"
+        if found.agrees:
+            return f"{title} agrees with Stripe{so_far}."
+        return f"{title} has {count(len(found.differences), 'difference')} from Stripe{so_far}."
+
+
+def of_sales(report: Report, currency: str, money: Money) -> list[Table]:
+    groups = [each for each in report.groups if each.currency == currency]
+    sold = [each for each in groups if not each.is_of_a_gift_card or each.cause == "dispute"]
+    total, names = report.totals[currency], _product_names()
+
+    def row(label: str, it: Figures) -> list[str]:
+        amounts = it.sales, it.refunds, it.tax, it.net - it.tax, it.disputes
+        return [label, *(money(amount, currency) for amount in amounts)]
+
+    def table(by: str, label: Callable[[Group], str], note: str = "") -> Table:
+        found = sorted(sales.summed(sold, label).items(), key=lambda it: (-it[1].sales, it[0]))
+        headings = [by.capitalize(), "Sales", "Refunds", "Tax", "Without tax", "Lost disputes"]
+        return Table(
+            f"By {by}, in {currency}",
+            headings,
+            [row(*it) for it in found],
+            [row("Total", total)],
+            note,
+        )
+
+    lost = money(total.tax_in_disputes, currency)
+    about_disputes = f"Lost disputes had {lost} of tax in them, which is not taken off."
+    tables = [
+        table("product", lambda it: names.get(it.product_id or 0, "Beyond the price")),
+        table("tax rate", _rate, about_disputes * bool(total.tax_in_disputes)),
+        table("country and rate", lambda it: f"{_country(it)}, {_rate(it).lower()}"),
+        table("way of paying", _way),
+    ]
+    cards = sales.summed(
+        (it for it in groups if it.is_of_a_gift_card and it.cause != "dispute"), _way
+    )
+    gift_cards = Table(
+        f"Gift cards sold, in {currency}",
+        ["Way of paying", "Sold, less refunds"],
+        [(way, money(it.gift_cards, currency)) for way, it in sorted(cards.items())],
+        [("Total", money(total.gift_cards, currency))],
+        "These are not in the sales above. A gift card becomes a sale, with tax, when it is spent.",
+    )
+    return tables * bool(sold) + [gift_cards] * bool(cards)
+
+
+def of_refused_payments(report: Report, money: Money) -> list[Table]:
+    rows = [(it, money(taken, it), money(back, it)) for it, taken, back in report.refused]
+    note = "These were taken but bought nothing, so they are in no sale or refund above."
+    return [
+        Table("Payments that were sent back", ["Currency", "Taken", "Sent back"], rows, note=note)
+    ] * bool(rows)
+
+
+def of_stripe(report: Report, money: Money) -> Iterator[Table]:
+    for currency in sorted({each.currency for each in report.settled}):
+        yield _settled_in(currency, [it for it in report.settled if it.currency == currency], money)
+
+
+def _settled_in(currency: str, found: list[Settled], money: Money) -> Table:
+    def row(label: str, alike: list[Settled]) -> list[str]:
+        # A fee that is charged by itself has it as its amount.
+        amount = sum(it.amount for it in alike if it.movement is not Movement.FEE)
+        net = sum(it.amount - it.fee for it in alike)
+        is_ours = len({it.original_currency for it in alike}) == 1 and label.endswith(
+            alike[0].original_currency
+        )
+        original = (
+            money(sum(it.original_amount for it in alike), alike[0].original_currency)
+            if is_ours
+            else ""
+        )
+        return [label, original, *(money(it, currency) for it in (amount, amount - net, net))]
+
+    by_label, paid_out = defaultdict(list), []
+    for each in sorted(
+        found,
+        key=lambda it: (not it.is_ours, list(Movement).index(it.movement), it.original_currency),
+    ):
+        if each.movement is Movement.PAYOUT:
+            paid_out.append(each)
+        elif each.is_ours and each.movement in _OURS:
+            by_label[f"{_OURS[each.movement]} in {each.original_currency}"].append(each)
+        else:
+            by_label[_STRIPES_OWN if each.movement is Movement.FEE else _NOT_OURS].append(each)
+    return Table(
+        f"Settled by Stripe, in {currency}",
+        ["What", "As paid", "Settled", "Fees", "After fees"],
+        [row(*each) for each in by_label.items()],
+        [
+            row("Total", [each for alike in by_label.values() for each in alike]),
+            row("Paid out to the bank", paid_out),
+            row("Change in Stripe’s balance", found),
+        ],
+        "Stripe dates these itself. It takes a disputed amount at once, and returns it if you win.",
+    )
+
+
+def of_payouts(report: Report, money: Money) -> list[Table]:
+    shop = catalogue.current()
+    rows = [
+        (
+            it.stripe_id,
+            shop.day(it.at),
+            arrival_of(it),
+            it.status.replace("_", " "),
+            money(it.amount, it.currency),
+        )
+        for it in report.payouts
+    ]
+    return [Table("Payouts", ["Payout", "Sent", "Due", "Status", "Amount"], rows)] * bool(rows)
+
+
+def arrival_of(payout: Payout) -> str:
+    """Stripe gives the day as its midnight in UTC."""
+    return f"{payout.arrives_at.day} {payout.arrives_at:%B %Y}"
+
+
+def of_what_is_owed(report: Report, money: Money) -> list[Table]:
+    gift_cards, credits, value, refunds = (
+        liabilities.by_currency(report.owed, name)
+        for name in ("gift_cards", "credits", "credits_value", "refunds")
+    )
+    rows = [
+        (
+            it,
+            money(gift_cards[it], it),
+            str(credits[it]),
+            money(value[it], it),
+            money(refunds[it], it),
+        )
+        for it in sorted(gift_cards) or [catalogue.current().currency]
+    ]
+    return [
+        Table(
+            "Owed at the month’s end" if report.month.is_over else "Owed now",
+            ["Currency", "Gift cards", "Credits", "Paid for those credits", "Unpaid refunds"],
+            rows,
+            note="Credits were counted in sales when they were bought." * any(credits.values()),
+        )
+    ]
+
+
+def every_table(report: Report, money: Money) -> list[Table]:
+    return [
+        *(table for currency in report.totals for table in of_sales(report, currency, money)),
+        *of_refused_payments(report, money),
+        *of_stripe(report, money),
+        *of_payouts(report, money),
+        *of_what_is_owed(report, money),
+    ]
+
+
+def _product_names() -> dict[int, str]:
+    return dict(db.session.execute(sa.select(ProductRow.id, ProductRow.name)).all())
+
+
+def _rate(group: Group) -> str:
+    if group.rate is None:
+        return "Rate not recorded" if group.is_taxed else "No rate"
+    return f"{group.rate}%"
+
+
+def _country(group: Group) -> str:
+    return COUNTRIES.get(group.country, group.country) if group.country else "Not known"
+
+
+def _way(group: Group) -> str:
+    label = _WAYS.get(group.way) or method_label(group.way)
+    return label if label != label.lower() else label.capitalize()

@@ -1,0 +1,78 @@
+"""A receipt or a credit note in words and tables, for its page and its PDF."""
+
+from zoneinfo import ZoneInfo
+
+from gateways import pdf
+from models import Receipt
+from models.receipts import ReceiptKind, ReceiptLine
+from rules.money import in_full
+from rules.printable import Printable, Table
+from rules.tax import rate_label
+from services.payments.receipts import by_rate
+
+_TOTALS = {
+    ReceiptKind.RECEIPT: "Paid",
+    ReceiptKind.CREDIT_NOTE: "Credited",
+    ReceiptKind.CANCELLATION: "No longer credited",
+}
+
+
+def printable(receipt: Receipt) -> Printable:
+    """It reads nothing that can change."""
+    order, issued = receipt.order, receipt.issued_at.astimezone(ZoneInfo(receipt.timezone))
+    when = f"{issued:%a} {issued.day} {issued:%B %Y, %H:%M %Z}\nOrder {order.public_id}"
+    verb = "cancels" if receipt.kind is ReceiptKind.CANCELLATION else "corrects and replaces"
+    is_taxed = any(line.tax is not None for line in receipt.rows)
+    return Printable(
+        receipt.title,
+        receipt.issued_at,
+        [("From", receipt.seller), ("To", receipt.addressee.text), ("Issued", when)],
+        _with_tax(receipt) if is_taxed else [_without_tax(receipt)],
+        [
+            *([f"This {verb} {receipt.replaces}."] if receipt.replaces else []),
+            *receipt.remarks,
+            *([] if is_taxed else ["Prices include any tax."]),
+        ],
+        "" if order.live else "This is a test order. No real money moved.",
+    )
+
+
+def as_pdf(receipt: Receipt) -> bytes:
+    return pdf.render(printable(receipt))
+
+
+def _without_tax(receipt: Receipt) -> Table:
+    currency = receipt.order.currency
+    totals = (_total_label(receipt), receipt.amount), *receipt.below_total
+    return Table(
+        "",
+        ["Item", "Amount"],
+        [(line.title, in_full(line.amount, currency)) for line in receipt.rows],
+        [(label, in_full(amount, currency)) for label, amount in totals],
+    )
+
+
+def _with_tax(receipt: Receipt) -> list[Table]:
+    currency = receipt.order.currency
+
+    def row(line: ReceiptLine, rate: str | None = None) -> tuple[str, ...]:
+        tax = line.tax or 0
+        net, taxed, gross = (in_full(it, currency) for it in (line.amount - tax, tax, line.amount))
+        return line.title, net, rate_label(line.rate) if rate is None else rate, taxed, gross
+
+    rates, headings = by_rate(receipt.rows), ["Item", "Net", "Rate", "Tax", "Gross"]
+    total = ReceiptLine(_total_label(receipt), receipt.amount, receipt.tax)
+    below = [
+        (label, "", "", "", in_full(amount, currency)) for label, amount in receipt.below_total
+    ]
+    tables = [Table("", headings, [row(line) for line in receipt.rows], [row(total, ""), *below])]
+    if len(rates) > 1:
+        named = (
+            it._replace(title="No tax" if it.rate is None else f"At {it.rate}%") for it in rates
+        )
+        tables.append(Table("Tax by rate", ["Sold", *headings[1:]], [row(each) for each in named]))
+    return tables
+
+
+def _total_label(receipt: Receipt) -> str:
+    return f"{_TOTALS[receipt.kind]} ({receipt.order.currency})"

@@ -1,0 +1,159 @@
+"""Share each movement of a sale's money among its lines, with the tax that is inside it."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from fractions import Fraction
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from models import LedgerEntry, LedgerLine, Line, Order, Payment
+from models.database import db
+from models.states import RefundState
+from rules.money import round_half_up, smallest_amount, spread
+
+
+class Part(NamedTuple):
+    amount: int
+    tax: int
+
+
+class Cause(NamedTuple):
+    """Of money that goes back. A sale has neither."""
+
+    refund_id: int | None = None
+    dispute_id: int | None = None
+
+
+# None stands for what goes back beyond the price of every line.
+Parts = dict[Line | None, Part]
+Amounts = Mapping[Line | None, int]
+
+
+def left_by_gift_card(order: Order) -> Counter[Line | None]:
+    """Of each line's amount."""
+    amounts: Counter[Line | None] = Counter({line: line.amount for line in order.lines})
+    goods: Amounts = {line: line.amount for line in order.lines if not line.product.kind.is_money}
+    return amounts - _share(order, order.gift_amount, goods, amounts)
+
+
+def of_sale(order: Order, tender: Payment) -> Parts:
+    due, parts = left_by_gift_card(order), Parts()
+    for line in order.lines:
+        whole = Part(line.amount, line.tax or 0)
+        paid = _portion(order, whole, due[line])
+        parts[line] = (
+            Part(whole.amount - paid.amount, whole.tax - paid.tax) if tender.is_gift_card else paid
+        )
+    return parts
+
+
+class LineAccounts:
+    """What the ledger has for each line of one order. Each method counts what it returns."""
+
+    def __init__(self, order: Order) -> None:
+        self._order = order
+        self._entered: list[tuple[Cause, Line | None, Part]] = []
+        lines = {line.id: line for line in order.lines}
+        rows = sa.select(LedgerEntry.refund_id, LedgerEntry.dispute_id, LedgerLine)
+        rows = rows.join_from(LedgerEntry, LedgerLine).where(LedgerEntry.order_id == order.id)
+        for refund_id, dispute_id, row in db.session.execute(rows.order_by(LedgerLine.id)):
+            line = lines[row.line_id] if row.line_id else None
+            self._entered.append((Cause(refund_id, dispute_id), line, Part(row.amount, row.tax)))
+
+    def gone_by(self, cause: Cause) -> Parts:
+        """As positive amounts."""
+        return {line: _negated(part) for line, part in self._sums(cause).items() if part.amount}
+
+    def pay_out(self, cause: Cause, amount: int, line_ids: Collection[int] = ()) -> Parts:
+        """For the lines that are due it. Until staff say which, that is a share of each."""
+        due, left = self._due(), {line: part.amount for line, part in self._sums().items()}
+        return self._take(cause, _share(self._order, amount, _among(due, line_ids), due, left))
+
+    def take_back(self, cause: Cause, amount: int) -> Parts:
+        """A refund has failed, or a dispute is won."""
+        gone = {line: part.amount for line, part in self.gone_by(cause).items()}
+        return self._restore(cause, _share(self._order, amount, gone))
+
+    def reallocate(self) -> Iterator[tuple[Cause, Parts]]:
+        """Move what has gone back to the lines that it has since been matched to."""
+        for cause in dict.fromkeys(cause for cause, _, _ in self._entered if any(cause)):
+            wanting, due = self._not_provided_for(), self._due()
+            astray = {line: min(it.amount, -due[line]) for line, it in self.gone_by(cause).items()}
+            if amount := min(wanting.total(), (+Counter(astray)).total()):
+                restored = self._restore(cause, _share(self._order, amount, astray))
+                yield cause, restored | self._take(cause, _share(self._order, amount, wanting))
+
+    def _due(self) -> Counter[Line | None]:
+        """What each line is to have back beyond what it has had. Negative if it has had more."""
+        return Counter(
+            {
+                line: part.amount - (line.unreturned if line else 0)
+                for line, part in self._sums().items()
+            }
+        )
+
+    def _not_provided_for(self) -> Counter[Line | None]:
+        """What is due, less the refunds that have yet to go."""
+        wanting = +self._due()
+        for refund in self._order.refunds:
+            if not refund.is_sent and refund.state is not RefundState.UNNEEDED:
+                wanting -= _share(
+                    self._order, refund.amount, _among(wanting, refund.line_ids), wanting
+                )
+        return wanting
+
+    def _take(self, cause: Cause, shares: Amounts) -> Parts:
+        left, nothing = self._sums(), Part(0, 0)
+        parts = {
+            line: _negated(_portion(self._order, left.get(line, nothing), share))
+            for line, share in shares.items()
+        }
+        return self._count(cause, parts)
+
+    def _restore(self, cause: Cause, shares: Amounts) -> Parts:
+        gone = self.gone_by(cause)
+        parts = {line: _portion(self._order, gone[line], share) for line, share in shares.items()}
+        return self._count(cause, parts)
+
+    def _count(self, cause: Cause, parts: Parts) -> Parts:
+        self._entered += ((cause, line, part) for line, part in parts.items())
+        return parts
+
+    def _sums(self, cause: Cause | None = None) -> Parts:
+        sums = Parts()
+        for of, line, part in self._entered:
+            if cause in (None, of):
+                amount, tax = sums.get(line, (0, 0))
+                sums[line] = Part(amount + part.amount, tax + part.tax)
+        return sums
+
+
+def _share(order: Order, amount: int, *limits: Amounts) -> Counter[Line | None]:
+    """In proportion, up to the first of these limits. What does not fit goes on to the next."""
+    shares: Counter[Line | None] = Counter()
+    for limit in limits:
+        room = Counter(limit) - shares
+        fits = min(amount - shares.total(), room.total())
+        unit = _unit(order, fits, *room.values())
+        shares += Counter(dict(zip(room, spread(fits, list(room.values()), unit), strict=True)))
+    return shares + Counter({None: amount - shares.total()})
+
+
+def _portion(order: Order, whole: Part, amount: int) -> Part:
+    """Of what is left, so that the last part takes the last of the tax."""
+    tax = Fraction(whole.tax * amount, whole.amount or 1)
+    return Part(amount, round_half_up(tax, _unit(order, amount, *whole)))
+
+
+def _unit(order: Order, *amounts: int) -> int:
+    unit = smallest_amount(order.currency)
+    return 1 if any(amount % unit for amount in amounts) else unit
+
+
+def _among(amounts: Amounts, line_ids: Collection[int]) -> Amounts:
+    return {line: amount for line, amount in amounts.items() if line and line.id in line_ids}
+
+
+def _negated(part: Part) -> Part:
+    return Part(-part.amount, -part.tax)
