@@ -2,7 +2,9 @@
 
 import pytest
 
+from tests.support import books
 from tests.support.old_shops import nothing_is_lost
+from tests.support.pdfs import text_of
 from tests.support.studio import COURSE, FIRST, SECOND, drop_in
 from tests.support.world import MINUTE
 
@@ -111,3 +113,37 @@ def test_its_orders_can_be_searched_at_once(shop):
     order = shop.orders["repaid"]["id"]
     rows = shop.owner.get(f"/staff/orders?q={order.replace('-', '')}").html.select("tbody tr")
     assert [row["id"] for row in rows] == [f"order-{order}"]
+
+
+def test_its_documents_say_what_they_said_and_its_month_agrees_with_its_takings(open_old_shop):
+    had_stripe_tax = [
+        "UPDATE payments SET tax = amount / 6 WHERE intent_id IS NOT NULL",
+        "UPDATE receipts SET tax = amount / 6 WHERE order_id IN "
+        "(SELECT order_id FROM payments WHERE tax IS NOT NULL)",
+    ]
+    with open_old_shop("eventful-sqlite", after_running=had_stripe_tax) as shop:
+        nothing_is_lost(shop)
+        order = shop.orders["goodwill"]
+        [(sale,), (note,)] = shop.sql(
+            "SELECT number FROM receipts JOIN orders ON orders.id = order_id "
+            "WHERE public_id = :id ORDER BY receipts.id",
+            id=order["id"],
+        )
+        receipt, credit = (
+            text_of(shop.visitor().get(f"{order['url']}/receipts/{number}.pdf").response.data)
+            for number in (sale, note)
+        )
+        assert "Paid (GBP) £90.00\nOf which tax £15.00" in receipt
+        assert f"against receipt {sale}" in credit
+        [(tax,)] = shop.sql(
+            "SELECT sum(CASE WHEN refund_id IS NULL THEN tax ELSE -tax END) FROM receipts "
+            "LEFT JOIN refunds ON refunds.id = refund_id "
+            "WHERE coalesce(state, 'succeeded') = 'succeeded'"
+        )
+        month = books.report(shop, shop.known["now"][:7])
+        in_pounds = month["currencies"]["GBP"]
+        [(takings,)] = shop.sql("SELECT sum(amount) FROM ledger WHERE of_sale")
+        assert (in_pounds["net"] - month["lost_disputes"]["GBP"], in_pounds["tax"]) == (
+            takings,
+            tax,
+        )

@@ -9,7 +9,7 @@ from tests.support import stripe_side as side
 from tests.support.world import sample
 
 CATALOGUE = {
-    "shop": sample()["shop"] | {"cancel_hours": 1, "cancel_gives": "credit"},
+    "shop": sample()["shop"] | {"cancel_hours": 1, "cancel_gives": "credit", "tax_rate": 20},
     "parity": {"home": "GB", "max_discount": 60, "local_currencies": True},
     "products": {
         "small": {
@@ -27,6 +27,7 @@ CATALOGUE = {
         "course": {
             "kind": "course",
             "name": "Course",
+            "tax_rate": 0,
             "price": 40,
             "dates": [
                 {"ref": "c", "starts": "2030-06-02 10:00", "capacity": 3},
@@ -44,6 +45,8 @@ CATALOGUE = {
         "app": {
             "kind": "digital",
             "name": "App",
+            "tax_rate": "5.5",
+            "tax_code": "txcd_10302000",
             "price": 25,
             "licence": {"activations": 1},
             "variants": {"team": {"name": "Team", "price": 60, "activations": 2, "limit": 2}},

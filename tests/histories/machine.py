@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import initialize, invariant, precondition, rule
 
 from models.orders import Channel
-from rules.actors import COMMAND_LINE
+from models.payments import BY_HAND
+from rules.actors import BUYER, COMMAND_LINE
+from rules.billing import Billing
 from rules.items import Item
 from sandbox.errors import ApiError
 from sandbox.methods import number_for
@@ -18,7 +20,7 @@ from services.imports import imports
 from services.orders import orders
 from services.orders.placing import Buyer
 from services.orders.quotes import Cart
-from services.payments import returns
+from services.payments import receipts, returns
 from tests.histories import reckoning
 from tests.histories.buying import Buying, pick
 from tests.histories.choices import (
@@ -267,11 +269,23 @@ class Shop(Buying):
     def staff_see_to_their_list(self, generously, by_hand):
         self.staff.see_to_the_list(generously=generously, by_hand=by_hand)
 
-    @rule(items=st.sampled_from(CARTS))
-    def staff_take_cash(self, items):
+    @rule(is_on=st.booleans())
+    def stripe_tax_is_switched(self, is_on):
+        self.world.configure(stripe_tax=is_on)
+
+    @precondition(lambda self: self.orders)
+    @rule(which=picks, company=st.sampled_from(["Ash Ltd", "Oak Ltd"]), trouble=mischief)
+    def an_invoice_is_asked_for(self, which, company, trouble):
+        public_id, billing = pick(self.orders, which), Billing(company)
+        self.service(
+            lambda: receipts.change_billing(orders.by_id(public_id), billing, BUYER), trouble
+        )
+
+    @rule(items=st.sampled_from(CARTS), way=st.sampled_from(list(BY_HAND)))
+    def staff_take_money_by_hand(self, items, way):
         def book():
             buyer = Buyer("cash@example.com", Channel.STAFF)
-            order = bookings.book(Cart(items, by_staff=True), buyer, COMMAND_LINE)
+            order = bookings.book(Cart(items, by_staff=True, paid_by=way), buyer, COMMAND_LINE)
             self.orders.append(order.public_id)
             self.staff.cash_taken[order.public_id] = order.total
 

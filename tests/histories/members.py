@@ -21,7 +21,7 @@ from services.memberships.changes import Refund
 from services.orders.placing import Buyer
 from services.orders.quotes import Cart
 from tests.histories.choices import faults_on
-from tests.support import members
+from tests.support import books, members
 from tests.support import stripe_side as side
 from tests.support.mischief import before_step, crash, meanwhile
 from tests.support.world import DAY, HOUR, MINUTE, World
@@ -303,6 +303,7 @@ class Members(RuleBasedStateMachine):
         assert len(self.world.mail.messages) <= len(subjects) + self.crashes or self.was_restored
         renewed = Counter(each for each in subjects.values() if "is renewed" in each)
         assert max(renewed.values(), default=1) == 1 or self.was_restored
+        books.check_every_month(self.world, has_lost_orders=self.was_restored)
 
     def teardown(self):
         try:

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from sandbox import disputes
+from tests.support import books
 from tests.support.world import DAY, HOUR, MINUTE
 
 # Nothing but an event tells the shop what someone did to a finished sale at Stripe.
@@ -79,6 +80,22 @@ def check_the_books(world, record, staff):
     _check_takings(world, staff)
     _check_cards(world)
     _check_mail(world, record, states)
+    _check_tax(world)
+    books.check_every_month(world)
+
+
+def _check_tax(world):
+    """What the ledger has left of a line is what it has not had back, with tax at its rate."""
+    for unreturned, rate, left, tax, entries, is_settled in world.sql("""
+        SELECT lines.amount - refunded - goodwill, tax_rate, sum(ledger_lines.amount),
+            sum(ledger_lines.tax), count(*), NOT EXISTS (
+                SELECT 1 FROM refunds JOIN payments ON payments.id = payment_id
+                WHERE order_id = lines.order_id AND refunds.state = 'waived')
+        FROM lines JOIN ledger_lines ON line_id = lines.id GROUP BY lines.id
+    """):
+        assert left == unreturned or not is_settled
+        percent = float(rate or 0)
+        assert abs(float(tax) - float(left) * percent / (100 + percent)) <= entries + 1
 
 
 def _check_cards(world):
@@ -184,6 +201,10 @@ def outcomes(world):
         "payments sent back": "payments WHERE state = 'captured' AND returned_for IS NOT NULL",
         "disputes lost": "ledger WHERE kind = 'lost_dispute'",
         "lost disputes won": "ledger WHERE kind = 'won_dispute'",
+        "refunds reallocated": "ledger WHERE kind = 'reallocation'",
+        "documents corrected": "receipts WHERE replaces > '' AND kind <> 'cancellation'",
+        "sales with Stripe Tax": "payments WHERE stripe_tax IS NOT NULL",
+        "payouts opened": "payouts WHERE is_opened",
         "refunds failed": "ledger WHERE kind = 'failed_refund'",
         "refunds paid by hand": "refunds WHERE by_hand",
         "lines with goodwill": "lines WHERE goodwill > 0",

@@ -77,7 +77,7 @@ MOVED = {
     "codes": {"state"},
     "lines": {"title", "pass_code", "barcode", "granted_at", "voided_at", "refunded", "credited"},
     "orders": {"address_digest"},
-    "payments": {"dispute", "dispute_seen"},
+    "payments": {"dispute", "dispute_seen", "tax"},
     "products": {"price", "fixed_prices", "credits", "valid_days"},
     "refunds": {"unassigned", "mended_at", "state"},
 }
@@ -101,6 +101,10 @@ def _moved_columns_are_in_their_new_homes(before, after):
     def columns(rows, names):
         return [tuple(row[name] for name in names.split()) for row in rows]
 
+    taxes = (
+        it["stripe_tax"] and it["stripe_tax"]["by_code"][""]["tax"] for it in after["payments"]
+    )
+    assert list(taxes) == [payment["tax"] for payment in before["payments"]]
     sold = "price fixed_prices credits valid_days"
     assert columns(after["variants"], f"product_id {sold}") == columns(
         before["products"], f"id {sold}"
