@@ -24,7 +24,7 @@ blueprint = Blueprint("dates", __name__, url_prefix="/dates")
 
 _ROSTER_PAGE = 500
 
-_DATE_VIEWS = {"": "To come", "past": "Past"}
+_DATE_VIEWS = {"": "To come", "past": "Past", "all": "All"}
 _DATE_COLUMNS: lists.Columns = {
     "Class": lambda date: shop().products[date.product].name,
     "Ref": lambda date: date.ref,
@@ -51,7 +51,7 @@ def page() -> ResponseReturnValue:
     return lists.respond(
         "dates",
         _DATE_VIEWS,
-        lambda view: queries.class_dates(lists.search(), past=view == "past"),
+        partial(queries.class_dates, lists.search()),
         _DATE_COLUMNS,
     )
 

@@ -1,7 +1,8 @@
 """What every list shares. One URL gives its page, its fragment or its CSV."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from datetime import datetime
+from dataclasses import dataclass
+from datetime import date, datetime
 from decimal import Decimal
 from io import StringIO
 from typing import Any, AnyStr
@@ -12,10 +13,12 @@ from flask.typing import ResponseReturnValue
 
 from blueprints.capacity import IS_DOWNLOAD
 from blueprints.layout import shop
+from rules.errors import Invalid
 from rules.money import minor_per_major, to_major
 from rules.text import one_line
+from rules.wording import as_day
 from services import search as index
-from services.reports.listing import Listing
+from services.reports.listing import Days, InMemory, Listing, Query, Summary
 
 PAGE_SIZE = 50
 _LONGEST_SEARCH = 100
@@ -26,12 +29,56 @@ _FLUSH_AT = 64_000
 Columns = Mapping[str, Callable[[Any], object]]
 
 
+@dataclass(frozen=True)
+class DayFilter:
+    """The From and To of a list, for its form."""
+
+    labels: list[str]  # of the dates that it can be filtered by
+    label: str
+    problem: str = ""
+
+
 def search() -> str:
     return one_line(request.args.get("q", ""))[:_LONGEST_SEARCH]
 
 
 def chosen(name: str = "view") -> str:
     return request.args.get(name, "")
+
+
+def days() -> Days:
+    """As `from` and `to` ask. Raises Invalid if they make no sense."""
+    first, last = _day("from"), _day("to")
+    if first and last and last < first:
+        raise Invalid(
+            f"From is {as_day(str(first))}, which is after To, {as_day(str(last))}. "
+            "Put the earlier day first."
+        )
+    return Days(first, last, shop().timezone)
+
+
+def _day(name: str) -> date | None:
+    if not (typed := chosen(name).strip()):
+        return None
+    try:
+        return date.fromisoformat(typed)
+    except ValueError:
+        raise Invalid(
+            f"{name.capitalize()} is not a day in the calendar. Give it as year-month-day, "
+            "such as 2030-03-26."
+        ) from None
+
+
+def within_days(listing: Listing) -> tuple[Listing, DayFilter | None]:
+    """Narrowed by one of its `dates`, if it has any. Days that make no sense leave no rows."""
+    if not (isinstance(listing, Query | Summary) and listing.dates):
+        return listing, None
+    labels = list(listing.dates)
+    label = next((each for each in labels if each.lower() == chosen("dated").lower()), labels[0])
+    try:
+        return listing.where(days().cover(listing.dates[label])), DayFilter(labels, label)
+    except Invalid as problem:
+        return InMemory([]), DayFilter(labels, label, str(problem))
 
 
 def respond(
@@ -44,22 +91,26 @@ def respond(
     uses_index: bool = True,
     **values: Any,
 ) -> ResponseReturnValue:
-    """`views` has the label of each tab. A search that finds nothing here tries the others."""
+    """`views` has the label of each tab. A filter that finds nothing here tries the others."""
     shop()
     is_complete = not (search() and uses_index) or index.catch_up()
-    listing = listing_of(chosen())
-    if request.args.get("format") == "csv":
+    listing, day_filter = within_days(listing_of(chosen()))
+    problem = day_filter and day_filter.problem
+    if request.args.get("format") == "csv" and not problem:
         return as_csv(name, listing, columns)
     page = page_of(listing, size)
-    others = [view for view in views if view != chosen()] if search() and not page["rows"] else []
-    return render_template(
+    found_nothing = (search() or chosen("from") or chosen("to")) and not page["rows"]
+    others = [view for view in views if view != chosen()] if found_nothing else []
+    html = render_template(
         f"staff/{name}.html",
         views=views,
-        found_under=[view for view in others if listing_of(view).slice(0, 1)],
+        found_under=[view for view in others if within_days(listing_of(view))[0].slice(0, 1)],
+        day_filter=day_filter,
         search_is_complete=is_complete,
         **page,
         **values,
     )
+    return html, 422 if problem else 200
 
 
 def page_of(listing: Listing, size: int = PAGE_SIZE) -> dict[str, Any]:

@@ -1,22 +1,40 @@
 """Write to the owners of a product."""
 
-from flask import Blueprint, render_template, request, url_for
+from flask import Blueprint, request, url_for
 from flask.typing import ResponseReturnValue
 
 from blueprints.answers import done, not_done
+from blueprints.staff import lists
 from blueprints.staff.access import actor, me
 from blueprints.staff.studio import NoticeForm
 from rules.errors import Invalid
 from rules.wording import count
 from services.nurture import news
+from services.reports import lists as queries
 
 blueprint = Blueprint("news", __name__, url_prefix="/news")
+
+_COLUMNS: lists.Columns = {
+    "Written": lambda each: each.sent_at,
+    "By": lambda each: each.by,
+    "Product": lambda each: each.product.name,
+    "Subject": lambda each: each.subject,
+    "Message": lambda each: each.message,
+    "Owners": lambda each: each.queued,
+    "Stopped": lambda each: each.stopped_at,
+}
 
 
 @blueprint.get("")
 def page() -> ResponseReturnValue:
-    return render_template(
-        "staff/news.html", products=news.products(), sent=news.sent(), going=news.still_going()
+    return lists.respond(
+        "news",
+        {},
+        lambda _: queries.news(lists.search()),
+        _COLUMNS,
+        uses_index=False,
+        products=news.products(),
+        going=news.still_going(),
     )
 
 

@@ -4,7 +4,6 @@ Its emails are queued a batch at a time, so that no sale and no reminder waits b
 """
 
 import hashlib
-from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any, NamedTuple
 
@@ -28,7 +27,6 @@ from services.live_mode import counts_as_real
 
 _BATCH = 200
 _MOST_WAITING = 2000  # as when the mail server is down
-_MOST_LISTED = 50
 _NO_COPY_WITHIN = timedelta(days=1)
 _IS_WAITING = sa.and_(Job.state == JobState.WAITING, Job.kind == JobKind.MAIL_NEWS)
 
@@ -63,11 +61,6 @@ def audience(about: ProductRow) -> Audience:
     is_owner = Customer.id.in_(sa.select(owners(about).c.customer_id))
     everyone, unsubscribed = db.session.execute(counts.where(is_owner)).one()
     return Audience(everyone - unsubscribed, unsubscribed)
-
-
-def sent() -> Sequence[News]:
-    query = sa.select(News).where(News.sent_at.is_not(None)).limit(_MOST_LISTED)
-    return db.session.scalars(query.order_by(News.sent_at.desc(), News.id.desc())).all()
 
 
 def draft_for(about: ProductRow) -> News | None:

@@ -1,9 +1,11 @@
-"""A list that can be read a page at a time, or whole in flat memory."""
+"""A list that can be narrowed to some days, and read a page at a time or whole in flat memory."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, time, timedelta
 from functools import reduce
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
+from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
@@ -11,6 +13,30 @@ from models.database import db
 from rules.search import terms_of
 
 _CHUNK = 500
+# A midnight in the calendar's first or last year can overflow on its way to UTC.
+_EARLIEST, _LATEST = date(2, 1, 1), date(9998, 12, 31)
+
+# The times that a list can be filtered by, each under its label. The first is the usual one.
+Dates = Mapping[str, sa.SQLColumnExpression[Any]]
+
+
+@dataclass(frozen=True)
+class Days:
+    """From the start of the first to the end of the last. Either end may be open."""
+
+    first: date | None
+    last: date | None
+    timezone: ZoneInfo
+
+    def cover(self, moment: sa.SQLColumnExpression[Any]) -> sa.ColumnElement[bool]:
+        return sa.and_(
+            moment >= self._midnight(self.first) if self.first else sa.true(),
+            moment < self._midnight(self.last, days_later=1) if self.last else sa.true(),
+        )
+
+    def _midnight(self, day: date, days_later: int = 0) -> datetime:
+        day = min(max(day, _EARLIEST), _LATEST) + timedelta(days_later)
+        return datetime.combine(day, time(), self.timezone)
 
 
 class Listing(Protocol):
@@ -35,6 +61,10 @@ class Query:
     select: sa.Select[*tuple[Any, ...]]
     key: Any  # a unique integer column, by which an export walks the rows
     make: Callable[..., Any] = lambda row: row
+    dates: Dates = field(default_factory=dict)
+
+    def where(self, condition: sa.ColumnElement[bool]) -> Self:
+        return replace(self, select=self.select.where(condition))
 
     def slice(self, start: int, size: int) -> Sequence[Any]:
         return [
@@ -47,6 +77,24 @@ class Query:
         while rows := db.session.execute(rest).all():
             yield from (self.make(*row[:-1]) for row in rows)
             rest = keyed.where(self.key > rows[-1][-1])
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A few rows that add up many, so its days choose what is added."""
+
+    add_up: Callable[[sa.ColumnElement[bool]], Sequence[Any]]
+    dates: Dates
+    condition: sa.ColumnElement[bool] = field(default_factory=sa.true)
+
+    def where(self, condition: sa.ColumnElement[bool]) -> Self:
+        return replace(self, condition=sa.and_(self.condition, condition))
+
+    def slice(self, start: int, size: int) -> Sequence[Any]:
+        return self.add_up(self.condition)[start : start + size]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.add_up(self.condition))
 
 
 def matching(search: str, *columns: Any) -> sa.ColumnElement[bool]:

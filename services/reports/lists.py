@@ -13,6 +13,7 @@ from models import (
     Grant,
     Job,
     Line,
+    News,
     Order,
     Payment,
     ProductRow,
@@ -21,6 +22,7 @@ from models import (
     TimelineEntry,
 )
 from models.codes import CodeState, state_of_code
+from models.database import db
 from models.jobs import JobKind
 from models.orders import Channel
 from models.states import BalanceState, JobState, OrderState
@@ -28,7 +30,7 @@ from rules.search import matches, terms_of
 from services import locks
 from services.catalogue import catalogue, dates
 from services.checkout import second_tries
-from services.reports.listing import Query, matching
+from services.reports.listing import Dates, Query, matching
 from services.search import of_orders, of_timeline
 
 _RECENT = timedelta(days=7)
@@ -57,14 +59,18 @@ def holds(search: str, view: str) -> Query:
         view, (sa.and_(live, sa.or_(Order.has_seats, is_link)), is_link)
     )
     query = sa.select(Order).where(condition, of_orders(search)).options(*_WITH_CONTENTS)
-    return Query(query.order_by(order_by, Order.id), Order.id)
+    dated: Dates = (
+        {"Lapsed": Order.lapsed_at} if view in ("lapsed", "late") else {"Placed": Order.created_at}
+    )
+    return Query(query.order_by(order_by, Order.id), Order.id, dates=dated)
 
 
 def orders(search: str, state: str) -> Query:
     query = sa.select(Order).where(of_orders(search)).options(*_WITH_CONTENTS)
     if state in list(OrderState):
         query = query.where(Order.state == state)
-    return Query(query.order_by(Order.id.desc()), Order.id)
+    dated: Dates = {"Placed": Order.created_at, "Paid": Order.paid_at}
+    return Query(query.order_by(Order.id.desc()), Order.id, dates=dated)
 
 
 def refusals(search: str, reason: str) -> Query:
@@ -79,7 +85,12 @@ def refusals(search: str, reason: str) -> Query:
     )
     if reason:
         query = query.where(sa.cast(Payment.returned_for, sa.String) == reason)
-    return Query(query.order_by(Payment.id.desc()), Payment.id, lambda *row: row)
+    return Query(
+        query.order_by(Payment.id.desc()),
+        Payment.id,
+        lambda *row: row,
+        dates={"Refused": Payment.created_at},
+    )
 
 
 def code_activity(search: str, *, releases_only: bool) -> Query:
@@ -93,7 +104,9 @@ def code_activity(search: str, *, releases_only: bool) -> Query:
     if releases_only:
         query = query.where(Reservation.released_at.is_not(None))
     return Query(
-        query.order_by(Reservation.changed_at.desc(), Reservation.id.desc()), Reservation.id
+        query.order_by(Reservation.changed_at.desc(), Reservation.id.desc()),
+        Reservation.id,
+        dates={"Released" if releases_only else "Used or released": Reservation.changed_at},
     )
 
 
@@ -101,7 +114,7 @@ def codes(search: str, state: str) -> Query:
     query = sa.select(Code).where(matching(search, Code.code, Code.email))
     if state in list(CodeState):
         query = query.where(state_of_code(clock.now()) == state)
-    return Query(query.order_by(Code.id.desc()), Code.id)
+    return Query(query.order_by(Code.id.desc()), Code.id, dates={"Issued": Code.created_at})
 
 
 def gift_cards(search: str, *, in_use: bool) -> Query:
@@ -111,23 +124,25 @@ def gift_cards(search: str, *, in_use: bool) -> Query:
         query = query.where(Balance.state == BalanceState.OPEN, Balance.balance > 0)
     its_order = contains_eager(Balance.grant).contains_eager(Grant.line).contains_eager(Line.order)
     disputes = its_order.selectinload(Order.payments).selectinload(Payment.disputes)
-    return Query(query.options(disputes).order_by(Balance.id.desc()), Balance.id)
+    return Query(
+        query.options(disputes).order_by(Balance.id.desc()),
+        Balance.id,
+        dates={"Issued": Grant.valid_from},
+    )
 
 
-def class_dates(search: str, *, past: bool) -> Query:
+def class_dates(search: str, view: str) -> Query:
     query = dates.availability_query()
     for term in terms_of(search):
         named = [it.slug for it in catalogue.current().products.values() if matches(term, it.name)]
         query = query.where(sa.or_(ProductRow.slug.in_(named), matching(term, ClassDate.ref)))
     # A class stays among those to come until well after it has ended.
     is_past = ClassDate.starts_at < clock.now() - timedelta(hours=12)
-    if past:
-        return Query(
-            query.where(is_past).order_by(None).order_by(ClassDate.starts_at.desc()),
-            ClassDate.id,
-            dates.Availability,
-        )
-    return Query(query.where(~is_past), ClassDate.id, dates.Availability)
+    if view == "past":
+        query = query.where(is_past).order_by(None).order_by(ClassDate.starts_at.desc())
+    elif view != "all":
+        query = query.where(~is_past)
+    return Query(query, ClassDate.id, dates.Availability, dates={"Starts": ClassDate.starts_at})
 
 
 def activity(search: str, *, people_only: bool) -> Query:
@@ -135,7 +150,7 @@ def activity(search: str, *, people_only: bool) -> Query:
     query = sa.select(entry).where(of_timeline(search)).options(joinedload(entry.order))
     if people_only:
         query = query.where(entry.by_staff == sa.true())
-    return Query(query.order_by(entry.id.desc()), entry.id)
+    return Query(query.order_by(entry.id.desc()), entry.id, dates={"Happened": entry.at})
 
 
 def app_events(search: str, *, undelivered: bool) -> Query:
@@ -149,7 +164,7 @@ def app_events(search: str, *, undelivered: bool) -> Query:
         of_orders(search, Job.order_id),
         *[Job.state != JobState.DONE] * undelivered,
     )
-    return Query(query.order_by(Job.id.desc()), Job.id)
+    return Query(query.order_by(Job.id.desc()), Job.id, dates={"Made": Job.created_at})
 
 
 def subscribers(search: str, *, unsubscribed: bool) -> Query:
@@ -157,4 +172,17 @@ def subscribers(search: str, *, unsubscribed: bool) -> Query:
         matching(search, Subscriber.email),
         *[Subscriber.unsubscribed_at.is_not(None)] * unsubscribed,
     )
-    return Query(query.order_by(Subscriber.id.desc()), Subscriber.id)
+    return Query(
+        query.order_by(Subscriber.id.desc()), Subscriber.id, dates={"Asked": Subscriber.asked_at}
+    )
+
+
+def news(search: str) -> Query:
+    query = sa.select(News).where(News.sent_at.is_not(None))
+    if terms_of(search):
+        # Subjects can have accents, and a shop writes few enough to read them all.
+        each = query.join(News.product).with_only_columns(News.id, News.subject, ProductRow.name)
+        rows = db.session.execute(each)
+        query = query.where(News.id.in_(row.id for row in rows if matches(search, *row[1:])))
+    query = query.order_by(News.sent_at.desc(), News.id.desc())
+    return Query(query, News.id, dates={"Written": News.sent_at})

@@ -15,7 +15,7 @@ from rules.money import round_half_up, smallest_amount
 from rules.search import terms_of
 from services.catalogue import catalogue
 from services.live_mode import counts_as_real
-from services.reports.listing import Query, matching
+from services.reports.listing import Dates, Query, matching
 from services.search import of_orders
 
 RECENT = timedelta(days=30)
@@ -43,7 +43,12 @@ def listing(search: str, state: str) -> Query:
         query = query.where(
             sa.or_(Membership.id.in_(by_an_order), matching(search, Membership.public_id))
         )
-    return Query(query.order_by(Membership.id.desc()), Membership.id)
+    dates: Dates = {
+        "Joined": Membership.joined_at,
+        "Paid until": Membership.paid_until,
+        "Ended": Membership.ended_at,
+    }
+    return Query(query.order_by(Membership.id.desc()), Membership.id, dates=dates)
 
 
 def figures() -> Figures:

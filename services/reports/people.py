@@ -29,7 +29,7 @@ from services.customers import attendance, consent, customers, notes
 from services.customers.attendance import Booking, Outcome
 from services.grants import holdings, membership_state
 from services.live_mode import counts_as_real
-from services.reports.listing import Query, matching
+from services.reports.listing import Dates, Query, matching
 
 MOST_SHOWN = 30  # of a person's orders, past classes and emails
 
@@ -73,10 +73,11 @@ class Person:
 def listing(search: str, view: str) -> Query:
     theirs = Order.customer_id == Customer.id, counts_as_real()
     credits = holdings.usable_credits()
+    last_bought = sa.select(sa.func.max(Order.paid_at)).where(*theirs).scalar_subquery()
     query = sa.select(
         Customer,
         sa.select(sa.func.count(Order.id)).where(*theirs).scalar_subquery(),
-        sa.select(sa.func.max(Order.paid_at)).where(*theirs).scalar_subquery(),
+        last_bought,
         sa.cast(credits, sa.Integer),
         consent.IS_UNSUBSCRIBED,
     )
@@ -86,7 +87,8 @@ def listing(search: str, view: str) -> Query:
         query = query.where(sa.or_(has_term, Customer.id.in_(merged)))
     views = {"credits": credits > 0, "unsubscribed": consent.IS_UNSUBSCRIBED}
     query = query.where(views.get(view, sa.true()))
-    return Query(query.order_by(Customer.id.desc()), Customer.id, Row)
+    dates: Dates = {"Added": Customer.created_at, "Last order": last_bought}
+    return Query(query.order_by(Customer.id.desc()), Customer.id, Row, dates)
 
 
 def person(customer: Customer) -> Person:
