@@ -14,6 +14,7 @@ from markupsafe import Markup
 from blueprints import forms, visitor
 from gateways import clock, logs
 from rules import card_check, countries, methods, money, wording
+from rules.campaigns import is_tag
 from rules.catalogue import Catalogue
 from services.catalogue import catalogue
 from services.context import absolute_url
@@ -71,8 +72,12 @@ def _for_the_base_layout() -> dict[str, Any]:
 
 
 def _this_url(**changes: object) -> str:
-    """This page's address, with some of its query changed."""
-    query = {name: value for name, value in (request.args.to_dict() | changes).items() if value}
+    """This page's address, with some of its query changed.
+
+    A campaign's tags are left out, or the cached pricing page would pass them to other visitors.
+    """
+    wanted = request.args.to_dict() | changes
+    query = {name: value for name, value in wanted.items() if value and not is_tag(name)}
     return f"{request.path}?{urlencode(query)}".rstrip("?")
 
 

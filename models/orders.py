@@ -80,6 +80,9 @@ class Order(Base):
     email: Mapped[str] = mapped_column(index=True)  # empty if staff were given none
     name: Mapped[str | None]
     reference: Mapped[str | None] = mapped_column(index=True)
+    # From the link that brought its buyer.
+    utm_source: Mapped[str | None]
+    utm_campaign: Mapped[str | None]
     imported_as: Mapped[str | None]  # its number in the system that it came from
     country: Mapped[str | None]
     billing: Mapped[Billing | None] = mapped_column(Value(Billing))

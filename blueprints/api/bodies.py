@@ -19,6 +19,7 @@ from gateways import clock
 from models import Order
 from models.states import OrderState
 from rules.billing import clean_address, clean_vat_number
+from rules.campaigns import Tag
 from rules.codes import MOST_USES, clean_code
 from rules.countries import known_country
 from rules.emails import Email, normalised
@@ -116,6 +117,8 @@ class CheckoutBody(QuoteBody):
     name: Name | None = None
     reference: Short | None = None
     billing: BillingBody | None = _optional(None)
+    utm_source: Tag = _optional(None)
+    utm_campaign: Tag = _optional(None)
     method: Method = CARD
     success_url: str | None = None
     cancel_url: str | None = None

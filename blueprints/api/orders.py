@@ -120,6 +120,8 @@ def _buyer(body: CheckoutBody, channel: Channel) -> Buyer:
         country=known_country(body.country),
         reference=body.reference,
         billing=Billing(**dict(body.billing or {})).if_given(),
+        utm_source=body.utm_source,
+        utm_campaign=body.utm_campaign,
         success_url=body.success_url,
         cancel_url=body.cancel_url,
         request_key=key and f"api:{key}",

@@ -2,6 +2,7 @@
 
 from blueprints.shop import (
     account,
+    campaigns,
     cart,
     checkout,
     country,
@@ -40,4 +41,5 @@ AREAS = (
     offers,
     embed,
     refusal,
+    campaigns,
 )

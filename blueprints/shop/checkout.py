@@ -7,6 +7,7 @@ from werkzeug.wrappers import Response
 
 from blueprints import visitor
 from blueprints.answers import not_done, warn_unless_mail_works
+from blueprints.shop import campaigns
 from blueprints.shop.cart import priced_for
 from blueprints.shop.checkout_form import (
     CheckoutForm,
@@ -190,6 +191,7 @@ def _buyer(cart: SavedCart, form: CheckoutForm, shown: str) -> Buyer:
         request_key=once if is_of_nothing_to_pay(shown) else None,
         previous_id=last.id if last else None,
         billing=form.billing(),
+        **campaigns.tags_for(same),
     )
 
 

@@ -22,6 +22,7 @@ from blueprints import visitor
 from blueprints.layout import shop
 from blueprints.shop import page_cache, price_notice
 from models import ProductRow
+from rules.campaigns import is_tag
 from rules.catalogue import Catalogue
 from rules.errors import NotFound
 from rules.items import MOST_SEATS_FOR_VISITORS
@@ -64,7 +65,8 @@ def page() -> str:
             last_page=last,
         )
 
-    if request.args or "viewing_as" in g or session.keys() & {"cart", "_flashes"}:
+    asks_for_more = not all(map(is_tag, request.args))
+    if asks_for_more or "viewing_as" in g or session.keys() & {"cart", "_flashes"}:
         return render(_parts_for(who, products))
     return page_cache.filled_in(render, upcoming, who, lambda: _parts_for(who, products))
 

@@ -1,4 +1,6 @@
-"""The funnel, by country and by region."""
+"""The funnel, by country, by campaign and by region."""
+
+from collections.abc import Mapping
 
 from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
@@ -9,8 +11,9 @@ from rules.money import show
 from rules.search import matches
 from rules.wording import spaced
 from services import visits
-from services.reports import by_country, funnel
+from services.reports import by_campaign, by_country, funnel
 from services.reports.listing import InMemory
+from services.reports.period import Period
 
 blueprint = Blueprint("funnel", __name__)
 
@@ -19,6 +22,10 @@ _PERIODS = {"7": 7, "": 30, "90": 90, "365": 365}
 
 def _name_of(row: funnel.Funnel) -> str:
     return "Parity prices" if row.region == funnel.PARITY else shop().region_name(row.region)
+
+
+def _in_words(amounts: Mapping[str, int]) -> str:
+    return "; ".join(show(amount, currency) for currency, amount in amounts.items())
 
 
 _OUTCOMES: lists.Columns = {
@@ -40,15 +47,29 @@ _OF_A_COUNTRY: lists.Columns = {
     **_OUTCOMES,
     "Currency": lambda row: shop().currency,
     "Revenue": lambda row: lists.major(row.revenue.total(), shop().currency),
-    "Not converted": lambda row: "; ".join(
-        show(amount, currency) for currency, amount in row.unconverted.items()
-    ),
+    "Not converted": lambda row: _in_words(row.unconverted),
+}
+_OF_A_CAMPAIGN: lists.Columns = {
+    "Source": lambda row: row.source,
+    "Campaign": lambda row: row.name,
+    "Checkouts": lambda row: row.outcomes.total(),
+    **_OUTCOMES,
+    "Currency": lambda row: shop().currency,
+    "Revenue": lambda row: lists.major(row.revenue.total, shop().currency),
+    "Not converted": lambda row: _in_words(row.revenue.unconverted),
 }
 
 
 @blueprint.get("/funnel")
 def page() -> ResponseReturnValue:
-    period = by_country.Period.of(_PERIODS.get(lists.chosen("days"), _PERIODS[""]), shop())
+    period = Period.of(_PERIODS.get(lists.chosen("days"), _PERIODS[""]), shop())
+    campaigns = [
+        row
+        for row in by_campaign.campaigns(period, shop())
+        if matches(lists.search(), row.source, row.name)
+    ]
+    if request.args.get("format") == "csv" and lists.chosen("by") == "campaign":
+        return lists.as_csv("campaigns", InMemory(campaigns), _OF_A_CAMPAIGN)
     regions = [
         row for row in funnel.by_region(period.since) if matches(lists.search(), _name_of(row))
     ]
@@ -65,6 +86,7 @@ def page() -> ResponseReturnValue:
         period=period,
         together=by_country.together(found),
         findings=list(by_country.findings(found, everywhere)),
+        campaigns=campaigns,
         regions=regions,
         name_of=_name_of,
         outcomes=funnel.OUTCOMES,

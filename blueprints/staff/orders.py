@@ -75,6 +75,8 @@ _COLUMNS: lists.Columns = {
     "Discount": lambda order: lists.major(order.discount, order.currency),
     "Discount code": lambda order: order.code if order.discount else None,
     "Paid by gift card": lambda order: lists.major(order.gift_amount, order.currency),
+    "Source": lambda order: order.utm_source,
+    "Campaign": lambda order: order.utm_campaign,
 }
 
 

@@ -268,6 +268,8 @@ def _follow(old: Order, priced: Priced, actor: Actor, *, is_mailed: bool) -> Ord
         is_offer=old.is_offer and keeps_hold,
         previous_id=old.id,
         billing=old.billing,
+        utm_source=old.utm_source,
+        utm_campaign=old.utm_campaign,
     )
 
     def take_over(new: LockedOrder) -> None:

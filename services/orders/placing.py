@@ -49,6 +49,8 @@ class Buyer:
     request_key: str | None = None
     request_digest: str | None = None
     check_waived_by: str | None = None
+    utm_source: str | None = None
+    utm_campaign: str | None = None
     is_offer: bool = False
     previous_id: int | None = None
     membership_id: int | None = None

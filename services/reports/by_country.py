@@ -4,47 +4,21 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
-from decimal import Decimal
-from fractions import Fraction
 
 import sqlalchemy as sa
 
 from gateways import clock
-from models import LedgerEntry, Order, Visits
+from models import Order, Visits
 from models.database import db
 from rules.catalogue import Catalogue
 from rules.countries import COUNTRIES, in_sentence
-from rules.regions import in_minor_units
 from rules.shares import Share
-from services.live_mode import counts_as_real
-from services.reports import figures, funnel
+from services.reports import funnel, revenue
+from services.reports.period import Period
 
-_MOST_DAILY_BARS = 90
 # Beyond these shares of the checkouts that tried to pay, cards are failing.
 _USUAL_DECLINES, _USUAL_REFUSALS = 0.2, 0.2
 _FEWEST_TRIES = 10
-
-
-@dataclass(frozen=True)
-class Period:
-    """Whole days in the shop's time zone, up to today, in spans of a day or a week."""
-
-    starts: list[datetime]
-    days_to_a_span: int
-
-    @classmethod
-    def of(cls, days: int, shop: Catalogue) -> "Period":
-        first = clock.now().astimezone(shop.timezone).date() - timedelta(days - 1)
-        span = 1 if days <= _MOST_DAILY_BARS else 7
-        firsts = (first + timedelta(offset) for offset in range(0, days, span))
-        return cls([datetime.combine(day, time(), shop.timezone) for day in firsts], span)
-
-    @property
-    def since(self) -> datetime:
-        return self.starts[0]
-
-    def span_of(self, day: date) -> int:
-        return min((day - self.since.date()).days // self.days_to_a_span, len(self.starts) - 1)
 
 
 @dataclass
@@ -101,35 +75,12 @@ def _add_checkouts(found: _Countries, period: Period, counted_since: datetime) -
 
 
 def _add_revenue(found: _Countries, period: Period, shop: Catalogue) -> None:
-    """Less refunds and lost disputes, each at the rate that its order was priced by."""
-    latest_first = reversed(list(enumerate(period.starts)))
-    span = sa.case(*((LedgerEntry.at >= start, number) for number, start in latest_first))
-    # Looked up entry by entry, since PostgreSQL answers a join by reading every order.
-    *terms, channel = (
-        sa.select(column)
-        .where(Order.id == LedgerEntry.order_id)
-        .scalar_subquery()
-        .label(column.key)
-        for column in (Order.country, Order.rate, Order.rate_base, Order.channel)
-    )
-    entries = (
-        sa.select(*terms, span.label("span"), LedgerEntry.currency, LedgerEntry.amount)
-        .where(LedgerEntry.at >= period.since, figures.IS_TAKINGS)
-        .where(counts_as_real(LedgerEntry.live), channel.in_(funnel.CHANNELS))
-        .subquery()
-    )
-    of = entries.c
-    alike = of.country, of.span, of.currency, of.rate, of.rate_base
-    for code, number, currency, rate, base, total in db.session.execute(
-        sa.select(*alike, sa.func.sum(of.amount)).group_by(*alike)
-    ):
-        if currency == shop.currency:
-            found[code].revenue[number] += int(total)
-        elif base == shop.currency:
-            worth = Fraction(total) / in_minor_units(Decimal(rate), base, currency)
-            found[code].revenue[number] += round(worth)
-        else:
-            found[code].unconverted[currency] += int(total)
+    by = [revenue.of_its_order(Order.country)]
+    for (code,), money in revenue.takings(
+        shop, period.starts, funnel.IS_OF_A_CHECKOUT, by=by
+    ).items():
+        found[code].revenue.update(money.by_span)
+        found[code].unconverted.update(money.unconverted)
 
 
 def together(among: Sequence[Country]) -> Country:

@@ -14,8 +14,11 @@ from models.states import UNPAID, OrderState
 from rules.regions import PARITY_PREFIX
 from rules.verdict import Reason
 from services.live_mode import counts_as_real
+from services.reports.revenue import of_its_order
 
 CHANNELS = (Channel.SHOP, Channel.API)
+# For a query of the ledger.
+IS_OF_A_CHECKOUT = of_its_order(Order.channel).in_(CHANNELS)
 # Parity's countries are one row here, and have their own by country.
 PARITY = PARITY_PREFIX
 OUTCOMES = {

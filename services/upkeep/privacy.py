@@ -192,6 +192,8 @@ def erase(email: str, actor: Actor) -> int:
         _forget_reasons([*(it for order in theirs for it in order.lines), *(it for _, it in gifts)])
         for order in theirs:
             forget_buyer(order)
+            # A link that was made for one reader can name them.
+            order.utm_source = order.utm_campaign = None
             timeline.record(order, TimelineKind.DETAILS_CHANGED, actor, "erased")
         for membership in memberships:
             membership.email = ""
@@ -289,6 +291,8 @@ def _described(order: Order) -> dict[str, Any]:
         "documents": [{"number": it.number, "to": it.addressee.text} for it in order.receipts],
         "placed_at": order.created_at,
         "visitor_country": order.country,
+        "utm_source": order.utm_source,
+        "utm_campaign": order.utm_campaign,
         "card_countries": [payment.card_country for payment in order.payments],
         "declines": [[decline.code, decline.card_country] for decline in order.declines],
         "lines": [

@@ -66,7 +66,8 @@ def busy_shop(world):
     moved = f"Email,Product,Gift balance\n{who['email']},{guests[0]},5\n{long_email('old')},,5"
     people = owner.fill_in("/staff/customers/import", file=(BytesIO(moved.encode()), "people.csv"))
     items = seats(2, FIRST, names=guests), seats(1, COURSE[0]), PACK, {"product": "three-pack"}
-    paid = world.buy(*items, code="W" * 64, reference="r" * 100, **who)
+    tags = {"utm_source": long_name("Source"), "utm_campaign": long_name("Campaign")}
+    paid = world.buy(*items, code="W" * 64, reference="r" * 100, **who, **tags)
     for_whom = {"name": guests[0], "email": long_email("friend"), "message": long_name("Enjoy")}
     gift = world.buy(GIFT | {"gift": for_whom}, **who)
     [gift_card] = gift["gift_cards"]
