@@ -23,7 +23,7 @@ class Context:
     # The catalogue as last read, with the edition that it was read at.
     catalogue: tuple[str, Catalogue] | None = None
 
-    # Pieces of the pricing page, each after the catalogue and the seats that it was made from.
+    # Pieces of pages, each after the catalogue and whatever else it was made from.
     rendered: dict[str, tuple[object, object, Any]] = field(default_factory=dict)
     # (day, country, whether it has a discount, mark)
     unsaved_visits: set[tuple[date, str, bool, int]] = field(default_factory=set)

@@ -6,14 +6,14 @@ country last until a price changes. So two hundred countries cost no more than o
 
 import secrets
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from flask import g
 from flask_wtf.csrf import generate_csrf
 
 from blueprints.layout import shop
+from blueprints.memo import kept
 from gateways import clock
-from services.context import context
 
 T = TypeVar("T")
 
@@ -33,8 +33,8 @@ def filled_in(
     kind_of_visitor: Hashable,
     render_parts: Callable[[], Mapping[str, str]],
 ) -> str:
-    frame = _kept("frame", seats, lambda: _for_anyone(lambda: render(_Gaps())).split(_GAP))
-    by_kind: dict[Hashable, Mapping[str, str]] = _kept("parts", shop().season(clock.now()), dict)
+    frame = kept("frame", seats, lambda: _for_anyone(lambda: render(_Gaps())).split(_GAP))
+    by_kind: dict[Hashable, Mapping[str, str]] = kept("parts", shop().season(clock.now()), dict)
     if (parts := by_kind.get(kind_of_visitor)) is None:
         if len(by_kind) >= _MOST_KINDS_OF_VISITOR:
             by_kind.clear()
@@ -42,14 +42,6 @@ def filled_in(
     # Text and the names of parts take turns.
     page = "".join([parts[piece] if at % 2 else piece for at, piece in enumerate(frame)])
     return page.replace(_TOKEN, generate_csrf())
-
-
-def _kept(name: str, made_from: object, make: Callable[[], T]) -> T:
-    kept: tuple[object, object, Any] | None = context().rendered.get(name)
-    if kept is None or kept[0] is not shop() or kept[1] != made_from:
-        kept = context().rendered[name] = shop(), made_from, make()
-    found: T = kept[2]
-    return found
 
 
 def _for_anyone(render: Callable[[], T]) -> T:

@@ -6,17 +6,22 @@ from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 
 from blueprints.layout import shop_if_any
+from blueprints.memo import kept
 from blueprints.staff import lists
 from gateways import clock
+from models import ClassDate
 from rules.wording import spaced
 from services.catalogue import dates
-from services.reports import figures, set_up
+from services.reports import figures, set_up, trend
 from services.reports import lists as queries
 from services.upkeep import attention
 
 blueprint = Blueprint("overview", __name__)
 
 _ACTIVITY_VIEWS = {"": "By staff", "all": "Everything"}
+_USUAL_DAYS = "30"
+_LENGTHS = {"7": "7 days", _USUAL_DAYS: "30 days", "91": "13 weeks"}
+_MOST_COMING = 8
 
 
 @blueprint.get("")
@@ -30,10 +35,17 @@ def page() -> str:
         "Last 7 days": midnight - timedelta(days=6),
         "Last 30 days": midnight - timedelta(days=29),
     }
+    days = lists.chosen("days") if lists.chosen("days") in _LENGTHS else _USUAL_DAYS
+    is_coming = ClassDate.starts_at >= midnight + timedelta(1), ClassDate.cancelled_at.is_(None)
     return render_template(
         "staff/overview.html",
         steps=steps,
         today=dates.availability(dates.on_day_from(midnight)),
+        coming=dates.availability(*is_coming, most=_MOST_COMING),
+        has_classes=any(each.kind.has_dates for each in catalogue.products.values()),
+        days=days,
+        lengths=_LENGTHS,
+        trend=kept(f"trend of {days}", trend.version(), lambda: trend.of(int(days), catalogue)),
         takings={label: figures.takings(since) for label, since in periods.items()},
         concerns=[
             *attention.about_the_shop(),
