@@ -30,6 +30,7 @@ from blueprints.staff import (
     refusals,
     sign_in,
     studio,
+    teachers,
     team,
     variants,
 )
@@ -52,6 +53,7 @@ _AREAS = {
         customers,
         news,
         dates,
+        teachers,
         events,
         imports,
         members,
