@@ -3,8 +3,10 @@
 import json
 import random
 import time
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from io import BytesIO
+from itertools import cycle
 
 from gateways import clock
 from models import NurtureStep, Order
@@ -22,6 +24,7 @@ from sandbox.state import State
 from services import visits, worker
 from services.catalogue import catalogue, files
 from services.checkout import bookings, checkout
+from services.classes import door
 from services.grants import codes
 from services.nurture import nurture
 from services.orders import orders
@@ -40,6 +43,15 @@ _FIRST_NAMES = (
     "Asha Björn Chloé Dev Elena Femi Grace Hiro Imani Jonas Kiran Lucía Mei Noor Omar".split()
 )
 _LAST_NAMES = ["Example", "Sample", "Specimen", "Instance"]
+# Checkouts take these sources and campaigns in turn.
+_CAMPAIGNS = (
+    ("newsletter", "new-term"),
+    (None, None),
+    ("instagram", "new-term"),
+    ("newsletter", "exam-season"),
+    (None, None),
+)
+_WHEEL_TEACHER, _GLAZE_TEACHER = "Petra Example", "Quentin Sample"
 _SAMPLE_PAPERS = {
     "numerical-pack": b"Question 1. A price of 15 falls by 65%. What is it now?\n",
     "verbal-pack": b"Question 1. Kiln is to clay as oven is to what?\n",
@@ -53,6 +65,7 @@ class History:
         self._now = datetime.now(UTC)
         self._names = [f"{first} {last}" for last in _LAST_NAMES for first in _FIRST_NAMES]
         random.Random(1).shuffle(self._names)
+        self._campaigns = cycle(_CAMPAIGNS)
 
     def make(self, password: str) -> None:
         self._sandbox.courier.mode = "hold"
@@ -62,7 +75,7 @@ class History:
         self._actor = team.add(OWNER, Role.OWNER, COMMAND_LINE, password=password).actor
         team.add(DOOR, Role.DOOR, COMMAND_LINE, password=password)
         self._add_todays_class()
-        self._add_an_evening_for_members()
+        self._add_evenings()
         offer = {
             "hours": 0,
             "subject": "A tenth off your first order",
@@ -74,6 +87,7 @@ class History:
             files.add(catalogue.product_row(slug), "sample-paper.txt", BytesIO(text), self._actor)
         self._sell_packs()
         self._sell_from_the_price_list()
+        self._hold_an_evening()
         self._refuse_some()
         self._fill_todays_class()
         self._go_to(minutes=3)
@@ -102,6 +116,7 @@ class History:
             "name": "Glazing session",
             "price": 28,
             "minutes": 120,
+            "teacher": _GLAZE_TEACHER,
             "dates": dates,
         }
         glazing["description"] = "Bring your fired pots, and leave them ready for the kiln."
@@ -120,13 +135,25 @@ class History:
         ):
             self._pay(self._check_out([Item(plan)], "DE" if card == "DE" else "GB"), card)
 
-    def _add_an_evening_for_members(self) -> None:
-        """The sample dates are years away, beyond any period that is paid for."""
+    def _add_evenings(self) -> None:
+        """The sample dates are years away, beyond any period that a member has paid for."""
         shop = catalogue.current()
         starts = shop.midnight_before(self._now) + timedelta(days=3, hours=18)
         entry = entry_of_product(shop, shop.products["drop-in"])
-        entry["dates"] = [{"ref": "members-evening", "starts": starts, "capacity": 8}]
-        catalogue.apply({"products": {"drop-in": entry}}, self._actor, "Added an evening")
+        past = (self._now - timedelta(days=3, hours=12)).replace(minute=0, second=0, microsecond=0)
+        entry["teacher"] = _WHEEL_TEACHER
+        entry["dates"] = [
+            {"ref": "past-evening", "starts": past, "capacity": 6, "teacher": _GLAZE_TEACHER},
+            {"ref": "members-evening", "starts": starts, "capacity": 8},
+        ]
+        catalogue.apply({"products": {"drop-in": entry}}, self._actor, "Added two evenings")
+
+    def _hold_an_evening(self) -> None:
+        """Three of its four come."""
+        self._pay(party := self._check_out([Item(date="past-evening", seats=4)], "GB"), "GB")
+        self._go_to(days=3, hours=12)
+        for code in PublicOrder.of(orders.by_id(party.public_id)).passes[:3]:
+            door.check_in("past-evening", code, self._actor)
 
     def _sell_packs(self) -> None:
         for country in ("GB", "US", "DE", "US", "IN", "NG", "BR"):
@@ -201,6 +228,10 @@ class History:
         gift_card: str | None = None,
     ) -> Order:
         buyer = self._buyer(Channel.SHOP, country, again.name if again else None)
+        source, campaign = (
+            (again.utm_source, again.utm_campaign) if again else next(self._campaigns)
+        )
+        buyer = replace(buyer, utm_source=source, utm_campaign=campaign)
         order = checkout.for_seller(
             Cart(items, country, code=code, gift_card=gift_card), buyer, "card", BUYER
         )

@@ -102,7 +102,7 @@ def unlinked_pages(shop):
         *("/staff/catalogue/products/numerical-pack/files", "/staff/catalogue/pricing?country=IN"),
         *("/staff/codes?view=redeemed", "/staff/activity?view=all", "/offers", "/staff/login"),
         *(shop.member.url, shop.member.staff_url, shop.leaver.staff_url, "/products/library"),
-        *("/pricing", "/staff"),
+        *("/staff/orders?dated=paid&from=2030-01-01", "/pricing", "/staff"),
     ]
 
 
