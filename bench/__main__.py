@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from bench import large, released, renewals, scale, speed
+from bench import large, month, released, renewals, scale, speed
 from bench.speed import Result
 from bench.stage import Stage
 from tests.support.databases import Postgres
@@ -31,9 +31,9 @@ _AGAINST = {
 @click.option(
     "--part",
     "parts",
-    type=click.Choice(["speed", "scale", "large", "renewals"]),
+    type=click.Choice(["speed", "scale", "large", "renewals", "month"]),
     multiple=True,
-    default=["speed", "scale", "large", "renewals"],
+    default=["speed", "scale", "large", "renewals", "month"],
 )
 @click.option("--rounds", default=3, type=click.IntRange(1, 10))
 @click.option("--seconds", default=3.0, help="Of each round.")
@@ -59,6 +59,9 @@ def main(databases: list[str], parts: list[str], rounds: int, seconds: float) ->
             with _stage(database) as stage:
                 found = renewals.measure(stage, 1000)
             _table(["Work", "Figure"], ([name, f"{value:.1f}"] for name, value in found.items()))
+        if "month" in parts:
+            with _stage(database) as stage:
+                _compare("1,000 sales", "10,000 sales", month.measure(stage, (1000, 10_000)))
 
 
 def _compare(smaller: str, larger: str, figures: dict[str, list[float]]) -> None:

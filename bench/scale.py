@@ -4,7 +4,7 @@ import statistics
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -44,7 +44,9 @@ _SEARCHES = {
     "Activity, a word in none, ms": "/staff/activity?view=all&q=nobody",
     "Activity, a word in all, ms": "/staff/activity?view=all&q=placed",
 }
-_TABLES = "orders lines seats grants attempts payments ledger timeline".split()
+_TABLES = (
+    "orders lines seats grants attempts payments ledger ledger_lines receipts timeline".split()
+)
 _ORDERS_A_DAY = 100
 _CHUNK = 5000
 _REPEATS = 9
@@ -54,14 +56,14 @@ def measure(stage: Stage, sizes: tuple[int, int]) -> dict[str, list[float]]:
     """Each figure, at the smaller size and at the larger."""
     client, made = signed_in(stage), 0
     figures: dict[str, list[float]] = {}
-    templates = _template_rows(stage, client)
+    templates = template_rows(stage, client)
     for size in sizes:
-        _add_history(stage, templates, range(made, made := size))
+        add_history(stage, templates, range(made, made := size), _at_a_steady_rate)
         timed: dict[str, Callable[[], object]] = {
-            f"/staff{path}, ms": partial(_get, client, f"/staff{path}".rstrip("/"))
+            f"/staff{path}, ms": partial(get, client, f"/staff{path}".rstrip("/"))
             for path in _PAGES
         }
-        timed |= {name: partial(_get, client, path) for name, path in _SEARCHES.items()}
+        timed |= {name: partial(get, client, path) for name, path in _SEARCHES.items()}
         timed["Checkout, ms"] = partial(_check_out, stage, client, "wheel-april")
         timed["Sweep, ms"] = partial(_sweep, stage)
         found = {name: milliseconds_for(action) for name, action in timed.items()}
@@ -76,10 +78,10 @@ def measure(stage: Stage, sizes: tuple[int, int]) -> dict[str, list[float]]:
 
 
 def milliseconds_for(action: Callable[[], object]) -> float:
-    return 1000 * statistics.median(_seconds(action) for _ in range(_REPEATS))
+    return 1000 * statistics.median(seconds_for(action) for _ in range(_REPEATS))
 
 
-def _seconds(action: Callable[[], object]) -> float:
+def seconds_for(action: Callable[[], object]) -> float:
     began = time.perf_counter()
     action()
     return time.perf_counter() - began
@@ -93,7 +95,7 @@ def signed_in(stage: Stage) -> FlaskClient:
     return client
 
 
-def _get(client: FlaskClient, path: str) -> None:
+def get(client: FlaskClient, path: str) -> None:
     if (status := client.get(path).status_code) != 200:
         raise RuntimeError(f"{path} answered {status}")
 
@@ -120,7 +122,7 @@ def _sweep(stage: Stage) -> None:
             task()
 
 
-def _template_rows(stage: Stage, client: FlaskClient) -> list[dict[sa.Table, dict[str, Any]]]:
+def template_rows(stage: Stage, client: FlaskClient) -> list[dict[sa.Table, dict[str, Any]]]:
     """The rows of a real sale and of a real refusal, one from each table."""
     for card in ("4000003560000008", "4242424242424242"):
         requests.post(
@@ -145,10 +147,17 @@ def _rows_of(order_id: int) -> Iterator[tuple[sa.Table, dict[str, Any]]]:
             yield table, dict(row)
 
 
-def _add_history(
-    stage: Stage, templates: list[dict[sa.Table, dict[str, Any]]], numbers: range
+def _at_a_steady_rate(number: int) -> datetime:
+    return clock.now() - timedelta(days=number / _ORDERS_A_DAY)
+
+
+def add_history(
+    stage: Stage,
+    templates: list[dict[sa.Table, dict[str, Any]]],
+    numbers: range,
+    time_of: Callable[[int], datetime],
 ) -> None:
-    """Copies going back in time at a steady rate, one in ten a refusal, on one old date."""
+    """Copies, one in ten a refusal, on one old date."""
     add_date(stage.app, "history", 100_000)
     with stage.app.app_context(), transaction():
         date_id = dates.get("history").id
@@ -157,7 +166,7 @@ def _add_history(
                 chunk = range(start, min(start + _CHUNK, numbers.stop))
                 rows = ((templates[n % 10 == 0].get(table), n) for n in chunk)
                 db.session.execute(
-                    table.insert(), [_copy(row, n, date_id) for row, n in rows if row]
+                    table.insert(), [_copy(row, n, date_id, time_of(n)) for row, n in rows if row]
                 )
     with stage.app.app_context():
         refresh_statistics()
@@ -166,18 +175,29 @@ def _add_history(
         refresh_statistics()
 
 
-def _copy(row: dict[str, Any], number: int, date_id: int) -> dict[str, Any]:
+def _copy(row: dict[str, Any], number: int, date_id: int, at: datetime) -> dict[str, Any]:
     # Negative ids, so that older orders have lower ones, as real orders do.
-    row_id, at = -1 - number, clock.now() - timedelta(days=number / _ORDERS_A_DAY)
+    row_id = -1 - number
     copy = row | {
         name: row_id
-        for name in ("id", "order_id", "line_id", "attempt_id", "payment_id")
+        for name in ("id", "order_id", "line_id", "attempt_id", "payment_id", "entry_id")
         if name in row
     }
     copy |= {
-        name: at for name, value in row.items() if value and name in ("at", "created_at", "paid_at")
+        name: at
+        for name, value in row.items()
+        if value and name in ("at", "created_at", "paid_at", "issued_at")
     }
-    unique = ("public_id", "token", "code", "session_id", "intent_id", "email")
+    unique = (
+        "public_id",
+        "token",
+        "code",
+        "session_id",
+        "intent_id",
+        "email",
+        "number",
+        "stripe_id",
+    )
     copy |= {name: f"no{number}{row[name]}" for name in unique if row.get(name)}
     return copy | {
         name: value
@@ -191,7 +211,7 @@ def _export(client: FlaskClient) -> dict[str, float]:
         for _ in client.get("/staff/orders?format=csv&view=cancelled").response:
             pass
 
-    seconds = _seconds(download)
+    seconds = seconds_for(download)
     tracemalloc.start()
     download()
     peak = tracemalloc.get_traced_memory()[1] / 2**20
@@ -203,7 +223,7 @@ def _import(stage: Stage, rows: int) -> float:
     add_date(stage.app, ref := f"import-{rows}", rows)
     content = bookings(rows)
     with stage.app.app_context():
-        return _seconds(lambda: bring_in(ref, content))
+        return seconds_for(lambda: bring_in(ref, content))
 
 
 def bring_in(ref: str, content: bytes) -> None:

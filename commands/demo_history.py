@@ -13,7 +13,7 @@ from models import NurtureStep, Order
 from models.access import Role
 from models.orders import Channel
 from rules.actors import BUYER, COMMAND_LINE
-from rules.catalogue_entries import entry_of_product
+from rules.catalogue_entries import entry_of_product, entry_of_shop
 from rules.items import Item
 from rules.quote import Discount
 from rules.text import folded
@@ -22,6 +22,7 @@ from sandbox.courier import signature
 from sandbox.methods import number_for
 from sandbox.state import State
 from services import visits, worker
+from services.books import fetching
 from services.catalogue import catalogue, files
 from services.checkout import bookings, checkout
 from services.classes import door
@@ -69,6 +70,7 @@ class History:
 
     def make(self, password: str) -> None:
         self._sandbox.courier.mode = "hold"
+        self._charge_tax()
         self._count_visitors()
         self._sign_up_members()
         self._go_to(days=6)
@@ -95,9 +97,23 @@ class History:
         bookings.book(
             Cart([Item(date="interview-march", seats=3)]), self._buyer(Channel.LINK), self._actor
         )
+        self._fetch_from_stripe()
         self._go_to()
         clock.set_to(None)
         self._sandbox.account.stopped_at, self._sandbox.courier.mode = None, "send"
+
+    def _charge_tax(self) -> None:
+        shop = catalogue.current()
+        seller = "Kiln & Quiz Ltd\n1 Example Street, London\nA sample shop, with no VAT number"
+        ebook = entry_of_product(shop, shop.products["verbal-pack"]) | {"tax_rate": 0}
+        details = entry_of_shop(shop) | {"tax_rate": 20, "seller": seller}
+        catalogue.apply({"shop": details, "products": {"verbal-pack": ebook}})
+
+    def _fetch_from_stripe(self) -> None:
+        fetching.begin()
+        while fetching.progress().is_under_way:
+            clock.set_to(clock.now() + timedelta(seconds=1))
+            worker.run_fetches()
 
     def _count_visitors(self) -> None:
         chance = random.Random(1)

@@ -9,6 +9,9 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from werkzeug.serving import make_server
 
+from sandbox import balance
+from services.books import fetching
+from tests.support.books import finish_fetching
 from tests.support.browsing import DESKTOP, Tabs
 from tests.support.busy_shop import busy_shop
 from tests.support.fonts import pin_fonts
@@ -18,7 +21,7 @@ NARROW = {"width": 320, "height": 640}
 # They answer with a file or a redirect, or are for programs.
 NOT_PAGES = re.compile(
     r"^(static|api\.|health\.|embed\.)|\.(home|buy|to_cart|card_check|calendar|download|image|"
-    r"product_image|roster_csv|authenticator|walk_in_link|worker|phone\.\w+)$"
+    r"product_image|roster_csv|authenticator|walk_in_link|worker|as_pdf|books\.progress|phone\.\w+)$"
 )
 # What sticks out of the window or of its card, and the short words that are split over two lines.
 FAULTS = r"""() => {
@@ -50,10 +53,23 @@ def shop(tmp_path, sandbox, mailbox):
         server = make_server("127.0.0.1", 0, world.app, threaded=True)
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         busy = busy_shop(world)
+        pay_everything_out(world)
         busy.url = f"http://127.0.0.1:{server.port}"
         yield busy
         server.shutdown()
         server.server_close()
+
+
+def pay_everything_out(world):
+    """With a difference too, so that the month shows all that it can."""
+    transactions = world.stripe.account.all("balance_transaction")
+    for each in transactions:
+        each["status"] = "available"
+    balance.pay_out(world.stripe.account, automatic=True)["reconciliation_status"] = "completed"
+    transactions[0]["amount"] += 1
+    with world.app.app_context():
+        fetching.begin()
+    finish_fetching(world)
 
 
 def kind_of(world, url):

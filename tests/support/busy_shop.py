@@ -26,6 +26,7 @@ def long_email(start):
 def catalogue_of_long_names():
     document = sample()
     document["shop"] |= {"name": long_name("Shop"), "cancel_hours": 24, "seller": long_name("Ltd")}
+    document["shop"]["tax_rate"] = "8.875"
     document["products"] |= (
         studio()["products"] | price_list()["products"] | memberships()["products"]
     )
@@ -67,7 +68,8 @@ def busy_shop(world):
     people = owner.fill_in("/staff/customers/import", file=(BytesIO(moved.encode()), "people.csv"))
     items = seats(2, FIRST, names=guests), seats(1, COURSE[0]), PACK, {"product": "three-pack"}
     tags = {"utm_source": long_name("Source"), "utm_campaign": long_name("Campaign")}
-    paid = world.buy(*items, code="W" * 64, reference="r" * 100, **who, **tags)
+    billing = {"company": long_name("Company"), "address": long_name("Street")}
+    paid = world.buy(*items, code="W" * 64, billing=billing, reference="r" * 100, **who, **tags)
     for_whom = {"name": guests[0], "email": long_email("friend"), "message": long_name("Enjoy")}
     gift = world.buy(GIFT | {"gift": for_whom}, **who)
     [gift_card] = gift["gift_cards"]
