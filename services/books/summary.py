@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import sqlalchemy as sa
@@ -27,6 +28,7 @@ from services.context import settings
 Money = Callable[[int, str], str]
 _WAYS = {"transfer": "Bank transfer", "card": "Card, through Stripe"}
 _OURS = {Movement.CHARGE: "Payments", Movement.REFUND: "Refunds", Movement.DISPUTE: "Disputes"}
+_FIGURES = ("Sales", "Refunds", "Tax", "Without tax", "Lost disputes")
 _NOT_OURS = "Other activity on the account"
 _STRIPES_OWN = "Stripe’s other fees"
 
@@ -54,7 +56,11 @@ class Report:
             settled.payouts(month),
         )
 
-    @property
+    @cached_property
+    def product_names(self) -> dict[int, str]:
+        return dict(db.session.execute(sa.select(ProductRow.id, ProductRow.name)).all())
+
+    @cached_property
     def totals(self) -> dict[str, Figures]:
         """The shop's own currency first."""
         found, own = sales.summed(self.groups, lambda it: it.currency), catalogue.current().currency
@@ -79,25 +85,25 @@ class Report:
         return f"{title} has {count(len(found.differences), 'difference')} from Stripe{so_far}."
 
 
+def of_currencies(report: Report, money: Money) -> list[Table]:
+    rows = [_row(currency, total, currency, money) for currency, total in report.totals.items()]
+    return [Table("By currency", ["Currency", *_FIGURES], rows)] * bool(rows)
+
+
+def _row(label: str, it: Figures, currency: str, money: Money) -> list[str]:
+    amounts = it.sales, it.refunds, it.tax, it.net - it.tax, it.disputes
+    return [label, *(money(amount, currency) for amount in amounts)]
+
+
 def of_sales(report: Report, currency: str, money: Money) -> list[Table]:
     groups = [each for each in report.groups if each.currency == currency]
     sold = [each for each in groups if not each.is_of_a_gift_card or each.cause == "dispute"]
-    total, names = report.totals[currency], _product_names()
-
-    def row(label: str, it: Figures) -> list[str]:
-        amounts = it.sales, it.refunds, it.tax, it.net - it.tax, it.disputes
-        return [label, *(money(amount, currency) for amount in amounts)]
+    total, names = report.totals[currency], report.product_names
 
     def table(by: str, label: Callable[[Group], str], note: str = "") -> Table:
         found = sorted(sales.summed(sold, label).items(), key=lambda it: (-it[1].sales, it[0]))
-        headings = [by.capitalize(), "Sales", "Refunds", "Tax", "Without tax", "Lost disputes"]
-        return Table(
-            f"By {by}, in {currency}",
-            headings,
-            [row(*it) for it in found],
-            [row("Total", total)],
-            note,
-        )
+        *rows, last = (_row(*each, currency, money) for each in (*found, ("Total", total)))
+        return Table(f"By {by}, in {currency}", [by.capitalize(), *_FIGURES], rows, [last], note)
 
     lost = money(total.tax_in_disputes, currency)
     about_disputes = f"Lost disputes had {lost} of tax in them, which is not taken off."
@@ -219,16 +225,13 @@ def of_what_is_owed(report: Report, money: Money) -> list[Table]:
 
 def every_table(report: Report, money: Money) -> list[Table]:
     return [
+        *of_currencies(report, money),
         *(table for currency in report.totals for table in of_sales(report, currency, money)),
         *of_refused_payments(report, money),
         *of_stripe(report, money),
         *of_payouts(report, money),
         *of_what_is_owed(report, money),
     ]
-
-
-def _product_names() -> dict[int, str]:
-    return dict(db.session.execute(sa.select(ProductRow.id, ProductRow.name)).all())
 
 
 def _rate(group: Group) -> str:

@@ -200,6 +200,18 @@ def test_a_debit_on_its_way_is_explained_and_one_that_bounces_leaves_nothing(wor
     assert (report(world)["agrees_with_stripe"], month_page(owner).all("#explained")) == (True, [])
 
 
+def test_a_debit_agrees_too_if_stripe_books_it_only_when_it_has_come(world):
+    world.stripe.switches.debit_is_booked_at_once = False
+    order = world.api.checkout(PACK, country="DE")
+    world.stripe.pay(order["checkout_url"], method="sepa_debit")
+    world.finish()
+    books.check_every_month(world)
+    world.stripe.finish_debit(order["checkout_url"], succeeds=True)
+    world.finish()
+    books.check_every_month(world)
+    assert totals(world, currency="EUR") == (1800, 0, 300, 1800)
+
+
 def test_each_difference_is_named(world, owner):
     wrong, missing = world.buy(PACK), world.buy(seats())
     account = world.stripe.account

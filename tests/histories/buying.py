@@ -104,8 +104,10 @@ class Buying(RuleBasedStateMachine):
         turns_paid=st.booleans(),
         thaws=st.booleans(),
         generous=st.booleans(),
+        stripe_tax=st.booleans(),
     )
-    def open_shop(self, outlives, turns_paid, thaws, generous):
+    def open_shop(self, outlives, turns_paid, thaws, generous, stripe_tax):
+        self.world.configure(stripe_tax=stripe_tax)
         self.generous = generous
         self.stripe.switches.partial_loss_allows_refunds = thaws
         self.stripe.switches.approval_outlives_page = outlives

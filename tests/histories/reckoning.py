@@ -80,11 +80,11 @@ def check_the_books(world, record, staff):
     _check_takings(world, staff)
     _check_cards(world)
     _check_mail(world, record, states)
-    _check_tax(world)
+    check_tax(world)
     books.check_every_month(world)
 
 
-def _check_tax(world):
+def check_tax(world):
     """What the ledger has left of a line is what it has not had back, with tax at its rate."""
     for unreturned, rate, left, tax, entries, is_settled in world.sql("""
         SELECT lines.amount - refunded - goodwill, tax_rate, sum(ledger_lines.amount),

@@ -30,7 +30,7 @@ def test_a_bundle_has_a_regional_price_and_gives_a_packs_credits(world):
     order = world.buy(BUNDLE, country="IN", card=INDIA)
     assert (order["total"], world.credits()) == (1850_00, 3)
     receipt = world.visitor().get(f"{order['url']}/receipts/TEST-R-000001")
-    assert receipt.all(".figures td")[:3] == ["₹1,531.03", "₹318.97", "₹1,850.00"]
+    assert receipt.all(".sums td")[:3] == ["₹1,531.03", "₹318.97", "₹1,850.00"]
 
 
 def test_a_signed_in_buyer_is_warned_of_the_parts_that_they_own(world):

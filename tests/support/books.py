@@ -68,7 +68,7 @@ def tables_of(page):
             " ".join(row.th.text.split()): [cell.text for cell in row.select("td")]
             for row in table.select("tbody tr, tfoot tr")
         }
-        for table in page.html.select("table.figures")
+        for table in page.html.select("table.sums")
     }
 
 
