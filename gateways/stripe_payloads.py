@@ -59,7 +59,14 @@ _REFUND_OUTCOMES: dict[str, Literal["succeeded", "failed"]] = {
     "canceled": "failed",
 }
 _OF_A_PAYMENT = (Movement.CHARGE, Movement.REFUND, Movement.DISPUTE)
-_MOVEMENTS = {str(each): each for each in (*_OF_A_PAYMENT, Movement.PAYOUT)}  # by source
+# By reporting category.
+_MOVEMENTS = {
+    **dict.fromkeys(("charge", "charge_failure", "partial_capture_reversal"), Movement.CHARGE),
+    **dict.fromkeys(("refund", "refund_failure"), Movement.REFUND),
+    **dict.fromkeys(("dispute", "dispute_reversal"), Movement.DISPUTE),
+    **dict.fromkeys(("payout", "payout_reversal"), Movement.PAYOUT),
+    **dict.fromkeys(("fee", "tax"), Movement.FEE),
+}
 _DISPUTE_STATUSES = {
     "warning_needs_response": DisputeStatus.INQUIRY,
     "warning_under_review": DisputeStatus.INQUIRY,
@@ -218,10 +225,10 @@ def page_from(listed: Json, read: Callable[[Json], Fact]) -> Page[Fact]:
 def transaction_from(shop_id: str, transaction: Json) -> TransactionFact:
     """Its source must have been expanded."""
     source, amount = transaction["source"], transaction["amount"]
-    is_a_fee = transaction.get("reporting_category") == "fee"
-    movement = Movement.FEE if is_a_fee else _MOVEMENTS.get(_at(source, "object"), Movement.OTHER)
+    movement = _MOVEMENTS.get(transaction["reporting_category"], Movement.OTHER)
+    is_of_a_payment = movement in _OF_A_PAYMENT and isinstance(source, Mapping)
     original, currency = amount, transaction["currency"]
-    if movement in _OF_A_PAYMENT and source["currency"] != currency:
+    if is_of_a_payment and source["currency"] != currency:
         size = source.get("amount_captured") or source["amount"]
         original, currency = size * ((amount > 0) - (amount < 0)), source["currency"]
     is_our_charge = movement is Movement.CHARGE and shop_of(source) == shop_id
@@ -236,7 +243,7 @@ def transaction_from(shop_id: str, transaction: Json) -> TransactionFact:
         original_amount=original,
         original_currency=currency.upper(),
         source_id=_text(source, "id"),
-        intent_id=_text(source, "payment_intent"),
+        intent_id=_text(source, "payment_intent") if is_of_a_payment else None,
         made_for=_text(source, "metadata", ORDER_KEY) if is_our_charge else None,
     )
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column
 
 from models.base import Base, Money, Value
-from rules.owed import Owed
+from rules.closing import Closing
 from rules.stripe_facts import Movement
 
 
@@ -18,8 +18,7 @@ class MonthRow(Base):
 
     name: Mapped[str] = mapped_column(unique=True)  # 2030-01
     starts_at: Mapped[datetime]  # by the time zone that the shop had then
-    # At its end, once that has come.
-    owed: Mapped[list[Owed] | None] = mapped_column(Value(list[Owed]))
+    closing: Mapped[Closing | None] = mapped_column(Value(Closing))  # once it is over
 
 
 class ListName(StrEnum):
@@ -37,7 +36,8 @@ class StripeList(Base):
 
     name: Mapped[ListName]
     live: Mapped[bool]
-    # All that Stripe made before this has been read.
+    # All that Stripe made between these has been read.
+    read_from: Mapped[datetime | None]
     read_until: Mapped[datetime | None]
     # Of the latest fetch, which goes back from `until` to `since`.
     fetches: Mapped[int] = mapped_column(default=0)

@@ -33,6 +33,7 @@ class Receipt(AppendOnly):
 
     number: Mapped[str] = mapped_column(unique=True)
     kind: Mapped[ReceiptKind]
+    called: Mapped[str]  # such as "Invoice"
     order_id: Mapped[int] = mapped_column(sa.ForeignKey("orders.id"), index=True)
     refund_id: Mapped[int | None] = mapped_column(sa.ForeignKey("refunds.id"), index=True)
     # The number of the document that it corrects or cancels.
@@ -46,6 +47,7 @@ class Receipt(AppendOnly):
     below_total: Mapped[list[tuple[str, int]]] = mapped_column(sa.JSON)
     remarks: Mapped[list[str]]
     issued_at: Mapped[datetime] = mapped_column(index=True)
+    first_issued_at: Mapped[datetime | None]  # of a corrected one
     timezone: Mapped[str]
 
     order: Mapped[Order] = relationship(back_populates="receipts")
@@ -58,12 +60,7 @@ class Receipt(AppendOnly):
 
     @property
     def title(self) -> str:
-        names = {
-            ReceiptKind.RECEIPT: "Invoice" if self.addressee.wants_an_invoice else "Receipt",
-            ReceiptKind.CREDIT_NOTE: "Credit note",
-            ReceiptKind.CANCELLATION: "Cancellation",
-        }
-        return f"{names[self.kind]} {self.number}"
+        return f"{self.called} {self.number}"
 
     @property
     def is_cancelled(self) -> bool:

@@ -42,6 +42,12 @@ def smallest_amount(currency: str) -> int:
     return 100 if currency == "ISK" else 1
 
 
+def unit_of(currency: str, *amounts: int) -> int:
+    """The smallest amount, unless Stripe has given one of these with a fraction of it."""
+    unit = smallest_amount(currency)
+    return 1 if any(amount % unit for amount in amounts) else unit
+
+
 def to_major(amount: int, currency: str) -> Decimal:
     return Decimal(amount) / minor_per_major(currency)
 

@@ -1,9 +1,13 @@
 """A month's figures."""
 
+from datetime import datetime
+
 from pydantic import BaseModel
 
 from blueprints.api.endpoint import endpoint
 from services.books import comparison, months, sales
+from services.books.comparison import Comparison
+from services.books.months import Month
 
 
 class MonthTotals(BaseModel):
@@ -18,6 +22,7 @@ class MonthReport(BaseModel):
     lost_disputes: dict[str, int]
     gift_cards_sold: dict[str, int]
     agrees_with_stripe: bool | None
+    compared_until: datetime | None
     differences: list[str]
 
 
@@ -34,6 +39,13 @@ def month_report(name: str) -> MonthReport:
         },
         lost_disputes={currency: it.disputes for currency, it in totals if it.disputes},
         gift_cards_sold={currency: it.gift_cards for currency, it in totals if it.gift_cards},
-        agrees_with_stripe=compared.agrees if compared.up_to else None,
+        agrees_with_stripe=_agreement(month, compared),
+        compared_until=compared.up_to,
         differences=[each.text for each in compared.differences],
     )
+
+
+def _agreement(month: Month, compared: Comparison) -> bool | None:
+    if compared.differences:
+        return False
+    return True if compared.agrees and (compared.is_whole or not month.is_over) else None

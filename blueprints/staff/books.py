@@ -44,8 +44,8 @@ def progress(name: str) -> ResponseReturnValue:
 
 @blueprint.post("/<name>/fetch")
 def fetch(name: str) -> ResponseReturnValue:
-    url = url_for(".month", name=_begun(name).name)
-    fetching.begin()
+    fetching.begin(_begun(name))
+    url = url_for(".month", name=name)
     return done("The shop is asking Stripe. You can leave this page meanwhile.", url)
 
 

@@ -79,7 +79,8 @@ def _files(report: Report) -> Iterator[File]:
         inside = settled.transactions(settled.is_in(payouts))
         yield "payouts.csv", _csv(lists.cells_of(inside, TRANSACTION_COLUMNS))
     for receipt in issued.in_month(report.month):
-        yield f"documents/{receipt.number}.pdf", [documents.as_pdf(receipt)]
+        folder = "documents/corrections" if receipt.first_issued_at else "documents"
+        yield f"{folder}/{receipt.number}.pdf", [documents.as_pdf(receipt)]
 
 
 def _csv(rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
@@ -95,13 +96,13 @@ def _closing_words(report: Report) -> list[str]:
         *dated_apart,
         *(each.text for each in found.explained),
         report.verdict,
-        *(each.text for each in found.differences),
+        *(each.text for each in (*found.differences, *found.not_compared)),
     ]
 
 
 def _printable(report: Report) -> Printable:
     month = report.month
-    period = f"{month.title}\n{shop().timezone.key} time"
+    period = f"{month.title}\n{report.zone.key} time"
     return Printable(
         f"Summary of {month.title}",
         clock.now(),
@@ -125,13 +126,28 @@ def _summary_rows(report: Report) -> Iterator[Iterable[Any]]:
 
 def _journal_rows(report: Report) -> Iterator[Iterable[Any]]:
     yield _JOURNAL_HEADINGS
+    names = report.closing.product_names
     for entry in journal.entries(report):
         for each in (each for each in entry.postings if each.debit):
             debit, credit = (
                 lists.major(max(0, it), each.currency) for it in (each.debit, -each.debit)
             )
             yield (
-                *(entry.at, entry.id, entry.what, each.account, each.currency, debit, credit),
-                *(entry.order_id, entry.documents, each.product, each.rate, entry.country),
+                *(
+                    f"{entry.at.astimezone(report.zone):%Y-%m-%d %H:%M}",
+                    entry.id,
+                    entry.what,
+                    each.account,
+                    each.currency,
+                    debit,
+                    credit,
+                ),
+                *(
+                    entry.order_id,
+                    entry.documents,
+                    names.get(each.product_id or 0),
+                    each.rate,
+                    entry.country,
+                ),
                 entry.at_stripe,
             )

@@ -57,7 +57,9 @@ def _add_columns() -> None:
         "refunds": [_required("line_ids", sa.JSON(), "[]")],
         "receipts": [
             _required("kind", sa.String(32), "receipt"),
+            _required("called", sa.Text(), "Receipt"),
             sa.Column("replaces", sa.Text()),
+            sa.Column("first_issued_at", sa.DateTime()),
             _required("addressee", sa.JSON(), "{}"),
             _required("below_total", sa.JSON(), "[]"),
             _required("remarks", sa.JSON(), "[]"),
@@ -89,14 +91,14 @@ def _add_tables() -> None:
         "months",
         _required("name", sa.Text()),
         _required("starts_at", sa.DateTime()),
-        sa.Column("owed", sa.JSON()),
+        sa.Column("closing", sa.JSON()),
         sa.UniqueConstraint("name"),
     )
     create(
         "stripe_lists",
         _required("name", sa.String(32)),
         *each(sa.Boolean(), "live is_under_way"),
-        sa.Column("read_until", sa.DateTime()),
+        *(sa.Column(name, sa.DateTime()) for name in ("read_from", "read_until")),
         *each(sa.DateTime(), "since until reached"),
         *each(sa.Integer(), "fetches rows_read"),
         sa.UniqueConstraint("name", "live"),
@@ -278,13 +280,15 @@ def _freeze_documents(first: int, last: int) -> None:
             {
                 "id": row.id,
                 "kind": "credit_note" if row.refund_id else "receipt",
+                "called": "Credit note" if row.refund_id else "Receipt",
                 "addressee": {"name": row.name or "", "email": row.email},
                 "remarks": remarks,
                 "below": below,
             }
         )
     _write(
-        "UPDATE receipts SET kind = :kind, addressee = :addressee, remarks = :remarks, "
+        "UPDATE receipts SET kind = :kind, called = :called, "
+        "addressee = :addressee, remarks = :remarks, "
         "below_total = :below, timezone = (SELECT timezone FROM shop) WHERE id = :id",
         changed,
         *("addressee", "remarks", "below"),

@@ -4,17 +4,25 @@ Both are in the currency that the buyer paid in. The two may rightly date a move
 Stripe takes a disputed amount at once, and the ledger only when the dispute is lost.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
-from models import Attempt, Dispute, LedgerEntry, Order, Payment, StripeTransaction, TimelineEntry
+from models import (
+    Attempt,
+    Dispute,
+    LedgerEntry,
+    Order,
+    Payment,
+    Refund,
+    StripeTransaction,
+    TimelineEntry,
+)
 from models.database import db
 from models.ledger import LedgerKind
-from models.states import AttemptState
+from models.states import AttemptState, RefundState
 from models.timeline import TimelineKind
 from rules.money import show
 from rules.stripe_facts import DisputeStatus, Movement
@@ -23,13 +31,12 @@ from services.books.months import Month
 from services.context import settings
 from services.live_mode import counts_as_real
 
-_OF_MONEY = (
-    TimelineKind.CAPTURED,
-    TimelineKind.PAID,
-    TimelineKind.REFUND,
-    TimelineKind.DISPUTE,
-    TimelineKind.PAGE_CLOSED,
-)
+# What the timeline says when each sort of movement is learned of.
+_NEWS_OF = {
+    Movement.CHARGE: (TimelineKind.CAPTURED, TimelineKind.PAID, TimelineKind.PAGE_CLOSED),
+    Movement.REFUND: (TimelineKind.REFUND,),
+    Movement.DISPUTE: (TimelineKind.DISPUTE,),
+}
 _NOTHING = sa.literal_column("0", sa.BigInteger)
 _NOUNS = {Movement.CHARGE: "payment", Movement.REFUND: "refunds", Movement.DISPUTE: "disputes"}
 
@@ -42,45 +49,57 @@ class Finding:
 
 @dataclass(frozen=True)
 class Comparison:
-    up_to: datetime | None  # None if nothing of this month has been fetched
-    is_whole: bool
-    differences: list[Finding]
-    explained: list[Finding]
+    up_to: datetime | None = None  # None if this month has not been fetched
+    is_whole: bool = False
+    differences: list[Finding] = field(default_factory=list)
+    explained: list[Finding] = field(default_factory=list)
+    not_compared: list[Finding] = field(default_factory=list)
 
     @property
     def agrees(self) -> bool:
-        return self.up_to is not None and not self.differences
+        return self.up_to is not None and not (self.differences or self.not_compared)
 
 
 def compare(month: Month) -> Comparison:
-    until = fetching.read_until()
-    if until is None or until < month.start:
-        return Comparison(None, False, [], [])
-    differences, explained = list(_payouts_that_do_not_add_up(month)), list[Finding]()
-    for row in db.session.execute(_unequal(month, until)):
-        is_explained, finding = _judge(row)
-        (explained if is_explained else differences).append(finding)
-    return Comparison(until, until >= month.end + fetching.STRIPE_LAGS, differences, explained)
+    read = fetching.what_is_read()
+    if read is None or not read.start <= month.start <= read.end:
+        return Comparison()
+    found = Comparison(read.end, read.end >= month.end + fetching.STRIPE_LAGS)
+    for row in db.session.execute(_unequal(month, read.end)):
+        if reason := _explanation(row):
+            found.explained.append(_finding(row, reason))
+        elif row.has_news:
+            found.not_compared.append(
+                _finding(row, "It has only just changed. Fetch again in an hour.")
+            )
+        else:
+            unknown = "The shop has no record of this payment." * (not row.order_id)
+            found.differences.append(_finding(row, unknown))
+    _compare_payouts(month, found)
+    return found
 
 
-def _judge(row: Any) -> tuple[bool, Finding]:
+def _explanation(row: Any) -> str | None:
     """`row` has both sides' sums, for this month and for all time."""
+    gap = row.all_ours - row.all_theirs
+    if not gap:
+        return "The rest is in another month."
+    if row.movement == Movement.DISPUTE and gap == row.in_dispute:
+        return "Stripe holds the money while the dispute is open."
+    if row.movement == Movement.REFUND and -gap == row.pending:
+        return "Stripe has accepted a refund that it has yet to send."
+    if row.movement == Movement.CHARGE and row.state == AttemptState.PROCESSING:
+        return "The bank debit is still on its way."
+    return None
+
+
+def _finding(row: Any, remark: str) -> Finding:
     order = row.order_id or row.made_for
     subject = f"The {_NOUNS[row.movement]} of {f'order {order}' if order else row.intent_id}"
     sign = 1 if row.movement == Movement.CHARGE else -1
     ours, theirs = (show(sign * int(it), row.currency) for it in (row.ours, row.theirs))
-    reason, gap = None, row.all_ours - row.all_theirs
-    if not gap:
-        reason = "The rest is in another month."
-    elif row.movement == Movement.DISPUTE and gap == row.in_dispute:
-        reason = "Stripe holds the money while the dispute is open."
-    elif row.movement == Movement.CHARGE and row.state == AttemptState.PROCESSING:
-        reason = "The bank debit is still on its way."
-    elif row.has_news:
-        reason = "It has changed too lately to compare. Fetch again in an hour."
-    text = f"{subject}: {ours} here, and {theirs} at Stripe ({row.intent_id})."
-    unknown = "" if row.order_id else " The shop has no record of this payment."
-    return bool(reason), Finding(f"{text} {reason}" if reason else text + unknown, row.order_id)
+    text = f"{subject}: {ours} here, and {theirs} at Stripe ({row.intent_id}). {remark}"
+    return Finding(text.strip(), row.order_id)
 
 
 def _ours(*conditions: sa.ColumnElement[bool]) -> sa.Select[*tuple[Any, ...]]:
@@ -112,14 +131,18 @@ def _theirs(*conditions: sa.ColumnElement[bool]) -> sa.Select[*tuple[Any, ...]]:
 
 
 def _unequal(month: Month, until: datetime) -> sa.Select[*tuple[Any, ...]]:
+    """The ledger may be ahead of the last fetch, or may have caught up because of it."""
+    by_then = sa.case((LedgerEntry.at <= until, LedgerEntry.amount), else_=0).label("ours_by_then")
     both = sa.union_all(
-        _ours(month.has(LedgerEntry.at), LedgerEntry.at <= until),
-        _theirs(month.has(StripeTransaction.at), StripeTransaction.at <= until, settled.IS_OURS),
+        _ours(month.has(LedgerEntry.at)).add_columns(by_then),
+        _theirs(
+            month.has(StripeTransaction.at), StripeTransaction.at <= until, settled.IS_OURS
+        ).add_columns(_NOTHING.label("ours_by_then")),
     ).subquery()
     by = both.c.intent_id, both.c.movement, both.c.currency
     ours, theirs = sa.func.sum(both.c.ours), sa.func.sum(both.c.theirs)
-    sums = sa.select(*by, ours.label("ours"), theirs.label("theirs"))
-    unequal = sums.group_by(*by).having(ours != theirs).subquery()
+    sums = sa.select(*by, ours.label("ours"), theirs.label("theirs")).group_by(*by)
+    unequal = sums.having(ours != theirs, sa.func.sum(both.c.ours_by_then) != theirs).subquery()
 
     def at_any_time(side: sa.Select[*tuple[Any, ...]], name: str) -> sa.Label[int]:
         columns = side.selected_columns
@@ -128,14 +151,22 @@ def _unequal(month: Month, until: datetime) -> sa.Select[*tuple[Any, ...]]:
         query = side.with_only_columns(total, maintain_column_froms=True).where(*alike)
         return query.correlate(unequal).scalar_subquery().label(f"all_{name}")
 
-    in_dispute = sa.select(sa.func.sum(Dispute.amount)).join(Payment)
-    in_dispute = in_dispute.where(
-        Payment.intent_id == unequal.c.intent_id, Dispute.status == DisputeStatus.OPEN
+    def of_its_payment(model: Any, condition: sa.ColumnElement[bool]) -> sa.ScalarSelect[int]:
+        total = sa.select(sa.func.sum(model.amount)).join(Payment)
+        return total.where(Payment.intent_id == unequal.c.intent_id, condition).scalar_subquery()
+
+    is_of_it = (
+        sa.and_(unequal.c.movement == movement.value, TimelineEntry.what.in_(kinds))
+        for movement, kinds in _NEWS_OF.items()
     )
-    news = sa.select(sa.func.count()).where(
-        TimelineEntry.order_id == Order.id,
-        TimelineEntry.what.in_(_OF_MONEY),
-        TimelineEntry.at > until - fetching.STRIPE_LAGS,
+    news = (
+        sa.select(sa.func.count())
+        .select_from(TimelineEntry)
+        .where(
+            TimelineEntry.order_id == Order.id,
+            TimelineEntry.at > until - fetching.STRIPE_LAGS,
+            sa.or_(*is_of_it),
+        )
     )
     named = sa.select(sa.func.max(StripeTransaction.made_for))
     named = named.where(StripeTransaction.intent_id == unequal.c.intent_id)
@@ -144,7 +175,8 @@ def _unequal(month: Month, until: datetime) -> sa.Select[*tuple[Any, ...]]:
             unequal,
             at_any_time(_ours(), "ours"),
             at_any_time(_theirs(), "theirs"),
-            in_dispute.scalar_subquery().label("in_dispute"),
+            of_its_payment(Dispute, Dispute.status == DisputeStatus.OPEN).label("in_dispute"),
+            of_its_payment(Refund, Refund.state == RefundState.PENDING).label("pending"),
             news.scalar_subquery().label("has_news"),
             named.scalar_subquery().label("made_for"),
             Attempt.state,
@@ -156,21 +188,20 @@ def _unequal(month: Month, until: datetime) -> sa.Select[*tuple[Any, ...]]:
     )
 
 
-def _payouts_that_do_not_add_up(month: Month) -> Iterator[Finding]:
+def _compare_payouts(month: Month, found: Comparison) -> None:
     # Stripe moves what was in a payout that failed to a later one.
-    opened = [
-        it
-        for it in settled.payouts(month)
-        if it.is_opened and it.status not in ("failed", "canceled")
-    ]
+    payouts = [it for it in settled.payouts(month) if it.status not in ("failed", "canceled")]
     row = StripeTransaction
     net = sa.select(row.payout_id, sa.func.sum(row.amount - row.fee)).group_by(row.payout_id)
-    found = dict(
-        db.session.execute(net.where(settled.is_in([it.stripe_id for it in opened]))).all()
+    sums = dict(
+        db.session.execute(net.where(settled.is_in([it.stripe_id for it in payouts]))).all()
     )
-    for payout in opened:
-        if (inside := int(found.get(payout.stripe_id, 0))) != payout.amount:
+    for payout in payouts:
+        name, inside = f"Payout {payout.stripe_id}", int(sums.get(payout.stripe_id, 0))
+        if payout.is_opened and inside != payout.amount:
             paid, listed = (show(each, payout.currency) for each in (payout.amount, inside))
-            yield Finding(
-                f"Payout {payout.stripe_id} is of {paid}, but Stripe lists {listed} in it."
+            found.differences.append(
+                Finding(f"{name} is of {paid}, but Stripe lists {listed} in it.")
             )
+        elif payout.can_be_opened and not payout.is_opened:
+            found.not_compared.append(Finding(f"{name} has yet to be opened."))

@@ -14,13 +14,15 @@ import sqlalchemy as sa
 from gateways import clock
 from models import Job, Order, Payment, Payout, StripeList, StripeTransaction
 from models.books import ListName
-from models.database import db, rows_changed, transaction, upsert
+from models.database import db, transaction, upsert
 from models.jobs import JobKind
-from models.states import JobState
+from models.states import JobState, advance_where
+from rules.errors import UpstreamRefused
 from rules.periods import Period
 from rules.stripe_facts import Page, PayoutFact, TransactionFact
 from services import jobs
 from services.books import lost_events, months
+from services.books.months import Month
 from services.catalogue import catalogue
 from services.context import settings, stripe
 from services.live_mode import counts_as_real
@@ -37,7 +39,8 @@ _READ_AGAIN = {
     ListName.TRANSACTIONS: timedelta(days=1),
     ListName.PAYOUTS: timedelta(days=21),
 }
-KINDS = (JobKind.FETCH_PAGE, JobKind.OPEN_PAYOUT)
+_COPIED = (ListName.TRANSACTIONS, ListName.PAYOUTS)
+_KINDS = (JobKind.FETCH_PAGE, JobKind.OPEN_PAYOUT)
 
 
 @dataclass(frozen=True)
@@ -49,16 +52,19 @@ class Progress:
     problem: str | None
 
 
-def read_until() -> datetime | None:
-    """Every balance transaction up to then has been copied."""
-    row = _lists().get(ListName.TRANSACTIONS)
-    return row.read_until if row else None
+def what_is_read() -> Period | None:
+    """The time whose balance transactions and payouts have all been copied."""
+    rows = [row for name, row in _lists().items() if name in _COPIED]
+    read = [Period(it.read_from, it.read_until) for it in rows if it.read_from and it.read_until]
+    if len(read) < len(_COPIED):
+        return None
+    return Period(max(each.start for each in read), min(each.end for each in read))
 
 
 def progress() -> Progress:
     lists = _lists().values()
     to_open = db.session.scalars(sa.select(sa.func.count()).where(*_to_open())).one()
-    troubled = sa.select(Job.error).where(Job.kind.in_(KINDS), Job.state != JobState.DONE)
+    troubled = sa.select(Job.error).where(Job.kind.in_(_KINDS), Job.state != JobState.DONE)
     done = [
         (it.until - it.reached) / (it.until - it.since) if it.is_under_way else 1 for it in lists
     ]
@@ -78,69 +84,87 @@ def begin_what_is_due() -> None:
     now, lists, turned = clock.now(), _lists(), months.current().start + STRIPE_LAGS
     for name in ListName:
         last = lists[name].until if name in lists else first
-        is_due = abs(now - last) >= _DAILY or last < turned <= now
-        if is_due and not (name in lists and lists[name].is_under_way):
-            _begin(name)
+        if abs(now - last) >= _DAILY or last < turned <= now:
+            _begin(name, months.so_far()[-1])
 
 
-def begin() -> None:
-    """What is under way goes on, and is tried again at once if it was failing."""
+def begin(month: Month | None = None) -> None:
+    """Back to the shop's first month, or to this one. What was failing is tried again at once."""
     settings().require_for_selling()
+    first = months.so_far()[-1]
     for name in ListName:
-        _begin(name)
+        _begin(name, month if month and month.start < first.start else first)
     with transaction():
-        jobs.retry_now(Job.kind.in_(KINDS), Job.error.is_not(None))
+        jobs.retry_now(Job.kind.in_(_KINDS), Job.error.is_not(None))
 
 
-def _begin(name: ListName) -> None:
-    now, live = clock.now(), settings().live
-    first_month = months.named(f"{catalogue.current().day_of(_first_payment() or now):%Y-%m}")
-    span = {"since": first_month.start - _DAILY, "until": now, "reached": now}
-    new = upsert(StripeList).values(name=name, live=live, **span)
+def _begin(name: ListName, first: Month) -> None:
+    """A fetch that is under way goes on, unless it has lost its job or has taken a whole day."""
+    now, live, earliest = clock.now(), settings().live, first.start - _DAILY
+    new = upsert(StripeList).values(name=name, live=live, since=earliest, until=now, reached=now)
     with transaction():
         db.session.execute(new.on_conflict_do_nothing(index_elements=["name", "live"]))
         row = _lock(StripeList.name == name, StripeList.live == live)
-        if not row.is_under_way:
-            if row.read_until:
-                row.since = min(row.read_until, now) - _READ_AGAIN[name]
-            row.until = row.reached = now
-            row.fetches, row.rows_read, row.is_under_way = row.fetches + 1, 0, True
-            _queue_page(row, None)
+        its_own = Job.kind == JobKind.FETCH_PAGE, Job.subject_id == row.id
+        is_waiting = sa.exists().where(*its_own, Job.state == JobState.WAITING)
+        if abs(now - row.until) < _DAILY and db.session.scalar(sa.select(is_waiting)):
+            return
+        advance_where(Job, JobState.DONE, *its_own, error=None)
+        row.since = earliest
+        if row.read_from and row.read_until:
+            again = min(row.read_until, now) - _READ_AGAIN[name]
+            row.since = again if row.read_from <= first.start else min(again, earliest)
+        row.until = row.reached = now
+        row.fetches, row.rows_read, row.is_under_way = row.fetches + 1, 0, True
+        _queue_page(row, None)
 
 
 def fetch_page(job: Job) -> None:
-    """Raises UpstreamError to be run again. A page that is stored twice does no harm."""
+    """Raises UpstreamError to be run again."""
     row = db.session.get_one(StripeList, job.subject_id, populate_existing=True)
     if row.live != settings().live:
         return
     page = _ask(row.name, Period(row.since, row.until), job.details["after"])
     with transaction():
         row = _lock(StripeList.id == row.id)
-        if not jobs.mark_done(job):
+        if not jobs.mark_done(job):  # another runner has done it, or the fetch has begun afresh
             return
         _TAKE_IN[row.name](page.facts)
         row.rows_read, row.reached = row.rows_read + len(page.facts), page.oldest or row.reached
         if page.next_after:
             _queue_page(row, page.next_after)
-        else:
-            row.read_until, row.is_under_way = row.until, False
-            if row.name is ListName.PAYOUTS:
-                _queue_next_payout(row.fetches)
+            return
+        row.read_from = min(row.since, row.read_from or row.since)
+        row.read_until, row.is_under_way = row.until, False
+        if row.name is ListName.PAYOUTS:
+            _queue_next_payout(row.fetches)
 
 
 def open_payout(job: Job) -> None:
     payout = db.session.get_one(Payout, job.subject_id, populate_existing=True)
-    if payout.live != settings().live or payout.is_opened:
+    if payout.live != settings().live:
         return
-    shop_id = catalogue.current().shop_id
-    page = stripe().page_of_transactions(shop_id, payout.stripe_id, job.details["after"])
+    page = _contents_of(payout, job.details["after"])
     with transaction():
-        _keep_transactions(page.facts, payout.stripe_id)
-        if page.next_after:
+        _lock(StripeList.name == ListName.PAYOUTS, StripeList.live == payout.live)
+        if not jobs.mark_done(job):
+            return
+        _keep_transactions(page.facts if page else [], payout.stripe_id)
+        if page and page.next_after:
             _queue_payout(payout.id, page.next_after, job.details["fetch"])
         else:
-            rows_changed(sa.update(Payout).filter_by(id=payout.id).values(is_opened=True))
+            payout.is_opened = payout.can_be_opened = page is not None
             _queue_next_payout(job.details["fetch"])
+
+
+def _contents_of(payout: Payout, after: str | None) -> Page[TransactionFact] | None:
+    """None if Stripe will not say after all."""
+    try:
+        return stripe().page_of_transactions(catalogue.current().shop_id, payout.stripe_id, after)
+    except UpstreamRefused as error:
+        if error.status in (400, 404):
+            return None
+        raise
 
 
 def _ask(name: ListName, made: Period, after: str | None) -> Page[Any]:
@@ -165,6 +189,8 @@ def _queue_page(row: StripeList, after: str | None) -> None:
 
 
 def _queue_next_payout(fetch: int) -> None:
+    """In place of any that an earlier fetch left, so that one is opened at a time."""
+    advance_where(Job, JobState.DONE, Job.kind == JobKind.OPEN_PAYOUT, error=None)
     newest = sa.select(Payout.id).where(*_to_open()).order_by(Payout.at.desc()).limit(1)
     if payout_id := db.session.scalar(newest):
         _queue_payout(payout_id, None, fetch)

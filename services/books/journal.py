@@ -16,7 +16,6 @@ from models import (
     Line,
     Order,
     Payment,
-    ProductRow,
     Receipt,
     StripeTransaction,
 )
@@ -50,7 +49,7 @@ class Posting(NamedTuple):
     account: str
     currency: str
     debit: int  # negative for a credit
-    product: str | None = None
+    product_id: int | None = None
     rate: str | None = None
 
 
@@ -116,7 +115,7 @@ def _of_the_ledger(month: Month) -> Iterator[Entry]:
 
 def _of_part(part: Any, cause: str, currency: str) -> list[Posting]:
     """A lost dispute has no credit note, so its tax is still owed."""
-    about = part.name, part.tax_rate
+    about = part.product_id, part.tax_rate
     if cause == "dispute":
         return [Posting(_FOR_LINES[cause], currency, -part.amount, *about)]
     account = _GIFT_CARDS if part.gives == GIFT_CARDS.name else _FOR_LINES[cause]
@@ -127,9 +126,9 @@ def _of_part(part: Any, cause: str, currency: str) -> list[Posting]:
 
 
 def _parts_of(found: Sequence[LedgerEntry]) -> dict[int, list[Any]]:
-    about = ProductRow.name, Line.gives, Line.tax_rate
+    about = Line.product_id, Line.gives, Line.tax_rate
     query = sa.select(LedgerLine.entry_id, LedgerLine.amount, LedgerLine.tax, *about)
-    query = query.outerjoin(Line, Line.id == LedgerLine.line_id).outerjoin(Line.product)
+    query = query.outerjoin(Line, Line.id == LedgerLine.line_id)
     query = query.where(LedgerLine.entry_id.in_(entry.id for entry in found))
     parts = defaultdict(list)
     for row in db.session.execute(query.order_by(LedgerLine.id)):
@@ -172,7 +171,7 @@ def _of_stripe(row: StripeTransaction, order_id: str | None, is_ours: bool) -> E
 def _of_other_gift_money(month: Month, entered: Counter[str]) -> Iterator[Entry]:
     """Cards that were given, imported, adjusted or voided change the debt with no payment."""
     opening, closing = (
-        liabilities.by_currency(months.owed_at_end(each), "gift_cards")
+        liabilities.by_currency(months.closing_of(each).owed, "gift_cards")
         for each in (months.before(month), month)
     )
     at = min(month.end - timedelta(seconds=1), clock.now())

@@ -13,7 +13,7 @@ from models import Balance, BalanceEntry, Grant, LedgerEntry, Line, Order, Payme
 from models.database import db
 from models.grants import BalanceChange
 from models.states import BalanceState, RefundState
-from rules.owed import Owed
+from rules.closing import Owed
 
 _NOT_OWED = (RefundState.UNNEEDED, RefundState.WAIVED, RefundState.IN_QUESTION)
 

@@ -1,7 +1,7 @@
 """Months, by the shop's clock. One that is over keeps its bounds, and what was owed at its end."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
@@ -9,10 +9,10 @@ import sqlalchemy as sa
 from dateutil.relativedelta import relativedelta
 
 from gateways import clock
-from models import BalanceEntry, LedgerEntry, MonthRow
+from models import BalanceEntry, LedgerEntry, MonthRow, ProductRow
 from models.database import db, rows_changed, transaction, upsert
+from rules.closing import Closing
 from rules.errors import NotFound
-from rules.owed import Owed
 from services.books import liabilities
 from services.catalogue import catalogue
 from services.context import settings
@@ -70,30 +70,37 @@ def so_far() -> list[Month]:
     return found
 
 
-def owed_at_end(month: Month) -> list[Owed]:
-    """Or now, if it is not over. With a live key, nothing is owed for test orders."""
-    kept = db.session.scalar(sa.select(MonthRow.owed).filter_by(name=month.name))
-    found = liabilities.at(month.end) if kept is None else kept
-    return [each for each in found if each.live or not settings().live]
+def closing_of(month: Month) -> Closing:
+    """As things are now, if it is not over. With a live key, nothing is owed for test orders."""
+    kept = db.session.scalar(sa.select(MonthRow.closing).filter_by(name=month.name))
+    found = kept or _close(month)
+    return replace(found, owed=[each for each in found.owed if each.live or not settings().live])
+
+
+def _close(month: Month) -> Closing:
+    names = dict(db.session.execute(sa.select(ProductRow.id, ProductRow.name)).all())
+    return Closing(liabilities.at(month.end), names, catalogue.current().timezone.key)
 
 
 def keep_up() -> None:
     """Note each month that has begun, and close each that is over."""
     if catalogue.current_if_any() is None:
         return
-    is_closed = dict(db.session.execute(sa.select(MonthRow.name, MonthRow.owed.is_not(None))).all())
+    is_closed = dict(
+        db.session.execute(sa.select(MonthRow.name, MonthRow.closing.is_not(None))).all()
+    )
     for month in so_far():
         if month.name not in is_closed:
             begun = upsert(MonthRow).values(name=month.name, starts_at=month.start)
             with transaction():
                 db.session.execute(begun.on_conflict_do_nothing(index_elements=["name"]))
         if not is_closed.get(month.name) and month.end + _CLOSED_AFTER <= clock.now():
-            owed = liabilities.at(month.end)
+            closing = _close(month)
             still_open = sa.update(MonthRow).where(
-                MonthRow.name == month.name, MonthRow.owed.is_(None)
+                MonthRow.name == month.name, MonthRow.closing.is_(None)
             )
             with transaction():
-                rows_changed(still_open.values(owed=owed))
+                rows_changed(still_open.values(closing=closing))
 
 
 def _kept_starts() -> dict[str, datetime]:

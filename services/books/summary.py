@@ -3,16 +3,15 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import Self
+from zoneinfo import ZoneInfo
 
-import sqlalchemy as sa
-
-from models import Payout, ProductRow
-from models.database import db
+from models import Payout
+from rules.closing import Closing
 from rules.countries import COUNTRIES
 from rules.methods import method_label
-from rules.owed import Owed
 from rules.printable import Table
 from rules.stripe_facts import Movement
 from rules.wording import count
@@ -38,7 +37,7 @@ class Report:
     month: Month
     groups: list[Group]
     refused: list[tuple[str, int, int]]
-    owed: list[Owed]
+    closing: Closing
     comparison: Comparison
     settled: list[Settled]
     payouts: Sequence[Payout]
@@ -50,21 +49,21 @@ class Report:
             month,
             sales.groups(month),
             sales.refused(month),
-            months.owed_at_end(month),
+            months.closing_of(month),
             compared,
             settled.totals(month) if compared.up_to else [],
             settled.payouts(month),
         )
 
     @cached_property
-    def product_names(self) -> dict[int, str]:
-        return dict(db.session.execute(sa.select(ProductRow.id, ProductRow.name)).all())
-
-    @cached_property
     def totals(self) -> dict[str, Figures]:
         """The shop's own currency first."""
         found, own = sales.summed(self.groups, lambda it: it.currency), catalogue.current().currency
         return {it: found[it] for it in sorted(found, key=lambda it: (it != own, it))}
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.closing.timezone)
 
     @property
     def caution(self) -> str:
@@ -82,6 +81,9 @@ class Report:
         so_far = "" if found.is_whole else f", up to {catalogue.current().briefly(found.up_to)}"
         if found.agrees:
             return f"{title} agrees with Stripe{so_far}."
+        if not found.differences:
+            left = count(len(found.not_compared), "item")
+            return f"{title} has no difference from Stripe so far, and {left} left to compare."
         return f"{title} has {count(len(found.differences), 'difference')} from Stripe{so_far}."
 
 
@@ -98,7 +100,7 @@ def _row(label: str, it: Figures, currency: str, money: Money) -> list[str]:
 def of_sales(report: Report, currency: str, money: Money) -> list[Table]:
     groups = [each for each in report.groups if each.currency == currency]
     sold = [each for each in groups if not each.is_of_a_gift_card or each.cause == "dispute"]
-    total, names = report.totals[currency], report.product_names
+    total, names = report.totals[currency], report.closing.product_names
 
     def table(by: str, label: Callable[[Group], str], note: str = "") -> Table:
         found = sorted(sales.summed(sold, label).items(), key=lambda it: (-it[1].sales, it[0]))
@@ -110,7 +112,7 @@ def of_sales(report: Report, currency: str, money: Money) -> list[Table]:
     tables = [
         table("product", lambda it: names.get(it.product_id or 0, "Beyond the price")),
         table("tax rate", _rate, about_disputes * bool(total.tax_in_disputes)),
-        table("country and rate", lambda it: f"{_country(it)}, {_rate(it).lower()}"),
+        table("buyer’s country and rate", lambda it: f"{_country(it)}, {_rate(it).lower()}"),
         table("way of paying", _way),
     ]
     cards = sales.summed(
@@ -179,11 +181,10 @@ def _settled_in(currency: str, found: list[Settled], money: Money) -> Table:
 
 
 def of_payouts(report: Report, money: Money) -> list[Table]:
-    shop = catalogue.current()
     rows = [
         (
             it.stripe_id,
-            shop.day(it.at),
+            _day(it.at.astimezone(report.zone)),
             arrival_of(it),
             it.status.replace("_", " "),
             money(it.amount, it.currency),
@@ -195,12 +196,16 @@ def of_payouts(report: Report, money: Money) -> list[Table]:
 
 def arrival_of(payout: Payout) -> str:
     """Stripe gives the day as its midnight in UTC."""
-    return f"{payout.arrives_at.day} {payout.arrives_at:%B %Y}"
+    return _day(payout.arrives_at)
+
+
+def _day(moment: datetime) -> str:
+    return f"{moment.day} {moment:%B %Y}"
 
 
 def of_what_is_owed(report: Report, money: Money) -> list[Table]:
     gift_cards, credits, value, refunds = (
-        liabilities.by_currency(report.owed, name)
+        liabilities.by_currency(report.closing.owed, name)
         for name in ("gift_cards", "credits", "credits_value", "refunds")
     )
     rows = [

@@ -14,7 +14,7 @@ from services import jobs, timeline
 from services.grants import kinds, membership_state
 from services.locks import lock
 from services.orders import orders
-from services.payments import sessions
+from services.payments import receipts, sessions
 
 
 def consequences(order: Order, email: str) -> list[str]:
@@ -33,6 +33,8 @@ def consequences(order: Order, email: str) -> list[str]:
     said += (f"Each {name} in it is replaced too." for name in kinds.codes_in_use(order))
     if order.membership_id:
         said.append("Its membership goes with it, and so do the membership's other orders.")
+    if order.receipts:
+        said.append("Its receipt is replaced by one with the new address.")
     if order.checkout_url:
         said.append("Its payment page closes.")
     return said
@@ -56,6 +58,7 @@ def resend(order: Order, email: str, actor: Actor) -> bool:
             timeline.record(locked, TimelineKind.DETAILS_CHANGED, actor, "email address")
             if order.membership_id:
                 membership_state.copy_to_stripe(membership_state.lock(order.membership_id))
+            receipts.readdress(locked)
         asked = "Asked for its email to be sent again"
         timeline.record(locked, TimelineKind.STAFF_ACTION, actor, asked)
         is_payable = order.state is OrderState.PENDING and not order.awaits_bank
@@ -84,3 +87,4 @@ def _correct_other_periods(order: Order, membership: Membership, email: str, act
         with lock(other) as locked:
             orders.change_email(locked, email)
             timeline.record(locked, TimelineKind.DETAILS_CHANGED, actor, "email address")
+            receipts.readdress(locked)

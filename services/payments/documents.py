@@ -18,10 +18,8 @@ _TOTALS = {
 
 
 def printable(receipt: Receipt) -> Printable:
-    """It reads nothing that can change."""
     order, issued = receipt.order, receipt.issued_at.astimezone(ZoneInfo(receipt.timezone))
     when = f"{issued:%a} {issued.day} {issued:%B %Y, %H:%M %Z}\nOrder {order.public_id}"
-    verb = "cancels" if receipt.kind is ReceiptKind.CANCELLATION else "corrects and replaces"
     is_taxed = any(line.tax is not None for line in receipt.rows)
     return Printable(
         receipt.title,
@@ -29,12 +27,27 @@ def printable(receipt: Receipt) -> Printable:
         [("From", receipt.seller), ("To", receipt.addressee.text), ("Issued", when)],
         _with_tax(receipt) if is_taxed else [_without_tax(receipt)],
         [
-            *([f"This {verb} {receipt.replaces}."] if receipt.replaces else []),
+            *_history(receipt),
             *receipt.remarks,
             *([] if is_taxed else ["Prices include any tax."]),
         ],
         "" if order.live else "This is a test order. No real money moved.",
     )
+
+
+def _history(receipt: Receipt) -> list[str]:
+    if receipt.kind is ReceiptKind.CANCELLATION:
+        return [f"This cancels {receipt.replaces}."]
+    if receipt.first_issued_at:
+        day = receipt.first_issued_at.astimezone(ZoneInfo(receipt.timezone))
+        what = "refund" if receipt.refund_id else "sale"
+        return [
+            f"This corrects and replaces {receipt.replaces}. "
+            f"The {what} was made on {day.day} {day:%B %Y}."
+        ]
+    # Format 1 had no document for a cancellation, and said so on the note itself.
+    is_marked = receipt.is_cancelled and not receipt.successor
+    return ["This credit note is cancelled, because its refund failed."] * is_marked
 
 
 def as_pdf(receipt: Receipt) -> bytes:

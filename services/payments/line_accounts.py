@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from models import LedgerEntry, LedgerLine, Line, Order, Payment
 from models.database import db
 from models.states import RefundState
-from rules.money import round_half_up, smallest_amount, spread
+from rules.money import round_half_up, spread, unit_of
 
 
 class Part(NamedTuple):
@@ -68,7 +68,9 @@ class LineAccounts:
     def pay_out(self, cause: Cause, amount: int, line_ids: Collection[int] = ()) -> Parts:
         """For the lines that are due it. Until staff say which, that is a share of each."""
         due, left = self._due(), {line: part.amount for line, part in self._sums().items()}
-        return self._take(cause, _share(self._order, amount, _among(due, line_ids), due, left))
+        goods = _among(left, [it.id for it in self._order.lines if not it.product.kind.is_money])
+        shares = _share(self._order, amount, _among(due, line_ids), due, goods, left)
+        return self._take(cause, shares)
 
     def take_back(self, cause: Cause, amount: int) -> Parts:
         """A refund has failed, or a dispute is won."""
@@ -135,7 +137,7 @@ def _share(order: Order, amount: int, *limits: Amounts) -> Counter[Line | None]:
     for limit in limits:
         room = Counter(limit) - shares
         fits = min(amount - shares.total(), room.total())
-        unit = _unit(order, fits, *room.values())
+        unit = unit_of(order.currency, fits, *room.values())
         shares += Counter(dict(zip(room, spread(fits, list(room.values()), unit), strict=True)))
     return shares + Counter({None: amount - shares.total()})
 
@@ -143,12 +145,7 @@ def _share(order: Order, amount: int, *limits: Amounts) -> Counter[Line | None]:
 def _portion(order: Order, whole: Part, amount: int) -> Part:
     """Of what is left, so that the last part takes the last of the tax."""
     tax = Fraction(whole.tax * amount, whole.amount or 1)
-    return Part(amount, round_half_up(tax, _unit(order, amount, *whole)))
-
-
-def _unit(order: Order, *amounts: int) -> int:
-    unit = smallest_amount(order.currency)
-    return 1 if any(amount % unit for amount in amounts) else unit
+    return Part(amount, round_half_up(tax, unit_of(order.currency, amount, *whole)))
 
 
 def _among(amounts: Amounts, line_ids: Collection[int]) -> Amounts:

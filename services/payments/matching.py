@@ -1,12 +1,14 @@
 """Money that went back at Stripe names no line. This finds its lines, or leaves that to staff."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import groupby
 
 from models import Line, Order
 from models.states import OrderState, RefundState
 from models.timeline import TimelineKind
 from rules.actors import Actor
-from rules.money import show
+from rules.money import show, spread, unit_of
 from services import timeline
 from services.grants import kinds
 from services.locks import lock
@@ -34,14 +36,37 @@ def accept_as_goodwill(order: Order, amount_seen: int, actor: Actor) -> bool:
     with lock(order) as locked:
         if order.unmatched != amount_seen:
             return not order.unmatched
-        for line in sorted(order.lines, key=lambda line: (not line.is_valid, -line.id)):
-            share = min(order.unmatched, line.unreturned)
-            line.goodwill, order.unmatched = line.goodwill + share, order.unmatched - share
+        _give_as_goodwill(order)
         if amount_seen:
             detail = f"Took {show(amount_seen, order.currency)} to be goodwill"
             timeline.record(locked, TimelineKind.STAFF_ACTION, actor, detail)
             ledger.catch_up(locked)
     return True
+
+
+def _give_as_goodwill(order: Order) -> None:
+    """Each tax rate has its share, so the tax is that of the whole order. Within a rate it goes to
+    the last lines, which leaves the most seats whole.
+    """
+    ranked = sorted(order.lines, key=lambda it: (_rank(it), -it.id))
+    for _, of_one_rank in groupby(ranked, _rank):
+        by_rate = defaultdict(list)
+        for line in of_one_rank:
+            by_rate[line.tax_rate].append(line)
+        room = {rate: sum(line.unreturned for line in lines) for rate, lines in by_rate.items()}
+        amount = min(order.unmatched, sum(room.values()))
+        unit = unit_of(order.currency, amount, *room.values())
+        for lines, share in zip(
+            by_rate.values(), spread(amount, [*room.values()], unit), strict=True
+        ):
+            for line in lines:
+                given = min(share, line.unreturned)
+                line.goodwill, share = line.goodwill + given, share - given
+        order.unmatched -= amount
+
+
+def _rank(line: Line) -> tuple[bool, bool]:
+    return line.product.kind.is_money, not line.is_valid
 
 
 def news_of(order: Order) -> str:

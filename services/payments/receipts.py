@@ -19,6 +19,7 @@ from rules.actors import Actor
 from rules.billing import Addressee, Billing
 from rules.errors import OrderClosed
 from rules.methods import method_label
+from rules.wording import spaced
 from services import jobs, timeline
 from services.catalogue import catalogue
 from services.locks import LockedOrder, lock
@@ -62,9 +63,9 @@ def document_refund(order: LockedOrder, refund: Refund, parts: Parts) -> None:
         ReceiptKind.CREDIT_NOTE,
         lines,
         refund=refund,
-        replaces=note and note.number,
+        **(_correcting(note) if note else {}),
         below_total=[(f"Refunded {way}", refund.amount)],
-        remarks=[f"This is a refund against {_named(sale)}."],
+        remarks=_against(sale),
     )
     # No other email has it, and a business needs it for its own books.
     if order.billing and (note or refund.quiet or refund.by_hand):
@@ -79,18 +80,34 @@ def change_billing(order: Order, billing: Billing | None, actor: Actor) -> list[
         if billing == order.billing:
             return []
         order.billing = billing
-        corrected = [_copy(locked, each) for each in list(order.receipts) if each.stands]
+        corrected = readdress(locked)
         timeline.record(locked, TimelineKind.DETAILS_CHANGED, actor, "invoice details")
         _mail(locked, corrected)
     return corrected
 
 
-def _copy(order: LockedOrder, old: Receipt) -> Receipt:
-    same = {name: getattr(old, name) for name in ("refund", "tax", "below_total", "remarks")}
-    return _add(order, old.kind, old.rows, replaces=old.number, **same)
+def readdress(order: LockedOrder) -> list[Receipt]:
+    """Correct each document that stands to the buyer's present details. The receipt is first."""
+    corrected: list[Receipt] = []
+    standing = (each for each in order.receipts if each.stands)
+    for old in sorted(standing, key=lambda each: each.kind is not ReceiptKind.RECEIPT):
+        same = {name: getattr(old, name) for name in ("refund", "tax", "below_total")}
+        remarks = _against(corrected[0]) if corrected else []
+        corrected.append(
+            _add(order, old.kind, old.rows, remarks=remarks, **same, **_correcting(old))
+        )
+    return corrected
+
+
+def _correcting(old: Receipt) -> dict[str, Any]:
+    first = old.first_issued_at or old.issued_at
+    return {"replaces": old.number, "seller": old.seller, "first_issued_at": first}
 
 
 def _cancel(order: LockedOrder, note: Receipt) -> None:
+    # Credit notes' series is locked first, since this transaction may go on to issue one.
+    notes = sa.select(Series.id).filter_by(prefix=_prefix(order, ReceiptKind.CREDIT_NOTE))
+    db.session.execute(notes.with_for_update())
     why = "Its refund failed, so the money did not reach you."
     same = {"refund": note.refund, "tax": note.tax}
     _add(order, ReceiptKind.CANCELLATION, note.rows, replaces=note.number, remarks=[why], **same)
@@ -142,8 +159,8 @@ def _how(payment: Payment) -> str:
     return f"by {method_label(payment.method)}" if payment.method else payment.kind.how
 
 
-def _named(receipt: Receipt) -> str:
-    return receipt.title[0].lower() + receipt.title[1:]
+def _against(sale: Receipt) -> list[str]:
+    return [f"This is a refund against {sale.called.lower()} {sale.number}."]
 
 
 @cache
@@ -153,11 +170,23 @@ def _counting(_for_sqlite: bool) -> sa.Executable:
     return again.returning(Series.last)
 
 
+def _prefix(order: Order, kind: ReceiptKind) -> str:
+    return _LETTERS[kind] if order.live else f"TEST-{_LETTERS[kind]}"
+
+
+def _addressee(order: Order) -> Addressee:
+    if order.anonymised_at and order.receipts:  # so its documents have all that is left
+        return order.receipts[-1].addressee
+    return Addressee(order.name or "", order.email, **vars(order.billing or Billing()))
+
+
 def _add(order: LockedOrder, kind: ReceiptKind, lines: list[ReceiptLine], **more: Any) -> Receipt:
-    shop, prefix = catalogue.current(), _LETTERS[kind] if order.live else f"TEST-{_LETTERS[kind]}"
+    shop, prefix = catalogue.current(), _prefix(order, kind)
     last = db.session.connection().scalar(_counting(on_sqlite()), {"prefix": prefix})
     taxes = [line.tax for line in lines if line.tax is not None]
+    is_an_invoice = kind is ReceiptKind.RECEIPT and order.billing
     usual: dict[str, Any] = {
+        "seller": shop.seller or shop.name,
         "tax": sum(taxes) if taxes else None,
         "below_total": [],
         "remarks": [],
@@ -167,9 +196,9 @@ def _add(order: LockedOrder, kind: ReceiptKind, lines: list[ReceiptLine], **more
         Receipt,
         number=f"{prefix}-{last:06}",
         kind=kind,
+        called="Invoice" if is_an_invoice else spaced(kind).capitalize(),
         order=order,
-        seller=shop.seller or shop.name,
-        addressee=Addressee(order.name or "", order.email, **vars(order.billing or Billing())),
+        addressee=_addressee(order),
         lines=lines,
         amount=sum(line.amount for line in lines),
         issued_at=clock.now(),

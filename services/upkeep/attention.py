@@ -233,6 +233,12 @@ def about_the_shop() -> Iterator[Concern]:
 def about_the_catalogue() -> Iterator[Concern]:
     for trouble in rates.troubles(catalogue.current()):
         yield Concern("exchange rates", trouble)
+    if settings().stripe_tax and catalogue.current().tax_rate is None:
+        yield Concern(
+            "tax",
+            "Stripe Tax does not see money taken by hand, or an order that a gift card pays in "
+            "full. Set the rate for those under Catalogue, or 0 if they have no tax.",
+        )
     bare = files.products_with_nothing_to_give()
     if names := [each.name for each in catalogue.current().on_sale if each.slug in bare]:
         more = f", and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""

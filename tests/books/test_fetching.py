@@ -131,3 +131,43 @@ def test_a_key_that_may_not_read_the_balance_still_finds_lost_refunds_and_says_w
     owner.act("/staff/books/2030-01", "/fetch")
     world.work()
     assert report(world)["agrees_with_stripe"]
+
+
+def test_the_daily_fetch_begins_afresh_after_stripe_has_failed_for_days(world):
+    order = world.buy(PACK)
+    world.stripe.fail(LISTS, status=500, times=1000)
+    a_day_passes(world)
+    world.sql("UPDATE jobs SET state = 'failed' WHERE kind = 'fetch_page'")
+    world.stripe.mend()
+    world.stripe.courier.mode = "drop"
+    world.stripe.refund_in_dashboard(order["page"])
+    a_day_passes(world)
+    assert (world.api.outcome(order), world.concerns()) == ("refunded", [])
+    assert world.staff().get("/staff/books").all("#explained") == []
+
+
+def test_a_fetch_that_has_lost_its_jobs_can_be_begun_again(world, owner):
+    owner.act("/staff/books/2030-01", "/fetch")
+    world.sql("UPDATE jobs SET state = 'done'")
+    fetch(world)
+    assert report(world)["agrees_with_stripe"]
+
+
+def test_a_payout_that_stripe_will_not_open_after_all_holds_up_no_other(world):
+    for _ in range(2):
+        many_transactions(world, 1)
+        world.skip(4 * DAY)
+    world.skip(2 * HOUR)
+    world.staff().act("/staff/books/2030-01", "/fetch")
+    world.work()
+    world.stripe.account.all("payout")[-1]["reconciliation_status"] = "not_applicable"
+    finish_fetching(world)
+    assert world.sql("SELECT is_opened FROM payouts ORDER BY at") == [(True,), (False,)]
+
+
+def test_without_its_payouts_a_month_is_not_said_to_agree(world, owner):
+    world.buy(PACK)
+    world.stripe.switches.key_lacks = ["payout_read"]
+    owner.act("/staff/books/2030-01", "/fetch")
+    world.work()
+    assert report(world)["agrees_with_stripe"] is None

@@ -4,7 +4,16 @@ from hypothesis import strategies as st
 
 from rules.billing import clean_vat_number
 from tests.support import members
-from tests.support.books import attached, document, pdf_of, set_product, set_rate, totals
+from tests.support.books import (
+    attached,
+    document,
+    download,
+    go_to,
+    pdf_of,
+    set_product,
+    set_rate,
+    totals,
+)
 from tests.support.clients import PACK, seats
 from tests.support.pdfs import text_of
 from tests.support.stripe_side import REFUND_FAILS
@@ -186,3 +195,38 @@ def test_erasing_a_buyer_keeps_only_the_business_on_their_documents(world, owner
         False,
         True,
     ]
+
+
+def test_a_corrected_invoice_keeps_its_seller_and_its_day_and_is_filed_apart(world):
+    set_rate(world, seller="First Owners Ltd")
+    world.api.refund(order := world.buy(PACK))
+    world.finish()
+    go_to(world, 2030, 4, 10)
+    set_rate(world, seller="New Owners Ltd")
+    ask_for_invoice(world, order)
+    files = download(world.staff(), "2030-04")
+    invoice, note = (text_of(files[f"documents/corrections/TEST-{it}-000002.pdf"]) for it in "RC")
+    assert ("First Owners" in invoice, "sale was made on 15 January 2030" in invoice) == (
+        True,
+        True,
+    )
+    assert "against invoice TEST-R-000002" in note
+
+
+def test_a_corrected_email_address_is_on_the_receipt_that_is_sent_to_it(world, owner):
+    order = world.buy(PACK, email="stranger@example.com")
+    owner.fill_in(f"/staff/orders/{order['id']}", email="ann@example.com")
+    world.finish()
+    [text] = attached(world.mail.messages[-1]).values()
+    assert ("ann@example.com" in text, "stranger" in text) == (True, False)
+
+
+def test_after_erasure_an_invoice_is_still_one_and_its_credit_note_names_the_business(world, owner):
+    order = world.buy(PACK, billing=BILLING)
+    world.buy(seats(), billing={"address": "7 Home Lane"})
+    owner.fill_in("/staff/privacy", "#erasing .primary", erase="buyer@example.com")
+    world.api.refund(order)
+    world.finish()
+    files = download(owner)
+    assert "Invoice TEST-R-000002" in text_of(files["documents/TEST-R-000002.pdf"])
+    assert BILLING["company"] in text_of(files["documents/TEST-C-000001.pdf"])

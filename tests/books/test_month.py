@@ -67,7 +67,7 @@ def test_the_month_has_sales_fees_and_payouts_and_agrees_with_stripe(world, owne
         "£37.50",
         "£0.00",
     ]
-    assert tables["By country and rate, in INR"]["India, 20%"][:3] == [
+    assert tables["By buyer’s country and rate, in INR"]["India, 20%"][:3] == [
         "₹630.00",
         "₹0.00",
         "₹105.00",
@@ -88,6 +88,7 @@ def test_the_month_has_sales_fees_and_payouts_and_agrees_with_stripe(world, owne
         2,
     )
     assert report(world) == {
+        "compared_until": "2030-02-01T02:00:00Z",
         "currencies": {
             "GBP": {"sales": 9000, "refunds": 4500, "tax": 750, "net": 4500},
             "INR": {"sales": 63000, "refunds": 0, "tax": 10500, "net": 63000},
@@ -133,7 +134,8 @@ def test_later_events_fall_in_their_own_month(world, owner):
     world.api.refund(card_order)
     owner.act(f"/staff/orders/{owed['id']}", "/by-hand")
     world.finish()
-    set_rate(world, 5)
+    set_rate(world, 5, timezone="Asia/Tokyo")
+    set_product(world, "numerical-pack", name="Wheel throwing taster")
     go_to(world, 2030, 3, 1)
     fetch(world)
     later = tables_of(month_page(owner))
@@ -151,6 +153,7 @@ def test_later_events_fall_in_their_own_month(world, owner):
         "£0.00",
         "£0.00",
     ]
+    set_rate(world)
     books.check_every_month(world)
 
 
@@ -195,7 +198,7 @@ def test_a_debit_on_its_way_is_explained_and_one_that_bounces_leaves_nothing(wor
     assert "still on its way" in month_page(owner).text_of("#explained")
     world.stripe.finish_debit(order["checkout_url"], succeeds=False)
     world.finish()
-    assert report(world)["agrees_with_stripe"]
+    assert (report(world)["agrees_with_stripe"], report(world)["differences"]) == (None, [])
     fetch(world)
     assert (report(world)["agrees_with_stripe"], month_page(owner).all("#explained")) == (True, [])
 
@@ -344,3 +347,40 @@ def test_what_is_no_month_is_not_found(world, owner, name):
 def test_a_month_with_nothing_in_it_is_empty(world, owner):
     assert report(world, "2029-06")["currencies"] == {}
     assert list(download(owner, "2029-06")) == ["summary.pdf", "summary.csv", "journal.csv"]
+
+
+def test_a_later_refund_does_not_hide_a_payment_that_stripe_lacks(world):
+    order = world.buy(seats(2))
+    del world.stripe.account.objects[world.stripe.account.all("balance_transaction")[0]["id"]]
+    go_to(world, 2030, 2, 10)
+    fetch(world)
+    world.api.refund(order, passes=order["passes"][:1])
+    world.finish()
+    assert report(world)["agrees_with_stripe"] is False
+
+
+def test_a_month_agrees_only_as_far_as_it_has_been_fetched(world, owner):
+    world.buy(PACK)
+    fetch(world)
+    assert report(world, "2029-11")["agrees_with_stripe"] is None
+    owner.act("/staff/books/2029-11", "/fetch")
+    books.finish_fetching(world)
+    assert report(world, "2029-11")["agrees_with_stripe"] is True
+    go_to(world, 2030, 3, 1)
+    assert report(world)["agrees_with_stripe"] is None
+    assert "agrees with Stripe, up to 15 Jan 2030" in month_page(owner).text_of("#verdict")
+
+
+def test_a_fee_for_one_of_our_payments_is_a_fee(world):
+    order = world.buy(PACK)
+    charge = world.stripe.account.objects[world.stripe.intent(order["page"])["latest_charge"]]
+    balance.enter(world.stripe.account, "stripe_fee", charge, -8)
+    books.check_every_month(world)
+
+
+def test_a_refund_that_stripe_has_yet_to_send_is_explained(world, owner):
+    world.api.refund(world.buy(PACK, country="IN", method="upi"))
+    world.finish()
+    del world.stripe.account.objects[world.stripe.account.all("refund")[0]["balance_transaction"]]
+    fetch(world)
+    assert "has yet to send" in month_page(owner).text_of("#explained")

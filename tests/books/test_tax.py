@@ -166,7 +166,7 @@ def test_stripe_tax_is_sent_the_codes_and_its_rates_and_country_are_kept(world, 
     ]
     assert sent == [None, EBOOK, "txcd_00000000"]
     assert order["tax"] == world.stripe.session(order["page"])["total_details"]["amount_tax"] == 302
-    by_country = tables_of(owner.get("/staff/books"))["By country and rate, in GBP"]
+    by_country = tables_of(owner.get("/staff/books"))["By buyer’s country and rate, in GBP"]
     assert {name: row[2] for name, row in by_country.items()} == {
         "France, 20%": "£2.50",
         "France, 5.5%": "£0.52",
@@ -234,3 +234,38 @@ def test_a_file_that_leaves_the_rates_out_keeps_them(world):
 def test_a_wrong_rate_or_code_is_refused_with_its_cause(world, slug, entry, problem):
     with pytest.raises(FieldsInvalid, match=problem):
         change(world, slug, **entry)
+
+
+def test_goodwill_has_the_tax_of_the_whole_order_and_is_never_for_a_gift_card(world, owner):
+    set_product(world, "verbal-pack", tax_rate=0)
+    order = world.buy(PACK, VERBAL, GIFT)
+    world.stripe.refund_in_dashboard(order["page"], amount=1000)
+    world.finish()
+    owner.act(f"/staff/orders/{order['id']}", "/goodwill/1000")
+    assert (totals(world), numbers(world)) == ((2500, 1000, 150, 1500), ["R-000001", "C-000001"])
+    assert report(world)["gift_cards_sold"] == {"GBP": 5000}
+
+
+def test_with_stripe_tax_and_no_rate_of_its_own_the_overview_asks_for_one(world, owner):
+    world.configure(stripe_tax=True)
+    assert "Set the rate" not in owner.get("/staff?all=1").text
+    set_rate(world, False)
+    assert "Set the rate" in owner.get("/staff?all=1").text
+
+
+def test_kronur_have_whole_tax_through_refunds(world):
+    iceland = {
+        "name": "Iceland",
+        "countries": ["IS"],
+        "currency": "ISK",
+        "rate": 173,
+        "round_to": 1,
+    }
+    world.load({"regions": {"iceland": iceland}})
+    order = world.buy(PACK, VERBAL, country="IS")
+    world.stripe.refund_in_dashboard(order["page"], amount=100_00)
+    world.finish()
+    world.api.refund(order)
+    world.finish()
+    taxes = [tax for (tax,) in world.sql("SELECT tax FROM ledger_lines")]
+    assert (order["tax"], sum(taxes), {tax % 100 for tax in taxes}) == (721_00, 0, {0})

@@ -129,7 +129,7 @@ def check_every_month(world, *, has_lost_orders=False):
                     by_currency[posting.currency] += posting.debit
                     accounts[posting.account, posting.currency] += posting.debit
                 assert not any(by_currency.values()), entry
-        owed = months.owed_at_end(months.current())
+        owed = months.closing_of(months.current()).owed
 
     def of_account(name):
         return {currency: -it for (named, currency), it in accounts.items() if named == name and it}

@@ -1,4 +1,4 @@
-"""What the shop owes its customers at one moment."""
+"""What a month keeps when it is closed, because later events could change it."""
 
 from dataclasses import dataclass
 
@@ -11,3 +11,10 @@ class Owed:
     credits: int = 0  # how many
     credits_value: int = 0  # at what was paid for them
     refunds: int = 0
+
+
+@dataclass(frozen=True)
+class Closing:
+    owed: list[Owed]
+    product_names: dict[int, str]
+    timezone: str
