@@ -30,7 +30,7 @@ def measure(stage: Stage, sizes: tuple[int, int]) -> dict[str, list[float]]:
         larger = months.before(smaller)
     client = scale.signed_in(stage)
     templates = scale.template_rows(stage, client)
-    templates[0] |= _its_balance_transaction(stage)
+    templates[0] |= _its_balance_transaction(stage, larger)
     made = 0
     for month, sales in zip((smaller, larger), sizes, strict=True):
         numbers = range(made, made := made + sales * 10 // 9 + 1)
@@ -41,9 +41,9 @@ def measure(stage: Stage, sizes: tuple[int, int]) -> dict[str, list[float]]:
     return {name: [each[name] for each in found] for name in found[0]}
 
 
-def _its_balance_transaction(stage: Stage) -> dict[sa.Table, dict[str, object]]:
+def _its_balance_transaction(stage: Stage, back_to: Month) -> dict[sa.Table, dict[str, object]]:
     with stage.app.app_context():
-        fetching.begin()
+        fetching.begin(back_to)
         while fetching.progress().is_under_way:
             worker.run_fetches()
             time.sleep(0.1)

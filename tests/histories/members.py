@@ -86,6 +86,7 @@ class Members(RuleBasedStateMachine):
         late=st.booleans(),
     )
     def two_people_join(self, first, second, late):
+        books.set_rate(self.world, 19)
         self.world.skip(16 * DAY * late)  # to the 31st
         for number, how in enumerate((first, second)):
             email = f"member-{number}@example.com"
