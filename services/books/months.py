@@ -60,7 +60,8 @@ def before(month: Month) -> Month:
 def so_far() -> list[Month]:
     """Newest first, back to the first in which money or a balance moved."""
     firsts = (
-        sa.select(model.at).order_by(model.id).limit(1) for model in (LedgerEntry, BalanceEntry)
+        sa.select(sa.func.min(LedgerEntry.at)),
+        sa.select(BalanceEntry.at).order_by(BalanceEntry.id).limit(1),
     )
     began = min(filter(None, [clock.now(), *map(db.session.scalar, firsts)]))
     starts, day = _kept_starts(), _first_day_of(clock.now())

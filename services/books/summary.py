@@ -67,11 +67,12 @@ class Report:
 
     @property
     def caution(self) -> str:
-        unfinished = "This month is not over, so these figures will change." * (
-            not self.month.is_over
-        )
-        tests = "The shop is in test mode, so test orders are counted." * (not settings().live)
-        return f"{unfinished} {tests}".strip()
+        said = []
+        if not self.month.is_over:
+            said.append("This month is not over, so these figures will change.")
+        if not settings().live:
+            said.append("The shop is in test mode, so test orders are counted.")
+        return " ".join(said)
 
     @property
     def verdict(self) -> str:
@@ -142,42 +143,36 @@ def of_stripe(report: Report, money: Money) -> Iterator[Table]:
 
 
 def _settled_in(currency: str, found: list[Settled], money: Money) -> Table:
-    def row(label: str, alike: list[Settled]) -> list[str]:
+    def row(label: str, alike: list[Settled], as_paid: str = "") -> list[str]:
         # A fee that is charged by itself has it as its amount.
         amount = sum(it.amount for it in alike if it.movement is not Movement.FEE)
         net = sum(it.amount - it.fee for it in alike)
-        is_ours = len({it.original_currency for it in alike}) == 1 and label.endswith(
-            alike[0].original_currency
-        )
-        original = (
-            money(sum(it.original_amount for it in alike), alike[0].original_currency)
-            if is_ours
-            else ""
-        )
-        return [label, original, *(money(it, currency) for it in (amount, amount - net, net))]
+        return [label, as_paid, *(money(it, currency) for it in (amount, amount - net, net))]
 
-    by_label, paid_out = defaultdict(list), []
-    for each in sorted(
-        found,
-        key=lambda it: (not it.is_ours, list(Movement).index(it.movement), it.original_currency),
-    ):
+    ours, others, paid_out = [], defaultdict(list), []
+    for each in sorted(found, key=_place_of):
         if each.movement is Movement.PAYOUT:
             paid_out.append(each)
         elif each.is_ours and each.movement in _OURS:
-            by_label[f"{_OURS[each.movement]} in {each.original_currency}"].append(each)
+            label = f"{_OURS[each.movement]} in {each.original_currency}"
+            ours.append(row(label, [each], money(each.original_amount, each.original_currency)))
         else:
-            by_label[_STRIPES_OWN if each.movement is Movement.FEE else _NOT_OURS].append(each)
+            others[_STRIPES_OWN if each.movement is Movement.FEE else _NOT_OURS].append(each)
     return Table(
         f"Settled by Stripe, in {currency}",
         ["What", "As paid", "Settled", "Fees", "After fees"],
-        [row(*each) for each in by_label.items()],
+        [*ours, *(row(label, alike) for label, alike in others.items())],
         [
-            row("Total", [each for alike in by_label.values() for each in alike]),
+            row("Total", [each for each in found if each not in paid_out]),
             row("Paid out to the bank", paid_out),
             row("Change in Stripe’s balance", found),
         ],
         "Stripe dates these itself. It takes a disputed amount at once, and returns it if you win.",
     )
+
+
+def _place_of(each: Settled) -> tuple[int, str]:
+    return list(Movement).index(each.movement), each.original_currency
 
 
 def of_payouts(report: Report, money: Money) -> list[Table]:

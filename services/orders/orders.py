@@ -49,7 +49,9 @@ def with_id(public_id: str, *, lines: bool = True) -> Order | None:
 
 
 def with_token(token: str) -> Order | None:
-    return locks.read(_BY_TOKEN, {"value": token})
+    if order := locks.read(_BY_TOKEN, {"value": token}):
+        logs.order_id.set(order.public_id)
+    return order
 
 
 def with_row_id(row_id: int) -> Order | None:

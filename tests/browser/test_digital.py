@@ -25,7 +25,7 @@ def test_a_purchase_a_download_a_refund_and_a_refused_download(tabs, demo):
         buyer.get_by_role("link", name="Download papers.txt").click()
     assert download.value.path().read_bytes() == b"Paper one"
     inspect(buyer, "order-digital")
-    buyer.get_by_role("link", name="Receipt").click()
+    buyer.get_by_role("link", name="Receipt").first.click()
     inspect(buyer, "receipt")
 
     owner.goto("/staff/orders?q=download@example.com")

@@ -69,7 +69,7 @@ def test_staff_find_who_is_past_due_take_cash_and_end_with_a_refund(tabs, demo):
     inspect(page, "members")
     page.locator("tr", has_text="past due").get_by_role("link").click()
     inspect(page, "member")
-    page.get_by_role("link", name="Take cash").click()
+    page.get_by_role("link", name="Take a payment").click()
     inspect(page, "member-cash")
     press(page, "I have taken £32")
     expect(page.locator(".tag.good")).to_have_text("active")

@@ -55,7 +55,7 @@ def test_cash_is_owed_until_it_is_handed_back(shop, staff):
     shop.api("/dates/wheel-april/cancel", {}).raise_for_status()
     staff.goto("/staff")
     inspect(staff, "overview-cash-owed")
-    open_concern(staff, "£45 in cash")
+    open_concern(staff, "£45. They paid in cash")
     inspect(staff, "order-cash-owed")
     staff.get_by_role("button", name="I have handed it back").dblclick()
     expect(staff.locator(".receipt")).to_contain_text("Refunded")

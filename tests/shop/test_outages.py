@@ -19,6 +19,8 @@ from tests.support.world import HOUR, MINUTE, PASSWORD, ROOT
 
 FILES = "/staff/catalogue/products/numerical-pack/files"
 
+DAYS = ("from", "to")
+
 
 @pytest.fixture
 def stored(world):
@@ -154,13 +156,16 @@ def test_no_page_fails_on_an_odd_value_in_its_path_its_query_or_its_form(world, 
         for known in (real, {}) if rule.arguments else ({},):
             url = re.sub(r"<id:\w+>", "1", rule.rule)
             url = re.sub(r"<(?:.+?:)?(\w+)>", lambda m, k=known: k.get(m[1], odd), url)
-            for method in rule.methods & {"GET", "POST"} if "logout" not in url else ():
-                statuses[method, url] = owner.request(
+            methods = rule.methods & {"GET", "POST"} if "logout" not in url else ()
+            # An odd day ends a list at once, so the other values are also sent without one.
+            for method, days in [(it, ()) for it in methods] + [("GET", DAYS)] * ("GET" in methods):
+                statuses[method, url, days] = owner.request(
                     method,
                     url.replace("\0", "%00"),
-                    query_string=dict.fromkeys(asked, odd),
+                    query_string=dict.fromkeys([*asked - set(DAYS), *days], odd),
                     data=form if method == "POST" else None,
                     headers=world.api.headers,
                     follow=False,
                 ).status
-    assert (statuses["GET", "/staff/refusals"], max(statuses.values()) < 500) == (200, True)
+    assert [statuses["GET", "/staff/refusals", days] for days in ((), DAYS)] == [200, 422]
+    assert max(statuses.values()) < 500
