@@ -15,6 +15,7 @@ from tests.support.books import finish_fetching
 from tests.support.browsing import DESKTOP, Tabs
 from tests.support.busy_shop import busy_shop
 from tests.support.fonts import pin_fonts
+from tests.support.signal import buffered
 from tests.support.world import PASSWORD, Rig, World
 
 NARROW = {"width": 320, "height": 640}
@@ -50,7 +51,7 @@ FAULTS = r"""() => {
 @pytest.fixture
 def shop(tmp_path, sandbox, mailbox):
     with Rig(tmp_path, None, sandbox, mailbox) as rig, World(rig) as world:
-        server = make_server("127.0.0.1", 0, world.app, threaded=True)
+        server = make_server("127.0.0.1", 0, buffered(world.app), threaded=True)
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         busy = busy_shop(world)
         pay_everything_out(world)

@@ -105,6 +105,8 @@ def balances_in(rows, by="Account"):
 def check_every_month(world, *, has_lost_orders=False):
     """The expected figures are the sandbox's own, and the shop's are from its reports alone."""
     fetch(world)
+    with world.app.app_context():
+        worker.run_refund_jobs()  # the fetch may have found a refund that has only now failed
     account, accounts, taxes = world.stripe.account, Counter(), Counter()
     zone = ZoneInfo(sample()["shop"]["timezone"])
     at_stripe = Counter()
@@ -114,10 +116,7 @@ def check_every_month(world, *, has_lost_orders=False):
         at_stripe[month, "fee"] += each["fee"]
     with world.app.app_context():
         for found in map(Report.of, months.so_far()):
-            assert has_lost_orders or (found.comparison.agrees, found.comparison.differences) == (
-                True,
-                [],
-            )
+            assert has_lost_orders or found.comparison.agrees, str(found.comparison)
             for name in ("amount", "fee"):
                 reported = sum(getattr(each, name) for each in found.settled)
                 assert reported == at_stripe[found.month.name, name]

@@ -7,11 +7,22 @@ from werkzeug.serving import make_server
 from werkzeug.test import run_wsgi_app
 
 
+def buffered(app):
+    """Werkzeug's server leaves an answer's file open if the browser hangs up on it."""
+
+    def serve(environ, start_response):
+        body, status, headers = run_wsgi_app(app, environ, buffered=True)
+        start_response(status, headers.to_wsgi_list())
+        return body
+
+    return serve
+
+
 class Signal:
     """`state` is good, cut, weak (no answer in time), one-way (answers are lost) or portal."""
 
     def __init__(self, app):
-        self._app, self.state, self._over = app, "good", threading.Event()
+        self._app, self.state, self._over = buffered(app), "good", threading.Event()
         self._server = make_server("127.0.0.1", 0, self._serve, threaded=True)
         self._server.daemon_threads = False  # so that closing waits for requests under way
         self.url = f"http://127.0.0.1:{self._server.port}"
