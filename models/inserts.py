@@ -26,7 +26,7 @@ def insert(model: type[Row], **values: Any) -> Row:
 
 def insert_unread(model: type[Base], **columns: Any) -> None:
     """For a row that is not needed afterwards. Lists that were read earlier are not told of it."""
-    db.session.connection().execute(_inserting_unread(model), columns)
+    insert_all_unread(model, [columns])
 
 
 def insert_all_unread(model: type[Base], rows: Sequence[Mapping[str, Any]]) -> None:

@@ -247,6 +247,11 @@ class Refund(Base):
         return self.payment.is_gift_card and not self.by_hand
 
     @property
+    def is_repaid_another_way(self) -> bool:
+        """By hand, though the money did not come by hand."""
+        return self.by_hand and not self.payment.kind.is_by_hand
+
+    @property
     def is_owed(self) -> bool:
         return self.state in OWED_REFUNDS
 

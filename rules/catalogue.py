@@ -18,6 +18,7 @@ from rules.price_levels import Levels
 from rules.products import Product, Variant
 from rules.regions import PARITY_PREFIX, STANDARD, ParityRegion, Price, Region, in_minor_units
 from rules.tax import NOT_TAXABLE
+from rules.wording import day_in_words, moment_in_words
 
 
 @dataclass(frozen=True)
@@ -177,8 +178,7 @@ class Catalogue:
 
     def day(self, moment: datetime) -> str:
         """9 March 2030."""
-        local = moment.astimezone(self.timezone)
-        return f"{local.day} {local:%B %Y}"
+        return day_in_words(moment.astimezone(self.timezone))
 
     def until(self, end: datetime) -> str:
         """9 March 2030, if it lasts to the end of that day."""
@@ -187,8 +187,7 @@ class Catalogue:
 
     def when(self, moment: datetime) -> str:
         """Sat 9 March 2030, 10:00 GMT."""
-        local = moment.astimezone(self.timezone)
-        return f"{local:%a} {local.day} {local:%B %Y, %H:%M %Z}"
+        return moment_in_words(moment.astimezone(self.timezone))
 
     def briefly(self, moment: datetime) -> str:
         """9 Mar 2030, 10:00."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 
-from rules.money import round_half_up, spread
+from rules.money import round_half_up, smallest_amount, spread, unit_of
 
 NOT_TAXABLE = "txcd_00000000"  # Stripe's code
 
@@ -53,8 +53,8 @@ def inside_each(amounts: Sequence[int], rates: Sequence[str | None], unit: int) 
     return [found.get(place) for place in range(len(amounts))]
 
 
-def as_stripe_found(amounts: Sequence[int], charged: Charged, unit: int) -> list[int]:
+def as_stripe_found(amounts: Sequence[int], charged: Charged, currency: str) -> list[int]:
     """Stripe never sees the part that a gift card pays. That has tax at the same rate."""
     unseen = max(0, sum(amounts) - charged.amount)
-    tax = charged.tax + inside(unseen, charged.rate or "0", unit)
-    return spread(tax, amounts, unit if tax % unit == 0 else 1)
+    tax = charged.tax + inside(unseen, charged.rate or "0", smallest_amount(currency))
+    return spread(tax, amounts, unit_of(currency, tax))

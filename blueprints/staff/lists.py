@@ -16,7 +16,7 @@ from blueprints.layout import shop
 from rules.errors import Invalid
 from rules.money import minor_per_major, to_major
 from rules.text import one_line
-from rules.wording import as_day
+from rules.wording import day_in_words
 from services import search as index
 from services.reports.listing import Days, InMemory, Listing, Query, Summary
 
@@ -51,7 +51,7 @@ def days() -> Days:
     first, last = _day("from"), _day("to")
     if first and last and last < first:
         raise Invalid(
-            f"From is {as_day(str(first))}, which is after To, {as_day(str(last))}. "
+            f"From is {day_in_words(first)}, which is after To, {day_in_words(last)}. "
             "Put the earlier day first."
         )
     return Days(first, last, shop().timezone)

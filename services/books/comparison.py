@@ -26,7 +26,7 @@ from models.states import AttemptState, RefundState
 from models.timeline import TimelineKind
 from rules.money import show
 from rules.stripe_facts import DisputeStatus, Movement
-from services.books import fetching, settled
+from services.books import fetching, sales, settled
 from services.books.months import Month
 from services.context import settings
 from services.live_mode import counts_as_real
@@ -103,14 +103,9 @@ def _finding(row: Any, remark: str) -> Finding:
 
 
 def _ours(*conditions: sa.ColumnElement[bool]) -> sa.Select[*tuple[Any, ...]]:
-    movement = sa.case(
-        (LedgerEntry.refund_id.is_not(None), Movement.REFUND.value),
-        (LedgerEntry.dispute_id.is_not(None), Movement.DISPUTE.value),
-        else_=Movement.CHARGE.value,
-    )
     amounts = LedgerEntry.amount.label("ours"), _NOTHING.label("theirs")
     return (
-        sa.select(Payment.intent_id, movement.label("movement"), LedgerEntry.currency, *amounts)
+        sa.select(Payment.intent_id, sales.CAUSE.label("movement"), LedgerEntry.currency, *amounts)
         .join_from(
             LedgerEntry,
             Payment,

@@ -40,7 +40,11 @@ _TILLS = {
     PaymentKind.CARD_READER: "Card reader",
     PaymentKind.GIFT_CARD: _GIFT_CARDS,
 }
-_FOR_LINES = {"sale": "Sales", "refund": "Refunds", "dispute": "Lost disputes"}
+_FOR_LINES: dict[str, str] = {
+    Movement.CHARGE: "Sales",
+    Movement.REFUND: "Refunds",
+    Movement.DISPUTE: "Lost disputes",
+}
 _AGAINST_THE_BALANCE = {Movement.PAYOUT: "Bank", Movement.FEE: _FEES}
 _AT_A_TIME = 500
 
@@ -74,7 +78,7 @@ def entries(report: Report) -> Iterator[Entry]:
             gift_money[posting.currency] -= posting.debit
     if report.comparison.up_to:
         yield from (_of_stripe(*row) for row in settled.transactions(settled.in_month(month)))
-    yield from _of_other_gift_money(month, gift_money)
+    yield from _of_other_gift_money(report, gift_money)
 
 
 def _of_the_ledger(month: Month) -> Iterator[Entry]:
@@ -116,7 +120,7 @@ def _of_the_ledger(month: Month) -> Iterator[Entry]:
 def _of_part(part: Any, cause: str, currency: str) -> list[Posting]:
     """A lost dispute has no credit note, so its tax is still owed."""
     about = part.product_id, part.tax_rate
-    if cause == "dispute":
+    if cause == Movement.DISPUTE:
         return [Posting(_FOR_LINES[cause], currency, -part.amount, *about)]
     account = _GIFT_CARDS if part.gives == GIFT_CARDS.name else _FOR_LINES[cause]
     return [
@@ -168,11 +172,12 @@ def _of_stripe(row: StripeTransaction, order_id: str | None, is_ours: bool) -> E
     )
 
 
-def _of_other_gift_money(month: Month, entered: Counter[str]) -> Iterator[Entry]:
+def _of_other_gift_money(report: Report, entered: Counter[str]) -> Iterator[Entry]:
     """Cards that were given, imported, adjusted or voided change the debt with no payment."""
+    month = report.month
     opening, closing = (
-        liabilities.by_currency(months.closing_of(each).owed, "gift_cards")
-        for each in (months.before(month), month)
+        liabilities.by_currency(each.owed, "gift_cards")
+        for each in (months.closing_of(months.before(month)), report.closing)
     )
     at = min(month.end - timedelta(seconds=1), clock.now())
     for currency in sorted({*opening, *closing, *entered}):

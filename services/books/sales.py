@@ -10,16 +10,18 @@ import sqlalchemy as sa
 from models import LedgerEntry, LedgerLine, Line, Order, Payment
 from models.database import db
 from models.ledger import LedgerKind
+from rules.stripe_facts import Movement
 from services.books.months import Month
 from services.grants.gift_cards import GIFT_CARDS
 from services.live_mode import counts_as_real
 
 Key = TypeVar("Key", bound=Hashable)
 REPAID = "repaid_another_way"
+# What an entry comes of, in the words that Stripe's transactions are sorted by.
 CAUSE = sa.case(
-    (LedgerEntry.refund_id.is_not(None), "refund"),
-    (LedgerEntry.dispute_id.is_not(None), "dispute"),
-    else_="sale",
+    (LedgerEntry.refund_id.is_not(None), Movement.REFUND.value),
+    (LedgerEntry.dispute_id.is_not(None), Movement.DISPUTE.value),
+    else_=Movement.CHARGE.value,
 )
 # The way that money came or went: Stripe's name for a method, or else ours.
 WAY = sa.case(
@@ -63,14 +65,14 @@ class Figures:
         return self.sales - self.refunds
 
     def add(self, group: Group) -> None:
-        if group.cause == "dispute":
+        if group.cause == Movement.DISPUTE:
             self.disputes -= group.amount
             self.tax_in_disputes -= group.tax
         elif group.is_of_a_gift_card:
             self.gift_cards += group.amount
         else:
-            self.sales += group.amount if group.cause == "sale" else 0
-            self.refunds -= group.amount if group.cause == "refund" else 0
+            self.sales += group.amount if group.cause == Movement.CHARGE else 0
+            self.refunds -= group.amount if group.cause == Movement.REFUND else 0
             self.tax += group.tax
 
 

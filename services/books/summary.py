@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
 from typing import Self
 from zoneinfo import ZoneInfo
@@ -14,7 +13,7 @@ from rules.countries import COUNTRIES
 from rules.methods import method_label
 from rules.printable import Table
 from rules.stripe_facts import Movement
-from rules.wording import count
+from rules.wording import count, day_in_words, spaced
 from services.books import comparison, liabilities, months, sales, settled
 from services.books.comparison import Comparison
 from services.books.months import Month
@@ -100,7 +99,7 @@ def _row(label: str, it: Figures, currency: str, money: Money) -> list[str]:
 
 def of_sales(report: Report, currency: str, money: Money) -> list[Table]:
     groups = [each for each in report.groups if each.currency == currency]
-    sold = [each for each in groups if not each.is_of_a_gift_card or each.cause == "dispute"]
+    sold = [each for each in groups if not each.is_of_a_gift_card or each.cause == Movement.DISPUTE]
     total, names = report.totals[currency], report.closing.product_names
 
     def table(by: str, label: Callable[[Group], str], note: str = "") -> Table:
@@ -117,7 +116,7 @@ def of_sales(report: Report, currency: str, money: Money) -> list[Table]:
         table("way of paying", _way),
     ]
     cards = sales.summed(
-        (it for it in groups if it.is_of_a_gift_card and it.cause != "dispute"), _way
+        (it for it in groups if it.is_of_a_gift_card and it.cause != Movement.DISPUTE), _way
     )
     gift_cards = Table(
         f"Gift cards sold, in {currency}",
@@ -179,9 +178,9 @@ def of_payouts(report: Report, money: Money) -> list[Table]:
     rows = [
         (
             it.stripe_id,
-            _day(it.at.astimezone(report.zone)),
+            day_in_words(it.at.astimezone(report.zone)),
             arrival_of(it),
-            it.status.replace("_", " "),
+            spaced(it.status),
             money(it.amount, it.currency),
         )
         for it in report.payouts
@@ -191,11 +190,7 @@ def of_payouts(report: Report, money: Money) -> list[Table]:
 
 def arrival_of(payout: Payout) -> str:
     """Stripe gives the day as its midnight in UTC."""
-    return _day(payout.arrives_at)
-
-
-def _day(moment: datetime) -> str:
-    return f"{moment.day} {moment:%B %Y}"
+    return day_in_words(payout.arrives_at)
 
 
 def of_what_is_owed(report: Report, money: Money) -> list[Table]:

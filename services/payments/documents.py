@@ -8,6 +8,7 @@ from models.receipts import ReceiptKind, ReceiptLine
 from rules.money import in_full
 from rules.printable import Printable, Table
 from rules.tax import rate_label
+from rules.wording import day_in_words, moment_in_words
 from services.payments.receipts import by_rate
 
 _TOTALS = {
@@ -19,7 +20,7 @@ _TOTALS = {
 
 def printable(receipt: Receipt) -> Printable:
     order, issued = receipt.order, receipt.issued_at.astimezone(ZoneInfo(receipt.timezone))
-    when = f"{issued:%a} {issued.day} {issued:%B %Y, %H:%M %Z}\nOrder {order.public_id}"
+    when = f"{moment_in_words(issued)}\nOrder {order.public_id}"
     is_taxed = any(line.tax is not None for line in receipt.rows)
     return Printable(
         receipt.title,
@@ -43,7 +44,7 @@ def _history(receipt: Receipt) -> list[str]:
         what = "refund" if receipt.refund_id else "sale"
         return [
             f"This corrects and replaces {receipt.replaces}. "
-            f"The {what} was made on {day.day} {day:%B %Y}."
+            f"The {what} was made on {day_in_words(day)}."
         ]
     # Format 1 had no document for a cancellation, and said so on the note itself.
     is_marked = receipt.is_cancelled and not receipt.successor

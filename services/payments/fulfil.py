@@ -15,7 +15,6 @@ from models.timeline import TimelineKind
 from rules import tax
 from rules.actors import Actor
 from rules.methods import LOCAL_METHODS
-from rules.money import smallest_amount
 from rules.verdict import Reason
 from services import jobs, timeline
 from services.customers import customers
@@ -118,6 +117,6 @@ def _take_on_stripes_tax(order: LockedOrder) -> None:
     for code, charged in found.by_code.items():
         lines = [it for it in order.lines if it.tax_code == code and not it.product.kind.is_money]
         amounts = [line.amount for line in lines]
-        taxes = tax.as_stripe_found(amounts, charged, smallest_amount(order.currency))
+        taxes = tax.as_stripe_found(amounts, charged, order.currency)
         for line, included in zip(lines, taxes, strict=True):
             line.tax, line.tax_rate = included, charged.rate

@@ -43,7 +43,7 @@ def catch_up(order: LockedOrder) -> None:
         if payment.state is not PaymentState.CAPTURED or (payment.kept and not order.paid_at):
             continue
         if not payment.kept:
-            taken = payment.amount - entered[payment.id, Cause()]
+            taken = payment.amount - entered[payment.id, _OF_THE_PAYMENT]
             _add(order, payment, LedgerKind.REFUSED_PAYMENT, taken, {})
         for refund in payment.refunds:
             cause = Cause(refund_id=id_of(refund))
@@ -86,8 +86,7 @@ def _paid_out(order: Order, among: Collection[LedgerKind], *, of_sale: bool) -> 
 def _kind_of(refund: Refund, moved: int) -> LedgerKind:
     if moved > 0:
         return LedgerKind.FAILED_REFUND
-    is_another_way = refund.by_hand and not refund.payment.kind.is_by_hand
-    return LedgerKind.REPAYMENT if is_another_way else LedgerKind.REFUND
+    return LedgerKind.REPAYMENT if refund.is_repaid_another_way else LedgerKind.REFUND
 
 
 def _add(

@@ -56,8 +56,7 @@ def document_refund(order: LockedOrder, refund: Refund, parts: Parts) -> None:
     lines = _credited(order, refund, parts)
     if note and _tax_by_rate(note.rows) == _tax_by_rate(lines):
         return
-    way = "another way" if refund.by_hand else _how(refund.payment)
-    way = refund.payment.kind.how if refund.payment.kind.is_by_hand else way
+    way = "another way" if refund.is_repaid_another_way else _how(refund.payment)
     issued = _add(
         order,
         ReceiptKind.CREDIT_NOTE,
