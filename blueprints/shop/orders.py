@@ -34,7 +34,7 @@ blueprint = Blueprint("orders", __name__, url_prefix="/orders/<token>")
 
 @blueprint.get("")
 def page(token: str) -> ResponseReturnValue:
-    order = visitor.order_with(token) or orders.by_token(token)
+    order = orders.required(visitor.order_with(token))
     if "returned" in request.args:
         stages.buyer_is_looking(order, back_from_stripe=True)
         return redirect(url_for(".page", token=token), 303)

@@ -37,11 +37,11 @@ _ID_OF_NEXT_TRY = (
 
 
 def by_id(public_id: str) -> Order:
-    return _required(with_id(public_id))
+    return required(with_id(public_id))
 
 
 def by_token(token: str) -> Order:
-    return _required(with_token(token))
+    return required(with_token(token))
 
 
 def with_id(public_id: str, *, lines: bool = True) -> Order | None:
@@ -49,9 +49,7 @@ def with_id(public_id: str, *, lines: bool = True) -> Order | None:
 
 
 def with_token(token: str) -> Order | None:
-    if order := locks.read(_BY_TOKEN, {"value": token}):
-        logs.order_id.set(order.public_id)
-    return order
+    return locks.read(_BY_TOKEN, {"value": token})
 
 
 def with_row_id(row_id: int) -> Order | None:
@@ -173,7 +171,7 @@ def _if_any(its_id: sa.Select[int], value: str | int) -> Order | None:
     return None if order_id is None else locks.read_by_id(order_id)
 
 
-def _required(order: Order | None) -> Order:
+def required(order: Order | None) -> Order:
     if order is None:
         raise NotFound("There is no such order.")
     logs.order_id.set(order.public_id)
