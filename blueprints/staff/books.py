@@ -58,15 +58,16 @@ def download(name: str) -> ResponseReturnValue:
 @blueprint.get("/payouts/<stripe_id>")
 def payout(stripe_id: str) -> ResponseReturnValue:
     found = settled.payout(stripe_id)
-    listing = settled.transactions(settled.is_in([found.stripe_id]))
-    if lists.chosen("format") == "csv":
-        return lists.as_csv(found.stripe_id, listing, books_download.TRANSACTION_COLUMNS)
-    return render_template(
-        "staff/books/payout.html",
+    inside = settled.is_in([found.stripe_id])
+    return lists.respond(
+        "payout",
+        {},
+        lambda _: settled.transactions(inside, lists.search()),
+        books_download.TRANSACTION_COLUMNS,
+        uses_index=False,
         payout=found,
         arrival=summary.arrival_of(found),
         in_full=in_full,
-        **lists.page_of(listing),
     )
 
 

@@ -12,7 +12,7 @@ from rules.errors import NotFound
 from rules.stripe_facts import Movement
 from services.books.months import Month
 from services.context import settings
-from services.reports.listing import Query
+from services.reports.listing import Query, matching
 
 _its_charge = aliased(StripeTransaction)
 ITS_ORDER = (
@@ -79,12 +79,14 @@ def is_in(payout_ids: Sequence[str]) -> sa.ColumnElement[bool]:
     return sa.and_(StripeTransaction.payout_id.in_(payout_ids), ~is_its_own)
 
 
-def transactions(condition: sa.ColumnElement[bool]) -> Query:
+def transactions(condition: sa.ColumnElement[bool], search: str = "") -> Query:
     """Rows of (transaction, its order's id if it has one, whether it is this shop's)."""
     order = sa.func.coalesce(ITS_ORDER, StripeTransaction.made_for)
     query = sa.select(StripeTransaction, order, IS_OURS).where(condition)
+    query = query.where(matching(search, order, StripeTransaction.intent_id))
     return Query(
         query.order_by(StripeTransaction.at, StripeTransaction.id),
         StripeTransaction.id,
         lambda *row: row,
+        dates={"Made": StripeTransaction.at},
     )

@@ -384,3 +384,33 @@ def test_a_refund_that_stripe_has_yet_to_send_is_explained(world, owner):
     del world.stripe.account.objects[world.stripe.account.all("refund")[0]["balance_transaction"]]
     fetch(world)
     assert "has yet to send" in month_page(owner).text_of("#explained")
+
+
+def test_a_payouts_rows_can_be_filtered_by_day_and_searched(world, owner):
+    world.stripe.switches.automatic_payouts = False
+    first = world.buy(PACK)
+    world.skip(DAY)
+    second = world.buy(seats())
+    world.skip(4 * DAY)
+    payout = balance.pay_out(world.stripe.account, automatic=True)
+    fetch(world)
+    month_page(owner)
+    url = f"/staff/books/payouts/{payout['id']}"
+    assert owner.get(f"{url}?from=2030-01-16").all("tbody .id") == [second["id"]]
+    assert owner.get(f"{url}?q={first['id']}").all("tbody .id") == [first["id"]]
+    exported = owner.spreadsheet(f"{url}?format=csv&to=2030-01-15")
+    assert [row["Order"] for row in exported] == [first["id"]]
+
+
+def test_opening_a_month_takes_no_more_statements_for_more_orders(world, owner):
+    counts = []
+    for orders in (1, 6):
+        for _ in range(orders):
+            world.api.refund(world.buy(PACK))
+        world.finish()
+        fetch(world)
+        month_page(owner)
+        with world.statements() as seen:
+            assert "agrees with Stripe" in month_page(owner).text_of("#verdict")
+        counts.append(len(seen))
+    assert counts[0] == counts[1]
