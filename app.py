@@ -14,6 +14,7 @@ from blueprints import (
     errors,
     guards,
     health,
+    languages,
     layout,
     shop,
     staff,
@@ -41,6 +42,7 @@ def create_app(settings: Settings | None = None) -> Flask:
     database.connect(app, settings.database)
     Htmx(app)
     app.before_request(health.begin_request)  # first, so that a refused request has an id too
+    languages.install(app)
     capacity.install(app)
     guards.install(app, settings)
     answers.install(app)

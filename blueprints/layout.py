@@ -5,7 +5,6 @@ from datetime import timedelta
 from typing import Any
 from urllib.parse import urlencode
 
-from babel.dates import format_timedelta
 from flask import Blueprint, g, request
 from flask.blueprints import BlueprintSetupState
 from jinja2 import StrictUndefined
@@ -13,7 +12,7 @@ from markupsafe import Markup
 
 from blueprints import forms, visitor
 from gateways import clock, logs
-from rules import card_check, countries, methods, money, wording
+from rules import card_check, countries, language, markdown, methods, money, wording
 from rules.campaigns import is_tag
 from rules.catalogue import Catalogue
 from services.catalogue import catalogue
@@ -35,7 +34,21 @@ def shop_if_any() -> Catalogue | None:
 def _prepare_templates(state: BlueprintSetupState) -> None:
     jinja = state.app.jinja_env
     jinja.undefined, jinja.trim_blocks = StrictUndefined, True
+    jinja.add_extension("jinja2.ext.i18n")
+    jinja.policies["ext.i18n.trimmed"] = True
+    jinja.install_gettext_callables(  # type: ignore[attr-defined]
+        lambda message: language.translations().gettext(message),
+        lambda singular, plural, n: language.translations().ngettext(singular, plural, n),
+        pgettext=lambda context, message: language.translations().pgettext(context, message),
+        newstyle=True,
+    )
     jinja.filters.update(
+        markdown=markdown.as_html,
+        as_text=markdown.as_text,
+        summary=markdown.summary,
+        in_words=wording.day_in_words,
+        listed=wording.listed,
+        own_name=language.own_name,
         money=money.show,
         in_sentence=countries.in_sentence,
         method_label=methods.method_label,
@@ -44,7 +57,7 @@ def _prepare_templates(state: BlueprintSetupState) -> None:
         spaced=wording.spaced,
         as_day=wording.as_day,
         as_sentence=wording.as_sentence,
-        span=lambda delta: format_timedelta(delta, threshold=1.5, locale="en"),
+        span=wording.span_in_words,
     )
     jinja.globals.update(
         this_url=_this_url,
@@ -61,6 +74,8 @@ def _prepare_templates(state: BlueprintSetupState) -> None:
         key_works=licences.works,
         what_it_gives=member_terms.what_it_gives,
         countries=countries.COUNTRIES,
+        country_names=countries.country_names,
+        language=language.language,
     )
 
 

@@ -33,10 +33,10 @@ class Value(sa.TypeDecorator[Any]):
         self.kind, self._adapter = kind, TypeAdapter[Any](kind)
 
     def process_bind_param(self, value: object, dialect: sa.Dialect) -> object:
-        return value and self._adapter.dump_python(value, mode="json")
+        return None if value is None else self._adapter.dump_python(value, mode="json")
 
     def process_result_value(self, value: object, dialect: sa.Dialect) -> object:
-        return value and self._adapter.validate_python(value)
+        return None if value is None else self._adapter.validate_python(value)
 
 
 BIG_INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # whose own have 64 bits

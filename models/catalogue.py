@@ -11,6 +11,7 @@ from rules.exchange import Rates
 from rules.parity import Parity
 from rules.products import Interval, Kind
 from rules.questions import Question, QuestionEntry, questions_of
+from rules.storefront import Brand, DownloadConsent, Page, Picture, Sample
 
 
 class Shop(Base):
@@ -29,6 +30,12 @@ class Shop(Base):
     cancel_gives: Mapped[str]
     tax_rate: Mapped[str | None]
     local_methods: Mapped[list[str]]
+    brand: Mapped[Brand] = mapped_column(Value(Brand))
+    pages: Mapped[list[Page]] = mapped_column(Value(list[Page]))
+    download_consent: Mapped[DownloadConsent]
+    language: Mapped[str]
+    languages: Mapped[list[str]]
+    translations: Mapped[dict[str, dict[str, str]]] = mapped_column(sa.JSON)
     parity: Mapped[Parity | None] = mapped_column(Value(Parity))
     price_levels: Mapped[str | None]  # as CSV, if the owner has loaded any
     # The European Central Bank's, once any price has followed them.
@@ -67,7 +74,11 @@ class ProductRow(Base):
     first_time_only: Mapped[bool]
     access_link: Mapped[str]
     delivered_elsewhere: Mapped[bool]
-    image: Mapped[str | None]
+    group: Mapped[str]
+    what_to_bring: Mapped[str]
+    pictures: Mapped[tuple[Picture, ...]] = mapped_column(Value(tuple[Picture, ...]))
+    sample: Mapped[Sample | None] = mapped_column(Value(Sample))
+    image: Mapped[str | None]  # as format 1 stored it, until the worker has made it a picture
     venue: Mapped[str]
     teacher: Mapped[str]
     cutoff_minutes: Mapped[int]

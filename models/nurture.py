@@ -14,6 +14,7 @@ class Subscriber(Base):
 
     email: Mapped[str] = mapped_column(unique=True)
     source: Mapped[str]
+    language: Mapped[str | None]
     asked_at: Mapped[datetime]
     confirmed_at: Mapped[datetime | None]
     unsubscribed_at: Mapped[datetime | None]

@@ -85,6 +85,7 @@ class Order(Base):
     utm_campaign: Mapped[str | None]
     imported_as: Mapped[str | None]  # its number in the system that it came from
     country: Mapped[str | None]
+    language: Mapped[str | None]  # that its buyer was reading. None if nobody knows.
     billing: Mapped[Billing | None] = mapped_column(Value(Billing))
     # Fixed with the sale: Stripe Tax's country, or else the card's, or else the visitor's.
     tax_country: Mapped[str | None]

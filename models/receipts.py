@@ -49,6 +49,7 @@ class Receipt(AppendOnly):
     issued_at: Mapped[datetime] = mapped_column(index=True)
     first_issued_at: Mapped[datetime | None]  # of a corrected one
     timezone: Mapped[str]
+    language: Mapped[str] = mapped_column(default="en")
 
     order: Mapped[Order] = relationship(back_populates="receipts")
     refund: Mapped[Refund | None] = relationship(lazy="joined")

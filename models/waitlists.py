@@ -21,6 +21,7 @@ class WaitlistEntry(Base):
     email: Mapped[str]
     name: Mapped[str | None]
     country: Mapped[str | None]
+    language: Mapped[str | None]
     # If they had named their card's country, with the region that this gave them.
     card_from: Mapped[str | None]
     region: Mapped[str | None]
@@ -43,6 +44,7 @@ class WaitlistRequest(Base):
     name: Mapped[str | None]
     seats: Mapped[int]
     country: Mapped[str | None]
+    language: Mapped[str | None]
     card_from: Mapped[str | None]
     region: Mapped[str | None]
     secret: Mapped[str] = mapped_column(unique=True)  # a link needs our signature over it too

@@ -1,24 +1,34 @@
 """What is on sale, as plain values, and what it costs in each region."""
 
 from bisect import bisect
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
+from typing import Protocol
 from zoneinfo import ZoneInfo
 
-from rules import price_levels
+from rules import owner_texts, price_levels
 from rules.countries import COUNTRIES
 from rules.exchange import Rates
+from rules.language import ENGLISH
 from rules.money import LEAST_PAYMENTS, smallest_amount
 from rules.parity import Parity, Till, regions_of
 from rules.price_levels import Levels
 from rules.products import Product, Variant
 from rules.regions import PARITY_PREFIX, STANDARD, ParityRegion, Price, Region, in_minor_units
+from rules.storefront import Brand, DownloadConsent, Page
 from rules.tax import NOT_TAXABLE
 from rules.wording import day_in_words, moment_in_words
+
+
+class Named(Protocol):
+    @property
+    def slug(self) -> str: ...
+    @property
+    def name(self) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,34 @@ class Catalogue:
     cancel_hours: int | None = None
     cancel_gives: str = "refund"
     tax_rate: str | None = None
+    brand: Brand = field(default_factory=Brand)
+    pages: Mapping[str, Page] = field(default_factory=dict)
+    download_consent: DownloadConsent = DownloadConsent.EU
+    language: str = ENGLISH  # that the owner writes in
+    languages: Sequence[str] = ()  # others that buyers may have
+    # The owner's texts in those, by language and then by place.
+    translations: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+    @cached_property
+    def offered_languages(self) -> list[str]:
+        """Its own is first."""
+        return list(dict.fromkeys([self.language, *self.languages]))
+
+    def offered(self, code: str | None) -> str:
+        """That language if buyers may have it, or else the shop's own."""
+        return code if code and code in self.offered_languages else self.language
+
+    def in_language(self, code: str | None) -> "Catalogue":
+        """With the owner's translations in place of their texts. It is for reading only."""
+        if code is None or code == self.language or not self.translations.get(code):
+            return self
+        if code not in self._copies:
+            self._copies[code] = owner_texts.translated(self, self.translations[code])
+        return self._copies[code]
+
+    def name_of(self, product: Named) -> str:
+        """For a product's row, whose own name is never translated."""
+        return self.products.get(product.slug, product).name
 
     @cached_property
     def on_sale(self) -> list[Product]:
@@ -192,7 +230,7 @@ class Catalogue:
     def briefly(self, moment: datetime) -> str:
         """9 Mar 2030, 10:00."""
         local = moment.astimezone(self.timezone)
-        return f"{local.day} {local:%b %Y, %H:%M}"
+        return f"{day_in_words(local, 'short')}, {local:%H:%M}"
 
     def midnight_before(self, moment: datetime) -> datetime:
         return moment.astimezone(self.timezone).replace(hour=0, minute=0, second=0, microsecond=0)
@@ -221,4 +259,8 @@ class Catalogue:
 
     @cached_property
     def _has_dearer(self) -> dict[tuple[str, str, Fraction], bool]:
+        return {}
+
+    @cached_property
+    def _copies(self) -> dict[str, "Catalogue"]:
         return {}

@@ -8,16 +8,35 @@ from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
 
-from rules import exchange, price_levels, repeats
+from rules import exchange, owner_texts, price_levels, repeats
 from rules.catalogue import Catalogue
-from rules.catalogue_file import DATE_DETAILS, CatalogueFile, ShopEntry
+from rules.catalogue_file import DATE_DETAILS, LONGEST_PAGE, CatalogueFile, ShopEntry
 from rules.errors import FieldsInvalid, invalid
 from rules.problems import problems_in
 from rules.product_change import ProductPlanner, stated_or_kept
+from rules.storefront import Brand, Page
+from rules.text import NAME_LENGTH, one_line
 
 _MOST_DATES = 10_000
 # These may have been typed into the dashboard, so a file that leaves them out does not clear them.
-_SHOP_DETAILS = ("seller", "cancel_hours", "cancel_gives", "tax_rate")
+_SHOP_DETAILS = (
+    "seller",
+    "cancel_hours",
+    "cancel_gives",
+    "tax_rate",
+    "download_consent",
+    "language",
+    "languages",
+)
+BRAND_KEYS = (
+    "colour",
+    "type_style",
+    "headline",
+    "introduction",
+    "email",
+    "phone",
+    "postal_address",
+)
 
 
 @dataclass(frozen=True)
@@ -56,6 +75,7 @@ def _shop(entry: ShopEntry | None, current: Catalogue | None) -> Catalogue:
         if current is None:
             raise FieldsInvalid([("shop", "is required")])
         return current
+    brand = current.brand if current else Brand()
     return Catalogue(
         name=entry.name,
         currency=entry.currency,
@@ -65,6 +85,7 @@ def _shop(entry: ShopEntry | None, current: Catalogue | None) -> Catalogue:
         products={},
         rates=(current.rates if current else exchange.bundled()).for_shop_in(entry.currency),
         levels=current.levels if current else price_levels.bundled(),
+        brand=replace(brand, **stated_or_kept(entry, brand, BRAND_KEYS)),
         **stated_or_kept(entry, current, _SHOP_DETAILS),
     )
 
@@ -78,9 +99,17 @@ class _Planner(ProductPlanner):
             products[slug] = self._product(slug, entry, regions)
         if self.file.products.keys() == products.keys():  # a whole file also sets the order
             products = {slug: products[slug] for slug in self.file.products}
-        catalogue = replace(self.shop, regions=regions, products=products, parity=self._parity())
+        catalogue = replace(
+            self.shop,
+            regions=regions,
+            products=products,
+            parity=self._parity(),
+            pages=self._pages(),
+        )
+        catalogue = replace(catalogue, translations=self._translations(catalogue))
         left_alone = [f"regions.{slug}" for slug in regions if slug not in self.file.regions]
         left_alone += [f"products.{slug}" for slug in products if slug not in self.file.products]
+        left_alone += [f"pages.{slug}" for slug in catalogue.pages if slug not in self.file.pages]
         dates = self._dates()
         self._check_contents(products)
         self._check_methods("shop", catalogue.standard)
@@ -92,6 +121,26 @@ class _Planner(ProductPlanner):
             raise FieldsInvalid(self.problems)
         left_alone += ["parity"] if catalogue.parity and not self.file.parity else []
         return Change(catalogue, dates, left_alone, self._withdrawn(products), self._skipped())
+
+    def _pages(self) -> dict[str, Page]:
+        stated = {slug: Page(slug, **it.model_dump()) for slug, it in self.file.pages.items()}
+        pages = {**self.before.pages, **stated}
+        return stated if stated.keys() == pages.keys() else pages  # a whole file sets the order
+
+    def _translations(self, catalogue: Catalogue) -> dict[str, dict[str, str]]:
+        """An empty text takes a translation away."""
+        originals = owner_texts.texts_of(catalogue)
+        found = {code: dict(texts) for code, texts in self.before.translations.items()}
+        for code, texts in self.file.translations.items():
+            for place, text in texts.items():
+                where, is_name = f"translations.{code}.{place}", owner_texts.is_name(place)
+                longest = NAME_LENGTH if is_name else LONGEST_PAGE
+                if text and place not in originals:
+                    self._refuse(where, "the catalogue has no such text to translate")
+                elif len(text) > longest:
+                    self._refuse(where, f"use at most {longest:,} characters")
+                found.setdefault(code, {})[place] = one_line(text) if is_name else text
+        return {code: {at: it[at] for at in it if it[at]} for code, it in found.items()}
 
     def _dates(self) -> list[DateChange]:
         dates: dict[str, DateChange] = {}

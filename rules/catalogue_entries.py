@@ -49,7 +49,7 @@ def entry_of_product(shop: Catalogue, product: Product) -> dict[str, Any]:
     entry = {
         name: value
         for name, value in vars(product).items()
-        if name not in ("slug", "variants", "image")
+        if name not in ("slug", "variants", "pictures", "sample")
     }
     default, *others = product.variants
     listed = [each for each in others if each.on_sale]

@@ -23,17 +23,22 @@ from pydantic import (
 )
 
 from rules.countries import known_country
+from rules.emails import clean_email
 from rules.errors import Invalid
+from rules.language import ENGLISH, LANGUAGES, known_language
 from rules.methods import LOCAL_METHODS
 from rules.money import CURRENCIES
 from rules.products import Interval, Kind
 from rules.return_urls import origin_of
+from rules.storefront import DownloadConsent, TypeStyle
 from rules.tax import as_rate
 from rules.text import Name
 
 LARGEST_FILE = 1_000_000
 ECB = "ecb"  # in place of a rate
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+LONGEST_PAGE = 100_000
+_DEEPEST_PLACE = 4
 _LONGEST_REPEAT_DAYS = 3 * 366
 
 
@@ -108,6 +113,36 @@ def _tax_code(text: str) -> str:
     return code
 
 
+def _language(text: str) -> str:
+    if (code := known_language(text)) is None:
+        raise ValueError(f"{text!r} is not one of {', '.join(LANGUAGES)}")
+    return code
+
+
+def _colour(text: str) -> str:
+    digits = text.removeprefix("#").lower()
+    if not re.fullmatch(r"([0-9a-f]{3}){0,2}", digits):
+        raise ValueError("give a colour such as #1f5f8b")
+    return digits and "#" + (digits if len(digits) == 6 else "".join(it * 2 for it in digits))
+
+
+def _email(text: str) -> str:
+    return text and clean_email(text)
+
+
+def _by_place(table: object, depth: int = 0) -> object:
+    """Nested tables become one, with keys such as "products.wheel.name"."""
+    if not isinstance(table, dict) or depth > _DEEPEST_PLACE:
+        return table
+    found: dict[str, object] = {}
+    for key, value in table.items():
+        inner = _by_place(value, depth + 1)
+        found |= (
+            {f"{key}.{it}": inner[it] for it in inner} if isinstance(inner, dict) else {key: inner}
+        )
+    return found
+
+
 def _weekday(text: str) -> str:
     names = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
     if len(day := text.lower()) < 3 or not any(name.startswith(day) for name in names):
@@ -163,6 +198,7 @@ Slug = Annotated[str, AfterValidator(_slug)]
 Title = Annotated[Name, Field(min_length=1)]
 Currency = Annotated[str, AfterValidator(_currency)]
 Country = Annotated[str, AfterValidator(_country)]
+Language = Annotated[str, AfterValidator(_language)]
 Methods = list[Annotated[str, AfterValidator(_method)]]
 TaxRate = Annotated[str | None, PlainValidator(_tax_rate)]
 Number = Annotated[
@@ -195,6 +231,23 @@ class ShopEntry(_Table):
     cancel_hours: Count | None = None
     cancel_gives: Literal["refund", "credit"] = "refund"
     tax_rate: TaxRate = None
+    download_consent: DownloadConsent = DownloadConsent.EU
+    language: Language = ENGLISH
+    languages: list[Language] = []
+    colour: Annotated[str, AfterValidator(_colour)] = ""
+    type_style: TypeStyle = TypeStyle.WARM
+    headline: Name = ""
+    introduction: Annotated[str, Field(max_length=2000)] = ""
+    email: Annotated[str, AfterValidator(_email)] = ""
+    phone: Annotated[Name, Field(max_length=40)] = ""
+    postal_address: Annotated[str, Field(max_length=300)] = ""
+
+
+class PageEntry(_Table):
+    title: Title
+    body: Annotated[str, Field(min_length=1, max_length=LONGEST_PAGE)]
+    must_accept: bool = False
+    published: bool = True
 
 
 class RegionEntry(_Table):
@@ -279,7 +332,9 @@ class QuestionTable(_Table):
 
 class ProductEntry(PricedEntry):
     kind: Kind
-    description: Annotated[str, Field(max_length=2000)] = ""
+    description: Annotated[str, Field(max_length=10_000)] = ""
+    group: Name = ""
+    what_to_bring: Annotated[str, Field(max_length=2000)] = ""
     regional: bool | None = None
     first_time_only: bool = False
     variant_name: Name = ""  # of the default one
@@ -314,3 +369,5 @@ class CatalogueFile(_Table):
     parity: ParityEntry | None = None
     regions: dict[Slug, RegionEntry] = {}
     products: dict[Slug, ProductEntry] = {}
+    pages: Annotated[dict[Slug, PageEntry], Field(max_length=50)] = {}
+    translations: dict[Language, Annotated[dict[str, str], BeforeValidator(_by_place)]] = {}

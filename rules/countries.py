@@ -1,11 +1,13 @@
-"""ISO 3166 country codes and their English names."""
+"""ISO 3166 country codes and their names."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from babel import Locale
-from babel.lists import format_list
 
+from rules.language import ENGLISH, language, locale_of
 from rules.text import folded
+from rules.wording import listed
 
 # Babel also lists groupings and placeholders, which issue no cards.
 _NOT_COUNTRIES = {"EU", "EZ", "UN", "QO", "XA", "XB", "ZZ"}
@@ -25,12 +27,24 @@ def known_country(text: str | None) -> str | None:
     return code if code in COUNTRIES else None
 
 
+def country_names() -> dict[str, str]:
+    """As `COUNTRIES`, in the language that is being written."""
+    return _names_in(language())
+
+
+@cache
+def _names_in(code: str) -> dict[str, str]:
+    names = locale_of(code).territories
+    return {each: names[each] for each in sorted(COUNTRIES, key=lambda it: folded(names[it]))}
+
+
 def in_sentence(code: str) -> str:
-    """India, or the Philippines."""
-    name = COUNTRIES.get(code, code)
-    return f"the {name}" if code in _TAKE_THE or name.endswith(" Islands") else name
+    """India, or the Philippines. Other languages have sentences that need no article."""
+    name = country_names().get(code, code)
+    takes_the = language() == ENGLISH and (code in _TAKE_THE or name.endswith(" Islands"))
+    return f"the {name}" if takes_the else name
 
 
 def any_of(codes: Sequence[str]) -> str:
     """India, Nepal or Bhutan."""
-    return format_list([in_sentence(code) for code in codes], "or", "en_GB")
+    return listed(map(in_sentence, codes), "or")

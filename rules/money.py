@@ -1,5 +1,6 @@
 """Money is an integer of minor units, counted as Stripe counts them, beside a currency."""
 
+import re
 from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
@@ -7,6 +8,8 @@ from functools import lru_cache
 from math import floor
 
 from babel.numbers import format_currency
+
+from rules.language import ENGLISH, language, locale_of
 
 NO_DECIMALS = frozenset("BIF CLP DJF GNF JPY KMF KRW MGA PYG RWF VND VUV XAF XOF XPF".split())
 
@@ -72,24 +75,26 @@ def spread(total: int, weights: Sequence[int], unit: int = 1) -> list[int]:
     return [(share + (index in rounded_up)) * unit for index, (share, _) in enumerate(exact)]
 
 
-@lru_cache(maxsize=4096)
 def show(amount: int, currency: str) -> str:
     """£15, £41.67, ₹1,00,000."""
-    return _formatted(amount, currency, with_decimals=bool(amount % minor_per_major(currency)))
+    return _formatted(amount, currency, bool(amount % minor_per_major(currency)), language())
 
 
-@lru_cache(maxsize=4096)
 def in_full(amount: int, currency: str) -> str:
     """£15.00, for a column of figures."""
     has_decimals = minor_per_major(currency) > smallest_amount(currency)
     is_odd = bool(amount % minor_per_major(currency))
-    return _formatted(amount, currency, with_decimals=has_decimals or is_odd)
+    return _formatted(amount, currency, has_decimals or is_odd, language())
 
 
-def _formatted(amount: int, currency: str, *, with_decimals: bool) -> str:
-    digits = "#,##,##0" if currency == "INR" else "#,##0"
-    decimals = ".00" if with_decimals else ""
+@lru_cache(maxsize=8192)
+def _formatted(amount: int, currency: str, with_decimals: bool, code: str) -> str:
+    locale = locale_of(code)
+    pattern = locale.currency_formats["standard"].pattern
+    if code == ENGLISH and currency == "INR":
+        pattern = "¤#,##,##0.00"
+    pattern = pattern if with_decimals else pattern.replace(".00", "")
     text = format_currency(
-        to_major(amount, currency), currency, f"¤{digits}{decimals}", "en", currency_digits=False
+        to_major(amount, currency), currency, pattern, locale, currency_digits=False
     )
-    return text.replace(currency, f"{currency}\N{NO-BREAK SPACE}")
+    return re.sub(rf"{currency}(?=\d)", f"{currency}\N{NO-BREAK SPACE}", text)

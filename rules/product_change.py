@@ -18,6 +18,8 @@ _USUAL_MINUTES = 60
 # These may have been typed into the dashboard, so a file that leaves them out does not clear them.
 _PRODUCT_DETAILS = (
     "description",
+    "group",
+    "what_to_bring",
     "first_time_only",
     "access_link",
     "delivered_elsewhere",
@@ -60,7 +62,8 @@ class ProductPlanner(RegionPlanner):
             slug=slug,
             kind=entry.kind,
             name=entry.name,
-            image=before.image if before else None,
+            pictures=before.pictures if before else (),
+            sample=before.sample if before else None,
             **stated_or_kept(entry, before, _PRODUCT_DETAILS),
             questions=before.questions if before and is_kept else questions,
             variants=variants,

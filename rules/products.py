@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import TypedDict
 
 from rules.questions import Question, QuestionEntry, questions_of
+from rules.storefront import Picture, Sample
 
 DEFAULT_VARIANT = "default"
 
@@ -123,7 +124,6 @@ class Product:
     first_time_only: bool
     access_link: str
     delivered_elsewhere: bool  # by the seller's app, or by hand
-    image: str | None
     venue: str
     teacher: str
     cutoff_minutes: int
@@ -134,6 +134,10 @@ class Product:
     interval: Interval | None = None  # of a membership
     tax_rate: str | None = None  # None for the shop's
     tax_code: str = ""  # Stripe Tax's. Empty for the account's default.
+    group: str = ""  # the heading that it is listed under
+    what_to_bring: str = ""
+    pictures: tuple[Picture, ...] = ()  # the first is its cover
+    sample: Sample | None = None
 
     @property
     def default_variant(self) -> Variant:

@@ -2,6 +2,7 @@
 
 from blueprints.shop import (
     account,
+    brand,
     campaigns,
     cart,
     checkout,
@@ -13,11 +14,14 @@ from blueprints.shop import (
     membership,
     offers,
     orders,
+    pages,
     passes,
+    pictures,
     pricing,
     receipts,
     refusal,
     schedule,
+    search_engines,
     seats,
     waitlist,
 )
@@ -42,4 +46,8 @@ AREAS = (
     embed,
     refusal,
     campaigns,
+    brand,
+    pictures,
+    pages,
+    search_engines,
 )

@@ -12,7 +12,6 @@ from flask import (
     redirect,
     render_template,
     request,
-    send_file,
     session,
     url_for,
 )
@@ -29,14 +28,13 @@ from rules.items import MOST_SEATS_FOR_VISITORS
 from rules.money import to_major
 from rules.placement import Whereabouts, place
 from rules.products import Product
-from services.catalogue import catalogue, dates, files
+from services.catalogue import catalogue, dates, pictures
 from services.context import absolute_url
 from services.payments import explanations
 
 blueprint = Blueprint("pricing", __name__)
 
 _PRODUCTS_TO_A_PAGE, _DATES_OF_A_CLASS = 24, 4
-_IMAGE_SECONDS = 365 * 86400  # a new image has a new name
 
 
 @blueprint.get("/")
@@ -50,7 +48,7 @@ def page() -> str:
         visitor.enter_code(code)
         visitor.save_cart()
     # This is the busiest page, so one statement reads its seats and checks the catalogue.
-    shelf = _shelf_of(likely := catalogue.as_last_read())
+    shelf = _shelf_of(likely := catalogue.as_last_read() or shop())
     products, upcoming, number, last = shelf if likely is shop() else _shelf_of(shop())
     who = visitor.browsing(shop())
 
@@ -117,13 +115,6 @@ def product(slug: str) -> str:
     )
 
 
-@blueprint.get("/products/<slug>/<image>")
-def product_image(slug: str, image: str) -> Response:
-    if slug not in shop().products or shop().products[slug].image != image:
-        raise NotFound("There is no such image.")
-    return send_file(files.path_of(image), max_age=_IMAGE_SECONDS)
-
-
 def _render(template: str, upcoming: list[dates.Availability], **values: Any) -> str:
     dates_of = defaultdict(list)
     for date in upcoming:
@@ -142,7 +133,7 @@ def _structured_data(product: Product, its_dates: list[dates.Availability]) -> d
     """Always at standard prices, which are what a crawler is shown."""
     url = absolute_url(url_for(".product", slug=product.slug))
     available = not product.kind.has_dates or any(date.left for date in its_dates)
-    image = product.image and url_for(".product_image", slug=product.slug, image=product.image)
+    image = product.pictures and pictures.path_to(product.pictures[0])
     return {
         "@context": "https://schema.org",
         "@type": "Product",

@@ -4,8 +4,10 @@ from flask import Blueprint
 
 from blueprints.staff import (
     access,
+    arrangement,
     bookings,
     books,
+    brand,
     catalogue,
     codes,
     credits,
@@ -14,6 +16,7 @@ from blueprints.staff import (
     events,
     files,
     funnel,
+    gallery,
     gift_cards,
     holds,
     imports,
@@ -24,6 +27,7 @@ from blueprints.staff import (
     order,
     orders,
     overview,
+    pages,
     parity,
     privacy,
     profile,
@@ -32,7 +36,9 @@ from blueprints.staff import (
     studio,
     teachers,
     team,
+    translations,
     variants,
+    week,
 )
 from models.access import Role
 
@@ -53,6 +59,7 @@ _AREAS = {
         customers,
         news,
         dates,
+        week,
         teachers,
         events,
         imports,
@@ -62,7 +69,22 @@ _AREAS = {
         bookings,
         studio,
     ),
-    Role.OWNER: (books, catalogue, files, member_prices, nurture, parity, privacy, team, variants),
+    Role.OWNER: (
+        books,
+        catalogue,
+        files,
+        member_prices,
+        nurture,
+        parity,
+        privacy,
+        team,
+        variants,
+        arrangement,
+        brand,
+        gallery,
+        pages,
+        translations,
+    ),
 }
 
 for role, areas in _AREAS.items():

@@ -33,6 +33,7 @@ from rules.catalogue_change import Change, plan
 from rules.catalogue_file import ECB
 from rules.errors import Invalid, NotFound, NotSetUp
 from rules.exchange import Rates
+from rules.language import spoken
 from rules.price_levels import Levels
 from rules.products import Product, Variant
 from rules.regions import Region
@@ -54,17 +55,27 @@ def current() -> Catalogue:
 
 
 def current_if_any() -> Catalogue | None:
-    """Checked against its edition once in a request or a job, which takes one statement."""
+    """Checked against its edition once in a request or a job, which takes one statement.
+
+    While a buyer's language is being written, it has the owner's translations into that.
+    """
     if "catalogue" not in g and (latest := _latest()):
         g.catalogue = latest
+        if then := g.pop("when_catalogue_is_read", None):
+            then(latest)
     found: Catalogue | None = g.get("catalogue")
-    return found
+    return found and found.in_language(spoken())
 
 
-def as_last_read() -> Catalogue:
+def as_last_read() -> Catalogue | None:
     """It may be stale. Whoever builds on it must compare it with `current` afterwards."""
     cached = context().catalogue
-    return cached[1] if cached else current()
+    return cached[1].in_language(spoken()) if cached else None
+
+
+def when_read(then: Callable[[Catalogue], None]) -> None:
+    """Called if this request comes to check the catalogue, before anything else sees it."""
+    g.when_catalogue_is_read = then
 
 
 def take_as_checked(edition: str | None) -> None:
@@ -197,6 +208,12 @@ def _read() -> Catalogue:
         rates=rates,
         levels=_levels(shop),
         parity=shop.parity,
+        brand=shop.brand,
+        pages={page.slug: page for page in shop.pages},
+        download_consent=shop.download_consent,
+        language=shop.language,
+        languages=shop.languages,
+        translations=shop.translations,
     )
 
 
@@ -243,6 +260,10 @@ def _write_shop(shop: Shop, catalogue: Catalogue) -> None:
     shop.seller, shop.tax_rate = catalogue.seller, catalogue.tax_rate
     shop.cancel_hours, shop.cancel_gives = catalogue.cancel_hours, catalogue.cancel_gives
     shop.parity = catalogue.parity
+    shop.brand, shop.pages = catalogue.brand, list(catalogue.pages.values())
+    shop.download_consent = catalogue.download_consent
+    shop.language, shop.languages = catalogue.language, list(catalogue.languages)
+    shop.translations = {code: dict(texts) for code, texts in catalogue.translations.items()}
     if catalogue.follows_ecb or shop.rates:  # they are kept, in case parity is turned on again
         shop.rates = catalogue.rates
     if not catalogue.follows_ecb:

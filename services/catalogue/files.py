@@ -101,7 +101,7 @@ def add(
     if not content.read(1):
         raise invalid("file", "That file is empty.")
     content.seek(0)
-    with _stored(content, "") as stored_as, transaction():
+    with stored(content) as stored_as, transaction():
         db.session.add(
             ProductFile(
                 product_id=product.id,
@@ -126,15 +126,19 @@ def remove(product: ProductRow, file_id: int, actor: Actor) -> None:
 
 def delete_with_product(product: ProductRow, actor: Actor) -> None:
     with transaction():
-        stored = [product.image, *(file.stored_as for file in of_product(product))]
+        names = [product.image, *(file.stored_as for file in of_product(product))]
         rows_changed(sa.delete(ProductFile).filter_by(product_id=product.id))
         catalogue.delete(product, actor)
-    for name in filter(None, stored):
+    for name in filter(None, names):
         path_of(name).unlink(missing_ok=True)
 
 
 def set_image(product: ProductRow, content: IO[bytes] | None, actor: Actor) -> None:
-    storing = _stored(content, _image_suffix(content)) if content else nullcontext()
+    storing = (
+        stored(content, secrets.token_hex(16) + _image_suffix(content))
+        if content
+        else nullcontext()
+    )
     with storing as stored_as, transaction():
         catalogue.new_edition()
         old, product.image = product.image, stored_as
@@ -153,9 +157,9 @@ def _image_suffix(content: IO[bytes]) -> str:
 
 
 @contextmanager
-def _stored(content: IO[bytes], suffix: str) -> Iterator[str]:
+def stored(content: IO[bytes], name: str = "") -> Iterator[str]:
     """The block records the name that it is given. If anything fails, the file goes again."""
-    path = path_of(secrets.token_hex(16) + suffix)
+    path = path_of(name or secrets.token_hex(16))
     draft = path.with_suffix(_UNFINISHED)
     path.parent.mkdir(exist_ok=True)
     try:
@@ -184,10 +188,10 @@ def forget_unfinished() -> None:
 
 def orphans() -> list[Path]:
     """They are never deleted unasked, since the database may be the wrong one, or an old copy."""
-    stored = [path for path in path_of("").glob("*") if path.suffix != _UNFINISHED]
+    found = [path for path in path_of("").glob("*") if path.suffix != _UNFINISHED]
     names = set(db.session.scalars(sa.select(ProductFile.stored_as)))
     names.update(filter(None, db.session.scalars(sa.select(ProductRow.image))))
-    return sorted(path for path in stored if path.name not in names)
+    return sorted(path for path in found if path.name not in names)
 
 
 def _of(product_ids: list[int]) -> Sequence[ProductFile]:

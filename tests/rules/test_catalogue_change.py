@@ -107,8 +107,8 @@ def test_only_a_whole_file_sets_the_order_of_products():
 
 def test_a_file_keeps_the_picture_and_the_details_that_it_does_not_state():
     shop = plan(sample(), None).catalogue
-    before = replace(shop.products["wheel-taster"], image="wheel.png", venue="Yard")
+    before = replace(shop.products["wheel-taster"], pictures=("wheel.png",), venue="Yard")
     shop = replace(shop, products={"wheel-taster": before})
     change = plan({"products": {"wheel-taster": CLASS | {"description": "New"}}}, shop)
     after = change.catalogue.products["wheel-taster"]
-    assert (after.image, after.venue, after.description) == ("wheel.png", "Yard", "New")
+    assert (after.pictures, after.venue, after.description) == (("wheel.png",), "Yard", "New")

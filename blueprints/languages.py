@@ -1,0 +1,59 @@
+"""Which language a request is answered in: the switch's, or the order's, or the browser's."""
+
+from datetime import timedelta
+
+from flask import Flask, Response, g, request
+
+from rules.catalogue import Catalogue
+from rules.language import known_language, speak
+from services.catalogue import catalogue
+from services.context import settings
+
+SWITCH = "lang"  # in the query of any page
+_COOKIE, _COOKIE_LASTS = "language", timedelta(days=365)
+_NOT_FOR_BUYERS = ("/staff", "/door", "/api/", "/webhooks/", "/metrics", "/health", "/static/")
+
+
+def install(app: Flask) -> None:
+    app.before_request(_guess)
+    app.after_request(_remember_the_switch)
+    app.teardown_request(lambda _error: speak(None))
+
+
+def choose(shop: Catalogue | None) -> None:
+    if shop and _is_for_buyers():
+        browsers = (tag for tag, quality in request.accept_languages[:20] if quality)
+        wanted = map(known_language, [*_switched_to(), g.get("remembered_language"), *browsers])
+        speak(next((code for code in wanted if code in shop.offered_languages), shop.language))
+
+
+def follow(code: str | None) -> None:
+    """For the page of an order, or of anything else that remembers a language."""
+    g.remembered_language = code
+    choose(catalogue.current_if_any())
+
+
+def _is_for_buyers() -> bool:
+    return not request.path.startswith(_NOT_FOR_BUYERS)
+
+
+def _switched_to() -> list[str | None]:
+    return [request.args.get(SWITCH), request.cookies.get(_COOKIE)]
+
+
+def _guess() -> None:
+    """This reads no database, so that even an outage is told in their language.
+
+    The choice is made again when the catalogue is read, since its languages may have changed.
+    """
+    if _is_for_buyers():
+        choose(catalogue.as_last_read())
+        catalogue.when_read(choose)
+
+
+def _remember_the_switch(response: Response) -> Response:
+    if (code := known_language(request.args.get(SWITCH))) and _is_for_buyers():
+        response.set_cookie(
+            _COOKIE, code, _COOKIE_LASTS, secure=settings().https, httponly=True, samesite="Lax"
+        )
+    return response

@@ -1,0 +1,5 @@
+"""The sitemap and robots.txt."""
+
+from flask import Blueprint
+
+blueprint = Blueprint("search_engines", __name__)

@@ -1,0 +1,5 @@
+"""A product's pictures and its free sample."""
+
+from flask import Blueprint
+
+blueprint = Blueprint("gallery", __name__)

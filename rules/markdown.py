@@ -1,0 +1,67 @@
+"""Owners' Markdown, as HTML that can hold no script, and as plain text."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from urllib.parse import urlsplit
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markupsafe import Markup
+
+_SCHEMES = ("", "http", "https", "mailto", "tel")
+
+
+class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return urlsplit(url.partition("/")[0]).scheme in _SCHEMES
+
+
+# A line break stays one, as it is typed. Pictures would load from other sites, so they are links.
+_PARSER = _Parser("js-default", {"breaks": True, "maxNesting": 20}).disable("image")
+
+
+@lru_cache(maxsize=256)
+def as_html(text: str, below: int = 1) -> Markup:
+    """Its headings are numbered on from level `below`, whichever levels the owner used."""
+    tokens, above = _PARSER.parse(text), list[str]()
+    for token in tokens:
+        if token.type == "heading_open":
+            above = [*(tag for tag in above if tag < token.tag), token.tag]
+        if token.type.startswith("heading_"):
+            token.tag = f"h{min(6, below + len(above))}"
+        if alignment := token.attrs.pop("style", None):  # which the content policy would refuse
+            token.attrs["class"] = str(alignment).replace("text-align:", "align-")
+    return Markup(_PARSER.renderer.render(tokens, _PARSER.options, {}))
+
+
+@lru_cache(maxsize=256)
+def as_text(text: str, *, with_urls: bool = False) -> str:
+    """For a summary, a calendar or an email's plain part. Paragraphs stay apart."""
+    parts, marker = [], ""
+    for token in _PARSER.parse(text):
+        if token.type == "list_item_open":
+            marker = f"{token.info}. " if token.info else "• "
+        elif token.children is not None or token.content:
+            words = "".join(_words_of(token, with_urls)) if token.children else token.content
+            parts += ["\n" if marker else "\n\n", marker, words.strip()]
+            marker = ""
+    return "".join(parts).strip()
+
+
+def summary(text: str) -> str:
+    """Its first paragraph, on one line."""
+    tokens = _PARSER.parse(text)
+    paragraphs = (tokens[at + 1] for at, it in enumerate(tokens) if it.type == "paragraph_open")
+    first = next(paragraphs, None)
+    return " ".join(("".join(_words_of(first, False)) if first else as_text(text)).split())
+
+
+def _words_of(inline: Token, with_urls: bool) -> Iterator[str]:
+    url = ""
+    for token in inline.children or ():
+        if token.type == "link_open" and token.markup != "autolink":
+            url = str(token.attrs["href"])
+        elif token.type == "link_close" and url and with_urls:
+            yield f" ({url})"
+            url = ""
+        yield "\n" if token.type.endswith("break") else token.content

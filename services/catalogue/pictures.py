@@ -1,0 +1,56 @@
+"""The brand's and the products' pictures. Each is stored in two sizes."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO
+from typing import IO
+
+from gateways import pictures
+from rules.catalogue import Catalogue
+from rules.errors import invalid
+from rules.storefront import Picture
+from services.catalogue import files
+
+LARGEST_MEGABYTES = 25
+LARGE, SMALL = 1600, 640  # the longer side, in pixels
+
+
+def names_of(picture: Picture) -> tuple[str, str]:
+    """Of its larger and its smaller file."""
+    return picture.name, f"small-{picture.name}"
+
+
+def path_to(picture: Picture, *, small: bool = False) -> str:
+    """Its URL's path."""
+    return f"/pictures/{names_of(picture)[small]}"
+
+
+def all_of(shop: Catalogue) -> list[Picture]:
+    of_products = (each for product in shop.products.values() for each in product.pictures)
+    return [*filter(None, (shop.brand.logo, shop.brand.icon, shop.brand.picture)), *of_products]
+
+
+@contextmanager
+def stored(content: IO[bytes], field: str) -> Iterator[Picture]:
+    """The block records the picture that it is given. If anything fails, its files go again."""
+    try:
+        large, small = pictures.copies(content, LARGE, SMALL)
+    except pictures.TooManyPixels:
+        problem = f"That picture has more than {pictures.MOST_MEGAPIXELS} megapixels."
+        raise invalid(field, problem) from None
+    except pictures.NotAPicture:
+        raise invalid(field, "That is not a whole PNG, JPEG or WebP picture.") from None
+    picture = Picture(secrets.token_hex(16) + large.suffix, large.width, large.height)
+    name, small_name = names_of(picture)
+    with (
+        files.stored(BytesIO(large.content), name),
+        files.stored(BytesIO(small.content), small_name),
+    ):
+        yield picture
+
+
+def discard(picture: Picture | None) -> None:
+    """Call it once the transaction that took it away has committed."""
+    for name in names_of(picture) if picture else ():
+        files.path_of(name).unlink(missing_ok=True)
