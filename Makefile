@@ -3,7 +3,7 @@ PORT ?= 8000
 DATABASE ?= sqlite
 BIN := .venv/bin
 
-.PHONY: demo test bench histories lint format
+.PHONY: demo test bench histories lint format translations
 
 demo: .venv/shop static/vendor
 	@$(BIN)/holdfirst demo --port $(PORT)
@@ -21,6 +21,16 @@ lint: .venv/dev
 format: .venv/dev
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+
+# Brings each file in rules/translations up to date. An empty file there becomes a new language.
+translations: .venv/shop
+	mkdir -p build
+	$(BIN)/pybabel -q extract -F pyproject.toml --no-location --project Holdfirst -o build/messages.pot blueprints models rules services templates
+	for file in rules/translations/*.po; do \
+	  locale=$$(basename $$file .po | tr - _); \
+	  test -s $$file || $(BIN)/pybabel -q init -i build/messages.pot -l $$locale -o $$file; \
+	  $(BIN)/pybabel -q update -i build/messages.pot -l $$locale -o $$file --no-wrap --ignore-obsolete --ignore-pot-creation-date; \
+	done
 
 .venv/shop: requirements.txt
 	$(PYTHON) -m venv .venv
