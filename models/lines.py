@@ -12,9 +12,9 @@ from models.grants import Balance, Grant
 from models.states import GrantState, SeatState
 from rules import questions
 from rules.catalogue import Catalogue
+from rules.language import gettext, ngettext
 from rules.money import show
 from rules.products import LineTerms
-from rules.wording import count
 
 if TYPE_CHECKING:
     from models.orders import Order
@@ -64,23 +64,37 @@ class Line(Base):
     grants: Mapped[list[Grant]] = relationship(back_populates="line", order_by="Grant.id")
 
     def title(self, shop: Catalogue) -> str:
-        variant, name = self.variant_name(shop), self.product.name
+        variant, name = self.variant_name(shop), shop.name_of(self.product)
         if self.is_add_on:
-            return f"{variant}, for {name}"
+            # Translators: an extra, and the class or product that it was added to.
+            return gettext("%(add_on)s, for %(name)s", add_on=variant, name=name)
         if variant and not self.product.kind.is_money:
             name = f"{name} ({variant})"
         if date := self.date:
             return date.title(shop, name)
         if "value" in self.terms:
-            return f"{name} of {show(self.terms['value'], self.order.currency)}"
+            value = show(self.terms["value"], self.order.currency)
+            # Translators: "Gift card of £50.00".
+            return gettext("%(name)s of %(amount)s", name=name, amount=value)
         if "months" in self.terms:
-            period = self.order.period
-            return f"{name}, {shop.day(period.start)} to {shop.day(period.end)}" if period else name
+            if not (period := self.order.period):
+                return name
+            start, end = shop.day(period.start), shop.day(period.end)
+            # Translators: a membership, and the first and last day of its period.
+            return gettext("%(name)s, %(start)s to %(end)s", name=name, start=start, end=end)
         promised, on_sale = self.terms.get("credits"), shop.products.get(self.product.slug)
         if promised and on_sale and all(each.credits != promised for each in on_sale.variants):
             # A pack's name often says its size, and this pack has been edited since.
-            name = f"{name} (as ordered: {count(promised, 'credit')})"
-        return f"{name}, from {parent.product.name}" if (parent := self.parent) else name
+            name = ngettext(
+                "%(name)s (as ordered: %(num)d credit)",
+                "%(name)s (as ordered: %(num)d credits)",
+                promised,
+                name=name,
+            )
+        if not (parent := self.parent):
+            return name
+        # Translators: a product, and the bundle or membership that it came in.
+        return gettext("%(name)s, from %(bundle)s", name=name, bundle=shop.name_of(parent.product))
 
     def variant_name(self, shop: Catalogue) -> str:
         return variant.name if (variant := shop.variant(self.variant_id)) else ""
