@@ -15,6 +15,7 @@ from werkzeug.datastructures import FileStorage
 from werkzeug.wrappers import Response
 
 from blueprints.errors import is_from_a_program
+from rules.language import gettext
 from services import submissions
 from services.context import settings
 
@@ -45,7 +46,10 @@ def not_done(message: str, url: str) -> Response:
 
 def warn_unless_mail_works() -> None:
     if not settings().smtp_url:
-        flash("The shop has no mail server yet, so that email waits until it has one.", "problem")
+        flash(
+            gettext("The shop has no mail server yet, so that email waits until it has one."),
+            "problem",
+        )
 
 
 def once() -> str:
@@ -77,7 +81,9 @@ def _turn_copy_away() -> Response | None:
         return None
     key, form = submission_key(), _digest(once(), request.path)
     if led_to := submissions.begin(key, form):
-        return done("That was done when you first sent it, and has not been done again.", led_to)
+        return done(
+            gettext("That was done when you first sent it, and has not been done again."), led_to
+        )
     g.submission = key
     return None
 

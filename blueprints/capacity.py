@@ -11,6 +11,7 @@ from flask import Flask, g, request
 
 from models import database
 from rules.errors import Throttled, Unavailable
+from rules.language import gettext
 
 # Tells the server that this answer may rightly take hours to send.
 IS_DOWNLOAD = "holdfirst.is_download"
@@ -66,10 +67,15 @@ def open_for_download(path: Path, order_id: int) -> BinaryIO:
         if under_way.count(order_id) >= MOST_DOWNLOADS_OF_AN_ORDER:
             raise Throttled(
                 _SECONDS_UNTIL_A_DOWNLOAD_ENDS,
-                f"This order already has {MOST_DOWNLOADS_OF_AN_ORDER} downloads under way.",
+                gettext(
+                    "This order already has %(most)d downloads under way.",
+                    most=MOST_DOWNLOADS_OF_AN_ORDER,
+                ),
             )
         if len(under_way) >= MOST_DOWNLOADS:
-            raise Unavailable(_SECONDS_UNTIL_A_DOWNLOAD_ENDS, "Many people are downloading.")
+            raise Unavailable(
+                _SECONDS_UNTIL_A_DOWNLOAD_ENDS, gettext("Many people are downloading.")
+            )
         file = path.open("rb")
         _downloads[file] = order_id
     request.environ[IS_DOWNLOAD] = True

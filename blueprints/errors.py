@@ -24,6 +24,7 @@ from werkzeug.exceptions import HTTPException
 
 from models.database import outage_in
 from rules.errors import ShopError, TryLater, Unavailable, UpstreamError, UpstreamRefused
+from rules.language import ENGLISH, gettext, language, lazy_gettext
 from services.orders import orders
 
 blueprint = Blueprint("errors", __name__)
@@ -50,8 +51,14 @@ STATUSES = {
 _HTTP_ERRORS = {
     401: ("unauthorised", "Send a valid API key as `Authorization: Bearer KEY`."),
     403: ("forbidden", "Your role does not open this page. An owner can change that."),
-    404: ("not_found", "There is nothing at this address. Check that the whole link was copied."),
-    500: ("server_error", "Something went wrong on our side. Please try again in a moment."),
+    404: (
+        "not_found",
+        lazy_gettext("There is nothing at this address. Check that the whole link was copied."),
+    ),
+    500: (
+        "server_error",
+        lazy_gettext("Something went wrong on our side. Please try again in a moment."),
+    ),
 }
 
 
@@ -93,7 +100,9 @@ def _stale_form(_error: CSRFError) -> ResponseReturnValue:
         return redirect(url_for("staff.sign_in.page"), 303)  # the first tap took its token
     if htmx_request.htmx:  # a reload brings a new token, or the sign-in page
         return htmx_response("", 400, refresh=True)  # type: ignore[no-any-return]
-    message = "This page had gone stale, or cookies are off. Go back, reload it and try again."
+    message = gettext(
+        "This page had gone stale, or cookies are off. Go back, reload it and try again."
+    )
     return _answer(400, "invalid", message, {})
 
 
@@ -106,14 +115,23 @@ def _http_error(error: HTTPException) -> ResponseReturnValue:
         return refusal(Unavailable())
     if status == 500:
         g.has_failed = True  # the database may be what failed, so the error page must not need it
-    usual = error.name.lower().replace(" ", "_"), error.description or ""
-    if status == 413:
-        usual = (
-            "too_large",
-            f"That is larger than the {(request.max_content_length or 0) // 1_000_000} MB allowed.",
-        )
     headers = [header for header in error.get_headers() if header[0] != "Content-Type"]
-    return *_answer(status, *_HTTP_ERRORS.get(status, usual), {}), headers
+    return *_answer(status, *_name_and_message(status, error), {}), headers
+
+
+def _name_and_message(status: int, error: HTTPException) -> tuple[str, str]:
+    if status in _HTTP_ERRORS:
+        name, message = _HTTP_ERRORS[status]
+        return name, str(message)
+    if status == 413:
+        most = (request.max_content_length or 0) // 1_000_000
+        return "too_large", gettext("That is larger than the %(most)d MB allowed.", most=most)
+    name = error.name.lower().replace(" ", "_")
+    if language() == ENGLISH:  # Werkzeug's descriptions have no other language
+        return name, error.description or ""
+    return name, gettext(
+        "We could not use what your browser sent. Go back, reload the page and try again."
+    )
 
 
 def _page_above(path: str) -> str:

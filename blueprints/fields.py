@@ -14,10 +14,11 @@ from rules import numbers
 from rules.billing import clean_address, clean_vat_number
 from rules.emails import clean_email
 from rules.errors import invalid
+from rules.language import gettext, lazy_gettext
 from rules.money import LARGEST_AMOUNT, to_major, to_minor
 from rules.text import NAME_LENGTH, one_line
 
-REQUIRED = "This is required."
+REQUIRED = lazy_gettext("This is required.")
 _LONGEST_EMAIL = 320
 
 
@@ -39,7 +40,7 @@ class TypedField(Field):
         if text := "".join(valuelist[:1]).strip():
             self.data = self.read(text)
         elif self._required:
-            raise ValueError(REQUIRED)
+            raise ValueError(str(REQUIRED))
 
     def read(self, text: str) -> Any:
         return text
@@ -64,7 +65,7 @@ class Text(TypedField):
 
     def _within_length(self, text: str) -> str:
         if self._longest and len(text) > self._longest:
-            raise ValueError(f"Use at most {self._longest} characters.")
+            raise ValueError(gettext("Use at most %(most)d characters.", most=self._longest))
         return text
 
 
@@ -103,7 +104,7 @@ class Email(TypedField):
 
     def read(self, text: str) -> str:
         if len(text) > _LONGEST_EMAIL:
-            raise ValueError("That is too long for an email address.")
+            raise ValueError(gettext("That is too long for an email address."))
         return clean_email(text)
 
 
@@ -129,7 +130,10 @@ class Whole(TypedField):
     def read(self, text: str) -> int:
         number = numbers.read_whole(text, self._unit)
         if self._between and not self._between[0] <= number <= self._between[1]:
-            raise ValueError("Give a number from {:,} to {:,}.".format(*self._between))
+            least, most = (f"{each:,}" for each in self._between)
+            raise ValueError(
+                gettext("Give a number from %(least)s to %(most)s.", least=least, most=most)
+            )
         return number
 
 
@@ -204,7 +208,7 @@ class Choice(SelectField):
         try:
             super().pre_validate(form)
         except ValidationError:
-            raise ValidationError("Choose one of these.") from None
+            raise ValidationError(gettext("Choose one of these.")) from None
 
 
 class Radios(Choice, RadioField):

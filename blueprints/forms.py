@@ -11,6 +11,7 @@ from flask_wtf import FlaskForm
 from blueprints import fields
 from blueprints.errors import STATUSES
 from rules.errors import FieldsInvalid, Invalid, ShopError, invalid
+from rules.language import gettext, lazy_gettext
 from rules.wording import as_sentence
 
 
@@ -54,7 +55,7 @@ class Form(FlaskForm):  # type: ignore[misc]
             self._status = STATUSES[error.name]
 
     def add_problem(self, place: str, problem: str) -> None:
-        sentence = fields.REQUIRED if problem == "is required" else as_sentence(problem)
+        sentence = as_sentence(str(fields.REQUIRED if problem == "is required" else problem))
         if field := next((each for each in self if each.name == place), None):
             field.errors = [*field.errors, sentence]
         else:
@@ -63,7 +64,9 @@ class Form(FlaskForm):  # type: ignore[misc]
     def ask_first(self, consequences: Sequence[str], button: str) -> None:
         """Go on only if there are none, or the sender has just been shown these very ones."""
         if "agreed" in request.form and not consequences:
-            raise Invalid("Something has changed since that question, so nothing is done yet.")
+            raise Invalid(
+                gettext("Something has changed since that question, so nothing is done yet.")
+            )
         if consequences and request.form.get("agreed") != version_of(list(consequences)):
             self.consequences, self.agree_with = list(consequences), button
             raise _NotAgreed
@@ -94,20 +97,20 @@ class Form(FlaskForm):  # type: ignore[misc]
 
 
 class NameForm(Form):
-    name = fields.Text("Name")
+    name = fields.Text(lazy_gettext("Name"))
 
 
 class EmailForm(Form):
-    email = fields.Email("Email", required=True)
+    email = fields.Email(lazy_gettext("Email"), required=True)
 
 
 class MoveForm(Form):
-    date = fields.Radios("Move to")
+    date = fields.Radios(lazy_gettext("Move to"))
 
     def chosen(self) -> str:
         """Whether that date still has room is the move's to say."""
         if not self.date.data:
-            raise invalid("date", "Choose the date to move to.")
+            raise invalid("date", gettext("Choose the date to move to."))
         return str(self.date.data)
 
 

@@ -6,6 +6,7 @@ from typing import Self
 from stdnum import vatin
 from stdnum.exceptions import InvalidChecksum, ValidationError
 
+from rules.language import gettext
 from rules.text import one_line
 
 LONGEST_ADDRESS, _MOST_LINES = 300, 8
@@ -15,7 +16,13 @@ LONGEST_VAT_NUMBER = 40
 def clean_address(text: str) -> str:
     lines = [line for line in map(one_line, text.splitlines()) if line]
     if len(address := "\n".join(lines)) > LONGEST_ADDRESS or len(lines) > _MOST_LINES:
-        raise ValueError(f"Use at most {_MOST_LINES} lines and {LONGEST_ADDRESS} characters.")
+        raise ValueError(
+            gettext(
+                "Use at most %(lines)d lines and %(characters)d characters.",
+                lines=_MOST_LINES,
+                characters=LONGEST_ADDRESS,
+            )
+        )
     return address
 
 
@@ -24,14 +31,14 @@ def clean_vat_number(text: str) -> str:
     if not text.strip():
         return ""
     if len(text) > LONGEST_VAT_NUMBER:
-        raise ValueError("That is too long for a VAT number.")
+        raise ValueError(gettext("That is too long for a VAT number."))
     try:
         return str(vatin.validate("".join(text.split()).upper()))
     except InvalidChecksum:
-        raise ValueError("That VAT number has a wrong digit. Please check it.") from None
+        raise ValueError(gettext("That VAT number has a wrong digit. Please check it.")) from None
     except ValidationError:
         raise ValueError(
-            "Give a VAT number with its country's two letters first, such as DE136695976."
+            gettext("Give a VAT number with its country's two letters first, such as DE136695976.")
         ) from None
 
 
@@ -61,7 +68,7 @@ class Addressee:
 
     @property
     def text(self) -> str:
-        vat = self.vat_number and f"VAT number {self.vat_number}"
+        vat = self.vat_number and gettext("VAT number %(number)s", number=self.vat_number)
         return "\n".join(filter(None, [self.company, self.name, self.address, vat, self.email]))
 
     def erased(self) -> Self:

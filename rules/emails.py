@@ -2,17 +2,26 @@
 
 from typing import Annotated
 
-from email_validator import validate_email
+from email_validator import EmailNotValidError, validate_email
 from pydantic import AfterValidator, StringConstraints
+
+from rules.language import ENGLISH, gettext, language
 
 
 def clean_email(text: str) -> str:
     """Raises ValueError, with the reason, for what is no address."""
     if "=?" in text:  # mail software would decode what follows into another address
-        raise ValueError("An email address cannot contain =?.")
-    address = validate_email(
-        text.strip(), check_deliverability=False, allow_smtputf8=False, test_environment=True
-    )
+        raise ValueError(gettext("An email address cannot contain =?."))
+    try:
+        address = validate_email(
+            text.strip(), check_deliverability=False, allow_smtputf8=False, test_environment=True
+        )
+    except EmailNotValidError:
+        if language() == ENGLISH:  # its reasons are more exact, but it has no other language
+            raise
+        raise ValueError(
+            gettext("That is not a valid email address. Check it for typing mistakes.")
+        ) from None
     # In practice no mailbox minds the case, and one spelling makes one person.
     return (address.ascii_email or address.normalized).lower()
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import ClassVar
 
+from rules.language import ENGLISH, gettext, language, lazy_gettext, ngettext
 from rules.permissions import Ability, refusal
 
 
@@ -36,8 +37,11 @@ class AlreadyMember(Invalid):
 
 class AnswerMissing(Invalid):
     def __init__(self, waivers: Collection[str], questions: Sequence[str]) -> None:
-        what = "accept the waiver" if waivers else f"answer “{questions[0]}”"
-        super().__init__(f"Please {what} for each seat first.")
+        super().__init__(
+            gettext("Please accept the waiver for each seat first.")
+            if waivers
+            else gettext("Please answer “%(question)s” for each seat first.", question=questions[0])
+        )
 
 
 class ThinEvent(Invalid):
@@ -60,13 +64,18 @@ class TryLater(ShopError):
 class Throttled(TryLater):
     name = "throttled"
 
-    def __init__(self, seconds: int, cause: str = "That is too many tries.") -> None:
+    def __init__(self, seconds: int, cause: str = "") -> None:
+        self.cause = str(cause) or gettext("That is too many tries.")
         minutes = -(-seconds // 60)
-        wait = "a minute" if minutes == 1 else f"{minutes} minutes"
+        wait = ngettext(
+            "Please try again in a minute.", "Please try again in %(num)d minutes.", minutes
+        )
         if minutes > 120:
-            wait = f"{-(-minutes // 60)} hours"
-        super().__init__(seconds, f"{cause} Please try again in {wait}.")
-        self.cause = cause
+            hours = -(-minutes // 60)
+            wait = ngettext(
+                "Please try again in %(num)d hour.", "Please try again in %(num)d hours.", hours
+            )
+        super().__init__(seconds, f"{self.cause} {wait}")
 
 
 class Unavailable(TryLater):
@@ -74,8 +83,8 @@ class Unavailable(TryLater):
 
     name = "unavailable"
 
-    def __init__(self, seconds: int = 5, message: str = "The shop cannot answer just now.") -> None:
-        super().__init__(seconds, message)
+    def __init__(self, seconds: int = 5, message: str = "") -> None:
+        super().__init__(seconds, message or gettext("The shop cannot answer just now."))
 
 
 class NoRoom(ShopError):
@@ -127,7 +136,7 @@ class NotYet(Exception):
 
 
 class UpstreamError(ShopError):
-    """A call to Stripe failed."""
+    """A call to Stripe failed. It is worded when it is shown, since settling speaks no language."""
 
     # The order to retry with, set by whoever knows it.
     order_id: str | None = None
@@ -139,7 +148,7 @@ class UpstreamRefused(UpstreamError):
     name = "upstream_refused"
 
     def __init__(self, status: int, code: str | None, said: str = "") -> None:
-        super().__init__("Stripe answered with an error. Please try again.")
+        super().__init__(lazy_gettext("Stripe answered with an error. Please try again."))
         self.status = status
         self.code = code
         # Stripe's own words can quote a buyer, so they are for `doctor` and never for the log.
@@ -152,8 +161,14 @@ class KeyRefused(UpstreamRefused):
 
     def __init__(self, status: int, ability: Ability, said: str) -> None:
         super().__init__(status, None, said)
-        self.args = (f"{refusal(ability)} The shop's owner has to put that right.",)
         self.ability = ability
+
+    def __str__(self) -> str:
+        if language() == ENGLISH:
+            return f"{refusal(self.ability)} The shop's owner has to put that right."
+        return gettext(
+            "Stripe does not let the shop do this. The shop's owner has to put that right."
+        )
 
 
 class UpstreamUnreachable(UpstreamError):
@@ -162,7 +177,7 @@ class UpstreamUnreachable(UpstreamError):
     name = "upstream_unreachable"
 
     def __init__(self) -> None:
-        super().__init__("Stripe did not answer. Please try again.")
+        super().__init__(lazy_gettext("Stripe did not answer. Please try again."))
 
 
 class UpstreamBusy(UpstreamUnreachable):

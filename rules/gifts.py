@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from typing import Self
 
 from rules.emails import clean_email
+from rules.language import gettext
 
 LONGEST_MESSAGE = 500
 _FURTHEST_AHEAD = timedelta(days=366)
@@ -27,9 +28,15 @@ class Gift:
 
     def problem(self, today: date) -> str | None:
         if len(self.message) > LONGEST_MESSAGE:
-            return f"The message can have at most {LONGEST_MESSAGE} characters."
+            return gettext(
+                "The message can have at most %(most)d characters.", most=LONGEST_MESSAGE
+            )
         if not self.email:
-            return "To have it sent on that day, give their email address." if self.day else None
+            return (
+                gettext("To have it sent on that day, give their email address.")
+                if self.day
+                else None
+            )
         try:
             clean_email(self.email)
         except ValueError as error:
@@ -37,8 +44,8 @@ class Gift:
         try:
             ahead = date.fromisoformat(self.day) - today if self.day else timedelta()
         except ValueError:
-            return "Give the day as year-month-day, such as 2030-12-24."
+            return gettext("Give the day as year-month-day, such as 2030-12-24.")
         # The buyer's today may be the shop's yesterday.
         if not -timedelta(1) <= ahead <= _FURTHEST_AHEAD:
-            return "Choose a day from today up to a year ahead."
+            return gettext("Choose a day from today up to a year ahead.")
         return None

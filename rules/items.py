@@ -8,6 +8,7 @@ from itertools import zip_longest
 from rules import questions
 from rules.catalogue import Catalogue
 from rules.errors import Invalid, NotFound
+from rules.language import gettext
 from rules.products import DEFAULT_VARIANT, LineTerms, Product, Variant
 
 MOST_ITEMS = 20
@@ -78,7 +79,7 @@ def units_of(
 ) -> list[Unit]:
     """`classes` gives the product of each date. With no `now`, a variant's dates do not count."""
     if not 1 <= len(items) <= MOST_ITEMS:
-        raise Invalid(f"An order has from 1 to {MOST_ITEMS} items.")
+        raise Invalid(gettext("An order has from 1 to %(most)d items.", most=MOST_ITEMS))
     if sum(item.seats for item in items if item.date) > MOST_SEATS:
         raise Invalid(f"An order has at most {MOST_SEATS} seats.")
     units: list[Unit] = []
@@ -86,7 +87,7 @@ def units_of(
         product = catalogue.products.get(classes[item.date] if item.date else item.product or "")
         # Staff can issue a gift card in a shop that sells none.
         if product is None or not (product.on_sale or (product.kind.is_money and not now)):
-            raise NotFound(f"{item.product or item.date} is not on sale.")
+            raise NotFound(gettext("%(name)s is not on sale.", name=item.product or item.date))
         add_ons = _add_ons(product, item)
         for unit in _main_units(product, _variant(catalogue, product, item, now), item):
             units += [unit, *(Unit(product, each, parent=unit) for each in add_ons)]
@@ -95,8 +96,11 @@ def units_of(
     _require_no_needless_copy(units)
     for unit in (unit for unit in units if unit.product.interval and items[1:]):
         raise Invalid(
-            f"{unit.product.name} is a membership, which is paid for by itself. Take it out, or "
-            "take out the rest."
+            gettext(
+                "%(name)s is a membership, which is paid for by itself. Take it out, or take out "
+                "the rest.",
+                name=unit.product.name,
+            )
         )
     return units
 
@@ -104,26 +108,37 @@ def units_of(
 def _variant(catalogue: Catalogue, product: Product, item: Item, now: datetime | None) -> Variant:
     variant = product.variant(item.variant)
     if variant is None or variant.is_add_on or not variant.on_sale:
-        raise NotFound(f"{product.name} has no variant {item.variant} on sale.")
+        raise NotFound(
+            gettext(
+                "%(name)s has no variant %(variant)s on sale.",
+                name=product.name,
+                variant=item.variant,
+            )
+        )
     if now and variant.on_sale_from and now < variant.on_sale_from:
-        raise NotFound(f"{variant.name} goes on sale on {catalogue.when(variant.on_sale_from)}.")
+        when = catalogue.when(variant.on_sale_from)
+        raise NotFound(gettext("%(name)s goes on sale on %(when)s.", name=variant.name, when=when))
     if not variant.is_on_sale(now):
-        raise NotFound(f"{variant.name} is no longer on sale.")
+        raise NotFound(gettext("%(name)s is no longer on sale.", name=variant.name))
     return variant
 
 
 def _add_ons(product: Product, item: Item) -> list[Variant]:
     if unknown := set(item.add_ons) - {each.slug for each in product.add_ons}:
-        raise NotFound(f"{product.name} has no add-on {min(unknown)} on sale.")
+        raise NotFound(
+            gettext(
+                "%(name)s has no add-on %(add_on)s on sale.", name=product.name, add_on=min(unknown)
+            )
+        )
     return [each for each in product.add_ons if each.required or each.slug in item.add_ons]
 
 
 def _main_units(product: Product, variant: Variant, item: Item) -> Iterator[Unit]:
     if not item.date and product.kind.has_dates:
-        raise Invalid(f"{product.name} is a class: choose one of its dates.")
+        raise Invalid(gettext("%(name)s is a class: choose one of its dates.", name=product.name))
     is_named = (item.names or item.answers) and not product.kind.is_money
     if not item.date and (item.seats > 1 or is_named):
-        raise Invalid(f"{product.name} has no seats or names.")
+        raise Invalid(gettext("%(name)s has no seats or names.", name=product.name))
     if max(len(item.names), len(item.answers)) > item.seats:
         raise Invalid(f"{item.date or product.name} has more names than seats.")
     for _, name, answers in zip_longest(range(item.seats), item.names, item.answers):
@@ -137,6 +152,15 @@ def _require_no_needless_copy(units: Sequence[Unit]) -> None:
         for other in (each for each in copies if each.product is unit.product and each is not unit):
             if other.parent:
                 raise Invalid(
-                    f"{unit.product.name} is part of {other.parent.product.name}, so take it out."
+                    gettext(
+                        "%(name)s is part of %(bundle)s, so take it out.",
+                        name=unit.product.name,
+                        bundle=other.parent.product.name,
+                    )
                 )
-            raise Invalid(f"{unit.product.name} is in the order twice, and one is all it takes.")
+            raise Invalid(
+                gettext(
+                    "%(name)s is in the order twice, and one is all it takes.",
+                    name=unit.product.name,
+                )
+            )

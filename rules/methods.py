@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from rules.language import pgettext
+
 CARD = "card"
 # Any sale may have to be sent back, and Stripe has no refunds for these.
 NO_REFUNDS = ("boleto", "oxxo")
@@ -28,4 +30,6 @@ LOCAL_METHODS = {
 
 
 def method_label(method: str) -> str:
+    if method == CARD:
+        return pgettext("way to pay", "card")
     return LOCAL_METHODS[method].label if method in LOCAL_METHODS else method.replace("_", " ")

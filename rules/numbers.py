@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from babel.numbers import NumberFormatError, get_currency_symbol, parse_decimal
 
+from rules.language import gettext
 from rules.money import NO_DECIMALS
 
 # Between them they write 1,500.50, 1.500,50 and 1,00,000.
@@ -22,7 +23,7 @@ _LOCAL_SIGNS = {"CHF": "fr", "CNY": "元", "INR": "rs", "JPY": "円", "PLN": "z�
 def read_whole(text: str, unit: str = "") -> int:
     number = _read(text, {unit}, is_whole=True)
     if number != number.to_integral_value():
-        raise ValueError("Give a whole number.")
+        raise ValueError(gettext("Give a whole number."))
     return int(number)
 
 
@@ -46,9 +47,12 @@ def _read(text: str, units: set[str], *, is_whole: bool, currency: str = "") -> 
     plain = re.sub(r"(?<=[A-Za-z]{2})\.", "", _GAP_IN_THOUSANDS.sub("", plain))  # as in Rs. 500
     parts = _WITH_UNIT.fullmatch(plain)
     if not (parts and (readings := _readings(parts[1] + parts[3]))):
-        raise ValueError(f"Give a number, such as {'20' if is_whole else '18.50'}.")
+        example = "20" if is_whole else "18.50"
+        raise ValueError(gettext("Give a number, such as %(example)s.", example=example))
     if (parts[2] + parts[4]).strip().casefold() not in {"", *map(str.casefold, units)}:
-        raise ValueError(f"Give an amount in {currency}." if currency else "Give just the number.")
+        raise ValueError(
+            f"Give an amount in {currency}." if currency else gettext("Give just the number.")
+        )
     if len(readings) > 1 and not is_whole:
         small, large = (f"{each.normalize():f}" for each in sorted(readings, key=abs))
         raise ValueError(f"Do you mean {large} or {small}? Type it that way.")

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from rules.language import gettext
+
 # These decline a charge that their holder is not there to approve.
 _NEVER_CHARGED_UNATTENDED = ("IN",)
 
@@ -36,6 +38,12 @@ class SavedCard:
     id: str  # of Stripe's PaymentMethod
     label: str  # "Visa ending in 4242"
     country: str | None
+
+    @property
+    def in_words(self) -> str:
+        """Its label is stored in English."""
+        brand, _, digits = self.label.partition(" ending in ")
+        return gettext("%(brand)s ending in %(digits)s", brand=brand, digits=digits)
 
     @property
     def can_renew(self) -> bool:

@@ -12,6 +12,7 @@ from rules.catalogue import Catalogue
 from rules.credits import Credits, assign
 from rules.errors import CodeUnavailable, GiftCardUnavailable, Invalid
 from rules.items import Unit
+from rules.language import gettext
 from rules.methods import CARD, LOCAL_METHODS
 from rules.money import LARGEST_AMOUNT, LEAST_PAYMENTS, round_half_up, show, smallest_amount, spread
 from rules.placement import Placement
@@ -140,7 +141,7 @@ def make_quote(
         prices = {unit: Price.at_standard(share, currency) for unit, share in shares.items()}
     listed = {unit: price.amount for unit, price in prices.items()}
     if any(unit.product.kind.is_money and not amount for unit, amount in listed.items()):
-        raise Invalid("A gift card must be worth something.")
+        raise Invalid(gettext("A gift card must be worth something."))
     by_credit = _covered(listed, discount if isinstance(discount, Credits) else None, own_credits)
     payable = {unit: 0 if unit in by_credit else amount for unit, amount in listed.items()}
     is_checked = any(
@@ -199,9 +200,11 @@ def _covered(listed: Amounts, typed: Credits | None, own: Sequence[Credits]) -> 
     if typed is None:
         return assign(seats, own)
     if not any(seat.product.slug in typed.classes for seat in seats):
-        raise CodeUnavailable("Those credits are not for anything in this cart.")
+        raise CodeUnavailable(gettext("Those credits are not for anything in this cart."))
     if not any(map(typed.fits, seats)):
-        raise CodeUnavailable("That credit is for a seat at a lower price. Choose that price.")
+        raise CodeUnavailable(
+            gettext("That credit is for a seat at a lower price. Choose that price.")
+        )
     return assign(seats, [typed, *(each for each in own if each.balance_id != typed.balance_id)])
 
 
@@ -214,38 +217,51 @@ def _after_discount(payable: Amounts, currency: str, discount: Discount) -> Amou
         and (not discount.products or unit.product.slug in discount.products)
     }
     if not eligible:
-        raise CodeUnavailable("That code is not for anything in this cart.")
+        raise CodeUnavailable(gettext("That code is not for anything in this cart."))
     subtotal = sum(eligible.values())
     if discount.percent is not None:
         off = round_half_up(Fraction(subtotal * discount.percent, 100), smallest_amount(currency))
     elif discount.currency == currency:
         off = min(subtotal, discount.amount or 0)
     else:
-        raise CodeUnavailable(f"That code works only on prices in {discount.currency}.")
+        raise CodeUnavailable(
+            gettext("That code works only on prices in %(currency)s.", currency=discount.currency)
+        )
     return {**payable, **_spread(subtotal - off, eligible, currency)}
 
 
 def _check_total(total: int, currency: str, needs_a_payment: bool) -> None:
     if needs_a_payment and not total:
         raise CodeUnavailable(
-            "That code covers the whole price, which leaves no payment to check the "
-            "country by. Add something to the cart, or change to the prices for any card."
+            gettext(
+                "That code covers the whole price, which leaves no payment to check the "
+                "country by. Add something to the cart, or change to the prices for any card."
+            )
         )
     if total > LARGEST_AMOUNT:
-        raise Invalid(f"{show(total, currency)} is more than one payment can be.")
+        raise Invalid(
+            gettext("%(amount)s is more than one payment can be.", amount=show(total, currency))
+        )
 
 
 def _paid_by(
     gift: GiftMoney, amounts: Amounts, catalogue: Catalogue, currency: str, is_checked: bool
 ) -> int:
     if any(unit.product.kind.is_money for unit in amounts):
-        raise GiftCardUnavailable("A gift card cannot pay for an order that has a gift card in it.")
+        raise GiftCardUnavailable(
+            gettext("A gift card cannot pay for an order that has a gift card in it.")
+        )
     if is_checked:
         raise GiftCardUnavailable(
-            "A gift card cannot pay a price that needs the card check. Use standard prices with it."
+            gettext(
+                "A gift card cannot pay a price that needs the card check. Use standard prices "
+                "with it."
+            )
         )
     if currency != gift.currency:
-        raise GiftCardUnavailable(f"That gift card works only on prices in {gift.currency}.")
+        raise GiftCardUnavailable(
+            gettext("That gift card works only on prices in %(currency)s.", currency=gift.currency)
+        )
     total, unit = sum(amounts.values()), smallest_amount(currency)
     if total <= gift.balance:
         return total

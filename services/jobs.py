@@ -12,6 +12,7 @@ from models import Job, Order
 from models.database import db, id_of, on_sqlite, rows_changed, transaction, upsert
 from models.jobs import MAIL, JobKind
 from models.states import JobState, advance, advance_where
+from rules.language import spoken
 
 # Short, so that a dead runner's jobs are soon taken up. A live runner keeps renewing it.
 LEASE = timedelta(seconds=30)
@@ -49,8 +50,12 @@ def enqueue(
 ) -> bool:
     """Needs a transaction. While its job is kept, a second call for the same kind, subject and
     occasion does nothing, and returns False.
+
+    An email that a buyer asks for has their `language` among its details.
     """
     now = clock.now()
+    if kind in MAIL and spoken():
+        details = {**(details or {}), "language": spoken()}
     job = {
         "key": f"{kind}:{subject_id}:{occasion}".rstrip(":"),
         "kind": kind,

@@ -13,6 +13,7 @@ from models import Counter
 from models.base import Moment
 from models.database import db, on_sqlite, rows_changed, transaction, upsert
 from rules.errors import Throttled
+from rules.language import lazy_gettext
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Limit:
     name: str
     most: int
     minutes: int
-    cause: str = "That is too many tries."
+    cause: str = ""  # if there is more to say than that it is too many tries
 
     def on(self, subject: str) -> "Try":
         return Try(self, f"{self.name}:{_digest(subject)}")
@@ -102,27 +103,37 @@ SECOND_STEP = Limit("second-step", 5, 15)
 CHECKOUT_IN_BROWSER = Limit("checkout", 20, 10)
 CHECKOUT_FROM_NETWORK = Limit("checkout-address", 120, 10)
 PAGES_FOR_ORDER = Limit("pages", 100, 10)
-CHANGES_TO_DEVICES = Limit("devices", 200, 60, "This key has changed devices many times.")
+CHANGES_TO_DEVICES = Limit(
+    "devices", 200, 60, lazy_gettext("This key has changed devices many times.")
+)
 CORRECTIONS_OF_ORDER = Limit(
-    "corrections", 5, 24 * 60, "This invoice has been corrected many times."
+    "corrections", 5, 24 * 60, lazy_gettext("This invoice has been corrected many times.")
 )
 CHANGES_TO_ORDER = Limit("changes", 60, 60)
 CHANGES_TO_MEMBERSHIP = Limit("membership", 30, 60)
-CARD_PAGES = Limit("card-pages", 10, 24 * 60, "This membership has tried many cards today.")
+CARD_PAGES = Limit(
+    "card-pages", 10, 24 * 60, lazy_gettext("This membership has tried many cards today.")
+)
 WRONG_CODE_IN_BROWSER = Limit("code", 10, 15)
 WRONG_CODE_FROM_NETWORK = Limit("code-address", 60, 15)
 LICENCE_FROM_NETWORK = Limit("licence-address", 100, 1)
 CHECKOUT_AFTER_DECLINES = Limit(
-    "checkout-declined", 3, 10, "Many payments from your network have just been declined."
+    "checkout-declined",
+    3,
+    10,
+    lazy_gettext("Many payments from your network have just been declined."),
 )
 MOVES_OF_A_FREE_SEAT = Limit("free-moves", 3, 60)
 WAITLIST_BY_PERSON = Limit(
-    "waitlist", 3, 7 * 24 * 60, "This address has joined this waitlist several times."
+    "waitlist", 3, 7 * 24 * 60, lazy_gettext("This address has joined this waitlist several times.")
 )
 WAITLIST_FROM_NETWORK = Limit(
-    "waitlist-address", 10, 24 * 60, "Many people have joined this waitlist from your network."
+    "waitlist-address",
+    10,
+    24 * 60,
+    lazy_gettext("Many people have joined this waitlist from your network."),
 )
-_LATEST_WORKS = (
+_LATEST_WORKS = lazy_gettext(
     "Several emails have just been asked for at this address. Use the link in the latest."
 )
 _MAIL_FROM_BROWSER = Limit("mail-browser", 3, 60, _LATEST_WORKS)

@@ -17,6 +17,7 @@ from models import Attempt, ClassDate, Grant, Line, Order, Payment, Reservation,
 from models.database import db, id_of, transaction
 from models.inserts import insert
 from rules.errors import NotFound
+from rules.language import gettext
 
 # Only this module makes one. It is good until its transaction ends.
 LockedOrder = NewType("LockedOrder", Order)
@@ -96,7 +97,7 @@ def read(
 
 def read_by_id(order_id: int) -> Order:
     if (order := read(_BY_ID, {"id": order_id})) is None:
-        raise NotFound("There is no such order.")
+        raise NotFound(gettext("There is no such order."))
     return order
 
 

@@ -9,6 +9,7 @@ from gateways import clock
 from models import Submission
 from models.database import db, rows_changed, transaction, upsert
 from rules.errors import Unavailable
+from rules.language import gettext
 
 _REMEMBERED = timedelta(days=1)
 _WORKER_HAS_DIED_AFTER = timedelta(minutes=2)
@@ -23,7 +24,7 @@ def begin(key: str, form: str) -> str | None:
         if led_to := db.session.scalar(sa.select(Submission.led_to).filter_by(key=key)):
             return led_to
         time.sleep(_SECONDS_BETWEEN_LOOKS)
-    raise Unavailable(message="The shop is still busy with your first try.")
+    raise Unavailable(message=gettext("The shop is still busy with your first try."))
 
 
 def finish(key: str, led_to: str) -> None:

@@ -1,4 +1,7 @@
-"""An order's history: what happened, when, and who did it."""
+"""An order's history: what happened, when, and who did it.
+
+It is for staff. What a buyer's request can reach words its details inside `speaking(None)`.
+"""
 
 from gateways import clock
 from models import TimelineEntry

@@ -8,6 +8,7 @@ from models.jobs import JobKind
 from models.timeline import TimelineKind
 from rules.actors import BUYER, Actor
 from rules.errors import Invalid, OrderClosed, SoldOut
+from rules.language import gettext, speaking
 from services import jobs, limits, timeline
 from services.catalogue import catalogue, dates
 from services.catalogue.dates import Availability
@@ -49,11 +50,12 @@ def move(line: Line, to: ClassDate, actor: Actor) -> None:
             return
         _check(line, to, by_buyer)
         [seat] = line.seats
-        was = line.title(catalogue.current())
+        with speaking(None):  # for the timeline
+            was = line.title(catalogue.current())
         try:
             seats.transfer(locked, seat, to, after_waitlist=by_buyer)
         except seats.DateFull:
-            raise SoldOut("That date is full.") from None
+            raise SoldOut(gettext("That date is full.")) from None
         stock.require_within_limits(locked, [line])
         member_seats.claim(locked, [line])
         if by_buyer:
@@ -73,7 +75,7 @@ def move(line: Line, to: ClassDate, actor: Actor) -> None:
 def cancel_own(line: Line) -> None:
     def still_allowed() -> None:
         if line.is_valid and not is_in_window(line):
-            raise OrderClosed("It is too late to cancel this seat yourself.")
+            raise OrderClosed(gettext("It is too late to cancel this seat yourself."))
 
     returns.refund(
         line.order,
@@ -86,12 +88,12 @@ def cancel_own(line: Line) -> None:
 
 def _check(line: Line, to: ClassDate, by_buyer: bool) -> None:
     if not line.is_valid or not line.date or line.date.cancelled_at:
-        raise OrderClosed("That seat is no longer valid.")
+        raise OrderClosed(gettext("That seat is no longer valid."))
     if not line.is_single_seat or to.product_id != line.product_id:
-        raise Invalid("A seat can move only to another date of the same class.")
+        raise Invalid(gettext("A seat can move only to another date of the same class."))
     if rosters.has_come(line):
-        raise OrderClosed("That seat has been used. Undo its admission first.")
+        raise OrderClosed(gettext("That seat has been used. Undo its admission first."))
     if by_buyer and not is_in_window(line):
-        raise OrderClosed("It is too late to move this seat yourself.")
+        raise OrderClosed(gettext("It is too late to move this seat yourself."))
     if to.is_off(clock.now()) or (by_buyer and (to.unlisted or to.closes_at <= clock.now())):
-        raise SoldOut("That date can no longer be booked.")
+        raise SoldOut(gettext("That date can no longer be booked."))

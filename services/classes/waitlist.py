@@ -5,7 +5,7 @@ Until then `services.grants.seats` keeps them from the public.
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -21,7 +21,7 @@ from rules.actors import SWEEP, Actor
 from rules.emails import mailbox_of
 from rules.errors import Invalid, NotFound, OrderClosed, SoldOut
 from rules.items import Item
-from rules.wording import count
+from rules.language import gettext, ngettext, spoken
 from services import jobs, limits, timeline, tokens
 from services.catalogue import catalogue, dates
 from services.checkout import new_orders
@@ -44,23 +44,30 @@ class Party:
     country: str | None = None
     card_from: str | None = None
     region: str | None = None
+    language: str | None = field(default_factory=spoken)
 
 
 def date_to_wait_for(date: ClassDate, seats: int, email: str | None = None) -> ClassDate:
     """Of a course, that is its first. Raises if such a party cannot wait for it."""
     date = quotes.price(Cart([Item(date=date.ref)]), email=email).dates[0]
     if seats > date.capacity:
-        raise Invalid(f"This date has only {count(date.capacity, 'seat')} in all.")
+        raise Invalid(
+            ngettext(
+                "This date has only %(num)d seat in all.",
+                "This date has only %(num)d seats in all.",
+                date.capacity,
+            )
+        )
     if seats <= dates.availability_of(date.ref).left:
-        raise Invalid("There is room for that many now, so there is no need to wait.")
+        raise Invalid(gettext("There is room for that many now, so there is no need to wait."))
     return date
 
 
 def join(date: ClassDate, party: Party, *, from_network: str | None = None) -> WaitlistEntry:
     """For an email address that is proven, or that staff or the seller's app vouch for.
 
-    `from_network` is a visitor's network. Joining again changes only the size of a party, and any
-    choice of prices. It earns no second offer.
+    `from_network` is a visitor's network. Joining again changes only the size of a party, its
+    language and any choice of prices. It earns no second offer.
     """
     date = date_to_wait_for(date, party.seats, party.email)
     theirs = sa.and_(WaitlistEntry.date_id == date.id, WaitlistEntry.email == party.email)
@@ -72,6 +79,8 @@ def join(date: ClassDate, party: Party, *, from_network: str | None = None) -> W
             limits.WAITLIST_FROM_NETWORK.on(f"{date.id} {from_network}"),
         )
     chosen = {name: getattr(party, name) for name in ("country", "card_from", "region")}
+    changes = {"seats": party.seats, **(chosen if party.region else {})}
+    changes |= {"language": party.language} if party.language else {}
     new = upsert(WaitlistEntry).values(
         **vars(party), date_id=date.id, state=WaitlistState.WAITING, created_at=clock.now()
     )
@@ -82,7 +91,7 @@ def join(date: ClassDate, party: Party, *, from_network: str | None = None) -> W
         db.session.execute(
             new.on_conflict_do_update(
                 index_elements=["date_id", "email"],
-                set_={"seats": party.seats, **(chosen if party.region else {})},
+                set_=changes,
                 where=WaitlistEntry.state == WaitlistState.WAITING,
             )
         )
@@ -113,7 +122,7 @@ def by_token(token: str) -> WaitlistEntry:
     entry_id, _, version = (tokens.read("waitlist place", token) or "0").partition(":")
     if (entry := db.session.get(WaitlistEntry, int(entry_id))) and version == _version_of(entry):
         return entry
-    raise NotFound("This link is to a place on a waitlist that no longer exists.")
+    raise NotFound(gettext("This link is to a place on a waitlist that no longer exists."))
 
 
 def _version_of(entry: WaitlistEntry) -> str:

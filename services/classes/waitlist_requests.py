@@ -10,6 +10,7 @@ from models import ClassDate, WaitlistRequest
 from models.database import db, id_of, rows_changed, transaction
 from models.jobs import JobKind
 from rules.errors import NotFound
+from rules.language import gettext
 from services import jobs, limits, tokens
 from services.classes import waitlist
 from services.classes.waitlist import Party
@@ -38,7 +39,7 @@ def token_of(request: WaitlistRequest) -> str:
 
 def by_token(token: str) -> WaitlistRequest:
     if (request := by_secret(tokens.read("waitlist request", token) or "")) is None:
-        raise NotFound("This link has expired. You can ask to join the waitlist again.")
+        raise NotFound(gettext("This link has expired. You can ask to join the waitlist again."))
     return request
 
 

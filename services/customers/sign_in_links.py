@@ -11,6 +11,7 @@ from models import SignIn, SignInLink
 from models.database import db, rows_changed, transaction
 from models.jobs import JobKind
 from rules.errors import NotFound
+from rules.language import gettext
 from services import jobs, limits, sign_ins, tokens
 from services.context import absolute_url
 from services.customers import purchases
@@ -76,7 +77,9 @@ def use_link(token: str) -> UsedLink:
             for purpose in (_TO_SIGN_IN, _TO_BOOK):
                 limits.allow_mail_again(purpose, link.email)
             return UsedLink(sign_ins.start(email=link.email), link.browser, link.back)
-    raise NotFound("This link has been used, or has expired. Ask for a new one under Orders.")
+    raise NotFound(
+        gettext("This link has been used, or has expired. Ask for a new one under Orders.")
+    )
 
 
 def forget_old() -> None:

@@ -23,6 +23,7 @@ from models.states import IN_CHECKOUT, BalanceState, advance
 from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.errors import CodeUnavailable, GiftCardUnavailable, Invalid
+from rules.language import gettext
 from rules.money import round_half_up, smallest_amount
 from services import jobs, timeline
 from services.grants.base import GrantKind
@@ -92,7 +93,7 @@ def draw(order: LockedOrder, paid_from: Mapping[Line, int]) -> None:
         balance = found[balance_id]
         is_usable = balance.usable_at(clock.now())
         if not (is_usable and _change(balance, -1, BalanceChange.DRAWN, line_id=line.id)):
-            raise CodeUnavailable("Those credits have just been used in another checkout.")
+            raise CodeUnavailable(gettext("Those credits have just been used in another checkout."))
     _take_on_mode(order, min(found.values(), key=lambda each: each.grant.line.order.live))
 
 
@@ -102,7 +103,7 @@ def draw_money(order: LockedOrder) -> None:
     if not (
         found and _change(found[0], -order.gift_amount, BalanceChange.DRAWN, order_id=order.id)
     ):
-        raise GiftCardUnavailable("That gift card has just been used in another checkout.")
+        raise GiftCardUnavailable(gettext("That gift card has just been used in another checkout."))
     _take_on_mode(order, found[0])
 
 

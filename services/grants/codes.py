@@ -14,6 +14,7 @@ from models.database import db, rows_changed, transaction
 from rules.actors import Actor
 from rules.codes import clean_code, random_code
 from rules.errors import CodeUnavailable, NotFound, invalid
+from rules.language import gettext, lazy_gettext, ngettext
 from rules.money import CURRENCIES, smallest_amount
 from rules.quote import Discount
 from rules.verdict import Reason
@@ -25,11 +26,11 @@ from services.live_mode import counts_as_real
 from services.locks import LockedOrder
 
 _WHY_NOT = {
-    CodeState.RESERVED: (
+    CodeState.RESERVED: lazy_gettext(
         "That code is in use in another checkout. It comes back if that one ends unpaid."
     ),
-    CodeState.REDEEMED: "That code has been used.",
-    CodeState.EXPIRED: "That code has expired.",
+    CodeState.REDEEMED: lazy_gettext("That code has been used."),
+    CodeState.EXPIRED: lazy_gettext("That code has expired."),
 }
 
 
@@ -96,7 +97,7 @@ def find(text: str) -> Code | None:
 
 def get(text: str) -> Code:
     if (code := find(text)) is None:
-        raise NotFound("There is no such code.")
+        raise NotFound(gettext("There is no such code."))
     return code
 
 
@@ -104,15 +105,18 @@ def discount_for(text: str, email: str | None, own_order: Order | None) -> Disco
     """`own_order` is the buyer's open order, whose reservation does not count against them."""
     code = find(text)
     if code is None:
-        raise CodeUnavailable("We do not know that code. Check it for typing mistakes.")
+        raise CodeUnavailable(gettext("We do not know that code. Check it for typing mistakes."))
     now, reservation = clock.now(), own_order and own_order.reservation
     is_theirs = reservation and reservation.code is code and not reservation.released_at
     if not is_theirs and (state := code.state_at(now)) is not CodeState.AVAILABLE:
         raise CodeUnavailable(_WHY_NOT[state])
     if code.starts_at and now < code.starts_at:
-        raise CodeUnavailable(f"That code works from {catalogue.current().when(code.starts_at)}.")
+        when = catalogue.current().when(code.starts_at)
+        raise CodeUnavailable(gettext("That code works from %(when)s.", when=when))
     if email and code.email and email != code.email:
-        raise CodeUnavailable("That code works only with the email address that it was sent to.")
+        raise CodeUnavailable(
+            gettext("That code works only with the email address that it was sent to.")
+        )
     return Discount(
         code.code, code.percent, code.amount, code.currency, code.products, code.per_customer
     )
@@ -128,10 +132,14 @@ def require_a_use_for(email: str, code: Code, but_for: Order | None) -> None:
         Order.id != (but_for.id if but_for else 0),
     )
     if customers.count_same_mailbox(others, email) >= code.per_customer:
-        times = "once" if code.per_customer == 1 else f"{code.per_customer} times"
         raise CodeUnavailable(
-            f"That code works {times} for each customer, and this email address has used it or "
-            "has it in another checkout."
+            ngettext(
+                "That code works once for each customer, and this email address has used it or "
+                "has it in another checkout.",
+                "That code works %(num)d times for each customer, and this email address has used "
+                "it or has it in another checkout.",
+                code.per_customer,
+            )
         )
 
 
@@ -140,7 +148,7 @@ def reserve(order: LockedOrder, text: str) -> None:
     code, now = get(text), clock.now()
     # The guard against one use too many: the check and the count are one statement.
     if not _count(code, sa.or_(Code.uses.is_(None), Code.taken < Code.uses), taken=1):
-        raise CodeUnavailable("That code has just been used up by another checkout.")
+        raise CodeUnavailable(gettext("That code has just been used up by another checkout."))
     require_a_use_for(order.email, code, order)  # under the lock that the count has taken
     db.session.add(Reservation(code=code, order=order, reserved_at=now, changed_at=now))
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from functools import reduce
 
 import sqlalchemy as sa
 from sqlalchemy.orm import contains_eager
@@ -15,6 +16,7 @@ from models.states import BalanceState
 from rules.codes import clean_code, random_code
 from rules.credits import Credits
 from rules.errors import CodeUnavailable
+from rules.language import gettext, ngettext
 from rules.products import Kind
 from rules.wording import count
 from services import jobs
@@ -57,12 +59,24 @@ class ClassCredits(WithBalance):
         shop, balance = catalogue.current(), balance_of(grant)
         if not balance.usable_at(clock.now()):
             return None
-        classes = " or ".join(shop.products[slug].name for slug in balance.classes)
-        until = f", until {shop.when(grant.valid_until)}" if grant.valid_until else ""
-        return (
-            f"You have {count(balance.balance, 'credit')} for {classes}{until}. Sign in when you "
-            f"book, or enter this code:\n{grant.code}"
-        )
+        classes = reduce(_either, (shop.products[slug].name for slug in balance.classes))
+        if grant.valid_until:
+            has = ngettext(
+                "You have %(num)d credit for %(classes)s, until %(when)s.",
+                "You have %(num)d credits for %(classes)s, until %(when)s.",
+                balance.balance,
+                classes=classes,
+                when=shop.when(grant.valid_until),
+            )
+        else:
+            has = ngettext(
+                "You have %(num)d credit for %(classes)s.",
+                "You have %(num)d credits for %(classes)s.",
+                balance.balance,
+                classes=classes,
+            )
+        how = gettext("Sign in when you book, or enter this code:")
+        return f"{has} {how}\n{grant.code}"
 
     def after_erasure(self, grant: Grant) -> str | None:
         if not (left := balance_of(grant).usable_at(clock.now())):
@@ -76,15 +90,19 @@ class ClassCredits(WithBalance):
         return {"has credits with no balance": ~Grant.balance.has()}
 
 
+def _either(one: str, other: str) -> str:
+    return gettext("%(one)s or %(other)s", one=one, other=other)
+
+
 def spendable(text: str, own_order: Order | None) -> Credits | None:
     """None if it is no code for credits. What the buyer's open order has drawn is still theirs."""
     if (balance := find(text)) is None:
         return None
     if not balance.is_open or balance.grant.has_expired(clock.now()):
-        raise CodeUnavailable("Those credits have expired.")
+        raise CodeUnavailable(gettext("Those credits have expired."))
     [found] = _as_credits([balance], own_order)
     if not found.number:
-        raise CodeUnavailable("Those credits are all used, or in another checkout.")
+        raise CodeUnavailable(gettext("Those credits are all used, or in another checkout."))
     return replace(found, code=clean_code(text))
 
 
@@ -107,11 +125,14 @@ def _as_credits(found: Sequence[Balance], own_order: Order | None) -> Iterator[C
     for balance in found:
         drawn = sum(each.amount for each in theirs if each.balance_id == balance.id)
         line, until = balance.grant.line, balance.grant.valid_until
-        name = line.product.name if line.gives == CREDITS.name else "A cancelled seat"
+        is_pack = line.gives == CREDITS.name
+        name = shop.name_of(line.product) if is_pack else gettext("A cancelled seat")
+        if until:
+            name = gettext("%(name)s, until %(day)s", name=name, day=shop.until(until))
         yield Credits(
             balance.balance + drawn,
             balance.classes,
-            f"{name}, until {shop.until(until)}" if until else name,
+            name,
             balance_id=balance.id,
             dearest=_dearest_for(line),
         )

@@ -14,6 +14,7 @@ from models.states import BalanceState, advance
 from rules.codes import random_code, regrouped
 from rules.errors import GiftCardUnavailable, NotFound
 from rules.gifts import Gift
+from rules.language import gettext
 from rules.money import show
 from rules.products import Kind
 from rules.quote import GiftMoney
@@ -60,10 +61,17 @@ class GiftCards(WithBalance):
         if not (left := balance_of(grant).usable_at(clock.now())):
             return None
         gift, worth = Gift.of(grant.line.answers), show(left, grant.line.order.currency)
-        day = f" on {as_day(gift.day)}" if gift.day else ""
-        sent = f" We also email it to {gift.email}{day}." if gift.email else ""
-        code = f"Its code is:\n{grant.code}\nPrint it: {url_of(grant)}"
-        return f"Your gift card has {worth}.{sent} {code}"
+        said = [gettext("Your gift card has %(amount)s.", amount=worth)]
+        if gift.email and gift.day:
+            day = as_day(gift.day)
+            said.append(
+                gettext("We also email it to %(email)s on %(day)s.", email=gift.email, day=day)
+            )
+        elif gift.email:
+            said.append(gettext("We also email it to %(email)s.", email=gift.email))
+        said.append(gettext("Its code is:"))
+        to_print = gettext("Print it: %(url)s", url=url_of(grant))
+        return f"{' '.join(said)}\n{grant.code}\n{to_print}"
 
     def after_erasure(self, grant: Grant) -> str | None:
         if not (left := balance_of(grant).usable_at(clock.now())):
@@ -151,23 +159,27 @@ def state_of(card: Balance) -> str:
 def why_not(card: Balance) -> str | None:
     """Why it cannot be spent, whatever it has on it."""
     if not card.is_open:
-        return "That gift card is no longer valid."
+        return gettext("That gift card is no longer valid.")
     if is_frozen(card):
-        return "That gift card is frozen, while a question about the payment for it is settled."
+        return gettext(
+            "That gift card is frozen, while a question about the payment for it is settled."
+        )
     return None
 
 
 def spendable(text: str, own_order: Order | None) -> GiftMoney:
     """What the buyer's open order has drawn is still theirs."""
     if (card := find(text)) is None:
-        raise GiftCardUnavailable("We do not know that gift card. Check it for typing mistakes.")
+        raise GiftCardUnavailable(
+            gettext("We do not know that gift card. Check it for typing mistakes.")
+        )
     if reason := why_not(card):
         raise GiftCardUnavailable(reason)
     theirs = balances.money_drawn_by(own_order) if own_order else None
     if not (
         left := card.balance + (theirs.amount if theirs and theirs.balance_id == card.id else 0)
     ):
-        raise GiftCardUnavailable("That gift card is all used, or in another checkout.")
+        raise GiftCardUnavailable(gettext("That gift card is all used, or in another checkout."))
     return GiftMoney(card.grant.code or "", left, card.currency or "")
 
 

@@ -11,6 +11,7 @@ from models.timeline import TimelineKind
 from rules.actors import BUYER, Actor
 from rules.codes import random_code, regrouped
 from rules.errors import NotFound, TooManyDevices
+from rules.language import gettext, ngettext
 from rules.wording import count
 from services import timeline
 from services.catalogue import catalogue
@@ -31,8 +32,13 @@ class Licences(Access):
 
     def describe(self, grant: Grant) -> str | None:
         title, most = grant.line.title(catalogue.current()), grant.line.terms["activations"]
-        said = f"Your licence key for {title}, for up to {count(most, 'device')}, is:\n{grant.code}"
-        return said if grant.is_valid else None
+        said = ngettext(
+            "Your licence key for %(name)s, for up to %(num)d device, is:",
+            "Your licence key for %(name)s, for up to %(num)d devices, is:",
+            most,
+            name=title,
+        )
+        return f"{said}\n{grant.code}" if grant.is_valid else None
 
     def faults(self) -> Mapping[str, sa.ColumnElement[bool]]:
         used = sa.select(sa.func.count()).where(Activation.grant_id == Grant.id).correlate(Grant)
@@ -74,7 +80,7 @@ def of_line(order: Order, line_id: int) -> Grant:
             and works(line.grants[0])
         ):
             return line.grants[0]
-    raise NotFound("This order has no such licence.")
+    raise NotFound(gettext("This order has no such licence."))
 
 
 def devices(grant: Grant) -> Sequence[Activation]:

@@ -19,6 +19,7 @@ from models.lines import LINE_IS_VALID
 from models.states import IN_CHECKOUT
 from rules.credits import Credits
 from rules.errors import CodeUnavailable
+from rules.language import gettext
 from rules.periods import Period, period_from
 from rules.products import LineTerms
 from services.catalogue import catalogue
@@ -84,7 +85,9 @@ def spendable_by(
                         only_for=member,
                     )
             elif on:
-                label = f"{name}, for classes until {shop.day(each.period.end)}"
+                label = gettext(
+                    "%(name)s, for classes until %(day)s", name=name, day=shop.day(each.period.end)
+                )
                 yield Credits(
                     each.left, each.classes, label, None, membership.id, dates=frozenset(on)
                 )
@@ -101,7 +104,7 @@ def claim(order: LockedOrder, lines: Iterable[Line]) -> None:
         allowances = list(_allowances(membership))
         _fill(allowances, (it for it in _seats_of(membership, allowances) if it not in its_lines))
         if _fill(allowances, its_lines):
-            raise CodeUnavailable("The membership has no seat left for that date.")
+            raise CodeUnavailable(gettext("The membership has no seat left for that date."))
         if not order.due:  # it is as real as what paid for it
             order.live = order.live and membership.live
 
@@ -130,13 +133,13 @@ def why_not(email: str, date: ClassDate) -> str | None:
             (it for it in allowances_of(membership) if it.period.has(_counts_at(date))), None
         )
         if its is None and membership.is_renewing:
-            return "The membership does not book that far ahead."
+            return gettext("The membership does not book that far ahead.")
         if its is None:
             day = catalogue.current().day(membership.paid_until)
-            return f"The membership is not paid for after {day}."
+            return gettext("The membership is not paid for after %(day)s.", day=day)
         if its.credits is None:
-            return "The membership pays for one seat on a date, for its member."
-        return "The membership has no more seats in that period."
+            return gettext("The membership pays for one seat on a date, for its member.")
+        return gettext("The membership has no more seats in that period.")
     return None
 
 

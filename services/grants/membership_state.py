@@ -18,6 +18,7 @@ from models.jobs import JobKind
 from models.states import SOLD, MembershipState, advance
 from rules.actors import Actor
 from rules.errors import AlreadyMember
+from rules.language import gettext, speaking
 from rules.plans import SavedCard
 from services import jobs, timeline
 from services.catalogue import catalogue
@@ -74,7 +75,13 @@ def require_no_twin(membership: Membership, email: str) -> None:
     for other in (it for it in held_by(email) if it is not membership and it.has_a_future):
         if other.is_of(membership.product) or other.is_of(membership.coming_plan.product):
             name = catalogue.current().products[other.coming_plan.product].name
-            raise AlreadyMember(f"{email} would pay for {name} twice. Cancel one of those first.")
+            raise AlreadyMember(
+                gettext(
+                    "%(email)s would pay for %(name)s twice. Cancel one of those first.",
+                    email=email,
+                    name=name,
+                )
+            )
 
 
 def orders_of(membership: Membership) -> sa.Select[Order]:
@@ -85,6 +92,14 @@ def newest_order(membership: Membership) -> Order | None:
     """Of those that are paid, and that its member can open."""
     theirs = orders_of(membership).where(Order.state.in_(SOLD), Order.email == membership.email)
     return db.session.scalar(theirs.order_by(Order.id.desc()).limit(1))
+
+
+def language_of(membership: Membership) -> str | None:
+    """That of the latest of its orders to have one."""
+    known = (
+        orders_of(membership).with_only_columns(Order.language).where(Order.language.is_not(None))
+    )
+    return db.session.scalar(known.order_by(Order.id.desc()).limit(1))
 
 
 def url_of(membership: Membership) -> str:
@@ -137,8 +152,13 @@ def tell(membership: LockedMembership, news: News, **details: object) -> None:
         )
 
 
+@speaking(None)
 def stop(membership: LockedMembership, why: str, actor: Actor) -> None:
-    """It is charged no more, and keeps what is paid for."""
+    """It is charged no more, and keeps what is paid for.
+
+    `why` comes from `lazy_gettext`. It is kept in English, and translated for its email.
+    """
+    why = str(why)
     if membership.paid_until <= clock.now():
         end(membership, why, actor)
         return
@@ -150,8 +170,9 @@ def stop(membership: LockedMembership, why: str, actor: Actor) -> None:
         tell(membership, News.CANCELLED, why=why)
 
 
+@speaking(None)
 def end(membership: LockedMembership, why: str, actor: Actor, **details: object) -> None:
-    ended_at = clock.now()
+    why, ended_at = str(why), clock.now()
     if membership.state is MembershipState.ENDING:
         ended_at = min(ended_at, membership.paid_until)
     if advance(membership, MembershipState.ENDED, ended_at=ended_at):

@@ -15,6 +15,7 @@ from rules import periods
 from rules.actors import BUYER, WORKER, Actor, staff_actor
 from rules.codes import random_code
 from rules.errors import AlreadyMember, Invalid
+from rules.language import gettext, lazy_gettext
 from rules.money import show
 from rules.plans import Plan
 from rules.products import Kind
@@ -38,11 +39,14 @@ class Periods(GrantKind):
         self, order: LockedOrder, lines: Sequence[Line], claims: Mapping[int, int] | None
     ) -> None:
         if not order.email:
-            raise Invalid("A membership needs an email address.")
+            raise Invalid(gettext("A membership needs an email address."))
         if not order.membership_id and _has_it_already(order, lines[0]):
             raise AlreadyMember(
-                f"That address has the membership {lines[0].product.name} already. If it was "
-                "cancelled, it can be resumed, and nothing is charged before it would have ended."
+                gettext(
+                    "That address has the membership %(name)s already. If it was cancelled, it can "
+                    "be resumed, and nothing is charged before it would have ended.",
+                    name=catalogue.current().name_of(lines[0].product),
+                )
             )
 
     def release(self, order: LockedOrder, lines: Sequence[Line]) -> None:
@@ -86,7 +90,7 @@ class Periods(GrantKind):
         )
         membership.paid_until = membership.renews_at = until
         membership.next_step_at = clock.now()
-        membership_state.stop(membership, "Its last payment has gone back.", WORKER)
+        membership_state.stop(membership, lazy_gettext("Its last payment has gone back."), WORKER)
 
     def doubt(self, order: LockedOrder, grant: Grant) -> None:
         assert order.membership_id
@@ -96,7 +100,8 @@ class Periods(GrantKind):
         if not (grant.is_valid and (membership := grant.line.order.membership)):
             return None
         url = membership_state.url_of(membership)
-        return f"{member_terms.what_comes_next(membership)} To change or cancel it:\n{url}"
+        how = gettext("To change or cancel it:")
+        return f"{member_terms.what_comes_next(membership)} {how}\n{url}"
 
     def faults(self) -> Mapping[str, sa.ColumnElement[bool]]:
         return {"has a period of no membership": Grant.line.has(Line.order.has(membership_id=None))}
@@ -122,7 +127,7 @@ def is_disputed(membership: Membership) -> bool:
 
 def stop_if_disputed(membership: LockedMembership) -> None:
     if membership.has_a_future and is_disputed(membership):
-        membership_state.stop(membership, "A payment for it is disputed.", WORKER)
+        membership_state.stop(membership, lazy_gettext("A payment for it is disputed."), WORKER)
 
 
 def _has_it_already(order: LockedOrder, line: Line) -> bool:

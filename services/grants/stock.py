@@ -10,6 +10,7 @@ from models.database import db, lock_name
 from models.lines import LINE_IS_VALID
 from models.states import IN_CHECKOUT, SeatState
 from rules.errors import SoldOut
+from rules.language import gettext, ngettext
 from rules.products import Variant
 from services.catalogue import catalogue
 from services.locks import LockedOrder
@@ -47,9 +48,26 @@ def shortages(more: Wanted, but_for: Order | None = None) -> Iterator[str]:
         if (variant := _limited(variant_id)) is None:
             continue
         if (left := (variant.limit or 0) - _taken(variant_id, date, but_for)) < number:
-            when = f" on {catalogue.current().when(date.starts_at)}" if date else ""
-            has = f"has only {left} left" if left > 0 else "is sold out"
-            yield f"{variant.name} {has}{when}."
+            yield _shortage(variant.name, left, date)
+
+
+def _shortage(name: str, left: int, date: ClassDate | None) -> str:
+    if date is None and left <= 0:
+        return gettext("%(name)s is sold out.", name=name)
+    if date is None:
+        return ngettext(
+            "%(name)s has only %(num)d left.", "%(name)s has only %(num)d left.", left, name=name
+        )
+    when = catalogue.current().when(date.starts_at)
+    if left <= 0:
+        return gettext("%(name)s is sold out on %(when)s.", name=name, when=when)
+    return ngettext(
+        "%(name)s has only %(num)d left on %(when)s.",
+        "%(name)s has only %(num)d left on %(when)s.",
+        left,
+        name=name,
+        when=when,
+    )
 
 
 def is_sold_out(

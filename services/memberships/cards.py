@@ -11,6 +11,7 @@ from rules.actors import BUYER
 from rules.card_check import which_cards
 from rules.countries import in_sentence, known_country
 from rules.errors import OrderClosed
+from rules.language import gettext, speaking
 from rules.plans import SavedCard, some_card_can_renew
 from rules.stripe_facts import CardPage
 from services.catalogue import catalogue
@@ -30,11 +31,15 @@ def open_page(membership: Membership, back: str) -> str:
     if still_open := read_page(membership):
         return still_open
     if not can_be_changed(membership):
-        raise OrderClosed("This membership has no use for a saved card.")
+        raise OrderClosed(gettext("This membership has no use for a saved card."))
     plan = membership.coming_plan
-    notice = f"This card is saved, and charged {member_terms.price_of(plan)} until you cancel."
+    price = member_terms.price_of(plan)
+    # Translators: the price is such as "£20 a month".
+    notice = gettext("This card is saved, and charged %(price)s until you cancel.", price=price)
     if plan.required_countries:
-        notice += f" That price needs {which_cards(plan.region, plan.card_countries)}."
+        needed = which_cards(plan.region, plan.card_countries)
+        # Translators: the cards are such as "a card issued in India".
+        notice += " " + gettext("That price needs %(cards)s.", cards=needed)
     body = member_requests.card_page_body(
         catalogue.current().shop_id,
         membership.stripe_customer,
@@ -69,7 +74,10 @@ def _take_in(membership: Membership, session: str, page: CardPage) -> None:
         locked.card_session = None
         if page.card is None:
             return
-        if problem := _problem_with(page.card, locked):
+        # Only its member reads this, and the webhook may be the first to know.
+        with speaking(catalogue.current().offered(membership_state.language_of(locked))):
+            problem = _problem_with(page.card, locked)
+        if problem:
             locked.card_problem = problem
             membership_state.forget_card(page.card)
             membership_state.record(locked, "A new card was refused.", BUYER)
@@ -83,16 +91,28 @@ def _take_in(membership: Membership, session: str, page: CardPage) -> None:
 
 def _problem_with(card: SavedCard, membership: Membership) -> str | None:
     plan, country = membership.coming_plan, known_country(card.country)
-    issued = (
-        f"was issued in {in_sentence(country)}" if country else "is from no country we can tell"
-    )
     if membership.ended_at:
-        return "The new card was not kept, since the membership has ended."
+        return gettext("The new card was not kept, since the membership has ended.")
     if not plan.takes(card):
         needed = which_cards(plan.region, plan.card_countries)
-        return f"The new card was not kept. It {issued}, and your price needs {needed}."
-    if not card.can_renew:
-        return f"The new card was not kept. It {issued}, so it can pay only by a link."
+        if not country:
+            return gettext(
+                "The new card was not kept. It is from no country we can tell, and your price "
+                "needs %(cards)s.",
+                cards=needed,
+            )
+        return gettext(
+            "The new card was not kept. It was issued in %(country)s, and your price needs "
+            "%(cards)s.",
+            country=in_sentence(country),
+            cards=needed,
+        )
+    if country and not card.can_renew:
+        return gettext(
+            "The new card was not kept. It was issued in %(country)s, so it can pay only by "
+            "a link.",
+            country=in_sentence(country),
+        )
     return None
 
 

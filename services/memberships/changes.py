@@ -1,9 +1,10 @@
 """Find a membership, and cancel, resume, pause or end it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
 from fractions import Fraction
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -14,6 +15,7 @@ from models.payments import PaymentKind
 from models.states import MembershipState, advance
 from rules.actors import Actor
 from rules.errors import NotFound, OrderClosed, QuoteChanged, invalid
+from rules.language import gettext, lazy_gettext, translations
 from rules.money import round_half_up, smallest_amount
 from rules.plans import Plan
 from services import locks
@@ -53,7 +55,9 @@ def history(membership: Membership) -> Sequence[MembershipChange]:
 
 def cancel(membership: Membership, actor: Actor) -> None:
     with transaction():
-        membership_state.stop(membership_state.lock(membership.id), "It was cancelled.", actor)
+        membership_state.stop(
+            membership_state.lock(membership.id), lazy_gettext("It was cancelled."), actor
+        )
 
 
 def resume(membership: Membership, actor: Actor) -> None:
@@ -70,12 +74,12 @@ def resume(membership: Membership, actor: Actor) -> None:
 
 def why_not_resumed(membership: Membership, actor: Actor) -> str | None:
     if membership.status_at(clock.now()) is MembershipState.ENDED:
-        return "This membership has ended. To go on, join again."
+        return gettext("This membership has ended. To go on, join again.")
     was_paused = membership_state.CANCELLED_WHILE_PAUSED in membership.told
     if actor.is_buyer and (was_paused or membership.state is MembershipState.PAUSED):
-        return "Only we can start it again after a pause, so please write to us."
+        return gettext("Only we can start it again after a pause, so please write to us.")
     if periods.is_disputed(membership):
-        return "A payment for this membership is disputed, so it cannot be resumed."
+        return gettext("A payment for this membership is disputed, so it cannot be resumed.")
     return None
 
 
@@ -125,14 +129,24 @@ def end_now(membership: Membership, refund: Refund, expected: int, actor: Actor)
         planned = refunds_of_ending(locked, refund)
         if sum(each.to_send for _, each in planned) != expected:
             raise QuoteChanged("The amount has changed since this preview. Please check it again.")
-        said = [
-            explanations.money_going_back(order, each.to_send, each.to_gift_card)
-            for order, each in planned
-        ]
-        membership_state.end(locked, "It was ended by the shop.", actor, refunds=said)
+        amounts = [(order.id, each.to_send, each.to_gift_card) for order, each in planned]
+        membership_state.end(
+            locked, lazy_gettext("It was ended by the shop."), actor, going_back=amounts
+        )
         for order, each in planned:
             returns.require_no_open_dispute(order)
             returns.carry_out(fully_locked[order.id], each, actor, quiet=True)
+
+
+def said_of_ending(details: Mapping[str, Any]) -> list[str]:
+    """For the email with these details: why it ends, and what money goes back."""
+    why = [translations().gettext(details["why"])] if "why" in details else []
+    going_back = (
+        explanations.money_going_back(locks.read_by_id(order_id), amount, to_gift_card)
+        for order_id, amount, to_gift_card in details.get("going_back", [])
+    )
+    # An earlier release queued "refunds", which are sentences already.
+    return [*why, *details.get("refunds", []), *going_back]
 
 
 def _plan(order: Order, refund: Refund) -> Return:

@@ -13,6 +13,7 @@ from rules.actors import Actor
 from rules.catalogue import Catalogue
 from rules.errors import OrderClosed
 from rules.items import Unit
+from rules.language import gettext
 from rules.periods import GRACE, Period, period_from
 from rules.placement import Placement
 from rules.quote import Quote
@@ -59,7 +60,7 @@ def place(membership: Membership, start: datetime, actor: Actor) -> Order:
     with transaction():
         locked = membership_state.lock(membership.id)
         if not locked.is_renewing or locked.renews_at != start:
-            raise OrderClosed("The membership has just changed. Look at it again.")
+            raise OrderClosed(gettext("The membership has just changed. Look at it again."))
         return open_one(locked) or _write(locked, actor)
 
 

@@ -13,6 +13,7 @@ from models.database import db, transaction
 from rules.actors import Actor
 from rules.errors import OrderClosed, QuoteChanged, ShopError
 from rules.items import Item
+from rules.language import gettext, speaking
 from rules.periods import NOTICE_AHEAD
 from rules.plans import Plan
 from rules.regions import STANDARD
@@ -54,14 +55,15 @@ def change(membership: Membership, plan: Plan, actor: Actor) -> None:
     with transaction():
         locked = membership_state.lock(membership.id)
         if not locked.has_a_future:
-            raise OrderClosed("This membership is ending, so its plan cannot change.")
+            raise OrderClosed(gettext("This membership is ending, so its plan cannot change."))
         if plan == locked.coming_plan:
             return
         if plan not in options(locked):
-            raise QuoteChanged("That plan or its price has changed. Please choose again.")
+            raise QuoteChanged(gettext("That plan or its price has changed. Please choose again."))
         is_undone = plan == locked.unchanged_plan_from(locked.renews_at)
         locked.chosen_plan = None if is_undone else plan
-        chosen = f"{member_terms.name_of(plan)}, {member_terms.price_of(plan)}"
+        with speaking(None):  # its history is for staff
+            chosen = f"{member_terms.name_of(plan)}, {member_terms.price_of(plan)}"
         membership_state.revise(locked, f"Its next period is {chosen}.", actor)
         membership_state.tell(locked, News.NEW_PLAN)
 

@@ -9,6 +9,7 @@ from models import Decline, Membership, Order
 from models.database import db
 from models.states import UNPAID, MembershipState, advance
 from rules.actors import WORKER, Actor
+from rules.language import lazy_gettext
 from rules.periods import GRACE, LAST_CALL, LINK_AHEAD, NOTICE_AHEAD, first_worth_charging
 from rules.verdict import Reason
 from services.catalogue import catalogue
@@ -29,9 +30,11 @@ def move_on(membership: LockedMembership, order: Order | None) -> None:
     now = clock.now()
     periods.stop_if_disputed(membership)
     if membership.state is MembershipState.ENDING and membership.paid_until <= now:
-        membership_state.end(membership, "The time that was paid for is over.", WORKER)
+        membership_state.end(
+            membership, lazy_gettext("The time that was paid for is over."), WORKER
+        )
     if membership.grace_until and membership.grace_until <= now and not order:
-        membership_state.end(membership, "Its renewal was not paid.", WORKER)
+        membership_state.end(membership, lazy_gettext("Its renewal was not paid."), WORKER)
     if membership.state is MembershipState.PAUSED:
         if membership.resumes_at and membership.resumes_at <= now:
             restart(membership, WORKER)

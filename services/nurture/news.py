@@ -18,6 +18,7 @@ from models.orders import is_current_at
 from models.states import JobState
 from rules.actors import Actor
 from rules.errors import Invalid, NotFound
+from rules.language import gettext
 from services import jobs, timeline, tokens
 from services.catalogue import catalogue
 from services.context import absolute_url
@@ -144,7 +145,7 @@ def unsubscribe_url(customer_id: int | None) -> str:
 def unsubscribe(token: str) -> None:
     with transaction():
         if (customer := customers.find(int(tokens.read("news", token) or 0), lock=True)) is None:
-            raise NotFound("This link is from a test, or we no longer have that address.")
+            raise NotFound(gettext("This link is from a test, or we no longer have that address."))
         consent.unsubscribe(customers.emails_of(customer))
 
 

@@ -13,6 +13,7 @@ from models.jobs import JobKind
 from models.states import AttemptState, OrderState
 from rules.actors import Actor
 from rules.errors import Invalid, NotFound, Throttled, invalid
+from rules.language import gettext, spoken
 from rules.quote import Discount
 from services import jobs, limits, timeline, tokens
 from services.catalogue import catalogue
@@ -32,7 +33,9 @@ def ask(
     new = upsert(Subscriber).values(email=email, source=source, asked_at=clock.now())
     with transaction():
         db.session.execute(new.on_conflict_do_nothing(index_elements=["email"]))
-        if (person := _by_email(email)) and not person.confirmed_at:
+        if person := _by_email(email):
+            person.language = spoken() or person.language
+        if person and not person.confirmed_at:
             person.asked_at = clock.now()
             jobs.enqueue(
                 JobKind.MAIL_CONSENT, person.id, occasion=f"{clock.now():%Y%m%d}", delay=delay
@@ -48,7 +51,7 @@ def ask_at_checkout(email: str, asker: Asker) -> None:
 def confirm(token: str) -> None:
     person = _by_token("consent", token)
     if person.unsubscribed_at:
-        raise Invalid("This address has unsubscribed since, so it gets no more offers.")
+        raise Invalid(gettext("This address has unsubscribed since, so it gets no more offers."))
     unconfirmed = sa.update(Subscriber).where(
         Subscriber.id == person.id, Subscriber.confirmed_at.is_(None)
     )
@@ -142,5 +145,5 @@ def _by_email(email: str) -> Subscriber | None:
 
 def _by_token(purpose: str, token: str) -> Subscriber:
     if (person := db.session.get(Subscriber, int(tokens.read(purpose, token) or 0))) is None:
-        raise NotFound("This link has expired, or we no longer have that address.")
+        raise NotFound(gettext("This link has expired, or we no longer have that address."))
     return person

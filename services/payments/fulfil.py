@@ -14,6 +14,7 @@ from models.states import OrderState, PaymentState, advance, advance_where
 from models.timeline import TimelineKind
 from rules import tax
 from rules.actors import Actor
+from rules.language import speaking
 from rules.methods import LOCAL_METHODS
 from rules.verdict import Reason
 from services import jobs, timeline
@@ -25,6 +26,7 @@ from services.orders import app_events, orders
 from services.payments import ledger, receipts, refusals
 
 
+@speaking(None)  # what it records is for staff, and a receipt is in its order's language
 def fulfil(order: LockedOrder, actor: Actor) -> None:
     """Does nothing unless the order is settling and its money has been taken."""
     tenders = order.tenders

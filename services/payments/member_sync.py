@@ -4,6 +4,7 @@ from gateways import clock
 from models import Job, Membership, Order
 from models.database import db, transaction
 from rules.actors import WORKER
+from rules.language import lazy_gettext
 from rules.periods import period_from
 from rules.stripe_facts import Intent, MembershipCopy
 from services.catalogue import catalogue
@@ -38,7 +39,9 @@ def look(membership: Membership, order: Order) -> None:
             if copy.renews:  # on terms that we no longer know, so its member has to agree again
                 membership_state.keep_card(locked, None)
             else:
-                membership_state.stop(locked, "It had been cancelled or paused.", WORKER)
+                membership_state.stop(
+                    locked, lazy_gettext("It had been cancelled or paused."), WORKER
+                )
 
 
 def return_what_is_unknown(membership: Membership) -> None:

@@ -9,6 +9,7 @@ from models.states import SOLD
 from models.timeline import TimelineKind
 from rules.actors import Actor, ActorKind
 from rules.errors import Invalid, OrderClosed, QuoteChanged
+from rules.language import gettext, speaking
 from rules.money import smallest_amount, spread
 from services import jobs, timeline
 from services.catalogue import catalogue
@@ -114,7 +115,7 @@ def refund(
         locked = orders.lock_belongings(alone)
         provided()
         if order.state not in SOLD:
-            raise OrderClosed("Only a paid order can be refunded.")
+            raise OrderClosed(gettext("Only a paid order can be refunded."))
         lines = [
             line
             for line in returnable(order, actor)
@@ -133,9 +134,10 @@ def refund(
 
 def require_no_open_dispute(order: Order) -> None:
     if order.awaits_dispute:
-        raise Invalid("Stripe allows no refund while a payment is disputed.")
+        raise Invalid(gettext("Stripe allows no refund while a payment is disputed."))
 
 
+@speaking(None)  # it words nothing but the timeline
 def carry_out(
     order: FullyLockedOrder, planned: Return, actor: Actor, *, quiet: bool = False
 ) -> None:

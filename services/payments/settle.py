@@ -17,6 +17,7 @@ from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.checkout_request import session_expiry
 from rules.errors import UpstreamError, UpstreamRefused
+from rules.language import speaking
 from rules.money import show
 from rules.stripe_facts import Intent, Reading
 from rules.tax import StripeTax
@@ -34,6 +35,7 @@ _APPROVAL_MAY_OUTLIVE_PAGE = timedelta(days=1)
 _CANNOT_BE_HAD = (Reason.SOLD_OUT, Reason.ALREADY_MEMBER, Reason.MEMBERSHIP_CHANGED)
 
 
+@speaking(None)  # it words nothing but the timeline
 def settle(
     attempt: Attempt, actor: Actor, *, grant: bool = False, just_made: Intent | None = None
 ) -> Reading:
