@@ -7,6 +7,7 @@ from werkzeug.wrappers import Response
 
 from blueprints import visitor
 from blueprints.answers import not_done, warn_unless_mail_works
+from blueprints.layout import shop
 from blueprints.shop import campaigns
 from blueprints.shop.cart import priced_for
 from blueprints.shop.checkout_form import (
@@ -29,6 +30,7 @@ from rules.errors import (
     UnconfirmedEmail,
     UpstreamError,
 )
+from rules.language import spoken
 from rules.methods import CARD
 from rules.quote import is_of_nothing_to_pay
 from rules.return_urls import with_parameter
@@ -191,6 +193,7 @@ def _buyer(cart: SavedCart, form: CheckoutForm, shown: str) -> Buyer:
         request_key=once if is_of_nothing_to_pay(shown) else None,
         previous_id=last.id if last else None,
         billing=form.billing(),
+        language=shop().offered(spoken()),
         **campaigns.tags_for(same),
     )
 

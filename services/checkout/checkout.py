@@ -200,7 +200,7 @@ def _update_details(order: Order, quote: Quote, buyer: Buyer) -> None:
         if order.state is not OrderState.PENDING:
             return
         before = order.email, order.name, [line.attendee for line in order.lines]
-        order.name, order.billing = buyer.name, buyer.billing
+        order.name, order.billing, order.language = buyer.name, buyer.billing, buyer.language
         if buyer.email != order.email:
             orders.change_email(locked, buyer.email)
         for line in order.main_lines:

@@ -19,6 +19,7 @@ from models.states import UNPAID, AttemptState, OrderState
 from rules.actors import BUYER, SWEEP, Actor
 from rules.errors import CodeUnavailable, Invalid, OrderClosed, ShopError, UpstreamError
 from rules.items import Item
+from rules.language import spoken
 from rules.verdict import Reason
 from services import locks
 from services.catalogue import catalogue
@@ -268,6 +269,7 @@ def _follow(old: Order, priced: Priced, actor: Actor, *, is_mailed: bool) -> Ord
         is_offer=old.is_offer and keeps_hold,
         previous_id=old.id,
         billing=old.billing,
+        language=spoken() or old.language,
         utm_source=old.utm_source,
         utm_campaign=old.utm_campaign,
     )

@@ -19,6 +19,7 @@ from rules.billing import Billing
 from rules.codes import random_code
 from rules.errors import OrderClosed
 from rules.items import Unit
+from rules.language import gettext, speaking
 from rules.money import show, smallest_amount
 from rules.verdict import Reason
 from services import locks, timeline
@@ -57,6 +58,7 @@ class Buyer:
     period_starts_at: datetime | None = None
     period_ends_at: datetime | None = None
     billing: Billing | None = None
+    language: str | None = None
 
 
 def place(
@@ -81,7 +83,7 @@ def _make_way(old: LockedOrder, priced: Priced, actor: Actor) -> dict[int, int]:
     if old.state is OrderState.CANCELLED:
         return {}
     if old.state not in UNPAID or old.awaits_bank:
-        raise OrderClosed("Your earlier checkout has just been paid.")
+        raise OrderClosed(gettext("Your earlier checkout has just been paid."))
     new_dates = [date.id for date in priced.dates]
     seats.lock_dates([*new_dates, *(seat.date_id for seat in old.seats)])
     # A hold that is overdue has had its turn.
@@ -131,7 +133,8 @@ def _write(priced: Priced, buyer: Buyer, actor: Actor, replacing: Order | None) 
         closes_at=closes_at,
         next_check_at=hold_until if quote.seats else closes_at,
     )
-    timeline.record(order, TimelineKind.PLACED, actor, show(quote.total, quote.currency))
+    with speaking(None):
+        timeline.record(order, TimelineKind.PLACED, actor, show(quote.total, quote.currency))
     return order
 
 
