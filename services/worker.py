@@ -18,7 +18,7 @@ from models.jobs import AWAITED_MAIL, OTHER_BULK_MAIL, URGENT_BULK_MAIL, JobKind
 from rules.errors import KeyRefused, NotYet, UpstreamError
 from services import jobs, last_seen, limits, search, sign_ins, submissions, visits
 from services.books import fetching, months
-from services.catalogue import catalogue, files, rates
+from services.catalogue import catalogue, files, gallery, rates
 from services.checkout import carts, second_tries
 from services.classes import cancellations, notices, waitlist, waitlist_requests
 from services.context import settings
@@ -116,6 +116,7 @@ def keep_house() -> None:
         waitlist_requests.forget_old()
         credits.queue_reminders()
         stripe_key.check_again()
+        gallery.convert_old_images()
     if last_seen.note(last_seen.RETENTION, timedelta(hours=1)):
         retention.apply()
         visits.forget_marks()

@@ -1,4 +1,4 @@
-"""Downloads and licences."""
+"""Downloads, free samples and licences."""
 
 from contextlib import ExitStack
 
@@ -7,20 +7,49 @@ from werkzeug.wrappers import Response
 
 from blueprints import capacity
 from blueprints.answers import done
+from blueprints.languages import follow
+from blueprints.layout import shop
+from models import ProductFile
 from rules.actors import BUYER
+from rules.errors import NotFound
+from rules.language import gettext
+from rules.storefront import Sample
 from services.catalogue import files
 from services.grants import licences
 from services.orders import orders
 
-blueprint = Blueprint("delivery", __name__, url_prefix="/orders/<token>")
+blueprint = Blueprint("delivery", __name__)
 
 
-@blueprint.get("/files/<id:file_id>")
+@blueprint.get("/orders/<token>/files/<id:file_id>")
 def download(token: str, file_id: int) -> Response:
     order = orders.by_token(token)
-    file = files.download(order, file_id)
+    follow(order.language)
+    return _attachment(files.download(order, file_id), order.id)
+
+
+@blueprint.get("/products/<slug>/sample")
+def sample(slug: str) -> Response:
+    product = shop().products.get(slug)
+    if not (product and product.on_sale and product.sample):
+        raise NotFound(gettext("There is no such sample."))
+    response = _attachment(product.sample, 0)
+    # With its own type, a page of this shop could load it as a script or a style.
+    response.content_type = "application/octet-stream"
+    return response
+
+
+@blueprint.post("/orders/<token>/licences/<id:line_id>/free")
+def free_device(token: str, line_id: int) -> Response:
+    order = orders.by_token(token)
+    follow(order.language)
+    licences.free(licences.of_line(order, line_id), request.form["device"], BUYER)
+    return done(gettext("That device is freed."), url_for("orders.page", token=token))
+
+
+def _attachment(file: ProductFile | Sample, order_id: int) -> Response:
     with ExitStack() as unless_sent:
-        content = capacity.open_for_download(files.path_of(file.stored_as), order.id)
+        content = capacity.open_for_download(files.path_of(file.stored_as), order_id)
         unless_sent.enter_context(content)
         response = send_file(
             content, as_attachment=True, download_name=file.name, conditional=False
@@ -31,9 +60,3 @@ def download(token: str, file_id: int) -> Response:
         unless_sent.pop_all()
     response.headers["Cache-Control"] = "private, no-store"
     return response
-
-
-@blueprint.post("/licences/<id:line_id>/free")
-def free_device(token: str, line_id: int) -> Response:
-    licences.free(licences.of_line(orders.by_token(token), line_id), request.form["device"], BUYER)
-    return done("That device is freed.", url_for("orders.page", token=token))

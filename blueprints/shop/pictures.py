@@ -5,6 +5,7 @@ from flask import Blueprint, Response, send_file
 from blueprints.layout import shop
 from blueprints.memo import kept
 from rules.errors import NotFound
+from rules.language import gettext
 from services.catalogue import files, pictures
 
 blueprint = Blueprint("pictures", __name__)
@@ -19,5 +20,5 @@ def image(name: str) -> Response:
         return {it for picture in pictures.all_of(shop()) for it in pictures.names_of(picture)}
 
     if name not in kept("pictures", None, names):
-        raise NotFound("There is no such picture.")
+        raise NotFound(gettext("There is no such picture."))
     return send_file(files.path_of(name), max_age=_KEPT_SECONDS)

@@ -24,7 +24,7 @@ from rules.products import Kind, Product
 from rules.regions import STANDARD, Region
 from rules.search import matches
 from rules.text import folded
-from services.catalogue import catalogue, files, rates
+from services.catalogue import catalogue, files, inventory, rates
 from services.classes import notices, shop_changes
 from services.reports.listing import InMemory
 
@@ -134,7 +134,7 @@ def _waits_for_file(delivery: str, product: Product, before: Product | None) -> 
 
 @blueprint.post("/products/<slug>/delete")
 def delete_product(slug: str) -> ResponseReturnValue:
-    files.delete_with_product(catalogue.product_row(slug), actor())
+    inventory.delete_product(slug, actor())
     return done("The product is deleted.", url_for(".page"))
 
 

@@ -1,4 +1,4 @@
-"""A product's files, its image, and the links that sell it from another site."""
+"""A product's files, and the links that sell it from another site."""
 
 from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
@@ -22,30 +22,19 @@ class FileForm(forms.Form):
     variant = fields.Choice("For those who buy", default="")
 
 
-class ImageForm(forms.Form):
-    image = FileField("Image", [FileRequired("Choose an image first.")])
-
-
 @blueprint.route("", methods=["GET", "POST"])
 @takes_upload(files.LARGEST_MEGABYTES)
 def page(slug: str) -> ResponseReturnValue:
-    product, is_image = catalogue.product_row(slug), "image" in request.files
-    file_form, image_form = FileForm(sent=not is_image), ImageForm(sent=is_image)
-    form = image_form if is_image else file_form
+    product, form = catalogue.product_row(slug), FileForm()
     variants = {str(each.row_id): each.label for each in shop().products[slug].variants}
-    file_form.variant.choices = {"": "It, at any price"} | variants
+    form.variant.choices = {"": "It, at any price"} | variants
     with form.answering():
         if form.validate_on_submit():
-            if is_image:
-                files.set_image(product, form.image.data.stream, actor())
-            else:
-                file, variant_id = form.file.data, int(form.variant.data or 0) or None
-                files.add(product, file.filename, file.stream, actor(), variant_id)
+            file, variant_id = form.file.data, int(form.variant.data or 0) or None
+            files.add(product, file.filename, file.stream, actor(), variant_id)
             return done("It is uploaded.", request.path)
     return form.page(
         "staff/catalogue/files.html",
-        file_form=file_form,
-        image_form=image_form,
         product=product,
         files=files.of_product(product),
         is_bare=slug in files.products_with_nothing_to_give(),
@@ -67,9 +56,3 @@ def put_on_sale(slug: str) -> ResponseReturnValue:
 def remove(slug: str, file_id: int) -> ResponseReturnValue:
     files.remove(catalogue.product_row(slug), file_id, actor())
     return back("The file is removed.")
-
-
-@blueprint.post("/image/remove")
-def remove_image(slug: str) -> ResponseReturnValue:
-    files.set_image(catalogue.product_row(slug), None, actor())
-    return back("The image is removed.")

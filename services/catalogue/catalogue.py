@@ -33,7 +33,7 @@ from rules.catalogue_change import Change, plan
 from rules.catalogue_file import ECB
 from rules.errors import Invalid, NotFound, NotSetUp
 from rules.exchange import Rates
-from rules.language import spoken
+from rules.language import gettext, spoken
 from rules.price_levels import Levels
 from rules.products import Product, Variant
 from rules.regions import Region
@@ -50,7 +50,7 @@ _VARIANT_COLUMNS = Variant.__dataclass_fields__.keys() - {"row_id"}
 
 def current() -> Catalogue:
     if (catalogue := current_if_any()) is None:
-        raise NotSetUp("This shop has nothing on sale yet.")
+        raise NotSetUp(gettext("This shop has nothing on sale yet."))
     return catalogue
 
 
@@ -157,8 +157,7 @@ def what_keeps(slug: str) -> str | None:
 
 
 def delete(product: ProductRow, actor: Actor) -> None:
-    """Needs a transaction, in which its files' rows are gone."""
-    new_edition()
+    """Needs `changing_the_shop`, in which its files' rows are gone."""
     db.session.refresh(product, with_for_update=True)  # so that no order for it can begin
     if reason := what_keeps(product.slug):
         raise Invalid(f"{product.name} cannot be deleted. {reason}")

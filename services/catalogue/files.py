@@ -1,11 +1,11 @@
-"""Products' files and images, kept in the data folder."""
+"""Products' files, kept in the data folder."""
 
 import os
 import secrets
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import IO, Literal
@@ -14,9 +14,10 @@ import sqlalchemy as sa
 
 from gateways import clock
 from models import Order, ProductFile, ProductRow, VariantRow
-from models.database import db, rows_changed, transaction
+from models.database import db, transaction
 from rules.actors import Actor
 from rules.errors import NotFound, invalid
+from rules.language import gettext
 from rules.products import Kind, Product
 from rules.text import one_line
 from services import disk, timeline
@@ -24,11 +25,8 @@ from services.catalogue import catalogue
 from services.context import settings
 
 LARGEST_MEGABYTES = 2000
-_LARGEST_IMAGE = 5_000_000
 _UNFINISHED, _ABANDONED_AFTER = ".part", timedelta(minutes=10)
 _CHUNK = 1_000_000
-# By their first bytes. SVG is left out, since it can carry a script.
-_IMAGE_TYPES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpg", b"RIFF": "webp"}
 
 _IS_A_WAY_TO_BUY = sa.and_(VariantRow.on_sale, ~VariantRow.is_add_on)
 _HAS_A_FILE = sa.exists().where(
@@ -86,21 +84,21 @@ def download(order: Order, file_id: int) -> ProductFile:
         for file in files:
             if file.id == file_id:
                 return file
-    raise NotFound("This order does not give that file. It may have been refunded, or have ended.")
+    raise NotFound(
+        gettext("This order does not give that file. It may have been refunded, or have ended.")
+    )
 
 
 def add(
     product: ProductRow, name: str, content: IO[bytes], actor: Actor, variant_id: int | None = None
 ) -> None:
-    name = one_line(name.replace("\\", "/").rpartition("/")[2])[-150:] or "file"
+    name = plain_name(name)
     beside = (it for it in of_product(product) if variant_id in (None, it.variant_id or variant_id))
     if any(file.name == name for file in beside):
         raise invalid(
             "file", f"There is already a file called {name}. To replace it, remove it first."
         )
-    if not content.read(1):
-        raise invalid("file", "That file is empty.")
-    content.seek(0)
+    require_content(content, "file")
     with stored(content) as stored_as, transaction():
         db.session.add(
             ProductFile(
@@ -124,36 +122,14 @@ def remove(product: ProductRow, file_id: int, actor: Actor) -> None:
     path_of(file.stored_as).unlink(missing_ok=True)
 
 
-def delete_with_product(product: ProductRow, actor: Actor) -> None:
-    with transaction():
-        names = [product.image, *(file.stored_as for file in of_product(product))]
-        rows_changed(sa.delete(ProductFile).filter_by(product_id=product.id))
-        catalogue.delete(product, actor)
-    for name in filter(None, names):
-        path_of(name).unlink(missing_ok=True)
+def plain_name(uploaded_as: str) -> str:
+    return one_line(uploaded_as.replace("\\", "/").rpartition("/")[2])[-150:] or "file"
 
 
-def set_image(product: ProductRow, content: IO[bytes] | None, actor: Actor) -> None:
-    storing = (
-        stored(content, secrets.token_hex(16) + _image_suffix(content))
-        if content
-        else nullcontext()
-    )
-    with storing as stored_as, transaction():
-        catalogue.new_edition()
-        old, product.image = product.image, stored_as
-        timeline.note(actor, f"Changed the image of {product.name}")
-    if old:
-        path_of(old).unlink(missing_ok=True)
-
-
-def _image_suffix(content: IO[bytes]) -> str:
-    start = content.read(_LARGEST_IMAGE + 1)
+def require_content(content: IO[bytes], field: str) -> None:
+    if not content.read(1):
+        raise invalid(field, "That file is empty.")
     content.seek(0)
-    kind = next((kind for mark, kind in _IMAGE_TYPES.items() if start.startswith(mark)), None)
-    if kind is None or len(start) > _LARGEST_IMAGE:
-        raise invalid("image", "Choose a PNG, JPEG or WebP image of up to 5 MB.")
-    return f".{kind}"
 
 
 @contextmanager
@@ -186,12 +162,8 @@ def forget_unfinished() -> None:
                 draft.unlink()
 
 
-def orphans() -> list[Path]:
-    """They are never deleted unasked, since the database may be the wrong one, or an old copy."""
-    found = [path for path in path_of("").glob("*") if path.suffix != _UNFINISHED]
-    names = set(db.session.scalars(sa.select(ProductFile.stored_as)))
-    names.update(filter(None, db.session.scalars(sa.select(ProductRow.image))))
-    return sorted(path for path in found if path.name not in names)
+def all_stored() -> list[Path]:
+    return [path for path in path_of("").glob("*") if path.suffix != _UNFINISHED]
 
 
 def _of(product_ids: list[int]) -> Sequence[ProductFile]:

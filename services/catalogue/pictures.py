@@ -1,5 +1,6 @@
 """The brand's and the products' pictures. Each is stored in two sizes."""
 
+import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,13 +35,13 @@ def all_of(shop: Catalogue) -> list[Picture]:
 @contextmanager
 def stored(content: IO[bytes], field: str) -> Iterator[Picture]:
     """The block records the picture that it is given. If anything fails, its files go again."""
+    if content.seek(0, os.SEEK_END) > LARGEST_MEGABYTES * 1_000_000:
+        raise invalid(field, f"That picture is over {LARGEST_MEGABYTES} MB. Save a smaller copy.")
+    content.seek(0)
     try:
         large, small = pictures.copies(content, LARGE, SMALL)
-    except pictures.TooManyPixels:
-        problem = f"That picture has more than {pictures.MOST_MEGAPIXELS} megapixels."
-        raise invalid(field, problem) from None
-    except pictures.NotAPicture:
-        raise invalid(field, "That is not a whole PNG, JPEG or WebP picture.") from None
+    except pictures.NotAPicture as error:
+        raise invalid(field, str(error)) from None
     picture = Picture(secrets.token_hex(16) + large.suffix, large.width, large.height)
     name, small_name = names_of(picture)
     with (

@@ -15,8 +15,9 @@ from rules import small_prices
 from rules.errors import NotSetUp, ThinEvent, UpstreamError, UpstreamRefused
 from rules.permissions import refusal_and_remedy
 from rules.stripe_facts import EVENTS
+from rules.wording import listed
 from services import disk, last_seen
-from services.catalogue import catalogue, files, rates
+from services.catalogue import catalogue, inventory, rates
 from services.context import absolute_url, context, settings, stripe
 from services.upkeep import attention, stripe_key
 
@@ -47,7 +48,13 @@ def _database() -> Finding:
 
 def _disk() -> Finding:
     finding = _concern("disk") or Finding("ok", f"{disk.free_megabytes():,} MB free.")
-    if not (orphans := files.orphans()):
+    if missing := inventory.missing():
+        finding = Finding(
+            "fault",
+            f"{finding.text} Files of {listed(missing)} are missing from the data folder. "
+            "Put them back from a backup, or remove them in the dashboard and upload them again.",
+        )
+    if not (orphans := inventory.orphans()):
         return finding
     megabytes = sum(path.stat().st_size for path in orphans) / 1_000_000
     return Finding(

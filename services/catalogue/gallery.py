@@ -1,0 +1,132 @@
+"""What a product shows before it is bought: its pictures, and its free sample."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import IO
+
+import sqlalchemy as sa
+
+from models import ProductRow
+from models.database import db
+from rules.actors import WORKER, Actor
+from rules.arrangement import put_before
+from rules.errors import Invalid, NotFound, invalid
+from rules.storefront import Picture, Sample
+from rules.text import one_line
+from services import timeline
+from services.catalogue import catalogue, files, pictures
+
+MOST_PICTURES = 12
+LONGEST_DESCRIPTION = 300
+LARGEST_SAMPLE_MEGABYTES = 100
+
+
+def require_room(product: ProductRow, for_more: int) -> None:
+    if (has := len(product.pictures)) + for_more > MOST_PICTURES:
+        problem = (
+            f"A product can have {MOST_PICTURES} pictures, and that would make {has + for_more}."
+        )
+        raise invalid("pictures", problem)
+
+
+def add_picture(
+    product: ProductRow, content: IO[bytes], actor: Actor, description: str = ""
+) -> None:
+    with pictures.stored(content, "pictures") as picture, _changing(product) as row:
+        require_room(row, 1)
+        row.pictures = (*row.pictures, replace(picture, description=one_line(description)))
+        timeline.note(actor, f"Added a picture to {row.name}")
+
+
+def describe_picture(product: ProductRow, name: str, description: str, actor: Actor) -> None:
+    with _changing(product) as row:
+        described = replace(_picture(row, name), description=description)
+        row.pictures = tuple(described if it.name == name else it for it in row.pictures)
+        timeline.note(actor, f"Described a picture of {row.name}")
+
+
+def move_picture(product: ProductRow, name: str, before: str, actor: Actor) -> None:
+    with _changing(product) as row:
+        row.pictures = tuple(put_before(row.pictures, _picture(row, name), _picture(row, before)))
+        timeline.note(actor, f"Changed the order of the pictures of {row.name}")
+
+
+def remove_picture(product: ProductRow, name: str, actor: Actor) -> None:
+    with _changing(product) as row:
+        removed = _picture(row, name)
+        row.pictures = tuple(it for it in row.pictures if it != removed)
+        timeline.note(actor, f"Removed a picture from {row.name}")
+    pictures.discard(removed)
+
+
+def set_sample(product: ProductRow, name: str, content: IO[bytes], actor: Actor) -> None:
+    """In place of the one that it has, if any."""
+    files.require_content(content, "sample")
+    with files.stored(content) as stored_as, _changing(product) as row:
+        size = files.path_of(stored_as).stat().st_size
+        old, row.sample = row.sample, Sample(files.plain_name(name), stored_as, size)
+        timeline.note(actor, f"Made {row.sample.name} the free sample of {row.name}")
+    if old:
+        files.path_of(old.stored_as).unlink(missing_ok=True)
+
+
+def remove_sample(product: ProductRow, stored_as: str, actor: Actor) -> None:
+    with _changing(product) as row:
+        if not row.sample or row.sample.stored_as != stored_as:
+            raise NotFound("That sample has already been removed or replaced.")
+        row.sample = None
+        timeline.note(actor, f"Removed the free sample of {row.name}")
+    files.path_of(stored_as).unlink(missing_ok=True)
+
+
+def convert_old_images() -> None:
+    """Format 1 kept one image for a product, as it was uploaded, with any location in it."""
+    waiting = sa.select(ProductRow, ProductRow.image).where(ProductRow.image.is_not(None))
+    for product, name in db.session.execute(waiting).all():
+        # Another worker may be ahead of this one. A file that is not here may yet be put back.
+        with suppress(NotFound, FileNotFoundError):
+            _convert(product, str(name))
+
+
+def _convert(product: ProductRow, name: str) -> None:
+    path = files.path_of(name)
+    try:
+        with (
+            path.open("rb") as content,
+            pictures.stored(content, "") as picture,
+            _taking_image(product) as row,
+        ):
+            row.pictures = (picture, *row.pictures)
+    except Invalid:
+        with _taking_image(product) as row:
+            timeline.note(
+                WORKER,
+                f"Could not read the image of {row.name}, so it is no longer shown. Add it again "
+                f"under the product's pictures. Its file is kept as files/{name}.",
+            )
+    else:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def _taking_image(product: ProductRow) -> Iterator[ProductRow]:
+    with _changing(product) as row:
+        if row.image is None:
+            raise NotFound("That image has been converted.")
+        row.image = None
+        yield row
+
+
+@contextmanager
+def _changing(product: ProductRow) -> Iterator[ProductRow]:
+    """Its row as it stands under the shop's lock, so that no other edit is written over."""
+    slug = product.slug
+    with catalogue.changing_the_shop():
+        yield catalogue.product_row(slug)
+
+
+def _picture(product: ProductRow, name: str) -> Picture:
+    if found := next((each for each in product.pictures if each.name == name), None):
+        return found
+    raise NotFound("That picture has been removed.")
