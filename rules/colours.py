@@ -143,6 +143,6 @@ def _contrast(one: str, other: str) -> float:
 
 
 def _in_oklch(colour: str) -> "Color":
-    from coloraide import Color  # noqa: PLC0415  It takes a tenth of a second to load.
+    from coloraide import Color  # here, since it takes a tenth of a second to load.
 
     return Color(colour).convert("oklch")
