@@ -15,9 +15,9 @@ from werkzeug.datastructures import FileStorage
 from werkzeug.wrappers import Response
 
 from blueprints.errors import is_from_a_program
-from rules.language import gettext
 from services import submissions
 from services.context import settings
+from rules.language import gettext
 
 # These can differ between copies of one form.
 _NOT_TYPED = ("csrf_token", "seen", "agreed")
@@ -60,7 +60,7 @@ def once() -> str:
 def submission_key() -> str:
     """The same for every copy of this form. A sale is keyed by it too, to outlast a crash."""
     typed = sorted(each for each in request.form.items(multi=True) if each[0] not in _NOT_TYPED)
-    files = [(file.filename, _size_of(file)) for file in request.files.values()]
+    files = [(file.filename, _size_of(file)) for _, file in request.files.items(multi=True)]
     return _digest(once(), request.full_path, typed, files)
 
 

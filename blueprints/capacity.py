@@ -21,12 +21,13 @@ _MOST_AT_WORK = 16
 _SECONDS_FOR_A_TURN = 20
 _SECONDS_FOR_THE_DATABASE = 15
 MOST_DOWNLOADS, MOST_DOWNLOADS_OF_AN_ORDER = 128, 6
+MOST_SAMPLES = 32
 _SECONDS_UNTIL_A_DOWNLOAD_ENDS = 30
 
 _turns = threading.Semaphore(_MOST_AT_WORK)
 _turns_of_health_checks = threading.Semaphore(4)  # so that a stuck shop can say that it is
 # The order that each file was opened for. The server closes the file when the download ends.
-_downloads: WeakKeyDictionary[BinaryIO, int] = WeakKeyDictionary()
+_downloads: WeakKeyDictionary[BinaryIO, int | None] = WeakKeyDictionary()
 _counting_downloads = threading.Lock()
 
 
@@ -61,10 +62,11 @@ def waiting_for_client() -> Iterator[None]:
         _wait_for_turn()
 
 
-def open_for_download(path: Path, order_id: int) -> BinaryIO:
+def open_for_download(path: Path, order_id: int | None) -> BinaryIO:
+    """With no order it is a free sample. Those cannot take all the room from buyers."""
     with _counting_downloads:
         under_way = [order for file, order in _downloads.items() if not file.closed]
-        if under_way.count(order_id) >= MOST_DOWNLOADS_OF_AN_ORDER:
+        if order_id is not None and under_way.count(order_id) >= MOST_DOWNLOADS_OF_AN_ORDER:
             raise Throttled(
                 _SECONDS_UNTIL_A_DOWNLOAD_ENDS,
                 gettext(
@@ -72,7 +74,8 @@ def open_for_download(path: Path, order_id: int) -> BinaryIO:
                     most=MOST_DOWNLOADS_OF_AN_ORDER,
                 ),
             )
-        if len(under_way) >= MOST_DOWNLOADS:
+        is_a_sample_too_many = order_id is None and under_way.count(None) >= MOST_SAMPLES
+        if len(under_way) >= MOST_DOWNLOADS or is_a_sample_too_many:
             raise Unavailable(
                 _SECONDS_UNTIL_A_DOWNLOAD_ENDS, gettext("Many people are downloading.")
             )

@@ -21,7 +21,6 @@ from rules.actors import SWEEP, Actor
 from rules.emails import mailbox_of
 from rules.errors import Invalid, NotFound, OrderClosed, SoldOut
 from rules.items import Item
-from rules.language import gettext, ngettext, spoken
 from services import jobs, limits, timeline, tokens
 from services.catalogue import catalogue, dates
 from services.checkout import new_orders
@@ -30,6 +29,7 @@ from services.locks import LockedOrder
 from services.orders import fair_share, quotes
 from services.orders.placing import Buyer
 from services.orders.quotes import Cart
+from rules.language import gettext, ngettext, spoken
 
 _OFFER_LASTS = timedelta(hours=12)
 
@@ -189,6 +189,7 @@ def _offer(entry: WaitlistEntry) -> bool:
         entry.name,
         entry.country,
         is_offer=True,
+        language=entry.language,
         previous_id=entry.order_id,
     )
     try:

@@ -13,7 +13,6 @@ from rules.actors import Actor
 from rules.catalogue import Catalogue
 from rules.errors import OrderClosed
 from rules.items import Unit
-from rules.language import gettext
 from rules.periods import GRACE, Period, period_from
 from rules.placement import Placement
 from rules.quote import Quote
@@ -26,6 +25,7 @@ from services.locks import LockedOrder
 from services.orders import placing
 from services.orders.placing import Buyer
 from services.orders.quotes import Cart, Priced
+from rules.language import gettext
 
 
 def open_one(membership: Membership) -> Order | None:
@@ -78,6 +78,7 @@ def _write(membership: Membership, actor: Actor) -> Order:
         membership.country,
         membership.reference,
         check_waived_by=plan.check_waived_by,
+        language=membership_state.language_of(membership),
         membership_id=membership.id,
         period_starts_at=period.start,
         period_ends_at=period.end,
