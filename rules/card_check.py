@@ -5,6 +5,7 @@ from fractions import Fraction
 
 from rules.catalogue import Catalogue
 from rules.countries import any_of, in_sentence
+from rules.language import gettext
 from rules.methods import CARD, method_label
 from rules.placement import Placement
 from rules.products import Product, Variant
@@ -44,15 +45,26 @@ def _no_dearer(shop: Catalogue, region: Region, wanted: Wanted) -> list[str]:
 def which_cards(region_slug: str, countries: Sequence[str]) -> str:
     """Never a long list. `countries` begins with the one that the price was shown for."""
     if region_slug == STANDARD:
-        return "a card issued in a country where our prices are no higher"
+        # Translators: each "a card issued in" follows "Pay with" or "That price needs".
+        return gettext("a card issued in a country where our prices are no higher")
     if not keeps_a_list(region_slug):
-        return f"a card issued in {in_sentence(countries[0])} or anywhere our prices are as low"
+        return gettext(
+            "a card issued in %(country)s or anywhere our prices are as low",
+            country=in_sentence(countries[0]),
+        )
     if len(countries) > _MOST_NAMED:
-        return f"a card issued in {in_sentence(countries[0])} or another country with these prices"
-    return f"a card issued in {any_of(countries)}"
+        return gettext(
+            "a card issued in %(country)s or another country with these prices",
+            country=in_sentence(countries[0]),
+        )
+    return gettext("a card issued in %(country)s", country=any_of(countries))
 
 
 def ways_to_pay(region_slug: str, countries: Sequence[str], methods: Sequence[str] = ()) -> str:
     """UPI, or a card issued in India."""
-    local = [method_label(method) for method in methods if method != CARD]
-    return ", or ".join([*local, which_cards(region_slug, countries)])
+    ways = which_cards(region_slug, countries)
+    for method in reversed(methods):
+        if method != CARD:
+            # Translators: as in "UPI, or a card issued in India".
+            ways = gettext("%(method)s, or %(cards)s", method=method_label(method), cards=ways)
+    return ways

@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import TypedDict
 
+from rules.language import pgettext
 from rules.questions import Question, QuestionEntry, questions_of
 from rules.storefront import Picture, Sample
 
@@ -84,7 +85,7 @@ class Variant:
 
     @property
     def label(self) -> str:
-        return self.name or "Standard"
+        return self.name or pgettext("a product's usual price", "Standard")
 
     def is_on_sale(self, now: datetime | None) -> bool:
         """With no `now`, whatever its dates."""

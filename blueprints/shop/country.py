@@ -6,6 +6,7 @@ from werkzeug.wrappers import Response
 from blueprints import visitor
 from blueprints.layout import shop
 from rules.countries import in_sentence, known_country
+from rules.language import gettext
 from rules.placement import Whereabouts, place
 from rules.return_urls import is_local_path
 
@@ -38,7 +39,11 @@ def name_country() -> Response:
     visitor.name_card(named, was_seen=was_seen)
     placed = place(shop(), Whereabouts(before.country, False, named, was_seen))
     if named and placed.region is not shop().region_for(named):
-        flash(f"A card from {in_sentence(named)} can pay the prices that you see now.", "done")
+        said = gettext(
+            "A card from %(country)s can pay the prices that you see now.",
+            country=in_sentence(named),
+        )
+        flash(said, "done")
     return visitor.opt_in(redirect(_back(), 303))
 
 

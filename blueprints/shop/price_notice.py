@@ -7,6 +7,7 @@ from gateways import clock
 from rules import card_check, placement
 from rules.catalogue import Catalogue
 from rules.countries import in_sentence
+from rules.language import gettext
 from rules.placement import Placement, Whereabouts
 from rules.products import Product
 from rules.regions import STANDARD, Price
@@ -34,11 +35,11 @@ def about(shop: Catalogue, who: Whereabouts, prices: Sequence[Price]) -> Notice:
         offers_countries=placement.naming_a_country_can_help(shop, who),
         priced_for=None if placed.region is shop.standard else placed.country,
     )
-    any_card = _named(placement.for_any_card(shop, who))
+    any_card, use_any_card = _title_and_button(placement.for_any_card(shop, who))
     opted_in = placement.place(shop, replace(who, opted_out=False))
-    switch = "standard", f"Use {any_card}"
+    switch = "standard", use_any_card
     if who.opted_out:
-        switch = "regional", f"See {_named(opted_in, with_country=True)}"
+        switch = "regional", _way_back_to(opted_in)
     if any(price.amount and (price.discounted or placed.by_hand) for price in prices):
         region, first = placed.region, [placed.country] if placed.country else []
         countries = list(dict.fromkeys([*first, *region.countries]))
@@ -46,14 +47,14 @@ def about(shop: Catalogue, who: Whereabouts, prices: Sequence[Price]) -> Notice:
         return replace(
             notice,
             headline=_headline(placed, prices),
-            cards=f"Pay with {ways}; any other card is released, not charged.",
+            cards=gettext("Pay with %(cards)s; any other card is released, not charged.", cards=ways),
             switch=switch,
         )
     if opted_in.region is not placed.region:
         return replace(
             notice,
-            headline=any_card[0].upper() + any_card[1:],
-            cards="Any card will do.",
+            headline=any_card,
+            cards=gettext("Any card will do."),
             switch=switch,
         )
     return notice
@@ -74,7 +75,9 @@ def on_a_page(
     notice = about(shop, who, [prices[each.slug] for each in products if each.regional] + others)
     has_others = any(each.price and not each.regional for each in products)
     if has_others and any(price.percent_off for price in prices.values()):
-        notice = replace(notice, headline=f"{notice.headline}, where a price is struck out")
+        # Translators: the offer is such as "40% off in India".
+        headline = gettext("%(offer)s, where a price is struck out", offer=notice.headline)
+        notice = replace(notice, headline=headline)
     return prices, notice
 
 
@@ -82,15 +85,27 @@ def _headline(placed: Placement, prices: Sequence[Price]) -> str:
     country = in_sentence(placed.country or "")
     off = [price.percent_off for price in prices if price.amount]
     if placed.region.slug == STANDARD:
-        return f"Standard prices, for a card from {country}" if country else "Standard prices"
+        if not country:
+            return gettext("Standard prices")
+        return gettext("Standard prices, for a card from %(country)s", country=country)
     if not any(off):
-        return f"Prices for {country}"
+        return gettext("Prices for %(country)s", country=country)
     if min(off) and max(off) - min(off) <= _THE_SAME_DISCOUNT:
-        return f"{min(off)}% off in {country}"
-    return f"Up to {max(off)}% off in {country}"
+        return gettext("%(percent)d%% off in %(country)s", percent=min(off), country=country)
+    return gettext("Up to %(percent)d%% off in %(country)s", percent=max(off), country=country)
 
 
-def _named(placed: Placement, *, with_country: bool = False) -> str:
-    if placed.country and (with_country or placed.region.slug != STANDARD):
-        return f"prices for {in_sentence(placed.country)}"
-    return "standard prices"
+def _title_and_button(placed: Placement) -> tuple[str, str]:
+    if not placed.country or placed.region.slug == STANDARD:
+        return gettext("Standard prices"), gettext("Use standard prices")
+    country = in_sentence(placed.country)
+    return (
+        gettext("Prices for %(country)s", country=country),
+        gettext("Use prices for %(country)s", country=country),
+    )
+
+
+def _way_back_to(placed: Placement) -> str:
+    if not placed.country:
+        return gettext("See standard prices")
+    return gettext("See prices for %(country)s", country=in_sentence(placed.country))

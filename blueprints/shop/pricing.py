@@ -22,12 +22,13 @@ from blueprints.layout import shop
 from blueprints.shop import page_cache, price_notice
 from models import ProductRow
 from rules.campaigns import is_tag
-from rules.catalogue import Catalogue
+from rules.catalogue import Catalogue, Named
 from rules.errors import NotFound
 from rules.items import MOST_SEATS_FOR_VISITORS
 from rules.money import to_major
 from rules.placement import Whereabouts, place
 from rules.products import Product
+from rules.storefront import Picture
 from services.catalogue import catalogue, dates, pictures
 from services.context import absolute_url
 from services.payments import explanations
@@ -35,6 +36,18 @@ from services.payments import explanations
 blueprint = Blueprint("pricing", __name__)
 
 _PRODUCTS_TO_A_PAGE, _DATES_OF_A_CLASS = 24, 4
+
+
+@blueprint.app_template_global()
+def small_width_of(picture: Picture) -> int:
+    scale = min(1, pictures.SMALL / max(picture.width, picture.height))
+    return max(1, round(picture.width * scale))
+
+
+@blueprint.app_template_global()
+def name_of(product: Named) -> str:
+    """For a macro that is not given the shop."""
+    return shop().name_of(product)
 
 
 @blueprint.get("/")

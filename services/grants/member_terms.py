@@ -2,20 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 
 from gateways import clock
 from models import Membership
 from models.states import MembershipState
 from rules import plans
+from rules.language import gettext, ngettext
 from rules.methods import CARD, method_label
 from rules.money import show
 from rules.periods import LINK_AHEAD, period_from
 from rules.plans import Plan
-from rules.products import LineTerms, Product
-from rules.wording import count
+from rules.products import Interval, LineTerms, Product
 from services.catalogue import catalogue
-
-_BY_LINK = f"we email you a link to pay, {LINK_AHEAD.days} days ahead"
 
 
 def credits_in(terms: LineTerms) -> int | None:
@@ -49,21 +48,46 @@ def name_of(plan: Plan) -> str:
 
 
 def price_of(plan: Plan) -> str:
-    interval = catalogue.current().products[plan.product].interval
-    return f"{show(plan.amount, plan.currency)} a {interval}" if plan.amount else "free"
+    if not plan.amount:
+        return gettext("free")
+    amount = show(plan.amount, plan.currency)
+    if catalogue.current().products[plan.product].interval is Interval.YEAR:
+        return gettext("%(amount)s a year", amount=amount)
+    return gettext("%(amount)s a month", amount=amount)
 
 
 def what_it_gives(product: Product) -> str:
-    products, gives = catalogue.current().products, []
-    terms = product.terms_of(product.default_variant)
-    if classes := " or ".join(products[slug].name for slug in terms["classes"]):
-        gives.append(
-            f"{count(terms['credits'], 'seat')} a {product.interval} in {classes}"
-            if "credits" in terms
-            else f"Your own seat on any date of {classes}"
+    products, terms = catalogue.current().products, product.terms_of(product.default_variant)
+    gives = [products[slug].name for slug in product.contains]
+    if classes := [products[slug].name for slug in terms["classes"]]:
+        gives.insert(0, _seats_in(_either(classes), terms.get("credits"), product.interval))
+    return reduce(_both, gives) if gives else ""
+
+
+def _seats_in(classes: str, seats: int | None, interval: Interval | None) -> str:
+    if seats is None:
+        return gettext("Your own seat on any date of %(classes)s", classes=classes)
+    if interval is Interval.YEAR:
+        return ngettext(
+            "%(num)d seat a year in %(classes)s",
+            "%(num)d seats a year in %(classes)s",
+            seats,
+            classes=classes,
         )
-    gives += (products[slug].name for slug in product.contains)
-    return ", and ".join(gives)
+    return ngettext(
+        "%(num)d seat a month in %(classes)s",
+        "%(num)d seats a month in %(classes)s",
+        seats,
+        classes=classes,
+    )
+
+
+def _either(names: Sequence[str]) -> str:
+    return reduce(lambda a, b: gettext("%(first)s or %(second)s", first=a, second=b), names)
+
+
+def _both(first: str, second: str) -> str:
+    return gettext("%(first)s, and %(second)s", first=first, second=second)
 
 
 def before_joining(
@@ -71,22 +95,45 @@ def before_joining(
 ) -> list[str]:
     """`methods` is empty if nothing is to pay now, so that no card can be saved."""
     assert product.interval
-    shop, now = catalogue.current(), clock.now()
+    shop, now, is_yearly = catalogue.current(), clock.now(), product.interval is Interval.YEAR
     if not amount:
-        return [f"It is free, and renews every {product.interval} until you cancel."]
+        return [
+            gettext("It is free, and renews every year until you cancel.")
+            if is_yearly
+            else gettext("It is free, and renews every month until you cancel.")
+        ]
     day = shop.day(period_from(now, product.interval.months, now, shop.timezone).end)
-    said = [f"It renews for {show(amount, currency)} on {day}, and every {product.interval} after."]
-    if not (methods and plans.some_card_can_renew(list(card_countries))):
-        said.append(f"Nothing is charged by itself: each time, {_BY_LINK}.")
-    else:
-        said.append("We save your card, and charge it each time.")
-        by_link = [method_label(method) for method in methods if method != CARD]
-        by_link += ["a card issued in India"] * (
-            not plans.every_card_can_renew(list(card_countries))
+    renewal = {"amount": show(amount, currency), "day": day}
+    return [
+        gettext("It renews for %(amount)s on %(day)s, and every year after.", **renewal)
+        if is_yearly
+        else gettext("It renews for %(amount)s on %(day)s, and every month after.", **renewal),
+        *_how_it_is_paid(list(card_countries), methods),
+        gettext("You can cancel at any time, and keep what you have paid for."),
+    ]
+
+
+def _how_it_is_paid(card_countries: list[str], methods: list[str]) -> list[str]:
+    if not (methods and plans.some_card_can_renew(card_countries)):
+        never = gettext(
+            "Nothing is charged by itself: each time, we email you a link to pay, "
+            "%(days)d days ahead.",
+            days=LINK_AHEAD.days,
         )
-        if by_link:
-            said.append(f"If you pay with {' or '.join(by_link)}, {_BY_LINK}.")
-    return [*said, "You can cancel at any time, and keep what you have paid for."]
+        return [never]
+    said = [gettext("We save your card, and charge it each time.")]
+    by_link = [method_label(method) for method in methods if method != CARD]
+    if not plans.every_card_can_renew(card_countries):
+        by_link.append(gettext("a card issued in India"))
+    if by_link:
+        said.append(
+            gettext(
+                "If you pay with %(methods)s, we email you a link to pay, %(days)d days ahead.",
+                methods=_either(by_link),
+                days=LINK_AHEAD.days,
+            )
+        )
+    return said
 
 
 def what_is_changing(membership: Membership) -> str:
@@ -95,16 +142,27 @@ def what_is_changing(membership: Membership) -> str:
     if (plan := membership.chosen_plan or membership.announced_plan) is None:
         if (begins := membership.plan_starts_at) is None or begins <= clock.now():
             return ""
-        return f"This plan starts on {shop.day(begins)}. Until then you have the one before."
+        return gettext(
+            "This plan starts on %(day)s. Until then you have the one before.", day=shop.day(begins)
+        )
     while not membership.chosen_plan and membership.unchanged_plan_from(start) != plan:
         months = terms_of(membership.plan)["months"]
         start = period_from(start, months, membership.billing_anchor, shop.timezone).end
+    change = {"name": name_of(plan), "price": price_of(plan), "old": price_of(membership.plan)}
+    if membership.is_renewing:
+        # Translators: each price is such as "£10 a month", or "free".
+        said = gettext(
+            "From %(day)s, your membership is %(name)s, at %(price)s in place of %(old)s.",
+            day=shop.day(start),
+            **change,
+        )
+    else:
+        said = gettext(
+            "If it goes on, your membership is %(name)s, at %(price)s in place of %(old)s.",
+            **change,
+        )
     gives = what_it_gives(product_for(plan))
-    when = f"From {shop.day(start)}" if membership.is_renewing else "If it goes on"
-    return (
-        f"{when}, your membership is {name_of(plan)}, at {price_of(plan)} in place of "
-        f"{price_of(membership.plan)}.{f' What it gives: {gives}.' if gives else ''}"
-    )
+    return " ".join([said, gettext("What it gives: %(gives)s.", gives=gives)]) if gives else said
 
 
 def what_comes_next(membership: Membership) -> str:
@@ -113,21 +171,56 @@ def what_comes_next(membership: Membership) -> str:
     match membership.status_at(clock.now()):
         case MembershipState.ENDED:
             day = shop.day(membership.ended_at or membership.paid_until)
-            return f"Your membership ended on {day}."
+            return gettext("Your membership ended on %(day)s.", day=day)
         case MembershipState.ENDING:
-            until = shop.when(membership.paid_until)
-            return f"Your membership ends on {until}, and is not charged again."
+            return gettext(
+                "Your membership ends on %(when)s, and is not charged again.",
+                when=shop.when(membership.paid_until),
+            )
         case MembershipState.PAST_DUE if membership.grace_until:
-            until = shop.when(membership.grace_until)
-            return f"{amount} was due on {day}. Unless it is paid, your membership ends on {until}."
+            return gettext(
+                "%(amount)s was due on %(day)s. Unless it is paid, "
+                "your membership ends on %(when)s.",
+                amount=amount,
+                day=day,
+                when=shop.when(membership.grace_until),
+            )
         case MembershipState.PAUSED:
-            then = "Nothing is charged meanwhile."
-            if membership.resumes_at:
-                then = f"It starts again on {shop.day(membership.resumes_at)}, at {price_of(plan)}."
-            return f"Your membership is paused from {shop.day(membership.paid_until)}. {then}"
+            return _of_a_pause(membership)
     if not plan.amount:
-        return f"Your membership is free, and renews on {day}."
+        return gettext("Your membership is free, and renews on %(day)s.", day=day)
     if membership.renews_at <= clock.now():
-        return f"We have yet to take {amount}, for the period from {day}. Your membership goes on."
-    how = f"on your {membership.card.label}" if membership.card else f"and {_BY_LINK}"
-    return f"Your next payment is {amount} on {day}, {how}."
+        return gettext(
+            "We have yet to take %(amount)s, for the period from %(day)s. Your membership goes on.",
+            amount=amount,
+            day=day,
+        )
+    if membership.card:
+        return gettext(
+            "Your next payment is %(amount)s on %(day)s, on your %(card)s.",
+            amount=amount,
+            day=day,
+            card=membership.card.label,
+        )
+    return gettext(
+        "Your next payment is %(amount)s on %(day)s, and we email you a link to pay, "
+        "%(days)d days ahead.",
+        amount=amount,
+        day=day,
+        days=LINK_AHEAD.days,
+    )
+
+
+def _of_a_pause(membership: Membership) -> str:
+    shop = catalogue.current()
+    day = shop.day(membership.paid_until)
+    if not membership.resumes_at:
+        return gettext(
+            "Your membership is paused from %(day)s. Nothing is charged meanwhile.", day=day
+        )
+    return gettext(
+        "Your membership is paused from %(day)s. It starts again on %(later)s, at %(price)s.",
+        day=day,
+        later=shop.day(membership.resumes_at),
+        price=price_of(membership.coming_plan),
+    )
