@@ -8,6 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from models.base import Base, Money, Value
 from rules.catalogue import Catalogue
 from rules.exchange import Rates
+from rules.language import gettext
 from rules.parity import Parity
 from rules.products import Interval, Kind
 from rules.questions import Question, QuestionEntry, questions_of
@@ -160,15 +161,23 @@ class ClassDate(Base):
 
     @property
     def particulars(self) -> str:
-        return ", ".join(filter(None, [self.where, self.who and f"with {self.who}"]))
+        return particulars_of(self.where, self.who)
 
     def title(self, shop: Catalogue, name: str = "") -> str:
         """Of a seat on it or, in a course, of one that starts with it."""
-        start = "from " if self.product.kind.is_booked_whole else ""
-        return f"{name or self.product.name}, {start}{shop.when(self.starts_at)}"
+        name, when = name or shop.name_of(self.product), shop.when(self.starts_at)
+        if self.product.kind.is_booked_whole:
+            # Translators: a course, and the day and time that it starts.
+            return gettext("%(name)s, from %(when)s", name=name, when=when)
+        return f"{name}, {when}"
 
     def when_and_where(self, shop: Catalogue) -> str:
         return " · ".join(filter(None, [shop.when(self.starts_at), self.particulars]))
 
     def is_off(self, now: datetime) -> bool:
         return self.cancelled_at is not None or self.ends_at <= now
+
+
+def particulars_of(venue: str, teacher: str) -> str:
+    taught = teacher and gettext("with %(teacher)s", teacher=teacher)
+    return ", ".join(filter(None, [venue, taught]))

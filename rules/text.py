@@ -22,4 +22,9 @@ def folded(text: str) -> str:
     return _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).casefold().translate(_STROKED)
 
 
+def name_key(name: str) -> str:
+    """The same for every spelling of one teacher or room."""
+    return folded(one_line(name))
+
+
 Name = Annotated[str, StringConstraints(max_length=NAME_LENGTH), AfterValidator(one_line)]

@@ -13,10 +13,12 @@ from sqlalchemy.orm import aliased
 from gateways import clock
 from models import ClassDate, Line, Order, ProductRow, Seat, Shop, WaitlistEntry
 from models.base import Moment
+from models.catalogue import particulars_of
 from models.database import db
 from models.states import OrderState, SeatState, WaitlistState
 from rules.catalogue import Catalogue
 from rules.errors import NotFound
+from rules.language import gettext
 from rules.products import Kind, Product
 
 # Building a statement costs more than running it, so the busiest are built once.
@@ -61,17 +63,25 @@ class Availability:
         left = self.free + self.overdue
         return 0 if self.smallest_waiting and self.smallest_waiting <= left else left
 
+    def ends_at(self, shop: Catalogue) -> datetime:
+        return self.starts_at + timedelta(minutes=shop.products[self.product].minutes or 0)
+
+    def where(self, shop: Catalogue) -> str:
+        return self.own_venue or shop.products[self.product].venue
+
+    def who(self, shop: Catalogue) -> str:
+        return self.own_teacher or shop.products[self.product].teacher
+
+    def particulars(self, shop: Catalogue) -> str:
+        return particulars_of(self.where(shop), self.who(shop))
+
     def when_and_where(self, shop: Catalogue) -> str:
-        product = shop.products[self.product]
-        venue, teacher = self.own_venue or product.venue, self.own_teacher or product.teacher
-        return ", ".join(
-            filter(None, [shop.when(self.starts_at), venue, teacher and f"with {teacher}"])
-        )
+        return ", ".join(filter(None, [shop.when(self.starts_at), self.particulars(shop)]))
 
 
 def get(ref: str) -> ClassDate:
     if (date := find_all([ref]).get(ref)) is None:
-        raise NotFound(f"There is no date {ref}.")
+        raise NotFound(gettext("There is no date %(ref)s.", ref=ref))
     return date
 
 
@@ -117,12 +127,12 @@ def next_of(products: Collection[Product], most: int) -> tuple[list[Availability
     return found, rows[0][-1] if rows else None
 
 
-def starts_of(slugs: Collection[str]) -> list[datetime]:
-    """When these products can still be booked for, in order. It counts no seats."""
+def starts_of(*conditions: sa.ColumnElement[bool]) -> list[datetime]:
+    """When those of these dates that can still be booked start, in order. It counts no seats."""
     starts = _upcoming_query().with_only_columns(
         ClassDate.starts_at, ProductRow.cutoff_minutes, _first_start()
     )
-    rows = db.session.connection().execute(starts.where(ProductRow.slug.in_(slugs), _IS_LISTED))
+    rows = db.session.connection().execute(starts.where(*conditions, _IS_LISTED))
     return [start for start, cutoff, first in rows if _is_open(first, cutoff)]
 
 
@@ -159,7 +169,7 @@ def to_come(*conditions: sa.ColumnElement[bool]) -> list[ClassDate]:
 
 def availability_of(ref: str) -> Availability:
     if not (found := _read(_one_query(), ref=ref)):
-        raise NotFound(f"There is no date {ref}.")
+        raise NotFound(gettext("There is no date %(ref)s.", ref=ref))
     return found[0]
 
 

@@ -1,11 +1,13 @@
-"""Calendar files, which put a buyer's classes in their calendar and take them out again.
+"""Calendar files: the public feed, and those that add and remove a buyer's classes.
 
 An event is a date, however many seats or orders the buyer has on it.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from datetime import timedelta
 from email.utils import parseaddr
+from textwrap import shorten
 
 import icalendar
 import sqlalchemy as sa
@@ -15,9 +17,14 @@ from models import ClassDate, Departure, Line, Order, Seat, TimelineEntry
 from models.database import db
 from models.states import SeatState
 from models.timeline import TimelineKind
+from rules.catalogue import Catalogue
+from rules.language import gettext
+from rules.markdown import summary
 from services.catalogue import catalogue
 from services.context import settings
 from services.orders import orders
+
+_FEED_IS_FETCHED_EVERY = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,35 @@ def cancellations(order: Order, lines: Collection[Line]) -> list[CalendarFile]:
     ]
 
 
+def feed(name: str, dates: Iterable[ClassDate], url_of: Callable[[ClassDate], str]) -> bytes:
+    """For anyone to subscribe to."""
+    shop, calendar = catalogue.current(), _calendar()
+    calendar.add("name", name)
+    calendar.add("x-wr-calname", name)  # which most calendars read instead
+    calendar.add("refresh-interval", _FEED_IS_FETCHED_EVERY, {"VALUE": "DURATION"})
+    for date in dates:
+        # Its id differs from a booking's, so that neither replaces the other in one calendar.
+        event, title = (
+            _event(date, f"schedule.{date.ref}@{shop.shop_id}"),
+            shop.name_of(date.product),
+        )
+        if date.cancelled_at:
+            event.add("status", "CANCELLED")
+            title = gettext("Cancelled: %(name)s", name=title)  # some calendars ignore the status
+        event.add("summary", title)
+        event.add("url", url_of(date))
+        event.add("description", _description(shop, date, url_of(date)))
+        event.add("transp", "TRANSPARENT")  # a subscriber is not busy at every class
+        calendar.add_component(event)
+    content: bytes = calendar.to_ical()
+    return content
+
+
+def _description(shop: Catalogue, date: ClassDate, url: str) -> str:
+    about = summary(shop.products[date.product.slug].description)
+    return "\n\n".join(filter(None, [date.particulars, shorten(about, 300, placeholder="…"), url]))
+
+
 def _booked(order: Order) -> set[ClassDate]:
     return {seat.date for line in order.passes for seat in line.booked_seats}
 
@@ -71,30 +107,40 @@ def _changes_to_bookings(order: Order) -> int:
 
 def _content(order: Order, dates: Iterable[ClassDate], method: str | None) -> bytes:
     shop, changes = catalogue.current(), _changes_to_bookings(order)
-    calendar = icalendar.Calendar()
-    calendar.add("prodid", "-//Holdfirst//EN")
-    calendar.add("version", "2.0")
+    calendar = _calendar()
     if method:
         calendar.add("method", method)
     for date in sorted(dates, key=lambda date: (date.starts_at, date.id)):
-        event = icalendar.Event()
-        event.add("uid", f"{date.ref}@{shop.shop_id}")
-        event.add(
-            "sequence", changes + date.revision + date.place_changes + bool(date.cancelled_at)
-        )
+        event = _event(date, f"{date.ref}@{shop.shop_id}", changes)
         if method:
             address = parseaddr(settings().mail_from or "")[1]
             event.add("organizer", f"mailto:{address}", {"CN": shop.name})
-        if date.where:
-            event.add("location", date.where)
-        event.add("dtstamp", clock.now())
-        event.add("dtstart", date.starts_at)
-        event.add("dtend", date.ends_at)
-        event.add("summary", f"{date.product.name} at {shop.name}")
+        name = shop.name_of(date.product)
+        # Translators: a class, and the business that holds it.
+        event.add("summary", gettext("%(name)s at %(shop)s", name=name, shop=shop.name))
         if method == "CANCEL":
             event.add("status", "CANCELLED")
         else:
-            event.add("description", f"Your passes: {orders.url_of(order)}")
+            event.add("description", gettext("Your passes: %(url)s", url=orders.url_of(order)))
         calendar.add_component(event)
     content: bytes = calendar.to_ical()
     return content
+
+
+def _calendar() -> icalendar.Calendar:
+    calendar = icalendar.Calendar()
+    calendar.add("prodid", "-//Holdfirst//EN")
+    calendar.add("version", "2.0")
+    return calendar
+
+
+def _event(date: ClassDate, uid: str, changes: int = 0) -> icalendar.Event:
+    event = icalendar.Event()
+    event.add("uid", uid)
+    event.add("sequence", changes + date.revision + date.place_changes + bool(date.cancelled_at))
+    if date.where:
+        event.add("location", date.where)
+    event.add("dtstamp", clock.now())
+    event.add("dtstart", date.starts_at)
+    event.add("dtend", date.ends_at)
+    return event
