@@ -25,6 +25,7 @@ _OF_GOODS = ("variant_name", "first_time_only", "regional", "tax_rate", "tax_cod
 _OF_A_CLASS = (
     *_OF_GOODS,
     *("access_link", "minutes", "venue", "teacher", "tell", "cutoff_minutes", "waivers"),
+    "what_to_bring",
 )
 # The fields that only some kinds have.
 _OF_KIND = {
@@ -78,6 +79,8 @@ class PricedForm(EntryForm):
 
 class ProductForm(PricedForm):
     description = fields.Paragraphs("Description", longest=None)
+    group = fields.Text("Group", longest=None)
+    what_to_bring = fields.Paragraphs("What to bring", longest=None)
     variant_name = fields.Text("What that price is called", longest=None)
     minutes = fields.Whole("Minutes", default=60)
     venue = fields.Text("Venue", longest=None)

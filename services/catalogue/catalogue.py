@@ -4,6 +4,7 @@ import json
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -26,7 +27,7 @@ from models import (
     WaitlistEntry,
 )
 from models.database import db, rows_changed, transaction
-from rules import exchange, price_levels
+from rules import exchange, owner_translations, price_levels
 from rules.actors import COMMAND_LINE, Actor
 from rules.catalogue import Catalogue
 from rules.catalogue_change import Change, plan
@@ -191,7 +192,7 @@ def _read() -> Catalogue:
     rates = shop.rates or exchange.bundled().for_shop_in(shop.currency)
     regions = [_region(row, rates) for row in rows(sa.select(RegionRow).order_by(RegionRow.id))]
     products = map(_product, rows(_PRODUCTS.order_by(ProductRow.position)))
-    return Catalogue(
+    found = Catalogue(
         name=shop.name,
         shop_id=shop.public_id,
         seller=shop.seller,
@@ -212,8 +213,8 @@ def _read() -> Catalogue:
         download_consent=shop.download_consent,
         language=shop.language,
         languages=shop.languages,
-        translations=shop.translations,
     )
+    return replace(found, translations=owner_translations.texts_in(shop.translations, found))
 
 
 def _levels(shop: Shop) -> Levels:
@@ -262,7 +263,7 @@ def _write_shop(shop: Shop, catalogue: Catalogue) -> None:
     shop.brand, shop.pages = catalogue.brand, list(catalogue.pages.values())
     shop.download_consent = catalogue.download_consent
     shop.language, shop.languages = catalogue.language, list(catalogue.languages)
-    shop.translations = {code: dict(texts) for code, texts in catalogue.translations.items()}
+    shop.translations = owner_translations.to_store(catalogue, shop.translations or {})
     if catalogue.follows_ecb or shop.rates:  # they are kept, in case parity is turned on again
         shop.rates = catalogue.rates
     if not catalogue.follows_ecb:

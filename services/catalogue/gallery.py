@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from models import ProductRow
 from models.database import db
-from rules.actors import WORKER, Actor
+from rules.actors import Actor, staff_actor
 from rules.arrangement import put_before
 from rules.errors import Invalid, NotFound, invalid
 from rules.storefront import Picture, Sample
@@ -19,7 +19,7 @@ from services.catalogue import catalogue, files, pictures
 
 MOST_PICTURES = 12
 LONGEST_DESCRIPTION = 300
-LARGEST_SAMPLE_MEGABYTES = 100
+_UPGRADE = staff_actor("the upgrade")  # Activity lists what staff did
 
 
 def require_room(product: ProductRow, for_more: int) -> None:
@@ -101,7 +101,7 @@ def _convert(product: ProductRow, name: str) -> None:
     except Invalid:
         with _taking_image(product) as row:
             timeline.note(
-                WORKER,
+                _UPGRADE,
                 f"Could not read the image of {row.name}, so it is no longer shown. Add it again "
                 f"under the product's pictures. Its file is kept as files/{name}.",
             )
