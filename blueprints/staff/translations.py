@@ -84,7 +84,9 @@ def page() -> ResponseReturnValue:
         if form.validate_on_submit():
             others = sorted(set(form.languages.data) - {form.language.data})
             form.refuse_if_stale(chosen := {"language": form.language.data, "languages": others})
-            catalogue.apply({"shop": entry_of_shop(shop()) | chosen}, actor(), "Chose the languages")
+            catalogue.apply(
+                {"shop": entry_of_shop(shop()) | chosen}, actor(), "Chose the languages"
+            )
             return done("The languages are saved.", url_for(".page"))
     return form.page(
         "staff/catalogue/languages.html", languages=translations.parts_by_language(shop())

@@ -1,0 +1,162 @@
+"""The owner chooses languages, and translates their own texts."""
+
+from dataclasses import replace
+
+import pytest
+
+from rules.catalogue_file import LONGEST_PAGE, parse_toml
+from rules.errors import FieldsInvalid
+from rules.language import LANGUAGES, PSEUDO
+from services.catalogue import catalogue
+from tests.support.languages import offer, speaker
+from tests.support.world import sample
+
+LANGUAGES_PAGE, TERMS = "/staff/languages", "/staff/languages/de/pages.terms"
+FILE = b"""
+[translations.de.shop]
+headline = "Ton und Tests"
+
+[translations.de.groups]
+"St. Ives" = "Am Meer"
+
+[translations.de.products.wheel]
+name = "Drehen"
+variants.child.name = "Kind"
+
+[translations.de.pages.terms]
+title = "AGB"
+body = "Keine Erstattung."
+"""
+
+
+def shop(world):
+    with world.app.app_context():
+        return catalogue.current()
+
+
+def terms(body="No refunds."):
+    return {"pages": {"terms": {"title": "Terms", "body": body}}}
+
+
+@pytest.fixture
+def owner(world):
+    document = sample() | terms()
+    document["shop"] |= {"headline": "Clay and tests", "languages": ["de", "hi"]}
+    variants = {"child": {"name": "Child", "price": 20}}
+    document["products"]["wheel"] |= {"group": "St. Ives", "variants": variants}
+    world.load(document)
+    return world.staff()
+
+
+def translate(owner, page, **by_label):
+    def name(label):
+        return page.html.select_one(f"[aria-label^='{label}:'] [name]")["name"]
+
+    typed = {name(label): text for label, text in by_label.items()}
+    return owner.press(page, "main .primary", **typed)
+
+
+def outdated(owner):
+    return owner.get("/staff/catalogue").all("#outdated a")
+
+
+def test_choosing_languages_changes_nothing_else(world):
+    offer(world, "en", colour="#1f5f8b", seller="Kiln Ltd", cancel_hours=24, tax_rate=20)
+    owner, before = world.staff(), shop(world)
+    page = owner.get(LANGUAGES_PAGE)
+    assert [each["value"] for each in page.html.select("[name=languages]")] == list(LANGUAGES)
+    assert owner.press(page, "main .primary", languages=[PSEUDO]).status == 422
+    owner.press(page, "main .primary", language="de", languages=["de", "hi", "en"])
+    assert shop(world) == replace(before, language="de", languages=["en", "hi"])
+    assert "has been changed" in owner.press(page, "main .primary", languages=["fr"]).text
+    offer(world, PSEUDO)
+    owner.fill_in(LANGUAGES_PAGE)
+    assert shop(world).offered_languages == ["de", PSEUDO]
+
+
+def test_a_text_is_translated_beside_its_original_counted_and_taken_away(world, owner):
+    def missing():
+        return int(owner.get(LANGUAGES_PAGE).text_of("#own-texts .tag").split()[0])
+
+    before, page = missing(), owner.get("/staff/languages/de/products.wheel")
+    assert {shop(world).products["wheel"].name, "Child"} <= set(page.all("[readonly]"))
+    translate(owner, page, Name="Drehen <b>", Variant="Kind")
+    translate(owner, owner.get("/staff/languages/de/groups"), Group="Am Meer")
+    assert missing() == before - 3
+    assert speaker(world, "de").get("/products/wheel").text_of("h1") == "Drehen <b>"
+    assert shop(world).in_language("de").products["wheel"].group == "Am Meer"
+    translate(owner, owner.get(page.url), Name="")
+    assert missing() == before - 2
+    assert speaker(world, "de").get("/products/wheel").text_of("h1") == page.all("[readonly]")[0]
+
+
+def test_a_problem_is_beside_its_text_and_nothing_typed_is_lost(world, owner):
+    answer = translate(owner, owner.get(TERMS), Title="A" * 500, Text="Keine Erstattung.")
+    assert "at most" in answer.text_of("[aria-label^='Title:'] .problem")
+    assert (answer.status, answer.all("textarea[name]")) == (422, ["Keine Erstattung."])
+    assert not any(shop(world).translations.values())
+
+
+def test_the_longest_page_can_be_translated_into_hindi(world, owner):
+    page = owner.get("/staff/languages/hi/pages.terms")
+    action, fields = page.form_for("main .primary")
+    fields[page.html.select_one("textarea[name]")["name"]] = text = "श" * LONGEST_PAGE
+    encoding = page.html.select_one("main form")["enctype"]
+    owner.request("POST", action, data=fields, content_type=encoding)
+    assert shop(world).in_language("hi").pages["terms"].body == text
+
+
+def test_a_catalogue_file_has_translations_in_tables(world, owner):
+    world.load(parse_toml(FILE))
+    world.load(sample())  # one that leaves them out keeps them
+    german = shop(world).in_language("de")
+    wheel = german.products["wheel"]
+    assert (wheel.name, wheel.group, wheel.variant("child").name) == ("Drehen", "Am Meer", "Kind")
+    assert (german.brand.headline, german.pages["terms"].title) == ("Ton und Tests", "AGB")
+    with pytest.raises(FieldsInvalid, match=r"translations\.de\.products\.wheel\.nmae: .* no such"):
+        world.load(parse_toml(FILE.replace(b"\nname", b"\nnmae")))
+
+
+def test_an_edited_original_is_pointed_out_until_its_translation_is_seen_to(world, owner):
+    world.load(parse_toml(FILE))
+    assert outdated(owner) == []
+    world.load(parse_toml(FILE) | terms("Refunds for a week."))
+    translate(owner, owner.get(TERMS), Title="Bedingungen")
+    assert outdated(owner) == ["Terms, in German"]
+    assert "1 to check" in owner.get(LANGUAGES_PAGE).text_of("#own-texts li")
+    world.load(terms())
+    assert outdated(owner) == []
+
+    world.load(terms("Refunds for a month."))
+    translate(owner, owner.get(TERMS), Text="Einen Monat lang.")
+    assert outdated(owner) == []
+    world.load(terms("Refunds for one month."))
+    tick = (page := owner.get(TERMS)).html.select_one("[aria-label^='Text:'] [type=checkbox]")
+    owner.press(page, "main .primary", **{tick["name"]: "y"})
+    assert outdated(owner) == []
+    assert shop(world).translations["de"]["pages.terms.body"] == "Einen Monat lang."
+
+
+def test_an_original_that_is_edited_while_it_is_translated_is_shown_before_saving(world, owner):
+    page = owner.get(TERMS)
+    world.load(terms("Refunds for a week."))
+    answer = translate(owner, page, Text="Keine Erstattung.")
+    assert answer.all("textarea")[-2:] == ["Refunds for a week.", "Keine Erstattung."]
+    assert (answer.status, any(shop(world).translations.values())) == (422, False)
+
+
+def test_a_new_product_or_page_does_not_inherit_a_deleted_ones_translations(world, owner):
+    world.load(parse_toml(FILE))
+    owner.act("/staff/catalogue/products/wheel/edit", "/delete")
+    owner.act("/staff/pages/terms/edit", "/delete")
+    assert not {"wheel", "terms"} & {*shop(world).products, *shop(world).pages}
+    world.load(sample() | terms("Other terms."))
+    assert shop(world).translations == {"de": {"shop.headline": "Ton und Tests"}}
+
+
+def test_a_language_that_is_turned_off_keeps_its_translations(world, owner):
+    world.load(parse_toml(FILE))
+    owner.fill_in(LANGUAGES_PAGE, languages=[])
+    assert [owner.get(url).status for url in (TERMS, "/staff/languages/xx")] == [404, 404]
+    owner.fill_in(LANGUAGES_PAGE, languages=["de"])
+    assert owner.get(TERMS).all("textarea[name]") == ["Keine Erstattung."]
