@@ -7,7 +7,7 @@ from gateways import clock
 from models import Line, Membership, Order
 from models.states import MembershipState, OrderState
 from rules.actors import BUYER
-from rules.wording import count, spaced
+from rules.language import gettext, ngettext, pgettext
 from services.catalogue import catalogue
 from services.grants import member_seats, member_terms, membership_state, periods
 from services.memberships import changes, period_orders
@@ -31,7 +31,13 @@ class MembershipView:
 
     @property
     def status(self) -> str:
-        return spaced(self.state)
+        return {
+            MembershipState.ACTIVE: pgettext("a membership is", "active"),
+            MembershipState.PAST_DUE: pgettext("a membership is", "past due"),
+            MembershipState.PAUSED: pgettext("a membership is", "paused"),
+            MembershipState.ENDING: pgettext("a membership is", "ending"),
+            MembershipState.ENDED: pgettext("a membership is", "ended"),
+        }[self.state]
 
     @property
     def tone(self) -> str:
@@ -75,19 +81,9 @@ class MembershipView:
     @property
     def classes(self) -> list[str]:
         """What is left, in each period that can be booked."""
-        shop, now, said = catalogue.current(), clock.now(), []
-        for each in member_seats.allowances_of(self.row):
-            if not each.classes:
-                continue
-            start, end = each.period
-            when = (
-                f"Until {shop.day(end)}"
-                if start <= now
-                else f"From {shop.day(start)} to {shop.day(end)}"
-            )
-            left = f"{each.left} of {count(each.credits or 0, 'seat')} left"
-            said.append(f"{when}: {'your own seat on any date' if each.credits is None else left}.")
-        return said
+        return [
+            _what_is_left(each) for each in member_seats.allowances_of(self.row) if each.classes
+        ]
 
     def seats_after(self) -> list[Line]:
         """Those that cancelling or pausing would release."""
@@ -96,3 +92,30 @@ class MembershipView:
     def seats_beyond_its_plan(self) -> list[Line]:
         """Those that its next plan will not pay for."""
         return member_seats.not_covered(self.row) if self.row.is_renewing else []
+
+
+def _what_is_left(allowance: member_seats.Allowance) -> str:
+    has_begun = allowance.period.start <= clock.now()
+    start, end = map(catalogue.current().day, allowance.period)
+    if allowance.credits is None:
+        if has_begun:
+            return gettext("Until %(end)s: your own seat on any date.", end=end)
+        return gettext(
+            "From %(start)s to %(end)s: your own seat on any date.", start=start, end=end
+        )
+    if has_begun:
+        return ngettext(
+            "Until %(end)s: %(left)d of %(num)d seat left.",
+            "Until %(end)s: %(left)d of %(num)d seats left.",
+            allowance.credits,
+            left=allowance.left,
+            end=end,
+        )
+    return ngettext(
+        "From %(start)s to %(end)s: %(left)d of %(num)d seat left.",
+        "From %(start)s to %(end)s: %(left)d of %(num)d seats left.",
+        allowance.credits,
+        left=allowance.left,
+        start=start,
+        end=end,
+    )

@@ -9,11 +9,12 @@ from blueprints.answers import done, not_done
 from blueprints.layout import shop
 from blueprints.member_view import MembershipView
 from rules.errors import Throttled
+from rules.language import gettext
 from services import sign_ins
 from services.checkout import carts
 from services.customers import purchases, sign_in_links
 from services.grants import credits, membership_state
-from services.payments import stages
+from services.payments import explanations, stages
 
 blueprint = Blueprint("account", __name__, url_prefix="/account")
 
@@ -25,13 +26,14 @@ def page() -> ResponseReturnValue:
     with form.answering():
         if form.validate_on_submit():
             sign_in_links.ask_for_link(form.email.data, visitor.asker())
-            message = "If that address has any orders, a link to them is on its way."
+            message = gettext("If that address has any orders, a link to them is on its way.")
             return done(message, url_for(".page"), sends_mail=True)
     email = visitor.signed_in_email()
     return form.page(
         "shop/account.html",
         orders=purchases.orders_of(email, visitor.known_browser()),
-        stage_of=stages.stage_of,
+        stages=stages,
+        explain=explanations,
         coming=purchases.coming_seats(email, visitor.known_browser()),
         memberships=[MembershipView(each) for each in membership_state.held_by(email or "")],
         credits=[each for each in credits.of_customer(email) if each.balance] if email else [],
@@ -44,7 +46,10 @@ def ask_to_sign_in(email: str, back: str) -> Response:
         sign_in_links.ask_for_link(email, visitor.asker(), back=back)
     except Throttled as refusal:
         return not_done(str(refusal), back)
-    message = f"If {email} has bought from us, a link to sign in is on its way. It leads back here."
+    message = gettext(
+        "If %(email)s has bought from us, a link to sign in is on its way. It leads back here.",
+        email=email,
+    )
     return done(message, back, sends_mail=True)
 
 
@@ -52,7 +57,11 @@ def ask_to_sign_in(email: str, back: str) -> Response:
 def sign_in(token: str) -> ResponseReturnValue:
     to_book = request.args.get("to") == "book"
     if not forms.is_posted():  # a mail scanner opens the link too, and must not use it up
-        heading, button = ("Your address", "Confirm it") if to_book else ("Sign in", "Sign me in")
+        if to_book:
+            # Translators: an email address.
+            heading, button = gettext("Your address"), gettext("Confirm it")
+        else:
+            heading, button = gettext("Sign in"), gettext("Sign me in")
         return render_template("shop/confirm.html", heading=heading, button=button)
     used = sign_in_links.use_link(token)
     session["buyer"] = used.sign_in.secret
@@ -60,11 +69,11 @@ def sign_in(token: str) -> ResponseReturnValue:
         carts.take_over(visitor.cart(), used.asked_in)
         visitor.save_cart()
     if not to_book:
-        return done("You are signed in.", used.back or url_for(".page"))
+        return done(gettext("You are signed in."), used.back or url_for(".page"))
     if visitor.cart().size:
-        message = "Your address is confirmed, but nothing is booked yet. Finish below."
+        message = gettext("Your address is confirmed, but nothing is booked yet. Finish below.")
         return done(message, url_for("cart.page"))
-    message = "Your address is confirmed in this browser. Choose again here to finish."
+    message = gettext("Your address is confirmed in this browser. Choose again here to finish.")
     return done(message, url_for("pricing.page"))
 
 

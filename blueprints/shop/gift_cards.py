@@ -3,10 +3,11 @@
 from flask import Blueprint, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from blueprints import fields, forms, visitor
+from blueprints import fields, forms, languages, visitor
 from models import Balance
 from rules.errors import NotFound
 from rules.gifts import Gift
+from rules.language import gettext, lazy_gettext
 from services.checkout import carts
 from services.grants import gift_cards
 
@@ -14,7 +15,7 @@ blueprint = Blueprint("gift_cards", __name__, url_prefix="/gift-cards")
 
 
 class LookupForm(forms.Form):
-    code = fields.Text("Its code", required=True)
+    code = fields.Text(lazy_gettext("Its code"), required=True)
 
 
 @blueprint.route("", methods=["GET", "POST"])
@@ -29,6 +30,7 @@ def look_up() -> ResponseReturnValue:
 @blueprint.get("/<code>")
 def page(code: str) -> str:
     card = _find(code)
+    languages.follow(card.grant.line.order.language)
     return render_template(
         "shop/gift_card.html",
         card=card,
@@ -39,5 +41,5 @@ def page(code: str) -> str:
 
 def _find(text: str) -> Balance:
     if (card := gift_cards.find(carts.checked_code(text, visitor.asker()))) is None:
-        raise NotFound("We do not know that gift card. Check it for typing mistakes.")
+        raise NotFound(gettext("We do not know that gift card. Check it for typing mistakes."))
     return card

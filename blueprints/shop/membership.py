@@ -8,24 +8,25 @@ from blueprints import forms
 from blueprints.answers import done, not_done
 from blueprints.member_view import MembershipView
 from blueprints.plan_form import PlanForm
+from blueprints.shop.orders import order_at
 from gateways import clock
 from models import Membership
 from rules.actors import BUYER
 from rules.errors import AlreadyMember, NotFound, OrderClosed, UpstreamError
+from rules.language import gettext
 from services import limits
 from services.catalogue import files
 from services.context import absolute_url
 from services.grants import licences, member_terms
 from services.memberships import cards, changes, period_orders, plan_changes
-from services.orders import orders
 
 blueprint = Blueprint("membership", __name__, url_prefix="/orders/<token>/membership")
 
 
 def _membership(token: str) -> Membership:
-    order = orders.by_token(token)
+    order = order_at(token)
     if not (order.membership and order.opens_membership):
-        raise NotFound("This order has no membership.")
+        raise NotFound(gettext("This order has no membership."))
     if forms.is_posted():
         limits.spend(limits.CHANGES_TO_MEMBERSHIP.on(order.membership.public_id))
     return order.membership
@@ -55,11 +56,13 @@ def _back_from_stripe(membership: Membership, token: str) -> Response:
     try:
         cards.read_page(membership)
     except UpstreamError:
-        message = "We could not ask Stripe about the new card yet. We will email you when we know."
+        message = gettext(
+            "We could not ask Stripe about the new card yet. We will email you when we know."
+        )
         return not_done(message, _page_of(token))
     if membership.card_problem or membership.card_session or not membership.card:
         return redirect(_page_of(token), 303)  # which says how things stand
-    return done(f"Your {membership.card.label} is saved.", _page_of(token))
+    return done(gettext("Your %(card)s is saved.", card=membership.card.in_words), _page_of(token))
 
 
 @blueprint.route("/cancel", methods=["GET", "POST"])
@@ -67,7 +70,7 @@ def cancel(token: str) -> ResponseReturnValue:
     member = MembershipView(_membership(token))
     if forms.is_posted():
         changes.cancel(member.row, BUYER)
-        return done("Your membership is cancelled.", _page_of(token))
+        return done(gettext("Your membership is cancelled."), _page_of(token))
     if not member.can_be_cancelled:
         return redirect(_page_of(token))
     has_time_left = member.row.paid_until > clock.now()
@@ -82,7 +85,7 @@ def resume(token: str) -> Response:
         changes.resume(_membership(token), BUYER)
     except (AlreadyMember, OrderClosed) as refusal:
         return not_done(str(refusal), _page_of(token))
-    return done("Your membership goes on. Nothing is charged now.", _page_of(token))
+    return done(gettext("Your membership goes on. Nothing is charged now."), _page_of(token))
 
 
 @blueprint.post("/card")
@@ -103,7 +106,7 @@ def change_plan(token: str) -> ResponseReturnValue:
         if forms.is_posted():
             plan_changes.change(membership, form.chosen(), BUYER)
             name = member_terms.name_of(membership.coming_plan)
-            return done(f"Your next period is on {name}.", _page_of(token))
+            return done(gettext("Your next period is on %(plan)s.", plan=name), _page_of(token))
     return form.page("shop/membership_plan.html", token=token, member=MembershipView(membership))
 
 

@@ -6,6 +6,7 @@ from flask.typing import ResponseReturnValue
 from blueprints import forms, visitor
 from blueprints.answers import done
 from blueprints.guards import csrf
+from rules.language import gettext
 from services.nurture import news, nurture
 
 blueprint = Blueprint("offers", __name__, url_prefix="/offers")
@@ -18,7 +19,7 @@ def ask() -> ResponseReturnValue:
         if form.validate_on_submit():
             nurture.ask(form.email.data, visitor.asker())
             # The same for every address, so that nobody learns who has bought.
-            message = (
+            message = gettext(
                 "Thank you. Our offers are for people who have neither bought from us nor had "
                 "them before. If that is you, you will get an email to confirm."
             )
@@ -29,28 +30,30 @@ def ask() -> ResponseReturnValue:
 @blueprint.route("/confirm/<token>", methods=["GET", "POST"])
 def confirm(token: str) -> ResponseReturnValue:
     if not forms.is_posted():
-        return render_template(
-            "shop/confirm.html", heading="Offers by email", button="Yes, send me offers"
-        )
+        return _page(gettext("Offers by email"), gettext("Yes, send me offers"))
     nurture.confirm(token)
-    return done("That is confirmed.", url_for("pricing.page"))
+    return done(gettext("That is confirmed."), url_for("pricing.page"))
 
 
 @blueprint.route("/stop/<token>", methods=["GET", "POST"])
 def stop(token: str) -> ResponseReturnValue:
     if not forms.is_posted():
-        return render_template("shop/confirm.html", heading="Stop our offers", button="Unsubscribe")
+        return _page(gettext("Stop our offers"), gettext("Unsubscribe"))
     nurture.unsubscribe(token)
     # No redirect: one-click unsubscribing does not allow one.
-    return render_template("shop/confirm.html", heading="You will get no more offers", button=None)
+    return _page(gettext("You will get no more offers"))
 
 
 @blueprint.route("/stop/news/<token>", methods=["GET", "POST"])
 def stop_news(token: str) -> ResponseReturnValue:
     if not forms.is_posted():
-        return render_template("shop/confirm.html", heading="Stop our news", button="Unsubscribe")
+        return _page(gettext("Stop our news"), gettext("Unsubscribe"))
     news.unsubscribe(token)
-    return render_template("shop/confirm.html", heading="You will get no more news", button=None)
+    return _page(gettext("You will get no more news"))
+
+
+def _page(heading: str, button: str | None = None) -> str:
+    return render_template("shop/confirm.html", heading=heading, button=button)
 
 
 # A mail program posts these, with no cookie. The token is the check.

@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from htmx_flask import request as htmx_request
 from werkzeug.wrappers import Response
 
-from blueprints import forms, visitor
+from blueprints import forms, languages, visitor
 from blueprints.answers import not_done
 from blueprints.layout import shop
 from blueprints.member_view import MembershipView
@@ -19,7 +19,9 @@ from models import Order
 from models.orders import Channel
 from rules.actors import BUYER
 from rules.errors import NotFound
+from rules.language import gettext, spoken
 from rules.money import show
+from rules.wording import listed
 from services.catalogue import files
 from services.checkout import carts, checkout, second_tries
 from services.classes import moves
@@ -31,10 +33,24 @@ from services.payments.stages import Stage
 
 blueprint = Blueprint("orders", __name__, url_prefix="/orders/<token>")
 
+_OPENED_BY_ITS_TOKEN = ("/orders/<token>", "/pay/<token>")
+
+
+@blueprint.before_app_request
+def _follow_its_language() -> None:
+    """Whichever blueprint has the page."""
+    is_an_orders = request.url_rule and request.url_rule.rule.startswith(_OPENED_BY_ITS_TOKEN)
+    if is_an_orders and (order := visitor.order_with((request.view_args or {})["token"])):
+        languages.follow(order.language)
+
+
+def order_at(token: str) -> Order:
+    return orders.required(visitor.order_with(token))
+
 
 @blueprint.get("")
 def page(token: str) -> ResponseReturnValue:
-    order = orders.required(visitor.order_with(token))
+    order = order_at(token)
     if "returned" in request.args:
         stages.buyer_is_looking(order, back_from_stripe=True)
         return redirect(url_for(".page", token=token), 303)
@@ -69,6 +85,11 @@ def render_order(order: Order) -> str:
     )
 
 
+@blueprint.app_template_global()
+def any_of_the_products(slugs: list[str]) -> str:
+    return listed((shop().products[slug].name for slug in slugs), "or")
+
+
 def _terms_of_joining(order: Order) -> list[str]:
     if order.membership_id or not (line := order.period_line):
         return []
@@ -87,19 +108,19 @@ def _may_see(later: Order, order: Order) -> bool:
 
 @blueprint.post("/pay")
 def pay(token: str) -> ResponseReturnValue:
-    return pay_again(orders.by_token(token))
+    return pay_again(order_at(token))
 
 
 @blueprint.post("/cancel")
 def cancel(token: str) -> ResponseReturnValue:
-    checkout.withdraw(orders.by_token(token), BUYER)
+    checkout.withdraw(order_at(token), BUYER)
     return redirect(url_for(".page", token=token), 303)
 
 
 @blueprint.route("/again", methods=["GET", "POST"])
 def again(token: str) -> ResponseReturnValue:
     """Fill the cart with what can still be had of this order. Nothing is held."""
-    order, cart = orders.by_token(token), visitor.cart()
+    order, cart = order_at(token), visitor.cart()
     is_over = stages.stage_of(order) in (Stage.LAPSED, Stage.CANCELLED)
     later = second_tries.successor_of(order)
     if not is_over or (later and order.wants & later.wants):
@@ -114,11 +135,19 @@ def again(token: str) -> ResponseReturnValue:
     visitor.save_cart()
     give_up_unwanted_hold(cart)
     if not cart.size:
-        return not_done("Those seats have gone. Here is what else is on.", url_for("pricing.page"))
+        return not_done(
+            gettext("Those seats have gone. Here is what else is on."),
+            _in_the_same_language("pricing.page"),
+        )
     if not is_whole:
-        flash("Some of those seats have gone. Your cart has what is left.")
-    response = redirect(url_for("cart.page"), 303)
+        flash(gettext("Some of those seats have gone. Your cart has what is left."))
+    response = redirect(_in_the_same_language("cart.page"), 303)
     return _priced_for_its_card(order, response) if request.args.get("card") else response
+
+
+def _in_the_same_language(endpoint: str) -> str:
+    """For a page that is not the order's, and so would go by the browser."""
+    return url_for(endpoint, lang=spoken() if shop().offered_languages[1:] else None)
 
 
 def _priced_for_its_card(refused: Order, response: Response) -> Response:
@@ -127,7 +156,13 @@ def _priced_for_its_card(refused: Order, response: Response) -> Response:
     emailed = second_tries.offer_after_refusal(refused, refused.country)
     if emailed and emailed.quote.region is not offer.quote.region:
         total = show(offer.quote.total, offer.quote.currency)
-        flash(f"You are in another country than when you ordered, and here it comes to {total}.")
+        flash(
+            gettext(
+                "You are in another country than when you ordered, "
+                "and here it comes to %(amount)s.",
+                amount=total,
+            )
+        )
     if offer.cart.opted_out:
         return visitor.opt_out(response)
     visitor.name_card(offer.cart.card_from, was_seen=True)
@@ -136,8 +171,8 @@ def _priced_for_its_card(refused: Order, response: Response) -> Response:
 
 @blueprint.get("/classes.ics")
 def calendar(token: str) -> Response:
-    if not (order := orders.by_token(token)).passes:
-        raise NotFound("This order has no classes to put in a calendar.")
+    if not (order := order_at(token)).passes:
+        raise NotFound(gettext("This order has no classes to put in a calendar."))
     return Response(calendars.for_download(order), mimetype="text/calendar")
 
 

@@ -2,6 +2,7 @@
 
 from flask import Blueprint, Response, render_template
 
+from blueprints import languages
 from rules.qr import qr_png
 from services.classes import door
 
@@ -10,7 +11,9 @@ blueprint = Blueprint("passes", __name__, url_prefix="/passes")
 
 @blueprint.get("/<code>")
 def page(code: str) -> str:
-    return render_template("shop/pass.html", line=door.valid_pass(code))
+    line = door.valid_pass(code)
+    languages.follow(line.order.language)
+    return render_template("shop/pass.html", line=line)
 
 
 @blueprint.get("/<code>.png")

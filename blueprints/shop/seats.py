@@ -9,15 +9,17 @@ from werkzeug.wrappers import Response
 from blueprints import forms
 from blueprints.answers import done
 from blueprints.layout import shop
+from blueprints.shop.orders import order_at
 from blueprints.shop.questions import save_posted_answers
 from gateways import clock
 from models import Line, Order
 from rules.actors import BUYER
 from rules.errors import NotFound
+from rules.language import gettext
 from services import limits
 from services.catalogue import dates
 from services.classes import moves
-from services.orders import details, orders
+from services.orders import details
 from services.payments import returns
 
 blueprint = Blueprint("seats", __name__, url_prefix="/orders/<token>")
@@ -33,27 +35,27 @@ def _limit_changes() -> None:
 @blueprint.post("/passes/<code>/name")
 def name(token: str, code: str) -> ResponseReturnValue:
     (form := forms.NameForm()).require_valid()
-    details.rename(pass_of(orders.by_token(token), code), form.name.data, BUYER)
-    return _to_order(token, "The name is saved.")
+    details.rename(pass_of(order_at(token), code), form.name.data, BUYER)
+    return _to_order(token, gettext("The name is saved."))
 
 
 @blueprint.post("/answers")
 def answer(token: str) -> ResponseReturnValue:
-    save_posted_answers(orders.by_token(token))
-    return _to_order(token, "Your answers are saved.")
+    save_posted_answers(order_at(token))
+    return _to_order(token, gettext("Your answers are saved."))
 
 
 @blueprint.route("/passes/<code>/change", methods=["GET", "POST"])
 def change(token: str, code: str) -> ResponseReturnValue:
-    line = pass_of(orders.by_token(token), code)
+    line = pass_of(order_at(token), code)
     form = forms.MoveForm()
     with form.answering():
         if forms.is_posted() and "cancel" in request.form:
             moves.cancel_own(line)
-            return _to_order(token, "The seat is cancelled.")
+            return _to_order(token, gettext("The seat is cancelled."))
         if forms.is_posted():
             moves.move(line, dates.get(form.chosen()), BUYER)
-            return _to_order(token, "The seat is moved.")
+            return _to_order(token, gettext("The seat is moved."))
     form.date.choices = {
         date.ref: _describe(date, line) for date in moves.choices(line) if date.free and date.left
     }
@@ -68,12 +70,12 @@ def change(token: str, code: str) -> ResponseReturnValue:
 def _describe(date: dates.Availability, line: Line) -> str:
     text = date.when_and_where(shop())
     is_final = date.starts_at - timedelta(hours=line.order.cancel_hours or 0) <= clock.now()
-    return f"{text}. It is too soon to change again." if is_final else text
+    return gettext("%(date)s. It is too soon to change again.", date=text) if is_final else text
 
 
 def pass_of(order: Order, code: str) -> Line:
     if not (found := [line for line in order.passes if line.pass_code == code]):
-        raise NotFound("This order has no such pass.")
+        raise NotFound(gettext("This order has no such pass."))
     return found[0]
 
 

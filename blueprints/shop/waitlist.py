@@ -7,13 +7,14 @@ from flask.typing import ResponseReturnValue
 from flask_login import current_user
 from werkzeug.wrappers import Response
 
-from blueprints import fields, forms, visitor
+from blueprints import fields, forms, languages, visitor
 from blueprints.answers import done
 from blueprints.layout import shop
 from models import WaitlistEntry
 from models.access import Role
 from rules import placement
 from rules.items import MOST_SEATS_FOR_VISITORS
+from rules.language import gettext, lazy_gettext
 from services.catalogue import dates
 from services.classes import waitlist, waitlist_requests
 
@@ -21,8 +22,8 @@ blueprint = Blueprint("waitlist", __name__)
 
 
 class PartyForm(forms.Form):
-    name = fields.Text("Name")
-    seats = fields.Whole("Seats", (1, MOST_SEATS_FOR_VISITORS), default=1)
+    name = fields.Text(lazy_gettext("Name"))
+    seats = fields.Whole(lazy_gettext("Seats"), (1, MOST_SEATS_FOR_VISITORS), default=1)
 
     def party(self, email: str) -> waitlist.Party:
         """Its offer is at the prices that they see now, if they have chosen those."""
@@ -48,7 +49,10 @@ def join(ref: str) -> ResponseReturnValue:
             if party.email == visitor.signed_in_email():
                 return _to_place(waitlist.join(date, party, from_network=visitor.network_digest()))
             waitlist_requests.ask(date, party, visitor.asker())
-            message = f"You are not on the list yet. Confirm the email on its way to {party.email}."
+            message = gettext(
+                "You are not on the list yet. Confirm the email on its way to %(email)s.",
+                email=party.email,
+            )
             return done(message, url_for("pricing.page"), sends_mail=True)
     return form.page("shop/waitlist.html", date=date)
 
@@ -57,6 +61,7 @@ def join(ref: str) -> ResponseReturnValue:
 def confirm(token: str) -> ResponseReturnValue:
     """A stranger may have asked, so only the address is taken as it was given."""
     asked = waitlist_requests.by_token(token)
+    languages.follow(asked.language)
     form = PartyForm(obj=asked)
     with form.answering():
         if form.validate_on_submit():
@@ -74,6 +79,7 @@ def confirm(token: str) -> ResponseReturnValue:
 @blueprint.route("/waitlist/<token>", methods=["GET", "POST"])
 def place(token: str) -> ResponseReturnValue:
     entry = waitlist.by_token(token)
+    languages.follow(entry.language)
     if forms.is_posted():
         waitlist.leave(entry)
         return _to_place(entry)

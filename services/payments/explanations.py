@@ -208,6 +208,24 @@ def what_was_paid(order: Order) -> str:
     return gettext("There was nothing to pay.")
 
 
+def what_went_back(order: Order) -> str:
+    """£5.00 refunded, £10.00 exchanged for credit."""
+    said = []
+    if amount := order.refunded - order.refunding:
+        said.append(gettext("%(amount)s refunded", amount=show(amount, order.currency)))
+    if amount := order.refunding:
+        said.append(gettext("%(amount)s being refunded", amount=show(amount, order.currency)))
+    if amount := order.owed:
+        said.append(gettext("%(amount)s still owed to you", amount=show(amount, order.currency)))
+    if amount := order.exchanged:
+        said.append(gettext("%(amount)s exchanged for credit", amount=show(amount, order.currency)))
+    if amount := order.lost:
+        lost = show(amount, order.currency)
+        said.append(gettext("%(amount)s taken back by your bank", amount=lost))
+    # Translators: this only ends a phrase with a full stop.
+    return gettext("%(text)s.", text=", ".join(said))
+
+
 def local_methods(order: Order) -> list[str]:
     return [method_label(method) for method in order.methods if method != CARD]
 

@@ -8,6 +8,7 @@ from models import Attempt, Order
 from models.states import UNPAID, OrderState, PaymentState, RefundState
 from rules.actors import BUYER
 from rules.errors import UpstreamError
+from rules.language import pgettext
 from rules.return_urls import origin_of
 from rules.verdict import Reason
 from services.context import settings
@@ -42,6 +43,27 @@ def stage_of(order: Order) -> Stage:
         return Stage.CANCELLED
     in_time = order.state is OrderState.PENDING and clock.now() < order.deadline
     return Stage.PAYABLE if in_time else Stage.LAPSED
+
+
+def in_a_word(order: Order) -> str:
+    """For its tag in a list of orders. One that has ended in several ways names each."""
+    words = {
+        Stage.PAYABLE: pgettext("an order is", "not paid"),
+        Stage.CONFIRMING: pgettext("an order is", "confirming"),
+        Stage.PROCESSING: pgettext("an order is", "processing"),
+        Stage.LAPSED: pgettext("an order is", "lapsed"),
+        Stage.PAID: pgettext("an order is", "paid"),
+        Stage.REFUNDED: pgettext("an order is", "refunded"),
+        Stage.CANCELLED: pgettext("an order is", "cancelled"),
+        "refund owed": pgettext("an order is", "refund owed"),
+        "being refunded": pgettext("an order is", "being refunded"),
+        "exchanged for credit": pgettext("an order is", "exchanged for credit"),
+        "lost in a dispute": pgettext("an order is", "lost in a dispute"),
+        "ended": pgettext("an order is", "ended"),
+    }
+    if (stage := stage_of(order)) is not Stage.REFUNDED:
+        return words[stage]
+    return ", ".join(words[ending] for ending in order.outcome.split(", "))
 
 
 def is_final(order: Order) -> bool:
