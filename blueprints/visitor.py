@@ -13,6 +13,7 @@ from rules.catalogue import Catalogue
 from rules.codes import clean_code
 from rules.countries import known_country
 from rules.errors import Throttled
+from rules.language import gettext
 from rules.placement import Whereabouts
 from services import sign_ins, visits
 from services.checkout import carts
@@ -144,4 +145,4 @@ def enter_code(text: str) -> None:
         try:
             carts.enter_code(cart(), text, asker())
         except Throttled as error:
-            flash(f"We could not check that code. {error}")
+            flash(gettext("We could not check that code. %(reason)s", reason=error))

@@ -6,6 +6,7 @@ from models.books import MonthRow, Payout, StripeList, StripeTransaction
 from models.carts import CartRow
 from models.catalogue import ClassDate, ProductRow, RegionRow, Shop, VariantRow
 from models.codes import Code, Reservation
+from models.consents import AcceptedText
 from models.customers import Customer, CustomerNote, MergedCustomer, SentMail
 from models.delivery import ProductFile, SignInLink
 from models.grants import Activation, Balance, BalanceEntry, Grant
@@ -28,6 +29,7 @@ from models.waitlists import WaitlistEntry, WaitlistRequest
 __all__ = [
     "ORDER_WORDS",
     "TIMELINE_WORDS",
+    "AcceptedText",
     "Activation",
     "ApiKey",
     "Arrival",

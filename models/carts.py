@@ -25,6 +25,7 @@ class CartRow(Base):
     wants_offers: Mapped[bool]
     keeps_credits: Mapped[bool]
     guests: Mapped[dict[str, Any]] = mapped_column(sa.JSON)
+    ticks: Mapped[dict[str, str]] = mapped_column(sa.JSON)
     has_corrections: Mapped[bool]
     paid_order_id: Mapped[int]
     retrying: Mapped[str | None]

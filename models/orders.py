@@ -15,6 +15,7 @@ from models.memberships import Membership
 from models.states import LIVE, RENEWING, UNPAID, AttemptState, OrderState, RefundState
 from rules.billing import Billing
 from rules.catalogue import Catalogue
+from rules.consent import Consent
 from rules.countries import known_country
 from rules.periods import Period
 from rules.verdict import Reason
@@ -87,6 +88,7 @@ class Order(Base):
     country: Mapped[str | None]
     language: Mapped[str | None]  # that its buyer was reading. None if nobody knows.
     billing: Mapped[Billing | None] = mapped_column(Value(Billing))
+    consents: Mapped[list[Consent]] = mapped_column(Value(list[Consent]), default=())
     # Fixed with the sale: Stripe Tax's country, or else the card's, or else the visitor's.
     tax_country: Mapped[str | None]
     browser: Mapped[str | None] = mapped_column(index=True)

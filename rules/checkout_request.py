@@ -12,12 +12,22 @@ from typing import Any, NotRequired, TypedDict
 from urllib.parse import urlencode
 
 from rules.card_check import which_cards
+from rules.catalogue import Catalogue
+from rules.language import ENGLISH, gettext, speaking
 from rules.methods import CARD, LOCAL_METHODS, NO_REFUNDS
 
 _HOUR = 3600
 # Stripe accepts 30 minutes to 24 hours. This is inside that whenever in the hour it is sent.
 _PAGE_HOURS = 23
 MOST_LINE_ITEMS = 100
+# By our name for each language, with those that an owner may add.
+_STRIPES_LOCALES = {"hi": "hi-IN"} | {
+    code: code
+    for code in (
+        "ar bg cs da de el en en-GB es es-419 et fi fil fr fr-CA he hr hu id it ja ko lt lv ms mt "
+        "nb nl pl pt pt-BR ro ru sk sl sv th tr vi zh zh-HK zh-TW"
+    ).split()
+}
 
 SHOP_KEY, ORDER_KEY, ATTEMPT_KEY = "holdfirst_shop", "holdfirst_order", "holdfirst_attempt"
 PERIOD_KEY, TAX_CODE_KEY = "holdfirst_period", "holdfirst_tax_code"
@@ -55,6 +65,15 @@ class Terms(TypedDict):
     cancel_url: str
     card_check_url: str
     member: NotRequired[MemberTerms]
+    language: NotRequired[str]  # of our words on the page, unless that is English
+    locale: NotRequired[str]  # of Stripe's own. Without one, it follows the browser.
+
+
+def locale_for(shop: Catalogue, code: str | None) -> str | None:
+    """None if Stripe has no such language, or the shop has none but English."""
+    if code is None or shop.offered_languages == [ENGLISH]:
+        return None
+    return _STRIPES_LOCALES.get(shop.offered(code))
 
 
 def bucket_of(now: datetime) -> int:
@@ -102,6 +121,8 @@ def session_body(attempt_id: int, terms: Terms, bucket: int) -> dict[str, Any]:
         "allow_promotion_codes": False,
         "after_expiration": {"recovery": {"enabled": False}},
     }
+    if "locale" in terms:
+        body["locale"] = terms["locale"]
     if terms["stripe_tax"]:
         body["automatic_tax"] = {"enabled": True}
         for line, item in zip(terms["lines"], body["line_items"], strict=True):
@@ -119,7 +140,8 @@ def session_body(attempt_id: int, terms: Terms, bucket: int) -> dict[str, Any]:
         if member and member["notice"]:
             body["payment_intent_data"]["setup_future_usage"] = "off_session"
         if member or terms["card_countries"]:
-            check = _card_check(terms["region"], terms["card_countries"])
+            with speaking(terms.get("language")):  # and not that of whoever is sending it
+                check = _card_check(terms["region"], terms["card_countries"])
             body |= cards_only(check, member["notice"] if member else "")
     else:
         return body | {"excluded_payment_method_types": list(NO_REFUNDS)}
@@ -162,7 +184,9 @@ def _card_check(region: str, countries: list[str]) -> str:
     if not countries:
         return ""
     cards = which_cards(region, countries)
-    return f"This price needs {cards}. Any other card is released, not charged."
+    return gettext(
+        "This price needs %(cards)s. Any other card is released, not charged.", cards=cards
+    )
 
 
 def _fields(name: str, value: object) -> Iterator[tuple[str, str]]:

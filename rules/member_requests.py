@@ -51,7 +51,14 @@ def tax_body(terms: Terms) -> dict[str, Any]:
 
 
 def card_page_body(
-    shop_id: str, customer: str | None, email: str, notice: str, back: str, *, for_tax: bool
+    shop_id: str,
+    customer: str | None,
+    email: str,
+    notice: str,
+    back: str,
+    *,
+    for_tax: bool,
+    locale: str | None = None,
 ) -> dict[str, Any]:
     """A page that saves a card, and charges nothing."""
     return {
@@ -59,6 +66,7 @@ def card_page_body(
         **for_customer(customer, email),
         **cards_only(notice),
         **({"billing_address_collection": "required"} if for_tax else {}),
+        **({"locale": locale} if locale else {}),
         "managed_payments": {"enabled": False},
         "metadata": {SHOP_KEY: shop_id},
         "success_url": f"{back}?card=new",

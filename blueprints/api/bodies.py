@@ -26,6 +26,7 @@ from rules.emails import Email, normalised
 from rules.errors import Invalid
 from rules.gifts import LONGEST_MESSAGE, Gift
 from rules.items import MOST_ITEMS, MOST_SEATS, Item
+from rules.language import known_language
 from rules.methods import CARD
 from rules.money import LARGEST_AMOUNT
 from rules.products import DEFAULT_VARIANT
@@ -100,6 +101,14 @@ class QuoteBody(Body):
     country: Short | None = None
     code: Short | None = None
     gift_card: Short | None = _optional(None)
+    language: Short | None = _optional(
+        None, description="The buyer's, such as de-AT. If the shop lacks it, its own is used."
+    )
+
+    @property
+    def offered_language(self) -> str | None:
+        """An app passes on whatever its user speaks, and must not lose the sale by that."""
+        return catalogue.current().offered(known_language(self.language)) if self.language else None
 
     def cart(self) -> Cart:
         items = [each.item() for each in self.items]
@@ -123,6 +132,12 @@ class CheckoutBody(QuoteBody):
     success_url: str | None = None
     cancel_url: str | None = None
     use_credits: bool = _optional(False, description="Only if you know that the address is theirs.")
+    accepted_pages: list[Short] = _optional(
+        [], max_length=50, description="The slugs of the pages that they accepted in your app."
+    )
+    download_consent: bool = _optional(
+        False, description="In your app they asked for delivery at once, and gave up withdrawal."
+    )
 
     def cart(self) -> Cart:
         return replace(super().cart(), credits_of=self.email if self.use_credits else None)

@@ -9,6 +9,7 @@ from blueprints.api.endpoint import endpoint
 from gateways import clock
 from rules.catalogue import Catalogue
 from rules.countries import known_country
+from rules.language import speaking
 from rules.products import Product, Variant
 from rules.regions import Price, Region
 from services.catalogue import catalogue, dates
@@ -127,7 +128,8 @@ def get_date(ref: str) -> Date:
 @endpoint("POST", "/quotes")
 def make_quote(body: QuoteBody) -> Quote:
     """Price a cart."""
-    found = quotes.price(body.cart()).quote
+    with speaking(body.offered_language):
+        found = quotes.price(body.cart()).quote
     return Quote(
         region=found.region.slug,
         currency=found.currency,

@@ -14,10 +14,11 @@ from models.states import OrderState
 from rules.billing import Billing
 from rules.countries import known_country
 from rules.errors import Invalid, MethodUnavailable, OrderClosed
+from rules.language import speaking
 from rules.methods import CARD
 from services.checkout import checkout
 from services.customers import purchases
-from services.orders import orders
+from services.orders import consents, orders
 from services.orders.placing import Buyer
 from services.orders.public_order import PublicOrder
 from services.payments import returns
@@ -40,7 +41,7 @@ def start_checkout(body: CheckoutBody) -> PublicOrder:
 
     A repeated Idempotency-Key header gives the same order.
     """
-    order = checkout.for_seller(body.cart(), _buyer(body, Channel.API), body.method, g.actor)
+    order = _place(body, Channel.API)
     if order.state is OrderState.PENDING and not order.checkout_url:
         with suppress(OrderClosed):
             _open_page(order, body.method)
@@ -50,9 +51,7 @@ def start_checkout(body: CheckoutBody) -> PublicOrder:
 @endpoint("POST", "/payment-links", 201)
 def make_payment_link(body: CheckoutBody) -> PublicOrder:
     """Make an order with the long hold. Its `url` is the link."""
-    return PublicOrder.of(
-        checkout.for_seller(body.cart(), _buyer(body, Channel.LINK), body.method, g.actor)
-    )
+    return PublicOrder.of(_place(body, Channel.LINK))
 
 
 @endpoint("POST", "/orders/<order_id>/checkout")
@@ -102,6 +101,11 @@ def get_entitlements(query: PersonQuery) -> Entitlements:
     )
 
 
+def _place(body: CheckoutBody, channel: Channel) -> Order:
+    with speaking(body.offered_language):
+        return checkout.for_seller(body.cart(), _buyer(body, channel), body.method, g.actor)
+
+
 def _open_page(order: Order, method: str) -> None:
     try:
         checkout.open_page(order, method, g.actor)
@@ -120,6 +124,8 @@ def _buyer(body: CheckoutBody, channel: Channel) -> Buyer:
         country=known_country(body.country),
         reference=body.reference,
         billing=Billing(**dict(body.billing or {})).if_given(),
+        language=body.offered_language,
+        consents=consents.given_in_app(body.accepted_pages, download=body.download_consent),
         utm_source=body.utm_source,
         utm_campaign=body.utm_campaign,
         success_url=body.success_url,

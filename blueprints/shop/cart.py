@@ -25,6 +25,7 @@ from models.states import OrderState
 from rules.actors import BUYER
 from rules.errors import CodeUnavailable, GiftCardUnavailable, Invalid, NotFound, UpstreamError
 from rules.items import MOST_SEATS_FOR_VISITORS
+from rules.language import gettext
 from rules.products import DEFAULT_VARIANT
 from rules.quote import Quote
 from services.catalogue import dates
@@ -45,7 +46,7 @@ def page() -> str:
     cart, browser = visitor.cart(), visitor.known_browser()
     left, own = stale_cart.tidy(cart), checkout.own_order(browser, cart.order)
     form = CheckoutForm(cart)
-    if "check" in request.args:  # they have pressed Pay
+    if has_pressed_pay := "check" in request.args:
         form.check()
     priced = priced_for(form) if cart.size else None
     quote = priced.quote if priced else None
@@ -56,6 +57,7 @@ def page() -> str:
         "shop/cart.html",
         cart=cart,
         form=form,
+        has_pressed_pay=has_pressed_pay,
         quote=quote,
         notice=quote and _notice_about(quote),
         shortages=list(new_orders.shortages(priced, own)) if priced else [],
@@ -169,7 +171,12 @@ def _add_product(slug: str) -> None:
     cart = visitor.cart()
     guest = cart.guest_for(slug)
     if slug in cart.products and (guest["name"] or guest["answers"]):
-        flash("Your cart has a gift card already, and takes one at a time. Pay for this one first.")
+        flash(
+            gettext(
+                "Your cart has a gift card already, and takes one at a time. "
+                "Pay for this one first."
+            )
+        )
         return
     cart.add_product(slug)
     _choose_variant(key_of(slug), DEFAULT_VARIANT if "variant" in guest else "")
@@ -202,7 +209,7 @@ def change() -> Response:
     if is_from_before_a_purchase(cart := visitor.cart()):
         if cart.size and "changed" in request.form:
             _keep_corrections(cart)
-        message = (
+        message = gettext(
             "An order has been paid since that page was opened. Here is your cart as it is now."
         )
         return not_done(message, url_for(".page"))
@@ -223,7 +230,7 @@ def change() -> Response:
     if "sign_in" in request.form:
         form = CheckoutForm(cart)
         if not form.email.validate(form):
-            return not_done("Give your email address first.", url_for(".page", check=1))
+            return not_done(gettext("Give your email address first."), url_for(".page", check=1))
         return ask_to_sign_in(form.email.data, url_for(".page"))
     if "name_country" in request.form:
         return redirect(url_for("country.page", back=url_for(".page")), 303)
@@ -248,23 +255,30 @@ def give_up_unwanted_hold(cart: SavedCart) -> None:
     with suppress(UpstreamError):
         checkout.withdraw(order, BUYER)
     if order.tenders or order.awaits_bank:
-        flash(f"You had just paid for that, so order {order.public_id} stands. It is under Orders.")
+        flash(
+            gettext(
+                "You had just paid for that, so order %(number)s stands. It is under Orders.",
+                number=order.public_id,
+            )
+        )
     elif order.state is OrderState.PENDING and order.has_seats:
         until = shop().time(order.hold_until)
-        flash(f"We could not free your seats yet. They stay held until {until}.")
+        flash(
+            gettext("We could not free your seats yet. They stay held until %(time)s.", time=until)
+        )
 
 
 def _undated(slug: str) -> str:
     product = shop().products.get(slug)
     if product is None or product.kind.has_dates:
-        raise NotFound("That product is not on sale.")
+        raise NotFound(gettext("That product is not on sale."))
     return slug
 
 
 def _seats_wanted() -> int:
     seats = request.values.get("seats", 0, type=int) if "seats" in request.values else 1
     if seats < 1:
-        raise Invalid("Choose one seat or more.")
+        raise Invalid(gettext("Choose one seat or more."))
     return seats
 
 

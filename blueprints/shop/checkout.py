@@ -5,10 +5,10 @@ from contextlib import suppress
 from flask import Blueprint, flash, redirect, request, session, url_for
 from werkzeug.wrappers import Response
 
-from blueprints import visitor
+from blueprints import languages, visitor
 from blueprints.answers import not_done, warn_unless_mail_works
 from blueprints.layout import shop
-from blueprints.shop import campaigns
+from blueprints.shop import campaigns, consent
 from blueprints.shop.cart import priced_for
 from blueprints.shop.checkout_form import (
     CheckoutForm,
@@ -30,7 +30,7 @@ from rules.errors import (
     UnconfirmedEmail,
     UpstreamError,
 )
-from rules.language import spoken
+from rules.language import gettext, spoken
 from rules.methods import CARD
 from rules.quote import is_of_nothing_to_pay
 from rules.return_urls import with_parameter
@@ -39,7 +39,7 @@ from services.checkout import carts, checkout, second_tries
 from services.checkout.saved_cart import SavedCart
 from services.customers import sign_in_links
 from services.nurture import nurture
-from services.orders import attempts, card_testing, orders
+from services.orders import attempts, card_testing, consents, details, orders
 from services.orders.placing import Buyer
 from services.payments import stages
 
@@ -105,9 +105,9 @@ def _from_a_stale_tab(cart: SavedCart) -> Response:
     paid = orders.with_row_id(cart.paid_order_id) if is_from_before_a_purchase(cart) else None
     is_theirs = paid and paid.browser == visitor.known_browser()
     if paid and is_theirs and paid.fingerprint == request.form.get("shown"):
-        flash("You had already checked out that cart, so nothing more is charged.", "done")
+        flash(gettext("You had already checked out that cart, so nothing more is charged."), "done")
         return _to_order(paid)
-    message = "Your cart has changed since that page was opened, so nothing is charged."
+    message = gettext("Your cart has changed since that page was opened, so nothing is charged.")
     return not_done(message, url_for("cart.page"))
 
 
@@ -115,10 +115,12 @@ def _ask_to_confirm(email: str) -> Response:
     try:
         sign_in_links.ask_for_link(email, visitor.asker(), to_book=True, back=url_for("cart.page"))
     except Throttled as refusal:
-        return not_done(f"Please confirm your address first. {refusal}", url_for("cart.page"))
-    message = (
+        message = gettext("Please confirm your address first. %(reason)s", reason=refusal)
+        return not_done(message, url_for("cart.page"))
+    message = gettext(
         "Nothing is booked yet. Please confirm your address first, with the link that is on its "
-        f"way to {email}. Then finish here."
+        "way to %(email)s. Then finish here.",
+        email=email,
     )
     warn_unless_mail_works()
     return not_done(message, url_for("cart.page"))
@@ -126,17 +128,25 @@ def _ask_to_confirm(email: str) -> Response:
 
 def pay_again(order: Order) -> Response:
     """From the order's own page, or its link."""
+    languages.follow(order.language)
     limits.spend(limits.PAGES_FOR_ORDER.on(order.public_id))
     second_tries.withdraw_if_needless(order)
     is_of_this_cart = (cart := visitor.cart()).open_order is order
     if is_of_this_cart and cart.has_corrections:
-        message = "You have changed your details since that order. Check them here, and then pay."
+        message = gettext(
+            "You have changed your details since that order. Check them here, and then pay."
+        )
         return not_done(message, url_for("cart.page"))
     if order.state is OrderState.PENDING:
         save_posted_answers(order)
+        consent.save_posted_ticks(order)
+        if shop().offered_languages[1:]:
+            details.change_language(order, shop().offered(spoken()))
         if is_of_this_cart:
             carts.take_answers_from(cart, order)
             visitor.save_cart()
+        if unticked := consent.boxes_for_order(order):
+            return not_done(unticked[0].problem, url_for("orders.page", token=order.token))
     return to_payment(order, request.form.get("method", CARD))
 
 
@@ -194,6 +204,7 @@ def _buyer(cart: SavedCart, form: CheckoutForm, shown: str) -> Buyer:
         previous_id=last.id if last else None,
         billing=form.billing(),
         language=shop().offered(spoken()),
+        consents=consents.given_in(form.boxes),
         **campaigns.tags_for(same),
     )
 

@@ -9,12 +9,14 @@ from wtforms import BooleanField
 
 from blueprints import fields, visitor
 from blueprints.layout import shop
+from blueprints.shop import consent
 from blueprints.shop.billing_form import BillingForm
 from blueprints.shop.questions import posted_answers, posted_choice
 from gateways import clock
 from rules.billing import Billing
 from rules.emails import normalised
 from rules.gifts import LONGEST_MESSAGE, Gift
+from rules.language import gettext, lazy_gettext
 from rules.products import Product
 from rules.questions import unanswered
 from rules.text import NAME_LENGTH, one_line
@@ -25,11 +27,12 @@ _LONGEST_KEPT = 500
 
 
 class CheckoutForm(BillingForm):
-    email = fields.Email("Email", required=True)
-    name = fields.Text("Your name")
-    code = fields.Text("Gift card, discount or credit code")
-    gift_card = fields.Text("Gift card")  # it is typed as a code is, so this only has its problem
-    offers = BooleanField("If I do not buy today, email me offers")
+    email = fields.Email(lazy_gettext("Email"), required=True)
+    name = fields.Text(lazy_gettext("Your name"))
+    code = fields.Text(lazy_gettext("Gift card, discount or credit code"))
+    # It is typed as a code is, so this only has its problem.
+    gift_card = fields.Text(lazy_gettext("Gift card"))
+    offers = BooleanField(lazy_gettext("If I do not buy today, email me offers"))
 
     def __init__(self, cart: SavedCart) -> None:
         kept = {
@@ -41,6 +44,7 @@ class CheckoutForm(BillingForm):
         }
         super().__init__(formdata=MultiDict(kept))
         self._cart = cart
+        self.boxes = consent.boxes_for_cart(cart)
         # By the key of the cart's guests, and by the number of the seat.
         self.guest_problems: dict[tuple[str, int], str] = {}
 
@@ -52,8 +56,9 @@ class CheckoutForm(BillingForm):
         is_valid = self.validate()
         gives_seats = any(it.interval and it.classes for it in self._cart.chosen(shop()).values())
         if gives_seats and not self.name.data:
-            self.add_problem("name", "Give your name, which goes on your seats.")
-        return is_valid and not (self.guest_problems or self.name.errors)
+            self.add_problem("name", gettext("Give your name, which goes on your seats."))
+        has_consent = all(box.given for box in self.boxes)
+        return is_valid and has_consent and not (self.guest_problems or self.name.errors)
 
     def to_price(self) -> Cart:
         cart, who = self._cart, vars(visitor.whereabouts())
@@ -76,15 +81,15 @@ class CheckoutForm(BillingForm):
 
 def _problem_with(guest: Guest, product: Product) -> str | None:
     if len(guest["name"]) > NAME_LENGTH:
-        return f"Use at most {NAME_LENGTH} characters."
+        return gettext("Use at most %(most)d characters.", most=NAME_LENGTH)
     if product.kind.is_money:
         return Gift.of(guest["answers"]).problem(shop().day_of(clock.now()))
     if not product.kind.has_dates:
         return None
     if missing := unanswered(product.asked, guest["answers"]):
-        return f"Each seat needs an answer to “{missing[0]}”."
+        return gettext("Each seat needs an answer to “%(question)s”.", question=missing[0])
     if not all(guest["answers"].get(waiver) for waiver in product.waivers):
-        return "Each seat needs its box ticked."
+        return gettext("Each seat needs its box ticked.")
     return None
 
 
@@ -105,6 +110,11 @@ def keep_what_is_typed(cart: SavedCart) -> None:
         cart.billing = {name: text for name, text in typed.items() if text}
     if _is_news("offers"):
         cart.wants_offers = "offers" in request.form
+    posted = consent.posted_ticks().items()
+    ticks = cart.ticks | {
+        it: digest for it, digest in posted if _is_news(f"consent-{it}-[0-9a-f]{{12}}")
+    }
+    cart.ticks = {subject: digest for subject, digest in ticks.items() if digest}
     for key, product in cart.chosen(shop()).items():
         guests, names = cart.guests_under(key), request.form.getlist(f"names-{key}")
         for number, guest in enumerate(guests):

@@ -5,17 +5,19 @@ from collections.abc import Callable
 from flask import Blueprint, redirect, request, url_for
 from werkzeug.wrappers import Response
 
-from blueprints import visitor
+from blueprints import languages, visitor
 from blueprints.answers import done, not_done
 from blueprints.layout import shop
 from blueprints.shop.account import ask_to_sign_in
 from blueprints.shop.checkout import pay_again
+from blueprints.shop.consent import save_posted_ticks
 from blueprints.shop.orders import render_order
 from blueprints.shop.questions import posted_choice, save_posted_answers
 from models import Order
 from models.states import OrderState
 from rules.codes import clean_code
 from rules.errors import Invalid, NotFound, ShopError
+from rules.language import gettext
 from services import limits
 from services.checkout import carts, second_tries
 from services.checkout.saved_cart import Choice
@@ -26,12 +28,12 @@ blueprint = Blueprint("links", __name__, url_prefix="/pay/<token>")
 
 @blueprint.get("")
 def page(token: str) -> str:
-    return render_order(orders.by_token(token))
+    return render_order(_link(token))
 
 
 @blueprint.post("")
 def pay(token: str) -> Response:
-    link = orders.by_token(token)
+    link = _link(token)
     has_new_code = clean_code(request.form.get("code", link.code or "")) != (link.code or "")
     if link.is_offer and (has_new_code or _new_choices(link)):
         return use_code(token)  # it was typed or chosen, and not applied
@@ -40,30 +42,45 @@ def pay(token: str) -> Response:
 
 @blueprint.post("/same-card")
 def at_the_cards_price(token: str) -> Response:
-    return _replace(token, second_tries.at_the_cards_price, "Your card can pay this price.")
+    link = _link(token)
+    return _replace(link, second_tries.at_the_cards_price, gettext("Your card can pay this price."))
 
 
 @blueprint.post("/code")
 def use_code(token: str) -> Response:
     def apply(offer: Order) -> Order:
         if not offer.is_offer:
-            raise NotFound("This link takes no code.")
+            raise NotFound(gettext("This link takes no code."))
         code = carts.checked_code(request.form.get("code", ""), visitor.asker())
         uses_credits = {"use": True, "keep": False}.get(request.form.get("credits", ""))
         if uses_credits and offer.email != visitor.signed_in_email():
-            raise Invalid("Sign in first, to use your credits.")
+            raise Invalid(gettext("Sign in first, to use your credits."))
         return second_tries.with_code(offer, code, _new_choices(offer), uses_credits=uses_credits)
 
-    return _replace(token, apply, "The price is changed. Nothing is booked until you finish below.")
+    link = _link(token)
+    return _replace(
+        link, apply, gettext("The price is changed. Nothing is booked until you finish below.")
+    )
 
 
 @blueprint.post("/sign-in")
 def sign_in(token: str) -> Response:
-    if (link := orders.by_token(token)).state is OrderState.PENDING:
-        save_posted_answers(link)
+    _keep_what_is_typed(link := _link(token))
     if not (link.is_offer and link.email):
-        raise NotFound("This link takes no credits.")
+        raise NotFound(gettext("This link takes no credits."))
     return ask_to_sign_in(link.email, url_for(".page", token=token))
+
+
+def _link(token: str) -> Order:
+    link = orders.by_token(token)
+    languages.follow(link.language)
+    return link
+
+
+def _keep_what_is_typed(link: Order) -> None:
+    if link.state is OrderState.PENDING:
+        save_posted_answers(link)
+        save_posted_ticks(link)
 
 
 def _new_choices(offer: Order) -> dict[int, Choice]:
@@ -77,14 +94,13 @@ def _new_choices(offer: Order) -> dict[int, Choice]:
     return found
 
 
-def _replace(token: str, change: Callable[[Order], Order], message: str) -> Response:
-    link = orders.by_token(token)
+def _replace(link: Order, change: Callable[[Order], Order], message: str) -> Response:
     try:
         limits.spend(limits.CHECKOUT_FROM_NETWORK.on(visitor.network_digest()))
-        if link.state is OrderState.PENDING:
-            save_posted_answers(link)
+        _keep_what_is_typed(link)
         new = change(link)
     except ShopError as error:
-        return not_done(str(error), url_for(".page", token=token, code=request.form.get("code")))
+        back = url_for(".page", token=link.token, code=request.form.get("code"))
+        return not_done(str(error), back)
     url = url_for(".page", token=new.token)
     return redirect(url, 303) if new is link else done(message, url)

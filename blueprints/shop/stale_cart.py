@@ -7,6 +7,7 @@ from flask import flash
 from blueprints import visitor
 from blueprints.layout import shop
 from gateways import clock
+from rules.language import gettext
 from rules.products import DEFAULT_VARIANT
 from services.catalogue import dates
 from services.checkout.saved_cart import SavedCart
@@ -28,7 +29,7 @@ def tidy(cart: SavedCart) -> dict[str, int]:
         cart.products = [slug for slug in cart.products if slug in on_sale]
         for ref in cart.seats.keys() - left.keys():
             cart.set_seats(ref, 0)
-        flash("Something in your cart is no longer on sale, so we took it out.")
+        flash(gettext("Something in your cart is no longer on sale, so we took it out."))
     _tidy_choices(cart)
     if cart.stored:
         visitor.save_cart()
@@ -49,4 +50,9 @@ def _tidy_choices(cart: SavedCart) -> None:
             if not add_ons.issuperset(had := guest.get("add_ons", [])):
                 guest["add_ons"] = [slug for slug in had if slug in add_ons]
         if guests != before:
-            flash(f"What you chose for {product.name} is not on sale now. Please check its price.")
+            flash(
+                gettext(
+                    "What you chose for %(name)s is not on sale now. Please check its price.",
+                    name=product.name,
+                )
+            )

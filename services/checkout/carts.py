@@ -81,6 +81,7 @@ def take_over(cart: SavedCart, browser: str) -> None:
             "email",
             "name",
             "billing",
+            "ticks",
         ):
             setattr(cart, name, getattr(theirs, name))
 
@@ -107,6 +108,7 @@ def refill(cart: SavedCart, order: Order) -> bool:
         except Invalid:
             is_whole = False
     cart.code, cart.gift_card = order.code or cart.code, order.gift_card or cart.gift_card
+    cart.ticks = {each.subject: each.digest for each in order.consents} | cart.ticks
     cart.retrying = order.token
     return is_whole
 

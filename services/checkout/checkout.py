@@ -14,17 +14,20 @@ from models.orders import Channel
 from models.states import UNPAID, OrderState
 from models.timeline import TimelineKind
 from rules.actors import BUYER, Actor
+from rules.consent import with_first_times
 from rules.errors import AnswerMissing, CodeUnavailable, Invalid, OrderClosed, QuoteChanged, SoldOut
 from rules.items import MOST_SEATS_FOR_VISITORS, Unit
+from rules.language import gettext
 from rules.money import show
 from rules.quote import Quote
 from rules.verdict import Reason
 from services import jobs, timeline
 from services.checkout import new_orders
+from services.checkout.saved_cart import too_many_seats
 from services.grants import periods
 from services.limits import Asker
 from services.locks import LockedOrder, lock
-from services.orders import fair_share, orders, quotes
+from services.orders import consents, fair_share, orders, quotes
 from services.orders.placing import Buyer
 from services.orders.quotes import Cart, Priced
 from services.payments import member_sync, sessions
@@ -55,9 +58,7 @@ def for_visitor(
             fair_share.require_little_for_nothing(priced.quote, buyer.email, unproven, own)
         if own:
             return _resume_or_replace(own, priced, replace(buyer, previous_id=own.id))
-        return new_orders.create(
-            priced, buyer, BUYER, then=sessions.first_attempt(method, priced.shop)
-        )
+        return new_orders.create(priced, buyer, BUYER, then=sessions.first_attempt(method))
 
     own = own_order(buyer.browser, last)
     try:
@@ -89,7 +90,7 @@ def for_seller(
         priced = quotes.price(cart, email=buyer.email)
         if priced.quote.due:
             sessions.require_method(method, priced.quote.methods)
-        then = queue_link if mail_link else sessions.first_attempt(method, priced.shop)
+        then = queue_link if mail_link else sessions.first_attempt(method)
         return new_orders.create(priced, buyer, actor, then=then)
     except (IntegrityError, SoldOut, CodeUnavailable):
         if twin := _repeat_of(buyer):
@@ -142,16 +143,28 @@ def queue_link(order: LockedOrder) -> None:
 
 def _check(quote: Quote, method: str, shown: str) -> None:
     if quote.seats > MOST_SEATS_FOR_VISITORS:
-        raise Invalid(f"One order can have at most {MOST_SEATS_FOR_VISITORS} seats.")
+        raise too_many_seats()
     if quote.fingerprint != shown:
-        to_pay = f", with {show(quote.due, quote.currency)} left to pay" * bool(quote.gift_card)
-        raise QuoteChanged(
-            f"Your order has changed since you last saw it. The total is now "
-            f"{show(quote.total, quote.currency)}{to_pay}. Please check it before you go on."
-        )
+        raise QuoteChanged(_news_of_change(quote))
     _require_answers(quote.units)
     if quote.due:
         sessions.require_method(method, quote.methods)
+
+
+def _news_of_change(quote: Quote) -> str:
+    total, due = show(quote.total, quote.currency), show(quote.due, quote.currency)
+    if quote.gift_card:
+        return gettext(
+            "Your order has changed since you last saw it. The total is now %(total)s, with "
+            "%(due)s left to pay. Please check it before you go on.",
+            total=total,
+            due=due,
+        )
+    return gettext(
+        "Your order has changed since you last saw it. The total is now %(total)s. Please check "
+        "it before you go on.",
+        total=total,
+    )
 
 
 def _require_answers(seats: Sequence[Unit] | Sequence[Line]) -> None:
@@ -201,6 +214,8 @@ def _update_details(order: Order, quote: Quote, buyer: Buyer) -> None:
             return
         before = order.email, order.name, [line.attendee for line in order.lines]
         order.name, order.billing, order.language = buyer.name, buyer.billing, buyer.language
+        consents.keep_texts(given := with_first_times(buyer.consents, order.consents))
+        order.consents = given
         if buyer.email != order.email:
             orders.change_email(locked, buyer.email)
         for line in order.main_lines:

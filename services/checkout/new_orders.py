@@ -9,7 +9,7 @@ from models.orders import Channel
 from models.states import SeatState
 from rules.actors import Actor
 from rules.errors import SoldOut
-from rules.wording import count
+from rules.language import gettext, ngettext
 from services import locks
 from services.catalogue import dates
 from services.context import settings
@@ -52,7 +52,7 @@ def create(
         except stock.OverLimit:
             if next(overdue, None) is None:
                 raise SoldOut(
-                    next(shortages(priced, replacing), "That has just sold out.")
+                    next(shortages(priced, replacing), gettext("That has just sold out."))
                 ) from None
 
 
@@ -84,5 +84,12 @@ def _sold_out(priced: Priced, date_id: int, replacing: Order | None) -> SoldOut:
 
 def _too_few(title: str, left: int) -> SoldOut:
     if left <= 0:
-        return SoldOut(f"{title} is sold out.")
-    return SoldOut(f"{title} is nearly sold out: it has only {count(left, 'seat')} left.")
+        return SoldOut(gettext("%(name)s is sold out.", name=title))
+    return SoldOut(
+        ngettext(
+            "%(name)s is nearly sold out: it has only %(num)d seat left.",
+            "%(name)s is nearly sold out: it has only %(num)d seats left.",
+            left,
+            name=title,
+        )
+    )

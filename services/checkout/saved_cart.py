@@ -14,6 +14,7 @@ from models.states import SeatState
 from rules.catalogue import Catalogue
 from rules.errors import Invalid
 from rules.items import MOST_ITEMS, MOST_SEATS_FOR_VISITORS, Item
+from rules.language import gettext
 from rules.products import DEFAULT_VARIANT, Product
 from services.catalogue import dates
 
@@ -72,6 +73,11 @@ def key_of(slug: str) -> str:
     return f"product:{slug}"
 
 
+def too_many_seats() -> Invalid:
+    most = MOST_SEATS_FOR_VISITORS
+    return Invalid(gettext("One order can have at most %(most)d seats.", most=most))
+
+
 def _choice_of(guest: Guest) -> tuple[str, tuple[str, ...]]:
     return guest.get("variant", DEFAULT_VARIANT), tuple(sorted(guest.get("add_ons", [])))
 
@@ -89,6 +95,7 @@ class SavedCart:
     keeps_credits: bool = False  # they would rather pay
     # By date, or by `key_of` a product. A seat that is taken out keeps its guest, for its return.
     guests: dict[str, list[Guest]] = field(default_factory=dict)
+    ticks: dict[str, str] = field(default_factory=dict)  # by subject, the digest of its text
     has_corrections: bool = False  # that its open order does not have yet
     # The last order that was paid and taken out. A page from before that has another.
     paid_order_id: int = 0
@@ -150,7 +157,7 @@ class SavedCart:
     def set_seats(self, ref: str, seats: int) -> None:
         others = sum(count for date, count in self.seats.items() if date != ref)
         if others + seats > MOST_SEATS_FOR_VISITORS:
-            raise Invalid(f"One order can have at most {MOST_SEATS_FOR_VISITORS} seats.")
+            raise too_many_seats()
         if seats <= 0:
             self.seats.pop(ref, None)
             self.guests.pop(ref, None)
@@ -174,11 +181,12 @@ class SavedCart:
 
     def _require_room(self) -> None:
         if len(self.products) + len(self.seats) >= MOST_ITEMS:
-            raise Invalid(f"One order can have at most {MOST_ITEMS} items.")
+            raise Invalid(gettext("One order can have at most %(most)d items.", most=MOST_ITEMS))
 
     def take_out(self, order: Order) -> None:
         self.paid_order_id, self.retrying = max(self.paid_order_id, order.id), None
         self.has_corrections = self.keeps_credits = False
+        self.ticks = {}  # consent is for one purchase
         for line in order.main_lines:
             if line.seats:
                 if ref := next((each for each in _refs_of(line) if each in self.seats), None):

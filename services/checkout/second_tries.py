@@ -19,7 +19,7 @@ from models.states import UNPAID, AttemptState, OrderState
 from rules.actors import BUYER, SWEEP, Actor
 from rules.errors import CodeUnavailable, Invalid, OrderClosed, ShopError, UpstreamError
 from rules.items import Item
-from rules.language import spoken
+from rules.language import gettext, spoken
 from rules.verdict import Reason
 from services import locks
 from services.catalogue import catalogue
@@ -119,7 +119,7 @@ def send_link(payment: Payment, actor: Actor) -> Order:
 def at_the_cards_price(link: Order) -> Order:
     """For its buyer. It keeps its seats and its time."""
     if not can_change_price(link):
-        raise OrderClosed("This link can no longer be changed.")
+        raise OrderClosed(gettext("This link can no longer be changed."))
     return _follow(link, _cheapest_for_the_card(link, _same_hold(link)), BUYER, is_mailed=False)
 
 
@@ -251,7 +251,7 @@ def _needless() -> sa.Select[int]:
 
 def _same_hold(link: Order) -> Cart:
     if link.state is not OrderState.PENDING or link.deadline <= clock.now():
-        raise OrderClosed("The time to pay has ended.")
+        raise OrderClosed(gettext("The time to pay has ended."))
     return Cart(items_of(link), link.country, offered_until=link.hold_until)
 
 
@@ -270,13 +270,14 @@ def _follow(old: Order, priced: Priced, actor: Actor, *, is_mailed: bool) -> Ord
         previous_id=old.id,
         billing=old.billing,
         language=spoken() or old.language,
+        consents=old.consents,
         utm_source=old.utm_source,
         utm_campaign=old.utm_campaign,
     )
 
     def take_over(new: LockedOrder) -> None:
         if keeps_hold and old.reason is not Reason.REPLACED:
-            raise OrderClosed("The time to pay has ended.")
+            raise OrderClosed(gettext("The time to pay has ended."))
         if new.is_offer:
             rows_changed(
                 sa.update(WaitlistEntry).filter_by(order_id=old.id).values(order_id=new.id)

@@ -1,4 +1,4 @@
-"""Names and answers, which can change after an order is placed."""
+"""Names, answers and the language, which can change after an order is placed."""
 
 from collections.abc import Mapping
 
@@ -7,19 +7,28 @@ from models.timeline import TimelineKind
 from rules import questions
 from rules.actors import Actor
 from rules.errors import Invalid
+from rules.language import gettext
 from services import timeline
 from services.locks import lock
 
 
 def rename(line: Line, name: str, actor: Actor) -> None:
     if line.is_for_the_member and actor.is_buyer:
-        raise Invalid("A membership has paid for this seat, so it is for the member alone.")
+        raise Invalid(
+            gettext("A membership has paid for this seat, so it is for the member alone.")
+        )
     with lock(line.order) as order:
         if (name or None) != line.attendee:
             line.attendee = name or None
             timeline.record(
                 order, TimelineKind.DETAILS_CHANGED, actor, f"name on pass {line.pass_code}"
             )
+
+
+def change_language(order: Order, code: str) -> None:
+    if code != order.language:
+        with lock(order):
+            order.language = code
 
 
 def save_answers(order: Order, answers: Mapping[int, Mapping[str, str]], actor: Actor) -> None:

@@ -13,16 +13,16 @@ from models.orders import Channel
 from models.states import OrderState, SeatState, WaitlistState
 from rules.emails import mailbox_of
 from rules.errors import Throttled, TooManyHolds, UnconfirmedEmail
+from rules.language import gettext, lazy_gettext, ngettext
 from rules.quote import Quote
 from rules.verdict import Reason
-from rules.wording import count
 from services import limits
 from services.context import settings
 from services.limits import Asker
 
 _FREE_SEATS_UNCONFIRMED = 4
 _WEEK_IN_MINUTES = 7 * 24 * 60
-_NETWORK_HAS_ITS_SHARE = (
+_NETWORK_HAS_ITS_SHARE = lazy_gettext(
     "Many free seats on this date have gone to your network. To have more, please write to us."
 )
 # A seat that a code or a credit pays for has a price, and is limited by them.
@@ -57,7 +57,7 @@ def require_room_to_hold(network: str | None, wanted: int) -> None:
     held = db.session.connection().scalars(_HELD, {"network": network, "now": clock.now()}).one()
     if held + wanted > settings().seats_per_address:
         raise TooManyHolds(
-            "Many seats are being held from your network. Try again in a few minutes."
+            gettext("Many seats are being held from your network. Try again in a few minutes.")
         )
 
 
@@ -111,7 +111,7 @@ def require_free_seats_shared(order: Order, seats: Iterable[Seat]) -> None:
         by_network[date_id] += network == order.network_digest
     _require_one_persons_share(max(by_person.values(), default=0))
     if max(by_network.values(), default=0) > settings().free_seats_per_address:
-        raise TooManyHolds(_NETWORK_HAS_ITS_SHARE)
+        raise TooManyHolds(str(_NETWORK_HAS_ITS_SHARE))
 
 
 def require_free_wait_shared(date: ClassDate, email: str, seats: int, network: str) -> None:
@@ -131,7 +131,7 @@ def require_free_wait_shared(date: ClassDate, email: str, seats: int, network: s
     )
     share = limits.Limit("free-waits", settings().free_seats_per_address, _WEEK_IN_MINUTES)
     if not all(limits.allows(share.on(f"{date.id} {network}")) for _ in range(more)):
-        raise TooManyHolds(_NETWORK_HAS_ITS_SHARE)
+        raise TooManyHolds(str(_NETWORK_HAS_ITS_SHARE))
 
 
 def _free_seats_on(date_ids: Collection[int]) -> Iterable[tuple[int, str, str | None, str | None]]:
@@ -142,4 +142,10 @@ def _free_seats_on(date_ids: Collection[int]) -> Iterable[tuple[int, str, str | 
 
 def _require_one_persons_share(seats: int) -> None:
     if seats > (most := settings().free_seats_per_person):
-        raise TooManyHolds(f"One person can have up to {count(most, 'free seat')} on a date.")
+        raise TooManyHolds(
+            ngettext(
+                "One person can have up to %(num)d free seat on a date.",
+                "One person can have up to %(num)d free seats on a date.",
+                most,
+            )
+        )

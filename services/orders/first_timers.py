@@ -7,6 +7,7 @@ from models.database import lock_name
 from models.states import UNPAID, GrantState, OrderState
 from rules.emails import mailbox_of
 from rules.errors import Invalid
+from rules.language import gettext
 from rules.quote import Quote
 from services.customers import customers
 from services.live_mode import counts_as_real
@@ -25,15 +26,21 @@ def require_new(quote: Quote, email: str | None, but_for: Order | None) -> None:
     )
     keeps_something = Order.lines.any(Line.grants.any(state=GrantState.VALID))  # or a credit for it
     has_bought = sa.or_(Order.state == OrderState.SETTLING, keeps_something)
-    for condition, why in (
-        (has_bought, "has bought from us before"),
-        (
-            sa.and_(Order.state.in_(UNPAID), _IS_INTRODUCTORY),
-            "has such an offer in another checkout",
-        ),
-    ):
-        if customers.count_same_mailbox(theirs.where(condition), email):
-            raise Invalid(f"{wanted.name} is for first-time customers, and this address {why}.")
+    if customers.count_same_mailbox(theirs.where(has_bought), email):
+        raise Invalid(
+            gettext(
+                "%(name)s is for first-time customers, and this address has bought from us before.",
+                name=wanted.name,
+            )
+        )
+    if customers.count_same_mailbox(theirs.where(Order.state.in_(UNPAID), _IS_INTRODUCTORY), email):
+        raise Invalid(
+            gettext(
+                "%(name)s is for first-time customers, and this address has such an offer in "
+                "another checkout.",
+                name=wanted.name,
+            )
+        )
 
 
 def claim(order: LockedOrder, quote: Quote) -> None:

@@ -15,6 +15,7 @@ from models.states import OrderState, WaitlistState, advance, advance_where
 from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.errors import Invalid, NotFound
+from rules.language import gettext
 from rules.verdict import Reason
 from services import locks, timeline
 from services.context import absolute_url
@@ -73,7 +74,7 @@ def latest_try(order: Order) -> Order:
 
 def line(line_id: int) -> Line:
     if (found := db.session.get(Line, line_id)) is None:
-        raise NotFound("There is no such seat.")
+        raise NotFound(gettext("There is no such seat."))
     return found
 
 
@@ -106,7 +107,9 @@ def lock_belongings(order: LockedOrder) -> FullyLockedOrder:
 def require_not_a_renewal(order: Order) -> None:
     """Before someone cancels it or gives it more time."""
     if order.is_unpaid_renewal:
-        raise Invalid("This order renews a membership. Cancel or pause the membership instead.")
+        raise Invalid(
+            gettext("This order renews a membership. Cancel or pause the membership instead.")
+        )
 
 
 def lapse(order: LockedOrder, actor: Actor) -> None:
@@ -173,6 +176,6 @@ def _if_any(its_id: sa.Select[int], value: str | int) -> Order | None:
 
 def required(order: Order | None) -> Order:
     if order is None:
-        raise NotFound("There is no such order.")
+        raise NotFound(gettext("There is no such order."))
     logs.order_id.set(order.public_id)
     return order

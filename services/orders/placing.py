@@ -2,7 +2,7 @@
 
 import secrets
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
@@ -17,6 +17,7 @@ from rules import tax
 from rules.actors import Actor
 from rules.billing import Billing
 from rules.codes import random_code
+from rules.consent import Consent
 from rules.errors import OrderClosed
 from rules.items import Unit
 from rules.language import gettext, speaking
@@ -27,7 +28,7 @@ from services.catalogue import catalogue
 from services.context import settings
 from services.grants import balances, codes, kinds, member_seats, seats
 from services.locks import LockedOrder
-from services.orders import fair_share, first_timers, orders
+from services.orders import consents, fair_share, first_timers, orders
 from services.orders.quotes import Priced
 
 # An order that keeps nothing from others lasts as long as its page surely does.
@@ -59,6 +60,7 @@ class Buyer:
     period_ends_at: datetime | None = None
     billing: Billing | None = None
     language: str | None = None
+    consents: Sequence[Consent] = ()
 
 
 def place(
@@ -69,6 +71,7 @@ def place(
     then: Callable[[LockedOrder], None],
 ) -> LockedOrder:
     """Needs a transaction, which must roll back if this raises."""
+    consents.keep_texts(buyer.consents)
     claims = _make_way(replacing, priced, actor) if replacing else {}
     order = _write(priced, buyer, actor, replacing)
     lines = _write_lines(order, priced)
@@ -106,7 +109,7 @@ def _write(priced: Priced, buyer: Buyer, actor: Actor, replacing: Order | None) 
     hold_until, closes_at = _deadlines(priced, buyer.channel, now, at_latest)
     is_converted = quote.currency != priced.shop.currency
     order = locks.insert_order(
-        **vars(buyer),
+        **vars(buyer) | {"consents": list(buyer.consents)},
         public_id=random_code(5, 5),
         token=secrets.token_urlsafe(24),
         state=OrderState.PENDING,

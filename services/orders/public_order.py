@@ -44,6 +44,9 @@ class PublicOrder(BaseModel):
     gift_cards: list[str]
     licence_keys: list[str]
     membership: str | None
+    language: str | None
+    accepted_pages: list[str]
+    download_consent: bool
 
     @classmethod
     def of(cls, order: Order) -> Self:
@@ -73,6 +76,9 @@ class PublicOrder(BaseModel):
             gift_cards=_codes(order, GIFT_CARDS),
             licence_keys=_codes(order, LICENCES),
             membership=order.membership.public_id if order.membership else None,
+            language=order.language,
+            accepted_pages=[each.subject for each in order.consents if each.is_of_a_page],
+            download_consent=any(not each.is_of_a_page for each in order.consents),
         )
 
 

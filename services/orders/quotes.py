@@ -11,6 +11,7 @@ from rules.catalogue import Catalogue
 from rules.credits import Credits
 from rules.errors import CodeUnavailable, SoldOut
 from rules.items import Item, units_of
+from rules.language import gettext
 from rules.placement import Placement, Whereabouts, place, place_in
 from rules.quote import Discount, GiftMoney, Quote, make_quote
 from services.catalogue import catalogue, dates
@@ -70,7 +71,7 @@ def price(
     booked = [_dates_of(item, shop) for item in cart.items]
     for first in (each[0] for each in booked if each):
         if first.is_off(clock.now()) or (first.closes_at <= clock.now() and not cart.by_staff):
-            raise SoldOut(f"{first.title(shop)} can no longer be booked.")
+            raise SoldOut(gettext("%(name)s can no longer be booked.", name=first.title(shop)))
     items = [
         replace(item, product=None, date=each[0].ref) if each else item
         for item, each in zip(cart.items, booked, strict=True)
@@ -124,5 +125,5 @@ def _discount(cart: Cart, email: str | None, own_order: Order | None) -> Discoun
     if not (code := (cart.code or "").strip()):
         return None
     if gift_cards.find(code):
-        raise CodeUnavailable("That is a gift card, and not a discount code.")
+        raise CodeUnavailable(gettext("That is a gift card, and not a discount code."))
     return credits.spendable(code, own_order) or codes.discount_for(code, email, own_order)

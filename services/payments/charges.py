@@ -17,7 +17,6 @@ from rules.errors import KeyRefused, UpstreamBusy, UpstreamRefused
 from rules.methods import CARD
 from rules.stripe_facts import Intent
 from services import timeline
-from services.catalogue import catalogue
 from services.context import stripe
 from services.grants import membership_state, periods
 from services.jobs import LEASE
@@ -81,7 +80,6 @@ def adopt(order: Order, intent: Intent, actor: Actor) -> None:
         attempt = sessions.new_attempt(
             locked,
             intent.method or CARD,
-            catalogue.current(),
             state=AttemptState.CLOSED,
             intent_id=intent.id,
             **watched,
@@ -100,9 +98,7 @@ def _begin(order: Order, attempts_seen: int, actor: Actor) -> Attempt | None:
             return None
         timeline.record(locked, TimelineKind.SAVED_CARD_TRIED, actor)
         watched = {"may_be_paid": True, "next_check_at": clock.now() + LEASE}
-        return sessions.new_attempt(
-            locked, CARD, catalogue.current(), charged_card=card.id, **watched
-        )
+        return sessions.new_attempt(locked, CARD, charged_card=card.id, **watched)
 
 
 def _its_own(attempt: Attempt, intents: Iterable[Intent]) -> Intent | None:

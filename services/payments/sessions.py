@@ -16,12 +16,15 @@ from rules.actors import Actor
 from rules.catalogue import Catalogue
 from rules.checkout_request import LineItem, MemberTerms, Terms
 from rules.errors import Invalid, MethodUnavailable, OrderClosed, UpstreamError, UpstreamRefused
+from rules.language import ENGLISH, gettext, language, speaking
 from rules.methods import CARD, method_label
 from rules.money import show
 from rules.plans import some_card_can_renew
+from rules.products import Interval
 from rules.return_urls import safe_return_url
 from rules.stripe_facts import NewSession
 from rules.verdict import Reason
+from rules.wording import listed
 from services import timeline
 from services.catalogue import catalogue
 from services.context import absolute_url, settings, stripe
@@ -46,7 +49,8 @@ def open_url(order: Order, method: str, actor: Actor) -> str:
 
 def require_method(method: str, offered: list[str]) -> None:
     if method not in offered:
-        raise Invalid(f"This order can be paid by {' or '.join(map(method_label, offered))}.")
+        ways = listed(map(method_label, offered), "or")
+        raise Invalid(gettext("This order can be paid by %(ways)s.", ways=ways))
 
 
 def retire_live(order: Order, actor: Actor) -> Attempt | None:
@@ -84,7 +88,7 @@ def _open_url(order: Order, method: str, actor: Actor) -> str:
     if attempt.state is AttemptState.CREATING:
         _create(attempt, actor)
     if attempt.state is not AttemptState.OPEN or not attempt.url:
-        raise OrderClosed("This order can no longer be paid.")
+        raise OrderClosed(gettext("This order can no longer be paid."))
     return attempt.url
 
 
@@ -95,36 +99,46 @@ def _suits(attempt: Attempt, method: str) -> bool:
         usable = checkout_request.session_expiry(attempt.bucket) > clock.now() + _SHORTEST_PAGE
     else:
         usable = attempt.state is AttemptState.OPEN
-    return usable and attempt.method == method and attempt.terms["email"] == attempt.order.email
+    terms, order = attempt.terms, attempt.order
+    is_in_its_language = terms.get("language", ENGLISH) == _language_of(order)
+    return (
+        usable and attempt.method == method and terms["email"] == order.email and is_in_its_language
+    )
+
+
+def _language_of(order: Order) -> str:
+    return catalogue.current().offered(order.language)
 
 
 def _attempt_for(order: LockedOrder, method: str) -> Attempt:
     now = clock.now()
     if order.state in UNPAID and (live := order.live_attempt):
         if live.charged_card:
-            raise OrderClosed("Your saved card is being charged for this order.")
+            raise OrderClosed(gettext("Your saved card is being charged for this order."))
         return live
     if order.state is not OrderState.PENDING or order.deadline <= now or not order.due:
-        raise OrderClosed("This order can no longer be paid.")
-    return new_attempt(order, method, catalogue.current())
+        raise OrderClosed(gettext("This order can no longer be paid."))
+    return new_attempt(order, method)
 
 
-def first_attempt(method: str, shop: Catalogue) -> Callable[[LockedOrder], None]:
+def first_attempt(method: str) -> Callable[[LockedOrder], None]:
     """For `placing.place`, to write it in the order's own transaction."""
 
     def add(order: LockedOrder) -> None:
         if order.due and order.channel in (Channel.SHOP, Channel.API):
-            new_attempt(order, method, shop)
+            new_attempt(order, method)
 
     return add
 
 
-def new_attempt(order: LockedOrder, method: str, shop: Catalogue, **more: object) -> Attempt:
+def new_attempt(order: LockedOrder, method: str, **more: object) -> Attempt:
     now = clock.now()
+    with speaking(_language_of(order)):
+        terms = _terms(order, method, catalogue.current())
     return insert(
         Attempt,
         order=order,
-        terms=_terms(order, method, shop),
+        terms=terms,
         bucket=checkout_request.bucket_of(now),
         created_at=now,
         **{"state": AttemptState.CREATING} | more,
@@ -152,13 +166,23 @@ def _terms(order: Order, method: str, shop: Catalogue) -> Terms:
     )
     if line := order.period_line:
         terms["member"] = _member_terms(order, line)
+    if language() != ENGLISH:
+        terms["language"] = language()
+    if locale := checkout_request.locale_for(shop, order.language):
+        terms["locale"] = locale
     return terms
 
 
 def _member_terms(order: Order, line: Line) -> MemberTerms:
     later = show(line.terms["renews_for"], order.currency)
     notice = (
-        f"This card is saved, and charged {later} every {line.product.interval} until you cancel."
+        gettext(
+            "This card is saved, and charged %(price)s every year until you cancel.", price=later
+        )
+        if line.product.interval == Interval.YEAR
+        else gettext(
+            "This card is saved, and charged %(price)s every month until you cancel.", price=later
+        )
     )
     return MemberTerms(
         customer=order.membership.stripe_customer if order.membership else None,
@@ -189,9 +213,11 @@ def _summed_up(order: Order, shop: Catalogue, first: str) -> list[LineItem]:
     for code, lines in groups.items():
         amount = sum(to_pay[line] for line in lines)
         name = lines[0].title(shop) if len(groups) > 1 else first
-        name += ", and more" * (len(lines if len(groups) > 1 else order.lines) > 1)
+        if len(lines if len(groups) > 1 else order.lines) > 1:
+            name = gettext("%(name)s, and more", name=name)
         if gift := sum(line.amount for line in lines) - amount:
-            name += f", less {show(gift, order.currency)} by gift card"
+            less = show(gift, order.currency)
+            name = gettext("%(name)s, less %(amount)s by gift card", name=name, amount=less)
         items.append(LineItem(name=name, amount=amount, quantity=1, tax_code=code))
     return items
 
@@ -217,7 +243,8 @@ def _create(attempt: Attempt, actor: Actor) -> None:
 def _store(order: LockedOrder, attempt: Attempt, session: NewSession, actor: Actor) -> None:
     found = {"session_id": session.session_id, "url": session.url}
     if advance(attempt, AttemptState.OPEN, **found, **attempts.first_watch()):
-        timeline.record(order, TimelineKind.PAGE_OPENED, actor, method_label(attempt.method))
+        with speaking(None):
+            timeline.record(order, TimelineKind.PAGE_OPENED, actor, method_label(attempt.method))
         return
     attempt.session_id = session.session_id
     if attempt.state is AttemptState.CLOSED:
@@ -239,7 +266,11 @@ def _give_up(attempt: Attempt, error: UpstreamRefused, actor: Actor) -> None:
     if error.code == "amount_too_small":
         total = show(order.due, order.currency)
         raise Invalid(
-            f"{total} is less than the smallest payment Stripe takes. Nothing is held or charged."
+            gettext(
+                "%(amount)s is less than the smallest payment Stripe takes. Nothing is held or "
+                "charged.",
+                amount=total,
+            )
         )
     if error.status == 400 and attempt.method != CARD:
         raise _unavailable(attempt)
@@ -247,5 +278,8 @@ def _give_up(attempt: Attempt, error: UpstreamRefused, actor: Actor) -> None:
 
 def _unavailable(attempt: Attempt) -> MethodUnavailable:
     return MethodUnavailable(
-        f"{method_label(attempt.method)} is not available just now. You can still pay by card."
+        gettext(
+            "%(method)s is not available just now. You can still pay by card.",
+            method=method_label(attempt.method),
+        )
     )

@@ -46,7 +46,7 @@ from services.grants.gift_cards import GIFT_CARDS
 from services.grants.public_membership import PublicMembership
 from services.locks import LockedOrder
 from services.memberships import changes
-from services.orders import orders
+from services.orders import consents, orders
 from services.orders.public_order import PublicOrder
 
 # Tables whose rows are about nothing but the person.
@@ -289,6 +289,9 @@ def _described(order: Order) -> dict[str, Any]:
         "name": order.name,
         "billing": order.billing and vars(order.billing),
         "documents": [{"number": it.number, "to": it.addressee.text} for it in order.receipts],
+        "consents": [
+            {"at": it.at, "title": it.title, "text": consents.body_of(it)} for it in order.consents
+        ],
         "placed_at": order.created_at,
         "visitor_country": order.country,
         "utm_source": order.utm_source,

@@ -15,6 +15,7 @@ BROWSER = (
     "Safari/537.36"
 )
 AGREE = "button[name=agreed]"
+CONSENT = ".consent input"
 PACK = {"product": "numerical-pack"}
 
 
@@ -88,9 +89,12 @@ class Visitor:
     def get(self, url, **more):
         return self.request("GET", url, **more)
 
-    def press(self, page, button, *, follow=True, agree=True, **typed):
-        """If the answer shows consequences first, it agrees to them."""
+    def press(self, page, button, *, follow=True, agree=True, accept=True, **typed):
+        """It ticks the boxes of consent to pay, and agrees to any consequences that it is shown."""
         action, fields = page.form_for(button)
+        if accept and not page.html.select_one(button).has_attr("formnovalidate"):
+            for box in page.html.select(CONSENT) if "method" in fields else ():
+                fields[box["name"]] = box["value"]
         for name, value in typed.items():
             fields.setlist(name, value if isinstance(value, list) else [value])
         answer = self.request(
