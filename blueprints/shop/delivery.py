@@ -33,7 +33,7 @@ def sample(slug: str) -> Response:
     product = shop().products.get(slug)
     if not (product and product.on_sale and product.sample):
         raise NotFound(gettext("There is no such sample."))
-    response = _attachment(product.sample, 0)
+    response = _attachment(product.sample, None)
     # With its own type, a page of this shop could load it as a script or a style.
     response.content_type = "application/octet-stream"
     return response
@@ -47,7 +47,7 @@ def free_device(token: str, line_id: int) -> Response:
     return done(gettext("That device is freed."), url_for("orders.page", token=token))
 
 
-def _attachment(file: ProductFile | Sample, order_id: int) -> Response:
+def _attachment(file: ProductFile | Sample, order_id: int | None) -> Response:
     with ExitStack() as unless_sent:
         content = capacity.open_for_download(files.path_of(file.stored_as), order_id)
         unless_sent.enter_context(content)

@@ -12,7 +12,7 @@ from blueprints.answers import done
 from blueprints.layout import shop
 from blueprints.staff.access import actor
 from rules.catalogue_entries import entry_of_shop
-from rules.errors import NotFound
+from rules.errors import Invalid, NotFound
 from rules.language import ENGLISH, LANGUAGES, PSEUDO, locale_of, own_name
 from rules.owner_texts import is_name
 from services.catalogue import catalogue, translations
@@ -49,6 +49,20 @@ class TranslationForm(forms.Form):
         data = {_field_name(place): text for place, text in part.texts.items()}
         return cls.extended(more)(edits=(code, part.originals, part.texts), data=data)
 
+    @property
+    def seen(self) -> str:
+        """Each answer shows the originals as they stand, so a second try can be saved."""
+        return forms.version_of(self._edits)
+
+    def refuse_if_stale(self, wanted: object) -> None:
+        try:
+            super().refuse_if_stale(wanted)
+        except Invalid:
+            raise Invalid(
+                "An original or a translation here has been changed since you opened the page, so "
+                "nothing is saved. Check yours against the originals below, and save again."
+            ) from None
+
     def text_at(self, place: str) -> Any:
         return self[_field_name(place)]
 
@@ -82,7 +96,7 @@ def page() -> ResponseReturnValue:
     form.language.choices = form.languages.choices = {code: _both_names(code) for code in codes}
     with form.answering():
         if form.validate_on_submit():
-            others = sorted(set(form.languages.data) - {form.language.data})
+            others = sorted(set(form.languages.data or ()) - {form.language.data})
             form.refuse_if_stale(chosen := {"language": form.language.data, "languages": others})
             catalogue.apply(
                 {"shop": entry_of_shop(shop()) | chosen}, actor(), "Chose the languages"

@@ -66,7 +66,7 @@ def outdated(shop: Catalogue) -> list[tuple[str, Part]]:
 def save(
     code: str, part: Part, texts: Mapping[str, str], still_right: Collection[str], actor: Actor
 ) -> None:
-    """`still_right` has the places whose translations need no change, though their originals did."""
+    """`still_right` has the places whose translations still fit their edited originals."""
     what = f"Saved the translation of {part.title} ({own_name(code)})"
     catalogue.apply({"translations": {code: texts}}, actor, what)
     if still_right:

@@ -89,9 +89,8 @@ def test_a_buy_link_fills_the_cart_with_its_code_and_holds_nothing(world, path, 
 
 def test_a_product_page_has_its_image_and_structured_data_at_standard_prices(world):
     with_changes(world, "products", "numerical-pack", description="</script><b>")
-    owner, image = world.staff(), "main form:has(#image) .primary"
-    assert owner.fill_in(FILES, image, image=(BytesIO(b"<svg onload=x>"), "a.png")).status == 422
-    owner.fill_in(FILES, image, image=(BytesIO(qr_png("x")), "a.png"))
+    gallery, image = FILES.replace("/files", "/gallery"), (BytesIO(qr_png("x")), "a.png")
+    world.staff().fill_in(gallery, "form:has(#pictures) .primary", pictures=image)
     page = world.visitor("IN").get("/products/numerical-pack")
     data = json.loads(page.html.select_one("[type='application/ld+json']").string)
     assert (page.text_of(".price"), data["offers"]["price"], data["offers"]["priceCurrency"]) == (
@@ -101,7 +100,7 @@ def test_a_product_page_has_its_image_and_structured_data_at_standard_prices(wor
     )
     assert (data["description"], world.visitor().get(data["image"]).headers["Content-Type"]) == (
         "</script><b>",
-        "image/png",
+        "image/jpeg",
     )
 
 

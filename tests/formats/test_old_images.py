@@ -4,7 +4,7 @@ import pytest
 
 from services.catalogue import catalogue, files, inventory, pictures
 from tests.support.pictures import PLACE, from_a_phone
-from tests.support.world import MINUTE, PASSWORD
+from tests.support.world import MINUTE
 
 IMAGES = {"numerical-pack": from_a_phone(), "verbal-pack": b"RIFF, which was all that was checked"}
 

@@ -120,9 +120,12 @@ def test_edits_at_the_same_time_lose_no_picture_and_keep_the_limit(world, stored
 
 @pytest.mark.parametrize("name", ["page.html", "drawing.svg", "script.js", "Kapitel – 1.pdf"])
 def test_a_sample_is_only_ever_downloaded(world, name):
-    upload_sample(world.staff(), b"<script>alert(1)</script>", f"C:\\mine\\{name}")
+    upload_sample(world.staff(), b"<script>alert(1)</script>", f"../{name}")
     answer = world.visitor().get(SAMPLE)
-    assert (answer.response.data, product(world).sample.name) == (b"<script>alert(1)</script>", name)
+    assert (answer.response.data, product(world).sample.name) == (
+        b"<script>alert(1)</script>",
+        name,
+    )
     assert answer.headers["Content-Disposition"].startswith("attachment")
     assert answer.headers["Content-Type"] == "application/octet-stream"
     assert answer.headers["X-Content-Type-Options"] == "nosniff"
@@ -136,7 +139,12 @@ def test_a_sample_is_replaced_removed_and_served_only_while_on_sale(world, store
     upload_sample(owner, b"Chapter 2")
     assert "or replaced" in owner.press(stale, "#its-sample button").text_of("#toasts")
     assert (visitor.get(SAMPLE).response.data, len(stored())) == (b"Chapter 2", 1)
-    owner.fill_in(f"/staff/catalogue/products/{SLUG}/edit", "#entry .primary", on_sale=[], delivery="elsewhere")
+    owner.fill_in(
+        f"/staff/catalogue/products/{SLUG}/edit",
+        "#entry .primary",
+        on_sale=[],
+        delivery="elsewhere",
+    )
     assert (visitor.get(SAMPLE).status, len(stored())) == (404, 1)
     owner.fill_in(GALLERY, "#its-sample button")
     assert (product(world).sample, stored()) == (None, set())
@@ -147,7 +155,11 @@ def test_samples_cannot_take_the_room_of_paid_downloads(world):
     owner.fill_in("/staff/catalogue/products/numerical-pack/files", file=(BytesIO(b"All"), "a.pdf"))
     paid = owner.get(world.buy(PACK)["url"]).html.select_one(".downloads a")["href"]
     slow = [world.app.test_client().get(SAMPLE) for _ in range(capacity.MOST_SAMPLES)]
-    statuses = [each.status_code for each in slow[-1:]], owner.get(SAMPLE).status, owner.get(paid).status
+    statuses = (
+        [each.status_code for each in slow[-1:]],
+        owner.get(SAMPLE).status,
+        owner.get(paid).status,
+    )
     for each in slow:
         each.close()
     assert (statuses, owner.get(SAMPLE).status) == (([200], 503, 200), 200)
@@ -165,7 +177,10 @@ def test_a_backup_has_them_and_the_doctor_knows_whose_each_file_is(world, tmp_pa
     upload(owner := world.staff(), plain())
     upload_sample(owner)
     with world.app.app_context():
-        with pictures.stored(BytesIO(plain()), "") as logo, catalogue.changing_the_shop() as (row, _):
+        with (
+            pictures.stored(BytesIO(plain()), "") as logo,
+            catalogue.changing_the_shop() as (row, _),
+        ):
             row.brand = replace(row.brand, logo=logo)
         backups.back_up(tmp_path / "shop.zip")
         orphans, on_sqlite = {path.name for path in inventory.orphans()}, database.on_sqlite()

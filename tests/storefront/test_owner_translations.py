@@ -19,7 +19,7 @@ headline = "Ton und Tests"
 [translations.de.groups]
 "St. Ives" = "Am Meer"
 
-[translations.de.products.wheel]
+[translations.de.products.wheel-taster]
 name = "Drehen"
 variants.child.name = "Kind"
 
@@ -43,7 +43,7 @@ def owner(world):
     document = sample() | terms()
     document["shop"] |= {"headline": "Clay and tests", "languages": ["de", "hi"]}
     variants = {"child": {"name": "Child", "price": 20}}
-    document["products"]["wheel"] |= {"group": "St. Ives", "variants": variants}
+    document["products"]["wheel-taster"] |= {"group": "St. Ives", "variants": variants}
     world.load(document)
     return world.staff()
 
@@ -78,16 +78,19 @@ def test_a_text_is_translated_beside_its_original_counted_and_taken_away(world, 
     def missing():
         return int(owner.get(LANGUAGES_PAGE).text_of("#own-texts .tag").split()[0])
 
-    before, page = missing(), owner.get("/staff/languages/de/products.wheel")
-    assert {shop(world).products["wheel"].name, "Child"} <= set(page.all("[readonly]"))
+    before, page = missing(), owner.get("/staff/languages/de/products.wheel-taster")
+    assert {shop(world).products["wheel-taster"].name, "Child"} <= set(page.all("[readonly]"))
     translate(owner, page, Name="Drehen <b>", Variant="Kind")
     translate(owner, owner.get("/staff/languages/de/groups"), Group="Am Meer")
     assert missing() == before - 3
-    assert speaker(world, "de").get("/products/wheel").text_of("h1") == "Drehen <b>"
-    assert shop(world).in_language("de").products["wheel"].group == "Am Meer"
+    assert speaker(world, "de").get("/products/wheel-taster").text_of("h1") == "Drehen <b>"
+    assert shop(world).in_language("de").products["wheel-taster"].group == "Am Meer"
     translate(owner, owner.get(page.url), Name="")
     assert missing() == before - 2
-    assert speaker(world, "de").get("/products/wheel").text_of("h1") == page.all("[readonly]")[0]
+    assert (
+        speaker(world, "de").get("/products/wheel-taster").text_of("h1")
+        == page.all("[readonly]")[0]
+    )
 
 
 def test_a_problem_is_beside_its_text_and_nothing_typed_is_lost(world, owner):
@@ -110,10 +113,12 @@ def test_a_catalogue_file_has_translations_in_tables(world, owner):
     world.load(parse_toml(FILE))
     world.load(sample())  # one that leaves them out keeps them
     german = shop(world).in_language("de")
-    wheel = german.products["wheel"]
+    wheel = german.products["wheel-taster"]
     assert (wheel.name, wheel.group, wheel.variant("child").name) == ("Drehen", "Am Meer", "Kind")
     assert (german.brand.headline, german.pages["terms"].title) == ("Ton und Tests", "AGB")
-    with pytest.raises(FieldsInvalid, match=r"translations\.de\.products\.wheel\.nmae: .* no such"):
+    with pytest.raises(
+        FieldsInvalid, match=r"translations\.de\.products\.wheel-taster\.nmae: .* no such"
+    ):
         world.load(parse_toml(FILE.replace(b"\nname", b"\nnmae")))
 
 
@@ -143,13 +148,15 @@ def test_an_original_that_is_edited_while_it_is_translated_is_shown_before_savin
     answer = translate(owner, page, Text="Keine Erstattung.")
     assert answer.all("textarea")[-2:] == ["Refunds for a week.", "Keine Erstattung."]
     assert (answer.status, any(shop(world).translations.values())) == (422, False)
+    owner.press(answer, "main .primary")
+    assert shop(world).translations["de"] == {"pages.terms.body": "Keine Erstattung."}
 
 
 def test_a_new_product_or_page_does_not_inherit_a_deleted_ones_translations(world, owner):
     world.load(parse_toml(FILE))
-    owner.act("/staff/catalogue/products/wheel/edit", "/delete")
+    owner.act("/staff/catalogue/products/wheel-taster/edit", "/delete")
     owner.act("/staff/pages/terms/edit", "/delete")
-    assert not {"wheel", "terms"} & {*shop(world).products, *shop(world).pages}
+    assert not {"wheel-taster", "terms"} & {*shop(world).products, *shop(world).pages}
     world.load(sample() | terms("Other terms."))
     assert shop(world).translations == {"de": {"shop.headline": "Ton und Tests"}}
 
