@@ -5,11 +5,13 @@ from functools import cache
 
 from tests.support.world import ROOT
 
+_BUNDLED = ("Fraunces", "Lora", "Jakarta", "Nunito")
 _PIN = """async (faces) => {
     for (const [kind, weight, data] of faces) {
         const bytes = Uint8Array.from(atob(data), (character) => character.charCodeAt(0));
         document.fonts.add(await new FontFace(`pinned-${kind}`, bytes, { weight }).load());
-        document.documentElement.style.setProperty(`--${kind}`, `pinned-${kind}`);
+        const property = kind === "sans" ? "--system" : "--mono";
+        document.documentElement.style.setProperty(property, `pinned-${kind}`);
     }
     await document.fonts.ready;
     const elements = document.querySelectorAll("body, body *");
@@ -29,4 +31,4 @@ def _faces():
 
 def pin_fonts(page):
     """Fails if any of the page is still set in a font of the machine's."""
-    assert set(page.evaluate(_PIN, _faces())) <= {"pinned-sans", "pinned-mono", "Fraunces"}
+    assert set(page.evaluate(_PIN, _faces())) <= {"pinned-sans", "pinned-mono", *_BUNDLED}

@@ -148,7 +148,7 @@ searchBox.addEventListener("input", () => searchFor(searchBox.value));
 async function prepareForNoSignal() {
   await document.fonts.ready;
   const loaded = performance.getEntriesByType("resource").map(({ name }) => new URL(name).pathname).filter((path) => path.startsWith("/static/"));
-  const more = [STAND_IN, "/static/icon.svg", "/static/door/app.webmanifest", "/static/vendor/qr-scanner-worker.min.js"];
+  const more = [STAND_IN, "/static/door/app.webmanifest", "/static/vendor/qr-scanner-worker.min.js"];
   await (await caches.open(store.PAGES)).addAll([...new Set([...loaded, ...more])]);
   await navigator.serviceWorker.register("/door/app/worker.js", { scope: "/door" });
   await navigator.serviceWorker.ready;
