@@ -52,7 +52,8 @@ def _guess() -> None:
 
 
 def _remember_the_switch(response: Response) -> Response:
-    if (code := known_language(request.args.get(SWITCH))) and _is_for_buyers():
+    is_a_page = response.mimetype == "text/html" and _is_for_buyers()  # and not a feed or an embed
+    if is_a_page and (code := known_language(request.args.get(SWITCH))):
         response.set_cookie(
             _COOKIE, code, _COOKIE_LASTS, secure=settings().https, httponly=True, samesite="Lax"
         )

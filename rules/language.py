@@ -32,29 +32,32 @@ _ACCENTED = str.maketrans(
     "áƀçðéƒĝĥíĵķļɱñóþǫŕšţúṽŵẋýžÁƁÇÐÉƑĜĤÍĴĶĻṀÑÓÞǪŔŠŢÚṼŴẊÝŽ",
 )
 
-_spoken: ContextVar[str | None] = ContextVar("language", default=None)
+_of_request: ContextVar[str | None] = ContextVar("language of the request", default=None)
+# Apart from that, since a request's choice can be put right while a block is being written.
+_of_blocks: ContextVar[tuple[str | None, ...]] = ContextVar("language of blocks", default=())
 
 
 def spoken() -> str | None:
-    return _spoken.get()
+    blocks = _of_blocks.get()
+    return blocks[-1] if blocks else _of_request.get()
 
 
 def speak(code: str | None) -> None:
-    """Until it is called again. Anything shorter than a request uses `speaking`."""
-    _spoken.set(code)
+    """For the rest of a request. Anything shorter uses `speaking`, which wins."""
+    _of_request.set(code)
 
 
 @contextmanager
 def speaking(code: str | None) -> Iterator[None]:
-    before = _spoken.set(code)
+    before = _of_blocks.set((*_of_blocks.get(), code))
     try:
         yield
     finally:
-        _spoken.reset(before)
+        _of_blocks.reset(before)
 
 
 def language() -> str:
-    return _spoken.get() or ENGLISH
+    return spoken() or ENGLISH
 
 
 def known_language(text: str | None) -> str | None:

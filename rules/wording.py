@@ -32,7 +32,8 @@ def spaced(name: str | None) -> str:
 
 
 def as_sentence(text: str) -> str:
-    return text[0].upper() + text[1:] + ("" if text.endswith((".", "?", "।", "⟧")) else ".")
+    full_stop = "।" if language() == "hi" else "."
+    return text[0].upper() + text[1:] + ("" if text.endswith((".", "?", "।")) else full_stop)
 
 
 def day_in_words(day: date, style: DayStyle = "long") -> str:
