@@ -1,0 +1,59 @@
+"""Make a logo or an icon, once it has been checked, fit the places where it is shown."""
+
+from io import BytesIO
+
+from PIL import Image, ImageOps
+
+_ICON_SIDE = 256
+_PALE = 215  # out of 255
+_NEARLY_ALL = 0.9
+_WHITE, _NEARLY_BLACK = "#ffffff", "#1c1c1c"
+
+
+def as_logo(content: bytes) -> BytesIO:
+    """Pages, emails and receipts all put it on white, so a white one brings a ground of its own."""
+    image = _trimmed(content)
+    if (ground := _ground_for(image)) != _WHITE:
+        margin = min(image.size) // 5
+        image = _centred(image, image.width + 2 * margin, image.height + 2 * margin, ground)
+    return _saved(image)
+
+
+def as_icon(content: bytes) -> BytesIO:
+    """Square and opaque, since a tab would squeeze it, and may be of any colour."""
+    image = _trimmed(content)
+    image.thumbnail((_ICON_SIDE, _ICON_SIDE), Image.Resampling.LANCZOS)
+    side = round(max(image.size) * (1.2 if _is_see_through(image) else 1))
+    return _saved(_centred(image, side, side, _ground_for(image)))
+
+
+def _trimmed(content: bytes) -> Image.Image:
+    image = Image.open(BytesIO(content)).convert("RGBA")
+    if box := image.getbbox():
+        # A clear edge remains, or a solid shape would become opaque and lose its white ground.
+        return ImageOps.expand(image.crop(box), 1) if _is_see_through(image) else image
+    return image
+
+
+def _is_see_through(image: Image.Image) -> bool:
+    return image.getchannel("A").getextrema() != (255, 255)
+
+
+def _ground_for(image: Image.Image) -> str:
+    drawn = image.getchannel("A").point(lambda alpha: 255 * (alpha > 127))
+    if not (_is_see_through(image) and drawn.getbbox()):
+        return _WHITE
+    shades = image.convert("L").histogram(drawn)
+    return _NEARLY_BLACK if sum(shades[_PALE:]) > _NEARLY_ALL * sum(shades) else _WHITE
+
+
+def _centred(image: Image.Image, width: int, height: int, ground: str) -> Image.Image:
+    whole = Image.new("RGB", (width, height), ground)
+    whole.paste(image, ((width - image.width) // 2, (height - image.height) // 2), image)
+    return whole
+
+
+def _saved(image: Image.Image) -> BytesIO:
+    image.save(saved := BytesIO(), "PNG", compress_level=1)
+    saved.seek(0)
+    return saved
