@@ -1,6 +1,6 @@
 """What protects every route: size limits, CSRF, security headers and trust in proxies."""
 
-from flask import Flask, Response, request
+from flask import Flask, Response, request, session
 from flask_talisman import Talisman
 from flask_wtf import CSRFProtect
 from werkzeug.middleware.proxy_fix import ProxyFix
@@ -10,6 +10,7 @@ from blueprints import uploads
 from settings import Settings
 
 LARGEST_BODY = 1_000_000
+YEAR_SECONDS = 365 * 86400
 
 csrf = CSRFProtect()
 
@@ -62,4 +63,6 @@ def _keep_private(response: Response) -> Response:
     if request.endpoint != "static":
         response.headers.setdefault("Cache-Control", "private, no-store")
         response.vary.add("HX-Request")
+    if response.cache_control.public and (response.cache_control.max_age or 0) >= YEAR_SECONDS:
+        session.accessed = False  # or it would vary by cookie, and be fetched again for each cart
     return response

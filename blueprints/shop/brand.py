@@ -11,6 +11,7 @@ from flask import Blueprint, Response, current_app, request, url_for
 from werkzeug.exceptions import NotFound
 
 from blueprints.forms import version_of
+from blueprints.guards import YEAR_SECONDS
 from rules.catalogue import Catalogue
 from rules.colours import palette
 from rules.language import spoken
@@ -20,7 +21,7 @@ blueprint = Blueprint("brand", __name__, url_prefix="/static/brand")
 # For the pages that are shown when the database has failed.
 blueprint.add_app_template_global(catalogue.as_last_read, "shop_as_last_read")
 
-_FOR_GOOD = "public, max-age=31536000, immutable"
+_FOR_GOOD = f"public, max-age={YEAR_SECONDS}, immutable"
 
 
 @blueprint.get("/<digits>-<version>.css")

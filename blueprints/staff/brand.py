@@ -60,17 +60,16 @@ def page() -> ResponseReturnValue:
     saved = shop().brand
     form = BrandForm(edits=saved, data=_fields_of(saved))
     with form.answering():
-        if form.validate_on_submit():
-            wanted = _as_typed(form).brand
-            if not htmx_request.htmx:
-                form.refuse_if_stale(None if form.uploads() else wanted)
-                uploads = form.removals() | form.uploads()
-                brand.save(form.texts(), uploads, form.picture_shows.data, actor())
-                return done("The brand is saved.", request.path)
-    preview = _as_typed(form)
+        is_valid = form.validate_on_submit()
+        wanted = _as_typed(form).brand  # which finds the other fields' problems
+        if is_valid and not htmx_request.htmx:
+            form.refuse_if_stale(None if form.uploads() else wanted)
+            uploads = form.removals() | form.uploads()
+            brand.save(form.texts(), uploads, form.picture_shows.data, actor())
+            return done("The brand is saved.", request.path)
     text, status = form.page(
         "staff/brand.html",
-        preview=preview,
+        preview=_as_typed(form),
         palette=palette,
         largest_megabytes=pictures.LARGEST_MEGABYTES,
     )

@@ -11,7 +11,11 @@ SAVED = "The brand is saved."
 
 
 def stored(world):
-    return sorted(path.name for path in world.settings.data_dir.rglob("*") if path.suffix in (".png", ".jpg"))
+    return sorted(
+        path.name
+        for path in world.rig.settings.data_dir.rglob("*")
+        if path.suffix in (".png", ".jpg")
+    )
 
 
 def shown(world, selector, attribute="src"):
