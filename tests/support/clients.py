@@ -3,6 +3,7 @@
 import csv
 import re
 from io import BytesIO, StringIO
+from itertools import chain
 from urllib.parse import urlsplit
 
 import zxingcpp
@@ -123,7 +124,12 @@ class Visitor:
         return self.press(self.get("/pricing"), f"button[name=product][value={product}]")
 
     def book(self, count=1, date="wheel-march"):
-        return self.press(self.get("/pricing"), f"button[name=date][value={date}]", seats=count)
+        """On the home page if it is among the next classes, or else on its class's own."""
+        home, button = self.get("/pricing"), f"button[name=date][value={date}]"
+        classes = (link["href"].partition("#")[0] for link in home.html.select(".product .buy a"))
+        pages = chain([home], map(self.get, classes))
+        page = next((each for each in pages if each.html.select_one(button)), home)
+        return self.press(page, button, seats=count)
 
     def name_card(self, country):
         return self.fill_in("/pricing/country", card_from=country)
