@@ -7,6 +7,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from models.base import Base, Money, Value
 from rules.catalogue import Catalogue
+from rules.clashes import Overlap
 from rules.exchange import Rates
 from rules.language import gettext
 from rules.parity import Parity
@@ -36,7 +37,9 @@ class Shop(Base):
     download_consent: Mapped[DownloadConsent]
     language: Mapped[str]
     languages: Mapped[list[str]]
-    translations: Mapped[dict[str, dict[str, str]]] = mapped_column(sa.JSON)
+    # As owner_translations.py keeps them.
+    translations: Mapped[dict[str, dict[str, dict[str, str]]]] = mapped_column(sa.JSON)
+    allowed_overlaps: Mapped[list[Overlap]] = mapped_column(Value(list[Overlap]), default=list)
     parity: Mapped[Parity | None] = mapped_column(Value(Parity))
     price_levels: Mapped[str | None]  # as CSV, if the owner has loaded any
     # The European Central Bank's, once any price has followed them.

@@ -10,11 +10,11 @@ from flask import url_for
 
 from gateways import clock
 from rules.catalogue import Catalogue
+from rules.clashes import is_online
 from rules.markdown import as_text, summary
 from rules.money import to_major
 from rules.products import Product
 from rules.storefront import Picture
-from rules.text import name_key
 from services.catalogue import pictures
 from services.catalogue.dates import Availability
 from services.context import absolute_url
@@ -64,7 +64,9 @@ def of_dates(shop: Catalogue, dates: Sequence[Availability]) -> list[Thing]:
 
 def _event(shop: Catalogue, date: Availability) -> Thing:
     product, venue, teacher = shop.products[date.product], date.where(shop), date.who(shop)
-    is_online = name_key(venue) == "online"
+    mode, location = "Offline", _place(shop, venue)
+    if is_online(venue):  # the link that joins it is only for its buyers
+        mode, location = "Online", _thing("VirtualLocation", url=_page_of(product))
     return _thing(
         "Event",
         name=product.name,
@@ -74,11 +76,8 @@ def _event(shop: Catalogue, date: Availability) -> Thing:
         startDate=date.starts_at.astimezone(shop.timezone).isoformat(),
         endDate=date.ends_at(shop).astimezone(shop.timezone).isoformat(),
         eventStatus=f"{_SCHEMA}/EventScheduled",
-        eventAttendanceMode=f"{_SCHEMA}/{'Online' if is_online else 'Offline'}EventAttendanceMode",
-        # The link that joins an online class is only for its buyers.
-        location=_thing("VirtualLocation", url=_page_of(product))
-        if is_online
-        else _place(shop, venue),
+        eventAttendanceMode=f"{_SCHEMA}/{mode}EventAttendanceMode",
+        location=location,
         performer=teacher and _thing("Person", name=teacher),
         organizer=_thing("Organization", name=shop.name, url=_home()),
         offers=_offer(shop, product, date.left > 0),

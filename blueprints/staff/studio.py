@@ -20,11 +20,12 @@ from models.states import SeatState
 from rules.catalogue_change import DateChange, plan
 from rules.catalogue_entries import entry_of_product
 from rules.catalogue_file import WEEKDAYS
+from rules.clashes import Slot
 from rules.errors import Invalid
 from rules.products import Product
 from rules.repeats import ref_of
 from rules.wording import count
-from services.catalogue import catalogue, dates
+from services.catalogue import catalogue, clashes, dates
 from services.classes import cancellations, moves, notices, waitlist
 from services.orders import orders
 
@@ -53,6 +54,9 @@ def add() -> ResponseReturnValue:
             form.place = f"products.{product.slug}"
             preview = _new_dates(product, form)
             if not htmx_request.htmx:
+                # Until it is saved, a new date's ref may be that of an older one.
+                slots = [_slot(date, product, f"new {date.ref}") for date in preview]
+                form.ask_first(clashes.as_warnings(clashes.caused_by(slots)), "Add them anyway")
                 added = count(len(preview), "date")
                 document = _document(product, dates=[_entry(date, product) for date in preview])
                 catalogue.apply(document, actor(), f"Added {added} to {product.name}")
@@ -79,7 +83,8 @@ def edit(ref: str) -> ResponseReturnValue:
             form.refuse_if_stale(entry := form.stated("tell"))
             product = shop().products[date.product.slug]
             document = _document(product, dates=[entry | {"ref": ref}])
-            is_moved = plan(document, shop()).dates[0].starts_at != date.starts_at
+            [changed] = plan(document, shop()).dates
+            is_moved = changed.starts_at != date.starts_at
             place = entry["venue"] or product.venue, entry["teacher"] or product.teacher
             # The email about a new time names the place too.
             is_elsewhere = place != (date.where, date.who) and not date.is_off(clock.now())
@@ -87,7 +92,11 @@ def edit(ref: str) -> ResponseReturnValue:
             emailed = notices.who_is_emailed(
                 [date] if is_moved or is_told else [], of_new_time=is_moved
             )
-            form.ask_first(emailed, "Save, and tell them")
+            slots = [] if date.cancelled_at else [_slot(changed, product, ref)]
+            form.ask_first(
+                [*clashes.as_warnings(clashes.caused_by(slots)), *emailed],
+                "Save, and tell them" if emailed else "Save it anyway",
+            )
             catalogue.apply(
                 document,
                 actor(),
@@ -169,6 +178,11 @@ def _new_dates(product: Product, form: NewDatesForm) -> list[DateChange]:
     if not (new := [date for date in made if date.starts_at not in existing]):
         raise Invalid("That makes no new dates: each exists already, or is skipped.")
     return new
+
+
+def _slot(date: DateChange, product: Product, ref: str) -> Slot:
+    venue, teacher = date.details.get("venue", ""), date.details.get("teacher", "")
+    return clashes.slot_of(product, ref, date.starts_at, venue, teacher)
 
 
 def _entry(date: DateChange, product: Product) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -26,7 +26,7 @@ from rules.permissions import refusal_and_remedy
 from rules.stripe_facts import DisputeStatus
 from rules.wording import as_sentence, count, spaced
 from services import disk, jobs, last_seen, locks
-from services.catalogue import catalogue, files, rates
+from services.catalogue import catalogue, clashes, files, rates
 from services.classes import offline_scans
 from services.context import settings
 from services.orders import card_testing
@@ -46,6 +46,7 @@ class Concern:
     kind: str
     text: str
     order: Order | None = None
+    day: date | None = None  # to look at in the calendar
 
 
 def about_orders() -> list[Concern]:
@@ -239,6 +240,10 @@ def about_the_catalogue() -> Iterator[Concern]:
             "Stripe Tax does not see money taken by hand, or an order that a gift card pays in "
             "full. Set the rate for those under Catalogue, or 0 if they have no tax.",
         )
+    for clash in clashes.first_of_each_name()[:_MOST_NAMED]:
+        shop = catalogue.current()
+        day = shop.day_of(max(clash.second.starts_at, clock.now()))
+        yield Concern("clash", clashes.in_words(shop, clash), day=day)
     bare = files.products_with_nothing_to_give()
     if names := [each.name for each in catalogue.current().on_sale if each.slug in bare]:
         more = f", and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""
