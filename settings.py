@@ -21,6 +21,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from rules.errors import NotSetUp
+from rules.language import gettext
 from rules.problems import problems_in
 from rules.return_urls import origin_of
 
@@ -172,7 +173,12 @@ class Settings(BaseSettings):
         if missing := [
             PREFIX + name.upper() for name in _NEEDED_TO_SELL if not getattr(self, name)
         ]:
-            raise NotSetUp(f"The shop cannot take payments without {', '.join(missing)}.")
+            raise NotSetUp(
+                gettext(
+                    "The shop cannot take payments without %(settings)s.",
+                    settings=", ".join(missing),
+                )
+            )
 
     def signing_key(self) -> str:
         if self.secret_key:

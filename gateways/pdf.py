@@ -5,6 +5,7 @@ starts with the first document, and ends when none has come for a while.
 """
 
 import atexit
+import base64
 import json
 import os
 import subprocess
@@ -14,14 +15,17 @@ from dataclasses import asdict
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
-from rules.printable import Printable
+from rules.printable import Letterhead, Printable
 
 PROGRAM = Path(__file__).with_name("pdf_typesetter.py")
+_PLAIN = Letterhead()
 
 
-def render(document: Printable) -> bytes:
-    """The same document always gives the same bytes."""
-    request = asdict(document) | {"dated": int(document.dated.timestamp())}
+def render(document: Printable, letterhead: Letterhead = _PLAIN) -> bytes:
+    """The same document on the same letterhead always gives the same bytes."""
+    request = asdict(document) | asdict(letterhead)
+    request["dated"] = int(document.dated.timestamp())
+    request["logo"] = base64.b64encode(letterhead.logo).decode()
     typesetter = _typesetters.setdefault(os.getpid(), _Typesetter())
     return typesetter.ask(json.dumps(request).encode())
 

@@ -97,14 +97,22 @@
 #set text(font: sans, fallback: false, size: 9.5pt, fill: ink, number-width: "tabular", overhang: false)
 #set par(leading: 0.8em)
 #set align(left)
-#set page(paper: "a4", margin: (x: margin, top: margin, bottom: 26mm), footer: {
-  set text(size: 8pt, fill: quiet)
-  grid(
-    columns: (1fr, 30mm),
-    words(doc.title, full - 30mm),
-    align(right, context [Page #here().page() of #counter(page).final().first()]),
-  )
-})
+#let (lang, ..region) = doc.language.split("-")
+#set text(lang: lang, region: region.at(0, default: none))
+#let page-label = context {
+  let last = counter(page).final().first()
+  doc.page_label.replace("{page}", str(here().page())).replace("{pages}", str(last))
+}
+#set page(
+  paper: "a4",
+  margin: (x: margin, top: margin, bottom: if doc.contact == "" { 26mm } else { 38mm }),
+  background: if doc.colour != "" { place(top, rect(width: 100%, height: 5mm, fill: rgb(doc.colour))) },
+  footer: {
+    set text(size: 8pt, fill: quiet)
+    if doc.contact != "" { block(below: 9pt, words(doc.contact, full)) }
+    grid(columns: (1fr, 30mm), words(doc.title, full - 30mm), align(right, page-label))
+  },
+)
 // Sarabun's marks sit rightly as drawn. Nudged up or down, they too would be copied twice.
 #show regex("\p{Thai}+"): set text(features: (mark: 0, mkmk: 0))
 #show heading: set text(font: ("Fraunces", ..sans), weight: 600, number-width: auto)
@@ -112,6 +120,12 @@
 #show heading.where(level: 1): set block(below: 22pt)
 #show heading.where(level: 2): set text(size: 12.5pt)
 #show heading.where(level: 2): set block(above: 24pt, below: 6pt)
+
+// Typst reads base64 only inside an SVG.
+#if doc.logo != "" {
+  let svg = "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 240 72'><image width='240' height='72' preserveAspectRatio='xMinYMid' href='data:image/png;base64," + doc.logo + "'/></svg>"
+  block(below: 20pt, image(bytes(svg), format: "svg", width: 55mm))
+}
 
 #heading(level: 1, outlined: false, words(doc.title, full))
 

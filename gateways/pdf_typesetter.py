@@ -70,6 +70,7 @@ def _drawable(text: str) -> str:
 @lru_cache(maxsize=4096)
 def _drawn_as(letter: str) -> str:
     blank = {"title": "Trial", "dated": 0, "warning": "", "blocks": [], "tables": []}
+    blank |= {"language": "en", "page_label": "", "colour": "", "logo": "", "contact": ""}
     for attempt in (letter, letter[0]):
         with suppress(typst.TypstError):
             _compile(blank | {"remarks": [attempt]})

@@ -106,3 +106,7 @@ class Job(Base):
     created_at: Mapped[datetime]
 
     order: Mapped[Order | None] = relationship()
+
+    @property
+    def occasion(self) -> str:
+        return "".join(self.key.split(":", 2)[2:])

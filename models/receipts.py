@@ -11,12 +11,21 @@ from models.base import AppendOnly, Base, Money, Value
 from models.orders import Order
 from models.payments import Refund
 from rules.billing import Addressee
+from rules.language import gettext, language, pgettext, speaking
 
 
 class ReceiptKind(StrEnum):
     RECEIPT = "receipt"
     CREDIT_NOTE = "credit_note"
     CANCELLATION = "cancellation"  # of a credit note, whose refund has failed
+
+    def called(self, is_invoice: bool) -> str:
+        if self is ReceiptKind.RECEIPT:
+            return gettext("Invoice") if is_invoice else gettext("Receipt")
+        if self is ReceiptKind.CREDIT_NOTE:
+            return gettext("Credit note")
+        # Translators: the title of a document that cancels a credit note.
+        return pgettext("document", "Cancellation")
 
 
 class ReceiptLine(NamedTuple):
@@ -33,7 +42,7 @@ class Receipt(AppendOnly):
 
     number: Mapped[str] = mapped_column(unique=True)
     kind: Mapped[ReceiptKind]
-    called: Mapped[str]  # such as "Invoice"
+    called: Mapped[str]  # such as "Invoice". Like all its words, this is in its language.
     order_id: Mapped[int] = mapped_column(sa.ForeignKey("orders.id"), index=True)
     refund_id: Mapped[int | None] = mapped_column(sa.ForeignKey("refunds.id"), index=True)
     # The number of the document that it corrects or cancels.
@@ -60,8 +69,22 @@ class Receipt(AppendOnly):
         return [ReceiptLine(*each) for each in self.lines] or [ReceiptLine("Refund", self.amount)]
 
     @property
-    def title(self) -> str:
+    def own_title(self) -> str:
         return f"{self.called} {self.number}"
+
+    @property
+    def title(self) -> str:
+        """For a link or a sentence about it, whose reader may have another language."""
+        if self.language == language():
+            return self.own_title
+        return f"{self.kind.called(self.is_invoice)} {self.number}"
+
+    @property
+    def is_invoice(self) -> bool:
+        with speaking(self.language):
+            was_called_one = self.called == gettext("Invoice")  # its address may be erased since
+        is_a_sale = self.kind is ReceiptKind.RECEIPT
+        return was_called_one or (is_a_sale and self.addressee.wants_an_invoice)
 
     @property
     def is_cancelled(self) -> bool:

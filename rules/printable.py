@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from rules.language import ENGLISH
+
 
 @dataclass(frozen=True)
 class Table:
@@ -17,6 +19,15 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Letterhead:
+    """The shop's brand as it is today. It is the paper, and no part of what a document says."""
+
+    colour: str = ""
+    logo: bytes = b""  # a PNG
+    contact: str = ""
+
+
+@dataclass(frozen=True)
 class Printable:
     title: str
     dated: datetime
@@ -25,3 +36,5 @@ class Printable:
     tables: Sequence[Table]
     remarks: Sequence[str] = ()
     warning: str = ""
+    language: str = ENGLISH
+    page_label: str = "Page {page} of {pages}"

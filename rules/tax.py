@@ -5,7 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 
+from babel.numbers import format_percent
+
+from rules.language import language, locale_of
 from rules.money import round_half_up, smallest_amount, spread, unit_of
 
 NOT_TAXABLE = "txcd_00000000"  # Stripe's code
@@ -31,7 +35,12 @@ def as_rate(percent: Decimal) -> str:
 
 
 def rate_label(rate: str | None) -> str:
-    return "–" if rate is None else f"{rate}%"
+    return "–" if rate is None else _percent(rate, language())
+
+
+@lru_cache(maxsize=256)
+def _percent(rate: str, code: str) -> str:
+    return format_percent(Decimal(rate) / 100, locale=locale_of(code), decimal_quantization=False)
 
 
 def inside(amount: int, rate: str, unit: int) -> int:

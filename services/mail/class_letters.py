@@ -10,25 +10,23 @@ from models.database import db
 from models.jobs import JobKind
 from models.payments import PaymentKind
 from models.states import UNPAID, SeatState, WaitlistState
-from rules.wording import count
+from rules.language import gettext, ngettext
 from services.catalogue import catalogue
 from services.classes import waitlist, waitlist_requests
 from services.context import absolute_url
 from services.grants import kinds
 from services.mail import calendars
+from services.mail.order_words import link_to, what_to_bring
 from services.mail.post import Letter
 from services.orders import orders
 from services.payments import explanations
 
-_NO_LONGER_COUNTS = "Your membership paid for it, and it no longer counts as one of your classes."
-_CREDITS_ARE_BACK = (
-    "Each credit that you used is back under its code, if that has not expired or been refunded."
-)
-
 
 def _cancelled(job: Job) -> Letter | None:
     date, order = _subjects(job)
-    paragraphs = [f"We are sorry: {_named(date)} is cancelled.", job.details["note"]]
+    # Translators: %(name)s is a class, with its day and time.
+    sorry = gettext("We are sorry: %(name)s is cancelled.", name=_named(date))
+    paragraphs = [sorry, job.details["note"]]
     payment = order.stripe_tender
     to_gift_card = job.details.get("to_gift_card", 0)
     if payment and payment.withheld:
@@ -43,65 +41,81 @@ def _cancelled(job: Job) -> Letter | None:
         paragraphs += _what_comes_back(lines)
     if orders.keeps_waitlist_place(order):
         paragraphs.append(
-            "Our offer to you ends with it, but you keep your place on the waitlist. If the rest "
-            "of the course can still be booked, you get a new offer in an email of its own."
+            gettext(
+                "Our offer to you ends with it, but you keep your place on the waitlist. If the "
+                "rest of the course can still be booked, you get a new offer in an email of its "
+                "own."
+            )
         )
     elif not order.paid_at:
-        paragraphs.append("Your unpaid order for it is cancelled too.")
+        paragraphs.append(gettext("Your unpaid order for it is cancelled too."))
     elif PaymentKind.IMPORTED in order.tender_kinds:
         paragraphs.append(
-            "You booked in our earlier system, so we will be in touch about your payment."
+            gettext("You booked in our earlier system, so we will be in touch about your payment.")
         )
     if any(not seat.date.is_off(clock.now()) for line in lines for seat in line.booked_seats):
         paragraphs.append(
-            "This is about one date of the course. Your pass works for any that are still on."
+            gettext(
+                "This is about one date of the course. Your pass works for any that are still on."
+            )
         )
     elif any(line.is_valid and line not in lines for line in order.main_lines):
-        paragraphs.append("The rest of your order stands.")
+        paragraphs.append(gettext("The rest of your order stands."))
     return Letter(
         order.email,
-        f"Cancelled: {_named(date)}",
+        gettext("Cancelled: %(name)s", name=_named(date)),
         list(filter(None, paragraphs)),
-        _link(order),
+        link_to(order),
         calendars=calendars.cancellations(order, lines),
     )
 
 
 def _wait_request(job: Job) -> Letter | None:
-    request = waitlist_requests.by_secret(job.key.rpartition(":")[2])
+    request = waitlist_requests.by_secret(job.occasion)
     if request is None or request.date.cancelled_at:
         return None
-    text = (
-        f"Someone, we hope you, asked to wait for {count(request.seats, 'seat')} at "
-        f"{_named(request.date)}. It counts only once you confirm it, within two days. If it was "
-        "not you, do nothing."
+    text = ngettext(
+        "Someone, we hope you, asked to wait for %(num)d seat at %(name)s. "
+        "It counts only once you confirm it, within two days. If it was not you, do nothing.",
+        "Someone, we hope you, asked to wait for %(num)d seats at %(name)s. "
+        "It counts only once you confirm it, within two days. If it was not you, do nothing.",
+        request.seats,
+        name=_named(request.date),
     )
-    link = ("Confirm", absolute_url(f"/waitlist/confirm/{waitlist_requests.token_of(request)}"))
-    return Letter(
-        request.email, f"Confirm to join the waitlist: {_named(request.date)}", [text], link
-    )
+    subject = gettext("Confirm to join the waitlist: %(name)s", name=_named(request.date))
+    url = absolute_url(f"/waitlist/confirm/{waitlist_requests.token_of(request)}")
+    return Letter(request.email, subject, [text], (gettext("Confirm"), url))
 
 
 def _waiting(job: Job) -> Letter | None:
     entry = db.session.get(WaitlistEntry, job.subject_id)
     if entry is None or entry.state is not WaitlistState.WAITING or entry.date.cancelled_at:
         return None
-    text = (
-        f"You are number {waitlist.position(entry)} on the waitlist for {_named(entry.date)}, "
-        f"for {count(entry.seats, 'seat')}. If enough come free, we will email you a link. You "
-        "pay only if you accept."
+    text = ngettext(
+        "You are number %(position)s on the waitlist for %(name)s, for %(num)d seat. "
+        "If enough come free, we will email you a link. You pay only if you accept.",
+        "You are number %(position)s on the waitlist for %(name)s, for %(num)d seats. "
+        "If enough come free, we will email you a link. You pay only if you accept.",
+        entry.seats,
+        position=waitlist.position(entry),
+        name=_named(entry.date),
     )
-    link = ("See your place, or leave", absolute_url(f"/waitlist/{waitlist.token_of(entry)}"))
-    return Letter(entry.email, f"You are on the waitlist: {_named(entry.date)}", [text], link)
+    subject = gettext("You are on the waitlist: %(name)s", name=_named(entry.date))
+    url = absolute_url(f"/waitlist/{waitlist.token_of(entry)}")
+    return Letter(entry.email, subject, [text], (gettext("See your place, or leave"), url))
 
 
 def _wait_is_over(job: Job) -> Letter | None:
     entry = db.session.get(WaitlistEntry, job.subject_id)
     if entry is None or not entry.date.cancelled_at:
         return None
-    text = f"We are sorry: {_named(entry.date)} is cancelled, so its waitlist is closed."
-    link = ("See other dates", absolute_url("/schedule"))
-    return Letter(entry.email, f"Cancelled: {_named(entry.date)}", [text], link)
+    text = gettext(
+        "We are sorry: %(name)s is cancelled, so its waitlist is closed.", name=_named(entry.date)
+    )
+    link = (gettext("See other dates"), absolute_url("/schedule"))
+    return Letter(
+        entry.email, gettext("Cancelled: %(name)s", name=_named(entry.date)), [text], link
+    )
 
 
 def _changed(job: Job) -> Letter | None:
@@ -113,17 +127,20 @@ def _changed(job: Job) -> Letter | None:
     ):
         return None
     shop = catalogue.current()
-    was = shop.when(datetime.fromisoformat(job.details["was"]))
-    text = (
-        f"{date.product.name} was to be on {was}. It is now on {date.when_and_where(shop)}, and "
-        "your booking has moved with it. If you cannot come, reply to this email."
+    text = gettext(
+        "%(name)s was to be on %(was)s. It is now on %(when)s, and your booking has moved with it. "
+        "If you cannot come, reply to this email.",
+        name=shop.name_of(date.product),
+        was=shop.when(datetime.fromisoformat(job.details["was"])),
+        when=date.when_and_where(shop),
     )
     if others := job.details.get("others"):
         moved = (db.session.get_one(ClassDate, each).when_and_where(shop) for each in others)
         text = "\n".join(
-            [text, "", "Other dates of the course have moved too. They are now:", *moved]
+            [text, "", gettext("Other dates of the course have moved too. They are now:"), *moved]
         )
-    return _with_passes(order, f"New time: {_named(date)}", text, _on(date, order))
+    subject = gettext("New time: %(name)s", name=_named(date))
+    return _with_passes(order, subject, text, _on(date, order))
 
 
 def _new_place(job: Job) -> Letter | None:
@@ -135,23 +152,20 @@ def _new_place(job: Job) -> Letter | None:
     ]
     if not (on := sorted({seat.date for seat in theirs}, key=lambda date: date.starts_at)):
         return None
-    text = "\n".join(
-        ["The venue or the teacher has changed. It is now:", *(d.when_and_where(shop) for d in on)]
-    )
+    changed = gettext("The venue or the teacher has changed. It is now:")
+    text = "\n".join([changed, *(date.when_and_where(shop) for date in on)])
     lines = [line for line in order.passes if any(seat.line is line for seat in theirs)]
-    return _with_passes(order, f"New venue or teacher: {on[0].product.name}", text, lines)
+    subject = gettext("New venue or teacher: %(name)s", name=shop.name_of(on[0].product))
+    return _with_passes(order, subject, text, lines)
 
 
 def _reminder(job: Job) -> Letter | None:
     date, order = _subjects(job)
     if date.cancelled_at or date.starts_at <= clock.now() or not (lines := _on(date, order)):
         return None
-    return _with_passes(
-        order,
-        f"Reminder: {_named(date)}",
-        "We look forward to seeing you. Here is what to show at the door.",
-        lines,
-    )
+    subject = gettext("Reminder: %(name)s", name=_named(date))
+    text = gettext("We look forward to seeing you. Here is what to show at the door.")
+    return replace(_with_passes(order, subject, text, lines), notes=what_to_bring(lines))
 
 
 def _notice(job: Job) -> Letter | None:
@@ -159,8 +173,8 @@ def _notice(job: Job) -> Letter | None:
     return Letter(
         order.email,
         job.details["subject"],
-        [job.details["message"], f"This is about {_named(date)}."],
-        _link(order),
+        [job.details["message"], gettext("This is about %(name)s.", name=_named(date))],
+        link_to(order),
     )
 
 
@@ -168,8 +182,8 @@ def _moved(job: Job) -> Letter | None:
     line = db.session.get_one(Line, job.subject_id)
     if not line.is_valid or not line.date or line.date.id != job.details["to"]:
         return None
-    subject = f"Your seat has moved: {_named(line.date)}"
-    letter = _with_passes(line.order, subject, "Your pass is the same as before.", [line])
+    subject = gettext("Your seat has moved: %(name)s", name=_named(line.date))
+    letter = _with_passes(line.order, subject, gettext("Your pass is the same as before."), [line])
     old_dates = calendars.cancellations(line.order, [line])
     return replace(letter, calendars=[*letter.calendars, *old_dates])
 
@@ -178,22 +192,27 @@ def _credit(job: Job) -> Letter | None:
     line = db.session.get_one(Line, job.subject_id)
     now_has = _what_comes_back([line]) or kinds.describe([line])
     if job.details.get("released"):
-        now_has = ["Your membership no longer pays for this seat, so we have released it."]
+        now_has = [gettext("Your membership no longer pays for this seat, so we have released it.")]
     if not now_has:
         return None
     return Letter(
         line.order.email,
-        f"Your seat is cancelled: {line.title(catalogue.current())}",
+        gettext("Your seat is cancelled: %(name)s", name=line.title(catalogue.current())),
         now_has,
-        _link(line.order),
+        link_to(line.order),
         calendars=calendars.cancellations(line.order, [line]),
     )
 
 
 def _what_comes_back(lines: list[Line]) -> list[str]:
-    said = (
-        _NO_LONGER_COUNTS if it.membership_id else _CREDITS_ARE_BACK for it in lines if it.by_credit
+    no_longer_counts = gettext(
+        "Your membership paid for it, and it no longer counts as one of your classes."
     )
+    are_back = gettext(
+        "Each credit that you used is back under its code, if that has not expired or been "
+        "refunded."
+    )
+    said = (no_longer_counts if it.membership_id else are_back for it in lines if it.by_credit)
     return list(dict.fromkeys(said))
 
 
@@ -221,13 +240,10 @@ def _on(date: ClassDate, order: Order) -> list[Line]:
 
 
 def _named(date: ClassDate) -> str:
-    return f"{date.product.name}, {catalogue.current().when(date.starts_at)}"
-
-
-def _link(order: Order) -> tuple[str, str]:
-    return "View your order", orders.url_of(order)
+    shop = catalogue.current()
+    return f"{shop.name_of(date.product)}, {shop.when(date.starts_at)}"
 
 
 def _with_passes(order: Order, subject: str, text: str, lines: list[Line]) -> Letter:
     files = [calendars.of_bookings(order)] if lines else []
-    return Letter(order.email, subject, [text], _link(order), passes=lines, calendars=files)
+    return Letter(order.email, subject, [text], link_to(order), passes=lines, calendars=files)

@@ -7,15 +7,15 @@ from models import Balance, Job, Line, Membership, Order
 from models.database import db
 from models.jobs import JobKind
 from models.states import MembershipState, OrderState
+from rules.language import gettext, lazy_gettext, ngettext
 from rules.money import show
 from rules.verdict import Reason
-from rules.wording import count
 from services.catalogue import catalogue
 from services.context import absolute_url
 from services.grants import kinds, member_seats, member_terms, membership_state
 from services.grants.membership_state import News
 from services.mail.post import Letter
-from services.memberships import period_orders, tries
+from services.memberships import changes, period_orders, tries
 from services.orders import orders
 from services.payments import explanations
 
@@ -28,18 +28,18 @@ _ONLY_WHILE = {
     News.LAST_CALL: MembershipState.PAST_DUE,
 }
 _SUBJECTS = {
-    News.CANCELLED: "Your membership will end",
-    News.ENDED: "Your membership has ended",
-    News.PAUSED: "Your membership is paused",
-    News.RESUMED: "Your membership goes on",
-    News.NEW_PLAN: "Your membership is changing",
-    News.NEW_PRICE: "A new price for your membership",
-    News.NEW_CARD: "Your new card is saved",
-    News.CARD_REFUSED: "We could not keep your new card",
-    News.RENEWS_SOON: "Your membership renews soon",
-    News.LINK: "Your link to renew",
-    News.PAST_DUE: "Your membership needs a payment",
-    News.LAST_CALL: "Your membership is about to end",
+    News.CANCELLED: lazy_gettext("Your membership will end"),
+    News.ENDED: lazy_gettext("Your membership has ended"),
+    News.PAUSED: lazy_gettext("Your membership is paused"),
+    News.RESUMED: lazy_gettext("Your membership goes on"),
+    News.NEW_PLAN: lazy_gettext("Your membership is changing"),
+    News.NEW_PRICE: lazy_gettext("A new price for your membership"),
+    News.NEW_CARD: lazy_gettext("Your new card is saved"),
+    News.CARD_REFUSED: lazy_gettext("We could not keep your new card"),
+    News.RENEWS_SOON: lazy_gettext("Your membership renews soon"),
+    News.LINK: lazy_gettext("Your link to renew"),
+    News.PAST_DUE: lazy_gettext("Your membership needs a payment"),
+    News.LAST_CALL: lazy_gettext("Your membership is about to end"),
 }
 _ASK_TO_PAY = (News.LINK, News.PAST_DUE, News.LAST_CALL)
 
@@ -51,7 +51,10 @@ def _about_a_membership(job: Job) -> Letter | None:
     is_outdated |= news is News.RENEWS_SOON and not membership.has_a_future
     if is_outdated or (membership.ended_at and news is not News.ENDED):
         return None
-    subject = f"{_SUBJECTS[news]}: {member_terms.name_of(membership.plan)}"
+    # Translators: an email's subject. %(news)s is such as "Your membership is paused".
+    subject = gettext(
+        "%(news)s: %(name)s", news=_SUBJECTS[news], name=member_terms.name_of(membership.plan)
+    )
     if news in _ASK_TO_PAY:
         return _asking_to_pay(membership, subject)
     is_of_its_plan = news in (News.NEW_PLAN, News.NEW_PRICE)
@@ -61,15 +64,14 @@ def _about_a_membership(job: Job) -> Letter | None:
         _released(lost),
         (membership.card_problem or "") if news is News.CARD_REFUSED else "",
         member_terms.what_comes_next(membership),
-        job.details.get("why", ""),
-        *job.details.get("refunds", []),
+        *changes.said_of_ending(job.details),
         _seats_at_risk(membership) if news in (News.CANCELLED, News.PAUSED) else "",
     ]
-    link = "See, change or cancel your membership", membership_state.url_of(membership)
+    link = gettext("See, change or cancel your membership"), membership_state.url_of(membership)
     if news is News.ENDED:
-        link = "Join again", absolute_url("/pricing")
+        link = gettext("Join again"), absolute_url("/pricing")
     elif not membership.is_renewing:
-        link = "See your membership", link[1]
+        link = gettext("See your membership"), link[1]
     return Letter(membership.email, subject, list(filter(None, paragraphs)), link)
 
 
@@ -78,12 +80,16 @@ def _asking_to_pay(membership: Membership, subject: str) -> Letter | None:
     page = membership_state.url_of(membership)
     if order is None and membership.state is MembershipState.PAST_DUE:  # it is being replaced
         text = member_terms.what_comes_next(membership)
-        return Letter(membership.email, subject, [text], ("See your membership", page))
+        return Letter(membership.email, subject, [text], (gettext("See your membership"), page))
     if order is None or order.state is not OrderState.PENDING:
         return None
     amount = show(order.due, order.currency)
     paragraphs = [
-        f"To keep your membership, please pay {amount} by {shop.day(membership.renews_at)}."
+        gettext(
+            "To keep your membership, please pay %(amount)s by %(day)s.",
+            amount=amount,
+            day=shop.day(membership.renews_at),
+        )
     ]
     if membership.state is MembershipState.PAST_DUE:
         paragraphs = [
@@ -95,7 +101,7 @@ def _asking_to_pay(membership: Membership, subject: str) -> Letter | None:
         membership.email,
         subject,
         list(filter(None, paragraphs)),
-        (f"Pay {amount}", orders.link_of(order)),
+        (gettext("Pay %(amount)s", amount=amount), orders.link_of(order)),
         receipt=order,
     )
 
@@ -106,13 +112,18 @@ def _what_failed(membership: Membership, order: Order) -> Sequence[str]:
     payment, again = failed[-1].payment, tries.next_one(membership, order)
     if payment and payment.returned_for is Reason.CARD_COUNTRY:
         why = explanations.why(Reason.CARD_COUNTRY, order)
-        return [f"We could not accept your saved card. {why} You have not been charged."]
-    then = "We will not try that card again."
+        refused = gettext("We could not accept your saved card.")
+        return [" ".join([refused, why, gettext("You have not been charged.")])]
+    then = gettext("We will not try that card again.")
     if again:
         day = catalogue.current().day(again)
-        then = f"We will try it again on {day}. If you pay first, you are charged only once."
-    who = "Your bank did not let us" if failed[-1].intent_id else "We could not"
-    return [f"{who} charge your saved card. {then}"]
+        then = gettext(
+            "We will try it again on %(day)s. If you pay first, you are charged only once.", day=day
+        )
+    what = gettext("We could not charge your saved card.")
+    if failed[-1].intent_id:
+        what = gettext("Your bank did not let us charge your saved card.")
+    return [f"{what} {then}"]
 
 
 def _seats_at_risk(membership: Membership) -> str:
@@ -122,7 +133,7 @@ def _seats_at_risk(membership: Membership) -> str:
 
 def _released(lines: Sequence[Line]) -> str:
     titles = [line.title(catalogue.current()) for line in lines]
-    return "\n".join(["These seats are then released:", *titles]) if titles else ""
+    return "\n".join([gettext("These seats are then released:"), *titles]) if titles else ""
 
 
 def _expiring(job: Job) -> Letter | None:
@@ -131,8 +142,13 @@ def _expiring(job: Job) -> Letter | None:
     if not (left := balance.usable_at(clock.now())) or balance.reminded_of != grant.valid_until:
         return None
     assert grant.valid_until
-    subject = f"Use your {count(left, 'credit')} by {catalogue.current().until(grant.valid_until)}"
-    link = "Book a class", absolute_url(f"/pricing?code={grant.code}")
+    subject = ngettext(
+        "Use your %(num)d credit by %(day)s",
+        "Use your %(num)d credits by %(day)s",
+        left,
+        day=catalogue.current().until(grant.valid_until),
+    )
+    link = gettext("Book a class"), absolute_url(f"/pricing?code={grant.code}")
     return Letter(grant.line.order.email, subject, kinds.describe([grant.line]), link)
 
 

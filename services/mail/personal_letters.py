@@ -6,41 +6,50 @@ from gateways import clock
 from models import Job, News, NurtureStep, StaffMember, Subscriber
 from models.database import db
 from models.jobs import JobKind
+from rules.language import gettext
 from rules.money import show
+from rules.tax import rate_label
 from services.catalogue import catalogue
 from services.context import absolute_url
 from services.customers import purchases, sign_in_links
+from services.mail.order_words import link_to
 from services.mail.post import Letter
 from services.nurture import news, nurture
-from services.orders import orders
 from services.staff import team
-
-_TO_THEIR_ORDER, _WHY_NEWS = "View your order", "We are writing because you have {}."
 
 
 def _sign_in(job: Job) -> Letter | None:
-    link = sign_in_links.by_secret(job.key.rpartition(":")[2])
+    link = sign_in_links.by_secret(job.occasion)
     to_book = job.details.get("to_book")
     if link is None or not (to_book or purchases.orders_of(link.email, None)):
         return None
     url = sign_in_links.url_of(link)
     if to_book:
-        text = (
+        text = gettext(
             "Confirm that this is your address, and then finish your order. This link works once, "
             "for an hour. If you did not ask for it, you can ignore it."
         )
-        return Letter(link.email, "Confirm your address", [text], ("Confirm", f"{url}?to=book"))
+        return Letter(
+            link.email,
+            gettext("Confirm your address"),
+            [text],
+            (gettext("Confirm"), f"{url}?to=book"),
+        )
     if link.back:
-        text = (
+        text = gettext(
             "This link signs you in, and leads back to your booking. It works once, for an hour. "
             "If you did not ask for it, you can ignore it."
         )
-        return Letter(link.email, "Your link to sign in", [text], ("Sign in", url))
-    text = (
+        return Letter(
+            link.email, gettext("Your link to sign in"), [text], (gettext("Sign in"), url)
+        )
+    text = gettext(
         "This link opens your orders. It works once, for an hour. If you did not ask for it, "
         "you can ignore it."
     )
-    return Letter(link.email, "Your link to your orders", [text], ("Open your orders", url))
+    return Letter(
+        link.email, gettext("Your link to your orders"), [text], (gettext("Open your orders"), url)
+    )
 
 
 def _password(job: Job) -> Letter | None:
@@ -59,11 +68,16 @@ def _consent(job: Job) -> Letter | None:
     if person is None or person.confirmed_at or nurture.has_bought(person):
         return None
     url = nurture.consent_url(person)
-    text = (
+    text = gettext(
         "Someone, we hope you, asked us to send offers to this address. If it was not you, "
         "do nothing, and you will hear no more."
     )
-    return Letter(person.email, "Do you want our offers?", [text], ("Yes, send me offers", url))
+    return Letter(
+        person.email,
+        gettext("Do you want our offers?"),
+        [text],
+        (gettext("Yes, send me offers"), url),
+    )
 
 
 def _nurture_step(job: Job) -> Letter | None:
@@ -77,11 +91,20 @@ def _nurture_step(job: Job) -> Letter | None:
     paragraphs, url = [due.message], absolute_url("/pricing")
     if due.percent or due.amount:
         code = nurture.personal_code(job, person, due)
-        worth = f"{code.percent}%" if code.percent else show(code.amount or 0, code.currency or "")
+        worth = (
+            rate_label(str(code.percent))
+            if code.percent
+            else show(code.amount or 0, code.currency or "")
+        )
         until = catalogue.current().when(code.expires_at or clock.now())
         paragraphs.append(
-            f"Your code {code.code} takes {worth} off one order, with this email address, "
-            f"until {until}."
+            gettext(
+                "Your code %(code)s takes %(amount)s off one order, with this email address, "
+                "until %(when)s.",
+                code=code.code,
+                amount=worth,
+                when=until,
+            )
         )
         url += f"?code={code.code}"
     stop = nurture.unsubscribe_url(person)
@@ -89,9 +112,9 @@ def _nurture_step(job: Job) -> Letter | None:
         person.email,
         due.subject,
         paragraphs,
-        ("Go to the shop", url),
+        (gettext("Go to the shop"), url),
         unsubscribe_url=stop,
-        why_sent="You asked us for offers.",
+        why_sent=gettext("You asked us for offers."),
     )
 
 
@@ -103,9 +126,9 @@ def _news(job: Job) -> Letter | None:
         order.email,
         written.subject,
         [written.message],
-        (_TO_THEIR_ORDER, orders.url_of(order)),
+        link_to(order),
         unsubscribe_url=news.unsubscribe_url(order.customer_id),
-        why_sent=_WHY_NEWS.format(written.product.name),
+        why_sent=_why_news(catalogue.current().name_of(written.product)),
     )
 
 
@@ -116,10 +139,15 @@ def _news_test(job: Job) -> Letter | None:
         member.email,
         f"Test: {job.details['subject']}",
         [job.details["message"], "This is a test. Each owner's button opens their own order."],
-        (_TO_THEIR_ORDER, absolute_url("/account")),
+        ("View your order", absolute_url("/account")),
         unsubscribe_url=news.unsubscribe_url(None),
-        why_sent=_WHY_NEWS.format(job.details["product"]),
+        why_sent=_why_news(job.details["product"]),
     )
+
+
+def _why_news(product: str) -> str:
+    # Translators: %(name)s is a product that they have bought.
+    return gettext("We are writing because you have %(name)s.", name=product)
 
 
 WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {

@@ -6,19 +6,40 @@ from email import policy
 from email.header import Header
 from email.message import EmailMessage
 from email.utils import format_datetime, parseaddr
+from typing import NamedTuple
 
 from flask import current_app
 
 from gateways import clock
 from models import Job, Line, Order, Receipt
+from rules.catalogue import Catalogue
+from rules.colours import palette
+from rules.language import language
 from rules.qr import qr_png
+from rules.storefront import Brand, TypeStyle
 from rules.text import one_line
-from services.catalogue import catalogue
+from services.catalogue import catalogue, logo
 from services.context import settings
 from services.mail.calendars import CalendarFile
+from services.orders.consents import Confirmed
 from services.payments import documents
 
 _LONGEST_LINE = 76  # that RFC 2047 allows to hold an encoded word
+_LOGO_ID = "logo@shop"
+# Few mail programs load fonts, so headings get the nearest that a reader is likely to have.
+_SANS = "system-ui,-apple-system,'Segoe UI',Roboto,sans-serif"
+_HEADING_FONTS = {
+    TypeStyle.WARM: "Georgia,serif",
+    TypeStyle.CLASSIC: "'Iowan Old Style','Palatino Linotype',Palatino,Georgia,serif",
+    TypeStyle.MODERN: "'Avenir Next','Helvetica Neue',Arial,sans-serif",
+    TypeStyle.ROUNDED: f"ui-rounded,'Arial Rounded MT Bold',Nunito,{_SANS}",
+    TypeStyle.SYSTEM: _SANS,
+}
+
+
+class Note(NamedTuple):
+    title: str
+    body: str  # the owner's Markdown
 
 
 @dataclass(frozen=True)
@@ -27,8 +48,11 @@ class Letter:
     subject: str
     paragraphs: Sequence[str]
     link: tuple[str, str] | None = None  # its label and its URL
+    heading: tuple[str, str] | None = None  # and a line under it. Without one, it is the subject.
+    notes: Sequence[Note] = ()
     receipt: Order | None = None
     passes: Sequence[Line] = ()
+    consents: Sequence[Confirmed] = ()
     documents: Sequence[Receipt] = ()
     calendars: Sequence[CalendarFile] = ()
     unsubscribe_url: str | None = None
@@ -36,6 +60,8 @@ class Letter:
 
 
 def compose(letter: Letter, job: Job) -> EmailMessage:
+    shop = catalogue.current_if_any()
+    brand = shop.brand if shop else Brand()
     name, address = parseaddr(sender := settings().mail_from or "")
     # A raw header is sent as it is set here. Python's own folding can lose a space between
     # encoded words, and would encode a long URL so that mail programs see no link.
@@ -45,6 +71,8 @@ def compose(letter: Letter, job: Job) -> EmailMessage:
     else:
         message.set_raw("From", f"{_encoded('From', name)}\r\n <{address}>")
     message["To"] = letter.to
+    if brand.email:
+        message["Reply-To"] = brand.email
     message.set_raw("Subject", _encoded("Subject", one_line(letter.subject)))
     message["Date"] = format_datetime(clock.now())
     # The same on every try, so a mailbox can drop the copy if a crash makes us send one.
@@ -54,8 +82,7 @@ def compose(letter: Letter, job: Job) -> EmailMessage:
     if letter.unsubscribe_url:
         message.set_raw("List-Unsubscribe", f"<{letter.unsubscribe_url}>")
         message["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
-    message.set_content(_render("mail/letter.txt", letter), cte="quoted-printable")
-    message.add_alternative(_render("mail/letter.html", letter), "html", cte="quoted-printable")
+    _add_bodies(message, letter, shop, brand)
     # Real attachments, which a reader that blocks images still lets the buyer open.
     for code in (line.pass_code or "" for line in letter.passes):
         name, content_id = f"pass-{code}.png", f"<{code}@pass>"
@@ -66,6 +93,7 @@ def compose(letter: Letter, job: Job) -> EmailMessage:
     for file in letter.calendars:
         params = {"charset": "utf-8", "method": file.method}
         message.add_attachment(file.content, "text", "calendar", filename=file.name, params=params)
+    message["Content-Language"] = language()  # last, or it would move into the first part
     return message
 
 
@@ -75,7 +103,23 @@ def _encoded(header: str, text: str) -> str:
     return Header(text, charset, _LONGEST_LINE, header).encode(linesep="\r\n")
 
 
-def _render(template: str, letter: Letter) -> str:
-    return current_app.jinja_env.get_template(template).render(
-        letter=letter, shop=catalogue.current_if_any()
-    )
+def _add_bodies(
+    message: EmailMessage, letter: Letter, shop: Catalogue | None, brand: Brand
+) -> None:
+    jinja, picture = current_app.jinja_env, logo.of(brand)
+    words = {"letter": letter, "shop": shop, "brand": brand}
+    looks = {
+        "light": palette(brand.colour),
+        "dark": palette(brand.colour, dark=True),
+        "sans": _SANS,
+        "heading_font": _HEADING_FONTS[brand.type_style],
+        "logo": picture,
+        "logo_id": _LOGO_ID,
+    }
+    message.set_content(jinja.get_template("mail/letter.txt").render(words), cte="quoted-printable")
+    html = jinja.get_template("mail/letter.html").render(words | looks)
+    message.add_alternative(html, "html", cte="quoted-printable")
+    # Inside the HTML part, it shows where remote images are blocked, and is not an attachment.
+    if picture and (part := message.get_body(("html",))):
+        part.add_related(picture.png, "image", "png", cid=f"<{_LOGO_ID}>")
+        part.set_param("type", "text/html")

@@ -5,54 +5,68 @@ from zoneinfo import ZoneInfo
 from gateways import pdf
 from models import Receipt
 from models.receipts import ReceiptKind, ReceiptLine
+from rules.language import gettext, pgettext, speaking
 from rules.money import in_full
-from rules.printable import Printable, Table
+from rules.printable import Letterhead, Printable, Table
 from rules.tax import rate_label
 from rules.wording import day_in_words, moment_in_words
+from services.catalogue import catalogue, logo
 from services.payments.receipts import by_rate
-
-_TOTALS = {
-    ReceiptKind.RECEIPT: "Paid",
-    ReceiptKind.CREDIT_NOTE: "Credited",
-    ReceiptKind.CANCELLATION: "No longer credited",
-}
 
 
 def printable(receipt: Receipt) -> Printable:
-    order, issued = receipt.order, receipt.issued_at.astimezone(ZoneInfo(receipt.timezone))
-    when = f"{moment_in_words(issued)}\nOrder {order.public_id}"
-    is_taxed = any(line.tax is not None for line in receipt.rows)
-    return Printable(
-        receipt.title,
-        receipt.issued_at,
-        [("From", receipt.seller), ("To", receipt.addressee.text), ("Issued", when)],
-        _with_tax(receipt) if is_taxed else [_without_tax(receipt)],
-        [
-            *_history(receipt),
-            *receipt.remarks,
-            *([] if is_taxed else ["Prices include any tax."]),
-        ],
-        "" if order.live else "This is a test order. No real money moved.",
+    """In the language that it was issued in, whoever reads it."""
+    with speaking(receipt.language):
+        order, issued = receipt.order, receipt.issued_at.astimezone(ZoneInfo(receipt.timezone))
+        when = moment_in_words(issued), gettext("Order %(order)s", order=order.public_id)
+        is_taxed = any(line.tax is not None for line in receipt.rows)
+        return Printable(
+            receipt.own_title,
+            receipt.issued_at,
+            [
+                (pgettext("a receipt's seller", "From"), receipt.seller),
+                (pgettext("a receipt's buyer", "To"), receipt.addressee.text),
+                (pgettext("a receipt's date", "Issued"), "\n".join(when)),
+            ],
+            _with_tax(receipt) if is_taxed else [_without_tax(receipt)],
+            [
+                *_history(receipt),
+                *receipt.remarks,
+                *([] if is_taxed else [gettext("Prices include any tax.")]),
+            ],
+            "" if order.live else gettext("This is a test order. No real money moved."),
+            receipt.language,
+            gettext("Page %(page)s of %(pages)s", page="{page}", pages="{pages}"),
+        )
+
+
+def as_pdf(receipt: Receipt) -> bytes:
+    return pdf.render(printable(receipt), letterhead())
+
+
+def letterhead() -> Letterhead:
+    brand = catalogue.current().brand
+    picture, address = logo.of(brand), ", ".join(filter(None, brand.postal_address.splitlines()))
+    return Letterhead(
+        colour=brand.colour,
+        logo=picture.png if picture else b"",
+        contact=" · ".join(filter(None, [address, brand.phone, brand.email])),
     )
 
 
 def _history(receipt: Receipt) -> list[str]:
     if receipt.kind is ReceiptKind.CANCELLATION:
-        return [f"This cancels {receipt.replaces}."]
+        return [gettext("This cancels %(number)s.", number=receipt.replaces)]
     if receipt.first_issued_at:
-        day = receipt.first_issued_at.astimezone(ZoneInfo(receipt.timezone))
-        what = "refund" if receipt.refund_id else "sale"
-        return [
-            f"This corrects and replaces {receipt.replaces}. "
-            f"The {what} was made on {day_in_words(day)}."
-        ]
+        day = day_in_words(receipt.first_issued_at.astimezone(ZoneInfo(receipt.timezone)))
+        corrects = gettext("This corrects and replaces %(number)s.", number=receipt.replaces)
+        made = gettext("The sale was made on %(day)s.", day=day)
+        if receipt.refund_id:
+            made = gettext("The refund was made on %(day)s.", day=day)
+        return [f"{corrects} {made}"]
     # Format 1 had no document for a cancellation, and said so on the note itself.
     is_marked = receipt.is_cancelled and not receipt.successor
-    return ["This credit note is cancelled, because its refund failed."] * is_marked
-
-
-def as_pdf(receipt: Receipt) -> bytes:
-    return pdf.render(printable(receipt))
+    return [gettext("This credit note is cancelled, because its refund failed.")] * is_marked
 
 
 def _without_tax(receipt: Receipt) -> Table:
@@ -60,7 +74,7 @@ def _without_tax(receipt: Receipt) -> Table:
     totals = (_total_label(receipt), receipt.amount), *receipt.below_total
     return Table(
         "",
-        ["Item", "Amount"],
+        [gettext("Item"), gettext("Amount")],
         [(line.title, in_full(line.amount, currency)) for line in receipt.rows],
         [(label, in_full(amount, currency)) for label, amount in totals],
     )
@@ -74,19 +88,29 @@ def _with_tax(receipt: Receipt) -> list[Table]:
         net, taxed, gross = (in_full(it, currency) for it in (line.amount - tax, tax, line.amount))
         return line.title, net, rate_label(line.rate) if rate is None else rate, taxed, gross
 
-    rates, headings = by_rate(receipt.rows), ["Item", "Net", "Rate", "Tax", "Gross"]
+    rates = by_rate(receipt.rows)
+    figures = [gettext("Net"), pgettext("of tax", "Rate"), gettext("Tax"), gettext("Gross")]
     total = ReceiptLine(_total_label(receipt), receipt.amount, receipt.tax)
     below = [
         (label, "", "", "", in_full(amount, currency)) for label, amount in receipt.below_total
     ]
-    tables = [Table("", headings, [row(line) for line in receipt.rows], [row(total, ""), *below])]
+    rows = [row(line) for line in receipt.rows]
+    tables = [Table("", [gettext("Item"), *figures], rows, [row(total, ""), *below])]
     if len(rates) > 1:
-        named = (
-            it._replace(title="No tax" if it.rate is None else f"At {it.rate}%") for it in rates
-        )
-        tables.append(Table("Tax by rate", ["Sold", *headings[1:]], [row(each) for each in named]))
+        rows = [row(each._replace(title=_rate_title(each.rate))) for each in rates]
+        tables.append(Table(gettext("Tax by rate"), [gettext("Sold"), *figures], rows))
     return tables
 
 
+def _rate_title(rate: str | None) -> str:
+    # Translators: what was sold at one rate of tax, such as 20%.
+    return gettext("No tax") if rate is None else gettext("At %(rate)s", rate=rate_label(rate))
+
+
 def _total_label(receipt: Receipt) -> str:
-    return f"{_TOTALS[receipt.kind]} ({receipt.order.currency})"
+    currency = receipt.order.currency
+    if receipt.kind is ReceiptKind.RECEIPT:
+        return gettext("Paid (%(currency)s)", currency=currency)
+    if receipt.kind is ReceiptKind.CREDIT_NOTE:
+        return gettext("Credited (%(currency)s)", currency=currency)
+    return gettext("No longer credited (%(currency)s)", currency=currency)

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -12,14 +13,15 @@ from models import Line, Order, Payment, Receipt, Refund, Series
 from models.database import db, on_sqlite, upsert
 from models.inserts import insert
 from models.jobs import JobKind
+from models.payments import PaymentKind
 from models.receipts import ReceiptKind, ReceiptLine
 from models.states import SOLD
 from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.billing import Addressee, Billing
 from rules.errors import OrderClosed
-from rules.methods import method_label
-from rules.wording import spaced
+from rules.language import gettext, language, speaking
+from rules.methods import CARD, method_label
 from services import jobs, timeline
 from services.catalogue import catalogue
 from services.locks import LockedOrder, lock
@@ -30,17 +32,22 @@ _LETTERS = {ReceiptKind.RECEIPT: "R", ReceiptKind.CREDIT_NOTE: "C", ReceiptKind.
 
 def issue(order: LockedOrder) -> None:
     """A bundle is shown as its parts, which have its price."""
-    shop = catalogue.current()
-    lines = [
-        ReceiptLine(line.title(shop), line.amount, line.tax, line.tax_rate)
-        for line in order.lines_by_family
-        if not (line.product.kind.is_priced_by_parts or line.is_included)
-    ]
-    below = [(f"Of which {_how(each)}", each.amount) for each in order.tenders if each.amount]
-    if order.discount:
-        code = f", with the code {order.code}" if order.code else ""
-        below.append((f"Discount already taken off{code}", order.discount))
-    _add(order, ReceiptKind.RECEIPT, lines, below_total=below)
+    with _in_language_of(order):
+        shop = catalogue.current()
+        lines = [
+            ReceiptLine(line.title(shop), line.amount, line.tax, line.tax_rate)
+            for line in order.lines_by_family
+            if not (line.product.kind.is_priced_by_parts or line.is_included)
+        ]
+        below = [(_how(each).paid, each.amount) for each in order.tenders if each.amount]
+        if order.discount:
+            label = gettext("Discount already taken off")
+            if order.code:
+                label = gettext(
+                    "Discount already taken off, with the code %(code)s", code=order.code
+                )
+            below.append((label, order.discount))
+        _add(order, ReceiptKind.RECEIPT, lines, below_total=below)
 
 
 def document_refund(order: LockedOrder, refund: Refund, parts: Parts) -> None:
@@ -53,19 +60,22 @@ def document_refund(order: LockedOrder, refund: Refund, parts: Parts) -> None:
         if note:
             _cancel(order, note)
         return
-    lines = _credited(order, refund, parts)
-    if note and _tax_by_rate(note.rows) == _tax_by_rate(lines):
-        return
-    way = "another way" if refund.is_repaid_another_way else _how(refund.payment)
-    issued = _add(
-        order,
-        ReceiptKind.CREDIT_NOTE,
-        lines,
-        refund=refund,
-        **(_correcting(note) if note else {}),
-        below_total=[(f"Refunded {way}", refund.amount)],
-        remarks=_against(sale),
-    )
+    with _in_language_of(order):
+        lines = _credited(order, refund, parts)
+        if note and _tax_by_rate(note.rows) == _tax_by_rate(lines):
+            return
+        way = _how(refund.payment).refunded
+        if refund.is_repaid_another_way:
+            way = gettext("Refunded another way")
+        issued = _add(
+            order,
+            ReceiptKind.CREDIT_NOTE,
+            lines,
+            refund=refund,
+            **(_correcting(note) if note else {}),
+            below_total=[(way, refund.amount)],
+            remarks=_against(sale),
+        )
     # No other email has it, and a business needs it for its own books.
     if order.billing and (note or refund.quiet or refund.by_hand):
         _mail(order, [issued])
@@ -75,7 +85,7 @@ def change_billing(order: Order, billing: Billing | None, actor: Actor) -> list[
     """Returns the corrected documents, of which there are none if nothing is different."""
     with lock(order) as locked:
         if order.state not in SOLD or order.anonymised_at or not order.receipts:
-            raise OrderClosed("This order has no receipt to correct.")
+            raise OrderClosed(gettext("This order has no receipt to correct."))
         if billing == order.billing:
             return []
         order.billing = billing
@@ -91,10 +101,11 @@ def readdress(order: LockedOrder) -> list[Receipt]:
     standing = (each for each in order.receipts if each.stands)
     for old in sorted(standing, key=lambda each: each.kind is not ReceiptKind.RECEIPT):
         same = {name: getattr(old, name) for name in ("refund", "tax", "below_total")}
-        remarks = _against(corrected[0]) if corrected else []
-        corrected.append(
-            _add(order, old.kind, old.rows, remarks=remarks, **same, **_correcting(old))
-        )
+        with speaking(old.language):  # which the rows that it copies are in
+            remarks = _against(corrected[0]) if corrected else []
+            corrected.append(
+                _add(order, old.kind, old.rows, remarks=remarks, **same, **_correcting(old))
+            )
     return corrected
 
 
@@ -107,9 +118,10 @@ def _cancel(order: LockedOrder, note: Receipt) -> None:
     # Credit notes' series is locked first, since this transaction may go on to issue one.
     notes = sa.select(Series.id).filter_by(prefix=_prefix(order, ReceiptKind.CREDIT_NOTE))
     db.session.execute(notes.with_for_update())
-    why = "Its refund failed, so the money did not reach you."
     same = {"refund": note.refund, "tax": note.tax}
-    _add(order, ReceiptKind.CANCELLATION, note.rows, replaces=note.number, remarks=[why], **same)
+    with speaking(note.language):
+        why = [gettext("Its refund failed, so the money did not reach you.")]
+        _add(order, ReceiptKind.CANCELLATION, note.rows, replaces=note.number, remarks=why, **same)
 
 
 def _mail(order: LockedOrder, documents: Sequence[Receipt]) -> None:
@@ -120,9 +132,9 @@ def _mail(order: LockedOrder, documents: Sequence[Receipt]) -> None:
 def _credited(order: Order, refund: Refund, parts: Parts) -> list[ReceiptLine]:
     def title(line: Line | None, amount: int) -> str:
         if line is None:
-            return "Refund beyond the price"
+            return gettext("Refund beyond the price")
         whole = line.title(catalogue.current())
-        return whole if amount == line.amount else f"Part of {whole}"
+        return whole if amount == line.amount else gettext("Part of %(item)s", item=whole)
 
     lines = [
         ReceiptLine(
@@ -135,7 +147,7 @@ def _credited(order: Order, refund: Refund, parts: Parts) -> list[ReceiptLine]:
         if (part := parts.get(line))
     ]
     is_for_no_line_yet = order.unmatched and not refund.public_id
-    return by_rate(lines, "Part of the order") if is_for_no_line_yet else lines
+    return by_rate(lines, gettext("Part of the order")) if is_for_no_line_yet else lines
 
 
 def by_rate(lines: Iterable[ReceiptLine], title: str = "") -> list[ReceiptLine]:
@@ -154,12 +166,41 @@ def _tax_by_rate(lines: Iterable[ReceiptLine]) -> set[ReceiptLine]:
     return set(by_rate(lines))
 
 
-def _how(payment: Payment) -> str:
-    return f"by {method_label(payment.method)}" if payment.method else payment.kind.how
+class _How(NamedTuple):
+    paid: str
+    refunded: str
+
+
+def _how(payment: Payment) -> _How:
+    if payment.method == CARD:
+        # Translators: "Of which" follows a receipt's total, and says how a part of it was paid.
+        return _How(gettext("Of which by card"), gettext("Refunded by card"))
+    match payment.kind:
+        case PaymentKind.CASH:
+            return _How(gettext("Of which in cash"), gettext("Refunded in cash"))
+        case PaymentKind.TRANSFER:
+            return _How(gettext("Of which by bank transfer"), gettext("Refunded by bank transfer"))
+        case PaymentKind.CARD_READER:
+            return _How(gettext("Of which by card reader"), gettext("Refunded by card reader"))
+        case PaymentKind.GIFT_CARD:
+            return _How(gettext("Of which by gift card"), gettext("Refunded by gift card"))
+    method = method_label(payment.method or payment.kind)
+    return _How(
+        # Translators: %(method)s is a name such as UPI or Pix.
+        gettext("Of which by %(method)s", method=method),
+        gettext("Refunded by %(method)s", method=method),
+    )
 
 
 def _against(sale: Receipt) -> list[str]:
-    return [f"This is a refund against {sale.called.lower()} {sale.number}."]
+    if sale.is_invoice:
+        return [gettext("This is a refund against invoice %(number)s.", number=sale.number)]
+    return [gettext("This is a refund against receipt %(number)s.", number=sale.number)]
+
+
+def _in_language_of(order: Order) -> AbstractContextManager[None]:
+    """Never that of whoever's request it is."""
+    return speaking(catalogue.current().offered(order.language))
 
 
 @cache
@@ -183,7 +224,6 @@ def _add(order: LockedOrder, kind: ReceiptKind, lines: list[ReceiptLine], **more
     shop, prefix = catalogue.current(), _prefix(order, kind)
     last = db.session.connection().scalar(_counting(on_sqlite()), {"prefix": prefix})
     taxes = [line.tax for line in lines if line.tax is not None]
-    is_an_invoice = kind is ReceiptKind.RECEIPT and order.billing
     usual: dict[str, Any] = {
         "seller": shop.seller or shop.name,
         "tax": sum(taxes) if taxes else None,
@@ -195,7 +235,8 @@ def _add(order: LockedOrder, kind: ReceiptKind, lines: list[ReceiptLine], **more
         Receipt,
         number=f"{prefix}-{last:06}",
         kind=kind,
-        called="Invoice" if is_an_invoice else spaced(kind).capitalize(),
+        called=kind.called(is_invoice=bool(order.billing)),
+        language=language(),
         order=order,
         addressee=_addressee(order),
         lines=lines,

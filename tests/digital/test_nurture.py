@@ -78,7 +78,7 @@ def test_a_step_that_falls_due_for_someone_who_has_just_paid_is_not_sent(world, 
         world.stripe.deliver_events()
     world.wait(1 if fulfilled else 15)
     world.wait(9 * DAY)
-    assert [subject.endswith("is confirmed") for subject in world.mail.subjects[1:]] == [True]
+    assert ["is confirmed" in subject for subject in world.mail.subjects[1:]] == [True]
 
 
 def test_one_click_with_the_standard_headers_stops_it(world):

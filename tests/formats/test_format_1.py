@@ -65,11 +65,11 @@ def what_was_under_way_is_finished(shop):
     shop.finish()
     shop.wait(MINUTE)
     ids = {name: order["id"] for name, order in shop.orders.items()}
-    assert sorted(shop.mail.subjects) == sorted(
+    assert sorted(shop.mail.news) == sorted(
         [
             f"A refund of £15 (order {ids['refund queued']})",
-            f"Your order {ids['mail queued']} is confirmed",
-            f"Your order {ids['pending']} is confirmed",
+            f"Your order is confirmed (order {ids['mail queued']})",
+            f"Your order is confirmed (order {ids['pending']})",
         ]
     )
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from sandbox import disputes
 from tests.support import books
+from tests.support.mailbox import news_in
 from tests.support.world import DAY, HOUR, MINUTE
 
 # Nothing but an event tells the shop what someone did to a finished sale at Stripe.
@@ -183,11 +184,11 @@ def _check_mail(world, record, states):
     """SMTP has no transactions: a crash after sending repeats that message, under its id."""
     subjects = {message["Message-ID"]: message["Subject"] for message in world.mail.messages}
     assert len(world.mail.messages) <= len(subjects) + record.crashes
-    sent = Counter(subjects.values())
+    sent = Counter(map(news_in, subjects.values()))
     imported = world.sql("SELECT public_id FROM orders WHERE channel = 'import'")
     for order, state in (states | {order: "imported" for (order,) in imported}).items():
         allowed = {"paid": [1], "refunded": [0, 1], "cancelled": [0], "imported": [0]}[state]
-        confirmations = sent[f"Your order {order} is confirmed"]
+        confirmations = sent[f"Your order is confirmed (order {order})"]
         assert min(allowed) <= confirmations <= max(allowed) + record.resent[order]
 
 

@@ -82,7 +82,7 @@ def test_the_usual_flask_servers_sell_and_send_mail_from_a_checkout(sqlite_shop,
     eventually(lambda: answers(shop.url))
     order = shop.checkout(PACK).json()
     shop.stripe.pay(order["checkout_url"])
-    assert eventually(lambda: shop.mail.subjects) == [f"Your order {order['id']} is confirmed"]
+    assert eventually(lambda: shop.mail.news) == [f"Your order is confirmed (order {order['id']})"]
 
 
 def test_an_import_is_previewed_by_a_dry_run_and_done_once(sqlite_shop):

@@ -112,7 +112,7 @@ def test_mail_that_someone_waits_for_overtakes_a_message_to_everyone(sqlite_shop
         assert shop.post(owner, page, subject="Aprons", message="Bring one.", once="1").ok
     eventually(lambda: shop.mail.messages)
     order = shop.buy(PACK)
-    eventually(lambda: f"Your order {order['id']} is confirmed" in shop.mail.subjects)
+    eventually(lambda: f"Your order is confirmed (order {order['id']})" in shop.mail.news)
     assert shop.mail.subjects.count("Aprons") < 100
     shop.mail.seconds_each = 0
     eventually(lambda: shop.mail.subjects.count("Aprons") == len(guests))

@@ -41,7 +41,7 @@ def test_a_refused_buyer_clears_the_cookie_and_buys_with_the_right_card(world):
     world.wait(MINUTE)
     assert second != first
     assert "You paid ₹630" in visitor.get(back).text
-    assert world.mail.subjects == [f"Your order {world.order_at(second)['id']} is confirmed"]
+    assert world.mail.news == [f"Your order is confirmed (order {world.order_at(second)['id']})"]
     assert (world.stripe.takings(), world.audit(stripe=True)) == (63000, [])
 
 

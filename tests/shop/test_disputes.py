@@ -255,7 +255,7 @@ def test_a_cancelled_dates_refund_waits_for_a_dispute_and_goes_out_if_that_is_wo
     order, staff = cancelled_under_dispute(world)
     dispute(world, order, "won")
     assert (world.stripe.refunds(), world.concerns()) == ([(4500, "succeeded")], [])
-    assert world.mail.subjects[2:] == [f"A refund of £45 (order {order['id']})"]
+    assert world.mail.news[2:] == [f"A refund of £45 (order {order['id']})"]
     assert "after all" not in notices(staff)
 
 
@@ -276,7 +276,7 @@ def test_a_refund_that_crosses_with_a_dispute_waits_and_is_not_called_failed(wor
     for _ in range(2):
         world.wait(MINUTE)
     held_up = f"A refund to you is held up (order {order['id']})"
-    assert (world.concerns(), world.mail.subjects[1:]) == (["dispute"], [held_up])
+    assert (world.concerns(), world.mail.news[1:]) == (["dispute"], [held_up])
     dispute(world, order, "won")
     assert world.stripe.refunds() == [(4500, "succeeded")]
 

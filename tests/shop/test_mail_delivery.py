@@ -172,7 +172,7 @@ def buy_through(world, scheme, certificate):
 @pytest.mark.parametrize("scheme", ["smtps", "smtp+starttls"])
 def test_a_confirmation_goes_out_over_tls(world, authority, scheme):
     logins, [subject] = buy_through(world, scheme, authority.issue_cert("127.0.0.1"))
-    assert (logins, subject.endswith("is confirmed")) == ([(b"me@shop", b"p/w")], True)
+    assert (logins, "is confirmed" in subject) == ([(b"me@shop", b"p/w")], True)
 
 
 @pytest.mark.filterwarnings("ignore:Requiring AUTH")

@@ -124,7 +124,7 @@ def test_a_refund_that_fails_goes_to_staff_and_is_not_sent_again(world):
     world.finish()
     assert (world.stripe.refunds(), world.concerns()) == ([(4500, "failed")], ["failed refund"])
     assert "A refund to you failed" in world.visitor().get(order["url"]).text
-    assert world.mail.subjects[2:] == [f"A refund to you failed (order {order['id']})"]
+    assert world.mail.news[2:] == [f"A refund to you failed (order {order['id']})"]
 
 
 def test_a_pending_refund_is_followed_without_webhooks(world):

@@ -34,7 +34,7 @@ def test_a_voucher_paid_on_its_last_day_is_a_sale(world, webhooks):
     world.finish()
     world.wait(3 * HOUR)
     assert (world.api.outcome(order), world.stripe.refunds()) == ("paid", [])
-    assert world.mail.subjects == [f"Your order {order['id']} is confirmed"]
+    assert world.mail.news == [f"Your order is confirmed (order {order['id']})"]
 
 
 @pytest.mark.parametrize("webhooks", ["hold", "drop"])
@@ -45,7 +45,7 @@ def test_an_order_ends_only_when_stripe_says_that_its_voucher_has_run_out(world,
     assert world.api.outcome(order) == "pending"
     world.wait(3 * HOUR)
     assert world.api.outcome(order) == "cancelled: payment_failed"
-    assert world.mail.subjects == [f"Your payment did not go through (order {order['id']})"]
+    assert world.mail.news == [f"Your payment did not go through (order {order['id']})"]
 
 
 def test_the_buyer_is_led_to_the_voucher_and_staff_cannot_end_its_order(world):

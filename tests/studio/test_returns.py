@@ -315,7 +315,7 @@ def test_a_buyer_is_told_when_something_ends_for_money_that_had_gone_back(world,
     assert "its price has gone back to you already" in page.text
     cancel_own(world, order, 0)
     world.work()
-    assert world.mail.subjects[2:] == [f"No longer valid (order {order['id']})"]
+    assert world.mail.news[2:] == [f"No longer valid (order {order['id']})"]
     assert order["passes"][0] in text_of(world.mail.messages[-1])
 
 

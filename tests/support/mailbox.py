@@ -21,6 +21,11 @@ def html_of(message):
     return message.get_body(("html",)).get_content()
 
 
+def news_in(subject):
+    """The subject of an order's email, without what was bought."""
+    return re.sub(r": .+ (?=\(order \S+\)$)", " ", subject)
+
+
 class Mailbox:
     def __init__(self, **options):
         self.port = free_port()
@@ -46,6 +51,10 @@ class Mailbox:
     @property
     def subjects(self):
         return [message["Subject"] for message in self.messages]
+
+    @property
+    def news(self):
+        return list(map(news_in, self.subjects))
 
     async def handle_RCPT(self, _server, _session, envelope, address, _options):
         self.asked_for.append(address)

@@ -1,0 +1,21 @@
+"""The brand's logo, for an email or a PDF to carry."""
+
+import logging
+
+from gateways import letterheads
+from rules.storefront import Brand
+from services.catalogue import files, pictures
+
+log = logging.getLogger(__name__)
+
+
+def of(brand: Brand) -> letterheads.Logo | None:
+    """A file that is lost must not hold up a buyer's pass or receipt."""
+    if brand.logo is None:
+        return None
+    _large, small = pictures.names_of(brand.logo)
+    try:
+        return letterheads.read(files.path_of(small))
+    except OSError:
+        log.warning("The logo's file cannot be read, so it is left out. Upload it again.")
+        return None
