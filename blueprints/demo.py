@@ -65,7 +65,7 @@ def message(name: str) -> Response:
     email = _read(_sent().get(name) or abort(404))
     body = email.get_body(("html",))
     html = body.get_content() if body else ""
-    for image in email.iter_attachments():
+    for image in email.walk():
         if content_id := image["Content-ID"]:
             embedded = f"data:image/png;base64,{base64.b64encode(image.get_content()).decode()}"
             html = html.replace(f"cid:{content_id.strip('<>')}", embedded)
