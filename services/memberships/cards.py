@@ -9,9 +9,10 @@ from models.database import db, transaction
 from rules import member_requests
 from rules.actors import BUYER
 from rules.card_check import which_cards
+from rules.checkout_request import locale_for
 from rules.countries import in_sentence, known_country
 from rules.errors import OrderClosed
-from rules.language import gettext, speaking
+from rules.language import gettext, speaking, spoken
 from rules.plans import SavedCard, some_card_can_renew
 from rules.stripe_facts import CardPage
 from services.catalogue import catalogue
@@ -47,6 +48,7 @@ def open_page(membership: Membership, back: str) -> str:
         notice,
         back,
         for_tax=settings().stripe_tax,
+        locale=locale_for(catalogue.current(), spoken()),
     )
     page = stripe().create_session(body, f"holdfirst-card-{secrets.token_hex(12)}")
     with transaction():
