@@ -22,7 +22,7 @@ from services.grants import stock
 
 Thing = dict[str, Any]
 
-MOST_EVENTS = 100
+_MOST_EVENTS = 100
 _SCHEMA = "https://schema.org"
 _CONTEXT = {"@context": _SCHEMA}
 
@@ -59,7 +59,7 @@ def of_product(shop: Catalogue, product: Product, its_dates: Sequence[Availabili
 
 
 def of_dates(shop: Catalogue, dates: Sequence[Availability]) -> list[Thing]:
-    return [_CONTEXT | _event(shop, date) for date in dates[:MOST_EVENTS]]
+    return [_CONTEXT | _event(shop, date) for date in dates[:_MOST_EVENTS]]
 
 
 def _event(shop: Catalogue, date: Availability) -> Thing:

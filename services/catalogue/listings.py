@@ -1,5 +1,6 @@
 """The dates that the public sees, for one class or teacher or for all."""
 
+from collections import Counter
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -12,7 +13,7 @@ from rules.text import name_key
 from services.catalogue import dates
 
 # A feed keeps the recent past, or a class would vanish from a calendar as it began.
-_RECENT, _MOST_RECENT, MOST_TO_COME = timedelta(days=30), 100, 500
+_RECENT, _MOST_RECENT, _MOST_TO_COME = timedelta(days=30), 100, 500
 
 _TEACHER = sa.func.coalesce(sa.func.nullif(ClassDate.teacher, ""), ProductRow.teacher)
 
@@ -59,9 +60,11 @@ class Listing:
         to_come = query.where(start > now).order_by(start, ClassDate.id)
         return [
             *reversed(db.session.scalars(recent.limit(_MOST_RECENT)).all()),
-            *db.session.scalars(to_come.limit(MOST_TO_COME)),
+            *db.session.scalars(to_come.limit(_MOST_TO_COME)),
         ]
 
     def _spellings(self, *conditions: sa.ColumnElement[bool]) -> list[str]:
-        query = sa.select(_TEACHER).select_from(ClassDate).join(ClassDate.product).distinct()
-        return sorted(filter(None, db.session.scalars(query.where(self._is_public, *conditions))))
+        """The most used first."""
+        query = sa.select(_TEACHER).select_from(ClassDate).join(ClassDate.product)
+        uses = Counter(db.session.scalars(query.where(self._is_public, *conditions)))
+        return sorted(filter(None, uses), key=lambda name: (-uses[name], name))

@@ -89,6 +89,7 @@ def test_another_site_shows_a_timetable_and_buy_buttons(browser, world):
         page = tabs.open()
         expect(page.locator("#ravi")).to_have_attribute("lang", PSEUDO)
         assert escaped(page.locator("#ravi li").last.inner_text(), "Throwing Yard Ravi") == []
+        page.add_style_tag(content="body { font-family: var(--system) }")
         inspect(page, "embedded")
 
         page.route("**/embed/*", lambda route: route.abort())

@@ -26,7 +26,7 @@ def test_each_date_has_its_length_room_and_teacher(world):
     assert refs(page) == ["throw-mon", "glaze-mon", "throw-wed", "throw-sun"]
     assert "19:00 90 minutes Glazing Wheel room, with Ravi £20" in page.text_of("#glaze-mon")
     assert "Throwing Yard, with Ravi £20 · 4 seats left 1" in page.text_of("#throw-wed")
-    assert page.all("#filter-teacher option") == ["Every teacher", "Ravi", "ZOE"]
+    assert page.all("#filter-teacher option") == ["Every teacher", "Ravi", "Zoë"]
 
 
 def test_a_teacher_is_matched_in_any_spelling_and_filters_last_from_week_to_week(world):
@@ -34,7 +34,7 @@ def test_a_teacher_is_matched_in_any_spelling_and_filters_last_from_week_to_week
     page = visitor.get("/schedule?teacher=+zoe&class=throwing")
     assert refs(page) == ["throw-mon", "throw-sun"]
     later = visitor.get(page.html.select(".turn a")[-1]["href"])
-    assert (refs(later), later.all("[selected]")[:2]) == (["throw-next"], ["Throwing", "ZOE"])
+    assert (refs(later), later.all("[selected]")[:2]) == (["throw-next"], ["Throwing", "Zoë"])
     assert refs(visitor.get("/schedule?teacher=Ravi")) == ["glaze-mon", "throw-wed"]
     assert list(events_in(visitor.get(page.html.select_one("#feed")["value"]))) == [
         "throw-mon",

@@ -1,12 +1,15 @@
 import json
+from io import BytesIO
 from urllib.robotparser import RobotFileParser
 from xml.etree import ElementTree
 
 import pytest
 
 from rules.language import PSEUDO
+from tests.support.brands import save_brand
 from tests.support.clients import seats
 from tests.support.languages import offer
+from tests.support.pictures import plain
 from tests.support.timetable import a_class, timetable
 
 PUBLIC = ["/pricing", "/schedule", "/products/throwing", "/pages/terms"]
@@ -123,3 +126,23 @@ def test_the_home_page_names_the_business_in_its_one_statement(world):
     with world.statements() as run:
         [business] = data_in(visitor.get("/pricing"))
     assert (business["@type"], business["name"], len(run)) == ("Organization", "Kiln & Quiz", 1)
+
+
+def test_the_share_image_is_the_products_or_else_the_brands_picture_or_logo(world):
+    def shared():
+        page = world.visitor().get("/products/throwing")
+        if url := tag(page, "og:image"):
+            assert url.startswith(home(world))
+            assert world.visitor().get(url).response.mimetype.startswith("image/")
+        return tag(page, "og:image:width"), tag(page, "twitter:card")
+
+    owner = world.staff()
+    assert shared() == (None, "summary")
+    save_brand(owner, logo=(BytesIO(plain(300, 100)), "logo.png"))
+    assert shared() == ("300", "summary")
+    save_brand(owner, picture=(BytesIO(plain(800, 400)), "studio.png"))
+    assert shared() == ("800", "summary_large_image")
+    cover = [(BytesIO(plain(200, 300)), "cover.png")]
+    gallery = "/staff/catalogue/products/throwing/gallery"
+    owner.fill_in(gallery, "form:has(#pictures) .primary", pictures=cover)
+    assert shared() == ("200", "summary")
