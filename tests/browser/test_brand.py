@@ -21,6 +21,10 @@ def rgb(colour):
     return "rgb({}, {}, {})".format(*bytes.fromhex(colour[1:]))
 
 
+def choose_logo(owner, content):
+    owner.set_input_files("#logo", {"name": "logo.png", "mimeType": "image/png", "buffer": content})
+
+
 def save(owner):
     with owner.expect_navigation():
         owner.locator("#entry .primary").press("Enter")
@@ -33,11 +37,17 @@ def owner(tabs, demo):
     page = sign_in(tabs, demo, "/staff/brand")
     texts = {name: page.input_value(name) for name in ("#colour", "#headline")}
     style = page.input_value("[name=type_style]:checked")
+    logo = page.get_by_alt_text("The logo that is saved")
+    content = logo.count() and page.request.get(logo.get_attribute("src")).body()
     yield page
     page.goto("/staff/brand")
     for name, text in texts.items():
         page.fill(name, text)
     page.check(f"[value={style}]")
+    if content:
+        choose_logo(page, content)
+    elif logo.count():
+        page.get_by_label("Remove the logo").check()
     save(page)
 
 
@@ -57,9 +67,7 @@ def test_the_preview_follows_the_typing_and_saving_shows_it_to_buyers(tabs, owne
     expect(light).to_have_css("background-color", rgb(palette("").paper))
     owner.locator("#colour").fill("fd0")
     expect(owner.get_by_label("Pick a colour")).to_have_value("#ffdd00")
-    owner.locator("#logo").set_input_files(
-        {"name": "logo.png", "mimeType": "image/png", "buffer": drawn()}
-    )
+    choose_logo(owner, drawn())
     save(owner)
     inspect(owner, "staff-brand")
 
@@ -83,5 +91,4 @@ def test_the_pricing_page_is_light_in_every_type_style(tabs, owner):
         fonts = {path.rpartition("/")[2] for path in loaded if path.endswith(".woff2")}
         font = FONTS.get(style)
         assert fonts == ({f"{font}.woff2", f"{font}-ext.woff2"} if font else set())
-        print(style, sum(loaded.values()))
         assert 20_000 < sum(loaded.values()) < 150_000, style
