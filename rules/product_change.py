@@ -37,6 +37,7 @@ _OF_SOME_KINDS = {
     "classes": {Kind.PACK: True, Kind.MEMBERSHIP: False},
     "contains": {Kind.BUNDLE: True, Kind.MEMBERSHIP: False},
     "interval": {Kind.MEMBERSHIP: True},
+    "what_to_bring": {Kind.CLASS: False, Kind.COURSE: False},
 }
 
 Regions = Mapping[str, Region]

@@ -1,7 +1,9 @@
 """The owner describes products, groups them, puts them in order and links to them."""
 
+import pytest
 from bs4 import BeautifulSoup
 
+from rules.errors import FieldsInvalid
 from services.catalogue import catalogue
 from tests.support.world import sample
 
@@ -44,6 +46,9 @@ def test_the_product_form_has_a_group_a_note_and_a_preview_of_its_markdown(world
     owner.press(page, "#entry .primary", **typed)
     assert typed.items() <= vars(products(world)["wheel-taster"]).items()
     assert not owner.get(edit("verbal-pack")).html.select("#what_to_bring")
+    (document := sample())["products"]["verbal-pack"]["what_to_bring"] = "A pen"
+    with pytest.raises(FieldsInvalid, match="what_to_bring: only a class or a course has this"):
+        world.load(document)
 
 
 def test_products_and_groups_move_once_however_often_a_stale_tab_asks(world):
