@@ -17,6 +17,7 @@ _REQUIRED: list[tuple[str, str, sa.types.TypeEngine[Any], str]] = [
     ("shop", "language", sa.Text(), "en"),
     ("shop", "languages", sa.JSON(), "[]"),
     ("shop", "translations", sa.JSON(), "{}"),
+    ("shop", "allowed_overlaps", sa.JSON(), "[]"),
     ("products", "group", sa.Text(), ""),
     ("products", "what_to_bring", sa.Text(), ""),
     ("products", "pictures", sa.JSON(), "[]"),
