@@ -3,7 +3,7 @@
 import re
 from datetime import timedelta
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from flask import Blueprint, g, request
 from flask.blueprints import BlueprintSetupState
@@ -93,7 +93,7 @@ def _this_url(**changes: object) -> str:
     """
     wanted = request.args.to_dict() | changes
     query = {name: value for name, value in wanted.items() if value and not is_tag(name)}
-    return f"{request.path}?{urlencode(query)}".rstrip("?")
+    return f"{quote(request.path)}?{urlencode(query)}".rstrip("?")
 
 
 def _breakable(text: str) -> Markup:

@@ -107,12 +107,14 @@ def _fork_shop(app: Flask, listener: socket.socket) -> tuple[BaseProcess, Event]
 
 def _stock(app: Flask, sandbox: "State", settings: Settings) -> None:
     from commands.demo_history import DOOR, OWNER, History
+    from commands.demo_storefront import dress
 
     password = random_code(4, 4).lower()
     with app.app_context():
-        for name in ("shop", "studio", "price-list", "memberships", "parity"):
+        for name in ("shop", "studio", "price-list", "memberships", "parity", "storefront"):
             catalogue.apply(parse_toml((_EXAMPLES / f"{name}.toml").read_bytes()))
         History(sandbox).make(password)
+        dress()
         key = api_keys.create("demo")
     for old_mail in (settings.data_dir / "mail" / "new").iterdir():
         old_mail.unlink()

@@ -22,7 +22,8 @@ NARROW = {"width": 320, "height": 640}
 # They answer with a file or a redirect, or are for programs.
 NOT_PAGES = re.compile(
     r"^(static|api\.|health\.|embed\.)|\.(home|buy|to_cart|card_check|calendar|download|image|"
-    r"product_image|roster_csv|authenticator|walk_in_link|worker|as_pdf|books\.progress|phone\.\w+)$"
+    r"sample|feed|sitemap|robots|style_sheet|icon|preview_style\w*|"
+    r"roster_csv|authenticator|walk_in_link|worker|as_pdf|books\.progress|phone\.\w+)$"
 )
 # What sticks out of the window or of its card, and the short words that are split over two lines.
 FAULTS = r"""() => {

@@ -7,20 +7,22 @@ from io import BytesIO
 import pyotp
 
 from gateways import clock
+from tests.support.brands import drawn
 from tests.support.busy_shop import busy_shop
 from tests.support.clients import PACK, seats
 from tests.support.mailbox import link_in
 from tests.support.members import Member, change_plan
 from tests.support.people import ANN, NEWS, OLD, bring_in_people, page_of
+from tests.support.pictures import plain
 from tests.support.rates_feed import RatesFeed
 from tests.support.stripe_side import US
 from tests.support.studio import COURSE, FIRST, SECOND, THIRD
+from tests.support.timetable import a_class
 from tests.support.world import HOUR, MINUTE, PASSWORD
 
 # They count tries, or note that something was looked at.
 BOOKKEEPING = ("counters", "submissions", "last_seen", "order_words", "timeline_words")
 MAIN = "main .primary"
-PNG = b"\x89PNG"
 
 
 class Sender:
@@ -225,8 +227,7 @@ def as_an_owner(thrice, world, shop):
     thrice(owner, "/staff/catalogue", at("/rates"))
     files = thrice(owner, f"{products}/new", name="Atlas", price="9", delivery="files").url
     thrice(owner, files, "form:has(#file) .primary", file=("file", b"maps", "atlas.pdf"))
-    thrice(owner, files, "form:has(#image) .primary", file=("image", PNG, "atlas.png"))
-    for end in ("/sell", "image/remove", "/remove"):
+    for end in ("/sell", "/remove"):
         thrice(owner, files, at(end))
     thrice(owner, f"{products}/atlas/variants/new", name="Wall size", price="19")
     thrice(owner, f"{products}/atlas/edit", at("/delete"))
@@ -254,6 +255,35 @@ def as_an_owner(thrice, world, shop):
     thrice(owner, "/staff/profile", at("/logout"), changes=False)
 
 
+def as_an_owner_with_the_storefront(thrice, world, shop):
+    owner, product = shop.owner, "/staff/catalogue/products/verbal-pack"
+    thrice(
+        owner, "/staff/brand", "#entry .primary", headline="Mud", file=("logo", drawn(), "a.png")
+    )
+    for width in (10, 20):
+        picture = ("pictures", plain(width), "a.png")
+        thrice(owner, gallery := f"{product}/gallery", "form:has(#pictures) .primary", file=picture)
+    thrice(owner, gallery, at("/describe"), description="A map")
+    thrice(owner, gallery, "[aria-label='Later: picture 1']")
+    thrice(owner, gallery, at("/remove"))
+    thrice(owner, gallery, "form:has(#sample) .primary", file=("sample", b"a map", "one.pdf"))
+    thrice(owner, gallery, at("/remove-sample"))
+    thrice(owner, "/staff/catalogue/order", "form[action*='/order/products/'] button")
+    thrice(owner, "/staff/catalogue/order", "form[action*='/order/groups'] button")
+    thrice(owner, "/staff/languages", languages="fr")
+    texts = "/staff/languages/fr/products.verbal-pack"
+    thrice(owner, texts, **{owner.get(texts).html.select_one("[name^=text-]")["name"]: "Les mots"})
+    thrice(owner, "/staff/pages/new", "#entry .primary", title="House rules", body="Wear an apron.")
+    thrice(owner, "/staff/pages", "main form .primary", download_consent="everyone")
+    thrice(owner, "/staff/pages/house-rules/delete", "main form .primary")
+    clashing = {
+        it: a_class(it, (f"{it}-1", "06-03T18:00"), venue="Yard") for it in ("raku", "slip")
+    }
+    world.load({"products": clashing})
+    thrice(owner, "/staff/week?day=2030-06-03", "#clashes button[name=products]")
+    thrice(owner, "/staff/week?day=2030-06-03", "#allowed button")
+
+
 def test_no_form_does_anything_more_when_it_is_sent_again(world):
     shop, sender = busy_shop(world), Sender(world)
     for visit in (
@@ -262,6 +292,7 @@ def test_no_form_does_anything_more_when_it_is_sent_again(world):
         as_staff_with_customers,
         as_a_member_and_their_staff,
         as_staff_with_classes,
+        as_an_owner_with_the_storefront,
         as_an_owner,
     ):
         visit(sender.thrice, world, shop)

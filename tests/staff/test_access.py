@@ -12,7 +12,10 @@ OPEN_TO_ALL = ("/staff/login", "/staff/password", "/api/v1/openapi.json", "/api/
 FOR_THE_DOOR = ("/door", "/staff/profile", "/staff/logout")
 FOR_OWNERS = (
     "/staff/books",
+    "/staff/brand",
     "/staff/catalogue",
+    "/staff/languages",
+    "/staff/pages",
     "/staff/team",
     "/staff/keys",
     "/staff/nurture",

@@ -37,7 +37,9 @@ def by_key(catalog):
 def wanted(tmp_path_factory):
     template = tmp_path_factory.mktemp("messages") / "messages.pot"
     extract = [sys.executable, "-m", "babel.messages.frontend", "-q", "extract"]
-    subprocess.run([*extract, "-F", "pyproject.toml", "-o", template, *SOURCES], cwd=ROOT, check=True)
+    subprocess.run(
+        [*extract, "-F", "pyproject.toml", "-o", template, *SOURCES], cwd=ROOT, check=True
+    )
     return by_key(read(template))
 
 
@@ -51,12 +53,19 @@ def faults_of(message):
     for number, text in enumerate(forms):
         has = set(PLACEHOLDER.findall(text)) - {""}
         # A singular may have a word for its number.
-        if has != needed and not (message.pluralizable and number == 0 and needed - has == {"num"} and has < needed):
+        if has != needed and not (
+            message.pluralizable and number == 0 and needed - has == {"num"} and has < needed
+        ):
             yield "has other placeholders"
-        if "%" in PLACEHOLDER.sub("", text) or re.search(r"%\((?!num\))\w+\)d", text) and "d" not in re.findall(r"\)([sd])", english[-1]):
+        if "%" in PLACEHOLDER.sub("", text) or (
+            re.search(r"%\((?!num\))\w+\)d", text)
+            and "d" not in re.findall(r"\)([sd])", english[-1])
+        ):
             yield "has a broken placeholder"
         # A template trusts a translation as HTML, in an attribute too.
-        if Counter(TAG.findall(text)) != Counter(TAG.findall(english[-1])) or re.search('["<>]', TAG.sub("", text)):
+        if Counter(TAG.findall(text)) != Counter(TAG.findall(english[-1])) or re.search(
+            '["<>]', TAG.sub("", text)
+        ):
             yield "has other markup"
 
 
@@ -106,7 +115,9 @@ def template_calls(path):
 def test_each_message_is_written_out_and_is_given_its_values():
     faults, calls = [], 0
     for path in (each for folder in SOURCES for each in (ROOT / folder).rglob("*.*")):
-        find = {".py": python_calls, ".html": template_calls, ".txt": template_calls}.get(path.suffix)
+        find = {".py": python_calls, ".html": template_calls, ".txt": template_calls}.get(
+            path.suffix
+        )
         for name, texts, given in find(path) if find else ():
             calls, given = calls + 1, given | ({"num", ""} if name == "ngettext" else {""})
             for text in texts[FUNCTIONS[name]]:

@@ -23,6 +23,9 @@ def long_email(start):
     return f"{(start + 'w' * 64)[:64]}@{'m' * 63}.{'x' * 63}.example.com"
 
 
+_MARKDOWN = f"{long_name('Text')}\n\n# {long_name('Heading')}\n\n- `{long_name('Code')}`"
+
+
 def catalogue_of_long_names():
     document = sample()
     document["shop"] |= {"name": long_name("Shop"), "cancel_hours": 24, "seller": long_name("Ltd")}
@@ -39,6 +42,15 @@ def catalogue_of_long_names():
             entry["name"] = long_name(slug)
     document["products"]["family-clay"]["questions"][0]["choices"] = [long_name("Left")]
     document["products"]["beginners"]["questions"] = [long_name("Why")]
+    for slug in ("numerical-pack", "drop-in"):
+        document["products"][slug] |= {"group": long_name("Group"), "description": _MARKDOWN}
+    document["products"]["drop-in"]["what_to_bring"] = long_name("Towel")
+    document["shop"] |= {"headline": long_name("Headline"), "introduction": _MARKDOWN}
+    document["shop"] |= {"email": long_email("shop"), "postal_address": long_name("Lane")}
+    document["shop"]["languages"] = ["de", "hi"]
+    document["pages"] = {
+        "terms": {"title": long_name("Terms"), "body": _MARKDOWN, "must_accept": True}
+    }
     document["regions"]["india"]["can_be_chosen"] = True
     document["parity"] = {"home": "GB", "local_currencies": True}
     return document
@@ -69,7 +81,15 @@ def busy_shop(world):
     items = seats(2, FIRST, names=guests), seats(1, COURSE[0]), PACK, {"product": "three-pack"}
     tags = {"utm_source": long_name("Source"), "utm_campaign": long_name("Campaign")}
     billing = {"company": long_name("Company"), "address": long_name("Street")}
-    paid = world.buy(*items, code="W" * 64, billing=billing, reference="r" * 100, **who, **tags)
+    paid = world.buy(
+        *items,
+        code="W" * 64,
+        billing=billing,
+        reference="r" * 100,
+        accepted_pages=["terms"],
+        **who,
+        **tags,
+    )
     for_whom = {"name": guests[0], "email": long_email("friend"), "message": long_name("Enjoy")}
     gift = world.buy(GIFT | {"gift": for_whom}, **who)
     [gift_card] = gift["gift_cards"]
