@@ -1,6 +1,6 @@
 """The pricing page, put together from pieces that were rendered before.
 
-Its frame is the same for everyone, and lasts until a seat is taken. The parts that differ by
+Its frame is the same for everyone who reads one language, and lasts until a seat is taken. The parts that differ by
 country last until a price changes. So two hundred countries cost no more than one.
 """
 
@@ -13,6 +13,7 @@ from flask_wtf.csrf import generate_csrf
 
 from blueprints.layout import shop
 from blueprints.memo import kept
+from blueprints.shop.shelves import Shelves
 from gateways import clock
 
 T = TypeVar("T")
@@ -29,12 +30,13 @@ class _Gaps(dict[str, str]):
 
 def filled_in(
     render: Callable[[Mapping[str, str]], str],
-    seats: object,
+    shown: Shelves,
     kind_of_visitor: Hashable,
     render_parts: Callable[[], Mapping[str, str]],
 ) -> str:
-    frame = kept("frame", seats, lambda: _for_anyone(lambda: render(_Gaps())).split(_GAP))
-    by_kind: dict[Hashable, Mapping[str, str]] = kept("parts", shop().season(clock.now()), dict)
+    frame = kept("frame", shown, lambda: _for_anyone(lambda: render(_Gaps())).split(_GAP))
+    priced = shop().season(clock.now()), shown.slugs
+    by_kind: dict[Hashable, Mapping[str, str]] = kept("parts", priced, dict)
     if (parts := by_kind.get(kind_of_visitor)) is None:
         if len(by_kind) >= _MOST_KINDS_OF_VISITOR:
             by_kind.clear()

@@ -83,7 +83,7 @@ def _seats_in(classes: str, seats: int | None, interval: Interval | None) -> str
 
 
 def _either(names: Sequence[str]) -> str:
-    return reduce(lambda a, b: gettext("%(first)s or %(second)s", first=a, second=b), names)
+    return reduce(lambda a, b: gettext("%(one)s or %(other)s", one=a, other=b), names)
 
 
 def _both(first: str, second: str) -> str:
@@ -200,7 +200,7 @@ def what_comes_next(membership: Membership) -> str:
             "Your next payment is %(amount)s on %(day)s, on your %(card)s.",
             amount=amount,
             day=day,
-            card=membership.card.label,
+            card=membership.card.in_words,
         )
     return gettext(
         "Your next payment is %(amount)s on %(day)s, and we email you a link to pay, "
