@@ -1,7 +1,8 @@
 """The pricing page, put together from pieces that were rendered before.
 
-Its frame is the same for everyone who reads one language, and lasts until a seat is taken. The parts that differ by
-country last until a price changes. So two hundred countries cost no more than one.
+Each language has its own. The frame is the same for everyone, and lasts until a seat is taken. The
+parts that differ by country last until a price changes. So two hundred countries cost no more
+than one.
 """
 
 import secrets

@@ -1,8 +1,6 @@
 """The pricing page, which is the shop's home, and each product's own."""
 
-from collections import defaultdict
 from collections.abc import Mapping
-from math import ceil
 from typing import Any
 
 from flask import (
@@ -22,16 +20,13 @@ from blueprints.layout import shop
 from blueprints.shop import page_cache, price_notice, shelves
 from models import ProductRow
 from rules.campaigns import is_tag
-from rules.catalogue import Catalogue, Named
+from rules.catalogue import Named
 from rules.errors import NotFound
 from rules.items import MOST_SEATS_FOR_VISITORS
 from rules.language import gettext
-from rules.money import to_major
 from rules.placement import Whereabouts, place
-from rules.products import Product
 from rules.storefront import Picture
 from services.catalogue import catalogue, dates, pictures
-from services.context import absolute_url
 from services.payments import explanations
 
 blueprint = Blueprint("pricing", __name__)

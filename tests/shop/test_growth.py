@@ -124,11 +124,11 @@ def test_the_next_dates_leave_out_those_past_their_cut_off_and_keep_a_course_who
     world.load(document)
     world.set_clock(datetime(2030, 1, 31, tzinfo=UTC))
     page = world.visitor().get("/pricing")
-    assert [each["id"] for each in page.html.select("#hall li")] == [
+    assert [each["id"] for each in page.html.select(".next-classes li")][:4] == [
         f"hall-{n}" for n in (1, 2, 3, 4)
     ]
-    assert "All its dates" in page.text_of("#hall")
-    assert len(page.all("#beginners time")) == len(COURSE)
+    assert "Starts: 21 Mar 2030, 19:00" in page.text_of("#beginners")
+    assert len(world.visitor().get("/products/beginners").all(".dates time")) == len(COURSE)
 
 
 def test_an_unchanged_door_poll_is_a_304_of_two_statements_and_any_change_shows(world):

@@ -30,7 +30,7 @@ def test_six_in_the_evening_stays_six_across_a_clock_change(world):
     [message] = world.mail.messages
     for ref, when in ((SECOND, "26 March 2030, 18:00 GMT"), (THIRD, "2 April 2030, 18:00 BST")):
         pages = (
-            world.visitor().get("/pricing"),
+            world.visitor().get("/products/drop-in"),
             world.visitor().get(order["url"]),
             staff.get(f"/staff/dates/{ref}/roster"),
         )
@@ -93,7 +93,7 @@ def test_300_dates_are_shown_a_week_at_a_time(world):
     )
     visitor = world.visitor()
     assert len(refs(world)) > 300
-    assert len(visitor.get("/pricing").all("#drop-in li")) == 4
+    assert len(visitor.get("/pricing").all(".next-classes li")) == 5
     week = visitor.get("/schedule?class=drop-in&week=2030-03-25")
     assert week.all(".day h2")[::4] == ["Monday 25 March", "Friday 29 March"]
     assert (
