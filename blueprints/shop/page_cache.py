@@ -36,7 +36,7 @@ def filled_in(
     render_parts: Callable[[], Mapping[str, str]],
 ) -> str:
     frame = kept("frame", shown, lambda: _for_anyone(lambda: render(_Gaps())).split(_GAP))
-    priced = shop().season(clock.now()), shown.slugs
+    priced = shop().season(clock.now()), shown.soon
     by_kind: dict[Hashable, Mapping[str, str]] = kept("parts", priced, dict)
     if (parts := by_kind.get(kind_of_visitor)) is None:
         if len(by_kind) >= _MOST_KINDS_OF_VISITOR:

@@ -17,7 +17,7 @@ from werkzeug.wrappers import Response
 
 from blueprints import visitor
 from blueprints.layout import shop
-from blueprints.shop import page_cache, price_notice, shelves
+from blueprints.shop import page_cache, price_notice, shelves, template_helpers
 from models import ProductRow
 from rules.campaigns import is_tag
 from rules.catalogue import Named
@@ -30,18 +30,7 @@ from services.catalogue import catalogue, dates, pictures
 from services.payments import explanations
 
 blueprint = Blueprint("pricing", __name__)
-
-
-@blueprint.app_template_global()
-def small_width_of(picture: Picture) -> int:
-    scale = min(1, pictures.SMALL / max(picture.width, picture.height))
-    return max(1, round(picture.width * scale))
-
-
-@blueprint.app_template_global()
-def name_of(product: Named) -> str:
-    """For a macro that is not given the shop."""
-    return shop().name_of(product)
+blueprint.register_blueprint(template_helpers.blueprint)
 
 
 @blueprint.get("/")
@@ -59,32 +48,31 @@ def page() -> str:
     shown = shelves.read(likely := catalogue.as_last_read() or shop(), number)
     if likely is not shop():
         shown = shelves.read(shop(), number)
-    who, slugs = visitor.browsing(shop()), shown.slugs
+    who = visitor.browsing(shop())
 
     def render(parts: Mapping[str, str]) -> str:
         return _render("shop/pricing.html", parts=parts, shelves=shown)
 
     asks_for_more = not all(map(is_tag, request.args))
     if asks_for_more or "viewing_as" in g or session.keys() & {"cart", "_flashes"}:
-        return render(_parts_for(who, slugs))
-    return page_cache.filled_in(render, shown, who, lambda: _parts_for(who, slugs))
+        return render(_parts_for(who, shown))
+    return page_cache.filled_in(render, shown, who, lambda: _parts_for(who, shown))
 
 
-def _parts_for(who: Whereabouts, slugs: list[str]) -> dict[str, str]:
+def _parts_for(who: Whereabouts, shown: shelves.Shelves) -> dict[str, str]:
     """All that depends on where a visitor is."""
-    products = [shop().products[slug] for slug in slugs]
+    products = [shop().products[slug] for slug in dict.fromkeys([*shown.listed, *shown.soon])]
     prices, notice = price_notice.on_a_page(shop(), who, products)
     price_tag, price_choice, wrong_country, other_prices = (
         get_template_attribute("shop/_prices.html", name)
         for name in ("price_tag", "price_choice", "wrong_country", "other_prices")
     )
     region = place(shop(), who).region
-    classes = [each.slug for each in products if each.kind.has_dates]
     return {
         "notice": price_choice(notice, request.path),
         "wrong country": wrong_country(notice, request.path),
         **{f"price of {slug}": price_tag(price) for slug, price in prices.items()},
-        **{f"seat in {slug}": price_tag(prices[slug], "amount") for slug in classes},
+        **{f"seat in {slug}": price_tag(prices[slug], "amount") for slug in shown.soon},
         **{f"choices of {it.slug}": other_prices(shop(), it, region) for it in products},
     }
 

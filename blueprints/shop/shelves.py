@@ -1,4 +1,4 @@
-"""What one page of the home page lists, and under which headings."""
+"""What the home page lists, and under which headings."""
 
 from dataclasses import dataclass
 from math import ceil
@@ -23,10 +23,14 @@ class Shelves:
     last_page: int
 
     @property
-    def slugs(self) -> list[str]:
-        """Of all that has a price on the page."""
-        listed = [product.slug for shelf in self.by_heading.values() for product in shelf]
-        return listed + sorted({date.product for date in self.next_classes}.difference(listed))
+    def listed(self) -> list[str]:
+        """The slugs of the products on its shelves."""
+        return [product.slug for shelf in self.by_heading.values() for product in shelf]
+
+    @property
+    def soon(self) -> list[str]:
+        """The slugs of its next classes, whose cards may be on a later page."""
+        return sorted({date.product for date in self.next_classes})
 
 
 def read(shop: Catalogue, page_number: int) -> Shelves:

@@ -5,19 +5,21 @@ from io import BytesIO
 from PIL import Image
 
 from rules.actors import COMMAND_LINE
+from rules.catalogue_entries import entry_of_product, entry_of_shop
 from services.catalogue import catalogue, gallery
 
 
 def change(world, slug, **changes):
     with world.app.app_context():
-        now = catalogue.current().products[slug]
-    entry = {"kind": now.kind, "name": now.name, "price": now.price // 100}
+        shop = catalogue.current()
+    entry = entry_of_product(shop, shop.products[slug])
     world.load({"products": {slug: entry | changes}})
 
 
 def change_shop(world, **changes):
-    [(name, currency, timezone)] = world.sql("SELECT name, currency, timezone FROM shop")
-    world.load({"shop": {"name": name, "currency": currency, "timezone": timezone} | changes})
+    with world.app.app_context():
+        entry = entry_of_shop(catalogue.current())
+    world.load({"shop": entry | changes})
 
 
 def add_pictures(world, slug, *sizes, description=""):
