@@ -20,13 +20,11 @@ from blueprints.layout import shop
 from blueprints.shop import page_cache, price_notice, shelves, template_helpers
 from models import ProductRow
 from rules.campaigns import is_tag
-from rules.catalogue import Named
 from rules.errors import NotFound
 from rules.items import MOST_SEATS_FOR_VISITORS
 from rules.language import gettext
 from rules.placement import Whereabouts, place
-from rules.storefront import Picture
-from services.catalogue import catalogue, dates, pictures
+from services.catalogue import catalogue, dates
 from services.payments import explanations
 
 blueprint = Blueprint("pricing", __name__)
@@ -68,12 +66,13 @@ def _parts_for(who: Whereabouts, shown: shelves.Shelves) -> dict[str, str]:
         for name in ("price_tag", "price_choice", "wrong_country", "other_prices")
     )
     region = place(shop(), who).region
+    with_choices = [each for each in products if len(each.variants) > 1]
     return {
         "notice": price_choice(notice, request.path),
         "wrong country": wrong_country(notice, request.path),
         **{f"price of {slug}": price_tag(price) for slug, price in prices.items()},
         **{f"seat in {slug}": price_tag(prices[slug], "amount") for slug in shown.soon},
-        **{f"choices of {it.slug}": other_prices(shop(), it, region) for it in products},
+        **{f"choices of {it.slug}": other_prices(shop(), it, region) for it in with_choices},
     }
 
 

@@ -41,7 +41,7 @@ def test_price_types_share_one_dates_seats_and_one_roster(world, staff):
 def test_a_required_add_on_is_in_the_price_first_shown(world):
     visitor = world.visitor()
     shown = visitor.get("/pricing").text_of("#family-clay")
-    assert "Adult · a seat" in shown and "£28 See dates" in shown
+    assert "£28 Adult" in shown
     assert (
         "Child, £16 Early bird, £22 until 28 February 2030, while they last Clay is included, £4"
         in shown

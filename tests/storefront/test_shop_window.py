@@ -130,7 +130,7 @@ def test_a_products_page_has_its_markdown_what_to_bring_and_its_sample(world):
 @pytest.mark.parametrize("language", ["en", "de"])
 def test_an_owners_text_never_runs_as_script(world, language):
     offer(world, "de", headline=HOSTILE[:80], introduction=HOSTILE)
-    short = {name: HOSTILE[:80] for name in ("name", "group", "venue", "teacher")}
+    short = dict.fromkeys(("name", "group", "venue", "teacher"), HOSTILE[:80])
     change(world, "wheel-taster", description=HOSTILE, what_to_bring=HOSTILE, **short)
     variants = {"other": {"name": HOSTILE[:55], "price": 3, "limit": 5}}
     change(world, "verbal-pack", name=HOSTILE[:80], variants=variants)
@@ -140,7 +140,8 @@ def test_an_owners_text_never_runs_as_script(world, language):
     visitor = speaker(world, language)
     for path in ("/pricing", "/products/wheel-taster", "/products/verbal-pack", "/products/pack"):
         page = visitor.get(path)
-        assert "<script>alert(1)</script>" in page.text and "&lt;" not in page.text
+        assert "<script>alert(1)</script>" in page.text
+        assert "&lt;" not in page.text
         assert page.html.select("script:not([src], [type='application/ld+json']), [onerror]") == []
         for each in page.html.select("main [href], main [src]"):
             url = each.get("href") or each["src"]
