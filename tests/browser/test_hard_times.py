@@ -117,7 +117,7 @@ def test_a_checkout_during_an_outage_goes_on_by_itself_afterwards(tabs, shop, da
         database.control("start")
     buyer.wait_for_url(lambda url: not url.startswith(shop.url))
     expect(editor.locator(".stepper span")).to_have_text("1 seat")
-    expect(browsing.locator("h1")).to_have_text("What’s on offer")
+    expect(browsing.locator("h1")).to_have_text("Kiln & Quiz")
     assert [page["customer_email"] for page in shop.stripe.open_pages()] == ["cy@example.com"]
     tabs.console[:] = [line for line in tabs.console if "503" not in line and "404" not in line]
 
