@@ -6,7 +6,7 @@ from pathlib import Path
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.support.clients import BROWSER
+from tests.support.clients import BROWSER, CONSENT
 from tests.support.fonts import pin_fonts
 
 CHROMIUM_FLAGS = [
@@ -59,8 +59,14 @@ def sign_in(tabs, demo, path, login="Staff login", **options):
     return page
 
 
-def press(page, name, **more):
-    page.get_by_role("button", name=name, **more).click()
+def press(page, name, *, accept=True, **more):
+    """Before paying, it ticks the boxes of consent."""
+    button = page.get_by_role("button", name=name, **more)
+    is_to_pay = str(name).startswith(("Pay ", "Confirm order"))
+    if accept and is_to_pay and button.get_attribute("name") == "method":
+        for box in page.locator(CONSENT).all():
+            box.check()
+    button.click()
 
 
 def view_as(page, country):
