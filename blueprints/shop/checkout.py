@@ -5,7 +5,7 @@ from contextlib import suppress
 from flask import Blueprint, flash, redirect, request, session, url_for
 from werkzeug.wrappers import Response
 
-from blueprints import languages, visitor
+from blueprints import visitor
 from blueprints.answers import not_done, warn_unless_mail_works
 from blueprints.layout import shop
 from blueprints.shop import campaigns, consent
@@ -128,7 +128,6 @@ def _ask_to_confirm(email: str) -> Response:
 
 def pay_again(order: Order) -> Response:
     """From the order's own page, or its link."""
-    languages.follow(order.language)
     limits.spend(limits.PAGES_FOR_ORDER.on(order.public_id))
     second_tries.withdraw_if_needless(order)
     is_of_this_cart = (cart := visitor.cart()).open_order is order

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from flask import Blueprint, redirect, request, url_for
 from werkzeug.wrappers import Response
 
-from blueprints import languages, visitor
+from blueprints import visitor
 from blueprints.answers import done, not_done
 from blueprints.layout import shop
 from blueprints.shop.account import ask_to_sign_in
 from blueprints.shop.checkout import pay_again
 from blueprints.shop.consent import save_posted_ticks
-from blueprints.shop.orders import render_order
+from blueprints.shop.orders import order_at, render_order
 from blueprints.shop.questions import posted_choice, save_posted_answers
 from models import Order
 from models.states import OrderState
@@ -21,19 +21,18 @@ from rules.language import gettext
 from services import limits
 from services.checkout import carts, second_tries
 from services.checkout.saved_cart import Choice
-from services.orders import orders
 
 blueprint = Blueprint("links", __name__, url_prefix="/pay/<token>")
 
 
 @blueprint.get("")
 def page(token: str) -> str:
-    return render_order(_link(token))
+    return render_order(order_at(token))
 
 
 @blueprint.post("")
 def pay(token: str) -> Response:
-    link = _link(token)
+    link = order_at(token)
     has_new_code = clean_code(request.form.get("code", link.code or "")) != (link.code or "")
     if link.is_offer and (has_new_code or _new_choices(link)):
         return use_code(token)  # it was typed or chosen, and not applied
@@ -42,7 +41,7 @@ def pay(token: str) -> Response:
 
 @blueprint.post("/same-card")
 def at_the_cards_price(token: str) -> Response:
-    link = _link(token)
+    link = order_at(token)
     return _replace(link, second_tries.at_the_cards_price, gettext("Your card can pay this price."))
 
 
@@ -57,7 +56,7 @@ def use_code(token: str) -> Response:
             raise Invalid(gettext("Sign in first, to use your credits."))
         return second_tries.with_code(offer, code, _new_choices(offer), uses_credits=uses_credits)
 
-    link = _link(token)
+    link = order_at(token)
     return _replace(
         link, apply, gettext("The price is changed. Nothing is booked until you finish below.")
     )
@@ -65,16 +64,10 @@ def use_code(token: str) -> Response:
 
 @blueprint.post("/sign-in")
 def sign_in(token: str) -> Response:
-    _keep_what_is_typed(link := _link(token))
+    _keep_what_is_typed(link := order_at(token))
     if not (link.is_offer and link.email):
         raise NotFound(gettext("This link takes no credits."))
     return ask_to_sign_in(link.email, url_for(".page", token=token))
-
-
-def _link(token: str) -> Order:
-    link = orders.by_token(token)
-    languages.follow(link.language)
-    return link
 
 
 def _keep_what_is_typed(link: Order) -> None:

@@ -2,13 +2,13 @@
 
 from flask import Blueprint, render_template
 
-from blueprints import languages
 from blueprints.layout import shop
 from blueprints.shop.consent import boxes_for_order
+from blueprints.shop.orders import order_at
 from rules import consent
 from rules.errors import NotFound
 from rules.language import gettext
-from services.orders import consents, orders
+from services.orders import consents
 
 blueprint = Blueprint("pages", __name__)
 blueprint.add_app_template_global(boxes_for_order, "consent_to_give")
@@ -26,8 +26,7 @@ def page(slug: str) -> str:
 
 @blueprint.get("/orders/<token>/accepted/<slug>")
 def accepted(token: str, slug: str) -> str:
-    order = orders.by_token(token)
-    languages.follow(order.language)
+    order = order_at(token)
     given = next((it for it in order.consents if it.is_of_a_page and it.subject == slug), None)
     if given is None:
         raise NotFound(gettext("There is no such page."))

@@ -130,6 +130,9 @@ def _terms(trial: TrialSession, customer: str | None = None) -> Terms:
         cancel_url=absolute_url("/account"),
         card_check_url=absolute_url("/checkout/card-check"),
     )
+    shop = catalogue.current()
+    if locale := checkout_request.locale_for(shop, shop.offered_languages[-1]):
+        terms["locale"] = locale
     if trial.is_membership:
         terms["member"] = MemberTerms(customer=customer, period=None, notice="This is a trial.")
     return terms
