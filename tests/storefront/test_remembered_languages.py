@@ -18,6 +18,11 @@ from tests.support.studio import FIRST, SECOND, drop_in, studio
 # The pseudo-language's brackets, months and space before a currency, and the owner's translations.
 FOREIGN = re.compile("[⟦\u0400-\u04ff\N{NO-BREAK SPACE}]")
 TRANSLATED = {f"products.{slug}.name": "Глина" for slug in ("drop-in", "club", "regular")}
+# An email's subject is kept as it was sent, as a receipt is.
+BUT_FOR_SUBJECTS = {
+    "timeline": " WHERE what != 'mail_sent'",
+    "timeline_words": " WHERE row_id IN (SELECT id FROM timeline WHERE what != 'mail_sent')",
+}
 
 
 @pytest.fixture
@@ -50,9 +55,8 @@ def join_waitlist(world, buyer, date=FIRST):
 
 def foreign_columns(world):
     found = set()
-    for name, table in Order.metadata.tables.items():
-        # These are kept as the buyer was sent them.
-        but = " WHERE what != 'mail_sent'" if name == "timeline" else ""
+    for name in Order.metadata.tables.keys() - {"receipts"}:
+        table, but = Order.metadata.tables[name], BUT_FOR_SUBJECTS.get(name, "")
         columns = [column.name for column in table.columns]
         for row in world.sql(f"SELECT {', '.join(map(json.dumps, columns))} FROM {name}{but}"):
             cells = zip(columns, row, strict=True)
@@ -163,7 +167,7 @@ def test_nothing_that_staff_read_is_stored_in_a_buyers_language(world, app, capl
     happened = {what for (what,) in world.sql("SELECT what FROM timeline")}
     assert happened >= {"captured", "moved", "voided", "refund", "released", "details_changed"}
     assert len(world.sql("SELECT id FROM membership_changes")) == 6
-    # The owner's own translations, and the words that Stripe's page was asked to show.
-    assert foreign_columns(world) == {"shop.translations", "attempts.terms"}
+    # The owner's own translations, and what Stripe's page and the emails said to the buyer.
+    assert foreign_columns(world) == {"shop.translations", "attempts.terms", "sent_mail.subject"}
     assert app.events
     assert not is_foreign([caplog.text, app.events])
