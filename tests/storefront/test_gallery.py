@@ -12,6 +12,7 @@ from rules.actors import COMMAND_LINE
 from services.catalogue import catalogue, files, gallery, inventory, pictures
 from services.upkeep import backups, doctor
 from tests.support.clients import PACK, Visitor
+from tests.support.languages import escaped, offer, speaker, text_in
 from tests.support.pictures import PLACE, from_a_phone, plain
 from tests.support.world import Rig, sample
 
@@ -163,6 +164,13 @@ def test_samples_cannot_take_the_room_of_paid_downloads(world):
     for each in slow:
         each.close()
     assert (statuses, owner.get(SAMPLE).status) == (([200], 503, 200), 200)
+
+
+def test_what_cannot_be_had_is_refused_in_the_buyers_language(world):
+    offer(world)
+    for url in (SAMPLE, "/pictures/gone.jpg", f"{world.buy(PACK)['url']}/files/1"):
+        page = speaker(world).get(url)
+        assert (page.status, escaped(text_in(page.html.select_one("main .notice")))) == (404, [])
 
 
 def test_deleting_a_product_deletes_its_pictures_and_its_sample(world, stored):

@@ -155,7 +155,7 @@ def test_an_original_that_is_edited_while_it_is_translated_is_shown_before_savin
 def test_a_new_product_or_page_does_not_inherit_a_deleted_ones_translations(world, owner):
     world.load(parse_toml(FILE))
     owner.act("/staff/catalogue/products/wheel-taster/edit", "/delete")
-    owner.act("/staff/pages/terms/edit", "/delete")
+    owner.fill_in("/staff/pages/terms/delete")
     assert not {"wheel-taster", "terms"} & {*shop(world).products, *shop(world).pages}
     world.load(sample() | terms("Other terms."))
     assert shop(world).translations == {"de": {"shop.headline": "Ton und Tests"}}
