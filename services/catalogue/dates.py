@@ -1,6 +1,5 @@
 """Dates, and how full they are."""
 
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -29,7 +28,8 @@ _SIBLING = aliased(ClassDate)
 _FOR_EVER = sa.literal(datetime(9999, 1, 1, tzinfo=UTC), Moment)
 
 _IS_LISTED = ClassDate.unlisted == sa.false()
-_IS_BOOKED_WHOLE = sa.or_(*(ProductRow.kind == kind for kind in Kind if kind.is_booked_whole))
+_BOOKED_WHOLE = [kind for kind in Kind if kind.is_booked_whole]
+_IS_BOOKED_WHOLE = sa.or_(*(ProductRow.kind == kind for kind in _BOOKED_WHOLE))
 
 
 @dataclass(frozen=True)
@@ -109,21 +109,18 @@ def upcoming_among(refs: Collection[str]) -> list[Availability]:
 
 
 def next_of(products: Collection[Product], most: int) -> tuple[list[Availability], str | None]:
-    """The next `most` dates that can be booked of each class, and the whole of each course.
+    """The `most` soonest dates that can be booked, the next of each class, and each whole course.
 
     If it finds any, the same statement gives the catalogue's edition.
     """
     if not products:
         return [], None
     surely_open = clock.now() + timedelta(minutes=max(each.cutoff_minutes for each in products))
-    slugs, seen = [each.slug for each in products], Counter[str]()
+    slugs = [each.slug for each in products]
     wanted = {"slugs": slugs, "surely_open": surely_open, "skip": most - 1}
-    rows, found = db.session.connection().execute(_next_query(), wanted).all(), []
-    for *fields, first, _ in rows:
-        if _is_open(first, (date := Availability(*fields)).cutoff_minutes):
-            seen[date.product] += 1
-            if date.is_course or seen[date.product] <= most:
-                found.append(date)
+    rows = db.session.connection().execute(_next_query(), wanted).all()
+    read = ((Availability(*fields), first) for *fields, first, _ in rows)
+    found = [date for date, first in read if _is_open(first, date.cutoff_minutes)]
     return found, rows[0][-1] if rows else None
 
 
@@ -222,12 +219,22 @@ def _among_query() -> sa.Executable:
 
 @cache
 def _next_query() -> sa.Executable:
-    last_wanted = (
-        _starts_of_its_product()
-        .where(_SIBLING.starts_at > sa.bindparam("surely_open"), ~_IS_BOOKED_WHOLE)
-        .where(_SIBLING.unlisted == sa.false())
+    date, product = aliased(ClassDate), aliased(ProductRow)
+    last_of_the_soonest = (
+        sa.select(date.starts_at)
+        .join(product, product.id == date.product_id)
+        .where(product.slug.in_(sa.bindparam("slugs")), product.kind.not_in(_BOOKED_WHOLE))
+        .where(date.starts_at > sa.bindparam("surely_open"), date.cancelled_at.is_(None))
+        .where(date.unlisted == sa.false())
+        .order_by(date.starts_at)
         .limit(1)
         .offset(sa.bindparam("skip"))
+    )
+    last_wanted = (
+        _starts_of_its_product()
+        .where(_SIBLING.starts_at >= last_of_the_soonest.scalar_subquery(), ~_IS_BOOKED_WHOLE)
+        .where(_SIBLING.unlisted == sa.false())
+        .limit(1)
     )
     with_edition = _upcoming_query().add_columns(sa.select(Shop.edition).scalar_subquery())
     return with_edition.where(
