@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from textwrap import shorten
 from typing import Any
 
 from models import Line, Order
@@ -59,7 +58,9 @@ def _in_brief(lines: Iterable[Line]) -> str:
     name, *others = dict.fromkeys(
         line.variant_name(shop) if line.is_add_on else shop.name_of(line.product) for line in lines
     )
-    name = shorten(name, _LONGEST_NAME, placeholder="…")
+    if len(name) > _LONGEST_NAME:
+        start = name[:_LONGEST_NAME]
+        name = f"{start.rpartition(' ')[0] or start[:-1]}…"
     if not others:
         return name
     # Translators: a product's name, and how many other products the order has.
