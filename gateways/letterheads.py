@@ -5,7 +5,7 @@ from functools import lru_cache
 from io import BytesIO
 from pathlib import Path
 
-from PIL import Image, ImageDraw
+from PIL import Image
 
 _LARGEST, _MARGIN = (480, 144), 12  # in pixels, of which two are shown as one
 
@@ -31,8 +31,6 @@ def read(path: Path) -> Logo:
 
 def _on_a_plate(image: Image.Image) -> Image.Image:
     """A mail program's dark mode repaints any background, but leaves a picture's pixels alone."""
-    plate = Image.new("RGBA", (image.width + 2 * _MARGIN, image.height + 2 * _MARGIN))
-    corner = plate.width - 1, plate.height - 1
-    ImageDraw.Draw(plate).rounded_rectangle((0, 0, *corner), _MARGIN, "white")
-    plate.alpha_composite(image, (_MARGIN, _MARGIN))
+    plate = Image.new("RGB", (image.width + 2 * _MARGIN, image.height + 2 * _MARGIN), "white")
+    plate.paste(image, (_MARGIN, _MARGIN), image)
     return plate

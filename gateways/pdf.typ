@@ -16,7 +16,9 @@
 // then copies the letter once for each part. These four draw them whole.
 #let whole = ("Vazirmatn", "Hind Siliguri", "Hanuman", "Sarabun")
 // Each letter comes from the first font that has it.
-#let sans = ("Noto Sans", ..whole, ..noto, "Noto Emoji", "UnifontExMono")
+// Hind Siliguri has Hindi's full stop too, but only in one weight.
+#let is-hindi = doc.language == "hi"
+#let sans = ("Noto Sans", ..if is-hindi { ("Noto Sans Devanagari",) }, ..whole, ..noto, "Noto Emoji", "UnifontExMono")
 
 #let right-to-left = regex("^\P{L}*[\p{Arabic}\p{Hebrew}\p{Syriac}\p{Thaana}\p{Nko}\p{Adlam}]")
 // Chinese and Japanese may break anywhere already.
@@ -99,6 +101,8 @@
 #set align(left)
 #let (lang, ..region) = doc.language.split("-")
 #set text(lang: lang, region: region.at(0, default: none))
+// Noto Sans's own, so that Hindi and Latin cells of a row share a baseline.
+#set text(top-edge: 0.714em) if is-hindi
 #let page-label = context {
   let last = counter(page).final().first()
   doc.page_label.replace("{page}", str(here().page())).replace("{pages}", str(last))

@@ -12,7 +12,7 @@ from tests.support.clients import PACK, seats
 from tests.support.languages import offer
 from tests.support.letters import BRAND, LOGO_INK, set_brand
 from tests.support.mailbox import html_of, text_of
-from tests.support.world import sample
+from tests.support.world import DAY, HOUR, sample
 
 TASTER = "Wheel throwing taster"
 NOTE = "- An **apron**\n- <script>alert(1)</script>\n\nSee [the map](/pages/map)."
@@ -52,7 +52,7 @@ def test_an_email_has_the_brand_and_is_answered_to_its_address(world):
     assert page.header.img["src"] == "cid:logo@shop"
     assert [each.get_filename() for each in message.iter_attachments()] == ["TEST-R-000001.pdf"]
     [logo] = logos_in(message)
-    image = Image.open(BytesIO(logo.get_content()))
+    image = Image.open(BytesIO(logo.get_content())).convert("RGBA")
     middle = image.width // 2
     # It brings its own white ground, for dark mode.
     assert image.getpixel((middle, 2)) == (255, 255, 255, 255)
@@ -90,7 +90,9 @@ def test_a_confirmations_subject_names_what_was_bought(world, items, named):
     assert world.mail.subjects == [f"Your order is confirmed: {named} (order {order['id']})"]
 
 
-@pytest.mark.parametrize(("name", "named"), [("Clay " * 19, "Clay " * 9 + "Clay…"), ("陶" * 90, "陶" * 49 + "…")])
+@pytest.mark.parametrize(
+    ("name", "named"), [("Clay " * 19, "Clay " * 9 + "Clay…"), ("陶" * 90, "陶" * 49 + "…")]
+)
 def test_a_long_name_is_cut_short_in_a_subject(world, name, named):
     set_product(world, "numerical-pack", name=name.strip())
     order = world.buy(PACK)
@@ -107,14 +109,14 @@ def test_a_refunds_subject_names_only_what_it_ends(world):
 def test_what_to_bring_is_said_once_in_the_confirmation_and_in_the_reminder(world):
     set_product(world, "wheel-taster", what_to_bring=NOTE)
     world.buy(seats(2), seats(1, "wheel-april"), seats(1, "interview-march"), PACK)
-    world.wait(52 * 86400 + 6 * 3600)
+    world.wait(52 * DAY + 6 * HOUR)
     confirmation, reminder = world.mail.messages
     assert reminder["Subject"].startswith(f"Reminder: {TASTER}")
     for message in (confirmation, reminder):
         [note] = page_of(message).select(".note")
         assert (note.h2.text, note.strong.text) == (f"What to bring to {TASTER}", "apron")
         assert (note.a["href"], note.script) == ("http://localhost/pages/map", None)
-        assert text_of(message).count("• An apron\n") == 1
+        assert text_of(message).splitlines().count("• An apron") == 1
         assert "See the map (http://localhost/pages/map)." in text_of(message)
 
 

@@ -60,7 +60,9 @@ def test_a_german_order_that_staff_refund_gets_a_german_credit_note(world):
     offer(world)
     order = world.buy(PACK, language="de")
     owner = world.staff()
-    owner.fill_in(f"/staff/orders/{order['id']}/refund")
+    page = f"/staff/orders/{order['id']}"
+    line = owner.get(page).value("line")
+    owner.fill_in(f"{page}/refund?line={line}", "main form[action$='/refund'] button")
     world.finish()
     assert documents(world) == [("TEST-R-000001", "de"), ("TEST-C-000001", "de")]
     [text] = attached(world.mail.messages[-1]).values()

@@ -63,7 +63,6 @@ def about_orders(world, owner, language):
     world.api.refund(disputed)
     world.stripe.dispute(disputed["page"])
     world.buy(PACK, country="IN", card=US, email="refused@example.com", **buyer)
-    world.api.link(seats(), **buyer)
     debit = world.api.checkout(PACK, country="DE", email="debit@example.com", **buyer)
     world.stripe.pay(debit["checkout_url"], method="multibanco")
     world.finish()
@@ -71,7 +70,8 @@ def about_orders(world, owner, language):
     for _ in range(2):
         world.skip(HOUR)
         world.finish()
-    for order in (party, failing):
+    unpaid = world.api.link(seats(), email="later@example.com", **buyer)
+    for order in (party, failing, unpaid):
         owner.fill_in(f"/staff/orders/{order['id']}", "form:has([name=email]) button")
     world.work()
 
@@ -107,6 +107,7 @@ def about_classes(world, owner, language):
         world.visitor().fill_in(change, "[name=cancel]")
     world.wait(DAY + 9 * HOUR)
     members.go_to(world, "04-02")
+    world.work()
 
 
 def about_memberships(world, owner, language):

@@ -1,0 +1,62 @@
+"""Emails as a mail program shows them."""
+
+import base64
+import os
+from itertools import product
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+
+from tests.support.books import set_product
+from tests.support.clients import PACK, seats
+from tests.support.languages import offer
+from tests.support.letters import set_brand
+from tests.support.mailbox import html_of
+from tests.support.world import Rig, World
+
+NOTE = """Clay washes out, but **wear old clothes**.
+
+# If you have them
+
+- An apron
+- A towel
+
+The door is [behind the bakery](https://maps.example/the-old-dairy).
+"""
+
+
+@pytest.fixture
+def shop(tmp_path, sandbox, mailbox):
+    with Rig(tmp_path, None, sandbox, mailbox) as rig, World(rig) as world:
+        yield world
+
+
+def with_its_pictures(message):
+    html = html_of(message)
+    for part in (part for part in message.walk() if part["Content-ID"]):
+        embedded = f"data:image/png;base64,{base64.b64encode(part.get_content()).decode()}"
+        html = html.replace(f"cid:{part['Content-ID'].strip('<>')}", embedded)
+    return html
+
+
+@pytest.mark.parametrize(("language", "colour"), [("de", "#1f5f8b"), ("hi", "#ffd400")])
+def test_a_confirmation_can_be_read_on_any_screen(shop, browser, language, colour):
+    offer(shop)
+    set_brand(shop, shop.staff(), colour=colour)
+    set_product(shop, "wheel-taster", what_to_bring=NOTE)
+    shop.load({"pages": {"terms": {"title": "Terms", "body": "Be kind.", "must_accept": True}}})
+    code = shop.api.issue_code(percent=10)
+    shop.buy(seats(names=["Asha"]), PACK, code=code, language=language, accepted_pages=["terms"])
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.set_content(with_its_pictures(shop.mail.messages[0]))
+        assert page.evaluate("[...document.images].map(it => it.naturalWidth > 0)") == [True] * 2
+        for width, scheme in product((320, 1280), ("light", "dark")):
+            page.set_viewport_size({"width": width, "height": 740})
+            page.emulate_media(color_scheme=scheme)
+            if folder := os.environ.get("SCREENSHOTS"):
+                path = f"{folder}/email-{language}-{width}-{scheme}.png"
+                page.screenshot(path=path, full_page=True)
+            assert page.evaluate("document.documentElement.scrollWidth") == width
+            found = Axe().run(page).response["violations"]
+            assert [(each["id"], each["nodes"][0]["html"]) for each in found] == []
