@@ -5,6 +5,8 @@ from xml.etree import ElementTree
 import pytest
 
 from rules.colours import palette
+from rules.errors import Unavailable
+from services.catalogue import catalogue
 from tests.support.brands import drawn, save_brand
 from tests.support.clients import seats
 from tests.support.languages import escaped, offer, speaker, text_in
@@ -56,6 +58,17 @@ def test_the_style_sheet_needs_no_database_and_is_kept_until_the_colour_changes(
     assert href(guest.get("/pricing"), SHEET) != first
     save_brand(owner, colour="")
     assert not guest.get("/pricing").html.select(SHEET)
+
+
+def test_the_page_of_an_outage_keeps_the_brand(world, monkeypatch):
+    def fail():
+        raise Unavailable
+
+    save_brand(world.staff(), colour=BLUE)
+    with monkeypatch.context() as patch:
+        patch.setattr(catalogue, "_latest", fail)
+        page = (guest := world.visitor()).get("/cart")
+        assert (page.status, guest.get(href(page, SHEET)).status) == (503, 200)
 
 
 def test_a_wide_logo_stands_for_the_name_and_a_square_one_goes_beside_it(world):
