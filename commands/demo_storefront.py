@@ -43,7 +43,7 @@ _COVERS = {
     "verbal-pack": ("Verbal\nreasoning", PLUM, _BOOK),
     "glaze-app": ("Glaze\ncalculator", TEAL, (700, 700)),
     "everything": ("The whole\nshelf", RUST, _BOOK),
-    "interview-workshop": ("Interview workshop", NIGHT, _CARD),
+    "interview-workshop": ("Interview\nworkshop", NIGHT, _CARD),
     "gift": ("Gift card", RUST, _CARD),
     "library": ("Glaze library", PLUM, _CARD),
 }

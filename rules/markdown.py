@@ -29,6 +29,8 @@ def as_html(text: str, below: int = 1) -> Markup:
             above = [*(tag for tag in above if tag < token.tag), token.tag]
         if token.type.startswith("heading_"):
             token.tag = f"h{min(6, below + len(above))}"
+        if token.type == "table_open":  # a wide one scrolls, by keyboard too
+            token.attrs["tabindex"] = "0"
         if alignment := token.attrs.pop("style", None):  # which the content policy would refuse
             token.attrs["class"] = str(alignment).replace("text-align:", "align-")
     return Markup(_PARSER.renderer.render(tokens, _PARSER.options, {}))

@@ -44,29 +44,29 @@ def wanted(tmp_path_factory):
 
 
 def faults_of(message):
-    english = message.id if message.pluralizable else [message.id]
+    english = message.id[-1] if message.pluralizable else message.id
     forms = message.string if message.pluralizable else [message.string]
     if message.fuzzy or not all(forms):
         yield "is not translated"
         return
-    needed = set(PLACEHOLDER.findall(english[-1])) - {""}
-    for number, text in enumerate(forms):
-        has = set(PLACEHOLDER.findall(text)) - {""}
+    needed = placeholders_in(english)
+    for text in forms:
         # A singular may have a word for its number.
-        if has != needed and not (
-            message.pluralizable and number == 0 and needed - has == {"num"} and has < needed
-        ):
-            yield "has other placeholders"
-        if "%" in PLACEHOLDER.sub("", text) or (
-            re.search(r"%\((?!num\))\w+\)d", text)
-            and "d" not in re.findall(r"\)([sd])", english[-1])
-        ):
+        optional = {"%(num)d"} if message.pluralizable and text is forms[0] else set()
+        if not needed - optional <= placeholders_in(text) <= needed or has_stray_percent(text):
             yield "has a broken placeholder"
         # A template trusts a translation as HTML, in an attribute too.
-        if Counter(TAG.findall(text)) != Counter(TAG.findall(english[-1])) or re.search(
-            '["<>]', TAG.sub("", text)
-        ):
+        has_other_tags = Counter(TAG.findall(text)) != Counter(TAG.findall(english))
+        if has_other_tags or re.search('["<>]', TAG.sub("", text)):
             yield "has other markup"
+
+
+def placeholders_in(text):
+    return {found[0] for found in PLACEHOLDER.finditer(text)} - {"%%"}
+
+
+def has_stray_percent(text):
+    return "%" in PLACEHOLDER.sub("", text)
 
 
 def test_the_six_languages_are_there():
@@ -85,7 +85,7 @@ def test_a_language_has_every_message_whole(wanted, language):
     ("text", "fault"),
     [
         ("", "is not translated"),
-        ("%(betrag)s zahlen", "has other placeholders"),
+        ("%(betrag)s zahlen", "has a broken placeholder"),
         ("%(amount)s zu 100% zahlen", "has a broken placeholder"),
         ("%(amount)d zahlen", "has a broken placeholder"),
         ("<b>%(amount)s</b> zahlen", "has other markup"),
@@ -123,7 +123,7 @@ def test_each_message_is_written_out_and_is_given_its_values():
             for text in texts[FUNCTIONS[name]]:
                 if not isinstance(text, str):
                     faults.append((path.name, "is not a literal, so it cannot be extracted"))
-                elif set(PLACEHOLDER.findall(text)) - given or "%" in PLACEHOLDER.sub("", text):
+                elif set(PLACEHOLDER.findall(text)) - given or has_stray_percent(text):
                     faults.append((path.name, text))
     assert (faults, calls > 100) == ([], True)
 
