@@ -268,8 +268,14 @@ def as_an_owner_with_the_storefront(thrice, world, shop):
     thrice(owner, gallery, at("/remove"))
     thrice(owner, gallery, "form:has(#sample) .primary", file=("sample", b"a map", "one.pdf"))
     thrice(owner, gallery, at("/remove-sample"))
-    thrice(owner, "/staff/catalogue/order", "form[action*='/order/products/'] button")
-    thrice(owner, "/staff/catalogue/order", "form[action*='/order/groups'] button")
+    thrice(
+        owner,
+        "/staff/catalogue/order",
+        "form[action*='/order/products/'] button:not([type=button])",
+    )
+    thrice(
+        owner, "/staff/catalogue/order", "form[action*='/order/groups'] button:not([type=button])"
+    )
     thrice(owner, "/staff/languages", languages="fr")
     texts = "/staff/languages/fr/products.verbal-pack"
     thrice(owner, texts, **{owner.get(texts).html.select_one("[name^=text-]")["name"]: "Les mots"})

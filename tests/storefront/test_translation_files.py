@@ -123,7 +123,9 @@ def test_each_message_is_written_out_and_is_given_its_values():
             for text in texts[FUNCTIONS[name]]:
                 if not isinstance(text, str):
                     faults.append((path.name, "is not a literal, so it cannot be extracted"))
-                elif set(PLACEHOLDER.findall(text)) - given or has_stray_percent(text):
+                elif has_stray_percent(text) or not (
+                    None in given or set(PLACEHOLDER.findall(text)) <= given  # None for **values
+                ):
                     faults.append((path.name, text))
     assert (faults, calls > 100) == ([], True)
 
