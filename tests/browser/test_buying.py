@@ -37,10 +37,11 @@ def test_a_pack_is_refused_then_bought_and_two_seats_get_a_pass_each(tabs):
         [re.compile("is confirmed")]
     )
 
-    page.goto("/pricing")
+    page.goto("/products/wheel-taster")
     press(page, "Book Wheel throwing taster, Sat 9 March")
     page.get_by_label("Name for seat 1").fill("आशा राव")
     press(page, "Add something else")
+    page.get_by_role("link", name=re.compile("See dates.*Wheel throwing taster")).click()
     press(page, "Book Wheel throwing taster, Sat 6 April")
     expect(page.get_by_label("Name for seat 1").first).to_have_value("आशा राव")
     page.get_by_label("Email for").fill("seats@example.com")
@@ -62,6 +63,7 @@ def test_a_pack_is_refused_then_bought_and_two_seats_get_a_pass_each(tabs):
 def test_a_refusal_and_a_purchase_work_with_scripts_off(tabs):
     page = tabs.open(java_script_enabled=False, viewport=PHONE)
     view_as(page, "India")
+    page.locator("#interview-workshop").click()
     press(page, "Book Online interview")
     page.get_by_label("Email for").fill("plain@example.com")
     press(page, "One seat more")
@@ -75,7 +77,7 @@ def test_a_refusal_and_a_purchase_work_with_scripts_off(tabs):
 
 
 def test_the_cart_keeps_typing_and_focus_and_enter_pays(tabs):
-    page = tabs.open()
+    page = tabs.open("/products/interview-workshop")
     page.get_by_role("button", name="Book Online interview").press("Enter")
     page.get_by_label("Email for").fill("keys@example.com")
     more = page.get_by_role("button", name="One seat more")

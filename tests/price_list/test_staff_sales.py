@@ -1,5 +1,7 @@
 """Unlisted dates, and what staff and the door sell."""
 
+from datetime import UTC, datetime
+
 from tests.support.price_list import (
     APRIL,
     MARCH,
@@ -11,13 +13,7 @@ from tests.support.price_list import (
 def test_an_unlisted_date_is_on_no_list_and_is_booked_by_its_link(world, staff):
     visitor, other = world.visitor(), world.buy(family())
     moving = f"{other['url']}/passes/{other['passes'][0]}/change"
-    for url in (
-        "/pricing",
-        "/products/family-clay",
-        "/schedule?week=2030-04-08",
-        "/embed/prices",
-        moving,
-    ):
+    for url in ("/products/family-clay", "/schedule?week=2030-04-08", "/embed/prices", moving):
         text = visitor.get(url).response.text
         assert (APRIL in text, PARTY in text) == (True, False), url
     visitor.fill_in(moving, date=PARTY)
@@ -26,6 +22,12 @@ def test_an_unlisted_date_is_on_no_list_and_is_booked_by_its_link(world, staff):
     assert visitor.get(link).text_of(".total") == "Total £28"
     staff.fill_in(f"/staff/dates/{PARTY}/edit", unlisted=[])
     assert PARTY in visitor.get("/products/family-clay").response.text
+
+
+def test_an_unlisted_date_is_not_among_the_next_classes(world):
+    world.set_clock(datetime(2030, 4, 7, tzinfo=UTC))
+    text = world.visitor().get("/pricing").response.text
+    assert (APRIL in text, PARTY in text) == (True, False)
 
 
 def test_staff_book_a_mixed_party_at_their_own_price(world, staff):

@@ -53,7 +53,9 @@ def test_the_pages_say_the_discount_the_standard_price_and_which_cards_work(worl
         (visitor.add(), IN_NIGERIA),
     ]:
         assert page.text_of("#your-prices p") == notice
-        assert (page.all("s")[0], page.all(".price, .amount")[0]) == ("Standard price £15", "£6")
+        pack = ":is(#numerical-pack, .items)"
+        assert page.text_of(f"{pack} s") == "Standard price £15"
+        assert page.text_of(f"{pack} :is(.price, .amount)") == "£6"
         assert [name for name in COUNTRIES.values() if f"{name} " in page.text] == ["Nigeria"]
     assert visitor.get("/pricing").all("#wheel-taster s") == []  # it has one price worldwide
     assert visitor.get("/products/wheel-taster").all("#your-prices, #name-country") == []
