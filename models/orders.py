@@ -88,7 +88,7 @@ class Order(Base):
     country: Mapped[str | None]
     language: Mapped[str | None]  # that its buyer was reading. None if nobody knows.
     billing: Mapped[Billing | None] = mapped_column(Value(Billing))
-    consents: Mapped[list[Consent]] = mapped_column(Value(list[Consent]), default=())
+    consents: Mapped[list[Consent]] = mapped_column(Value(list[Consent]), default=[])
     # Fixed with the sale: Stripe Tax's country, or else the card's, or else the visitor's.
     tax_country: Mapped[str | None]
     browser: Mapped[str | None] = mapped_column(index=True)
