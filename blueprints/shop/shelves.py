@@ -43,9 +43,8 @@ def read(shop: Catalogue, page_number: int) -> Shelves:
     for heading, product in shown:
         by_heading.setdefault(heading, []).append(product)
 
-    wanted = in_order if number == 1 else shown
-    classes = [product for _, product in wanted if product.kind.has_dates]
-    upcoming, edition = dates.next_of(classes, _NEXT_CLASSES)
+    classes = [product.slug for _, product in shown if product.kind.has_dates]
+    upcoming, edition = dates.next_of(shop, classes, _NEXT_CLASSES)
     catalogue.take_as_checked(edition)
     next_of = {date.product: date for date in reversed(upcoming)}
     bookable = [date for date in upcoming if not date.is_course or date is next_of[date.product]]

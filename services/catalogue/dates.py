@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 
@@ -18,18 +18,16 @@ from models.states import OrderState, SeatState, WaitlistState
 from rules.catalogue import Catalogue
 from rules.errors import NotFound
 from rules.language import gettext
-from rules.products import Kind, Product
+from rules.products import Kind
 
 # Building a statement costs more than running it, so the busiest are built once.
 _NOW = sa.bindparam("now", callable_=clock.now, type_=Moment)
 _BY_REF = sa.select(ClassDate).where(ClassDate.ref == sa.bindparam("ref"))
 _BY_REFS = sa.select(ClassDate).where(ClassDate.ref.in_(sa.bindparam("refs")))
 _SIBLING = aliased(ClassDate)
-_FOR_EVER = sa.literal(datetime(9999, 1, 1, tzinfo=UTC), Moment)
 
 _IS_LISTED = ClassDate.unlisted == sa.false()
-_BOOKED_WHOLE = [kind for kind in Kind if kind.is_booked_whole]
-_IS_BOOKED_WHOLE = sa.or_(*(ProductRow.kind == kind for kind in _BOOKED_WHOLE))
+_IS_BOOKED_WHOLE = sa.or_(*(ProductRow.kind == kind for kind in Kind if kind.is_booked_whole))
 
 
 @dataclass(frozen=True)
@@ -108,16 +106,18 @@ def upcoming_among(refs: Collection[str]) -> list[Availability]:
     return _still_open(_among_query(), refs=list(refs))
 
 
-def next_of(products: Collection[Product], most: int) -> tuple[list[Availability], str | None]:
-    """The `most` soonest dates that can be booked, the next of each class, and each whole course.
+def next_of(
+    shop: Catalogue, slugs: Collection[str], most: int
+) -> tuple[list[Availability], str | None]:
+    """In order, at least the shop's `most` soonest dates that can be booked, and the next of each
+    of these products. A course's first date stands for it.
 
     If it finds any, the same statement gives the catalogue's edition.
     """
-    if not products:
+    if not (cutoffs := [each.cutoff_minutes for each in shop.on_sale if each.kind.has_dates]):
         return [], None
-    surely_open = clock.now() + timedelta(minutes=max(each.cutoff_minutes for each in products))
-    slugs = [each.slug for each in products]
-    wanted = {"slugs": slugs, "surely_open": surely_open, "skip": most - 1}
+    surely_open = clock.now() + timedelta(minutes=max(cutoffs))
+    wanted = {"slugs": list(slugs), "surely_open": surely_open, "most": most}
     rows = db.session.connection().execute(_next_query(), wanted).all()
     read = ((Availability(*fields), first) for *fields, first, _ in rows)
     found = [date for date, first in read if _is_open(first, date.cutoff_minutes)]
@@ -219,29 +219,35 @@ def _among_query() -> sa.Executable:
 
 @cache
 def _next_query() -> sa.Executable:
-    date, product = aliased(ClassDate), aliased(ProductRow)
-    last_of_the_soonest = (
-        sa.select(date.starts_at)
-        .join(product, product.id == date.product_id)
-        .where(product.slug.in_(sa.bindparam("slugs")), product.kind.not_in(_BOOKED_WHOLE))
-        .where(date.starts_at > sa.bindparam("surely_open"), date.cancelled_at.is_(None))
-        .where(date.unlisted == sa.false())
-        .order_by(date.starts_at)
-        .limit(1)
-        .offset(sa.bindparam("skip"))
+    """It finds the few ids first, so that the seats of no other date are counted."""
+    surely_open = sa.bindparam("surely_open", type_=Moment)
+    on_offer = (
+        sa.select(ClassDate.id)
+        .join(ClassDate.product)
+        .where(ProductRow.on_sale, _IS_LISTED, ClassDate.cancelled_at.is_(None))
+        .correlate(None)
     )
-    last_wanted = (
+    closing = on_offer.where(ClassDate.starts_at > _NOW, ClassDate.starts_at <= surely_open)
+    soonest = (
+        on_offer.where(ClassDate.starts_at > surely_open)
+        .where(~_IS_BOOKED_WHOLE | (ClassDate.starts_at <= _first_start()))
+        .order_by(ClassDate.starts_at, ClassDate.id)
+        .limit(sa.bindparam("most"))
+    )
+    its_next = (
         _starts_of_its_product()
-        .where(_SIBLING.starts_at >= last_of_the_soonest.scalar_subquery(), ~_IS_BOOKED_WHOLE)
-        .where(_SIBLING.unlisted == sa.false())
+        .with_only_columns(_SIBLING.id)
+        .where(_SIBLING.starts_at > surely_open, _SIBLING.unlisted == sa.false())
         .limit(1)
+    )
+    of_each = sa.select(its_next.scalar_subquery()).select_from(ProductRow).correlate(None)
+    ids = sa.union_all(
+        closing,
+        soonest.subquery().select(),
+        of_each.where(ProductRow.slug.in_(sa.bindparam("slugs"))),
     )
     with_edition = _upcoming_query().add_columns(sa.select(Shop.edition).scalar_subquery())
-    return with_edition.where(
-        ProductRow.slug.in_(sa.bindparam("slugs")),
-        _IS_LISTED,
-        ClassDate.starts_at <= sa.func.coalesce(last_wanted.scalar_subquery(), _FOR_EVER),
-    )
+    return with_edition.where(ClassDate.id.in_(ids))
 
 
 @cache

@@ -53,6 +53,7 @@ def test_a_visitor_who_is_placed_in_a_dearer_region_names_their_country_from_the
 
 def test_the_owner_searches_the_table_and_it_follows_the_typing(tabs, demo):
     page = sign_in(tabs, demo, "/staff/catalogue/parity")
+    page.get_by_label("Show the price of").select_option("numerical-pack")
     search, price = page.get_by_label("Find a country"), page.locator("#price-CI")
     search.fill("cote d'iv")
     search.press("Enter")
@@ -98,6 +99,7 @@ def test_the_demos_worker_reads_its_stand_in_for_the_feed(tabs, demo):
 def test_enter_in_the_table_saves_nothing_and_after_back_the_table_follows_the_form(tabs, demo):
     before = demo.api("/prices?country=TR")
     page = sign_in(tabs, demo, "/staff/catalogue/parity")
+    page.get_by_label("Show the price of").select_option("numerical-pack")
     page.get_by_label("Find a country").fill("turkey")
     page.get_by_label("Largest discount").fill("30")
     page.get_by_label("Factor for Türkiye").press("Enter")
