@@ -55,7 +55,7 @@ def test_storefront_pages_cost_no_more_beside_many_dates_and_a_large_import(worl
             found[path] = sum(steps)
         with sqlite_steps(world) as steps:
             rival = world.visitor()
-            assert rival.check_out(rival.book()).status == 303
+            assert rival.check_out(rival.get("/buy/wheel-march")).status == 303
         return found | {"checkout": sum(steps)}
 
     world.load(large_catalogue(30, 0, 6))
