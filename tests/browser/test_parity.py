@@ -73,7 +73,8 @@ def test_the_owner_searches_the_table_and_it_follows_the_typing(tabs, demo):
     page.get_by_role("button", name="Save").first.click()
     expect(page.get_by_role("status")).to_contain_text("Parity is on.")
     inspect(page, "parity-catalogue")
-    assert demo.api("/prices?country=CI")["products"][0]["amount"] == 300
+    amounts = {each["slug"]: each["amount"] for each in demo.api("/prices?country=CI")["products"]}
+    assert amounts["numerical-pack"] == 300
 
 
 def test_the_funnel_points_out_the_demos_weak_spots(tabs, demo):

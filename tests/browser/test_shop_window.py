@@ -48,7 +48,7 @@ def test_pictures_keep_their_shape_and_the_home_page_is_short(tabs):
             page.set_viewport_size(size)
             assert page.evaluate(MISSHAPEN) == []
     pin_fonts(page)
-    assert page.evaluate("document.documentElement.scrollHeight") < 2700
+    assert page.evaluate("document.documentElement.scrollHeight") < 2300
 
 
 def test_the_gallery_works_by_keyboard_without_scripts(tabs):
