@@ -7,8 +7,8 @@ from werkzeug.wrappers import Response
 
 from blueprints import capacity
 from blueprints.answers import done
-from blueprints.languages import follow
 from blueprints.layout import shop
+from blueprints.shop.orders import order_at
 from models import ProductFile
 from rules.actors import BUYER
 from rules.errors import NotFound
@@ -16,15 +16,13 @@ from rules.language import gettext
 from rules.storefront import Sample
 from services.catalogue import files
 from services.grants import licences
-from services.orders import orders
 
 blueprint = Blueprint("delivery", __name__)
 
 
 @blueprint.get("/orders/<token>/files/<id:file_id>")
 def download(token: str, file_id: int) -> Response:
-    order = orders.by_token(token)
-    follow(order.language)
+    order = order_at(token)
     return _attachment(files.download(order, file_id), order.id)
 
 
@@ -41,8 +39,7 @@ def sample(slug: str) -> Response:
 
 @blueprint.post("/orders/<token>/licences/<id:line_id>/free")
 def free_device(token: str, line_id: int) -> Response:
-    order = orders.by_token(token)
-    follow(order.language)
+    order = order_at(token)
     licences.free(licences.of_line(order, line_id), request.form["device"], BUYER)
     return done(gettext("That device is freed."), url_for("orders.page", token=token))
 
