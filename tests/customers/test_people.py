@@ -60,7 +60,7 @@ def test_the_page_tells_their_gift_cards_from_those_they_gave_and_lists_their_ma
     assert "£100 of £100" in page.text_of("#sent-to-them")
     assert "for Bo" in page.text_of("#for-others")
     assert "on 1 of 2 devices" in page.text_of("#licences")
-    for subject in ("Your link to your orders", "A gift card of £100", f"{order['id']} is conf"):
+    for subject in ("Your link to your orders", "A gift card of £100", f"(order {order['id']})"):
         assert subject in page.text_of("#mail")
     assert link_in(world.mail.messages[-1]).rpartition("/")[2] not in world.dump()
     world.wait(91 * DAY)
