@@ -115,6 +115,7 @@ def _add_bodies(
         "heading_font": _HEADING_FONTS[brand.type_style],
         "logo": picture,
         "logo_id": _LOGO_ID,
+        "home": f"{settings().public_url}/",
     }
     message.set_content(jinja.get_template("mail/letter.txt").render(words), cte="quoted-printable")
     html = jinja.get_template("mail/letter.html").render(words | looks)

@@ -177,3 +177,12 @@ def test_no_english_escapes(world):
     visitor.book(2)
     for path in ("/pricing", "/pricing/country", *(f"/products/{it[0]}" for it in products)):
         assert escaped(text_in(visitor.get(path).html.main), *typed) == [], path
+
+
+def test_a_shop_that_sells_one_thing_shows_it_large_with_its_sample(world):
+    add_sample(world, "numerical-pack", b"Paper 1")
+    assert not world.visitor().get("/pricing").html.select(".lone, .sample")
+    for slug in ("verbal-pack", "wheel-taster", "interview-workshop"):
+        change(world, slug, on_sale=False)
+    link = world.visitor().get("/pricing").html.select_one(".lone #numerical-pack .sample")
+    assert link.text == "Download a free sample (7 bytes)"
