@@ -15,9 +15,9 @@ from werkzeug.datastructures import FileStorage
 from werkzeug.wrappers import Response
 
 from blueprints.errors import is_from_a_program
+from rules.language import gettext
 from services import submissions
 from services.context import settings
-from rules.language import gettext
 
 # These can differ between copies of one form.
 _NOT_TYPED = ("csrf_token", "seen", "agreed")

@@ -33,6 +33,13 @@ def follow(code: str | None) -> None:
     choose(catalogue.current_if_any())
 
 
+def named() -> str | None:
+    """The language that this request's URL asks for, if the shop has a choice and offers it."""
+    code = known_language(request.args.get(SWITCH))
+    shop = catalogue.as_last_read() if code and _is_for_buyers() else None
+    return code if shop and shop.offered_languages[1:] and code in shop.offered_languages else None
+
+
 def _is_for_buyers() -> bool:
     return not request.path.startswith(_NOT_FOR_BUYERS)
 
@@ -52,8 +59,7 @@ def _guess() -> None:
 
 
 def _remember_the_switch(response: Response) -> Response:
-    is_a_page = response.mimetype == "text/html" and _is_for_buyers()  # and not a feed or an embed
-    if is_a_page and (code := known_language(request.args.get(SWITCH))):
+    if response.mimetype == "text/html" and (code := named()):  # and not a feed or an embed
         response.set_cookie(
             _COOKIE, code, _COOKIE_LASTS, secure=settings().https, httponly=True, samesite="Lax"
         )

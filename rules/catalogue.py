@@ -56,6 +56,8 @@ class Catalogue:
     languages: Sequence[str] = ()  # others that buyers may have
     # The owner's texts in those, by language and then by place.
     translations: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # Of a translated copy.
+    original: "Catalogue | None" = field(default=None, compare=False, repr=False)
 
     @cached_property
     def offered_languages(self) -> list[str]:

@@ -17,7 +17,7 @@ from rules.product_change import ProductPlanner, stated_or_kept
 from rules.storefront import Brand, Page
 from rules.text import NAME_LENGTH, one_line
 
-_MOST_DATES = 10_000
+_MOST_DATES, _MOST_PAGES = 10_000, 50
 # These may have been typed into the dashboard, so a file that leaves them out does not clear them.
 _SHOP_DETAILS = (
     "seller",
@@ -123,8 +123,17 @@ class _Planner(ProductPlanner):
         return Change(catalogue, dates, left_alone, self._withdrawn(products), self._skipped())
 
     def _pages(self) -> dict[str, Page]:
-        stated = {slug: Page(slug, **it.model_dump()) for slug, it in self.file.pages.items()}
-        pages = {**self.before.pages, **stated}
+        stated = {
+            slug: Page(
+                slug,
+                entry.title,
+                entry.body,
+                **stated_or_kept(entry, self.before.pages.get(slug), ("must_accept", "published")),
+            )
+            for slug, entry in self.file.pages.items()
+        }
+        if len(pages := {**self.before.pages, **stated}) > _MOST_PAGES:
+            self._refuse("pages", f"a shop can have at most {_MOST_PAGES} pages; delete one first")
         return stated if stated.keys() == pages.keys() else pages  # a whole file sets the order
 
     def _translations(self, catalogue: Catalogue) -> dict[str, dict[str, str]]:

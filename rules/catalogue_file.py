@@ -369,5 +369,5 @@ class CatalogueFile(_Table):
     parity: ParityEntry | None = None
     regions: dict[Slug, RegionEntry] = {}
     products: dict[Slug, ProductEntry] = {}
-    pages: Annotated[dict[Slug, PageEntry], Field(max_length=50)] = {}
+    pages: dict[Slug, PageEntry] = {}
     translations: dict[Language, Annotated[dict[str, str], BeforeValidator(_by_place)]] = {}

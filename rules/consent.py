@@ -1,6 +1,7 @@
 """What a buyer must agree to before they pay: the owner's pages, and a download at once."""
 
 import hashlib
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -59,9 +60,10 @@ def wording(shop: Catalogue, subject: str) -> Consent:
             "I ask for the digital content to be delivered at once, and I understand that I then "
             "lose my right of withdrawal from its purchase."
         )
-        return Consent(DOWNLOAD, sentence, _digest(sentence, ""), language())
-    page = shop.pages[subject]
-    digest = _digest(page.title, page.body)
+        return Consent(DOWNLOAD, sentence, _digest(sentence), language())
+    page, original = shop.pages[subject], (shop.original or shop).pages[subject]
+    # So an edit of the original asks again in every language, even before it is translated.
+    digest = _digest(page.title, page.body, original.title, original.body)
     return Consent(subject, page.title, digest, language_of(shop, page), body=page.body)
 
 
@@ -85,5 +87,5 @@ def _has_a_download(shop: Catalogue, slugs: Iterable[str]) -> bool:
 
 
 @lru_cache(maxsize=256)  # a page can be long
-def _digest(title: str, body: str) -> str:
-    return hashlib.sha256(f"{title}\n{body}".encode()).hexdigest()
+def _digest(*texts: str) -> str:
+    return hashlib.sha256(json.dumps(texts).encode()).hexdigest()

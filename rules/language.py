@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, lru_cache
 from gettext import GNUTranslations, NullTranslations
 from io import BytesIO
 from pathlib import Path
@@ -60,6 +60,7 @@ def language() -> str:
     return spoken() or ENGLISH
 
 
+@lru_cache(maxsize=256)
 def known_language(text: str | None) -> str | None:
     """pt_br, pt-PT and pt all give pt-BR, which is the only Portuguese that there is."""
     tag = (text or "").strip().replace("_", "-").lower()

@@ -8,6 +8,8 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup
 
+# In plain text, what comes before the words that follow each of these.
+_IN_A_TABLE = {"th_close": " | ", "td_close": " | ", "tr_close": "\n", "table_close": "\n\n"}
 _SCHEMES = ("", "http", "https", "mailto", "tel")
 
 
@@ -39,17 +41,20 @@ def as_html(text: str, below: int = 1) -> Markup:
 @lru_cache(maxsize=256)
 def as_text(text: str, *, with_urls: bool = False) -> str:
     """For a summary, a calendar or an email's plain part. Paragraphs stay apart."""
-    parts, marker = [], ""
+    parts, before = [], "\n\n"
     for token in _PARSER.parse(text):
         if token.type == "list_item_open":
-            marker = f"{token.info}. " if token.info else "• "
+            before = f"\n{token.info}. " if token.info else "\n• "
+        elif token.type in _IN_A_TABLE:
+            before = _IN_A_TABLE[token.type]
         elif token.children is not None or token.content:
             words = "".join(_words_of(token, with_urls)) if token.children else token.content
-            parts += ["\n" if marker else "\n\n", marker, words.strip()]
-            marker = ""
+            parts += [before, words.strip()]
+            before = "\n\n"
     return "".join(parts).strip()
 
 
+@lru_cache(maxsize=256)
 def summary(text: str) -> str:
     """Its first paragraph, on one line."""
     tokens = _PARSER.parse(text)

@@ -27,7 +27,7 @@ def is_name(place: str) -> bool:
 
 
 def translated(shop: "Catalogue", texts: Mapping[str, str]) -> "Catalogue":
-    return _reworded(shop, lambda place, text: texts.get(place) or text)
+    return replace(_reworded(shop, lambda place, text: texts.get(place) or text), original=shop)
 
 
 def _reworded(shop: "Catalogue", reword: Reword) -> "Catalogue":

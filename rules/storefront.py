@@ -52,6 +52,10 @@ class Brand:
     icon: Picture | None = None
     picture: Picture | None = None  # beside the introduction
 
+    @property
+    def postal_line(self) -> str:
+        return ", ".join(filter(None, map(str.strip, self.postal_address.splitlines())))
+
 
 @dataclass(frozen=True)
 class Page:

@@ -2,6 +2,7 @@
 
 import hashlib
 from contextlib import suppress
+from dataclasses import replace
 
 from flask import g, request
 from pydantic import BaseModel
@@ -102,8 +103,14 @@ def get_entitlements(query: PersonQuery) -> Entitlements:
 
 
 def _place(body: CheckoutBody, channel: Channel) -> Order:
+    buyer = _buyer(body, channel)
+    if body.accepted_pages and (earlier := checkout.repeat_of(buyer)):
+        return earlier  # even if one of those pages has gone since
     with speaking(body.offered_language):
-        return checkout.for_seller(body.cart(), _buyer(body, channel), body.method, g.actor)
+        given = consents.given_in_app(body.accepted_pages, download=body.download_consent)
+        return checkout.for_seller(
+            body.cart(), replace(buyer, consents=given), body.method, g.actor
+        )
 
 
 def _open_page(order: Order, method: str) -> None:
@@ -125,7 +132,6 @@ def _buyer(body: CheckoutBody, channel: Channel) -> Buyer:
         reference=body.reference,
         billing=Billing(**dict(body.billing or {})).if_given(),
         language=body.offered_language,
-        consents=consents.given_in_app(body.accepted_pages, download=body.download_consent),
         utm_source=body.utm_source,
         utm_campaign=body.utm_campaign,
         success_url=body.success_url,

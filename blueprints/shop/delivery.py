@@ -29,9 +29,10 @@ def download(token: str, file_id: int) -> Response:
 @blueprint.get("/products/<slug>/sample")
 def sample(slug: str) -> Response:
     product = shop().products.get(slug)
-    if not (product and product.on_sale and product.sample):
+    found = product.sample if product and product.on_sale else None
+    if not (found and files.path_of(found.stored_as).exists()):
         raise NotFound(gettext("There is no such sample."))
-    response = _attachment(product.sample, None)
+    response = _attachment(found, None)
     # With its own type, a page of this shop could load it as a script or a style.
     response.content_type = "application/octet-stream"
     return response

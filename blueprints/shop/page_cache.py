@@ -12,6 +12,7 @@ from typing import TypeVar
 from flask import g
 from flask_wtf.csrf import generate_csrf
 
+from blueprints import languages
 from blueprints.layout import shop
 from blueprints.memo import kept
 from blueprints.shop.shelves import Shelves
@@ -35,7 +36,12 @@ def filled_in(
     kind_of_visitor: Hashable,
     render_parts: Callable[[], Mapping[str, str]],
 ) -> str:
-    frame = kept("frame", shown, lambda: _for_anyone(lambda: render(_Gaps())).split(_GAP))
+    # Its links differ if its URL names its language.
+    frame = kept(
+        f"frame for {languages.named()}",
+        shown,
+        lambda: _for_anyone(lambda: render(_Gaps())).split(_GAP),
+    )
     priced = shop().season(clock.now()), shown.soon
     by_kind: dict[Hashable, Mapping[str, str]] = kept("parts", priced, dict)
     if (parts := by_kind.get(kind_of_visitor)) is None:

@@ -19,6 +19,6 @@ def image(name: str) -> Response:
     def names() -> set[str]:
         return {it for picture in pictures.all_of(shop()) for it in pictures.names_of(picture)}
 
-    if name not in kept("pictures", None, names):
+    if name not in kept("pictures", None, names) or not files.path_of(name).exists():
         raise NotFound(gettext("There is no such picture."))
     return send_file(files.path_of(name), max_age=_KEPT_SECONDS)

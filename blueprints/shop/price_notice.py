@@ -47,7 +47,9 @@ def about(shop: Catalogue, who: Whereabouts, prices: Sequence[Price]) -> Notice:
         return replace(
             notice,
             headline=_headline(placed, prices),
-            cards=gettext("Pay with %(cards)s; any other card is released, not charged.", cards=ways),
+            cards=gettext(
+                "Pay with %(cards)s; any other card is released, not charged.", cards=ways
+            ),
             switch=switch,
         )
     if opted_in.region is not placed.region:

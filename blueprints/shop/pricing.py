@@ -15,7 +15,7 @@ from flask import (
 )
 from werkzeug.wrappers import Response
 
-from blueprints import visitor
+from blueprints import languages, visitor
 from blueprints.layout import shop
 from blueprints.shop import page_cache, price_notice, shelves, template_helpers
 from models import ProductRow
@@ -51,7 +51,8 @@ def page() -> str:
     def render(parts: Mapping[str, str]) -> str:
         return _render("shop/pricing.html", parts=parts, shelves=shown)
 
-    asks_for_more = not all(map(is_tag, request.args))
+    switch = (languages.SWITCH, languages.named())
+    asks_for_more = not all(is_tag(each[0]) or each == switch for each in request.args.items())
     if asks_for_more or "viewing_as" in g or session.keys() & {"cart", "_flashes"}:
         return render(_parts_for(who, shown))
     return page_cache.filled_in(render, shown, who, lambda: _parts_for(who, shown))

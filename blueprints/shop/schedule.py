@@ -8,7 +8,7 @@ from typing import Any
 from flask import Blueprint, Response, render_template, request, url_for
 
 from blueprints import visitor
-from blueprints.languages import SWITCH
+from blueprints.languages import SWITCH, named
 from blueprints.layout import shop
 from blueprints.shop import price_notice
 from rules.items import MOST_SEATS_FOR_VISITORS
@@ -39,7 +39,7 @@ def page() -> str:
         "shop/schedule.html",
         listing=listing,
         is_filtered=bool(filters()),
-        feed_url=link_from_elsewhere("schedule.feed", **filters()),
+        feed_url=link_from_elsewhere("schedule.feed", **filters(), **{SWITCH: _if_a_choice()}),
         weeks=[date.fromisoformat(each) for each in weeks],
         index=weeks.index(week) if weeks else 0,
         days=[(day, list(on_it)) for day, on_it in days],
@@ -76,8 +76,12 @@ def speak_as_the_url_says() -> None:
     speak(shop().offered(known_language(request.args.get(SWITCH))))
 
 
+def _if_a_choice() -> str | None:
+    """A calendar app has no cookie, so a feed's URL carries the language of its page."""
+    return spoken() if shop().offered_languages[1:] else None
+
+
 def link_from_elsewhere(endpoint: str, /, **values: Any) -> str:
-    """It keeps the language, if the shop has a choice of them."""
-    if len(shop().offered_languages) > 1:
-        values[SWITCH] = spoken()
+    """It names a language only if this request did, since following it sets the switch."""
+    values.setdefault(SWITCH, named())
     return absolute_url(url_for(endpoint, **values))

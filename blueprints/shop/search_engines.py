@@ -2,12 +2,11 @@
 
 from urllib.parse import urlencode
 
-from flask import Blueprint, Response, render_template, request, url_for
+from flask import Blueprint, Response, render_template, url_for
 
-from blueprints.languages import SWITCH
+from blueprints.languages import SWITCH, named
 from blueprints.layout import shop
 from blueprints.shop import structured_data
-from rules.language import known_language, language
 from services.context import absolute_url
 
 blueprint = Blueprint("search_engines", __name__)
@@ -54,5 +53,4 @@ def in_each_language(path: str) -> dict[str, str]:
 @blueprint.app_template_global()
 def canonical_url(path: str) -> str:
     """Nothing of the request gets into it but the language that it names."""
-    is_named = known_language(request.args.get(SWITCH)) == language()
-    return (is_named and in_each_language(path).get(language())) or absolute_url(path)
+    return in_each_language(path).get(named() or "") or absolute_url(path)

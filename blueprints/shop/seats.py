@@ -70,7 +70,7 @@ def change(token: str, code: str) -> ResponseReturnValue:
 def _describe(date: dates.Availability, line: Line) -> str:
     text = date.when_and_where(shop())
     is_final = date.starts_at - timedelta(hours=line.order.cancel_hours or 0) <= clock.now()
-    return gettext("%(date)s. It is too soon to change again.", date=text) if is_final else text
+    return gettext("%(date)s. That is too close to change again.", date=text) if is_final else text
 
 
 def pass_of(order: Order, code: str) -> Line:

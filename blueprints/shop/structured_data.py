@@ -38,7 +38,7 @@ def of_shop(shop: Catalogue) -> Thing:
         image=_url_of(brand.picture),
         email=brand.email,
         telephone=brand.phone,
-        address=_postal_address(shop),
+        address=shop.brand.postal_line,
     )
 
 
@@ -86,7 +86,7 @@ def _event(shop: Catalogue, date: Availability) -> Thing:
 
 def _place(shop: Catalogue, venue: str) -> Thing:
     """A venue with a comma gives its own address. Any other is taken to be at the shop's."""
-    address = venue if "," in venue else _postal_address(shop) or venue
+    address = venue if "," in venue else shop.brand.postal_line or venue
     return _thing("Place", name=venue or shop.name, address=address)
 
 
@@ -102,10 +102,6 @@ def _offer(shop: Catalogue, product: Product, is_available: bool) -> Thing:
 
 def _thing(kind: str, **facts: object) -> Thing:
     return {"@type": kind, **{name: fact for name, fact in facts.items() if fact}}
-
-
-def _postal_address(shop: Catalogue) -> str:
-    return ", ".join(filter(None, map(str.strip, shop.brand.postal_address.splitlines())))
 
 
 def _cover(product: Product) -> str:

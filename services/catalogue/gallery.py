@@ -11,7 +11,7 @@ from models import ProductRow
 from models.database import db
 from rules.actors import Actor, staff_actor
 from rules.arrangement import put_before
-from rules.errors import Invalid, NotFound, invalid
+from rules.errors import Invalid, NoRoom, NotFound, invalid
 from rules.storefront import Picture, Sample
 from rules.text import one_line
 from services import timeline
@@ -84,8 +84,9 @@ def convert_old_images() -> None:
     """Format 1 kept one image for a product, as it was uploaded, with any location in it."""
     waiting = sa.select(ProductRow, ProductRow.image).where(ProductRow.image.is_not(None))
     for product, name in db.session.execute(waiting).all():
-        # Another worker may be ahead of this one. A file that is not here may yet be put back.
-        with suppress(NotFound, FileNotFoundError):
+        # Another worker may be ahead of this one. A file that is not here may yet be put back,
+        # and a full disk is on the overview already.
+        with suppress(NotFound, FileNotFoundError, NoRoom):
             _convert(product, str(name))
 
 

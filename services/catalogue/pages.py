@@ -3,17 +3,12 @@
 from dataclasses import asdict
 
 from rules.actors import Actor
-from rules.errors import Invalid
 from rules.storefront import DownloadConsent, Page
 from services import timeline
 from services.catalogue import catalogue
 
-_MOST_PAGES = 50  # as a catalogue file can have
-
 
 def save(page: Page, actor: Actor) -> None:
-    if len(catalogue.current().pages.keys() | {page.slug}) > _MOST_PAGES:
-        raise Invalid(f"A shop can have at most {_MOST_PAGES} pages. Delete one first.")
     entry = asdict(page)
     catalogue.apply({"pages": {entry.pop("slug"): entry}}, actor, f"Saved the page {page.title}")
 

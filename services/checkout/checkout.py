@@ -48,7 +48,7 @@ def for_visitor(
 
     `unproven` is who asks, unless they have shown that the buyer's email address is theirs.
     """
-    if earlier := _repeat_of(buyer):
+    if earlier := repeat_of(buyer):
         return earlier
 
     def check_out(own: Order | None) -> Order:
@@ -65,7 +65,7 @@ def for_visitor(
         return check_out(own)
     except (IntegrityError, SoldOut, CodeUnavailable):
         # A double click's twin may just have taken the browser's one open order, or the last seat.
-        if earlier := _repeat_of(buyer):
+        if earlier := repeat_of(buyer):
             return earlier
         twin = orders.current_for(buyer.browser)
         if twin is None or twin is own:
@@ -84,7 +84,7 @@ def for_seller(
     cart: Cart, buyer: Buyer, method: str, actor: Actor, *, mail_link: bool = False
 ) -> Order:
     """A new order each time, unless the buyer's request key has been used before."""
-    if earlier := _repeat_of(buyer):
+    if earlier := repeat_of(buyer):
         return earlier
     try:
         priced = quotes.price(cart, email=buyer.email)
@@ -93,7 +93,7 @@ def for_seller(
         then = queue_link if mail_link else sessions.first_attempt(method)
         return new_orders.create(priced, buyer, actor, then=then)
     except (IntegrityError, SoldOut, CodeUnavailable):
-        if twin := _repeat_of(buyer):
+        if twin := repeat_of(buyer):
             return twin
         raise
 
@@ -229,7 +229,7 @@ def _update_details(order: Order, quote: Quote, buyer: Buyer) -> None:
             timeline.record(locked, TimelineKind.DETAILS_CHANGED, BUYER)
 
 
-def _repeat_of(buyer: Buyer) -> Order | None:
+def repeat_of(buyer: Buyer) -> Order | None:
     order = orders.with_request_key(buyer.request_key) if buyer.request_key else None
     if order and order.request_digest != buyer.request_digest:
         raise Invalid("This Idempotency-Key was first used with a different request.")

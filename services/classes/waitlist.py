@@ -21,6 +21,7 @@ from rules.actors import SWEEP, Actor
 from rules.emails import mailbox_of
 from rules.errors import Invalid, NotFound, OrderClosed, SoldOut
 from rules.items import Item
+from rules.language import gettext, ngettext, spoken
 from services import jobs, limits, timeline, tokens
 from services.catalogue import catalogue, dates
 from services.checkout import new_orders
@@ -29,7 +30,6 @@ from services.locks import LockedOrder
 from services.orders import fair_share, quotes
 from services.orders.placing import Buyer
 from services.orders.quotes import Cart
-from rules.language import gettext, ngettext, spoken
 
 _OFFER_LASTS = timedelta(hours=12)
 

@@ -13,6 +13,7 @@ from rules.actors import Actor
 from rules.catalogue import Catalogue
 from rules.errors import OrderClosed
 from rules.items import Unit
+from rules.language import gettext
 from rules.periods import GRACE, Period, period_from
 from rules.placement import Placement
 from rules.quote import Quote
@@ -25,7 +26,6 @@ from services.locks import LockedOrder
 from services.orders import placing
 from services.orders.placing import Buyer
 from services.orders.quotes import Cart, Priced
-from rules.language import gettext
 
 
 def open_one(membership: Membership) -> Order | None:

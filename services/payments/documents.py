@@ -46,7 +46,7 @@ def as_pdf(receipt: Receipt) -> bytes:
 
 def letterhead() -> Letterhead:
     brand = catalogue.current().brand
-    picture, address = logo.of(brand), ", ".join(filter(None, brand.postal_address.splitlines()))
+    picture, address = logo.of(brand), brand.postal_line
     return Letterhead(
         colour=brand.colour,
         logo=picture.png if picture else b"",

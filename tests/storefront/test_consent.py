@@ -294,3 +294,33 @@ def test_export_erasure_and_retention(world):
     [(token, kept)] = world.sql("SELECT token, CAST(consents AS TEXT) FROM orders")
     assert "body" not in json.loads(kept)[0]
     assert accepted(world, {"url": f"/orders/{token}"}) == "Clay shrinks."
+
+
+@pytest.mark.parametrize("language", ["de", "en"])
+def test_an_edit_of_the_original_asks_again_in_every_language(world, language):
+    write_terms(world)
+    offer(world, "de")
+    world.load({"translations": {"de": {"pages.terms.body": "Ton schrumpft."}}})
+    visitor = speaker(world, "de")
+    cart = visitor.add()
+    assert boxes(visitor.press(cart, "#apply-code", **tick(cart))) == {"terms": True}
+    write_terms(world, "No refunds, ever.")
+    assert boxes(visitor.get(f"/cart?lang={language}")) == {"terms": False}
+
+
+def test_a_file_that_rewords_a_page_leaves_its_ticks_alone(world):
+    write_terms(world)
+    world.load({"pages": {"draft": {"title": "Draft", "body": "Soon", "published": False}}})
+    world.load({"pages": {it: {"title": "New", "body": "New"} for it in ("terms", "draft")}})
+    assert boxes(world.visitor().add()) == {"terms": False}
+    assert world.visitor().get("/pages/draft").status == 404
+
+
+def test_a_repeated_checkout_gives_its_order_though_the_page_has_gone(world):
+    write_terms(world)
+    body = {"items": [PACK], "email": "a@example.com", "accepted_pages": ["terms"]}
+    first = world.api.post("/checkouts", body, **{"Idempotency-Key": "one"})
+    write_terms(world, published=False)
+    again = world.api.post("/checkouts", body, **{"Idempotency-Key": "one"})
+    assert again.json["id"] == first.json["id"]
+    assert world.api.post("/checkouts", body, **{"Idempotency-Key": "two"}).status_code == 422

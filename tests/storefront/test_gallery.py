@@ -206,3 +206,15 @@ def test_a_backup_has_them_and_the_doctor_knows_whose_each_file_is(world, tmp_pa
         finding = doctor.examine()["Disk"]
     assert finding.level == "fault"
     assert f"Files of {product(world).name} and the brand are missing" in finding.text
+
+
+def test_a_picture_or_a_sample_whose_file_is_lost_is_not_found(world):
+    upload(owner := world.staff(), plain())
+    upload_sample(owner)
+    [picture], lost = product(world).pictures, product(world).sample
+    with world.app.app_context():
+        for name in (picture.name, lost.stored_as):
+            files.path_of(name).unlink()
+    assert [world.visitor().get(it).status for it in (pictures.path_to(picture), SAMPLE)] == [
+        404
+    ] * 2

@@ -1,5 +1,8 @@
 """The owner's pages, in the shop and on the dashboard."""
 
+import pytest
+
+from rules.errors import FieldsInvalid
 from tests.support.languages import offer, speaker
 
 TERMS = {"title": "Terms", "body": "# Clay\n\nIt **shrinks**.", "must_accept": True}
@@ -86,3 +89,10 @@ def test_the_limits_of_length_and_number(world):
     world.load({"pages": {f"page-{number}": TERMS for number in range(50)}})
     assert "at most 50 pages" in owner.fill_in("/staff/pages/new", SAVE, title="A", body="B").text
     assert "is saved" in owner.fill_in("/staff/pages/page-1/edit", SAVE, body="B").text
+
+
+def test_the_limit_on_pages_is_the_shop_s_and_not_each_file_s(world):
+    world.load({"pages": {f"p{number}": {"title": "A", "body": "B"} for number in range(50)}})
+    world.load({"pages": {"p0": {"title": "A", "body": "Edited"}}})
+    with pytest.raises(FieldsInvalid, match="at most 50 pages"):
+        world.load({"pages": {"more": {"title": "A", "body": "B"}}})

@@ -120,7 +120,10 @@ COLOURS = {
     "animated png": (animation("PNG"), RED),
     "animated webp": (animation("WEBP"), RED),
     "profile": (saved(Image.new("RGB", (8, 8), RED), "JPEG", **SWAPPED), (30, 200, 30)),
-    "profile and alpha": (saved(Image.new("RGBA", (8, 8), (*RED, 128)), **SWAPPED), (30, 200, 30, 128)),
+    "profile and alpha": (
+        saved(Image.new("RGBA", (8, 8), (*RED, 128)), **SWAPPED),
+        (30, 200, 30, 128),
+    ),
     "profile and palette": (palette(**SWAPPED), (30, 200, 30)),
     "broken profile": (saved(Image.new("RGB", (8, 8), RED), icc_profile=b"nonsense"), RED),
     "broken exif": (saved(Image.new("RGB", (8, 8), RED), exif=b"Exif\0\0nonsense"), RED),
