@@ -32,6 +32,7 @@ def test_terms_are_written_read_ticked_and_kept(shop):
     owner.get_by_label("Password").fill(PASSWORD)
     press(owner, "Sign in")
     owner.get_by_role("link", name="Add Terms").click()
+    owner.wait_for_url("**/new?*")  # and for its scripts, which make the preview
     owner.get_by_label("Text").fill(TERMS)
     expect(owner.locator("#preview strong")).to_have_text("yours")
     inspect(owner, "page-edit")
@@ -54,6 +55,7 @@ def test_terms_are_written_read_ticked_and_kept(shop):
 
     # The cart is redrawn in place, and must not carry the tick over to the new text.
     owner.locator("#pages").get_by_role("link", name="Terms", exact=True).click()
+    owner.wait_for_url("**/edit")
     owner.get_by_label("Text").fill("मिट्टी सिकुड़ती है। " * 4000)
     expect(owner.locator("#preview")).to_contain_text("मिट्टी")
     press(owner, "Save")

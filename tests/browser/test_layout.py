@@ -22,7 +22,7 @@ NARROW = {"width": 320, "height": 640}
 # They answer with a file or a redirect, or are for programs.
 NOT_PAGES = re.compile(
     r"^(static|api\.|health\.|embed\.)|\.(home|buy|to_cart|card_check|calendar|download|image|"
-    r"sample|feed|sitemap|robots|style_sheet|icon|preview_style\w*|"
+    r"sample|feed|sitemap|robots|style_sheet|icon|preview_sheet|"
     r"roster_csv|authenticator|walk_in_link|worker|as_pdf|books\.progress|phone\.\w+)$"
 )
 # What sticks out of the window or of its card, and the short words that are split over two lines.
@@ -120,7 +120,8 @@ def unlinked_pages(shop):
         *("/staff/catalogue/products/numerical-pack/files", "/staff/catalogue/pricing?country=IN"),
         *("/staff/codes?view=redeemed", "/staff/activity?view=all", "/offers", "/staff/login"),
         *(shop.member.url, shop.member.staff_url, shop.leaver.staff_url, "/products/library"),
-        *("/staff/orders?dated=paid&from=2030-01-01", "/pricing", "/staff"),
+        *("/staff/orders?dated=paid&from=2030-01-01", "/staff/pages/terms/edit"),
+        *("/pricing", "/staff"),
     ]
 
 

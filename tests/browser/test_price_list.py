@@ -36,6 +36,7 @@ def test_a_gift_card_is_bought_printed_and_spent_on_a_family_at_the_door(tabs, d
 
     page.get_by_role("link", name="Spend it").click()
     inspect(page, "price-list")
+    page.get_by_role("link", name="Family clay morning", exact=True).first.click()
     page.locator("#family-april select").select_option("3")
     page.locator("#family-april button").click()
     page.get_by_label("Name for seat 2").fill("Kit Example")

@@ -73,7 +73,7 @@ def test_a_problem_outlasts_the_lists_refreshing_until_it_is_closed(tabs, demo):
     page.wait_for_timeout(200)
     expect(page.locator("#toasts")).to_contain_text("already ended")
     press(page, "Menu")
-    expect(page.get_by_role("group", name="Today").get_by_role("link")).to_have_count(4)
+    expect(page.get_by_role("group", name="Today").get_by_role("link")).to_have_count(5)
     inspect(page, "menu-and-toast")
     page.keyboard.press("Escape")
     press(page, "Close")
