@@ -21,13 +21,11 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from rules.errors import NotSetUp
-from rules.language import gettext
 from rules.problems import problems_in
 from rules.return_urls import origin_of
 
 PREFIX = "HOLDFIRST_"
 _ECB_RATES = "https://www.ecb.europa.eu/stats/eurofxref/eurofxref-daily.xml"
-_NEEDED_TO_SELL = ("public_url", "stripe_secret_key", "stripe_webhook_secret")
 
 
 def _origin(url: str) -> str:
@@ -93,7 +91,9 @@ Origin = Annotated[str, AfterValidator(_origin)]
 Seconds = Annotated[float, Field(gt=0, le=366 * 86400)]
 
 
-class Settings(BaseSettings):
+class ServerSettings(BaseSettings):
+    """Those that only the environment can give."""
+
     model_config = SettingsConfigDict(
         env_prefix=PREFIX, env_ignore_empty=True, str_strip_whitespace=True
     )
@@ -103,8 +103,6 @@ class Settings(BaseSettings):
     public_url: Origin | None = None
     secret_key: SecretStr | None = None
 
-    stripe_secret_key: SecretStr | None = None
-    stripe_webhook_secret: SecretStr | None = None
     stripe_api_base: Origin = "https://api.stripe.com"
     stripe_checkout_origin: Origin = "https://checkout.stripe.com"
     stripe_tax: bool = False
@@ -122,9 +120,6 @@ class Settings(BaseSettings):
     retention_days: int = Field(90, ge=30, le=36500)
     disk_reserve_mb: int = Field(200, ge=0)
 
-    smtp_url: Annotated[str, AfterValidator(_smtp_url)] | None = Field(None, repr=False)
-    mail_from: Annotated[str, AfterValidator(_sender)] | None = None
-
     app_webhook_url: Annotated[str, AfterValidator(_web_address)] | None = Field(None, repr=False)
     app_webhook_secret: Annotated[SecretStr, AfterValidator(_webhook_secret)] | None = None
 
@@ -133,11 +128,9 @@ class Settings(BaseSettings):
     page_grace_seconds: Seconds = 1800
 
     @model_validator(mode="after")
-    def _pairs_are_whole(self) -> Self:
+    def _app_webhook_has_a_secret(self) -> Self:
         if self.app_webhook_url and not self.app_webhook_secret:
             raise ValueError(f"{PREFIX}APP_WEBHOOK_URL needs {PREFIX}APP_WEBHOOK_SECRET")
-        if self.smtp_url and not self.mail_from:
-            raise ValueError(f"{PREFIX}SMTP_URL needs {PREFIX}MAIL_FROM")
         return self
 
     @classmethod
@@ -152,11 +145,6 @@ class Settings(BaseSettings):
             raise NotSetUp("\n".join(lines)) from None
 
     @property
-    def live(self) -> bool:
-        key = self.stripe_secret_key
-        return key is not None and key.get_secret_value().startswith(("sk_live_", "rk_live_"))
-
-    @property
     def https(self) -> bool:
         return (self.public_url or "").startswith("https:")
 
@@ -169,17 +157,6 @@ class Settings(BaseSettings):
     def database(self) -> str:
         return self.database_url or f"sqlite:///{self.data_dir.resolve() / 'shop.sqlite3'}"
 
-    def require_for_selling(self) -> None:
-        if missing := [
-            PREFIX + name.upper() for name in _NEEDED_TO_SELL if not getattr(self, name)
-        ]:
-            raise NotSetUp(
-                gettext(
-                    "The shop cannot take payments without %(settings)s.",
-                    settings=", ".join(missing),
-                )
-            )
-
     def signing_key(self) -> str:
         if self.secret_key:
             return self.secret_key.get_secret_value()
@@ -191,6 +168,29 @@ class Settings(BaseSettings):
                 with suppress(FileExistsError):
                     os.link(draft.name, path)
         return path.read_text().strip()
+
+
+class Settings(ServerSettings):
+    """With those that an owner can also set in a browser. Read them through `accounts()`."""
+
+    stripe_secret_key: SecretStr | None = None
+    stripe_webhook_secret: SecretStr | None = None
+    smtp_url: Annotated[str, AfterValidator(_smtp_url)] | None = Field(None, repr=False)
+    mail_from: Annotated[str, AfterValidator(_sender)] | None = None
+
+    @model_validator(mode="after")
+    def _mail_has_a_sender(self) -> Self:
+        if self.smtp_url and not self.mail_from:
+            raise ValueError(f"{PREFIX}SMTP_URL needs {PREFIX}MAIL_FROM")
+        return self
+
+    def accounts(self) -> dict[str, str]:
+        names = Settings.model_fields.keys() - ServerSettings.model_fields.keys()
+        return {
+            name: value.get_secret_value() if isinstance(value, SecretStr) else value
+            for name in names
+            if (value := getattr(self, name))
+        }
 
 
 class IsolatedSettings(Settings):

@@ -17,7 +17,7 @@ from werkzeug.wrappers import Response
 from blueprints.errors import is_from_a_program
 from rules.language import gettext
 from services import submissions
-from services.context import settings
+from services.context import accounts
 
 # These can differ between copies of one form.
 _NOT_TYPED = ("csrf_token", "seen", "agreed")
@@ -45,7 +45,7 @@ def not_done(message: str, url: str) -> Response:
 
 
 def warn_unless_mail_works() -> None:
-    if not settings().smtp_url:
+    if not accounts().smtp_url:
         flash(
             gettext("The shop has no mail server yet, so that email waits until it has one."),
             "problem",

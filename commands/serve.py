@@ -14,7 +14,9 @@ from gunicorn.glogging import Logger
 from commands import http_worker
 from commands.shop import migrated_app
 from models.database import disconnect
+from rules.errors import NotSetUp
 from services import worker as background
+from services.context import accounts
 from services.ticker import Ticker
 from services.upkeep import modes
 from settings import Settings
@@ -79,13 +81,18 @@ class Server(BaseApplication):  # type: ignore[misc]
             self._ticker.stop()
 
 
-def _app_that_can_sell() -> Flask:
+def _started_app() -> Flask:
     settings = Settings.from_environment()
-    settings.require_for_selling()
-    if not settings.smtp_url:
-        log.warning("HOLDFIRST_SMTP_URL is not set, so mail will wait until it is.")
+    if not settings.public_url:
+        raise NotSetUp(
+            "Set HOLDFIRST_PUBLIC_URL to the shop's address, such as https://shop.example."
+        )
     app = migrated_app(settings)
     with app.app_context():
+        if not accounts().has_stripe:
+            log.warning("Stripe is not set up, so the shop takes no payments until it is.")
+        if not accounts().smtp_url:
+            log.warning("No mail server is set up, so mail will wait until one is.")
         modes.enter()
     disconnect(app)
     return app
@@ -97,13 +104,13 @@ def _app_that_can_sell() -> Flask:
 @click.option("--no-jobs", is_flag=True, help="Leave the background jobs to `holdfirst worker`.")
 def serve(bind: str, workers: int, no_jobs: bool) -> None:
     """Run the shop."""
-    Server(_app_that_can_sell(), bind, workers, jobs=not no_jobs).run()
+    Server(_started_app(), bind, workers, jobs=not no_jobs).run()
 
 
 @click.command()
 def worker() -> None:
     """Run the background jobs alone."""
-    app = _app_that_can_sell()
+    app = _started_app()
     stop_signals = {signal.SIGINT, signal.SIGTERM}
     signal.pthread_sigmask(signal.SIG_BLOCK, stop_signals)
     ticker = background.start(app)

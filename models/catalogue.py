@@ -46,6 +46,12 @@ class Shop(Base):
     rates: Mapped[Rates | None] = mapped_column(Value(Rates))
     rates_due_at: Mapped[datetime | None]  # None while no price does
     rates_problem: Mapped[str | None]  # with the last look at its feed
+    # The Stripe key and the mail account that an owner gave in the browser, encrypted.
+    sealed_accounts: Mapped[str | None]
+    # Not encrypted, so that a machine with the wrong key never takes a live shop for a test.
+    has_live_key: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
+    # What the last trial sale from the dashboard found: each step's name, level and text.
+    trial_findings: Mapped[list[list[str]] | None] = mapped_column(sa.JSON(none_as_null=True))
 
 
 class RegionRow(Base):

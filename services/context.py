@@ -1,19 +1,26 @@
-"""The running app's settings, its way to Stripe, and what it keeps in memory."""
+"""The running app's settings, its accounts, its way to Stripe, and what it keeps in memory."""
 
+import json
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from flask import Flask, current_app
+import sqlalchemy as sa
+from flask import Flask, current_app, g
 
-from gateways import clock
+from gateways import clock, sealing
 from gateways.stripe_gateway import StripeGateway
 from gateways.visitors import CountryLookup
-from models.database import in_transaction
+from models import Shop
+from models.database import db, in_transaction
 from models.last_seen import mark, of_key_refused
+from rules.accounts import Accounts
 from rules.catalogue import Catalogue
-from settings import Settings
+from rules.errors import NotSetUp
+from rules.language import gettext
+from rules.permissions import Ability
+from settings import ServerSettings, Settings
 
 
 @dataclass
@@ -30,18 +37,21 @@ class Context:
     # When this process last wrote each of the times in `last_seen`.
     last_noted: dict[str, datetime] = field(default_factory=dict)
 
-    @cached_property
-    def stripe(self) -> StripeGateway:
-        given = self.settings
-        given.require_for_selling()
-        assert given.stripe_secret_key
-        return StripeGateway(
-            given.stripe_secret_key.get_secret_value(),
-            given.stripe_api_base,
-            given.stripe_timeout_seconds,
-            given.stripe_retries,
-            on_key_refused=lambda ability: mark(of_key_refused(ability), clock.now()),
-        )
+    # The accounts as last read, with what the shop's row then held.
+    accounts: tuple[tuple[str | None, bool], Accounts] | None = None
+    stripe: tuple[str, StripeGateway] | None = None
+
+
+class ShopStamp(NamedTuple):
+    """What tells a process whether its copies of the catalogue and the accounts are current."""
+
+    edition: str | None = None
+    sealed_accounts: str | None = None
+    has_live_key: bool = False
+
+
+_STAMP = sa.select(Shop.edition, Shop.sealed_accounts, Shop.has_live_key)
+_SEALED_FOR = "accounts"
 
 
 def install(app: Flask, given: Settings) -> None:
@@ -53,14 +63,76 @@ def context() -> Context:
     return found
 
 
-def settings() -> Settings:
+def settings() -> ServerSettings:
     return context().settings
+
+
+def stamp() -> ShopStamp:
+    """Read once in a request or a job, so that Stripe's mode cannot change in the middle of one."""
+    if "stamp" not in g:
+        g.stamp = read_stamp()
+    found: ShopStamp = g.stamp
+    return found
+
+
+def read_stamp() -> ShopStamp:
+    return ShopStamp(*db.session.connection().execute(_STAMP).first() or ())
+
+
+def accounts() -> Accounts:
+    _, sealed, is_live = stamp()
+    known = context().accounts
+    if known is None or known[0] != (sealed, is_live):
+        merged = Accounts.merged(
+            context().settings.accounts(), unsealed_accounts(sealed), stored_live=is_live
+        )
+        known = context().accounts = (sealed, is_live), merged
+    return known[1]
+
+
+def accounts_as_last_read() -> Accounts | None:
+    """They may be stale, so nothing is decided by them."""
+    return known[1] if (known := context().accounts) else None
+
+
+def sealed_accounts(values: Mapping[str, str]) -> str:
+    return sealing.seal(json.dumps(values), current_app.config["SECRET_KEY"], _SEALED_FOR)
+
+
+def unsealed_accounts(sealed: str | None) -> dict[str, str] | None:
+    """None if this machine's key is not the one that sealed them."""
+    text = sealing.unseal(sealed, current_app.config["SECRET_KEY"], _SEALED_FOR) if sealed else "{}"
+    return json.loads(text) if text else None
+
+
+def require_for_selling() -> None:
+    if not (settings().public_url and accounts().has_stripe):
+        raise NotSetUp(gettext("This shop cannot take payments yet."))
 
 
 def stripe() -> StripeGateway:
     if in_transaction():
         raise RuntimeError("Stripe is never called inside a transaction.")
-    return context().stripe
+    require_for_selling()
+    key, known = accounts().stripe_secret_key or "", context().stripe
+    if known is None or known[0] != key:
+        known = context().stripe = key, stripe_with(key, _note_refusal)
+    return known[1]
+
+
+def stripe_with(key: str, on_key_refused: Callable[[Ability], None]) -> StripeGateway:
+    given = settings()
+    return StripeGateway(
+        key,
+        given.stripe_api_base,
+        given.stripe_timeout_seconds,
+        given.stripe_retries,
+        on_key_refused,
+    )
+
+
+def _note_refusal(ability: Ability) -> None:
+    mark(of_key_refused(ability), clock.now())
 
 
 def absolute_url(path: str) -> str:

@@ -21,7 +21,7 @@ from services.books import fetching, months
 from services.catalogue import catalogue, files, gallery, rates
 from services.checkout import carts, second_tries
 from services.classes import cancellations, notices, waitlist, waitlist_requests
-from services.context import settings
+from services.context import accounts, settings
 from services.customers import sign_in_links
 from services.grants import credits
 from services.imports import uploads
@@ -56,7 +56,7 @@ def run_bulk_mail_jobs() -> None:
 
 
 def _send(kinds: Collection[JobKind]) -> None:
-    if smtp_url := settings().smtp_url:
+    if smtp_url := accounts().smtp_url:
         with closing(Outbox(smtp_url)) as outbox:
             _run_due(kinds, partial(sending.send, outbox))
 

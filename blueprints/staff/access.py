@@ -22,7 +22,7 @@ from rules.actors import Actor
 from rules.errors import NotSetUp, ShopError
 from rules.return_urls import is_local_path
 from services import sign_ins
-from services.context import settings
+from services.context import accounts, settings
 from services.staff import sign_in
 
 _MARK_COOKIE = "holdfirst_known"
@@ -148,6 +148,6 @@ def _for_templates() -> dict[str, Any]:
         "Role": Role,
         "shop": shop_if_any(),
         "now": clock.now(),
-        "test_mode": not settings().live,
+        "test_mode": not accounts().live,
         "fragment": bool(htmx_request.htmx),
     }

@@ -28,7 +28,7 @@ from rules.money import show
 from rules.stripe_facts import DisputeStatus, Movement
 from services.books import fetching, sales, settled
 from services.books.months import Month
-from services.context import settings
+from services.context import accounts
 from services.live_mode import counts_as_real
 
 # What the timeline says when each sort of movement is learned of.
@@ -122,7 +122,7 @@ def _theirs(*conditions: sa.ColumnElement[bool]) -> sa.Select[*tuple[Any, ...]]:
     amounts = _NOTHING.label("ours"), row.original_amount.label("theirs")
     return sa.select(
         row.intent_id, movement, row.original_currency.label("currency"), *amounts
-    ).where(row.movement.in_(_NOUNS), row.live == settings().live, *conditions)
+    ).where(row.movement.in_(_NOUNS), row.live == accounts().live, *conditions)
 
 
 def _unequal(month: Month, until: datetime) -> sa.Select[*tuple[Any, ...]]:

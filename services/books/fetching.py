@@ -24,7 +24,7 @@ from services import jobs
 from services.books import lost_events, months
 from services.books.months import Month
 from services.catalogue import catalogue
-from services.context import settings, stripe
+from services.context import accounts, require_for_selling, stripe
 from services.live_mode import counts_as_real
 
 # Stripe can take this long to make a charge's balance transaction.
@@ -79,7 +79,7 @@ def progress() -> Progress:
 
 def begin_what_is_due() -> None:
     """A day after the last fetch or the first payment, and soon after a month has ended."""
-    if not (settings().stripe_secret_key and (first := _first_payment())):
+    if not (accounts().stripe_secret_key and (first := _first_payment())):
         return
     now, lists, turned = clock.now(), _lists(), months.current().start + STRIPE_LAGS
     for name in ListName:
@@ -90,7 +90,7 @@ def begin_what_is_due() -> None:
 
 def begin(month: Month | None = None) -> None:
     """Back to the shop's first month, or to this one. What was failing is tried again at once."""
-    settings().require_for_selling()
+    require_for_selling()
     first = months.so_far()[-1]
     for name in ListName:
         _begin(name, month if month and month.start < first.start else first)
@@ -100,7 +100,7 @@ def begin(month: Month | None = None) -> None:
 
 def _begin(name: ListName, first: Month) -> None:
     """A fetch that is under way goes on, unless it has lost its job or has taken a whole day."""
-    now, live, earliest = clock.now(), settings().live, first.start - _DAILY
+    now, live, earliest = clock.now(), accounts().live, first.start - _DAILY
     new = upsert(StripeList).values(name=name, live=live, since=earliest, until=now, reached=now)
     with transaction():
         db.session.execute(new.on_conflict_do_nothing(index_elements=["name", "live"]))
@@ -122,7 +122,7 @@ def _begin(name: ListName, first: Month) -> None:
 def fetch_page(job: Job) -> None:
     """Raises UpstreamError to be run again."""
     row = db.session.get_one(StripeList, job.subject_id, populate_existing=True)
-    if row.live != settings().live:
+    if row.live != accounts().live:
         return
     page = _ask(row.name, Period(row.since, row.until), job.details["after"])
     with transaction():
@@ -142,7 +142,7 @@ def fetch_page(job: Job) -> None:
 
 def open_payout(job: Job) -> None:
     payout = db.session.get_one(Payout, job.subject_id, populate_existing=True)
-    if payout.live != settings().live:
+    if payout.live != accounts().live:
         return
     page = _contents_of(payout, job.details["after"])
     with transaction():
@@ -207,7 +207,7 @@ def _queue_payout(payout_id: int, after: str | None, fetch: int) -> None:
 
 
 def _to_open() -> list[sa.ColumnElement[bool]]:
-    return [Payout.live == settings().live, Payout.can_be_opened.is_(True), ~Payout.is_opened]
+    return [Payout.live == accounts().live, Payout.can_be_opened.is_(True), ~Payout.is_opened]
 
 
 def _keep_transactions(facts: Sequence[TransactionFact], payout_id: str | None = None) -> None:
@@ -215,7 +215,7 @@ def _keep_transactions(facts: Sequence[TransactionFact], payout_id: str | None =
     new = upsert(StripeTransaction.__table__)
     its_payout = sa.func.coalesce(new.excluded.payout_id, StripeTransaction.payout_id)
     rows = [
-        vars(each) | {"live": settings().live, "payout_id": payout_id}
+        vars(each) | {"live": accounts().live, "payout_id": payout_id}
         for each in sorted(facts, key=lambda each: each.stripe_id)
     ]
     if rows:
@@ -228,7 +228,7 @@ def _keep_transactions(facts: Sequence[TransactionFact], payout_id: str | None =
 def _keep_payouts(facts: Sequence[PayoutFact]) -> None:
     new = upsert(Payout.__table__)
     changing = {name: new.excluded[name] for name in ("status", "arrives_at", "can_be_opened")}
-    if rows := [vars(each) | {"live": settings().live} for each in facts]:
+    if rows := [vars(each) | {"live": accounts().live} for each in facts]:
         db.session.execute(
             new.on_conflict_do_update(index_elements=["stripe_id"], set_=changing), rows
         )
@@ -243,7 +243,7 @@ _TAKE_IN: dict[ListName, Callable[[Any], None]] = {
 
 
 def _lists() -> dict[ListName, StripeList]:
-    ours = sa.select(StripeList).filter_by(live=settings().live)
+    ours = sa.select(StripeList).filter_by(live=accounts().live)
     return {
         row.name: row for row in db.session.scalars(ours.execution_options(populate_existing=True))
     }

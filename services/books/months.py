@@ -15,7 +15,7 @@ from rules.closing import Closing
 from rules.errors import NotFound
 from services.books import liabilities
 from services.catalogue import catalogue
-from services.context import settings
+from services.context import accounts
 
 # For what was begun before midnight to be committed.
 _CLOSED_AFTER = timedelta(minutes=2)
@@ -75,7 +75,7 @@ def closing_of(month: Month) -> Closing:
     """As things are now, if it is not over. With a live key, nothing is owed for test orders."""
     kept = db.session.scalar(sa.select(MonthRow.closing).filter_by(name=month.name))
     found = kept or _close(month)
-    return replace(found, owed=[each for each in found.owed if each.live or not settings().live])
+    return replace(found, owed=[each for each in found.owed if each.live or not accounts().live])
 
 
 def _close(month: Month) -> Closing:

@@ -11,7 +11,7 @@ from models.database import db
 from rules.errors import NotFound
 from rules.stripe_facts import Movement
 from services.books.months import Month
-from services.context import settings
+from services.context import accounts
 from services.reports.listing import Query, matching
 
 _its_charge = aliased(StripeTransaction)
@@ -46,7 +46,7 @@ class Settled(NamedTuple):
 
 
 def in_month(month: Month) -> sa.ColumnElement[bool]:
-    return sa.and_(month.has(StripeTransaction.at), StripeTransaction.live == settings().live)
+    return sa.and_(month.has(StripeTransaction.at), StripeTransaction.live == accounts().live)
 
 
 def totals(month: Month) -> list[Settled]:
@@ -63,7 +63,7 @@ def totals(month: Month) -> list[Settled]:
 
 
 def payouts(month: Month) -> Sequence[Payout]:
-    query = sa.select(Payout).where(month.has(Payout.at), Payout.live == settings().live)
+    query = sa.select(Payout).where(month.has(Payout.at), Payout.live == accounts().live)
     return db.session.scalars(query.order_by(Payout.at, Payout.id)).all()
 
 

@@ -20,7 +20,7 @@ from services.books.months import Month
 from services.books.sales import Figures, Group
 from services.books.settled import Settled
 from services.catalogue import catalogue
-from services.context import settings
+from services.context import accounts
 
 # Writes an amount of a currency.
 Money = Callable[[int, str], str]
@@ -69,7 +69,7 @@ class Report:
         said = []
         if not self.month.is_over:
             said.append("This month is not over, so these figures will change.")
-        if not settings().live:
+        if not accounts().live:
             said.append("The shop is in test mode, so test orders are counted.")
         return " ".join(said)
 

@@ -40,9 +40,7 @@ from rules.products import Product, Variant
 from rules.regions import Region
 from services import timeline
 from services.catalogue import schedule
-from services.context import context
-
-_EDITION = sa.select(Shop.edition)
+from services.context import context, read_stamp, stamp
 
 _PRODUCTS = sa.select(ProductRow).options(selectinload(ProductRow.variants))
 _PRODUCT_COLUMNS = Product.__dataclass_fields__.keys() - {"variants"}
@@ -88,15 +86,18 @@ def take_as_checked(edition: str | None) -> None:
 def look_again() -> None:
     """For work that goes on for longer than a request does."""
     g.pop("catalogue", None)
+    g.pop("stamp", None)
 
 
 def _latest() -> Catalogue | None:
-    while edition := db.session.connection().scalar(_EDITION):
+    edition = stamp().edition
+    while edition:
         cached = context().catalogue
         if cached and cached[0] == edition:
             return cached[1]
         # Going round again catches an edit that landed between the reads.
         context().catalogue = (edition, _read())
+        edition = read_stamp().edition
     return None
 
 

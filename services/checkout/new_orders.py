@@ -12,7 +12,7 @@ from rules.errors import SoldOut
 from rules.language import gettext, ngettext
 from services import locks
 from services.catalogue import dates
-from services.context import settings
+from services.context import require_for_selling
 from services.grants import seats, stock
 from services.locks import LockedOrder
 from services.orders import placing
@@ -31,7 +31,7 @@ def create(
     then: Callable[[LockedOrder], None] = lambda _: None,
 ) -> Order:
     """`then` runs in the same transaction. If anything fails, `replacing` keeps its hold."""
-    settings().require_for_selling()
+    require_for_selling()
     if replacing is None:
         _turn_away_if_full(priced)
     overdue = iter(deadlines.end_overdue_holds([date.id for date in priced.dates], actor))

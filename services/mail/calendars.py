@@ -21,7 +21,7 @@ from rules.catalogue import Catalogue
 from rules.language import gettext
 from rules.markdown import summary
 from services.catalogue import catalogue
-from services.context import settings
+from services.context import accounts
 from services.orders import orders
 
 _FEED_IS_FETCHED_EVERY = timedelta(hours=1)
@@ -113,7 +113,7 @@ def _content(order: Order, dates: Iterable[ClassDate], method: str | None) -> by
     for date in sorted(dates, key=lambda date: (date.starts_at, date.id)):
         event = _event(date, f"{date.ref}@{shop.shop_id}", changes)
         if method:
-            address = parseaddr(settings().mail_from or "")[1]
+            address = parseaddr(accounts().mail_from or "")[1]
             event.add("organizer", f"mailto:{address}", {"CN": shop.name})
         name = shop.name_of(date.product)
         # Translators: a class, and the business that holds it.

@@ -19,7 +19,7 @@ from rules.qr import qr_png
 from rules.storefront import Brand, TypeStyle
 from rules.text import one_line
 from services.catalogue import catalogue, logo
-from services.context import settings
+from services.context import accounts, settings
 from services.mail.calendars import CalendarFile
 from services.orders.consents import Confirmed
 from services.payments import documents
@@ -62,7 +62,7 @@ class Letter:
 def compose(letter: Letter, job: Job) -> EmailMessage:
     shop = catalogue.current_if_any()
     brand = shop.brand if shop else Brand()
-    name, address = parseaddr(sender := settings().mail_from or "")
+    name, address = parseaddr(sender := accounts().mail_from or "")
     # A raw header is sent as it is set here. Python's own folding can lose a space between
     # encoded words, and would encode a long URL so that mail programs see no link.
     message = EmailMessage(policy.SMTP.clone(refold_source="none"))

@@ -20,7 +20,7 @@ from rules.quote import Quote
 from rules.regions import Price
 from services import locks
 from services.catalogue import catalogue
-from services.context import settings
+from services.context import require_for_selling
 from services.grants import licences, member_terms, membership_state
 from services.locks import LockedOrder
 from services.orders import placing
@@ -56,7 +56,7 @@ def next_period(membership: Membership) -> Period:
 
 def place(membership: Membership, start: datetime, actor: Actor) -> Order:
     """Or give the open one. Raises OrderClosed unless `start` is still the next period's."""
-    settings().require_for_selling()
+    require_for_selling()
     with transaction():
         locked = membership_state.lock(membership.id)
         if not locked.is_renewing or locked.renews_at != start:

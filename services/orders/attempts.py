@@ -13,7 +13,7 @@ from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.stripe_facts import DeclineFact
 from services import locks, timeline
-from services.context import settings
+from services.context import accounts
 from services.jobs import growing_gap
 from services.locks import LockedOrder
 
@@ -101,7 +101,7 @@ def is_finished(attempt: Attempt) -> bool:
     if any(refund.state is RefundState.PENDING for refund in payment.refunds):
         return False
     never_read = any(dispute.stripe_id is None for dispute in payment.disputes)
-    if never_read and attempt.order.live == settings().live:  # a live key cannot read a test one
+    if never_read and attempt.order.live == accounts().live:  # a live key cannot read a test one
         return False
     if payment.kept:
         return attempt.order.state is not OrderState.SETTLING

@@ -25,7 +25,7 @@ from rules.money import show, smallest_amount
 from rules.verdict import Reason
 from services import locks, timeline
 from services.catalogue import catalogue
-from services.context import settings
+from services.context import accounts, settings
 from services.grants import balances, codes, kinds, member_seats, seats
 from services.locks import LockedOrder
 from services.orders import consents, fair_share, first_timers, orders
@@ -113,7 +113,7 @@ def _write(priced: Priced, buyer: Buyer, actor: Actor, replacing: Order | None) 
         public_id=random_code(5, 5),
         token=secrets.token_urlsafe(24),
         state=OrderState.PENDING,
-        live=settings().live or buyer.channel is Channel.STAFF,
+        live=accounts().live or buyer.channel is Channel.STAFF,
         is_walk_in=priced.cart.walk_in,
         current_for=buyer.browser,
         region=quote.region.slug,

@@ -23,7 +23,7 @@ from rules.stripe_facts import Intent, Reading
 from rules.tax import StripeTax
 from rules.verdict import Reason, objection
 from services import jobs, timeline
-from services.context import settings, stripe
+from services.context import accounts, stripe
 from services.grants import kinds
 from services.locks import LockedOrder, lock
 from services.orders import attempts, card_testing, orders
@@ -64,7 +64,7 @@ def settle(
 
 
 def _read(attempt: Attempt) -> Reading:
-    if settings().live and not attempt.order.live:
+    if accounts().live and not attempt.order.live:
         # A live key cannot see a test page, and no money rides on it.
         return Reading("expired", None)
     if attempt.session_id:

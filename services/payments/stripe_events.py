@@ -1,14 +1,17 @@
 """Stripe's events. Each is only a hint to look at Stripe again."""
 
+from contextlib import suppress
+
 from gateways.stripe_gateway import verified_event
 from models import Attempt, Job
 from models.database import db, transaction
 from models.jobs import JobKind
+from rules.accounts import Accounts
 from rules.actors import WEBHOOK, WORKER
-from rules.errors import ThinEvent, UpstreamError
+from rules.errors import Invalid, ThinEvent, UpstreamError
 from rules.stripe_facts import Event
 from services import jobs, last_seen
-from services.context import settings
+from services.context import accounts, accounts_as_last_read, require_for_selling
 from services.grants import membership_state
 from services.locks import LockedOrder, lock
 from services.orders import attempts, orders
@@ -18,16 +21,7 @@ from services.payments.sweep import catch_up
 
 def receive(payload: bytes, signature: str) -> None:
     """Raises UpstreamError if the work is unfinished, and Stripe should deliver again."""
-    settings().require_for_selling()
-    secret = settings().stripe_webhook_secret
-    assert secret
-    try:
-        event = verified_event(payload, signature, secret.get_secret_value())
-    except ThinEvent as error:
-        if error.signed:
-            last_seen.note(last_seen.THIN_WEBHOOK)
-        raise
-    if event.live != settings().live:
+    if (event := _ours(payload, signature)) is None:
         return
     last_seen.note(last_seen.WEBHOOK)
     if twin_events.is_seen_to(event):
@@ -50,6 +44,27 @@ def receive(payload: bytes, signature: str) -> None:
                 with transaction():
                     jobs.enqueue(JobKind.READ_PAYMENT, attempt.id, attempt.order, occasion=event.id)
             raise
+
+
+def _ours(payload: bytes, signature: str) -> Event | None:
+    """None if it is of Stripe's other mode."""
+    # Most events need no work, so the accounts are read again only if those at hand refuse it.
+    with suppress(Invalid):
+        if (known := accounts_as_last_read()) and (event := _verified(payload, signature, known)):
+            return event
+    require_for_selling()
+    try:
+        return _verified(payload, signature, accounts())
+    except ThinEvent as error:
+        if error.signed:
+            last_seen.note(last_seen.THIN_WEBHOOK)
+        raise
+
+
+def _verified(payload: bytes, signature: str, given: Accounts) -> Event | None:
+    secret = given.stripe_webhook_secret
+    event = verified_event(payload, signature, secret) if secret else None
+    return event if event and event.live == given.live else None
 
 
 def read_payment(job: Job) -> None:

@@ -28,7 +28,7 @@ from rules.wording import as_sentence, count, spaced
 from services import disk, jobs, last_seen, locks
 from services.catalogue import catalogue, clashes, files, rates
 from services.classes import offline_scans
-from services.context import settings
+from services.context import accounts, settings
 from services.orders import card_testing
 from services.payments import disputes, matching, repairs
 from services.upkeep import stripe_key
@@ -148,7 +148,7 @@ def unfinished_for(order: Order) -> list[Concern]:
 
 
 def _has_waited(job: Job) -> bool:
-    return job.run_at < clock.now() - _SILENCE or (job.kind.is_mail and not settings().smtp_url)
+    return job.run_at < clock.now() - _SILENCE or (job.kind.is_mail and not accounts().smtp_url)
 
 
 def _about_job(job: Job) -> Concern:
@@ -223,7 +223,7 @@ def about_the_shop() -> Iterator[Concern]:
             f"The disk has only {disk.free_megabytes():,} MB free. Uploads are refused, and sales "
             "will stop if it fills. Free some space.",
         )
-    if not settings().smtp_url:
+    if not accounts().smtp_url:
         yield Concern(
             "mail",
             "No mail server is set up, so all mail is waiting. Set HOLDFIRST_SMTP_URL "

@@ -13,7 +13,7 @@ from rules.money import show
 from rules.stripe_facts import DisputeFact, Intent
 from rules.verdict import proves_country
 from services.catalogue import catalogue
-from services.context import settings, stripe
+from services.context import accounts, stripe
 from services.upkeep.audit import Breach
 
 
@@ -21,7 +21,7 @@ def breaches() -> list[Breach]:
     theirs = {intent.id: intent for intent in stripe().intents_of(catalogue.shop_id() or "")}
     recorded = (
         sa.select(Payment)
-        .where(Payment.intent_id.is_not(None), Payment.order.has(Order.live == settings().live))
+        .where(Payment.intent_id.is_not(None), Payment.order.has(Order.live == accounts().live))
         .options(
             joinedload(Payment.order), selectinload(Payment.refunds), selectinload(Payment.disputes)
         )

@@ -18,7 +18,7 @@ from rules.stripe_facts import EVENTS
 from rules.wording import listed
 from services import disk, last_seen
 from services.catalogue import catalogue, inventory, rates
-from services.context import absolute_url, context, settings, stripe
+from services.context import absolute_url, accounts, context, settings, stripe
 from services.upkeep import attention, stripe_key
 
 # Only looked up in the file. Any database of countries places at least one of them.
@@ -88,7 +88,7 @@ def _keys() -> Finding:
         )
     if lacking:
         return Finding("fault", " ".join(map(refusal_and_remedy, lacking)))
-    mode = "live" if settings().live else "test"
+    mode = "live" if accounts().live else "test"
     return Finding("ok", f"Stripe accepts the {mode} key, and it has every permission it needs.")
 
 
@@ -128,7 +128,7 @@ def _is_thin(url: str) -> bool:
 
 
 def _mail() -> Finding:
-    if not (url := settings().smtp_url):
+    if not (url := accounts().smtp_url):
         return Finding("fault", "Mail is waiting. Set HOLDFIRST_SMTP_URL and HOLDFIRST_MAIL_FROM.")
     try:
         mail.check(url)

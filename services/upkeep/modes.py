@@ -19,7 +19,7 @@ from models.states import (
 from rules.actors import staff_actor
 from rules.errors import NotSetUp
 from rules.verdict import Reason
-from services.context import settings
+from services.context import accounts
 from services.grants import balances
 from services.locks import lock
 from services.orders import attempts, orders
@@ -43,11 +43,11 @@ _HAS_AN_EFFECT = sa.or_(
 
 def enter() -> None:
     """Run as the shop starts."""
-    if settings().live:
+    if accounts().live:
         unfinished = sa.select(Order).where(Order.live.is_(False), _HAS_AN_EFFECT)
         for order in db.session.scalars(unfinished).all():
             _end_test_order(order)
-    elif settings().stripe_secret_key and _has_taken_real_money():
+    elif accounts().stripe_secret_key and _has_taken_real_money():
         raise NotSetUp(
             "This shop has taken real money, so a test key would let test cards buy real "
             "seats. Use the live key, or try things in another data folder."

@@ -12,6 +12,7 @@ from functools import partial
 
 from gateways import clock
 from rules import checkout_request, member_requests, trial_sessions
+from rules.accounts import is_test_key
 from rules.checkout_request import LineItem, MemberTerms, Terms
 from rules.errors import Invalid, KeyRefused, UpstreamError, UpstreamRefused
 from rules.methods import CARD, NO_REFUNDS, method_label
@@ -23,7 +24,7 @@ from rules.stripe_facts import Intent, MembershipCopy
 from rules.trial_sessions import TrialSession
 from rules.verdict import Reason, objection
 from services.catalogue import catalogue
-from services.context import absolute_url, settings, stripe
+from services.context import absolute_url, accounts, require_for_selling, settings, stripe
 from services.payments import trial_events
 from services.upkeep.doctor import Finding
 
@@ -36,9 +37,8 @@ class _Surprise(Exception):
 
 
 def require_test_key() -> None:
-    settings().require_for_selling()
-    key = settings().stripe_secret_key
-    if not key or not key.get_secret_value().startswith(("sk_test_", "rk_test_")):
+    require_for_selling()
+    if not is_test_key(accounts().stripe_secret_key or ""):
         raise Invalid(
             "A trial sale makes payments, so it needs a test key. Nothing was sent to Stripe."
         )

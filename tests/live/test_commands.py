@@ -11,13 +11,12 @@ from tests.support.live import answers, eventually
 from tests.support.world import ROOT, SAMPLE
 
 
-def test_serve_names_every_missing_key(sqlite_shop):
+def test_serve_needs_the_shops_address(sqlite_shop):
     sqlite_shop.settings |= {"public_url": None, "stripe_webhook_secret": None}
     done = sqlite_shop.run("serve", check=False)
     assert done.returncode == 1
     assert done.stderr == (
-        "Error: The shop cannot take payments without HOLDFIRST_PUBLIC_URL, "
-        "HOLDFIRST_STRIPE_WEBHOOK_SECRET.\n"
+        "Error: Set HOLDFIRST_PUBLIC_URL to the shop's address, such as https://shop.example.\n"
     )
 
 
