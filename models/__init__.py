@@ -10,6 +10,7 @@ from models.consents import AcceptedText
 from models.customers import Customer, CustomerNote, MergedCustomer, SentMail
 from models.delivery import ProductFile, SignInLink
 from models.grants import Activation, Balance, BalanceEntry, Grant
+from models.installation import Installation
 from models.jobs import Job
 from models.last_seen import LastSeen
 from models.ledger import LedgerEntry, LedgerLine
@@ -46,6 +47,7 @@ __all__ = [
     "Departure",
     "Dispute",
     "Grant",
+    "Installation",
     "Job",
     "LastSeen",
     "LedgerEntry",

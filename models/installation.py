@@ -1,0 +1,22 @@
+"""What belongs to this database alone. Restoring a backup never brings it back."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column
+
+from models.base import Base
+
+
+class Installation(Base):
+    __tablename__ = "installation"
+    __table_args__ = (sa.CheckConstraint("id = 1", name="only_one"),)
+
+    mark: Mapped[str]  # random, and in the bucket that it has claimed
+    backup_due_at: Mapped[datetime | None]
+    # Of the last backup that was proved.
+    backed_up_at: Mapped[datetime | None]
+    backed_up_to_bucket: Mapped[bool | None]
+    # Since then.
+    backup_failures: Mapped[int]
+    backup_problem: Mapped[str | None]
