@@ -12,6 +12,7 @@ from blueprints import (
     compression,
     door,
     errors,
+    first_owner,
     guards,
     health,
     languages,
@@ -24,7 +25,7 @@ from models import database
 from services import context
 from settings import Settings
 
-_AREAS = (layout, errors, *shop.AREAS, webhooks, api, staff, door, health, compression)
+_AREAS = (layout, errors, *shop.AREAS, webhooks, api, staff, first_owner, door, health, compression)
 
 
 def create_app(settings: Settings | None = None) -> Flask:

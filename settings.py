@@ -25,6 +25,7 @@ from rules.problems import problems_in
 from rules.return_urls import origin_of
 
 PREFIX = "HOLDFIRST_"
+THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _ECB_RATES = "https://www.ecb.europa.eu/stats/eurofxref/eurofxref-daily.xml"
 
 
@@ -55,7 +56,7 @@ def _smtp_url(url: str) -> str:
     if (
         parts.scheme == "smtp"
         and parts.password
-        and parts.hostname not in ("localhost", "127.0.0.1", "::1")
+        and parts.hostname not in THIS_MACHINE
     ):
         raise ValueError(
             "smtp:// would send the password unencrypted; use smtp+starttls:// or smtps://"
@@ -156,6 +157,10 @@ class ServerSettings(BaseSettings):
     @property
     def database(self) -> str:
         return self.database_url or f"sqlite:///{self.data_dir.resolve() / 'shop.sqlite3'}"
+
+    def require_address(self) -> None:
+        if not self.public_url:
+            raise NotSetUp(f"Set {PREFIX}PUBLIC_URL to the shop's address, such as https://shop.example.")
 
     def signing_key(self) -> str:
         if self.secret_key:

@@ -34,6 +34,7 @@ class _Commands(click.Group):
         serve.serve,
         serve.worker,
         staff.staff,
+        staff.setup_link,
         upkeep.doctor,
         upkeep.backup,
         upkeep.restore,

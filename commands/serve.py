@@ -17,6 +17,7 @@ from models.database import disconnect
 from rules.errors import NotSetUp
 from services import worker as background
 from services.context import accounts
+from services.set_up import first_owner
 from services.ticker import Ticker
 from services.upkeep import modes
 from settings import Settings
@@ -83,10 +84,7 @@ class Server(BaseApplication):  # type: ignore[misc]
 
 def _started_app() -> Flask:
     settings = Settings.from_environment()
-    if not settings.public_url:
-        raise NotSetUp(
-            "Set HOLDFIRST_PUBLIC_URL to the shop's address, such as https://shop.example."
-        )
+    settings.require_address()
     app = migrated_app(settings)
     with app.app_context():
         if not accounts().has_stripe:
@@ -94,7 +92,6 @@ def _started_app() -> Flask:
         if not accounts().smtp_url:
             log.warning("No mail server is set up, so mail will wait until one is.")
         modes.enter()
-    disconnect(app)
     return app
 
 
@@ -104,7 +101,12 @@ def _started_app() -> Flask:
 @click.option("--no-jobs", is_flag=True, help="Leave the background jobs to `holdfirst worker`.")
 def serve(bind: str, workers: int, no_jobs: bool) -> None:
     """Run the shop."""
-    Server(_started_app(), bind, workers, jobs=not no_jobs).run()
+    app = _started_app()
+    with app.app_context():
+        if link := first_owner.link():
+            click.echo(f"This shop has no owner yet. Set it up at {link}")
+    disconnect(app)
+    Server(app, bind, workers, jobs=not no_jobs).run()
 
 
 @click.command()

@@ -7,6 +7,8 @@ from models.access import Role
 from rules.actors import COMMAND_LINE
 from rules.emails import clean_email
 from rules.errors import Invalid, NotFound
+from services.context import settings
+from services.set_up import first_owner
 from services.staff import team
 
 
@@ -44,3 +46,14 @@ def reset(email: str) -> None:
             raise NotFound(f"{email} is not on the staff.")
         team.start_over(member, COMMAND_LINE)
         click.echo(f"Choose a password at {team.password_link(member)}")
+
+
+@click.command()
+def setup_link() -> None:
+    """Print the one-time link on which a new shop is set up, if it has no owner yet."""
+    with in_shop():
+        settings().require_address()
+        if link := first_owner.link():
+            click.echo(link)
+        else:
+            click.echo("This shop has an owner already, so it has no set-up link.", err=True)

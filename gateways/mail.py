@@ -2,6 +2,7 @@
 
 import re
 import smtplib
+import socket
 import ssl
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -10,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 _USUAL_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
 _TIMEOUT_SECONDS = 60
+_TIMEOUT_WHILE_SOMEONE_WAITS = 15
 # A server may wait for the recipient before it refuses our own account or sender. Mail that is
 # refused so must still go out once the owner has put that right.
 _SIGN_IN_FIRST = 530
@@ -17,6 +19,16 @@ _ADDRESS = re.compile(rb"\S+@\S+")
 _ABOUT_THE_SENDER = re.compile(rb"^5\.1\.[78]\b|sender|authenticat", re.IGNORECASE)
 _NO_SUCH_MAILBOX = re.compile(rb"^5\.1\.|user unknown|unknown user|no such", re.IGNORECASE)
 _ABOUT_OUR_RIGHTS = re.compile(rb"^5\.7\.|relay", re.IGNORECASE)
+_CAUSES = {
+    smtplib.SMTPAuthenticationError: "It does not accept the user name and password.",
+    smtplib.SMTPSenderRefused: "It needs a user name and password, or does not allow this sender.",
+    smtplib.SMTPNotSupportedError: "It offers no encryption, or no signing in, on that port.",
+    smtplib.SMTPServerDisconnected: "It hung up or fell silent, so the port may be wrong.",
+    ssl.SSLCertVerificationError: "Its certificate is not valid for that name.",
+    socket.gaierror: "Its name was not found.",
+    ConnectionRefusedError: "Nothing listens on that port.",
+    TimeoutError: "It did not answer in time. Some hosting companies block the ports for mail.",
+}
 
 
 class MailError(Exception):
@@ -30,13 +42,14 @@ class RecipientRefused(MailError):
 class Outbox:
     """Sends over one connection, which is opened for the first message and after any failure."""
 
-    def __init__(self, smtp_url: str) -> None:
-        self._url, self._connection = smtp_url, ExitStack()
+    def __init__(self, smtp_url: str, timeout: float = _TIMEOUT_SECONDS) -> None:
+        self._url, self._timeout, self._connection = smtp_url, timeout, ExitStack()
         self._server: smtplib.SMTP | None = None
 
     def send(self, message: EmailMessage) -> None:
         with _translated_errors():
-            self._server = self._server or self._connection.enter_context(_signed_in(self._url))
+            if self._server is None:
+                self._server = self._connection.enter_context(_signed_in(self._url, self._timeout))
             try:
                 # `send_message` would put a > before each line that begins with "From".
                 sender, to = (message[name].addresses[0].addr_spec for name in ("From", "To"))
@@ -50,8 +63,13 @@ class Outbox:
         self._connection.close()
 
 
+def send_now(smtp_url: str, message: EmailMessage) -> None:
+    with closing(Outbox(smtp_url, _TIMEOUT_WHILE_SOMEONE_WAITS)) as outbox:
+        outbox.send(message)
+
+
 def check(smtp_url: str) -> None:
-    with _translated_errors(), _signed_in(smtp_url) as server:
+    with _translated_errors(), _signed_in(smtp_url, _TIMEOUT_WHILE_SOMEONE_WAITS) as server:
         server.ehlo_or_helo_if_needed()
 
 
@@ -65,9 +83,11 @@ def _translated_errors() -> Iterator[None]:
             raise RecipientRefused(f"The mail server refuses the address ({code}).") from None
         raise MailError(f"The mail server answered {code}.") from None
     except smtplib.SMTPResponseException as error:
-        raise MailError(f"The mail server answered {error.smtp_code}.") from None
+        answer = f"The mail server answered {error.smtp_code}."
+        raise MailError(f"{answer} {_CAUSES.get(type(error), '')}".strip()) from None
     except OSError as error:
-        raise MailError(f"The mail server could not be used ({type(error).__name__}).") from None
+        cause = _CAUSES.get(type(error), f"The error was {type(error).__name__}.")
+        raise MailError(f"The mail server could not be used. {cause}") from None
 
 
 def _blames_recipient(text: bytes) -> bool:
@@ -77,13 +97,13 @@ def _blames_recipient(text: bytes) -> bool:
 
 
 @contextmanager
-def _signed_in(smtp_url: str) -> Iterator[smtplib.SMTP]:
+def _signed_in(smtp_url: str, timeout: float) -> Iterator[smtplib.SMTP]:
     url = urlsplit(smtp_url)
     host, port = url.hostname or "", url.port or _USUAL_PORTS[url.scheme]
     server = (
-        smtplib.SMTP_SSL(host, port, timeout=_TIMEOUT_SECONDS, context=ssl.create_default_context())
+        smtplib.SMTP_SSL(host, port, timeout=timeout, context=ssl.create_default_context())
         if url.scheme == "smtps"
-        else smtplib.SMTP(host, port, timeout=_TIMEOUT_SECONDS)
+        else smtplib.SMTP(host, port, timeout=timeout)
     )
     with closing(server):
         if url.scheme == "smtp+starttls":

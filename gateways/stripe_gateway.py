@@ -1,4 +1,4 @@
-"""Every call to Stripe. `holdfirst doctor --sale` makes each one: a new call joins it too."""
+"""Every call to Stripe. Set-up and `doctor --sale` make each one: a new call joins them too."""
 
 import json
 import logging
@@ -20,6 +20,7 @@ from rules.errors import Invalid, KeyRefused, ThinEvent, UpstreamRefused, Upstre
 from rules.periods import Period
 from rules.permissions import Ability
 from rules.stripe_facts import (
+    EVENTS,
     Calculation,
     CardPage,
     DisputeFact,
@@ -349,6 +350,37 @@ class StripeGateway:
             endpoints = self._api.webhook_endpoints.list({"limit": _FULL_PAGE}).auto_paging_iter()
             ours = [each for each in endpoints if each.url == url and each.status == "enabled"]
         return {event for each in ours for event in each.enabled_events} if ours else None
+
+    def endpoints_at(self, url: str) -> list[str]:
+        with self._call(None):
+            endpoints = self._api.webhook_endpoints.list({"limit": _FULL_PAGE}).auto_paging_iter()
+            return [each.id for each in endpoints if each.url == url]
+
+    def create_endpoint(self, url: str) -> tuple[str, str]:
+        """Its id, and its signing secret, which Stripe gives only now."""
+        body: Any = {
+            "url": url,
+            "enabled_events": sorted(EVENTS),
+            "api_version": stripe.api_version,
+            "description": "Made by Holdfirst",
+        }
+        with self._call(None):
+            made = self._api.webhook_endpoints.create(body)
+        return made.id, made.secret or ""
+
+    def delete_endpoint(self, endpoint_id: str) -> None:
+        with _unless_gone(), self._call(None):
+            self._api.webhook_endpoints.delete(endpoint_id)
+
+    def takes_charges(self) -> bool | None:
+        """Whether Stripe has let the account take real payments. None if the key may not ask."""
+        try:
+            with self._call(None):
+                return self._api.accounts.retrieve_current().charges_enabled
+        except UpstreamRefused as error:
+            if error.status != 403:
+                raise
+        return None
 
     def sends_thin_events_to(self, url: str) -> bool:
         with self._call(None):

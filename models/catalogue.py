@@ -27,6 +27,7 @@ class Shop(Base):
     name: Mapped[str]
     currency: Mapped[str]
     timezone: Mapped[str]
+    country: Mapped[str | None]
     seller: Mapped[str]
     cancel_hours: Mapped[int | None]
     cancel_gives: Mapped[str]

@@ -57,6 +57,8 @@ class JobKind(StrEnum):
     RELEASE_MEMBER_SEATS = "release_member_seats"
     COPY_TO_STRIPE = "copy_to_stripe"
     FORGET_CARD = "forget_card"
+    TRIAL_SALE = "trial_sale"
+    END_TEST_ORDERS = "end_test_orders"
 
     @property
     def is_mail(self) -> bool:

@@ -33,7 +33,8 @@ class Accounts:
         cls, environment: Mapping[str, str], stored: Mapping[str, str] | None, *, stored_live: bool
     ) -> Self:
         """The environment wins. `stored` is None if it cannot be read."""
-        key, kept = environment.get(STRIPE_KEY), dict(stored or {})
+        kept = dict(stored or {})
+        key = environment.get(STRIPE_KEY) or kept.get(STRIPE_KEY)
         live = is_live_key(key) if key else stored_live
         if live != stored_live:
             kept.pop(WEBHOOK_SECRET, None)  # its endpoint is in Stripe's other mode

@@ -43,6 +43,7 @@ class Catalogue:
     levels: Levels
     parity: Parity | None = None
     shop_id: str = ""
+    country: str | None = None  # where the business is
     seller: str = ""
     sends_offers: bool = False
     # Until how long before a class its buyer may move or cancel it. None if they may not.

@@ -20,6 +20,7 @@ from rules.text import NAME_LENGTH, one_line
 _MOST_DATES, _MOST_PAGES = 10_000, 50
 # These may have been typed into the dashboard, so a file that leaves them out does not clear them.
 _SHOP_DETAILS = (
+    "country",
     "seller",
     "cancel_hours",
     "cancel_gives",

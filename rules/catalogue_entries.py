@@ -15,6 +15,7 @@ def entry_of_shop(shop: Catalogue) -> dict[str, Any]:
         "name": shop.name,
         "currency": shop.currency,
         "timezone": shop.timezone.key,
+        "country": shop.country,
         "seller": shop.seller,
         "cancel_hours": shop.cancel_hours,
         "cancel_gives": shop.cancel_gives,

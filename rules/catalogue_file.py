@@ -227,6 +227,7 @@ class ShopEntry(_Table):
     currency: Currency
     timezone: Annotated[str, AfterValidator(_timezone)]
     local_methods: Methods = []
+    country: Country | None = None
     seller: Annotated[str, Field(max_length=1000)] = ""
     cancel_hours: Count | None = None
     cancel_gives: Literal["refund", "credit"] = "refund"

@@ -15,7 +15,12 @@ class Ability(StrEnum):
     WORK_OUT_TAX = "work out the tax of a renewal"
 
 
-_PERMISSIONS = {
+CANNOT_CHARGE = (
+    "This Stripe account cannot take real payments. Stripe's dashboard says what it still "
+    "needs from you."
+)
+
+PERMISSIONS = {
     Ability.OPEN_PAGES: "write access to Checkout Sessions",
     Ability.READ_PAYMENTS: "access to Checkout Sessions, Payment Intents, and Charges and Refunds",
     Ability.CAPTURE: "write access to Payment Intents",
@@ -37,5 +42,6 @@ def refusal(ability: Ability) -> str:
 
 def refusal_and_remedy(ability: Ability) -> str:
     if ability is Ability.ANYTHING:
-        return f"{refusal(ability)} Check HOLDFIRST_STRIPE_SECRET_KEY: it may have been replaced."
-    return f"{refusal(ability)} In Stripe's dashboard, give the key {_PERMISSIONS[ability]}."
+        return (f"{refusal(ability)} It may have been replaced. Give the new one under Set-up in the "
+ "dashboard, or in HOLDFIRST_STRIPE_SECRET_KEY if that is set.")
+    return f"{refusal(ability)} In Stripe's dashboard, give the key {PERMISSIONS[ability]}."

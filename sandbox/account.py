@@ -37,6 +37,8 @@ class Switches:
     tax_country: str = "GB"  # where Stripe Tax finds every buyer to be
     # Permissions that the key lacks, such as "payment_intent_write". Without read, it has no write.
     key_lacks: list[str] = field(default_factory=list)
+    takes_live_keys: bool = False
+    charges_enabled: bool = True
     thin_payloads: bool = False
     creations_per_second: int | None = None
     subscribed_events: list[str] | None = None  # None for all
@@ -50,6 +52,7 @@ class Account:
         # What Stripe knows of an object but does not show, by the object's id.
         self.hidden: defaultdict[str, Json] = defaultdict(dict)
         self.stopped_at: float | None = None
+        self.sends_live_events = False
         self._ahead = 0.0
         self._timers: list[tuple[int, Callable[[], object]]] = []
         self._next_timer = float("inf")
@@ -117,4 +120,5 @@ class Account:
         snapshot = json.loads(json.dumps(subject))
         event = shapes.new(stripe.Event, self.now(), type=event_type, data={"object": snapshot})
         event |= {"api_version": stripe.api_version, "pending_webhooks": 1}
+        event["livemode"] = self.sends_live_events
         self._on_event(event | {"request": {"id": None, "idempotency_key": None}})

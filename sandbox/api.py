@@ -6,17 +6,18 @@ from itertools import dropwhile
 from operator import eq, ge, gt, le, lt
 from urllib.parse import parse_qsl
 
+import stripe
 from flask import Blueprint, Response, request
 from stripe import params as sdk
 from stripe.params import checkout as sdk_checkout
 from stripe.params import tax as sdk_tax
 from stripe.params.v2.core import EventDestinationListParams
 
-from sandbox import balance, charges, customers, intents, keys, params, refunds, sessions, taxes
+from sandbox import balance, charges, customers, endpoints, intents, keys, params, refunds, sessions, taxes
 from sandbox.account import Account
 from sandbox.errors import BadParameter
 from sandbox.front_desk import AnswerLost, Call
-from sandbox.shapes import Json, new_id
+from sandbox.shapes import Json, blank, new_id
 from sandbox.state import state
 
 blueprint = Blueprint("api", __name__)
@@ -168,7 +169,28 @@ route("GET", "/balance_transactions", sdk.BalanceTransactionListParams)(
 def list_endpoints(account: Account, given: Json) -> Json:
     """An endpoint with thin payloads belongs to the second version of the API alone."""
     found = _lister("webhook_endpoint")(account, given)
-    return found | {"data": []} if account.switches.thin_payloads else found
+    ours = [each for each in found["data"] if each["livemode"] == _has_live_key()]
+    return found | {"data": [] if account.switches.thin_payloads else ours}
+
+
+@route("POST", "/webhook_endpoints", sdk.WebhookEndpointCreateParams)
+def create_endpoint(account: Account, given: Json) -> Json:
+    return endpoints.create(account, given, live=_has_live_key())
+
+
+route("DELETE", "/webhook_endpoints/<endpoint_id>", sdk.WebhookEndpointDeleteParams)(
+    endpoints.delete
+)
+
+
+@route("GET", "/account", sdk.AccountRetrieveCurrentParams)
+def read_account(account: Account, _given: Json) -> Json:
+    enabled = account.switches.charges_enabled
+    return blank(stripe.Account, id="acct_sandbox", object="account", charges_enabled=enabled)
+
+
+def _has_live_key() -> bool:
+    return keys.is_live((request.authorization and request.authorization.token) or "")
 
 
 @route("GET", "/core/event_destinations", EventDestinationListParams, "v2")

@@ -24,12 +24,18 @@ _RESOURCES = {
     "payouts": "payout",
     "disputes": "dispute",
     "webhook_endpoints": "webhook",
+    "account": "account",
     "core": "webhook",
 }
 
 
+def is_live(key: str) -> bool:
+    return key.startswith(("sk_live_", "rk_live_"))
+
+
 def check(account: Account, key: str, method: str, path: str, expanded: Iterable[str]) -> None:
-    if not key.startswith(("sk_test_", "rk_test_")):
+    is_test = key.startswith(("sk_test_", "rk_test_"))
+    if not (is_test or (is_live(key) and account.switches.takes_live_keys)):
         raise ApiError("Invalid API key. The sandbox takes test keys only.", 401)
     resource = _RESOURCES[path.split("/")[2]]
     fields = (field for each in expanded for field in each.split("."))

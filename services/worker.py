@@ -15,7 +15,7 @@ from gateways.mail import MailError, Outbox, RecipientRefused
 from gateways.sellers_app import AppError
 from models import Job
 from models.jobs import AWAITED_MAIL, OTHER_BULK_MAIL, URGENT_BULK_MAIL, JobKind
-from rules.errors import KeyRefused, NotYet, UpstreamError
+from rules.errors import KeyRefused, NotSetUp, NotYet, UpstreamError
 from services import jobs, last_seen, limits, search, sign_ins, submissions, visits
 from services.books import fetching, months
 from services.catalogue import catalogue, files, gallery, rates
@@ -30,8 +30,9 @@ from services.memberships import cards, released_seats, renewals
 from services.nurture import news
 from services.orders import app_events
 from services.payments import member_sync, refund_sync, stripe_events, sweep
+from services.set_up import trial
 from services.ticker import Ticker
-from services.upkeep import retention, stripe_key
+from services.upkeep import modes, retention, stripe_key
 
 log = logging.getLogger(__name__)
 
@@ -89,8 +90,10 @@ def run_app_events() -> None:
         _run_due([JobKind.APP_EVENT], app_events.deliver)
 
 
-def run_imports() -> None:
+def run_long_jobs() -> None:
     _run_due([JobKind.IMPORT], uploads.run)
+    _run_due([JobKind.TRIAL_SALE], trial.run)
+    _run_due([JobKind.END_TEST_ORDERS], lambda _: modes.enter())
 
 
 def keep_the_books() -> None:
@@ -133,7 +136,7 @@ TASKS = (
     run_mail_jobs,
     run_bulk_mail_jobs,
     run_app_events,
-    run_imports,
+    run_long_jobs,
     run_fetches,
     search.keep_up,
     keep_house,
@@ -186,9 +189,9 @@ def _run(job: Job, handle: Callable[[Job], None]) -> None:
     except RecipientRefused as error:
         log.warning("Job %s is given up: %s", key, error)
         jobs.give_up(job, str(error))
-    except (AppError, MailError, NotYet, UpstreamError) as error:
+    except (AppError, MailError, NotSetUp, NotYet, UpstreamError) as error:
         log.warning("Job %s is postponed: %s", key, error)
-        jobs.postpone(job, str(error), for_ever=isinstance(error, KeyRefused))
+        jobs.postpone(job, str(error), for_ever=isinstance(error, KeyRefused | NotSetUp))
     except Exception as error:
         log.exception("Job %s failed", key)
         jobs.postpone(job, type(error).__name__)

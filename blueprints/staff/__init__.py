@@ -13,6 +13,7 @@ from blueprints.staff import (
     credits,
     customers,
     dates,
+    doctor,
     events,
     files,
     funnel,
@@ -32,6 +33,7 @@ from blueprints.staff import (
     privacy,
     profile,
     refusals,
+    set_up,
     sign_in,
     studio,
     teachers,
@@ -84,6 +86,8 @@ _AREAS = {
         gallery,
         pages,
         translations,
+        set_up,
+        doctor,
     ),
 }
 

@@ -54,6 +54,7 @@ class ShopForm(EntryForm):
     place = "shop"
 
     name = fields.Text("Name", longest=None, required=True)
+    country = fields.Choice("Country", choices={"": "Not given", **COUNTRIES}, default="")
     currency = fields.Choice("Currency", choices=fields.as_choices(CURRENCIES), default="GBP")
     timezone = fields.Choice(
         "Time zone",
@@ -77,7 +78,8 @@ class ShopForm(EntryForm):
     )
 
     def entry(self) -> dict[str, Any]:
-        return {"cancel_hours": None, "tax_rate": None} | self.stated("keep")
+        stated = self.stated("keep") | {"country": self.country.data or None}
+        return {"cancel_hours": None, "tax_rate": None} | stated
 
 
 class RegionForm(EntryForm):

@@ -12,8 +12,9 @@ from gateways import clock
 from models import ClassDate
 from rules.wording import spaced
 from services.catalogue import dates
-from services.reports import figures, set_up, trend
+from services.reports import figures, trend
 from services.reports import lists as queries
+from services.set_up import steps as set_up_steps
 from services.upkeep import attention
 
 blueprint = Blueprint("overview", __name__)
@@ -26,7 +27,7 @@ _MOST_COMING = 8
 
 @blueprint.get("")
 def page() -> str:
-    steps, catalogue = set_up.steps(), shop_if_any()
+    steps, catalogue = set_up_steps.taken(), shop_if_any()
     if catalogue is None:
         return render_template("staff/overview.html", steps=steps)
     midnight = catalogue.midnight_before(clock.now())

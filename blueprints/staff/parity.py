@@ -125,7 +125,7 @@ def _levels(of: Catalogue) -> price_levels.Levels:
 
 
 def _likely_home() -> str:
-    country = str(get_global("zone_territories").get(shop().timezone.key))
+    country = shop().country or str(get_global("zone_territories").get(shop().timezone.key))
     return country if country in _levels(shop()) else "US"
 
 

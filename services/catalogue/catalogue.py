@@ -196,6 +196,7 @@ def _read() -> Catalogue:
     found = Catalogue(
         name=shop.name,
         shop_id=shop.public_id,
+        country=shop.country,
         seller=shop.seller,
         cancel_hours=shop.cancel_hours,
         cancel_gives=shop.cancel_gives,
@@ -260,7 +261,7 @@ def _write_shop(shop: Shop, catalogue: Catalogue) -> None:
     shop.timezone, shop.local_methods = catalogue.timezone.key, list(catalogue.local_methods)
     shop.seller, shop.tax_rate = catalogue.seller, catalogue.tax_rate
     shop.cancel_hours, shop.cancel_gives = catalogue.cancel_hours, catalogue.cancel_gives
-    shop.parity = catalogue.parity
+    shop.country, shop.parity = catalogue.country, catalogue.parity
     shop.brand, shop.pages = catalogue.brand, list(catalogue.pages.values())
     shop.download_consent = catalogue.download_consent
     shop.language, shop.languages = catalogue.language, list(catalogue.languages)

@@ -27,7 +27,7 @@ from rules.verdict import Reason
 from rules.wording import listed
 from services import timeline
 from services.catalogue import catalogue
-from services.context import absolute_url, settings, stripe
+from services.context import absolute_url, accounts, settings, stripe
 from services.locks import LockedOrder, lock
 from services.orders import attempts, orders
 from services.payments import line_accounts
@@ -40,6 +40,8 @@ _SHORTEST_PAGE = timedelta(minutes=35)
 def open_url(order: Order, method: str, actor: Actor) -> str:
     """The URL of the order's one payable session. Raises OrderClosed if it can have none."""
     require_method(method, order.methods)
+    if accounts().live and not order.live:  # it was placed just as the shop went live
+        raise OrderClosed(gettext("This order can no longer be paid."))
     try:
         return _open_url(order, method, actor)
     except UpstreamError as error:

@@ -11,7 +11,7 @@ from werkzeug.security import generate_password_hash
 from gateways import clock
 from models import StaffMember
 from models.access import Role
-from models.database import db, transaction
+from models.database import db, lock_name, transaction
 from models.jobs import JobKind
 from rules.actors import Actor
 from rules.emails import normalised
@@ -43,16 +43,24 @@ def get(member_id: int) -> StaffMember:
     return member
 
 
+def has_owner() -> bool:
+    return bool(db.session.scalar(sa.select(sa.exists().where(StaffMember.role == Role.OWNER))))
+
+
 def add(
-    email: str, role: Role, actor: Actor, *, name: str | None = None, password: str | None = None
+    email: str, role: Role, actor: Actor, *, name: str | None = None, password: str | None = None, is_first: bool = False
 ) -> StaffMember:
-    """With no password, they are sent an invitation."""
+    """With no password, they are sent an invitation. `is_first` refuses if there is an owner."""
     member = StaffMember(
         email=email, name=name, role=role, link_key=_new_key(), created_at=clock.now()
     )
     member.password_hash = None if password is None else _hashed(password)
     try:
         with transaction():
+            if is_first:
+                lock_name("first owner")
+                if has_owner():
+                    raise Invalid("This shop has just been given an owner. Sign in instead.")
             db.session.add(member)
             db.session.flush()
             timeline.note(actor, f"Added {email} as {role}")

@@ -12,23 +12,28 @@ from gateways import clock, mail
 from models import migrate
 from models.database import db, reason_for
 from rules import small_prices
+from rules.accounts import SMTP_URL
 from rules.errors import NotSetUp, ThinEvent, UpstreamError, UpstreamRefused
-from rules.permissions import refusal_and_remedy
+from rules.permissions import CANNOT_CHARGE, refusal_and_remedy
 from rules.stripe_facts import EVENTS
 from rules.wording import listed
 from services import disk, last_seen
 from services.catalogue import catalogue, inventory, rates
 from services.context import absolute_url, accounts, context, settings, stripe
 from services.upkeep import attention, stripe_key
+from settings import THIS_MACHINE
 
 # Only looked up in the file. Any database of countries places at least one of them.
 _WELL_KNOWN_ADDRESSES = ("8.8.8.8", "49.36.0.1")
 _ADDRESSES_MOVE_IN = timedelta(days=366)
 
 
+Level = Literal["ok", "advice", "fault"]
+
+
 @dataclass(frozen=True)
 class Finding:
-    level: Literal["ok", "advice", "fault"]
+    level: Level
     text: str
 
 
@@ -75,10 +80,17 @@ def _catalogue() -> Finding:
 
 
 def _keys() -> Finding:
+    if not settings().public_url:
+        return Finding("fault", "The shop has no address. Set HOLDFIRST_PUBLIC_URL.")
+    if not accounts().has_stripe:
+        return _concern("secrets") or Finding(
+            "fault",
+            "The shop cannot take payments. Connect Stripe under Set-up in the dashboard, or set "
+            "HOLDFIRST_STRIPE_SECRET_KEY and HOLDFIRST_STRIPE_WEBHOOK_SECRET.",
+        )
     try:
         lacking = stripe_key.lacking(stripe_key.needed())
-    except NotSetUp as error:
-        return Finding("fault", f"{error} Set what is missing.")
+        cannot_charge = accounts().live and not lacking and stripe().takes_charges() is False
     except UpstreamRefused as error:
         return Finding("fault", f"Stripe answered {error.status}: {error.said}")
     except UpstreamError:
@@ -88,6 +100,8 @@ def _keys() -> Finding:
         )
     if lacking:
         return Finding("fault", " ".join(map(refusal_and_remedy, lacking)))
+    if cannot_charge:
+        return Finding("fault", CANNOT_CHARGE)
     mode = "live" if accounts().live else "test"
     return Finding("ok", f"Stripe accepts the {mode} key, and it has every permission it needs.")
 
@@ -105,7 +119,7 @@ def _webhook() -> Finding:
     if heard is None and _is_thin(url):
         return Finding("fault", ThinEvent.TEXT)
     if heard is None:
-        level: Literal["advice", "fault"] = "advice" if _is_local() else "fault"
+        level: Level = "advice" if _is_local() else "fault"
         return Finding(
             level,
             f"Stripe has no enabled endpoint at {url}. Add one or, on your own computer, "
@@ -129,11 +143,13 @@ def _is_thin(url: str) -> bool:
 
 def _mail() -> Finding:
     if not (url := accounts().smtp_url):
-        return Finding("fault", "Mail is waiting. Set HOLDFIRST_SMTP_URL and HOLDFIRST_MAIL_FROM.")
+        return Finding("fault", "Mail is waiting. Give the shop a mail server under Set-up in the dashboard, or "
+ "set HOLDFIRST_SMTP_URL and HOLDFIRST_MAIL_FROM.")
     try:
         mail.check(url)
     except mail.MailError as error:
-        return Finding("fault", f"{error} Check HOLDFIRST_SMTP_URL.")
+        place = "HOLDFIRST_SMTP_URL" if SMTP_URL in accounts().fixed else "Mail, under Set-up"
+        return Finding("fault", f"{error} Check {place}.")
     return Finding("ok", "The mail server lets us in.")
 
 
@@ -202,4 +218,4 @@ def _concern(kind: str) -> Finding | None:
 
 
 def _is_local() -> bool:
-    return urlsplit(settings().public_url or "").hostname in ("localhost", "127.0.0.1", "::1")
+    return urlsplit(settings().public_url or "").hostname in THIS_MACHINE

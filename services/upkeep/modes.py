@@ -42,15 +42,15 @@ _HAS_AN_EFFECT = sa.or_(
 
 
 def enter() -> None:
-    """Run as the shop starts."""
+    """Run as the shop starts, and when it goes live."""
     if accounts().live:
         unfinished = sa.select(Order).where(Order.live.is_(False), _HAS_AN_EFFECT)
         for order in db.session.scalars(unfinished).all():
             _end_test_order(order)
-    elif accounts().stripe_secret_key and _has_taken_real_money():
+    elif _has_taken_real_money():
         raise NotSetUp(
-            "This shop has taken real money, so a test key would let test cards buy real "
-            "seats. Use the live key, or try things in another data folder."
+            "This shop has taken real money, so it needs its live key: a test key would let "
+            "test cards buy real seats. Set HOLDFIRST_STRIPE_SECRET_KEY, or try things in another data folder."
         )
 
 

@@ -30,6 +30,7 @@ from services.upkeep.doctor import Finding
 
 _AMOUNT, _CURRENCY = 1000, "USD"  # which an account in any country can charge
 WEBHOOK_PATIENCE_SECONDS = 30.0
+LAST_STEP = "Events"
 
 
 class _Surprise(Exception):
@@ -44,11 +45,17 @@ def require_test_key() -> None:
         )
 
 
-def run() -> Iterator[tuple[str, Finding]]:
-    """Each finding comes as soon as it is known."""
+def pages_to_try() -> list[TrialSession]:
+    """Raises if there can be no trial."""
     require_test_key()
     if not (pages := trial_sessions.one_of_each_kind(catalogue.current())):
         raise Invalid("Nothing with a price is on sale, so there is no sale to try.")
+    return pages
+
+
+def run() -> Iterator[tuple[str, Finding]]:
+    """Each finding comes as soon as it is known."""
+    pages = pages_to_try()
     trial_events.forget()
     steps: dict[str, Callable[[], Finding]] = {
         **{f"Page ({page.kind})": partial(_open_and_expire, page) for page in pages},
@@ -57,7 +64,7 @@ def run() -> Iterator[tuple[str, Finding]]:
         **({"Renewal": _save_and_renew} if any(page.is_membership for page in pages) else {}),
         "Lists": _list_for_the_audit,
         "Books": _list_for_the_books,
-        "Events": _wait_for_events,
+        LAST_STEP: _wait_for_events,
     }
     for name, step in steps.items():
         yield name, _outcome_of(step)
@@ -263,6 +270,6 @@ def _wait_for_events() -> Finding:
     return Finding(
         "fault",
         f"No event arrived {waited}. See that the shop is running on this database, that Stripe "
-        f"can reach {absolute_url('/webhooks/stripe')}, and that HOLDFIRST_STRIPE_WEBHOOK_SECRET "
-        "is that endpoint's.",
+        f"can reach {absolute_url('/webhooks/stripe')}, and that the shop has that "
+        "endpoint's signing secret.",
     )

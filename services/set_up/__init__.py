@@ -1,0 +1,1 @@
+"""From an empty data folder to a live shop, in the browser."""

@@ -1,0 +1,59 @@
+"""Change a shop from Stripe's test mode to live mode. There is no way back in the browser."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from models import Order, Shop
+from models.database import db
+from models.jobs import JobKind
+from rules.accounts import STRIPE_KEY, WEBHOOK_SECRET, is_live_key
+from rules.actors import Actor
+from rules.errors import Invalid, UpstreamError, invalid
+from services import jobs
+from services.context import accounts, stripe
+from services.set_up import sample, stored_accounts, stripe_account
+from services.upkeep import modes
+
+# A request that began with the test key, on any machine, has ended by then.
+_STRAGGLERS_WITHIN = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Consequences:
+    test_orders: int
+    kept_orders: int
+    samples: list[str]
+
+
+def consequences() -> Consequences:
+    is_kept = Order.live, Order.paid_at.is_not(None)
+    return Consequences(
+        db.session.scalar(sa.select(sa.func.count()).where(~Order.live, Order.paid_at.is_not(None))) or 0,
+        db.session.scalar(sa.select(sa.func.count()).where(*is_kept)) or 0,
+        [each.name for each in sample.on_sale()],
+    )
+
+
+def go_live(key: str, signing_secret: str, actor: Actor) -> None:
+    if accounts().live:
+        raise Invalid("The shop is live already.")
+    stored_accounts.refuse_if_fixed(STRIPE_KEY)
+    stored_accounts.refuse_if_fixed(WEBHOOK_SECRET)
+    if not is_live_key(key):
+        raise invalid("key", "This is a test key. A live one begins with rk_live_ or sk_live_.")
+    in_test_mode = stripe() if accounts().has_stripe else None
+    stripe_account.check_and_save(key, signing_secret, actor, "Went live", _leave_the_tests_behind)
+    modes.enter()
+    if in_test_mode:
+        with suppress(UpstreamError):
+            old = in_test_mode.endpoints_at(stripe_account.webhook_url())
+            stripe_account.delete_endpoints(in_test_mode, old)
+
+
+def _leave_the_tests_behind(shop: Shop) -> None:
+    sample.take_off_sale()
+    # It also finishes the work if this process dies first.
+    jobs.enqueue(JobKind.END_TEST_ORDERS, shop.id, delay=_STRAGGLERS_WITHIN)

@@ -1,0 +1,23 @@
+"""The steps from an empty shop to a live one. Each is read from the shop, so none is ever lost."""
+
+import sqlalchemy as sa
+
+from models import Order
+from models.database import db
+from services.catalogue import catalogue
+from services.context import accounts
+from services.set_up import trial
+
+
+def taken() -> dict[str, bool]:
+    """In order. A live shop can make no trial, so it is asked for none."""
+    shop, given = catalogue.current_if_any(), accounts()
+    return {
+        "shop": shop is not None,
+        "stripe": given.has_stripe,
+        "mail": bool(given.smtp_url),
+        "product": bool(shop and shop.products),
+        "trial": given.live or trial.has_passed(),
+        "sale": bool(db.session.scalar(sa.select(sa.exists().where(Order.paid_at.is_not(None))))),
+        "live": given.live,
+    }

@@ -1,0 +1,58 @@
+"""The trial sale, started from the dashboard. It is a job, since it can take a minute."""
+
+import secrets
+from typing import cast
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import Job, Shop
+from models.database import db, lock_name, rows_changed, transaction
+from models.jobs import JobKind
+from models.states import JobState
+from rules.errors import Invalid, NotSetUp
+from services import jobs
+from services.upkeep import trial_sale
+from services.upkeep.doctor import Finding, Level
+
+_UNFINISHED = sa.exists().where(Job.kind == JobKind.TRIAL_SALE, Job.state == JobState.WAITING)
+
+
+def start() -> None:
+    trial_sale.pages_to_try()
+    with transaction():
+        lock_name("trial sale")
+        if not is_running():
+            _write({})
+            jobs.enqueue(JobKind.TRIAL_SALE, 0, occasion=secrets.token_hex(4))
+
+
+def is_running() -> bool:
+    return bool(db.session.scalar(sa.select(_UNFINISHED)))
+
+
+def findings() -> dict[str, Finding]:
+    rows = db.session.scalar(sa.select(Shop.trial_findings)) or []
+    return {name: Finding(cast(Level, level), text) for name, level, text in rows}
+
+
+def has_passed() -> bool:
+    found = findings()
+    return trial_sale.LAST_STEP in found and all(each.level != "fault" for each in found.values())
+
+
+def run(_job: Job) -> None:
+    found: dict[str, Finding] = {}
+    try:
+        for name, finding in trial_sale.run():
+            found[name] = finding
+            with transaction():
+                _write(found)
+    except (Invalid, NotSetUp) as error:  # the key or the catalogue has changed since it was asked for
+        with transaction():
+            _write(found | {"Trial sale": Finding("fault", str(error))})
+
+
+def _write(found: dict[str, Finding]) -> None:
+    rows = [[name, each.level, each.text] for name, each in found.items()]
+    rows_changed(sa.update(Shop).values(trial_findings=rows))
