@@ -53,11 +53,7 @@ def _smtp_url(url: str) -> str:
         or parts.port == 0
     ):
         raise ValueError("give smtp://, smtp+starttls:// or smtps://, then a host")
-    if (
-        parts.scheme == "smtp"
-        and parts.password
-        and parts.hostname not in THIS_MACHINE
-    ):
+    if parts.scheme == "smtp" and parts.password and parts.hostname not in THIS_MACHINE:
         raise ValueError(
             "smtp:// would send the password unencrypted; use smtp+starttls:// or smtps://"
         )
@@ -160,7 +156,9 @@ class ServerSettings(BaseSettings):
 
     def require_address(self) -> None:
         if not self.public_url:
-            raise NotSetUp(f"Set {PREFIX}PUBLIC_URL to the shop's address, such as https://shop.example.")
+            raise NotSetUp(
+                f"Set {PREFIX}PUBLIC_URL to the shop's address, such as https://shop.example."
+            )
 
     def signing_key(self) -> str:
         if self.secret_key:

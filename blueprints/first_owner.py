@@ -32,6 +32,8 @@ def page(token: str) -> ResponseReturnValue:
     form = OwnerForm()
     with form.answering():
         if form.validate_on_submit():
-            let_in(first_owner.claim(token, form.email.data, form.name.data, form.password.data or ""))
+            let_in(
+                first_owner.claim(token, form.email.data, form.name.data, form.password.data or "")
+            )
             return done("You are the shop's owner.", url_for("staff.set_up.shop"))
     return form.page("staff/set_up/owner.html", is_signed_in=False)

@@ -14,7 +14,6 @@ from gunicorn.glogging import Logger
 from commands import http_worker
 from commands.shop import migrated_app
 from models.database import disconnect
-from rules.errors import NotSetUp
 from services import worker as background
 from services.context import accounts
 from services.set_up import first_owner

@@ -42,6 +42,8 @@ def refusal(ability: Ability) -> str:
 
 def refusal_and_remedy(ability: Ability) -> str:
     if ability is Ability.ANYTHING:
-        return (f"{refusal(ability)} It may have been replaced. Give the new one under Set-up in the "
- "dashboard, or in HOLDFIRST_STRIPE_SECRET_KEY if that is set.")
+        return (
+            f"{refusal(ability)} It may have been replaced. Give the new one under Set-up in the "
+            "dashboard, or in HOLDFIRST_STRIPE_SECRET_KEY if that is set."
+        )
     return f"{refusal(ability)} In Stripe's dashboard, give the key {PERMISSIONS[ability]}."

@@ -13,7 +13,18 @@ from stripe.params import checkout as sdk_checkout
 from stripe.params import tax as sdk_tax
 from stripe.params.v2.core import EventDestinationListParams
 
-from sandbox import balance, charges, customers, endpoints, intents, keys, params, refunds, sessions, taxes
+from sandbox import (
+    balance,
+    charges,
+    customers,
+    endpoints,
+    intents,
+    keys,
+    params,
+    refunds,
+    sessions,
+    taxes,
+)
 from sandbox.account import Account
 from sandbox.errors import BadParameter
 from sandbox.front_desk import AnswerLost, Call

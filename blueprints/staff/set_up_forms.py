@@ -56,7 +56,9 @@ class StripeKey(Secret):
     def read(self, text: str) -> str:
         key = _AROUND_A_PASTED_KEY.sub("", text)
         if key.startswith("pk_"):
-            raise ValueError("This is the publishable key. The shop needs a restricted or secret one.")
+            raise ValueError(
+                "This is the publishable key. The shop needs a restricted or secret one."
+            )
         if not re.fullmatch(r"[rs]k_(test|live)_\w+", key, re.ASCII):
             raise ValueError("Copy the whole key from Stripe. It begins with rk_ or sk_.")
         return key
@@ -103,7 +105,9 @@ class NewShopForm(forms.Form):
         own = [each for each in get_territory_currencies(self.country.data) if each in CURRENCIES]
         if not (self.currency.data or len(own) == 1):
             raise invalid("currency", "Choose the currency of your prices.")
-        return {field.name: field.data for field in self} | {"currency": self.currency.data or own[0]}
+        return {field.name: field.data for field in self} | {
+            "currency": self.currency.data or own[0]
+        }
 
 
 class SecretsForm(forms.Form):

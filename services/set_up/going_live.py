@@ -31,7 +31,8 @@ class Consequences:
 def consequences() -> Consequences:
     is_kept = Order.live, Order.paid_at.is_not(None)
     return Consequences(
-        db.session.scalar(sa.select(sa.func.count()).where(~Order.live, Order.paid_at.is_not(None))) or 0,
+        db.session.scalar(sa.select(sa.func.count()).where(~Order.live, Order.paid_at.is_not(None)))
+        or 0,
         db.session.scalar(sa.select(sa.func.count()).where(*is_kept)) or 0,
         [each.name for each in sample.on_sale()],
     )

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 
 from models import Job, Shop
 from models.states import JobState
-from rules.accounts import STRIPE_KEY, is_live_key
 from rules.actors import Actor
 from rules.errors import Invalid
 from services import jobs, timeline

@@ -90,9 +90,11 @@ def _require_fit_for_real_money(gateway: StripeGateway) -> None:
     if gateway.takes_charges() is False:
         raise invalid("key", CANNOT_CHARGE)
     paid = sa.select(Payment.intent_id).where(
-        Payment.intent_id.is_not(None), Payment.returned_for.is_(None), Payment.order.has(Order.live)
+        Payment.intent_id.is_not(None),
+        Payment.returned_for.is_(None),
+        Payment.order.has(Order.live),
     )
-    if (latest := db.session.scalar(paid.order_by(Payment.id.desc()).limit(1))):
+    if latest := db.session.scalar(paid.order_by(Payment.id.desc()).limit(1)):
         try:
             gateway.read_intent(latest)
         except UpstreamRefused as error:

@@ -5,7 +5,6 @@ from typing import cast
 
 import sqlalchemy as sa
 
-from gateways import clock
 from models import Job, Shop
 from models.database import db, lock_name, rows_changed, transaction
 from models.jobs import JobKind
@@ -48,7 +47,10 @@ def run(_job: Job) -> None:
             found[name] = finding
             with transaction():
                 _write(found)
-    except (Invalid, NotSetUp) as error:  # the key or the catalogue has changed since it was asked for
+    except (
+        Invalid,
+        NotSetUp,
+    ) as error:  # the key or the catalogue has changed since it was asked for
         with transaction():
             _write(found | {"Trial sale": Finding("fault", str(error))})
 

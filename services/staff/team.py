@@ -48,7 +48,13 @@ def has_owner() -> bool:
 
 
 def add(
-    email: str, role: Role, actor: Actor, *, name: str | None = None, password: str | None = None, is_first: bool = False
+    email: str,
+    role: Role,
+    actor: Actor,
+    *,
+    name: str | None = None,
+    password: str | None = None,
+    is_first: bool = False,
 ) -> StaffMember:
     """With no password, they are sent an invitation. `is_first` refuses if there is an owner."""
     member = StaffMember(

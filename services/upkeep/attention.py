@@ -178,6 +178,13 @@ def _some(model: Any, order: Any, *conditions: sa.ColumnElement[bool]) -> list[A
 
 def about_the_shop() -> Iterator[Concern]:
     last, now = last_seen.times(), clock.now()
+    if accounts().unreadable:
+        yield Concern(
+            "secrets",
+            "The saved Stripe key and mail account cannot be read, because the shop's secret key "
+            "is not the one that they were saved with. Put back HOLDFIRST_SECRET_KEY or the data "
+            "folder's secret-key, or give both again under Set-up.",
+        )
     for ability in stripe_key.refusals(last):
         yield Concern("Stripe key", refusal_and_remedy(ability))
     if abs(now - last.get(last_seen.WORKER, _NEVER)) > _SILENCE:  # the clock may have been set back
@@ -226,8 +233,7 @@ def about_the_shop() -> Iterator[Concern]:
     if not accounts().smtp_url:
         yield Concern(
             "mail",
-            "No mail server is set up, so all mail is waiting. Set HOLDFIRST_SMTP_URL "
-            "and HOLDFIRST_MAIL_FROM.",
+            "No mail server is set up, so all mail is waiting. An owner can give one under Set-up.",
         )
 
 

@@ -143,8 +143,11 @@ def _is_thin(url: str) -> bool:
 
 def _mail() -> Finding:
     if not (url := accounts().smtp_url):
-        return Finding("fault", "Mail is waiting. Give the shop a mail server under Set-up in the dashboard, or "
- "set HOLDFIRST_SMTP_URL and HOLDFIRST_MAIL_FROM.")
+        return Finding(
+            "fault",
+            "Mail is waiting. Give the shop a mail server under Set-up in the dashboard, or "
+            "set HOLDFIRST_SMTP_URL and HOLDFIRST_MAIL_FROM.",
+        )
     try:
         mail.check(url)
     except mail.MailError as error:

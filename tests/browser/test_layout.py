@@ -15,6 +15,7 @@ from tests.support.books import finish_fetching
 from tests.support.browsing import DESKTOP, Tabs
 from tests.support.busy_shop import busy_shop
 from tests.support.fonts import pin_fonts
+from tests.support.new_shop import emptied
 from tests.support.signal import buffered
 from tests.support.world import PASSWORD, Rig, World
 
@@ -161,6 +162,21 @@ def test_nothing_sticks_out_and_no_short_word_is_split(browser, shop):
             page.set_content(re.sub(r'src="cid:[^"]*"', "", html))
             page.set_viewport_size(NARROW)
             faults += (f"{message['Subject']}: {each}" for each in page.evaluate(FAULTS))
+        page.goto(link := emptied(world))
+        seen.add(kind_of(world, link))
+        faults += faults_of(page, "first-owner")
+        page.get_by_label("Your email").fill("first@shop.example")
+        page.get_by_label("Choose a password").fill(PASSWORD)
+        page.keyboard.press("Enter")
+        page.wait_for_url("/staff/setup/shop")
+        faults += faults_of(page, "new-shop")
+        page.get_by_label("name").fill("W" * 100)
+        page.get_by_label("Country").select_option("GB")
+        page.get_by_label("name").press("Enter")
+        page.wait_for_url("/staff/setup/stripe")
+        for step in ("stripe", "mail", "product", "live"):  # now with their forms
+            page.goto(f"/staff/setup/{step}")
+            faults += faults_of(page, f"new-{step}")
     pages = {
         rule.endpoint
         for rule in world.app.url_map.iter_rules()

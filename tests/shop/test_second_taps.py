@@ -3,15 +3,18 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
+from unittest import mock
 
 import pyotp
 
 from gateways import clock
+from services.upkeep import trial_sale
 from tests.support.brands import drawn
 from tests.support.busy_shop import busy_shop
 from tests.support.clients import PACK, seats
 from tests.support.mailbox import link_in
 from tests.support.members import Member, change_plan
+from tests.support.new_shop import LIVE_KEY, SHOP, TEST_KEY, emptied, mail_details
 from tests.support.people import ANN, NEWS, OLD, bring_in_people, page_of
 from tests.support.pictures import plain
 from tests.support.rates_feed import RatesFeed
@@ -290,6 +293,20 @@ def as_an_owner_with_the_storefront(thrice, world, shop):
     thrice(owner, "/staff/week?day=2030-06-03", "#allowed button")
 
 
+def as_a_new_owner(thrice, world, _shop):
+    owner, link = world.visitor(), emptied(world)
+    thrice(owner, link, email="first@shop.example", password=PASSWORD)
+    thrice(owner, "/staff/setup/shop", **SHOP)
+    thrice(owner, "/staff/setup/stripe", key=TEST_KEY, proof=PASSWORD)
+    thrice(owner, "/staff/setup/mail", **mail_details(world.mail))
+    thrice(owner, "/staff/setup/mail", at("/test"))
+    thrice(owner, "/staff/setup/product", at("/samples"))
+    with mock.patch.object(trial_sale, "WEBHOOK_PATIENCE_SECONDS", 0):
+        thrice(owner, "/staff/setup/trial")
+    world.stripe.switches.takes_live_keys = True
+    thrice(owner, "/staff/setup/live", key=LIVE_KEY, proof=PASSWORD)
+
+
 def test_no_form_does_anything_more_when_it_is_sent_again(world):
     shop, sender = busy_shop(world), Sender(world)
     for visit in (
@@ -300,6 +317,7 @@ def test_no_form_does_anything_more_when_it_is_sent_again(world):
         as_staff_with_classes,
         as_an_owner_with_the_storefront,
         as_an_owner,
+        as_a_new_owner,
     ):
         visit(sender.thrice, world, shop)
     takes_a_form = {

@@ -12,6 +12,7 @@ from sandbox import methods
 from services.upkeep import doctor, trial_sale
 from tests.support.clients import PACK, seats
 from tests.support.members import load_memberships
+from tests.support.new_shop import LIVE_KEY, NO_ACCOUNTS, connect_stripe
 from tests.support.stripe_side import CAPTURE, CREATE
 
 
@@ -68,9 +69,10 @@ def test_it_sends_every_kind_of_page_that_buyers_get(world, tax):
     assert (len(of_buyers), of_buyers - shapes_sent(world)) == (10, set())
 
 
-def test_doctor_and_the_trial_between_them_make_every_call_that_the_gateway_has(world):
+def test_set_up_doctor_and_the_trial_between_them_make_every_call_that_the_gateway_has(world):
     load_memberships(world)
-    world.configure(stripe_tax=True)
+    world.configure(stripe_tax=True, **NO_ACCOUNTS)
+    owner, world.stripe.switches.takes_live_keys = world.staff(), True
     calls = [name for name in vars(StripeGateway) if not name.startswith("_")]
     with ExitStack() as stack:
         spies = {
@@ -81,9 +83,11 @@ def test_doctor_and_the_trial_between_them_make_every_call_that_the_gateway_has(
             )
             for name in calls
         }
+        connect_stripe(owner)
         with world.app.app_context():
             doctor.examine()
         tried(world)
+        connect_stripe(owner, LIVE_KEY, step="live")
     assert [name for name, spy in spies.items() if not spy.called] == []
 
 

@@ -17,6 +17,8 @@ FOR_OWNERS = (
     "/staff/languages",
     "/staff/pages",
     "/staff/team",
+    "/staff/setup",
+    "/staff/doctor",
     "/staff/keys",
     "/staff/nurture",
     "/staff/privacy",
