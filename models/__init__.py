@@ -1,6 +1,7 @@
 """The tables. Importing this package registers all of them."""
 
 from models.access import ApiKey, Counter, RecoveryCode, SignIn, StaffMember
+from models.alerts import Alert
 from models.arrivals import Arrival, UndoneArrival, Upload
 from models.books import MonthRow, Payout, StripeList, StripeTransaction
 from models.carts import CartRow
@@ -32,6 +33,7 @@ __all__ = [
     "TIMELINE_WORDS",
     "AcceptedText",
     "Activation",
+    "Alert",
     "ApiKey",
     "Arrival",
     "Attempt",

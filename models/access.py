@@ -44,6 +44,9 @@ class StaffMember(Base):
     totp_secret: Mapped[str | None]
     # The last time step used, so that a code works once. None until the first code is confirmed.
     totp_step: Mapped[int | None]
+    wants_sale_mail: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
+    # Where their last daily summary ended. None unless they have chosen to get one.
+    next_summary_from: Mapped[datetime | None]
     created_at: Mapped[datetime]
 
     @property
@@ -53,6 +56,14 @@ class StaffMember(Base):
     @property
     def has_two_steps(self) -> bool:
         return self.totp_step is not None
+
+    @property
+    def may_see_sales(self) -> bool:
+        return self.role.covers(Role.STAFF)
+
+    @property
+    def wants_summary(self) -> bool:
+        return self.next_summary_from is not None
 
 
 class RecoveryCode(Base):
