@@ -1,0 +1,128 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from rules.errors import NotSetUp
+from services.context import accounts
+from services.upkeep import doctor, modes
+from tests.support.clients import PACK, seats
+from tests.support.mischief import Crash, crash
+from tests.support.new_shop import LIVE_KEY, TEST_KEY, accounts_of, connect_stripe, endpoints
+from tests.support.world import MINUTE
+
+
+def go_live(owner, key=LIVE_KEY, **typed):
+    return connect_stripe(owner, key, step="live", **typed)
+
+
+def test_it_says_what_happens_to_test_orders_and_then_does_that(world, seller):
+    paid, held = world.buy(seats(2)), world.api.checkout(seats(1))
+    seller.fill_in(
+        "/staff/orders/new?item=date:wheel-march", "main .primary", name="Cy", payment="cash"
+    )
+    world.work()
+    world.mail.reset()
+    said = seller.get("/staff/setup/live").text_of("#what-happens")
+    assert "You have 1 paid one." in said
+    assert "and stay. You have 1." in said
+    page = go_live(seller)
+    assert ("The shop is live" in page.text, "Test mode" in page.text) == (True, False)
+    assert world.api.seats() == {"held": 0, "sold": 1, "free": 7}
+    assert world.api.scan(paid["passes"][0]) != "admitted"
+    assert world.api.order(held)["status"] == "cancelled"
+    assert [each["livemode"] for each in endpoints(world)] == [True]
+    world.wait(2 * MINUTE)
+    assert world.mail.messages == []
+    real = world.buy(seats())
+    assert (real["status"], real["live"]) == ("paid", True)
+
+
+@pytest.mark.parametrize(
+    ("typed", "switches", "said"),
+    [
+        ({"key": TEST_KEY}, {}, "This is a test key."),
+        ({"proof": "guess"}, {}, "That password does not match."),
+        ({}, {"takes_live_keys": False}, "Stripe does not know this key."),
+        ({}, {"charges_enabled": False}, "cannot take real payments"),
+        ({}, {"key_lacks": ["charge_write"]}, "write access to Charges and Refunds"),
+    ],
+)
+def test_a_refusal_leaves_the_shop_and_its_orders_in_test_mode(
+    world, seller, typed, switches, said
+):
+    order = world.buy(seats())
+    vars(world.stripe.switches).update(switches)
+    assert said in go_live(seller, **typed).text
+    assert (accounts_of(world.app).live, world.api.outcome(order)) == (False, "paid")
+    assert len(endpoints(world)) == 1
+
+
+def test_a_key_that_may_not_read_the_account_goes_live(world, seller):
+    world.stripe.switches.key_lacks = ["account_read"]
+    go_live(seller)
+    assert accounts_of(world.app).live
+
+
+def test_the_doctor_notices_an_account_that_stripe_has_stopped(world, seller):
+    go_live(seller)
+    world.stripe.switches.charges_enabled = False
+    with world.app.app_context():
+        assert "cannot take real payments" in doctor.examine()["Stripe keys"].text
+
+
+def test_the_worker_ends_the_test_orders_if_the_request_dies(world, seller, monkeypatch):
+    world.buy(seats())
+    with monkeypatch.context() as patch:
+        patch.setattr(modes, "enter", crash)
+        with pytest.raises(Crash):
+            go_live(seller)
+    assert world.api.seats()["sold"] == 1
+    world.wait(2 * MINUTE)
+    assert world.api.seats()["sold"] == 0
+
+
+def test_a_test_order_that_slips_in_takes_no_real_money_and_ends(world, seller):
+    with world.app.app_context():
+        assert not accounts().live  # a request on another machine has begun
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(go_live, seller).result()
+        link = world.api.link(seats())
+    assert world.api.order(link)["live"] is False
+    world.visitor().fill_in(link["url"], "[name=method]")
+    assert world.stripe.open_pages() == []
+    world.wait(2 * MINUTE)
+    assert world.api.seats()["held"] == 0
+
+
+def test_a_live_shop_takes_only_another_live_key_of_the_same_account(world, seller):
+    go_live(seller)
+    order = world.buy(PACK)
+    assert "The shop is live, so it needs a live one." in connect_stripe(seller, TEST_KEY).text
+    connect_stripe(seller, "sk_live_rolled")
+    del world.stripe.account.objects[world.stripe.intent(order["page"])["id"]]
+    assert "another Stripe account" in connect_stripe(seller, "sk_live_other").text
+    assert accounts_of(world.app).stripe_secret_key == "sk_live_rolled"
+
+
+def test_a_shop_that_has_taken_real_money_does_not_start_without_a_key(world, seller):
+    go_live(seller)
+    world.buy(PACK)
+    world.sql("UPDATE shop SET sealed_accounts = NULL, has_live_key = false")
+    with world.app.app_context(), pytest.raises(NotSetUp, match="needs its live key"):
+        modes.enter()
+
+
+def test_samples_go_off_sale_unless_the_owner_has_made_them_their_own(world, owner):
+    world.stripe.switches.takes_live_keys = True
+    owner.act("/staff/setup/product", "/samples")
+    owner.fill_in("/staff/catalogue/products/sample-class/edit", "#entry .primary", name="Raku")
+    said = owner.get("/staff/setup/live").text
+    assert "go off sale: Sample pack of five, Sample download." in said
+    go_live(owner)
+    assert world.sql("SELECT name FROM products WHERE on_sale") == [("Raku",)]
+
+
+def test_a_shop_whose_key_is_on_the_server_is_told_to_change_it_there(world):
+    page = world.staff().get("/staff/setup/live")
+    assert ("Every test order ends" in page.text, page.all("main form")) == (True, [])
+    assert "HOLDFIRST_STRIPE_SECRET_KEY" in page.text
