@@ -20,6 +20,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
+from rules.bucket_url import BucketUrl, parse_bucket_url
 from rules.errors import NotSetUp
 from rules.problems import problems_in
 from rules.return_urls import origin_of
@@ -42,6 +43,11 @@ def _database_url(url: str) -> str:
         return f"postgresql+psycopg://{rest}"
     if scheme != "sqlite":
         raise ValueError("give a postgresql:// or sqlite:/// URL")
+    return url
+
+
+def _bucket_url(url: SecretStr) -> SecretStr:
+    parse_bucket_url(url.get_secret_value())
     return url
 
 
@@ -99,6 +105,8 @@ class ServerSettings(BaseSettings):
     database_url: Annotated[str, AfterValidator(_database_url)] | None = Field(None, repr=False)
     public_url: Origin | None = None
     secret_key: SecretStr | None = None
+    bucket_url: Annotated[SecretStr, AfterValidator(_bucket_url)] | None = None
+    backups_kept: int = Field(14, ge=0)
 
     stripe_api_base: Origin = "https://api.stripe.com"
     stripe_checkout_origin: Origin = "https://checkout.stripe.com"
@@ -159,6 +167,10 @@ class ServerSettings(BaseSettings):
             raise NotSetUp(
                 f"Set {PREFIX}PUBLIC_URL to the shop's address, such as https://shop.example."
             )
+
+    @property
+    def bucket(self) -> BucketUrl | None:
+        return parse_bucket_url(self.bucket_url.get_secret_value()) if self.bucket_url else None
 
     def signing_key(self) -> str:
         if self.secret_key:

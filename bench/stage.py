@@ -77,6 +77,7 @@ class Stage(ExitStack):
             "country_header": "CF-IPCountry",
             "rates_url": f"{self.sandbox_url}/no-rates",  # so the bundled ones stay
             "proxies": "1",
+            "backups_kept": "0",  # or the first would be made during a measurement
             "retention_days": "36500",  # its made-up history goes back years
         }
         self.app = create_app(IsolatedSettings.model_validate(settings))

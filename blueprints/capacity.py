@@ -1,5 +1,6 @@
 """How much one worker takes on at once: requests at work, and downloads."""
 
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from weakref import WeakKeyDictionary
 from flask import Flask, g, request
 
 from models import database
-from rules.errors import Throttled, Unavailable
+from rules.errors import BucketError, Throttled, Unavailable
 from rules.language import gettext
 
 # Tells the server that this answer may rightly take hours to send.
@@ -23,6 +24,9 @@ _SECONDS_FOR_THE_DATABASE = 15
 MOST_DOWNLOADS, MOST_DOWNLOADS_OF_AN_ORDER = 128, 6
 MOST_SAMPLES = 32
 _SECONDS_UNTIL_A_DOWNLOAD_ENDS = 30
+_SECONDS_FOR_THE_BUCKET = 20
+
+log = logging.getLogger(__name__)
 
 _turns = threading.Semaphore(_MOST_AT_WORK)
 _turns_of_health_checks = threading.Semaphore(4)  # so that a stuck shop can say that it is
@@ -60,6 +64,17 @@ def waiting_for_client() -> Iterator[None]:
         yield
     finally:
         _wait_for_turn()
+
+
+@contextmanager
+def waiting_for_bucket() -> Iterator[None]:
+    """Outside its turn, so that a slow bucket holds up no sale."""
+    try:
+        with waiting_for_client():
+            yield
+    except BucketError as error:
+        log.warning("%s", error)
+        raise Unavailable(_SECONDS_FOR_THE_BUCKET) from None
 
 
 def open_for_download(path: Path, order_id: int | None) -> BinaryIO:

@@ -42,6 +42,7 @@ STATUSES = {
     "too_many_holds": 429,
     "throttled": 429,
     "upstream_refused": 502,
+    "bucket_failed": 502,
     "not_set_up": 503,
     "unavailable": 503,
     "upstream_unreachable": 504,

@@ -37,7 +37,9 @@ class _Commands(click.Group):
         staff.setup_link,
         upkeep.doctor,
         upkeep.backup,
+        upkeep.list_backups,
         upkeep.restore,
+        upkeep.bucket_group,
         imports.import_group,
     ],
 )

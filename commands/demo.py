@@ -73,6 +73,7 @@ def _settings(folder: Path, url: str, stripe_url: str, secret: str, mail_port: i
     return IsolatedSettings.model_validate(
         {
             "data_dir": folder,
+            "backups_kept": 0,
             "public_url": url,
             "stripe_secret_key": "sk_test_demo",
             "stripe_webhook_secret": secret,

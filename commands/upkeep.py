@@ -1,10 +1,15 @@
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
 import click
 
 from commands.shop import in_shop
-from services.upkeep import backups, trial_sale
+from rules.errors import BucketError
+from rules.wording import count, listed
+from services.catalogue import inventory
+from services.storage import storage, stores
+from services.upkeep import backups, kept_backups, nightly, trial_sale
 from services.upkeep.doctor import examine
 
 
@@ -30,13 +35,78 @@ def backup(file: Path) -> None:
     """Copy the database and files into FILE, while the shop runs."""
     with in_shop():
         backups.back_up(file)
+        _warn_of_missing_files()
     click.echo(f"The shop is backed up in {file}.")
 
 
-@click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-def restore(file: Path) -> None:
-    """Bring a backup into an empty shop. One of SQLite can go into PostgreSQL."""
+@click.command("backups")
+def list_backups() -> None:
+    """List the nightly backups, oldest first."""
     with in_shop():
-        backups.restore(file)
-    click.echo("The shop is restored.")
+        places = [
+            f"{store}{kept_backups.BACKUPS}/{name}"
+            for store in stores.readable()
+            for name in kept_backups.names_in(store)
+        ]
+    click.echo("\n".join(places) or "There is no nightly backup yet.", err=not places)
+
+
+@click.command()
+@click.argument("file", required=False)
+@click.option("--from-bucket", is_flag=True, help="Take the bucket's newest, or FILE from there.")
+def restore(file: str | None, from_bucket: bool) -> None:
+    """Bring a backup into an empty shop. One of SQLite can go into PostgreSQL."""
+    if not (file or from_bucket):
+        raise click.UsageError("Give a FILE, or --from-bucket.")
+    with in_shop():
+        if from_bucket:
+            file = backups.restore_from_bucket(file and file.rpartition("/")[2])
+        else:
+            backups.restore(Path(str(file)))
+        click.echo(f"The shop is restored from {file}. If it is running, restart it now.")
+        _warn_of_missing_files()
+        _warn_of_the_claim()
+
+
+@click.group("bucket")
+def bucket_group() -> None:
+    """The bucket that HOLDFIRST_BUCKET_URL names."""
+
+
+@bucket_group.command()
+def move() -> None:
+    """Move the data folder's files there, while the shop runs. It is safe to run again."""
+    moved = 0
+    with in_shop():
+        for moved, size in enumerate(storage.move_to_bucket(), 1):
+            click.echo(f"Moved file {moved}, of {size / 1_000_000:,.1f} MB.")
+        if not nightly.status().is_in_bucket:
+            nightly.bring_forward()
+    click.echo(f"The bucket has {count(moved, 'more file')}, and none is left in the data folder.")
+
+
+@bucket_group.command()
+@click.confirmation_option(
+    prompt="This shop will then prune the bucket's backups and delete its files, and any other "
+    "shop that uses it will stop backing up. Go on?"
+)
+def claim() -> None:
+    """Make it this shop's, after restoring one that is gone for good."""
+    with in_shop():
+        stores.claim()
+        nightly.bring_forward()
+    click.echo("The bucket now belongs to this shop.")
+
+
+def _warn_of_missing_files() -> None:
+    with suppress(BucketError):  # the work is done, and `doctor` reports on the bucket
+        if missing := inventory.missing():
+            click.echo(f"Files of {listed(missing)} are missing.", err=True)
+
+
+def _warn_of_the_claim() -> None:
+    try:
+        if bucket := stores.bucket():
+            stores.check_claim(bucket)
+    except BucketError as error:
+        click.echo(error, err=True)

@@ -18,9 +18,9 @@ class Logo:
 
 
 @lru_cache(maxsize=4)
-def read(path: Path) -> Logo:
+def read(file: Path | BytesIO) -> Logo:
     """Raises OSError if the file is missing or damaged."""
-    with Image.open(path, formats=("PNG", "JPEG")) as source:
+    with Image.open(file, formats=("PNG", "JPEG")) as source:
         image = source.convert("RGBA")
     image.thumbnail(_LARGEST)
     if image.getchannel("A").getextrema() != (255, 255):

@@ -15,7 +15,7 @@ class ProductFile(Base):
     # None for every buyer of the product.
     variant_id: Mapped[int | None] = mapped_column(sa.ForeignKey("variants.id"))
     name: Mapped[str]
-    stored_as: Mapped[str]  # in the data folder's files/
+    stored_as: Mapped[str]  # in files/, of the data folder or the bucket
     size: Mapped[int] = mapped_column(sa.BigInteger)
 
 

@@ -17,6 +17,5 @@ class Installation(Base):
     # Of the last backup that was proved.
     backed_up_at: Mapped[datetime | None]
     backed_up_to_bucket: Mapped[bool | None]
-    # Since then.
-    backup_failures: Mapped[int]
-    backup_problem: Mapped[str | None]
+    backup_failures: Mapped[int]  # in a row
+    backup_problem: Mapped[str | None]  # why the last failed or, if it did not, what it lacks

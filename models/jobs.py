@@ -15,6 +15,7 @@ from models.states import JobState
 class JobKind(StrEnum):
     REFUND = "refund"
     IMPORT = "import"
+    BACK_UP = "back_up"
     MAIL_CONFIRMATION = "mail_confirmation"
     MAIL_RETURNED = "mail_returned"
     MAIL_FAILED = "mail_failed"

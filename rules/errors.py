@@ -91,6 +91,12 @@ class NoRoom(ShopError):
     name = "no_room"
 
 
+class BucketError(ShopError):
+    """Worded for staff. It never quotes the bucket's key."""
+
+    name = "bucket_failed"
+
+
 class NotFound(ShopError):
     name = "not_found"
 

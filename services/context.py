@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sqlalchemy as sa
 from flask import Flask, current_app, g
@@ -21,6 +21,9 @@ from rules.errors import NotSetUp
 from rules.language import gettext
 from rules.permissions import Ability
 from settings import ServerSettings, Settings
+
+if TYPE_CHECKING:
+    from gateways.bucket import Bucket
 
 
 @dataclass
@@ -40,6 +43,7 @@ class Context:
     # The accounts as last read, with what the shop's row then held.
     accounts: tuple[tuple[str | None, bool], Accounts] | None = None
     stripe: tuple[str, StripeGateway] | None = None
+    bucket: "Bucket | None" = None
 
 
 class ShopStamp(NamedTuple):

@@ -18,7 +18,7 @@ from models.jobs import AWAITED_MAIL, OTHER_BULK_MAIL, URGENT_BULK_MAIL, JobKind
 from rules.errors import KeyRefused, NotSetUp, NotYet, UpstreamError
 from services import jobs, last_seen, limits, search, sign_ins, submissions, visits
 from services.books import fetching, months
-from services.catalogue import catalogue, files, gallery, rates
+from services.catalogue import catalogue, gallery, rates
 from services.checkout import carts, second_tries
 from services.classes import cancellations, notices, waitlist, waitlist_requests
 from services.context import accounts, settings
@@ -31,8 +31,9 @@ from services.nurture import news
 from services.orders import app_events
 from services.payments import member_sync, refund_sync, stripe_events, sweep
 from services.set_up import trial
+from services.storage import storage
 from services.ticker import Ticker
-from services.upkeep import modes, retention, stripe_key
+from services.upkeep import modes, nightly, retention, stripe_key
 
 log = logging.getLogger(__name__)
 
@@ -106,10 +107,15 @@ def run_fetches() -> None:
     _run_due([JobKind.OPEN_PAYOUT], fetching.open_payout)
 
 
+def back_up() -> None:
+    nightly.queue_if_due()
+    _run_due([JobKind.BACK_UP], nightly.run)
+
+
 def keep_house() -> None:
     if last_seen.note(last_seen.WORKER):
         jobs.follow_clock_back()
-        files.forget_unfinished()
+        storage.forget_unfinished()
         carts.forget_old()
         limits.forget_old()
         uploads.forget_old()
@@ -151,6 +157,7 @@ def start(app: Flask, *, jobs_too: bool = True) -> Ticker:
         gaps |= {
             renew_leases: jobs.LEASE.total_seconds() / 6,
             keep_the_books: _SLOW_TICK_SECONDS,
+            back_up: _SLOW_TICK_SECONDS,
             rates.refresh_if_due: _SLOW_TICK_SECONDS,
         }
     return Ticker(app, gaps, _stopping, at_last=visits.save)

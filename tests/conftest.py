@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 from werkzeug.security import generate_password_hash
 
 from sandbox.server import Sandbox
+from tests.support.buckets import NewBucket, S3Server
 from tests.support.databases import Postgres
 from tests.support.mailbox import Mailbox
 from tests.support.world import Rig, World
@@ -38,6 +39,19 @@ def postgres():
         lacking("PostgreSQL")
     with Postgres() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    if not S3Server.is_installed():
+        lacking("OpenStack Swift (Debian's python3-swift)")
+    with S3Server(tmp_path_factory.mktemp("swift")) as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(s3_server):
+    return NewBucket(s3_server)
 
 
 @pytest.fixture(scope="session")

@@ -1,12 +1,17 @@
 """The brand's and the products' pictures."""
 
+from contextlib import suppress
+from io import BytesIO
+
 from flask import Blueprint, Response, send_file
 
+from blueprints import capacity
 from blueprints.layout import shop
 from blueprints.memo import kept
 from rules.errors import NotFound
 from rules.language import gettext
-from services.catalogue import files, pictures
+from services.catalogue import pictures
+from services.storage import storage
 
 blueprint = Blueprint("pictures", __name__)
 blueprint.add_app_template_global(pictures.path_to, "picture_url")
@@ -19,6 +24,14 @@ def image(name: str) -> Response:
     def names() -> set[str]:
         return {it for picture in pictures.all_of(shop()) for it in pictures.names_of(picture)}
 
-    if name not in kept("pictures", None, names) or not files.path_of(name).exists():
-        raise NotFound(gettext("There is no such picture."))
-    return send_file(files.path_of(name), max_age=_KEPT_SECONDS)
+    if name in kept("pictures", None, names):
+        with suppress(FileNotFoundError):
+            file = storage.picture_at_hand(name) or _fetched(name)
+            return send_file(file, download_name=name, etag=name, max_age=_KEPT_SECONDS)
+    raise NotFound(gettext("There is no such picture."))
+
+
+def _fetched(name: str) -> BytesIO:
+    """The shop serves it itself. A signed link changes, so no browser could keep the picture."""
+    with capacity.waiting_for_bucket():
+        return storage.fetch_picture(name)

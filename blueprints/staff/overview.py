@@ -15,7 +15,7 @@ from services.catalogue import dates
 from services.reports import figures, trend
 from services.reports import lists as queries
 from services.set_up import steps as set_up_steps
-from services.upkeep import attention
+from services.upkeep import attention, nightly
 
 blueprint = Blueprint("overview", __name__)
 
@@ -48,6 +48,7 @@ def page() -> str:
         lengths=_LENGTHS,
         trend=kept(f"trend of {days}", trend.version(), lambda: trend.of(int(days), catalogue)),
         takings={label: figures.takings(since) for label, since in periods.items()},
+        backups=nightly.status(),
         concerns=[
             *attention.about_the_shop(),
             *attention.about_orders(),

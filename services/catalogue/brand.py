@@ -13,7 +13,7 @@ from models.database import db
 from rules.actors import Actor
 from rules.catalogue_entries import entry_of_shop
 from rules.storefront import Picture
-from services.catalogue import catalogue, files, pictures
+from services.catalogue import catalogue, pictures
 
 PICTURES = ("logo", "icon", "picture")
 _FITTED_BY = {"logo": logos.as_logo, "icon": logos.as_icon}
@@ -53,8 +53,6 @@ def save(
 @contextmanager
 def _stored(content: IO[bytes], name: str) -> Iterator[Picture]:
     if fit := _FITTED_BY.get(name):
-        with pictures.stored(content, name) as checked:
-            content = fit(files.path_of(checked.name).read_bytes())
-        pictures.discard(checked)
+        content = fit(pictures.copies(content, name)[0].content)
     with pictures.stored(content, name) as picture:
         yield picture

@@ -1,13 +1,8 @@
-"""Products' files, kept in the data folder."""
+"""Products' files, and who may download them."""
 
 import os
-import secrets
-import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from datetime import timedelta
-from pathlib import Path
+from collections.abc import Sequence
 from typing import IO, Literal
 
 import sqlalchemy as sa
@@ -20,13 +15,12 @@ from rules.errors import NotFound, invalid
 from rules.language import gettext
 from rules.products import Kind, Product
 from rules.text import one_line
-from services import disk, timeline
+from services import timeline
 from services.catalogue import catalogue
 from services.context import settings
+from services.storage import storage
 
 LARGEST_MEGABYTES = 2000
-_UNFINISHED, _ABANDONED_AFTER = ".part", timedelta(minutes=10)
-_CHUNK = 1_000_000
 
 _IS_A_WAY_TO_BUY = sa.and_(VariantRow.on_sale, ~VariantRow.is_add_on)
 _HAS_A_FILE = sa.exists().where(
@@ -38,10 +32,6 @@ _OF_PRODUCTS = (
     .where(ProductFile.product_id.in_(sa.bindparam("ids")))
     .order_by(ProductFile.id)
 )
-
-
-def path_of(stored_as: str) -> Path:
-    return settings().data_dir.resolve() / "files" / stored_as
 
 
 def of_product(product: ProductRow) -> Sequence[ProductFile]:
@@ -98,15 +88,15 @@ def add(
         raise invalid(
             "file", f"There is already a file called {name}. To replace it, remove it first."
         )
-    require_content(content, "file")
-    with stored(content) as stored_as, transaction():
+    size = size_of(content, "file")
+    with storage.stored(content) as stored_as, transaction():
         db.session.add(
             ProductFile(
                 product_id=product.id,
                 variant_id=variant_id,
                 name=name,
                 stored_as=stored_as,
-                size=path_of(stored_as).stat().st_size,
+                size=size,
             )
         )
         timeline.note(actor, f"Added {name} to {product.name}")
@@ -119,51 +109,18 @@ def remove(product: ProductRow, file_id: int, actor: Actor) -> None:
             raise NotFound("That file has been removed.")
         db.session.delete(file)
         timeline.note(actor, f"Removed {file.name} from {product.name}")
-    path_of(file.stored_as).unlink(missing_ok=True)
+    storage.discard(file.stored_as)
 
 
 def plain_name(uploaded_as: str) -> str:
     return one_line(uploaded_as.replace("\\", "/").rpartition("/")[2])[-150:] or "file"
 
 
-def require_content(content: IO[bytes], field: str) -> None:
-    if not content.read(1):
+def size_of(content: IO[bytes], field: str) -> int:
+    if not (size := content.seek(0, os.SEEK_END)):
         raise invalid(field, "That file is empty.")
     content.seek(0)
-
-
-@contextmanager
-def stored(content: IO[bytes], name: str = "") -> Iterator[str]:
-    """The block records the name that it is given. If anything fails, the file goes again."""
-    path = path_of(name or secrets.token_hex(16))
-    draft = path.with_suffix(_UNFINISHED)
-    path.parent.mkdir(exist_ok=True)
-    try:
-        with draft.open("xb") as file:
-            while chunk := content.read(_CHUNK):
-                disk.require_room(len(chunk))
-                file.write(chunk)
-            file.flush()
-            os.fsync(file.fileno())  # before a row says that it exists
-        draft.rename(path)
-        yield path.name
-    except BaseException as error:
-        draft.unlink(missing_ok=True)
-        if not getattr(error, "connection_invalidated", False):  # that commit may have arrived
-            path.unlink(missing_ok=True)
-        raise
-
-
-def forget_unfinished() -> None:
-    """What a process was storing when it was killed."""
-    for draft in path_of("").glob(f"*{_UNFINISHED}"):
-        with suppress(FileNotFoundError):
-            if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER.total_seconds():
-                draft.unlink()
-
-
-def all_stored() -> list[Path]:
-    return [path for path in path_of("").glob("*") if path.suffix != _UNFINISHED]
+    return size
 
 
 def _of(product_ids: list[int]) -> Sequence[ProductFile]:

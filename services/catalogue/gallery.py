@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from io import BytesIO
 from typing import IO
 
 import sqlalchemy as sa
@@ -11,11 +12,12 @@ from models import ProductRow
 from models.database import db
 from rules.actors import Actor, staff_actor
 from rules.arrangement import put_before
-from rules.errors import Invalid, NoRoom, NotFound, invalid
+from rules.errors import BucketError, Invalid, NoRoom, NotFound, invalid
 from rules.storefront import Picture, Sample
 from rules.text import one_line
 from services import timeline
 from services.catalogue import catalogue, files, pictures
+from services.storage import storage
 
 MOST_PICTURES = 12
 LONGEST_DESCRIPTION = 300
@@ -62,13 +64,12 @@ def remove_picture(product: ProductRow, name: str, actor: Actor) -> None:
 
 def set_sample(product: ProductRow, name: str, content: IO[bytes], actor: Actor) -> None:
     """In place of the one that it has, if any."""
-    files.require_content(content, "sample")
-    with files.stored(content) as stored_as, _changing(product) as row:
-        size = files.path_of(stored_as).stat().st_size
+    size = files.size_of(content, "sample")
+    with storage.stored(content) as stored_as, _changing(product) as row:
         old, row.sample = row.sample, Sample(files.plain_name(name), stored_as, size)
         timeline.note(actor, f"Made {row.sample.name} the free sample of {row.name}")
     if old:
-        files.path_of(old.stored_as).unlink(missing_ok=True)
+        storage.discard(old.stored_as)
 
 
 def remove_sample(product: ProductRow, stored_as: str, actor: Actor) -> None:
@@ -77,7 +78,7 @@ def remove_sample(product: ProductRow, stored_as: str, actor: Actor) -> None:
             raise NotFound("That sample has already been removed or replaced.")
         row.sample = None
         timeline.note(actor, f"Removed the free sample of {row.name}")
-    files.path_of(stored_as).unlink(missing_ok=True)
+    storage.discard(stored_as)
 
 
 def convert_old_images() -> None:
@@ -85,16 +86,16 @@ def convert_old_images() -> None:
     waiting = sa.select(ProductRow, ProductRow.image).where(ProductRow.image.is_not(None))
     for product, name in db.session.execute(waiting).all():
         # Another worker may be ahead of this one. A file that is not here may yet be put back,
-        # and a full disk is on the overview already.
-        with suppress(NotFound, FileNotFoundError, NoRoom):
+        # and a full disk or a failing bucket reaches the overview anyway.
+        with suppress(NotFound, FileNotFoundError, NoRoom, BucketError):
             _convert(product, str(name))
 
 
 def _convert(product: ProductRow, name: str) -> None:
-    path = files.path_of(name)
+    with storage.opened(name) as stored:
+        content = BytesIO(stored.read())
     try:
         with (
-            path.open("rb") as content,
             pictures.stored(content, "") as picture,
             _taking_image(product) as row,
         ):
@@ -107,7 +108,7 @@ def _convert(product: ProductRow, name: str) -> None:
                 f"under the product's pictures. Its file is kept as files/{name}.",
             )
     else:
-        path.unlink(missing_ok=True)
+        storage.discard(name)
 
 
 @contextmanager

@@ -1,24 +1,32 @@
 """Which stored files the shop uses: downloads, pictures and samples."""
 
-from pathlib import Path
-
 import sqlalchemy as sa
 
 from models import ProductFile, ProductRow
 from models.database import db, rows_changed
 from rules.actors import Actor
 from services.catalogue import catalogue, files, pictures
+from services.storage import storage, stores
 
 
-def orphans() -> list[Path]:
-    """They are never deleted unasked, since the database may be the wrong one, or an old copy."""
-    found, used = files.all_stored(), _in_use()  # in that order, as a file is stored before its row
-    return sorted(path for path in found if path.name not in used)
+def orphans() -> dict[str, dict[str, int]]:
+    """By where they are, the size of each.
+
+    They are never deleted unasked, since the database may be the wrong one, or an old copy.
+    """
+    found = {f"{store}{storage.FILES}": store.sizes(storage.FILES) for store in stores.readable()}
+    used = in_use()  # second, as a file is stored before its row
+    return {
+        place: {name: sizes[name] for name in sorted(unused)}
+        for place, sizes in found.items()
+        if (unused := sizes.keys() - used.keys())
+    }
 
 
 def missing() -> list[str]:
-    """Whose files are not in the data folder: the names of products, or of the brand."""
-    return sorted({whose for name, whose in _in_use().items() if not files.path_of(name).exists()})
+    """Whose files are in neither store: the names of products, or of the brand."""
+    used, found = in_use(), storage.sizes()
+    return sorted({whose for name, whose in used.items() if name not in found})
 
 
 def delete_product(slug: str, actor: Actor) -> None:
@@ -28,12 +36,12 @@ def delete_product(slug: str, actor: Actor) -> None:
         names = _names_in(product) + [file.stored_as for file in files.of_product(product)]
         rows_changed(sa.delete(ProductFile).filter_by(product_id=product.id))
         catalogue.delete(product, actor)
-    for name in names:
-        files.path_of(name).unlink(missing_ok=True)
+    storage.discard(*names)
 
 
-def _in_use() -> dict[str, str]:
+def in_use() -> dict[str, str]:
     """Each file's name, and whose it is."""
+    db.session.expire_all()
     catalogue.look_again()
     shown = pictures.all_of(shop) if (shop := catalogue.current_if_any()) else []
     used = {name: "the brand" for picture in shown for name in pictures.names_of(picture)}

@@ -3,8 +3,10 @@
 import logging
 
 from gateways import letterheads
+from rules.errors import BucketError
 from rules.storefront import Brand
-from services.catalogue import files, pictures
+from services.catalogue import pictures
+from services.storage import storage
 
 log = logging.getLogger(__name__)
 
@@ -15,7 +17,10 @@ def of(brand: Brand) -> letterheads.Logo | None:
         return None
     _large, small = pictures.names_of(brand.logo)
     try:
-        return letterheads.read(files.path_of(small))
+        return letterheads.read(storage.picture_at_hand(small) or storage.fetch_picture(small))
+    except BucketError as error:
+        log.warning("The logo is left out. %s", error)
+        return None
     except OSError:
         log.warning("The logo's file cannot be read, so it is left out. Upload it again.")
         return None

@@ -11,7 +11,7 @@ from gateways import pictures
 from rules.catalogue import Catalogue
 from rules.errors import invalid
 from rules.storefront import Picture
-from services.catalogue import files
+from services.storage import storage
 
 LARGEST_MEGABYTES = 25
 LARGE, SMALL = 1600, 640  # the longer side, in pixels
@@ -32,26 +32,31 @@ def all_of(shop: Catalogue) -> list[Picture]:
     return [*filter(None, (shop.brand.logo, shop.brand.icon, shop.brand.picture)), *of_products]
 
 
-@contextmanager
-def stored(content: IO[bytes], field: str) -> Iterator[Picture]:
-    """The block records the picture that it is given. If anything fails, its files go again."""
+def copies(content: IO[bytes], field: str) -> list[pictures.Copy]:
+    """The larger and the smaller."""
     if content.seek(0, os.SEEK_END) > LARGEST_MEGABYTES * 1_000_000:
         raise invalid(field, f"That picture is over {LARGEST_MEGABYTES} MB. Save a smaller copy.")
     content.seek(0)
     try:
-        large, small = pictures.copies(content, LARGE, SMALL)
+        return pictures.copies(content, LARGE, SMALL)
     except pictures.NotAPicture as error:
         raise invalid(field, str(error)) from None
+
+
+@contextmanager
+def stored(content: IO[bytes], field: str) -> Iterator[Picture]:
+    """The block records the picture that it is given. If anything fails, its files go again."""
+    large, small = copies(content, field)
     picture = Picture(secrets.token_hex(16) + large.suffix, large.width, large.height)
     name, small_name = names_of(picture)
     with (
-        files.stored(BytesIO(large.content), name),
-        files.stored(BytesIO(small.content), small_name),
+        storage.stored(BytesIO(large.content), name),
+        storage.stored(BytesIO(small.content), small_name),
     ):
         yield picture
 
 
 def discard(picture: Picture | None) -> None:
     """Call it once the transaction that took it away has committed."""
-    for name in names_of(picture) if picture else ():
-        files.path_of(name).unlink(missing_ok=True)
+    if picture:
+        storage.discard(*names_of(picture))

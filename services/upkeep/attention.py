@@ -31,7 +31,7 @@ from services.classes import offline_scans
 from services.context import accounts, settings
 from services.orders import card_testing
 from services.payments import disputes, matching, repairs
-from services.upkeep import stripe_key
+from services.upkeep import nightly, stripe_key
 
 _STUCK_AFTER = timedelta(minutes=5)
 _RENEWALS_TAKE = timedelta(hours=3)  # for thousands that fall due together
@@ -218,6 +218,8 @@ def about_the_shop() -> Iterator[Concern]:
         )
     if news := card_testing.news():
         yield Concern("card testing", *news)
+    if trouble := nightly.trouble():
+        yield Concern("backup", trouble)
     if not disk.can_write():
         yield Concern(
             "disk",

@@ -13,14 +13,15 @@ from models import migrate
 from models.database import db, reason_for
 from rules import small_prices
 from rules.accounts import SMTP_URL
-from rules.errors import NotSetUp, ThinEvent, UpstreamError, UpstreamRefused
+from rules.errors import BucketError, NotSetUp, ThinEvent, UpstreamError, UpstreamRefused
 from rules.permissions import CANNOT_CHARGE, refusal_and_remedy
 from rules.stripe_facts import EVENTS
-from rules.wording import listed
+from rules.wording import count, listed
 from services import disk, last_seen
 from services.catalogue import catalogue, inventory, rates
 from services.context import absolute_url, accounts, context, settings, stripe
-from services.upkeep import attention, stripe_key
+from services.storage import storage, stores
+from services.upkeep import attention, nightly, stripe_key
 from settings import THIS_MACHINE
 
 # Only looked up in the file. Any database of countries places at least one of them.
@@ -52,21 +53,56 @@ def _database() -> Finding:
 
 
 def _disk() -> Finding:
-    finding = _concern("disk") or Finding("ok", f"{disk.free_megabytes():,} MB free.")
-    if missing := inventory.missing():
-        finding = Finding(
-            "fault",
-            f"{finding.text} Files of {listed(missing)} are missing from the data folder. "
-            "Put them back from a backup, or remove them in the dashboard and upload them again.",
+    return _concern("disk") or Finding("ok", f"{disk.free_megabytes():,} MB free.")
+
+
+def _files() -> Finding:
+    try:
+        missing, orphans = inventory.missing(), inventory.orphans()
+    except BucketError:
+        return Finding("advice", "They cannot be checked until the bucket can be read.")
+    unused = [
+        f"No product uses these files, of {sum(sizes.values()) / 1_000_000:,.0f} MB in all, so you "
+        f"can delete them from {place}: {' '.join(sizes)}"
+        for place, sizes in orphans.items()
+    ]
+    if missing:
+        lost = (
+            f"Files of {listed(missing)} are missing. Put them back from a backup, or remove them "
+            "in the dashboard and upload them again."
         )
-    if not (orphans := inventory.orphans()):
-        return finding
-    megabytes = sum(path.stat().st_size for path in orphans) / 1_000_000
-    return Finding(
-        "fault" if finding.level == "fault" else "advice",
-        f"{finding.text} No product uses these files, of {megabytes:,.0f} MB in all, so you can "
-        f"delete them from {orphans[0].parent}: {' '.join(path.name for path in orphans)}",
-    )
+        return Finding("fault", " ".join([lost, *unused]))
+    return Finding("advice", " ".join(unused)) if unused else Finding("ok", "None is missing.")
+
+
+def _bucket() -> Finding:
+    if (bucket := stores.bucket()) is None:
+        return Finding("ok", "There is none, so files and backups are in the data folder.")
+    try:
+        bucket.sizes(storage.FILES)
+        stores.check_claim(bucket)
+    except BucketError as error:
+        return Finding("fault", str(error))
+    if left := len(stores.folder().sizes(storage.FILES)):
+        return Finding(
+            "advice",
+            f"The data folder still has {count(left, 'file')}. Run `holdfirst bucket move`.",
+        )
+    return Finding("ok", f"{bucket} accepts the key.")
+
+
+def _backups() -> Finding:
+    status = nightly.status()
+    if not status.kept:
+        return Finding("advice", "Nightly backups are off, since HOLDFIRST_BACKUPS_KEPT is 0.")
+    if trouble := nightly.trouble(from_failure=1):
+        return Finding("fault", trouble)
+    last = "None is made yet."
+    if status.last_at:
+        last = f"The last was made and proved on {catalogue.current().when(status.last_at)}."
+    if status.has_bucket:
+        return Finding("ok", f"{last} The newest {status.kept} are kept.")
+    return Finding("advice", f"{last} None leaves this machine. Set HOLDFIRST_BUCKET_URL.")
 
 
 def _catalogue() -> Finding:
@@ -202,6 +238,9 @@ def _worker() -> Finding:
 _CHECKS: dict[str, Callable[[], Finding]] = {
     "Database": _database,
     "Disk": _disk,
+    "Files": _files,
+    "Bucket": _bucket,
+    "Backups": _backups,
     "Catalogue": _catalogue,
     "Stripe keys": _keys,
     "Webhook": _webhook,

@@ -2,7 +2,8 @@
 
 import pytest
 
-from services.catalogue import catalogue, files, inventory, pictures
+from services.catalogue import catalogue, inventory, pictures
+from services.storage import storage
 from tests.support.pictures import PLACE, from_a_phone
 from tests.support.world import MINUTE
 
@@ -14,7 +15,7 @@ def test_each_becomes_a_picture_once_and_staff_are_told_of_one_that_cannot(open_
     named = "UPDATE products SET image = slug || '.jpg'"
     with open_old_shop(source, after_running=[named]) as shop:
         with shop.app.app_context():
-            paths = {slug: files.path_of(f"{slug}.jpg") for slug in IMAGES}
+            paths = {slug: storage.path_of(f"{slug}.jpg") for slug in IMAGES}
         for slug, content in IMAGES.items():
             paths[slug].write_bytes(content)
         shop.work()
@@ -26,7 +27,8 @@ def test_each_becomes_a_picture_once_and_staff_are_told_of_one_that_cannot(open_
         served = shop.visitor().get(pictures.path_to(picture))
         assert (products["numerical-pack"].pictures, picture.height) == ((picture,), 120)
         assert (served.status, PLACE.encode() in served.response.data) == (200, False)
-        assert (paths["numerical-pack"].exists(), orphans) == (False, [paths["verbal-pack"]])
+        assert not paths["numerical-pack"].exists()
+        assert [list(names) for names in orphans.values()] == [["verbal-pack.jpg"]]
         activity = shop.staff(email="new@shop.example").get("/staff/activity").text
         assert activity.count(f"Could not read the image of {products['verbal-pack'].name}") == 1
         # The others' files are not in the folder, and may yet be put back.

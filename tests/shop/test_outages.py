@@ -98,7 +98,7 @@ def test_a_half_stored_file_is_cleared_and_a_whole_one_that_nothing_uses_is_name
         os.utime(stored / name, (0, time.time() - HOUR))
     world.work()
     assert {path.name for path in stored.iterdir()} == {"arriving.part", "orphan", used.name}
-    assert finding(world, "Disk").text.endswith(": orphan")
+    assert finding(world, "Files").text.endswith(": orphan")
 
 
 def test_a_busy_database_gives_a_page_that_sends_the_buyers_form_again(world, locked):

@@ -9,7 +9,8 @@ import pytest
 from blueprints import capacity
 from models import database
 from rules.actors import COMMAND_LINE
-from services.catalogue import catalogue, files, gallery, inventory, pictures
+from services.catalogue import catalogue, gallery, inventory, pictures
+from services.storage import storage
 from services.upkeep import backups, doctor
 from tests.support.clients import PACK, Visitor
 from tests.support.languages import escaped, offer, speaker, text_in
@@ -49,7 +50,7 @@ def stored(world):
 
     def names():
         with world.app.app_context():
-            return {path.name for path in files.all_stored()}
+            return set(storage.sizes())
 
     before = names()
     return lambda: names() - before
@@ -191,7 +192,7 @@ def test_a_backup_has_them_and_the_doctor_knows_whose_each_file_is(world, tmp_pa
         ):
             row.brand = replace(row.brand, logo=logo)
         backups.back_up(tmp_path / "shop.zip")
-        orphans, on_sqlite = {path.name for path in inventory.orphans()}, database.on_sqlite()
+        orphans, on_sqlite = set().union(*inventory.orphans().values()), database.on_sqlite()
     assert (len(stored()), stored() & orphans) == (5, set())
     if on_sqlite:  # a dump of PostgreSQL is restored by its own tool, whatever is in it
         with Rig(tmp_path / "new", None, world.rig.sandbox, world.mail) as new:
@@ -202,8 +203,8 @@ def test_a_backup_has_them_and_the_doctor_knows_whose_each_file_is(world, tmp_pa
 
     with world.app.app_context():
         for name in (logo.name, product(world).sample.stored_as):
-            files.path_of(name).unlink()
-        finding = doctor.examine()["Disk"]
+            storage.path_of(name).unlink()
+        finding = doctor.examine()["Files"]
     assert finding.level == "fault"
     assert f"Files of {product(world).name} and the brand are missing" in finding.text
 
@@ -214,7 +215,7 @@ def test_a_picture_or_a_sample_whose_file_is_lost_is_not_found(world):
     [picture], lost = product(world).pictures, product(world).sample
     with world.app.app_context():
         for name in (picture.name, lost.stored_as):
-            files.path_of(name).unlink()
+            storage.path_of(name).unlink()
     assert [world.visitor().get(it).status for it in (pictures.path_to(picture), SAMPLE)] == [
         404
     ] * 2

@@ -59,6 +59,7 @@ class LiveShop:
         self.stripe = StripeSide(sandbox)
         self.settings = {
             "data_dir": folder / "data",
+            "backups_kept": "0",
             "database_url": database_url,
             "public_url": self.url,
             "stripe_secret_key": "sk_test_live_tests",

@@ -1,0 +1,139 @@
+"""When the nightly backup is made, and how it has been going."""
+
+import logging
+import secrets
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from gateways import clock
+from models import Installation, Job
+from models.database import db, lock_name, rows_changed, transaction
+from models.jobs import JobKind
+from models.states import JobState
+from rules.errors import NoRoom, ShopError
+from rules.wording import as_sentence, listed
+from services import jobs
+from services.catalogue import catalogue, inventory
+from services.context import settings
+from services.storage import stores
+from services.upkeep import kept_backups
+
+_HOUR = 3  # in the shop's time zone
+_FIRST_RETRY, _LONGEST_GAP = timedelta(minutes=5), timedelta(hours=1)
+_FAILURES_OF_A_CONCERN = 2  # one may be a passing fault, which is no reason to wake anyone
+_MOST_KILLS = 3
+_TAKES_AT_MOST = timedelta(hours=6)
+_NEXT_IS_WITHIN = timedelta(hours=26)
+_UNDER_WAY = sa.exists().where(Job.kind == JobKind.BACK_UP, Job.state == JobState.WAITING)
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Status:
+    kept: int  # 0 if they are off
+    last_at: datetime | None
+    is_in_bucket: bool  # the last one, or the first if there is none yet
+    has_bucket: bool
+
+
+def status() -> Status:
+    row, has_bucket = db.session.scalar(sa.select(Installation)), bool(settings().bucket_url)
+    last_at = row.backed_up_at if row else None
+    return Status(
+        kept=settings().backups_kept,
+        last_at=last_at,
+        is_in_bucket=bool(row.backed_up_to_bucket) if row and last_at else has_bucket,
+        has_bucket=has_bucket,
+    )
+
+
+def trouble(from_failure: int = _FAILURES_OF_A_CONCERN) -> str | None:
+    """It has no time or count in it, so it reads the same until something changes."""
+    if not (settings().backups_kept and (row := db.session.scalar(sa.select(Installation)))):
+        return None
+    if row.backup_failures >= from_failure:
+        return f"The nightly backup is failing. {row.backup_problem} The shop keeps trying."
+    stuck = _UNDER_WAY.where(Job.created_at < clock.now() - _TAKES_AT_MOST)
+    if db.session.scalar(sa.select(stuck)):
+        return "The nightly backup has not finished after six hours. Restart the shop."
+    return None if row.backup_failures else row.backup_problem
+
+
+def queue_if_due() -> None:
+    """There is never more than one job, and its lease gives it to one process."""
+    if not (settings().backups_kept and catalogue.current_if_any()):
+        return
+    if _is_due(stores.installation()) and not db.session.scalar(sa.select(_UNDER_WAY)):
+        with transaction():
+            lock_name(JobKind.BACK_UP)
+            if not db.session.scalar(sa.select(_UNDER_WAY)):
+                jobs.enqueue(JobKind.BACK_UP, 0, occasion=secrets.token_hex(8))
+
+
+def bring_forward() -> None:
+    with transaction():
+        rows_changed(sa.update(Installation).values(backup_due_at=clock.now()))
+
+
+def run(job: Job) -> None:
+    row = stores.installation()
+    if not (settings().backups_kept and _is_due(row)):
+        return None
+    failures, began = row.backup_failures, clock.now()
+    if job.tries > _MOST_KILLS:
+        return _note_failure(failures, "Its process keeps being stopped before it is done.")
+    try:
+        name = kept_backups.make(stores.writable())
+        _note(backed_up_at=began, backed_up_to_bucket=bool(settings().bucket_url))
+        stores.writable()  # another shop may have claimed the bucket meanwhile
+        kept_backups.prune(name)
+        lost = _lost_files()
+    except Exception as error:
+        log.warning("The nightly backup failed", exc_info=True)
+        _note_failure(failures, _in_words(error))
+    else:
+        _note(backup_due_at=_next_night(), backup_failures=0, backup_problem=lost)
+
+
+def _lost_files() -> str | None:
+    if not (missing := inventory.missing()):
+        return None
+    return (
+        f"At the last backup, files of {listed(missing)} were missing from the shop. Put them "
+        "back, or remove them in the dashboard and upload them again."
+    )
+
+
+def _is_due(row: Installation) -> bool:
+    """One that is far ahead means that the clock has been set back."""
+    due, now = row.backup_due_at, clock.now()
+    return due is None or not now < due <= now + _NEXT_IS_WITHIN
+
+
+def _next_night() -> datetime:
+    now = clock.now()
+    today = catalogue.current().midnight_before(now).replace(hour=_HOUR)
+    return today if today > now else today + timedelta(days=1)
+
+
+def _in_words(error: Exception) -> str:
+    if isinstance(error, NoRoom):
+        return "The disk has too little room to make it. Free some space."
+    if isinstance(error, ShopError):
+        return as_sentence(str(error))
+    if isinstance(error, OSError) and error.strerror:
+        return as_sentence(error.strerror)
+    return "The log says why."
+
+
+def _note_failure(earlier: int, problem: str) -> None:
+    again_at = clock.now() + jobs.growing_gap(_FIRST_RETRY, earlier, _LONGEST_GAP)
+    _note(backup_due_at=again_at, backup_failures=earlier + 1, backup_problem=problem)
+
+
+def _note(**values: object) -> None:
+    with transaction():
+        rows_changed(sa.update(Installation).values(values))
