@@ -23,8 +23,8 @@ def test_it_says_what_happens_to_test_orders_and_then_does_that(world, seller):
     world.work()
     world.mail.reset()
     said = seller.get("/staff/setup/live").text_of("#what-happens")
-    assert "You have 1 paid one." in said
-    assert "and stay. You have 1." in said
+    assert "including the 1 paid order that you have" in said
+    assert "and stay. You have 1 of those." in said
     page = go_live(seller)
     assert ("The shop is live" in page.text, "Test mode" in page.text) == (True, False)
     assert world.api.seats() == {"held": 0, "sold": 1, "free": 7}
@@ -124,5 +124,5 @@ def test_samples_go_off_sale_unless_the_owner_has_made_them_their_own(world, own
 
 def test_a_shop_whose_key_is_on_the_server_is_told_to_change_it_there(world):
     page = world.staff().get("/staff/setup/live")
-    assert ("Every test order ends" in page.text, page.all("main form")) == (True, [])
+    assert ("All test orders end" in page.text, page.all("main form")) == (True, [])
     assert "HOLDFIRST_STRIPE_SECRET_KEY" in page.text
