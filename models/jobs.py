@@ -54,6 +54,9 @@ class JobKind(StrEnum):
     MAIL_EXPIRING = "mail_expiring"
     MAIL_MEMBERSHIP = "mail_membership"
     MAIL_NEW_PRICE = "mail_new_price"
+    MAIL_ALERT = "mail_alert"
+    MAIL_SALE = "mail_sale"
+    MAIL_SUMMARY = "mail_summary"
     RENEW = "renew"
     RELEASE_MEMBER_SEATS = "release_member_seats"
     COPY_TO_STRIPE = "copy_to_stripe"
@@ -82,7 +85,11 @@ OTHER_BULK_MAIL = [
     JobKind.MAIL_NEWS,
     JobKind.MAIL_EXPIRING,
 ]
-AWAITED_MAIL = [kind for kind in MAIL if kind not in URGENT_BULK_MAIL + OTHER_BULK_MAIL]
+# Their subject is a member of staff, and they have no order: they are not its buyer's mail.
+STAFF_MAIL = [JobKind.MAIL_ALERT, JobKind.MAIL_SALE, JobKind.MAIL_SUMMARY]
+AWAITED_MAIL = [
+    kind for kind in MAIL if kind not in URGENT_BULK_MAIL + OTHER_BULK_MAIL + STAFF_MAIL
+]
 
 
 class Job(Base):

@@ -12,7 +12,7 @@ from flask import Flask, current_app, g
 from gateways import clock, sealing
 from gateways.stripe_gateway import StripeGateway
 from gateways.visitors import CountryLookup
-from models import Shop
+from models import Shop, StaffMember
 from models.database import db, in_transaction
 from models.last_seen import mark, of_key_refused
 from rules.accounts import Accounts
@@ -52,9 +52,15 @@ class ShopStamp(NamedTuple):
     edition: str | None = None
     sealed_accounts: str | None = None
     has_live_key: bool = False
+    has_sale_readers: bool = False  # read here, so that a sale needs no statement to ask
 
 
-_STAMP = sa.select(Shop.edition, Shop.sealed_accounts, Shop.has_live_key)
+_STAMP = sa.select(
+    Shop.edition,
+    Shop.sealed_accounts,
+    Shop.has_live_key,
+    sa.exists().where(StaffMember.wants_sale_mail),
+)
 _SEALED_FOR = "accounts"
 
 
@@ -84,7 +90,7 @@ def read_stamp() -> ShopStamp:
 
 
 def accounts() -> Accounts:
-    _, sealed, is_live = stamp()
+    sealed, is_live = stamp().sealed_accounts, stamp().has_live_key
     known = context().accounts
     if known is None or known[0] != (sealed, is_live):
         merged = Accounts.merged(

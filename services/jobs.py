@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from gateways import clock
 from models import Job, Order
 from models.database import db, id_of, on_sqlite, rows_changed, transaction, upsert
-from models.jobs import MAIL, JobKind
+from models.jobs import MAIL, STAFF_MAIL, JobKind
 from models.states import JobState, advance, advance_where
 from rules.language import spoken
 
@@ -67,6 +67,24 @@ def enqueue(
         "run_at": now + delay,
     }
     return bool(db.session.connection().execute(_adding(on_sqlite()), job).rowcount)
+
+
+def enqueue_for_each(kind: JobKind, subject_ids: sa.Select[int], *, occasion: str) -> None:
+    """As `enqueue`, for every id that the query gives, in one statement."""
+    now, [subject_id] = clock.now(), subject_ids.selected_columns
+    alike = {
+        "kind": kind,
+        "details": {},
+        "state": JobState.WAITING,
+        "created_at": now,
+        "run_at": now,
+    }
+    rows = subject_ids.add_columns(
+        f"{kind}:" + sa.cast(subject_id, sa.Text) + f":{occasion}",
+        *(sa.literal(value, Job.__table__.c[name].type) for name, value in alike.items()),
+    )
+    adding = upsert(Job.__table__).from_select(["subject_id", "key", *alike], rows)
+    db.session.connection().execute(adding.on_conflict_do_nothing(index_elements=["key"]))
 
 
 @cache
@@ -140,8 +158,10 @@ def postpone(job: Job, error: str, *, for_ever: bool = False) -> None:
     with transaction():
         job.runner, job.error = None, error
         job.run_at = clock.now() + growing_gap(_FIRST_RETRY, job.tries - 1, _LONGEST_GAP)
-        if job.tries >= _MOST_TRIES and not for_ever:
-            advance(job, JobState.FAILED)
+        # An alert ends by itself, once all that it tells of is mended.
+        if job.tries >= _MOST_TRIES and not for_ever and job.kind is not JobKind.MAIL_ALERT:
+            # Staff's own email is no news by now, and they have no page on which to drop it.
+            advance(job, JobState.DONE if job.kind in STAFF_MAIL else JobState.FAILED)
 
 
 def give_up(job: Job, error: str) -> None:

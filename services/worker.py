@@ -14,7 +14,7 @@ from gateways import logs
 from gateways.mail import MailError, Outbox, RecipientRefused
 from gateways.sellers_app import AppError
 from models import Job
-from models.jobs import AWAITED_MAIL, OTHER_BULK_MAIL, URGENT_BULK_MAIL, JobKind
+from models.jobs import AWAITED_MAIL, OTHER_BULK_MAIL, STAFF_MAIL, URGENT_BULK_MAIL, JobKind
 from rules.errors import KeyRefused, NotSetUp, NotYet, UpstreamError
 from services import jobs, last_seen, limits, search, sign_ins, submissions, visits
 from services.books import fetching, months
@@ -31,6 +31,8 @@ from services.nurture import news
 from services.orders import app_events
 from services.payments import member_sync, refund_sync, stripe_events, sweep
 from services.set_up import trial
+from services.staff_mail import alerts, summaries
+from services.staff_mail import sending as staff_sending
 from services.storage import storage
 from services.ticker import Ticker
 from services.upkeep import modes, nightly, retention, stripe_key
@@ -39,6 +41,7 @@ log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 1.0
 _SLOW_TICK_SECONDS = 15.0
+_WATCH_SECONDS = 60.0
 _JOBS_PER_TICK = 100
 
 # The leases of the jobs that this process is running now.
@@ -57,10 +60,14 @@ def run_bulk_mail_jobs() -> None:
         _send(OTHER_BULK_MAIL)
 
 
-def _send(kinds: Collection[JobKind]) -> None:
+def run_staff_mail_jobs() -> None:
+    _send(STAFF_MAIL, staff_sending.send)
+
+
+def _send(kinds: Collection[JobKind], send: Callable[[Outbox, Job], None] = sending.send) -> None:
     if smtp_url := accounts().smtp_url:
         with closing(Outbox(smtp_url)) as outbox:
-            _run_due(kinds, partial(sending.send, outbox))
+            _run_due(kinds, partial(send, outbox))
 
 
 def run_refund_jobs() -> None:
@@ -141,6 +148,7 @@ TASKS = (
     run_refund_jobs,
     run_mail_jobs,
     run_bulk_mail_jobs,
+    run_staff_mail_jobs,
     run_app_events,
     run_long_jobs,
     run_fetches,
@@ -159,6 +167,8 @@ def start(app: Flask, *, jobs_too: bool = True) -> Ticker:
             keep_the_books: _SLOW_TICK_SECONDS,
             back_up: _SLOW_TICK_SECONDS,
             rates.refresh_if_due: _SLOW_TICK_SECONDS,
+            alerts.keep_watch: _WATCH_SECONDS,
+            summaries.queue_due: _WATCH_SECONDS,
         }
     return Ticker(app, gaps, _stopping, at_last=visits.save)
 

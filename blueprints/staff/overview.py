@@ -49,11 +49,7 @@ def page() -> str:
         trend=kept(f"trend of {days}", trend.version(), lambda: trend.of(int(days), catalogue)),
         takings={label: figures.takings(since) for label, since in periods.items()},
         backups=nightly.status(),
-        concerns=[
-            *attention.about_the_shop(),
-            *attention.about_orders(),
-            *attention.about_the_catalogue(),
-        ],
+        concerns=attention.everything(),
     )
 
 

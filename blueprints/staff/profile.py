@@ -1,21 +1,27 @@
-"""A member's own password and two-step sign-in."""
+"""A member's own emails, password and two-step sign-in."""
 
 from flask import Blueprint, Response, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
-from wtforms import PasswordField
+from wtforms import BooleanField, PasswordField
 
 from blueprints import fields, forms
 from blueprints.answers import done
 from blueprints.layout import shop_if_any
 from blueprints.staff.access import check_password, let_in, me
+from gateways import clock
 from rules.errors import NotFound
 from rules.qr import qr_png
 from services import sign_ins
 from services.checkout import carts
-from services.staff import recovery_codes, sign_in, team
+from services.staff import mail_choices, recovery_codes, sign_in, team
 
 blueprint = Blueprint("profile", __name__)
+
+
+class EmailsForm(forms.Form):
+    wants_sale_mail = BooleanField("An email for each sale")
+    wants_summary = BooleanField("A summary of the day before, each morning at 7")
 
 
 class PasswordForm(forms.Form):
@@ -40,6 +46,7 @@ def page() -> ResponseReturnValue:
     """New recovery codes are shown in the answer itself, since they are not kept."""
     action, new_codes = request.form.get("action", "password"), []
     on_page = {
+        "emails": EmailsForm(sent=action == "emails", obj=me()),
         "password": PasswordForm(sent=action == "password"),
         "steps": TwoStepsForm(sent=action in ("prepare", "end")),
         "confirm": FirstCodeForm(sent=action == "confirm"),
@@ -48,6 +55,8 @@ def page() -> ResponseReturnValue:
     form = on_page.get(action, on_page["steps"])
     with form.answering():
         if form.validate_on_submit():
+            if action == "emails":
+                return done(_choose_emails(form), url_for(".page"))
             if action not in ("confirm", "codes"):
                 return done(_act(action, form), url_for(".page"))
             new_codes = _new_recovery_codes(action, form)
@@ -71,6 +80,18 @@ def sign_out() -> ResponseReturnValue:
     carts.forget(session.get("browser", ""))
     session.clear()
     return redirect(url_for("staff.sign_in.page"), 303)
+
+
+def _choose_emails(form: forms.Form) -> str:
+    shop, now = shop_if_any(), clock.now()
+    today = shop.midnight_before(now) if shop else now
+    each_sale, summary = form.wants_sale_mail.data, form.wants_summary.data
+    mail_choices.choose(me().id, each_sale=each_sale, summary_from=today if summary else None)
+    chosen = ["an email for each sale"] * each_sale + ["a summary each morning"] * summary
+    if not chosen:
+        return "You will get no emails about sales."
+    when = "" if mail_choices.can_be_sent() else ", once the shop has Stripe and a mail server"
+    return f"You will get {' and '.join(chosen)}{when}."
 
 
 def _new_recovery_codes(action: str, form: forms.Form) -> list[str]:

@@ -69,7 +69,7 @@ def second_step() -> ResponseReturnValue:
             if "recovery" in request.form or recovery_codes.looks_like_one(code):
                 recovery_codes.use(member, code)
                 left = count(len(recovery_codes.digests(member)), "recovery code")
-                flash(f"You have {left} left. You can make new ones under Your sign-in.", "done")
+                flash(f"You have {left} left. You can make new ones under Your profile.", "done")
             else:
                 sign_in.with_code(member, code)
             return _finish(member)

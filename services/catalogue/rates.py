@@ -75,23 +75,26 @@ def doubts(shop: Catalogue) -> str:
     )
 
 
-def troubles(shop: Catalogue) -> Iterator[str]:
+def troubles(shop: Catalogue) -> Iterator[tuple[str, str]]:
+    """What each is about, and its words."""
     rates = shop.rates
     if not shop.follows_ecb:
         return
     if problem := db.session.scalar(sa.select(Shop.rates_problem)):
-        yield (
+        text = (
             f"The European Central Bank's rates could not be refreshed. {problem} Prices keep the "
             f"rates of {rates.day}, and the shop tries again every hour."
         )
+        yield "feed", text
     if doubted := doubts(shop):
-        yield (
+        text = (
             f"{doubted} That is too far to believe, so prices keep the last good rate. If it is "
             "right, an owner can accept it under Catalogue."
         )
+        yield "jump", text
     for code in sorted(_that_matter(shop) - rates.doubted.keys()):
         if (day := rates.last_good[code].day) < rates.day:
-            yield f"The feed no longer has a rate for {code}, so prices keep that of {day}."
+            yield code, f"The feed no longer has a rate for {code}, so prices keep that of {day}."
 
 
 def _that_matter(shop: Catalogue) -> set[str]:

@@ -57,7 +57,7 @@ def note_stray(
             timeline.note(actor, f"Let in {who} of booking {booking} to {ref}, {when}. {ending}")
 
 
-def lately_clashed(most: int) -> list[Party]:
+def lately_clashed(most: int | None) -> list[Party]:
     query = sa.select(Arrival.date_id, Arrival.order_id).distinct().limit(most)
     query = query.where(Arrival.clash.is_not(None), ARRIVAL_COUNTS)
     query = query.where(Arrival.at > clock.now() - _NEWS_FOR)

@@ -42,6 +42,18 @@ class Note(NamedTuple):
     body: str  # the owner's Markdown
 
 
+class Row(NamedTuple):
+    text: str
+    figure: str = ""
+    links: Sequence[tuple[str, str]] = ()
+    is_total: bool = False
+
+
+class Section(NamedTuple):
+    title: str
+    rows: Sequence[Row]
+
+
 @dataclass(frozen=True)
 class Letter:
     to: str
@@ -57,6 +69,10 @@ class Letter:
     calendars: Sequence[CalendarFile] = ()
     unsubscribe_url: str | None = None
     why_sent: str = ""  # said beside that link
+    # These are only for staff.
+    sections: Sequence[Section] = ()
+    turn_off: tuple[str, str] | None = None  # a link, beside `why_sent`
+    is_test: bool = False
 
 
 def compose(letter: Letter, job: Job) -> EmailMessage:
@@ -73,7 +89,8 @@ def compose(letter: Letter, job: Job) -> EmailMessage:
     message["To"] = letter.to
     if brand.email:
         message["Reply-To"] = brand.email
-    message.set_raw("Subject", _encoded("Subject", one_line(letter.subject)))
+    subject = f"[Test] {letter.subject}" if letter.is_test else letter.subject
+    message.set_raw("Subject", _encoded("Subject", one_line(subject)))
     message["Date"] = format_datetime(clock.now())
     # The same on every try, so a mailbox can drop the copy if a crash makes us send one.
     domain = address.rpartition("@")[2]

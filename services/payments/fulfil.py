@@ -24,6 +24,7 @@ from services.grants.passes import PASSES
 from services.locks import LockedOrder
 from services.orders import app_events, orders
 from services.payments import ledger, receipts, refusals
+from services.staff import mail_choices
 
 
 @speaking(None)  # what it records is for staff, and a receipt is in its order's language
@@ -101,6 +102,7 @@ def _sell(order: LockedOrder, actor: Actor) -> None:
         timeline.record(order, TimelineKind.PAID, actor)
         ledger.record_sale(order)
         jobs.enqueue(JobKind.MAIL_CONFIRMATION, order.id, order)
+        mail_choices.queue_sale_mail(order)
         app_events.announce("order.paid", order)
         receipts.issue(order)  # last, since every other sale waits for its series
 

@@ -82,6 +82,8 @@ def change_role(member: StaffMember, role: Role, actor: Actor) -> None:
         if role is not Role.OWNER:
             _require_another_owner(member)
         member.role = role
+        if not member.may_see_sales:
+            member.wants_sale_mail, member.next_summary_from = False, None
         timeline.note(actor, f"Gave {member.email} the {role} role")
 
 

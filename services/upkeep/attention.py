@@ -1,7 +1,7 @@
 """What the shop cannot put right by itself. It is worked out afresh, so it clears when mended."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
@@ -11,7 +11,7 @@ from sqlalchemy.orm import joinedload
 from gateways import clock
 from models import Attempt, Dispute, Job, Membership, Order, Payment, Refund
 from models.database import db
-from models.jobs import JobKind
+from models.jobs import STAFF_MAIL, JobKind
 from models.states import (
     REFUNDS_FOR_STAFF,
     AttemptState,
@@ -23,7 +23,9 @@ from models.states import (
 )
 from rules.errors import ThinEvent
 from rules.permissions import refusal_and_remedy
+from rules.products import Product
 from rules.stripe_facts import DisputeStatus
+from rules.text import name_key
 from rules.wording import as_sentence, count, spaced
 from services import disk, jobs, last_seen, locks
 from services.catalogue import catalogue, clashes, files, rates
@@ -47,21 +49,37 @@ class Concern:
     text: str
     order: Order | None = None
     day: date | None = None  # to look at in the calendar
+    _: KW_ONLY
+    # What tells it from others of its kind. Owners are emailed again when this changes, so it
+    # never holds wording, a count or a measurement.
+    key: object = ""
+    can_wait: bool = False  # an owner who is at work on it will soon have mended it
+    is_mailed: bool = True
+
+    @property
+    def identity(self) -> str:
+        """It is stored, so a release that changes one has owners told of it again."""
+        return f"{self.kind}: {self.key}"
 
 
-def about_orders() -> list[Concern]:
+def everything(most: int | None = _MOST_OF_A_KIND) -> list[Concern]:
+    """With up to `most` of each kind, or with None all of them."""
+    return [*about_the_shop(), *about_orders(most), *_about_the_catalogue(whole=most is None)]
+
+
+def about_orders(most: int | None = _MOST_OF_A_KIND) -> list[Concern]:
     return [
-        *_stuck_payments(),
-        *_owed_refunds(),
-        *_unmatched_money(),
-        *_disputes(),
-        *_refused_charges(),
-        *_jobs(),
-        *_door_clashes(),
+        *_stuck_payments(most),
+        *_owed_refunds(most),
+        *_unmatched_money(most),
+        *_disputes(most),
+        *_refused_charges(most),
+        *_jobs(most),
+        *_door_clashes(most),
     ]
 
 
-def _stuck_payments() -> Iterator[Concern]:
+def _stuck_payments(most: int | None) -> Iterator[Concern]:
     since = clock.now() - _STUCK_AFTER
     unfinished = sa.or_(
         Payment.state == PaymentState.AUTHORISED, Payment.order.has(state=OrderState.SETTLING)
@@ -70,30 +88,42 @@ def _stuck_payments() -> Iterator[Concern]:
         sa.exists().where(Payment.attempt_id == Attempt.id, unfinished, Payment.created_at < since),
         sa.and_(Attempt.state == AttemptState.CLOSING, Attempt.order.has(Order.closes_at < since)),
     )
-    for attempt in _some(Attempt, Attempt.order, Attempt.next_check_at.is_not(None), stuck):
+    for attempt in _some(most, Attempt, Attempt.order, Attempt.next_check_at.is_not(None), stuck):
         what = "A payment is unfinished" if attempt.payment else "A payment page will not close"
-        yield Concern("stuck payment", f"{what}. The shop keeps trying Stripe.", attempt.order)
+        yield Concern(
+            "stuck payment",
+            f"{what}. The shop keeps trying Stripe.",
+            attempt.order,
+            key=f"attempt {attempt.id}",
+        )
 
 
-def _refused_charges() -> Iterator[Concern]:
+def _refused_charges(most: int | None) -> Iterator[Concern]:
     """Stripe would not even ask the bank."""
     refused = sa.and_(Attempt.is_decline_final.is_not(None), Attempt.intent_id.is_(None))
     renewals = sa.and_(Order.state == OrderState.PENDING, Order.membership_id.is_not(None))
     text = "Stripe refused to charge a member's card, so they have a link. The timeline says why."
-    for order in _orders(sa.and_(renewals, Order.attempts.any(refused))):
-        yield Concern("renewal", text, order)
+    for order in _orders(most, sa.and_(renewals, Order.attempts.any(refused))):
+        yield Concern("renewal", text, order, key=f"order {order.id}")
 
 
-def _owed_refunds() -> Iterator[Concern]:
+def _owed_refunds(most: int | None) -> Iterator[Concern]:
     for_staff = sa.select(Payment.order_id).join(Refund).where(Refund.state.in_(REFUNDS_FOR_STAFF))
     # An open dispute may yet pay it, and is on the list itself.
     for_staff = for_staff.where(~Payment.disputes.any(status=DisputeStatus.OPEN))
-    for order in _orders(Order.id.in_(for_staff)):
+    for order in _orders(most, Order.id.in_(for_staff)):
         for refund in (each for payment in order.payments for each in payment.refunds):
             if refund.is_for_staff and not refund.payment.is_in_dispute:
-                yield Concern(_REFUND_KINDS[refund.state], repairs.news_of(refund), order)
-    for payment in _some(Payment, Payment.order, Payment.overpaid > 0):
-        yield Concern("overpaid", repairs.news_of_overpayment(payment), payment.order)
+                yield Concern(
+                    _REFUND_KINDS[refund.state],
+                    repairs.news_of(refund),
+                    order,
+                    key=f"refund {refund.id}",
+                )
+    for payment in _some(most, Payment, Payment.order, Payment.overpaid > 0):
+        yield Concern(
+            "overpaid", repairs.news_of_overpayment(payment), payment.order, key=payment.id
+        )
 
 
 _REFUND_KINDS = {
@@ -104,37 +134,55 @@ _REFUND_KINDS = {
 }
 
 
-def _unmatched_money() -> Iterator[Concern]:
-    for order in _orders(Order.unmatched > 0):
-        yield Concern("dispute" if order.lost else "partial refund", matching.news_of(order), order)
+def _unmatched_money(most: int | None) -> Iterator[Concern]:
+    for order in _orders(most, Order.unmatched > 0):
+        # More money going back is news, even while staff have yet to match the first.
+        lost = [each.id for payment in order.tenders for each in payment.disputes if each.loss]
+        at_stripe = [each.id for each in order.refunds if not each.public_id]
+        key = f"order {order.id}, loss {max(lost, default=0)}, refund {max(at_stripe, default=0)}"
+        kind = "dispute" if order.lost else "partial refund"
+        yield Concern(kind, matching.news_of(order), order, key=key)
 
 
-def _disputes() -> Iterator[Concern]:
+def _disputes(most: int | None) -> Iterator[Concern]:
     has_news = Order.id.in_(sa.select(Payment.order_id).join(Dispute).where(Dispute.needs_staff))
-    for order in _orders(has_news):
+    for order in _orders(most, has_news):
         for dispute in (each for payment in order.payments for each in payment.disputes):
             if dispute.needs_staff:
-                yield Concern("dispute", disputes.news_of(dispute), order)
+                key = f"{dispute.id} {dispute.status}"
+                yield Concern("dispute", disputes.news_of(dispute), order, key=key)
 
 
-def _door_clashes() -> Iterator[Concern]:
-    for party in offline_scans.lately_clashed(_MOST_OF_A_KIND):
+def _door_clashes(most: int | None) -> Iterator[Concern]:
+    for party in offline_scans.lately_clashed(most):
         if party.troubles:
-            yield Concern(
-                "door", " ".join([*party.troubles, "A phone had no signal."]), party.order
-            )
+            text = " ".join([*party.troubles, "A phone had no signal."])
+            key = f"order {party.order.id}, date {party.arrivals[0].date_id}"
+            yield Concern("door", text, party.order, key=key)
 
 
-def _orders(condition: sa.ColumnElement[bool]) -> Sequence[Order]:
+def _orders(most: int | None, condition: sa.ColumnElement[bool]) -> Sequence[Order]:
     query = sa.select(Order).where(condition).options(*locks.FOR_LISTS)
-    return db.session.scalars(query.limit(_MOST_OF_A_KIND)).all()
+    return db.session.scalars(query.limit(most)).all()
 
 
-def _jobs() -> Iterator[Concern]:
-    for job in _some(Job, Job.order, jobs.MAIL_GIVEN_UP):
-        yield Concern("mail", f"An email was not sent. {job.error}", job.order)
-    for job in _some(Job, Job.order, _UNDONE, Job.tries >= jobs.STUCK_AT, Job.error.is_not(None)):
-        yield _about_job(job)
+def _jobs(most: int | None) -> Iterator[Concern]:
+    for job in _some(most, Job, Job.order, jobs.MAIL_GIVEN_UP):
+        yield _named_for(job, Concern("mail", f"An email was not sent. {job.error}", job.order))
+    for job in _some(
+        most, Job, Job.order, _UNDONE, Job.tries >= jobs.STUCK_AT, Job.error.is_not(None)
+    ):
+        yield _named_for(job, _about_job(job))
+
+
+def _named_for(job: Job, concern: Concern) -> Concern:
+    """While the mail server or the seller's app is down, all that waits for it is one trouble."""
+    is_outage = job.state is JobState.WAITING and (
+        job.kind.is_mail or job.kind is JobKind.APP_EVENT
+    )
+    key = "waiting" if is_outage else f"job {job.id} {job.state}"
+    # Or each alert that failed would call for another.
+    return replace(concern, key=key, is_mailed=job.kind not in STAFF_MAIL)
 
 
 def unfinished_for(order: Order) -> list[Concern]:
@@ -171,9 +219,11 @@ _OTHER_JOBS = {
 }
 
 
-def _some(model: Any, order: Any, *conditions: sa.ColumnElement[bool]) -> list[Any]:
+def _some(
+    most: int | None, model: Any, order: Any, *conditions: sa.ColumnElement[bool]
+) -> list[Any]:
     query = sa.select(model).where(*conditions).options(joinedload(order))
-    return list(db.session.scalars(query.limit(_MOST_OF_A_KIND)))
+    return list(db.session.scalars(query.limit(most)))
 
 
 def about_the_shop() -> Iterator[Concern]:
@@ -186,25 +236,27 @@ def about_the_shop() -> Iterator[Concern]:
             "folder's secret-key, or give both again under Set-up.",
         )
     for ability in stripe_key.refusals(last):
-        yield Concern("Stripe key", refusal_and_remedy(ability))
+        yield Concern("Stripe key", refusal_and_remedy(ability), key=ability.name)
     if abs(now - last.get(last_seen.WORKER, _NEVER)) > _SILENCE:  # the clock may have been set back
         yield Concern(
             "worker",
             "The background worker has stopped, so no mail or refunds go out. Run "
             "`holdfirst serve` without --no-jobs, or `holdfirst worker`.",
+            is_mailed=False,  # only a worker that is running could send it
         )
     newest = sa.select(Payment.created_at).where(
         Payment.intent_id.is_not(None), Payment.created_at < now - _SILENCE
     )
     paid_at = db.session.scalar(newest.order_by(Payment.id.desc()).limit(1))
     if last.get(last_seen.THIN_WEBHOOK, _NEVER) > last.get(last_seen.WEBHOOK, _NEVER):
-        yield Concern("webhook", ThinEvent.TEXT)
+        yield Concern("webhook", ThinEvent.TEXT, key="thin")
     elif paid_at and paid_at - last.get(last_seen.WEBHOOK, _NEVER) > _SILENCE:
         yield Concern(
             "webhook",
             "Stripe has sent no event since the last payment. Sales still complete, but "
             "refunds and disputes made at Stripe are noticed only once a day. Check the webhook "
             "endpoint and its secret.",
+            key="silent",
         )
     stalled = (
         Membership.state == MembershipState.ACTIVE,
@@ -215,6 +267,7 @@ def about_the_shop() -> Iterator[Concern]:
             "renewal",
             f"{count(number, 'renewal')} could not be made on time. Those members keep access, and "
             "the shop keeps trying. See that it can reach Stripe.",
+            key="late",
         )
     if news := card_testing.news():
         yield Concern("card testing", *news)
@@ -225,38 +278,53 @@ def about_the_shop() -> Iterator[Concern]:
             "disk",
             "The shop cannot write to its data folder. Free some space on that disk, and see "
             "that it is not read-only.",
+            key="full",
         )
     elif disk.is_low():
         yield Concern(
             "disk",
             f"The disk has only {disk.free_megabytes():,} MB free. Uploads are refused, and sales "
             "will stop if it fills. Free some space.",
+            key="low",
         )
     if not accounts().smtp_url:
         yield Concern(
             "mail",
             "No mail server is set up, so all mail is waiting. An owner can give one under Set-up.",
+            is_mailed=False,
         )
 
 
-def about_the_catalogue() -> Iterator[Concern]:
-    for trouble in rates.troubles(catalogue.current()):
-        yield Concern("exchange rates", trouble)
-    if settings().stripe_tax and catalogue.current().tax_rate is None:
+def _about_the_catalogue(*, whole: bool) -> Iterator[Concern]:
+    shop, most = catalogue.current(), None if whole else _MOST_NAMED
+    for about, trouble in rates.troubles(shop):
+        yield Concern("exchange rates", trouble, key=about, can_wait=True)
+    if settings().stripe_tax and shop.tax_rate is None:
         yield Concern(
             "tax",
             "Stripe Tax does not see money taken by hand, or an order that a gift card pays in "
             "full. Set the rate for those under Catalogue, or 0 if they have no tax.",
+            can_wait=True,
         )
-    for clash in clashes.first_of_each_name()[:_MOST_NAMED]:
-        shop = catalogue.current()
+    for clash in clashes.first_of_each_name()[:most]:
         day = shop.day_of(max(clash.second.starts_at, clock.now()))
-        yield Concern("clash", clashes.in_words(shop, clash), day=day)
-    bare = files.products_with_nothing_to_give()
-    if names := [each.name for each in catalogue.current().on_sale if each.slug in bare]:
-        more = f", and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""
-        yield Concern(
-            "nothing to give",
-            f"On sale with no file and no link: {', '.join(names[:_MOST_NAMED])}{more}. Buyers get "
-            "nothing. Say under Catalogue how each is delivered.",
-        )
+        key = f"{clash.need} {name_key(clash.name)}"  # not its dates, since it may be weekly
+        yield Concern("clash", clashes.in_words(shop, clash), day=day, key=key, can_wait=True)
+    slugs = files.products_with_nothing_to_give()
+    bare = [each for each in shop.on_sale if each.slug in slugs]
+    if whole:
+        yield from (_nothing_to_give([each]) for each in bare)
+    elif bare:
+        yield _nothing_to_give(bare)
+
+
+def _nothing_to_give(products: Sequence[Product]) -> Concern:
+    names = [each.name for each in products]
+    more = f", and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""
+    return Concern(
+        "nothing to give",
+        f"On sale with no file and no link: {', '.join(names[:_MOST_NAMED])}{more}. Buyers get "
+        "nothing. Say under Catalogue how each is delivered.",
+        key=products[0].slug,
+        can_wait=True,
+    )

@@ -210,7 +210,7 @@ def _country() -> Finding:
 def _rates() -> Finding:
     if not ((shop := catalogue.current_if_any()) and shop.follows_ecb):
         return Finding("ok", "No price follows the European Central Bank's.")
-    if troubles := list(rates.troubles(shop)):
+    if troubles := [text for _, text in rates.troubles(shop)]:
         return Finding("fault", " ".join(troubles))
     return Finding("ok", f"The shop has the European Central Bank's of {shop.rates.day}.")
 

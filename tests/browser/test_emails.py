@@ -2,17 +2,20 @@
 
 import base64
 import os
+from datetime import UTC, datetime
 from itertools import product
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
+from models.jobs import STAFF_MAIL
 from tests.support.books import set_product
 from tests.support.clients import PACK, seats
 from tests.support.languages import offer
-from tests.support.letters import set_brand
+from tests.support.letters import kind_of, set_brand
 from tests.support.mailbox import html_of
-from tests.support.world import Rig, World
+from tests.support.staff_mail import choose, mail_to, watch
+from tests.support.world import DAY, Rig, World
 
 NOTE = """Clay washes out, but **wear old clothes**.
 
@@ -51,12 +54,36 @@ def test_a_confirmation_can_be_read_on_any_screen(shop, browser, language, colou
         page = context.new_page()
         page.set_content(with_its_pictures(shop.mail.messages[0]))
         assert page.evaluate("[...document.images].map(it => it.naturalWidth > 0)") == [True] * 2
-        for width, scheme in product((320, 1280), ("light", "dark")):
-            page.set_viewport_size({"width": width, "height": 740})
-            page.emulate_media(color_scheme=scheme)
-            if folder := os.environ.get("SCREENSHOTS"):
-                path = f"{folder}/email-{language}-{width}-{scheme}.png"
-                page.screenshot(path=path, full_page=True)
-            assert page.evaluate("document.documentElement.scrollWidth") == width
-            found = Axe().run(page).response["violations"]
-            assert [(each["id"], each["nodes"][0]["html"]) for each in found] == []
+        check_on_any_screen(page, language)
+
+
+def test_staffs_emails_can_be_read_on_any_screen(shop, browser):
+    shop.set_clock(datetime(2030, 3, 8, 12, tzinfo=UTC))
+    owner = shop.staff()
+    set_brand(shop, owner)
+    choose(owner, sales=True, summary=True)
+    party = shop.buy(seats(2), PACK, name="Asha", email=f"{'long' * 12}@example.com")
+    shop.api.refund(party, passes=party["passes"][:1])
+    for country in ("US", "US", "JP"):
+        shop.stripe.dispute(shop.buy(PACK, country=country)["page"])
+    shop.finish()
+    watch(shop, DAY)
+    emails = {kind_of(shop, each): each for each in reversed(mail_to(shop))}
+    assert set(emails) == set(STAFF_MAIL)
+    with browser.new_context() as context:
+        for kind, message in emails.items():
+            page = context.new_page()
+            page.set_content(with_its_pictures(message))
+            check_on_any_screen(page, kind)
+
+
+def check_on_any_screen(page, name):
+    for width, scheme in product((320, 1280), ("light", "dark")):
+        page.set_viewport_size({"width": width, "height": 740})
+        page.emulate_media(color_scheme=scheme)
+        if folder := os.environ.get("SCREENSHOTS"):
+            path = f"{folder}/email-{name}-{width}-{scheme}.png"
+            page.screenshot(path=path, full_page=True)
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        found = Axe().run(page).response["violations"]
+        assert [(each["id"], each["nodes"][0]["html"]) for each in found] == []

@@ -15,7 +15,7 @@ from services.orders import attempts, orders, quotes
 from services.orders.placing import Buyer
 from services.orders.quotes import Cart
 from services.payments import sessions, stages
-from tests.histories import reckoning
+from tests.histories import owner, reckoning
 from tests.histories.choices import (
     CALLS,
     CATALOGUE,
@@ -49,6 +49,7 @@ class Buying(RuleBasedStateMachine):
         self.world.api.issue_code(percent=10, code="TENTH")
         self.world.api.issue_code(percent=100, code="FREE")
         self.world.api.issue_code(percent=20, code="LAUNCH", uses=3, per_customer=1)
+        owner.join(self.world)
         self.orders, self.pages = [], []
         self.record, self.staff, self.generous = reckoning.Record(), Staff(self.world), False
 

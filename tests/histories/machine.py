@@ -21,7 +21,7 @@ from services.orders import orders
 from services.orders.placing import Buyer
 from services.orders.quotes import Cart
 from services.payments import receipts, returns
-from tests.histories import reckoning
+from tests.histories import owner, reckoning
 from tests.histories.buying import Buying, pick
 from tests.histories.choices import (
     CARTS,
@@ -34,6 +34,7 @@ from tests.histories.choices import (
     piecemeal_returns,
     travellers,
 )
+from tests.support import staff_mail
 from tests.support import stripe_side as side
 from tests.support.importing import customers_file, import_customers, read
 
@@ -269,6 +270,10 @@ class Shop(Buying):
     def staff_see_to_their_list(self, generously, by_hand):
         self.staff.see_to_the_list(generously=generously, by_hand=by_hand)
 
+    @rule(trouble=mischief)
+    def the_worker_looks_for_what_to_tell_staff(self, trouble):
+        self.run(lambda: staff_mail.watch(self.world, 0), trouble)
+
     @rule(is_on=st.booleans())
     def stripe_tax_is_switched(self, is_on):
         self.world.configure(stripe_tax=is_on)
@@ -350,6 +355,7 @@ class Shop(Buying):
             self.banks_answer(succeeds=True)  # an approval can start a debit
             reckoning.go_quiet(self.world)
             reckoning.end_the_disputes(self.world)
+            owner.check_what_they_were_told(self.world)
             reckoning.clear_the_list(self.world, self.staff, self.generous)
             reckoning.check_the_books(self.world, self.record, self.staff)
             self.tally.update(reckoning.outcomes(self.world))

@@ -246,6 +246,7 @@ def as_an_owner(thrice, world, shop):
     thrice(new, "/staff/password", email="new@shop.example")
     sign_in = {"email": "new@shop.example", "password": PASSWORD, "changes": False}
     thrice(new, "/staff/login", **sign_in)
+    thrice(new, "/staff/profile", "#emails button", wants_sale_mail="y", wants_summary="y")
     thrice(new, "/staff/profile", current=PASSWORD, password=PASSWORD)
     thrice(new, "/staff/profile", "form:has(#proof) .primary", proof=PASSWORD)
     authenticator = pyotp.TOTP(new.get("/staff/profile").text_of("#totp-key"))

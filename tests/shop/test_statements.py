@@ -12,6 +12,7 @@ from services.locks import lock
 from services.orders import orders
 from tests.support.clients import PACK, seats
 from tests.support.mischief import Crash, crash, meanwhile
+from tests.support.staff_mail import choose
 from tests.support.world import MINUTE
 
 
@@ -22,7 +23,10 @@ def counting(world, counts, name):
     counts[name] = sum(not statement.startswith("BEGIN") for statement in run)
 
 
-def test_a_purchase_takes_at_most_55_and_leaves_the_sweep_nothing(world):
+@pytest.mark.parametrize("readers", [0, 3])
+def test_a_purchase_takes_at_most_55_and_leaves_the_sweep_nothing(world, readers):
+    for number in range(readers):
+        choose(world.staff("staff", f"{number}@shop.example"), sales=True)
     world.buy(seats())
     visitor, counts = world.visitor(), {}
     with counting(world, counts, "choosing"):
@@ -33,7 +37,8 @@ def test_a_purchase_takes_at_most_55_and_leaves_the_sweep_nothing(world):
         world.stripe.deliver_events()
     with counting(world, counts, "coming back"):
         assert "You paid £45" in visitor.get(back).text
-    assert counts == {"choosing": 7, "checkout": 17, "three events": 24, "coming back": 6}
+    events = 25 if readers else 24  # one tells all who want an email for each sale
+    assert counts == {"choosing": 7, "checkout": 17, "three events": events, "coming back": 6}
     assert sum(counts.values()) <= 55
     assert len(world.stripe.calls()) == 2 * 3
     for table in ("orders", "attempts"):

@@ -1,6 +1,6 @@
 import pytest
 
-from models.jobs import MAIL, JobKind
+from models.jobs import MAIL, STAFF_MAIL, JobKind
 from rules.language import PSEUDO
 from services.mail.languages import FOR_STAFF
 from services.mail.letters import WRITERS
@@ -40,7 +40,8 @@ def languages_of(world):
 
 
 def test_every_kind_of_email_is_tried_here_or_is_for_staff():
-    assert {*FOR_STAFF}.union(*map(kinds_from, KINDS)) == set(WRITERS) == set(MAIL)
+    assert {*FOR_STAFF}.union(*map(kinds_from, KINDS)) == set(WRITERS)
+    assert {*WRITERS, *STAFF_MAIL} == set(MAIL)
 
 
 @pytest.mark.parametrize("story", KINDS)
