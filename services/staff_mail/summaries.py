@@ -143,7 +143,7 @@ def _todays_classes(shop: Catalogue) -> list[Section]:
     rows = [
         Row(
             f"{shop.products[date.product].name} at {shop.time(date.starts_at)}",
-            "Cancelled" if date.cancelled_at else f"{date.sold} of {date.capacity}",
+            "Cancelled" if date.cancelled_at else f"{date.sold} of {date.capacity} sold",
             [("Roster", absolute_url(f"/staff/dates/{date.ref}/roster"))],
         )
         for date in dates.availability(dates.on_day_from(shop.midnight_before(clock.now())))
