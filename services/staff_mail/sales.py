@@ -1,6 +1,5 @@
 """The email for each sale, to those who have chosen it."""
 
-
 from models import Job, Order, Payment, StaffMember
 from models.database import db
 from models.orders import Channel

@@ -272,7 +272,8 @@ def about_the_shop() -> Iterator[Concern]:
     if news := card_testing.news():
         yield Concern("card testing", *news)
     if trouble := nightly.trouble():
-        yield Concern("backup", trouble)
+        which, text = trouble
+        yield Concern("backup", text, key=which)
     if not disk.can_write():
         yield Concern(
             "disk",

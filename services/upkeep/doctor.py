@@ -96,7 +96,8 @@ def _backups() -> Finding:
     if not status.kept:
         return Finding("advice", "Nightly backups are off, since HOLDFIRST_BACKUPS_KEPT is 0.")
     if trouble := nightly.trouble(from_failure=1):
-        return Finding("fault", trouble)
+        _, text = trouble
+        return Finding("fault", text)
     last = "None is made yet."
     if status.last_at:
         last = f"The last was made and proved on {catalogue.current().when(status.last_at)}."

@@ -50,16 +50,21 @@ def status() -> Status:
     )
 
 
-def trouble(from_failure: int = _FAILURES_OF_A_CONCERN) -> str | None:
-    """It has no time or count in it, so it reads the same until something changes."""
+def trouble(from_failure: int = _FAILURES_OF_A_CONCERN) -> tuple[str, str] | None:
+    """Which trouble it is, and its words."""
     if not (settings().backups_kept and (row := db.session.scalar(sa.select(Installation)))):
         return None
     if row.backup_failures >= from_failure:
-        return f"The nightly backup is failing. {row.backup_problem} The shop keeps trying."
+        text = f"The nightly backup is failing. {row.backup_problem} The shop keeps trying."
+        return "failing", text
     stuck = _UNDER_WAY.where(Job.created_at < clock.now() - _TAKES_AT_MOST)
     if db.session.scalar(sa.select(stuck)):
-        return "The nightly backup has not finished after six hours. Restart the shop."
-    return None if row.backup_failures else row.backup_problem
+        return "stuck", "The nightly backup has not finished after six hours. Restart the shop."
+    return (
+        ("lost files", row.backup_problem)
+        if row.backup_problem and not row.backup_failures
+        else None
+    )
 
 
 def queue_if_due() -> None:

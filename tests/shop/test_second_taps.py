@@ -6,7 +6,6 @@ from io import BytesIO
 from unittest import mock
 
 import pyotp
-from tests.support.new_shop import LIVE_KEY, SHOP, TEST_KEY, emptied, mail_details
 
 from gateways import clock
 from services.upkeep import trial_sale
@@ -15,6 +14,7 @@ from tests.support.busy_shop import busy_shop
 from tests.support.clients import PACK, seats
 from tests.support.mailbox import link_in
 from tests.support.members import Member, change_plan
+from tests.support.new_shop import LIVE_KEY, SHOP, TEST_KEY, emptied, mail_details
 from tests.support.people import ANN, NEWS, OLD, bring_in_people, page_of
 from tests.support.pictures import plain
 from tests.support.rates_feed import RatesFeed

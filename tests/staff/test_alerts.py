@@ -8,6 +8,7 @@ from pydantic import SecretStr
 
 from services import disk, worker
 from services.staff_mail import alerts, summaries
+from services.storage import stores
 from services.upkeep import attention
 from tests.support.clients import PACK, seats
 from tests.support.mailbox import html_of, text_of
@@ -117,6 +118,16 @@ def test_one_that_comes_back_too_soon_and_stays_is_told_late_and_not_never(world
     assert len(mail_to(world)) == 1
     watch(world, 30 * MINUTE)
     assert len(mail_to(world)) == 2
+
+
+def test_a_backup_that_goes_on_failing_is_told_once_and_apart_from_lost_files(world, owner):
+    with world.app.app_context():
+        stores.installation()
+    change = "UPDATE installation SET backup_failures = :failures, backup_problem = :problem"
+    for failures, problem in ((0, "Files were missing."), (2, "No room."), (3, "No bucket.")):
+        world.sql(change, failures=failures, problem=problem)
+        watch(world, HOUR)
+    assert subjects_to(world) == ["1 thing needs your attention: backup"] * 2
 
 
 def test_the_overviews_limit_hides_nothing_from_the_email(world, owner):
