@@ -29,7 +29,7 @@ _SILENT = "The bucket did not answer. Check its endpoint in HOLDFIRST_BUCKET_URL
 class Bucket:
     def __init__(self, url: BucketUrl) -> None:
         self._url = url
-        self._quick_pool = _pool(_QUICK_SECONDS, tries=1)
+        self._quick_pool = _pool(_QUICK_SECONDS, tries=2)
         self._quick = self._client(self._quick_pool)
         self._patient = self._client(_pool(_PATIENT_SECONDS, tries=3))
         self._silent_until = 0.0
