@@ -3,7 +3,7 @@ PORT ?= 8000
 DATABASE ?= sqlite
 BIN := .venv/bin
 
-.PHONY: demo test bench histories lint format translations
+.PHONY: demo test bench histories install-trial lint format translations
 
 demo: .venv/shop static/vendor
 	@$(BIN)/holdfirst demo --port $(PORT)
@@ -17,6 +17,7 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	shellcheck -x deploy/install.sh deploy/holdfirst tests/deploy/*.sh
 
 format: .venv/dev
 	$(BIN)/ruff format .
@@ -49,6 +50,10 @@ static/vendor: package-lock.json $(wildcard static/*.mjs)
 # 10,000 random histories: 500 for each of twenty seeds. DATABASE=postgresql takes twice as long.
 histories: .venv/dev
 	HISTORIES=500 SEEDS=20 $(BIN)/pytest -n 2 -rP --show-capture=stdout tests/histories -k "any_history and $(DATABASE)"
+
+# Installs and upgrades in a fresh Debian root. It needs root, debootstrap and systemd-container.
+install-trial:
+	tests/deploy/fresh_root.sh
 
 bench: .venv/dev static/vendor
 	$(BIN)/python -m bench $(ARGS)

@@ -7,7 +7,6 @@ import os
 import sqlite3
 import subprocess
 import tempfile
-import zipfile
 from contextlib import closing
 from pathlib import Path
 
@@ -44,41 +43,53 @@ def others() -> None:
     click.echo(0 if _engine().name == "sqlite" else _ask(count))
 
 
+@main.command()
+@click.argument("snapshot", type=click.Path(path_type=Path))
+@click.pass_context
+def save(context: click.Context, snapshot: Path) -> None:
+    """Copy the database to SNAPSHOT, and print `sales` as they were just before."""
+    context.invoke(sales)
+    snapshot.unlink(missing_ok=True)
+    if (engine := _engine()).name == "sqlite":
+        _copy_sqlite(str(engine.url.database), str(snapshot))
+    else:
+        _run_connected("pg_dump", "--format=custom", f"--file={snapshot}")
+
+
 @main.command("put-back")
-@click.argument("backup", type=click.Path(exists=True, path_type=Path))
-def put_back(backup: Path) -> None:
-    """Replace the database with the one in BACKUP, in one transaction."""
-    engine = _engine()
-    with tempfile.TemporaryDirectory(dir=backup.parent) as scratch, zipfile.ZipFile(backup) as zip_:
-        if engine.name == "sqlite":
-            _put_back_sqlite(engine, zip_.extract("shop.sqlite3", scratch))
-        else:
-            _put_back_postgresql(engine, zip_.extract("shop.pgdump", scratch))
+@click.argument("snapshot", type=click.Path(exists=True))
+def put_back(snapshot: str) -> None:
+    """Replace the database with SNAPSHOT, in one transaction."""
+    if (engine := _engine()).name == "sqlite":
+        _copy_sqlite(snapshot, str(engine.url.database))
+        return
+    with tempfile.NamedTemporaryFile(dir=Path(snapshot).parent) as script:
+        ours = f"--schema={_ask('SELECT current_schema()')}"
+        as_sql = ["--clean", "--if-exists", "--no-owner", f"--file={script.name}"]
+        subprocess.run(["pg_restore", ours, *as_sql, snapshot], check=True)
+        # --clean knows only the snapshot's tables, and the migration may have added others.
+        tables = _ask(
+            "SELECT string_agg(quote_ident(tablename), ', ') FROM pg_tables "
+            "WHERE schemaname = current_schema()"
+        )
+        _run_connected(
+            "psql",
+            *("--no-psqlrc", "--single-transaction", "--set=ON_ERROR_STOP=1"),
+            *(f"--command=DROP TABLE {tables} CASCADE", f"--file={script.name}"),
+        )
 
 
-def _put_back_sqlite(engine: sa.Engine, snapshot: str) -> None:
-    with (
-        closing(sqlite3.connect(snapshot)) as source,
-        closing(sqlite3.connect(engine.url.database or "")) as target,
-    ):
-        source.backup(target)
+def _copy_sqlite(source: str, target: str) -> None:
+    with closing(sqlite3.connect(source)) as read, closing(sqlite3.connect(target)) as written:
+        read.backup(written)
 
 
-def _put_back_postgresql(engine: sa.Engine, dump: str) -> None:
-    script, schema = f"{dump}.sql", _ask("SELECT current_schema()")
-    as_sql = ["--clean", "--if-exists", "--no-owner", f"--schema={schema}", f"--file={script}"]
-    subprocess.run(["pg_restore", *as_sql, dump], check=True)
-    # --clean knows only the dump's tables, and the migration may have added others.
-    tables = _ask(
-        "SELECT string_agg(quote_ident(tablename), ', ') FROM pg_tables "
-        "WHERE schemaname = current_schema()"
-    )
-    url = engine.url
+def _run_connected(program: str, *arguments: str) -> None:
+    # The password goes in the environment, where other users cannot list it.
+    url = _engine().url
     public = url._replace(drivername="postgresql", password=None).render_as_string()
-    atomically = ["--no-psqlrc", "--single-transaction", "--set=ON_ERROR_STOP=1"]
-    steps = [f"--command=DROP TABLE {tables} CASCADE", f"--file={script}"]
     subprocess.run(
-        ["psql", f"--dbname={public}", *atomically, *steps],
+        [program, f"--dbname={public}", *arguments],
         env=os.environ | ({"PGPASSWORD": url.password} if url.password else {}),
         stdout=subprocess.DEVNULL,
         check=True,
@@ -103,3 +114,5 @@ if __name__ == "__main__":
         main()
     except sa.exc.DBAPIError as error:
         raise SystemExit(f"The database cannot be used: {error.orig}") from None
+    except (OSError, sqlite3.Error, subprocess.CalledProcessError) as error:
+        raise SystemExit(str(error)) from None

@@ -12,6 +12,7 @@ CURRENT=$HOME_DIR/current
 JOURNAL=$HOME_DIR/upgrading
 SETTINGS=/etc/holdfirst.env
 BACKUP=/var/lib/holdfirst/before-upgrade.zip
+SNAPSHOT=/var/lib/holdfirst/before-migration
 UNIT=/usr/local/lib/systemd/system/holdfirst.service
 TRIAL_UNIT=/run/systemd/system/holdfirst.service
 TRIAL_OPTIONS=$TRIAL_UNIT.d/zz-trial.conf
@@ -242,31 +243,39 @@ first_install() {
 }
 
 upgrade() {
-  local revision sales='' backer=$old
+  local revision sales backed_up=''
   revision=$(database revision) || fail "The shop is as it was."
   [[ ! $revision > $(newest_migration "$new") ]] ||
     fail "The database is of a later version than this clone, so the shop is as it was."
-  if [[ $revision > $(newest_migration "$old") ]] || ! "$old/bin/holdfirst" --help &>/dev/null; then
-    note "The old version can no longer run here, so the new one takes the backup."
-    backer=$new
+  # The old version cannot run if another machine has migrated, or if its Python has gone.
+  if [[ ! $revision > $(newest_migration "$old") ]] && "$old/bin/holdfirst" --help &>/dev/null; then
+    back_up "$old"
+    backed_up=yes
   fi
   adopt_hand_unit
 
-  say "Stopping the shop, and backing it up in $BACKUP."
+  say "Stopping the shop."
   write_journal '' ''
   systemctl stop holdfirst
-  if [[ $revision < $(newest_migration "$new") && $(database others) != 0 ]]; then
-    fail "This version changes the database, and something else is connected to it." \
-      "Stop the shop on every other machine, and any worker, and run this again."
+  if [[ $revision < $(newest_migration "$new") ]]; then
+    [[ $(database others) == 0 ]] ||
+      fail "This version changes the database, and something else is connected to it." \
+        "Stop the shop on every other machine, and any worker, and run this again."
+    # The backup can take minutes, so the shop went on selling. This copy has those sales too.
+    sales=$(database save "$SNAPSHOT") || fail "The database could not be copied."
+    write_journal "$revision" "$sales"
   fi
-  quietly as_shop "$backer/bin/holdfirst" backup "$BACKUP" || fail "The backup failed."
-  revision=$(database revision)
-  sales=$(database sales)
-  write_journal "$revision" "$sales"
+  [[ $backed_up ]] || back_up "$new"
 
   try_new_release || fail "The new version did not start."
   switch
   set_up_caddy
+}
+
+back_up() {
+  say "Backing the shop up in $BACKUP."
+  quietly as_shop "$1/bin/holdfirst" backup "$BACKUP" ||
+    fail "The backup failed, so the shop was not upgraded."
 }
 
 database() { as_shop "$new/bin/python" -P "$new/deploy/database.py" "$@" </dev/null; }
@@ -276,7 +285,7 @@ newest_migration() {
   basename "${files[-1]}" | cut -d _ -f 1
 }
 
-# The revision and the sales are those in the backup, once there is one.
+# The revision and the sales are those in the snapshot, once there is one.
 write_journal() {
   put 600 <(echo "$new" "$1" "$2") "$JOURNAL"
   sync "$JOURNAL" "$HOME_DIR"
@@ -366,8 +375,9 @@ finish_switch() {
     rm "$HOME_DIR/pyvenv.cfg"
   fi
   systemctl daemon-reload
-  systemctl --quiet enable --now holdfirst
-  rm -f "$JOURNAL"
+  systemctl --quiet enable holdfirst
+  systemctl start holdfirst
+  rm -f "$JOURNAL" "$SNAPSHOT"
 }
 
 go_back() {
@@ -382,8 +392,8 @@ go_back() {
     now=$(database revision) || fail "Run this again when the database is back, to undo the upgrade."
     [[ $now == "$revision" ]] || undo_migration "$sales"
   fi
-  systemctl start holdfirst
-  rm "$JOURNAL"
+  rm -f "$JOURNAL" "$SNAPSHOT"
+  systemctl start holdfirst || true
   if wait_until shop_answers; then
     say "The old version is running again, and nothing was lost."
   else
@@ -400,8 +410,8 @@ undo_migration() {
       "fault, and run this again."
   fi
   say "Undoing the migration."
-  quietly database put-back "$BACKUP" ||
-    fail "The database could not be put back from $BACKUP. Run this again to try once more."
+  quietly database put-back "$SNAPSHOT" ||
+    fail "The database could not be put back from $SNAPSHOT. Run this again to try once more."
 }
 
 clean_up() {

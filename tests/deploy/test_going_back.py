@@ -11,7 +11,7 @@ from tests.support.live import LiveShop, environment, eventually
 from tests.support.world import ROOT
 
 
-def test_a_backup_is_put_back_over_a_migration(tmp_path, new_database, sandbox, mailbox):
+def test_a_snapshot_is_put_back_over_a_migration(tmp_path, new_database, sandbox, mailbox):
     with LiveShop(tmp_path, new_database(), sandbox, mailbox) as shop:
 
         def database(*arguments):
@@ -26,7 +26,7 @@ def test_a_backup_is_put_back_over_a_migration(tmp_path, new_database, sandbox, 
         assert (database("others") == "0\n") == on_sqlite
         shop.kill()
         eventually(lambda: database("others") == "0\n")
-        shop.run("backup", "before.zip")
+        assert database("save", tmp_path / "snapshot") == "2/1\n"
         revision = database("revision")
 
         where = {name: shop.settings[name] for name in ("data_dir", "database_url")}
@@ -37,7 +37,7 @@ def test_a_backup_is_put_back_over_a_migration(tmp_path, new_database, sandbox, 
             migration.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
         assert (database("revision"), database("sales")) == ("9999\n", "2/1\n")
 
-        database("put-back", tmp_path / "before.zip")
+        database("put-back", tmp_path / "snapshot")
         assert (database("revision"), sa.inspect(engine).has_table("later")) == (revision, False)
         shop.serve("--workers", "1")
         assert (shop.status(order), shop.checkout(PACK).status_code) == ("paid", 201)
