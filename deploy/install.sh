@@ -39,7 +39,7 @@ fail() {
 
 # Shows the command's output only if it fails.
 quietly() {
-  "$@" >>"$LOG" 2>&1 </dev/null && return
+  "$@" >>"$LOG" 2>&1 </dev/null && return 0
   say "$(tail -n 20 "$LOG")"
   return 1
 }
@@ -174,10 +174,10 @@ require_free_port() {
 # Only a note, since a server behind NAT or Cloudflare does not have its domain's address.
 check_dns() {
   local found ours
-  if is_local; then return; fi
+  if is_local; then return 0; fi
   if ! found=$(getent ahosts "$domain" | cut -d ' ' -f 1 | sort -u); then
     note "$domain has no DNS record. Point it at this server, or it can get no certificate."
-    return
+    return 0
   fi
   ours=$(hostname -I | tr ' ' '\n')
   grep -qxF "$found" <<<"$ours" ||
@@ -386,7 +386,7 @@ go_back() {
   end_trial
   if [[ $CURRENT -ef $new ]]; then
     finish_switch
-    return
+    return 0
   fi
   if [[ $revision ]]; then
     now=$(database revision) || fail "Run this again when the database is back, to undo the upgrade."
@@ -472,7 +472,7 @@ set_up_caddy() {
 check_tls() {
   if [[ $own_proxy ]]; then
     note "Your own proxy must pass $address to the shop. See docs/deployment.md."
-    return
+    return 0
   fi
   local options=(--resolve "$domain:443:127.0.0.1" --retry 30 --retry-delay 1 --retry-all-errors)
   if is_local; then options+=(--insecure); fi # Caddy signs such a name's certificate itself
