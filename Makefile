@@ -53,7 +53,7 @@ histories: .venv/dev
 
 # Installs and upgrades in a fresh Debian root. It needs root, debootstrap and systemd-container.
 install-trial:
-	tests/deploy/fresh_root.sh
+	tests/deploy/fresh_root.sh $(ARGS)
 
 bench: .venv/dev static/vendor
 	$(BIN)/python -m bench $(ARGS)

@@ -4,6 +4,7 @@
 #
 # The root shares this machine's network, to fetch packages, so ports 80, 443, 2019, 5432 and 8000
 # must be free. BASE names a root to copy instead of making one, such as one that knows your mirrors.
+# Arguments name the parts to run after the first sale, as at the end of inside_root.sh.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
@@ -46,4 +47,4 @@ for _ in {1..60}; do
   if inside test -S /run/dbus/system_bus_socket 2>/dev/null; then break; fi
   sleep 1
 done
-inside bash /root/clone/tests/deploy/inside_root.sh
+inside bash /root/clone/tests/deploy/inside_root.sh "$@"

@@ -88,6 +88,11 @@ first_sale() {
   visit upload_buy_and_download
 }
 
+nightly_backup() {
+  step "The shop backs itself up, under its unit"
+  timeout 120 bash -c 'until holdfirst backups 2>/dev/null | grep zip; do sleep 3; done'
+}
+
 # Its argument is the number of a migration to add.
 goes_back() {
   step "A version that migrates and then does not start is undone, while a buyer keeps buying"
@@ -125,18 +130,46 @@ failures_change_nothing() {
   healthy
 }
 
+# Leaves the installer waiting, as $installer, for a version that has migrated and hangs.
+start_hanging() {
+  add_migration "$1"
+  sed -i.whole "s/^    Server(/    print('hanging $1', flush=True); __import__('time').sleep(999); Server(/" \
+    clone/commands/serve.py
+  clone/deploy/install.sh >printed 2>said &
+  installer=$!
+  until journalctl -u holdfirst | grep -c "hanging $1" >/dev/null; do
+    kill -0 $installer
+    sleep 1
+  done
+  mend_start
+}
+
 killed() {
   step "A run that is killed after the migration is undone by the next"
-  add_migration "$1"
-  sed -i.whole 's/^    Server(/    print("hanging", flush=True); __import__("time").sleep(999); Server(/' clone/commands/serve.py
-  clone/deploy/install.sh >printed 2>said &
-  until journalctl -u holdfirst | grep -c hanging >/dev/null; do kill -0 $! && sleep 1; done
-  kill -KILL $!
-  wait $! || true
-  mend_start
+  start_hanging "$1"
+  kill -KILL $installer
+  wait $installer || true
+  sleep 1 # its last child has the lock
   refuses "This shop is at" other.localhost
   said "Undoing the migration"
   healthy
+  visit find_every_sale
+}
+
+never_over_a_sale() {
+  step "A run that is interrupted does not undo a sale that another machine took"
+  start_hanging "$1"
+  local releases=(/opt/holdfirst/releases/*)
+  systemd-run --quiet --unit other-machine --uid holdfirst -p EnvironmentFile=/etc/holdfirst.env \
+    -E HOLDFIRST_DATA_DIR=/var/lib/holdfirst "${releases[-1]}/bin/gunicorn" wsgi:app --threads 4 \
+    --chdir "$(echo "${releases[-1]}"/lib/python3*/site-packages/holdfirst)"
+  visit buy
+  systemctl stop other-machine
+  kill -TERM $installer
+  wait $installer || true
+  said "going back could lose a sale"
+  installs
+  [[ $(revision) == "$1" ]]
   visit find_every_sale
 }
 
@@ -215,18 +248,25 @@ beside_other_sites() {
   healthy
 }
 
-if [[ ${BASH_SOURCE[0]} == "$0" ]]; then
-  first_install
-  first_sale
+on_sqlite() {
   goes_back 9001
+  nightly_backup
   upgrades 9001
-  failures_change_nothing
+}
+
+on_postgresql() {
   restore_onto_postgresql
   goes_back 9002
+  nightly_backup
   other_machines
-  upgrades 9002
   killed 9003
-  installed_by_hand
-  beside_other_sites
+  never_over_a_sale 9004
+}
+
+if [[ ${BASH_SOURCE[0]} == "$0" ]]; then
+  (($#)) || set -- on_sqlite failures_change_nothing on_postgresql installed_by_hand beside_other_sites
+  first_install
+  first_sale
+  for part; do "$part"; done
   step "All is as it should be."
 fi
