@@ -161,8 +161,8 @@ never_over_a_sale() {
   start_hanging "$1"
   local releases=(/opt/holdfirst/releases/*)
   systemd-run --quiet --unit other-machine --uid holdfirst -p EnvironmentFile=/etc/holdfirst.env \
-    -E HOLDFIRST_DATA_DIR=/var/lib/holdfirst "${releases[-1]}/bin/gunicorn" wsgi:app --threads 4 \
-    --chdir "$(echo "${releases[-1]}"/lib/python3*/site-packages/holdfirst)"
+    -E HOLDFIRST_DATA_DIR=/var/lib/holdfirst "${releases[-1]}/bin/python" -m gunicorn wsgi:app \
+    --threads 4 --chdir "$(echo "${releases[-1]}"/lib/python3*/site-packages/holdfirst)"
   visit buy
   systemctl stop other-machine
   kill -TERM $installer
