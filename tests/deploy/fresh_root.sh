@@ -11,7 +11,10 @@ cd "$(dirname "$0")/../.."
 work=$(mktemp -d /var/tmp/holdfirst-trial.XXXXXX)
 root=$work/root
 shut_down() {
-  if [[ ${container:-} ]]; then kill "$container" && wait "$container"; fi
+  if [[ ${container:-} ]]; then
+    kill "$container" || true
+    wait "$container" || true
+  fi
   rm -rf --one-file-system "$work"
 }
 trap shut_down EXIT

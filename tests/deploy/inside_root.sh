@@ -79,13 +79,16 @@ first_sale() {
     -E REQUESTS_CA_BUNDLE=/var/lib/caddy/.local/share/caddy/pki/authorities/local/root.crt \
     /root/tools/bin/python -m sandbox --webhook-url https://localhost/webhooks/stripe
   use_the_sandbox
+  echo HOLDFIRST_BACKUPS_KEPT=0 >>/etc/holdfirst.env # until there is a file to back up
+  systemctl restart holdfirst
   cp clone/examples/shop.toml "my \$HOME 100%n.toml"
   holdfirst catalogue load "my \$HOME 100%n.toml"
   echo "correct horse battery" | holdfirst staff add owner@shop.example --role owner --password-stdin
   holdfirst api-key create trial >key
-  systemctl restart holdfirst
   healthy
   visit upload_buy_and_download
+  sed -i /BACKUPS_KEPT/d /etc/holdfirst.env
+  systemctl restart holdfirst
 }
 
 nightly_backup() {
@@ -173,6 +176,15 @@ never_over_a_sale() {
   visit find_every_sale
 }
 
+restore_a_nightly_backup() {
+  local nightly
+  cp -r /var/lib/holdfirst/backups copied
+  nightly=(copied/*.zip)
+  find /var/lib/holdfirst -mindepth 1 -delete
+  holdfirst restore "${nightly[-1]}"
+  diff -r copied/files /var/lib/holdfirst/files
+}
+
 restore_onto_postgresql() {
   step "A backup in root's folder, restored into an empty shop on PostgreSQL"
   holdfirst backup shop.zip
@@ -180,6 +192,7 @@ restore_onto_postgresql() {
   (umask 022 && apt-get install -y --no-install-recommends postgresql >said 2>&1)
   (cd / && runuser -u postgres -- psql -qc "CREATE USER shop PASSWORD 'secret'" -c "CREATE DATABASE shop OWNER shop")
   systemctl stop holdfirst
+  restore_a_nightly_backup
   find /var/lib/holdfirst -mindepth 1 -delete
   echo HOLDFIRST_DATABASE_URL=postgresql://shop:secret@127.0.0.1/shop >>/etc/holdfirst.env
   systemctl start holdfirst # as on a new server
