@@ -26,7 +26,7 @@ db = SQLAlchemy(
 )
 
 # One for each request at work and each background task of a process, so that none waits for one.
-_CONNECTIONS = 30
+_CONNECTIONS = 36
 _SQLITE_BUSY_SECONDS = 30
 # Unlike its other operational errors, these are no mistake in our statement.
 _SQLITE_OUTAGES = ("BUSY", "LOCKED", "FULL", "IOERR", "CANTOPEN", "READONLY")

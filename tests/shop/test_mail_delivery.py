@@ -188,4 +188,4 @@ def test_neither_password_nor_mail_reaches_a_server_that_cannot_prove_itself(
     }
     assert buy_through(world, scheme, certificates[fault]) == ([], [])
     [(state, error)] = world.sql("SELECT state, error FROM jobs")
-    assert (state, "Verification" in error) == ("waiting", fault != "no TLS")
+    assert (state, "certificate is not valid" in error) == ("waiting", fault != "no TLS")
