@@ -43,7 +43,12 @@ while_selling() {
   visit find_every_sale
 }
 
+# That of the checkout which is named.
 use_the_sandbox() {
+  systemctl stop sandbox 2>/dev/null || true
+  systemd-run --quiet --unit sandbox --working-directory "/root/$1" \
+    -E REQUESTS_CA_BUNDLE=/var/lib/caddy/.local/share/caddy/pki/authorities/local/root.crt \
+    /root/tools/bin/python -m sandbox --webhook-url https://localhost/webhooks/stripe
   cat >>/etc/holdfirst.env <<END
 HOLDFIRST_STRIPE_SECRET_KEY=sk_test_trial
 HOLDFIRST_STRIPE_WEBHOOK_SECRET=whsec_sandbox
@@ -75,10 +80,7 @@ first_sale() {
   # The sandbox must outlive the releases.
   python3 -m venv tools
   cp -a /opt/holdfirst/current/lib tools/
-  systemd-run --quiet --unit sandbox --working-directory /root/clone \
-    -E REQUESTS_CA_BUNDLE=/var/lib/caddy/.local/share/caddy/pki/authorities/local/root.crt \
-    /root/tools/bin/python -m sandbox --webhook-url https://localhost/webhooks/stripe
-  use_the_sandbox
+  use_the_sandbox clone
   echo HOLDFIRST_BACKUPS_KEPT=0 >>/etc/holdfirst.env # until there is a file to back up
   systemctl restart holdfirst
   cp clone/examples/shop.toml "my \$HOME 100%n.toml"
@@ -231,7 +233,7 @@ installed_by_hand() {
     printf 'localhost {\n    reverse_proxy 127.0.0.1:8000\n}\n' >/etc/caddy/Caddyfile
   )
   echo HOLDFIRST_PUBLIC_URL=https://localhost >/etc/holdfirst.env
-  use_the_sandbox
+  use_the_sandbox first-release
   systemctl --quiet enable --now holdfirst
   systemctl reload caddy
   healthy

@@ -19,7 +19,7 @@ def api(path, body=None):
     answer = session.request(
         "POST" if body else "GET", f"{SHOP}/api/v1{path}", headers=key, json=body
     )
-    answer.raise_for_status()
+    assert answer.ok, f"{answer.status_code}: {answer.text}"
     return answer.json()
 
 
