@@ -150,6 +150,10 @@ class UpstreamError(ShopError):
     busy = False
 
 
+class NoStripeKey(NotSetUp, UpstreamError):
+    """So that whatever carries on while Stripe is down does so without a key too."""
+
+
 class UpstreamRefused(UpstreamError):
     name = "upstream_refused"
 

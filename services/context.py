@@ -17,7 +17,7 @@ from models.database import db, in_transaction
 from models.last_seen import mark, of_key_refused
 from rules.accounts import Accounts
 from rules.catalogue import Catalogue
-from rules.errors import NotSetUp
+from rules.errors import NoStripeKey, NotSetUp
 from rules.language import gettext
 from rules.permissions import Ability
 from settings import ServerSettings, Settings
@@ -123,7 +123,10 @@ def require_for_selling() -> None:
 def stripe() -> StripeGateway:
     if in_transaction():
         raise RuntimeError("Stripe is never called inside a transaction.")
-    require_for_selling()
+    try:
+        require_for_selling()
+    except NotSetUp as error:
+        raise NoStripeKey(*error.args) from None
     key, known = accounts().stripe_secret_key or "", context().stripe
     if known is None or known[0] != key:
         known = context().stripe = key, stripe_with(key, _note_refusal)

@@ -13,7 +13,7 @@ from models import migrate
 from models.database import db, reason_for
 from rules import small_prices
 from rules.accounts import SMTP_URL
-from rules.errors import BucketError, NotSetUp, ThinEvent, UpstreamError, UpstreamRefused
+from rules.errors import BucketError, ThinEvent, UpstreamError, UpstreamRefused
 from rules.permissions import CANNOT_CHARGE, refusal_and_remedy
 from rules.stripe_facts import EVENTS
 from rules.wording import count, listed
@@ -147,7 +147,7 @@ def _webhook() -> Finding:
     url = absolute_url("/webhooks/stripe")
     try:
         heard = stripe().events_sent_to(url)
-    except (NotSetUp, UpstreamError):
+    except UpstreamError:
         return _concern("webhook") or Finding(
             "advice",
             "The endpoints cannot be listed with this key. See in Stripe's dashboard "

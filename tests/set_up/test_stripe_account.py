@@ -10,7 +10,7 @@ from sandbox.front_desk import Fault
 from services.context import accounts, install
 from services.set_up import stripe_account
 from services.upkeep import doctor, trial_sale
-from tests.support.clients import PACK
+from tests.support.clients import PACK, seats
 from tests.support.new_shop import (
     LIVE_KEY,
     NO_ACCOUNTS,
@@ -20,7 +20,7 @@ from tests.support.new_shop import (
     connect_stripe,
     endpoints,
 )
-from tests.support.world import PASSWORD, Rig
+from tests.support.world import HOUR, PASSWORD, Rig
 
 
 def problems(page):
@@ -172,6 +172,16 @@ def test_a_machine_with_another_key_reads_nothing_and_stays_live(world, seller, 
     with another_machine(world, tmp_path, "another key") as other, other.app.app_context():
         assert (accounts().live, accounts().has_stripe, accounts().smtp_url) == (True, False, None)
         assert "cannot be read" in doctor.examine()["Stripe keys"].text
+
+
+def test_without_its_key_a_shop_still_ends_holds_and_logs_no_traceback(world, seller, caplog):
+    world.api.checkout(seats())
+    world.stripe.switches.key_lacks = ["charge_write"]
+    seller.get("/staff/doctor")  # a refusal, which the worker goes on asking Stripe about
+    world.sql("UPDATE shop SET sealed_accounts = 'under another key'")
+    world.wait(HOUR)
+    assert world.api.seats()["held"] == 0
+    assert [each.message for each in caplog.records if each.exc_info] == []
 
 
 def test_the_trial_sale_runs_from_the_dashboard_and_says_what_to_mend(world, seller, monkeypatch):
