@@ -39,7 +39,8 @@ def queue_sale_mail(order: Order) -> None:
 def can_be_sent() -> bool:
     """False until the shop is set up, so that nothing piles up meanwhile."""
     given = accounts()
-    return bool(stamp().edition and given.smtp_url and (given.has_stripe or given.unreadable))
+    was_connected = given.has_stripe or given.unreadable or given.live
+    return bool(stamp().edition and given.smtp_url and was_connected)
 
 
 def link_to_turn_off() -> tuple[str, str]:

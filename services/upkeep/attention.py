@@ -235,6 +235,13 @@ def about_the_shop() -> Iterator[Concern]:
             "is not the one that they were saved with. Put back HOLDFIRST_SECRET_KEY or the data "
             "folder's secret-key, or give both again under Set-up.",
         )
+    elif accounts().live and not accounts().has_stripe:
+        yield Concern(
+            "secrets",
+            "The shop takes no payments, because it lacks its live key or that key's webhook "
+            "endpoint. An owner can connect Stripe under Set-up.",
+            key="lacking",
+        )
     for ability in stripe_key.refusals(last):
         yield Concern("Stripe key", refusal_and_remedy(ability), key=ability.name)
     if abs(now - last.get(last_seen.WORKER, _NEVER)) > _SILENCE:  # the clock may have been set back

@@ -4,10 +4,18 @@ import pytest
 
 from rules.errors import NotSetUp
 from services.context import accounts
+from services.staff_mail import alerts
 from services.upkeep import doctor, modes
 from tests.support.clients import PACK, seats
 from tests.support.mischief import Crash, crash
-from tests.support.new_shop import LIVE_KEY, TEST_KEY, accounts_of, connect_stripe, endpoints
+from tests.support.new_shop import (
+    LIVE_KEY,
+    TEST_KEY,
+    accounts_of,
+    connect_mail,
+    connect_stripe,
+    endpoints,
+)
 from tests.support.world import MINUTE
 
 
@@ -110,6 +118,18 @@ def test_a_shop_that_has_taken_real_money_does_not_start_without_a_key(world, se
     world.sql("UPDATE shop SET sealed_accounts = NULL, has_live_key = false")
     with world.app.app_context(), pytest.raises(NotSetUp, match="needs its live key"):
         modes.enter()
+
+
+def test_owners_are_told_of_a_live_shop_that_is_left_without_its_key(world, seller):
+    go_live(seller)
+    world.sql("UPDATE shop SET sealed_accounts = 'under another key'")
+    connect_mail(seller, world.mail)
+    assert "The shop takes no payments" in seller.get("/staff").text_of("#attention")
+    for _ in range(2):
+        with world.app.app_context():
+            alerts.keep_watch()
+        world.wait(3 * MINUTE)
+    assert world.mail.subjects[-1].endswith("your attention: secrets")
 
 
 def test_samples_go_off_sale_unless_the_owner_has_made_them_their_own(world, owner):
