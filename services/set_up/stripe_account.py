@@ -16,7 +16,7 @@ from rules.permissions import CANNOT_CHARGE, PERMISSIONS, Ability
 from services import last_seen
 from services.context import absolute_url, accounts, stripe_with
 from services.set_up import stored_accounts
-from services.upkeep import stripe_key
+from services.upkeep import modes, stripe_key
 
 
 def webhook_url() -> str:
@@ -34,6 +34,12 @@ def connect(key: str, signing_secret: str, actor: Actor) -> None:
         raise invalid("key", "This is a live key. Begin with a test key, or give it under Go live.")
     if accounts().live and not is_live_key(key):
         raise invalid("key", "This is a test key. The shop is live, so it needs a live one.")
+    if not is_live_key(key) and modes.has_taken_real_money():
+        raise invalid(
+            "key",
+            "This shop has taken real money, so test cards must not buy in it. Give its live key "
+            "under Go live.",
+        )
     check_and_save(key, signing_secret, actor, "Connected the shop to Stripe", _forget_the_trial)
 
 

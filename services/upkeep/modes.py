@@ -47,7 +47,7 @@ def enter() -> None:
         unfinished = sa.select(Order).where(Order.live.is_(False), _HAS_AN_EFFECT)
         for order in db.session.scalars(unfinished).all():
             _end_test_order(order)
-    elif _has_taken_real_money():
+    elif has_taken_real_money():
         raise NotSetUp(
             "This shop has taken real money, so it needs its live key: a test key would let "
             "test cards buy real seats. Set HOLDFIRST_STRIPE_SECRET_KEY, or try things in another "
@@ -55,7 +55,7 @@ def enter() -> None:
         )
 
 
-def _has_taken_real_money() -> bool:
+def has_taken_real_money() -> bool:
     """A test card that was refused can be on an order that was then paid in real cash."""
     kept_by_stripe = sa.and_(Payment.intent_id.is_not(None), Payment.returned_for.is_(None))
     real = sa.exists().where(kept_by_stripe, Payment.order.has(live=True))

@@ -120,6 +120,17 @@ def test_a_shop_that_has_taken_real_money_does_not_start_without_a_key(world, se
         modes.enter()
 
 
+def test_a_shop_that_has_taken_real_money_takes_no_test_key_while_it_runs(world, seller):
+    go_live(seller)
+    world.buy(PACK)
+    # As when a shop whose key was in its environment is restored into one that is running.
+    world.sql("UPDATE shop SET sealed_accounts = NULL, has_live_key = false")
+    assert "has taken real money" in connect_stripe(seller, TEST_KEY).text
+    assert not accounts_of(world.app).has_stripe
+    go_live(seller)
+    assert accounts_of(world.app).stripe_secret_key == LIVE_KEY
+
+
 def test_owners_are_told_of_a_live_shop_that_is_left_without_its_key(world, seller):
     go_live(seller)
     world.sql("UPDATE shop SET sealed_accounts = 'under another key'")
