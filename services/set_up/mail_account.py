@@ -15,8 +15,10 @@ from services.set_up import stored_accounts
 
 def connect(smtp_url: str, sender: str, owner: StaffMember) -> None:
     stored_accounts.refuse_if_fixed(SMTP_URL)
-    values = {SMTP_URL: smtp_url} | ({} if MAIL_FROM in accounts().fixed else {MAIL_FROM: sender})
-    _send_test(smtp_url, values.get(MAIL_FROM) or accounts().mail_from or "", owner)
+    if MAIL_FROM in accounts().fixed:  # it is saved too, in case the server stops setting it
+        sender = accounts().mail_from or sender
+    _send_test(smtp_url, sender, owner)
+    values = {SMTP_URL: smtp_url, MAIL_FROM: sender}
     stored_accounts.save(values, owner.actor, "Set the shop's mail server")
 
 

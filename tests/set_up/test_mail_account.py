@@ -90,3 +90,10 @@ def test_the_environments_server_can_be_tested_and_not_changed(world):
     page = owner.act("/staff/setup/mail", "/test")
     assert ("HOLDFIRST_SMTP_URL" in page.text, page.all(SEND)) == (True, [])
     assert world.mail.subjects == ["A test message from your shop"]
+
+
+def test_mail_keeps_its_sender_when_the_server_stops_setting_one(world, owner):
+    world.configure(**NO_ACCOUNTS | {"mail_from": "desk@shop.example"})
+    connect_mail(owner, world.mail)
+    world.configure(**NO_ACCOUNTS)
+    assert accounts_of(world.app).mail_from == "desk@shop.example"
