@@ -15,6 +15,8 @@ from rules.errors import Invalid
 from rules.money import LEAST_PAYMENTS, to_major
 from rules.products import Product
 from services.catalogue import catalogue, files
+from services.context import accounts
+from services.storage import stores
 
 _CLASS, _PACK, _DOWNLOAD = "sample-class", "sample-pack", "sample-download"
 _NAMES = {_CLASS: "Sample class", _PACK: "Sample pack of five", _DOWNLOAD: "Sample download"}
@@ -27,6 +29,9 @@ def load(actor: Actor) -> None:
     shop = catalogue.current()
     if shop.products:
         raise Invalid("The shop has products already, so it needs no samples.")
+    if accounts().live:
+        raise Invalid("The shop is live, so buyers would pay real money for the samples.")
+    stores.writable()  # or a bucket that fails would leave the download on sale with no file
     first_day = shop.day_of(clock.now()) + timedelta(days=2)
     weekly = {"weekdays": ["tue", "sat"], "time": "18:00", "capacity": 8}
     products = {
@@ -65,6 +70,12 @@ def take_off_sale() -> None:
     """Needs `changing_the_shop`."""
     still_samples = sa.tuple_(ProductRow.slug, ProductRow.name).in_(_NAMES.items())
     rows_changed(sa.update(ProductRow).where(still_samples).values(on_sale=False))
+
+
+def end() -> None:
+    if catalogue.current_if_any() and on_sale():
+        with catalogue.changing_the_shop():
+            take_off_sale()
 
 
 def _about(euros: int, currency: str) -> int:

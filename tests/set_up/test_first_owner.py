@@ -1,10 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from pydantic import SecretStr
 
 from services import tokens
 from services.catalogue import catalogue
 from services.upkeep import doctor
+from tests.support.mailbox import free_port
 from tests.support.new_shop import OWNER, SHOP, emptied
 from tests.support.world import DAY, PASSWORD
 
@@ -93,6 +95,13 @@ def test_the_samples_can_be_bought_in_the_shops_currency(world, owner, currency)
         assert catalogue.current().currency == currency
     assert world.sql("SELECT count(*) FROM dates") == [(8,)]
     assert "nothing to give" not in owner.get("/staff").text
+
+
+def test_no_samples_are_added_while_the_bucket_does_not_answer(world, owner):
+    url = f"s3://key:secret@shop?endpoint=http://127.0.0.1:{free_port()}"
+    world.configure(bucket_url=SecretStr(url))
+    assert "bucket" in owner.act("/staff/setup/product", "/samples").text
+    assert world.sql("SELECT name FROM products") == []
 
 
 def test_a_buyer_in_a_shop_without_stripe_is_told_so_and_holds_nothing(world, owner):

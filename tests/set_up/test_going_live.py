@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from pydantic import SecretStr
 
 from rules.errors import NotSetUp
 from services.context import accounts
@@ -151,6 +152,22 @@ def test_samples_go_off_sale_unless_the_owner_has_made_them_their_own(world, own
     assert "go off sale: Sample pack of five, Sample download." in said
     go_live(owner)
     assert world.sql("SELECT name FROM products WHERE on_sale") == [("Raku",)]
+
+
+def test_samples_go_off_sale_when_the_server_is_given_a_live_key(world, owner):
+    owner.act("/staff/setup/product", "/samples")
+    world.configure(stripe_secret_key=SecretStr(LIVE_KEY))
+    with world.app.app_context():
+        modes.enter()
+    assert world.sql("SELECT name FROM products WHERE on_sale") == []
+
+
+def test_a_page_that_was_left_open_adds_no_samples_to_a_live_shop(world, owner):
+    world.stripe.switches.takes_live_keys = True
+    left_open = owner.get("/staff/setup/product")
+    go_live(owner)
+    assert "would pay real money" in owner.press(left_open, "main form .primary").text
+    assert world.sql("SELECT name FROM products") == []
 
 
 def test_a_shop_whose_key_is_on_the_server_is_told_to_change_it_there(world):
