@@ -185,4 +185,4 @@ def test_a_shop_that_sells_one_thing_shows_it_large_with_its_sample(world):
     for slug in ("verbal-pack", "wheel-taster", "interview-workshop"):
         change(world, slug, on_sale=False)
     link = world.visitor().get("/pricing").html.select_one(".lone #numerical-pack .sample")
-    assert link.text == "Download a free sample (7 bytes)"
+    assert link.text == "Download a free sample (7 Bytes)"

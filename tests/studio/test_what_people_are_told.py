@@ -63,7 +63,7 @@ def test_a_date_too_near_to_change_says_so_before_it_is_bought_or_moved_to(world
     options = visitor.get(f"{order['url']}/passes/{order['passes'][0]}/change").all(
         ".options label"
     )
-    assert ["too soon" in option for option in options] == [True, False]
+    assert ["too close" in option for option in options] == [True, False]
 
 
 def test_the_cart_says_when_it_has_more_seats_than_are_left_but_counts_its_own_hold(world):
