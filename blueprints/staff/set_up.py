@@ -14,9 +14,9 @@ from blueprints.staff.access import actor, me
 from blueprints.staff.set_up_forms import MailForm, NewShopForm, StripeForm
 from rules.accounts import STRIPE_KEY
 from rules.stripe_facts import EVENTS
-from services.catalogue import catalogue
+from services.catalogue import catalogue, samples
 from services.context import accounts, settings
-from services.set_up import going_live, mail_account, sample, steps, stripe_account, trial
+from services.set_up import going_live, mail_account, steps, stripe_account, trial
 from settings import PREFIX
 
 blueprint = Blueprint("set_up", __name__, url_prefix="/setup")
@@ -109,7 +109,7 @@ def product() -> str:
 
 @blueprint.post("/product/samples")
 def add_samples() -> ResponseReturnValue:
-    sample.load(actor())
+    samples.load(actor())
     return _done_with("product", "The samples are on sale.")
 
 

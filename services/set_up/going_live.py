@@ -13,8 +13,9 @@ from rules.accounts import STRIPE_KEY, WEBHOOK_SECRET, is_live_key
 from rules.actors import Actor
 from rules.errors import Invalid, UpstreamError, invalid
 from services import jobs
+from services.catalogue import samples
 from services.context import accounts, stripe
-from services.set_up import sample, stored_accounts, stripe_account
+from services.set_up import stored_accounts, stripe_account
 from services.upkeep import modes
 
 # A request that began with the test key, on any machine, has ended by then.
@@ -34,7 +35,7 @@ def consequences() -> Consequences:
         db.session.scalar(sa.select(sa.func.count()).where(~Order.live, Order.paid_at.is_not(None)))
         or 0,
         db.session.scalar(sa.select(sa.func.count()).where(*is_kept)) or 0,
-        [each.name for each in sample.on_sale()],
+        [each.name for each in samples.on_sale()],
     )
 
 
@@ -55,6 +56,6 @@ def go_live(key: str, signing_secret: str, actor: Actor) -> None:
 
 
 def _leave_the_tests_behind(shop: Shop) -> None:
-    sample.take_off_sale()
+    samples.take_off_sale()
     # It also finishes the work if this process dies first.
     jobs.enqueue(JobKind.END_TEST_ORDERS, shop.id, delay=_STRAGGLERS_WITHIN)

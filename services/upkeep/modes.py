@@ -19,12 +19,12 @@ from models.states import (
 from rules.actors import staff_actor
 from rules.errors import NotSetUp
 from rules.verdict import Reason
+from services.catalogue import samples
 from services.context import accounts
 from services.grants import balances
 from services.locks import lock
 from services.orders import attempts, orders
 from services.payments import voiding
-from services.set_up import sample
 
 _GOING_LIVE = staff_actor("going live")
 
@@ -45,7 +45,7 @@ _HAS_AN_EFFECT = sa.or_(
 def enter() -> None:
     """Run as the shop starts, and when it goes live."""
     if accounts().live:
-        sample.end()
+        samples.end()
         unfinished = sa.select(Order).where(Order.live.is_(False), _HAS_AN_EFFECT)
         for order in db.session.scalars(unfinished).all():
             _end_test_order(order)
