@@ -16,7 +16,7 @@ from services import jobs
 from services.catalogue import samples
 from services.context import accounts, stripe
 from services.set_up import stored_accounts, stripe_account
-from services.upkeep import modes
+from services.upkeep import modes, nightly
 
 # A request that began with the test key, on any machine, has ended by then.
 _STRAGGLERS_WITHIN = timedelta(minutes=1)
@@ -49,6 +49,7 @@ def go_live(key: str, signing_secret: str, actor: Actor) -> None:
     in_test_mode = stripe() if accounts().has_stripe else None
     stripe_account.check_and_save(key, signing_secret, actor, "Went live", _leave_the_tests_behind)
     modes.enter()
+    nightly.bring_forward()  # the last backup would restore a shop in which test cards buy
     if in_test_mode:
         with suppress(UpstreamError):
             old = in_test_mode.endpoints_at(stripe_account.webhook_url())

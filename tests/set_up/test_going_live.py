@@ -4,13 +4,16 @@ import pytest
 from pydantic import SecretStr
 
 from rules.errors import NotSetUp
+from services import worker
 from services.context import accounts
 from services.staff_mail import alerts
-from services.upkeep import doctor, modes
+from services.upkeep import doctor, modes, nightly
 from tests.support.clients import PACK, seats
+from tests.support.keeping import Keeper
 from tests.support.mischief import Crash, crash
 from tests.support.new_shop import (
     LIVE_KEY,
+    NO_ACCOUNTS,
     TEST_KEY,
     accounts_of,
     connect_mail,
@@ -64,6 +67,19 @@ def test_a_refusal_leaves_the_shop_and_its_orders_in_test_mode(
     assert said in go_live(seller, **typed).text
     assert (accounts_of(world.app).live, world.api.outcome(order)) == (False, "paid")
     assert len(endpoints(world)) == 1
+
+
+def test_going_live_is_backed_up_without_waiting_for_the_night(world, seller, tmp_path):
+    def last_backup():
+        world.skip(MINUTE)
+        with world.app.app_context():
+            worker.back_up()
+            return nightly.status().last_at
+
+    Keeper(world, tmp_path / "data").configure(**NO_ACCOUNTS)
+    in_test_mode = last_backup()
+    go_live(seller)
+    assert last_backup() > in_test_mode
 
 
 def test_a_key_that_may_not_read_the_account_goes_live(world, seller):
