@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from unittest import mock
 
 import pytest
-from tests.support.new_shop import LIVE_KEY, NO_ACCOUNTS, connect_stripe
 
 from gateways.stripe_gateway import StripeGateway
 from rules import checkout_request
@@ -13,6 +12,7 @@ from sandbox import methods
 from services.upkeep import doctor, trial_sale
 from tests.support.clients import PACK, seats
 from tests.support.members import load_memberships
+from tests.support.new_shop import LIVE_KEY, NO_ACCOUNTS, connect_stripe
 from tests.support.stripe_side import CAPTURE, CREATE
 
 
