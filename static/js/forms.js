@@ -39,7 +39,7 @@ addEventListener("click", (event) => {
     event.preventDefault();
     event.stopImmediatePropagation();
     button.dispatchEvent(new MouseEvent("tap-at-rest", event));
-  } else if (event.detail && button?.form?.method === "post") {
+  } else if (event.detail && button?.form?.getAttribute("method") === "post") { // `form.method` can be a field
     const mayRepeat = button.hasAttribute("data-in-place") && button.id;
     sessionStorage.setItem("tapped", JSON.stringify({ x: event.clientX, y: event.clientY, mayRepeat }));
   } else {
@@ -57,7 +57,7 @@ restWhereTapped();
 document.addEventListener("changed-in-place", restWhereTapped);
 
 // A list that refreshes by itself can move any of its buttons.
-const meaningOf = (button) => [button.form?.action, button.value, button.textContent, button.getBoundingClientRect().top].join();
+const meaningOf = (button) => [button.form?.getAttribute("action"), button.value, button.textContent, button.getBoundingClientRect().top].join();
 let meanings = new Set();
 function noteMeanings() {
   meanings = new Set([...document.querySelectorAll("button")].map(meaningOf));
