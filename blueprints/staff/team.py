@@ -1,11 +1,13 @@
 """Staff members and API keys."""
 
-from flask import Blueprint, url_for
+from flask import Blueprint, redirect, url_for
 from flask.typing import ResponseReturnValue
+from htmx_flask import request as htmx_request
+from wtforms import PasswordField
 
 from blueprints import fields, forms
 from blueprints.answers import done
-from blueprints.staff.access import actor, back
+from blueprints.staff.access import actor, back, check_password, me
 from models.access import Role
 from rules.errors import invalid
 from services.staff import api_keys, team
@@ -19,7 +21,11 @@ class RoleForm(forms.Form):
     )
 
 
-class InvitationForm(RoleForm, forms.EmailForm, forms.NameForm):
+class ProofForm(forms.Form):
+    proof = PasswordField("Your password")
+
+
+class InvitationForm(RoleForm, forms.EmailForm, forms.NameForm, ProofForm):
     pass
 
 
@@ -32,6 +38,8 @@ def page() -> ResponseReturnValue:
     form = InvitationForm()
     with form.answering():
         if form.validate_on_submit():
+            if form.role.data == Role.OWNER:
+                _require_password(form)
             team.add(form.email.data, Role(form.role.data), actor(), name=form.name.data or None)
             message = f"An invitation is on its way to {form.email.data}."
             return done(message, url_for(".page"), sends_mail=True)
@@ -41,8 +49,30 @@ def page() -> ResponseReturnValue:
 @blueprint.post("/team/<id:member_id>/role")
 def change_role(member_id: int) -> ResponseReturnValue:
     (form := RoleForm()).require_valid()
-    team.change_role(member := team.get(member_id), Role(form.role.data), actor())
+    member, role = team.get(member_id), Role(form.role.data)
+    if role is Role.OWNER and member.role is not role:
+        url = url_for(".make_owner", member_id=member_id)
+        return ("", 204, {"HX-Redirect": url}) if htmx_request.htmx else redirect(url, 303)
+    team.change_role(member, role, actor())
     return back(f"{member.email} now has the {member.role} role.")
+
+
+@blueprint.route("/team/<id:member_id>/owner", methods=["GET", "POST"])
+def make_owner(member_id: int) -> ResponseReturnValue:
+    member, form = team.get(member_id), ProofForm()
+    with form.answering():
+        if form.validate_on_submit():
+            _require_password(form)
+            team.change_role(member, Role.OWNER, actor())
+            return done(f"{member.email} is now an owner.", url_for(".page"))
+    return form.page("staff/new_owner.html", member=member)
+
+
+def _require_password(form: ProofForm) -> None:
+    """Or whoever finds an owner signed in could become one, and then change the Stripe key."""
+    if not form.proof.data:
+        raise invalid("proof", "Give your password to add an owner.")
+    check_password(me().email, form.proof)
 
 
 @blueprint.post("/team/<id:member_id>/reset")

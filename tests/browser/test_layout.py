@@ -122,6 +122,7 @@ def unlinked_pages(shop):
         *("/staff/codes?view=redeemed", "/staff/activity?view=all", "/offers", "/staff/login"),
         *(shop.member.url, shop.member.staff_url, shop.leaver.staff_url, "/products/library"),
         *("/staff/orders?dated=paid&from=2030-01-01", "/staff/pages/terms/edit"),
+        f"/staff/team/{world.sql('SELECT max(id) FROM staff')[0][0]}/owner",
         *("/pricing", "/staff"),
     ]
 

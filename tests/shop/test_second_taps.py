@@ -240,6 +240,8 @@ def as_an_owner(thrice, world, shop):
     thrice(owner, "/staff/keys", f"tr:last-child {at('/revoke')}")
     thrice(owner, "/staff/team", email="new@shop.example")
     thrice(owner, "/staff/team", f"tr:last-child {at('/role')}", role="staff")
+    [(newest,)] = world.sql("SELECT max(id) FROM staff")
+    thrice(owner, f"/staff/team/{newest}/owner", proof=PASSWORD)
     thrice(owner, "/staff/team", f"tr:last-child {at('/reset')}")
     new = world.visitor()
     thrice(new, link_in(world.mail.messages[-1]), password=PASSWORD)

@@ -217,3 +217,21 @@ def test_an_api_key_is_shown_once_and_can_be_revoked(world):
     )
     owner.fill_in("/staff/keys", "tr:last-child form button")
     assert world.api.get("/prices").status_code == 401
+
+
+def test_an_owners_open_browser_cannot_make_another_owner_without_their_password(world):
+    owner, _ = world.staff(), world.staff("staff")
+
+    def owners():
+        return len(world.sql("SELECT id FROM staff WHERE role = 'owner'"))
+
+    for proof in ("", "a guess"):
+        owner.fill_in("/staff/team", email="thief@example.com", role="owner", proof=proof)
+        asked = owner.fill_in(
+            "/staff/team", "tr:last-child form[action$=role] button", role="owner"
+        )
+        assert owner.press(asked, "main .primary", proof=proof).status == 422
+    assert owners() == 1
+    owner.press(asked, "main .primary", proof=PASSWORD)
+    owner.fill_in("/staff/team", email="partner@shop.example", role="owner", proof=PASSWORD)
+    assert owners() == 3

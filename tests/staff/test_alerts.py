@@ -23,7 +23,7 @@ from tests.support.staff_mail import (
     watch,
 )
 from tests.support.stripe_side import REFUND_FAILS
-from tests.support.world import DAY, HOUR, MINUTE
+from tests.support.world import DAY, HOUR, MINUTE, PASSWORD
 
 A_DISPUTE, THE_DISK = (f"1 thing needs your attention: {kind}" for kind in ("dispute", "disk"))
 
@@ -51,7 +51,7 @@ def disputed(world, **how):
 
 def test_what_arises_together_is_one_email_with_links_to_each_owner_and_nobody_else(world, owner):
     world.staff("owner", "partner@shop.example"), world.staff("staff"), world.staff("door")
-    owner.fill_in("/staff/team", email="invited@shop.example", role="owner")
+    owner.fill_in("/staff/team", email="invited@shop.example", role="owner", proof=PASSWORD)
     first = disputed(world)
     watch(world, MINUTE)
     second = world.buy(seats(), card=REFUND_FAILS)
