@@ -27,7 +27,7 @@ def test_doctor_names_each_fault_with_its_fix_and_passes_a_sound_shop(sqlite_sho
     assert sick.stderr.endswith("To mend: Catalogue, Webhook, Mail, Proxies, Worker.\n")
     shop.settings = sound | {"stripe_secret_key": "pk_test_wrong"}
     assert (
-        "Stripe does not accept the shop's key. Check HOLDFIRST_STRIPE_SECRET_KEY"
+        "Stripe does not accept the shop's key. It may have been replaced."
         in shop.run("doctor", check=False).stdout
     )
     shop.settings = sound
@@ -171,10 +171,12 @@ def test_if_stripe_hangs_the_pricing_page_and_the_door_keep_answering(sqlite_sho
 
 def test_the_log_is_json_with_ids_and_no_secrets_and_a_stop_finishes_a_sale_under_way(sqlite_shop):
     shop = sqlite_shop.set_up()
+    # With no owner, the set-up link would be on standard output, which joins the log here.
+    shop.run("staff", "add", "owner@shop.example", "--role", "owner")
     server = shop.serve()
     order = shop.buy(seats())
     page = requests.get(order["url"])
-    eventually(lambda: shop.mail.messages)
+    eventually(lambda: any("confirmed" in each for each in shop.mail.subjects))
     shop.stripe.fail(CREATE, delay=1)
     with ThreadPoolExecutor() as pool:
         under_way = pool.submit(shop.checkout, PACK)
