@@ -60,9 +60,10 @@ def _content_policy(settings: Settings) -> dict[str, list[str]]:
 
 def _keep_private(response: Response) -> Response:
     """Nearly every answer depends on who asks, so none is cached unless it says otherwise."""
-    if request.endpoint != "static":
-        response.headers.setdefault("Cache-Control", "private, no-store")
-        response.vary.add("HX-Request")
-    if response.cache_control.public and (response.cache_control.max_age or 0) >= YEAR_SECONDS:
+    if "Cache-Control" not in response.headers:
+        response.headers["Cache-Control"] = "private, no-store"
+    elif response.cache_control.public and (response.cache_control.max_age or 0) >= YEAR_SECONDS:
         session.accessed = False  # or it would vary by cookie, and be fetched again for each cart
+    if request.endpoint != "static":
+        response.vary.add("HX-Request")
     return response

@@ -21,7 +21,11 @@ def install(app: Flask) -> None:
 
 
 def choose(shop: Catalogue | None) -> None:
-    if shop and _is_for_buyers():
+    if not (shop and _is_for_buyers()):
+        return
+    if not shop.offered_languages[1:]:
+        speak(shop.language)
+    else:
         browsers = (tag for tag, quality in request.accept_languages[:20] if quality)
         wanted = map(known_language, [*_switched_to(), g.get("remembered_language"), *browsers])
         speak(next((code for code in wanted if code in shop.offered_languages), shop.language))

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -117,8 +117,8 @@ def next_of(
     if not (cutoffs := [each.cutoff_minutes for each in shop.on_sale if each.kind.has_dates]):
         return [], None
     surely_open = clock.now() + timedelta(minutes=max(cutoffs))
-    wanted = {"slugs": list(slugs), "surely_open": surely_open, "most": most}
-    rows = db.session.connection().execute(_next_query(), wanted).all()
+    wanted = {"surely_open": surely_open, "most": most}
+    rows = db.session.connection().execute(_next_query(tuple(slugs)), wanted).all()
     read = ((Availability(*fields), first) for *fields, first, _ in rows)
     found = [date for date, first in read if _is_open(first, date.cutoff_minutes)]
     return found, rows[0][-1] if rows else None
@@ -217,9 +217,12 @@ def _among_query() -> sa.Executable:
     return _upcoming_query().where(ClassDate.ref.in_(sa.bindparam("refs")))
 
 
-@cache
-def _next_query() -> sa.Executable:
-    """It finds the few ids first, so that the seats of no other date are counted."""
+@lru_cache(maxsize=64)
+def _next_query(slugs: tuple[str, ...]) -> sa.Executable:
+    """It finds the few ids first, so that the seats of no other date are counted.
+
+    Each slug is a parameter of its own, since a list would have the SQL rewritten on every visit.
+    """
     surely_open = sa.bindparam("surely_open", type_=Moment)
     on_offer = (
         sa.select(ClassDate.id)
@@ -244,7 +247,7 @@ def _next_query() -> sa.Executable:
     ids = sa.union_all(
         closing,
         soonest.subquery().select(),
-        of_each.where(ProductRow.slug.in_(sa.bindparam("slugs"))),
+        of_each.where(sa.or_(sa.false(), *(ProductRow.slug == slug for slug in slugs))),
     )
     with_edition = _upcoming_query().add_columns(sa.select(Shop.edition).scalar_subquery())
     return with_edition.where(ClassDate.id.in_(ids))
