@@ -23,10 +23,9 @@ from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource
 from rules.bucket_url import BucketUrl, parse_bucket_url
 from rules.errors import NotSetUp
 from rules.problems import problems_in
-from rules.return_urls import origin_of
+from rules.return_urls import THIS_MACHINE, origin_of
 
 PREFIX = "HOLDFIRST_"
-THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _ECB_RATES = "https://www.ecb.europa.eu/stats/eurofxref/eurofxref-daily.xml"
 
 

@@ -346,15 +346,16 @@ class StripeGateway:
                         raise
 
     def events_sent_to(self, url: str) -> set[str] | None:
-        with self._call(None):
-            endpoints = self._api.webhook_endpoints.list({"limit": _FULL_PAGE}).auto_paging_iter()
-            ours = [each for each in endpoints if each.url == url and each.status == "enabled"]
+        ours = [each for each in self._endpoints_at(url) if each.status == "enabled"]
         return {event for each in ours for event in each.enabled_events} if ours else None
 
     def endpoints_at(self, url: str) -> list[str]:
+        return [each.id for each in self._endpoints_at(url)]
+
+    def _endpoints_at(self, url: str) -> "list[stripe.WebhookEndpoint]":
         with self._call(None):
             endpoints = self._api.webhook_endpoints.list({"limit": _FULL_PAGE}).auto_paging_iter()
-            return [each.id for each in endpoints if each.url == url]
+            return [each for each in endpoints if each.url == url]
 
     def create_endpoint(self, url: str) -> tuple[str, str]:
         """Its id, and its signing secret, which Stripe gives only now."""

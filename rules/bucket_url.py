@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from rules.return_urls import origin_of
+from rules.return_urls import THIS_MACHINE, origin_of
 
 _SHAPE = re.compile(
     r"""s3://(?P<key>[^:]+):(?P<secret>.+)@(?P<name>[a-z0-9][a-z0-9.-]{1,61}[a-z0-9])
@@ -47,7 +47,7 @@ def _endpoint(url: str) -> str:
     origin = origin_of(url)
     if origin is None or urlsplit(url).path.strip("/"):
         raise ValueError("give an endpoint with no path, such as https://s3.example")
-    is_local = urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
+    is_local = urlsplit(url).hostname in THIS_MACHINE
     if origin.startswith("http:") and not is_local:
         raise ValueError("http:// would send backups unencrypted; give an https:// endpoint")
     return origin

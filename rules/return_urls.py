@@ -11,6 +11,8 @@ LONGEST_URL = 2000
 _MISLEADING = re.compile(r"[\x00-\x1f\x7f\\]")
 _USUAL_PORTS = {"http": 80, "https": 443}
 
+THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+
 
 def origin_of(url: str) -> str | None:
     """https://shop.example, or None for anything but a plain web address."""

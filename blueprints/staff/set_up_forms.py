@@ -17,7 +17,7 @@ from gateways import sealing
 from rules.countries import COUNTRIES
 from rules.errors import invalid
 from rules.money import CURRENCIES
-from settings import THIS_MACHINE
+from rules.return_urls import THIS_MACHINE
 
 _PORTS_ENCRYPTED_FROM_THE_START = (465, 2465)
 _USUAL_PORT, _USUAL_PORT_ON_THIS_MACHINE = 587, 25

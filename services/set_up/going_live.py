@@ -30,13 +30,13 @@ class Consequences:
 
 
 def consequences() -> Consequences:
-    is_kept = Order.live, Order.paid_at.is_not(None)
-    return Consequences(
-        db.session.scalar(sa.select(sa.func.count()).where(~Order.live, Order.paid_at.is_not(None)))
-        or 0,
-        db.session.scalar(sa.select(sa.func.count()).where(*is_kept)) or 0,
-        [each.name for each in samples.on_sale()],
-    )
+    names = [each.name for each in samples.on_sale()]
+    return Consequences(_paid_orders(live=False), _paid_orders(live=True), names)
+
+
+def _paid_orders(*, live: bool) -> int:
+    paid = sa.select(sa.func.count()).where(Order.live == live, Order.paid_at.is_not(None))
+    return db.session.scalars(paid).one()
 
 
 def go_live(key: str, signing_secret: str, actor: Actor) -> None:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 import sqlalchemy as sa
 
 from gateways.stripe_gateway import StripeGateway
-from models import Order, Payment, Shop
+from models import Payment, Shop
 from models.database import db
 from models.last_seen import of_key_refused
 from rules.accounts import STRIPE_KEY, WEBHOOK_SECRET, is_live_key
@@ -95,11 +95,7 @@ def _require_permissions(gateway: StripeGateway) -> None:
 def _require_fit_for_real_money(gateway: StripeGateway) -> None:
     if gateway.takes_charges() is False:
         raise invalid("key", CANNOT_CHARGE)
-    paid = sa.select(Payment.intent_id).where(
-        Payment.intent_id.is_not(None),
-        Payment.returned_for.is_(None),
-        Payment.order.has(Order.live),
-    )
+    paid = sa.select(Payment.intent_id).where(modes.IS_REAL_MONEY)
     if latest := db.session.scalar(paid.order_by(Payment.id.desc()).limit(1)):
         try:
             gateway.read_intent(latest)

@@ -47,10 +47,8 @@ def run(_job: Job) -> None:
             found[name] = finding
             with transaction():
                 _write(found)
-    except (
-        Invalid,
-        NotSetUp,
-    ) as error:  # the key or the catalogue has changed since it was asked for
+    except (Invalid, NotSetUp) as error:
+        # The key or the catalogue has changed since it was asked for.
         with transaction():
             _write(found | {"Trial sale": Finding("fault", str(error))})
 

@@ -15,6 +15,7 @@ from rules import small_prices
 from rules.accounts import SMTP_URL
 from rules.errors import BucketError, ThinEvent, UpstreamError, UpstreamRefused
 from rules.permissions import CANNOT_CHARGE, refusal_and_remedy
+from rules.return_urls import THIS_MACHINE
 from rules.stripe_facts import EVENTS
 from rules.wording import count, listed
 from services import disk, last_seen
@@ -22,7 +23,6 @@ from services.catalogue import catalogue, inventory, rates
 from services.context import absolute_url, accounts, context, settings, stripe
 from services.storage import storage, stores
 from services.upkeep import attention, nightly, stripe_key
-from settings import THIS_MACHINE
 
 # Only looked up in the file. Any database of countries places at least one of them.
 _WELL_KNOWN_ADDRESSES = ("8.8.8.8", "49.36.0.1")

@@ -28,6 +28,11 @@ from services.payments import voiding
 
 _GOING_LIVE = staff_actor("going live")
 
+# A test card that was refused can be on an order that was then paid in real cash.
+IS_REAL_MONEY = sa.and_(
+    Payment.intent_id.is_not(None), Payment.returned_for.is_(None), Payment.order.has(live=True)
+)
+
 _HAS_AN_EFFECT = sa.or_(
     Order.state.not_in([OrderState.CANCELLED, OrderState.REFUNDED]),
     Order.lines.any(Line.grants.any(Grant.balance.has(state=BalanceState.OPEN))),
@@ -58,10 +63,7 @@ def enter() -> None:
 
 
 def has_taken_real_money() -> bool:
-    """A test card that was refused can be on an order that was then paid in real cash."""
-    kept_by_stripe = sa.and_(Payment.intent_id.is_not(None), Payment.returned_for.is_(None))
-    real = sa.exists().where(kept_by_stripe, Payment.order.has(live=True))
-    return bool(db.session.scalar(sa.select(real)))
+    return bool(db.session.scalar(sa.select(sa.exists().where(IS_REAL_MONEY))))
 
 
 def _end_test_order(order: Order) -> None:
