@@ -1,4 +1,4 @@
-"""Keep some of a worker's turns free of Stripe, so that the shop answers even if Stripe hangs."""
+"""Limit how many requests wait for Stripe at once, so that the shop answers even if it hangs."""
 
 import threading
 import time
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from rules.errors import UpstreamBusy
 
-# Of the 16 requests that a worker has at work.
+# Of the 16 requests that a worker runs at once (blueprints/capacity.py).
 MOST_WAITING = 12
 _PATIENCE_SECONDS = 1.0
 

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from flask import Flask, current_app, g
 
 from gateways import clock, sealing
+from gateways.stripe_connection import StripeConnection
 from gateways.stripe_gateway import StripeGateway
 from gateways.visitors import CountryLookup
 from models import Shop, StaffMember
@@ -135,13 +136,14 @@ def stripe() -> StripeGateway:
 
 def stripe_with(key: str, on_key_refused: Callable[[Ability], None]) -> StripeGateway:
     given = settings()
-    return StripeGateway(
+    connection = StripeConnection(
         key,
         given.stripe_api_base,
         given.stripe_timeout_seconds,
         given.stripe_retries,
         on_key_refused,
     )
+    return StripeGateway(connection)
 
 
 def _note_refusal(ability: Ability) -> None:

@@ -80,7 +80,7 @@ def _require_permissions(gateway: StripeGateway) -> None:
     lacking = []
     for ability in stripe_key.needed():
         try:
-            gateway.check_key(ability)
+            gateway.set_up.check_key(ability)
         except KeyRefused as error:
             if error.ability is Ability.ANYTHING:
                 raise invalid("key", "Stripe does not know this key. Copy it again.") from None
@@ -93,7 +93,7 @@ def _require_permissions(gateway: StripeGateway) -> None:
 
 
 def _require_fit_for_real_money(gateway: StripeGateway) -> None:
-    if gateway.takes_charges() is False:
+    if gateway.set_up.takes_charges() is False:
         raise invalid("key", CANNOT_CHARGE)
     paid = sa.select(Payment.intent_id).where(modes.IS_REAL_MONEY)
     if latest := db.session.scalar(paid.order_by(Payment.id.desc()).limit(1)):
@@ -116,8 +116,8 @@ def _endpoint(gateway: StripeGateway, signing_secret: str) -> Iterator[str]:
         yield signing_secret
         return
     try:
-        replaced = gateway.endpoints_at(webhook_url())
-        made, secret = gateway.create_endpoint(webhook_url())
+        replaced = gateway.set_up.endpoints_at(webhook_url())
+        made, secret = gateway.set_up.create_endpoint(webhook_url())
     except UpstreamRefused as error:
         if error.status != 403:
             raise
@@ -138,4 +138,4 @@ def delete_endpoints(gateway: StripeGateway, endpoint_ids: Iterable[str]) -> Non
     """One that stays does no harm: the shop refuses its events, and Stripe then turns it off."""
     with suppress(UpstreamError):
         for each in endpoint_ids:
-            gateway.delete_endpoint(each)
+            gateway.set_up.delete_endpoint(each)

@@ -127,7 +127,7 @@ def _keys() -> Finding:
         )
     try:
         lacking = stripe_key.lacking(stripe_key.needed())
-        cannot_charge = accounts().live and not lacking and stripe().takes_charges() is False
+        cannot_charge = accounts().live and not lacking and stripe().set_up.takes_charges() is False
     except UpstreamRefused as error:
         return Finding("fault", f"Stripe answered {error.status}: {error.said}")
     except UpstreamError:
@@ -146,7 +146,7 @@ def _keys() -> Finding:
 def _webhook() -> Finding:
     url = absolute_url("/webhooks/stripe")
     try:
-        heard = stripe().events_sent_to(url)
+        heard = stripe().set_up.events_sent_to(url)
     except UpstreamError:
         return _concern("webhook") or Finding(
             "advice",
@@ -173,7 +173,7 @@ def _webhook() -> Finding:
 
 def _is_thin(url: str) -> bool:
     try:
-        return stripe().sends_thin_events_to(url)
+        return stripe().set_up.sends_thin_events_to(url)
     except UpstreamError:
         return False
 

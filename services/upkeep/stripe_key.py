@@ -32,7 +32,7 @@ def lacking(abilities: Iterable[Ability]) -> list[Ability]:
     found = []
     for ability in abilities:
         try:
-            stripe().check_key(ability)
+            stripe().set_up.check_key(ability)
         except KeyRefused as error:
             found.append(error.ability)
             if error.ability is ability:  # or the refusal is now recorded under another

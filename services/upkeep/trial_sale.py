@@ -148,7 +148,7 @@ def _terms(trial: TrialSession, customer: str | None = None) -> Terms:
 @contextmanager
 def _authorised(card: str, country: str, verdict: Reason | None) -> Iterator[Intent]:
     """Judged as a payment of India's price would be. If the trial fails, it is released."""
-    intent_id = stripe().authorise_test_card(card, _AMOUNT, _CURRENCY, trial_events.label())
+    intent_id = stripe().set_up.authorise_test_card(card, _AMOUNT, _CURRENCY, trial_events.label())
     try:
         intent = stripe().read_intent(intent_id)
         _expect("The payment", intent.status, "requires_capture")
@@ -190,8 +190,10 @@ def _save_and_renew() -> Finding:
         TrialSession(STANDARD, _CURRENCY, line, CARD, (), False, True),
         trial_events.label(),
     )
-    with stripe().test_customer() as customer:
-        first = stripe().authorise_test_card("pm_card_gb", _AMOUNT, _CURRENCY, label, customer)
+    with stripe().set_up.test_customer() as customer:
+        first = stripe().set_up.authorise_test_card(
+            "pm_card_gb", _AMOUNT, _CURRENCY, label, customer
+        )
         card = stripe().capture(first, 0).saved_card
         stripe().refund(first, _AMOUNT, f"{label}-{secrets.token_hex(8)}", 0)
         if card is None:

@@ -7,6 +7,7 @@ from unittest import mock
 import pytest
 
 from gateways.stripe_gateway import StripeGateway
+from gateways.stripe_set_up import StripeSetUp
 from rules import checkout_request
 from sandbox import methods
 from services.upkeep import doctor, trial_sale
@@ -73,15 +74,18 @@ def test_set_up_doctor_and_the_trial_between_them_make_every_call_that_the_gatew
     load_memberships(world)
     world.configure(stripe_tax=True, **NO_ACCOUNTS)
     owner, world.stripe.switches.takes_live_keys = world.staff(), True
-    calls = [name for name in vars(StripeGateway) if not name.startswith("_")]
+    calls = [
+        (gateway, name)
+        for gateway in (StripeGateway, StripeSetUp)
+        for name in vars(gateway)
+        if not name.startswith("_")
+    ]
     with ExitStack() as stack:
         spies = {
             name: stack.enter_context(
-                mock.patch.object(
-                    StripeGateway, name, autospec=True, side_effect=getattr(StripeGateway, name)
-                )
+                mock.patch.object(gateway, name, autospec=True, side_effect=getattr(gateway, name))
             )
-            for name in calls
+            for gateway, name in calls
         }
         connect_stripe(owner)
         with world.app.app_context():
