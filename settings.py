@@ -158,6 +158,12 @@ class ServerSettings(BaseSettings):
         return int(self.https) if self.proxies is None else self.proxies
 
     @property
+    def is_open_to_strangers(self) -> bool:
+        """Nobody else can pay if the shop, or its stand-in for Stripe, is only on this machine."""
+        urls = self.public_url or "", self.stripe_api_base
+        return not any(urlsplit(url).hostname in THIS_MACHINE for url in urls)
+
+    @property
     def database(self) -> str:
         return self.database_url or f"sqlite:///{self.data_dir.resolve() / 'shop.sqlite3'}"
 

@@ -1,8 +1,10 @@
 import ctypes
 import gc
 import logging
+import os
 import resource
 import signal
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -94,6 +96,12 @@ def _started_app() -> Flask:
     return app
 
 
+def _prints_to_journal() -> bool:
+    """Others can read systemd's journal, and whoever has the set-up link can take the shop."""
+    output = os.fstat(sys.stdout.fileno())
+    return os.environ.get("JOURNAL_STREAM") == f"{output.st_dev}:{output.st_ino}"
+
+
 @click.command()
 @click.option("--bind", default="127.0.0.1:8000", show_default=True, metavar="HOST:PORT")
 @click.option("--workers", default=2, show_default=True, type=click.IntRange(min=1))
@@ -103,7 +111,8 @@ def serve(bind: str, workers: int, no_jobs: bool) -> None:
     app = _started_app()
     with app.app_context():
         if link := first_owner.link():
-            click.echo(f"This shop has no owner yet. Set it up at {link}")
+            how = "Run `holdfirst setup-link`." if _prints_to_journal() else f"Set it up at {link}"
+            click.echo(f"This shop has no owner yet. {how}")
     disconnect(app)
     Server(app, bind, workers, jobs=not no_jobs).run()
 

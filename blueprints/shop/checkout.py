@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from flask import Blueprint, flash, redirect, request, session, url_for
+from flask_login import current_user
 from werkzeug.wrappers import Response
 
 from blueprints import visitor
@@ -37,6 +38,7 @@ from rules.return_urls import with_parameter
 from services import limits
 from services.checkout import carts, checkout, second_tries
 from services.checkout.saved_cart import SavedCart
+from services.context import accounts, settings
 from services.customers import sign_in_links
 from services.nurture import nurture
 from services.orders import attempts, card_testing, consents, details, orders
@@ -59,6 +61,8 @@ def start() -> Response:
     keep_what_is_typed(cart)
     visitor.enter_code(request.form.get("code", cart.code))
     visitor.save_cart()
+    if not _may_order():
+        return not_done(gettext("This shop cannot take payments yet."), cart_url)
     if not (form := CheckoutForm(cart)).check():
         return redirect(url_for("cart.page", check=1), 303)
     method = request.form.get("method", CARD)
@@ -75,6 +79,11 @@ def start() -> Response:
             priced_for(form)
         # The page says itself, beside the field, what is wrong with a code.
         return redirect(cart_url, 303) if form.errors else not_done(str(refusal), cart_url)
+
+
+def _may_order() -> bool:
+    """Anyone can type a test card, and it buys the real files. So test mode is for staff."""
+    return accounts().live or not settings().is_open_to_strangers or current_user.is_authenticated
 
 
 def _check_out(cart: SavedCart, form: CheckoutForm, method: str) -> Order:

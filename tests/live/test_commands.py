@@ -20,6 +20,15 @@ def test_serve_needs_the_shops_address(sqlite_shop):
     )
 
 
+@pytest.mark.parametrize("is_journal", [True, False])
+def test_the_set_up_link_is_kept_out_of_the_journal(sqlite_shop, monkeypatch, is_journal):
+    stream = (sqlite_shop.folder / "log").stat()
+    monkeypatch.setenv("JOURNAL_STREAM", f"{stream.st_dev}:{stream.st_ino if is_journal else 0}")
+    sqlite_shop.serve("--workers", "1", "--no-jobs")
+    log = sqlite_shop.log
+    assert ("holdfirst setup-link" in log, "/setup/" in log) == (is_journal, not is_journal)
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

@@ -27,6 +27,19 @@ def go_live(owner, key=LIVE_KEY, **typed):
     return connect_stripe(owner, key, step="live", **typed)
 
 
+def test_until_then_only_staff_and_the_api_can_order(world, seller, monkeypatch):
+    monkeypatch.setattr("settings.THIS_MACHINE", ())  # as on a real server, with Stripe itself
+    stranger = world.visitor()
+    for browser in (stranger, seller):
+        browser.add()
+    assert "This shop cannot take payments yet." in stranger.check_out().text
+    assert world.sql("SELECT count(*) FROM orders") == [(0,)]
+    assert seller.check_out().location.startswith(world.rig.sandbox.url)
+    assert world.buy(PACK)["status"] == "paid"
+    go_live(seller)
+    assert stranger.check_out().location.startswith(world.rig.sandbox.url)
+
+
 def test_it_says_what_happens_to_test_orders_and_then_does_that(world, seller):
     paid, held = world.buy(seats(2)), world.api.checkout(seats(1))
     seller.fill_in(
