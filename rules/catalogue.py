@@ -17,7 +17,7 @@ from rules.language import ENGLISH
 from rules.money import LEAST_PAYMENTS, smallest_amount
 from rules.parity import Parity, Till, regions_of
 from rules.price_levels import Levels
-from rules.products import Product, Variant
+from rules.products import Kind, Product, Variant
 from rules.regions import PARITY_PREFIX, STANDARD, ParityRegion, Price, Region, in_minor_units
 from rules.storefront import Brand, DownloadConsent, Page
 from rules.tax import NOT_TAXABLE
@@ -86,13 +86,26 @@ class Catalogue:
         return [product for product in self.products.values() if product.on_sale]
 
     @cached_property
-    def has_credits(self) -> bool:
-        """So a buyer may have a reason to sign in before they pay."""
-        return self.cancel_gives == "credit" or any(it.classes for it in self.products.values())
+    def kinds(self) -> set[Kind]:
+        """What it sells or has ever sold. Pages speak only of these, so a small shop stays small.
+
+        A product that was ever ordered can be neither deleted nor changed in kind.
+        """
+        return {it.kind for it in self.products.values() if it.on_sale or not it.is_a_sample}
+
+    @property
+    def has_classes(self) -> bool:
+        return any(kind.has_dates for kind in self.kinds)
+
+    @property
+    def has_memberships(self) -> bool:
+        return Kind.MEMBERSHIP in self.kinds
 
     @cached_property
-    def has_memberships(self) -> bool:
-        return any(product.interval for product in self.products.values())
+    def has_credits(self) -> bool:
+        """So a buyer may have a reason to sign in before they pay."""
+        gives = self.cancel_gives == "credit" or any(it.classes for it in self.products.values())
+        return self.has_classes and gives
 
     @property
     def currencies(self) -> list[str]:

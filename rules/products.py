@@ -11,6 +11,12 @@ from rules.questions import Question, QuestionEntry, questions_of
 from rules.storefront import Picture, Sample
 
 DEFAULT_VARIANT = "default"
+# The products that set-up offers to look around with, by slug.
+SAMPLE_NAMES = {
+    "sample-class": "Sample class",
+    "sample-pack": "Sample pack of five",
+    "sample-download": "Sample download",
+}
 
 
 class Kind(StrEnum):
@@ -147,6 +153,11 @@ class Product:
     @property
     def price(self) -> int:
         return self.default_variant.price
+
+    @property
+    def is_a_sample(self) -> bool:
+        """One that the owner has renamed is their own now."""
+        return SAMPLE_NAMES.get(self.slug) == self.name
 
     @property
     def asked(self) -> list[Question]:

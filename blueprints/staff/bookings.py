@@ -32,6 +32,11 @@ _PAYMENTS = {
 }
 
 
+@blueprint.app_template_global()
+def booking_or_order() -> str:
+    return "booking" if shop().has_classes else "order"
+
+
 class BookingForm(SaleForm):
     # Whether it is still on sale is the quote's to say.
     item = fields.Choice("For", validate_choice=False)
@@ -42,7 +47,7 @@ class BookingForm(SaleForm):
     payment = fields.Choice("Payment", choices=_PAYMENTS, default="link")
     region = fields.Choice("Prices", default="")
     own_price = fields.Amount("Own price for all of it")
-    code = fields.Text("Discount or credit code")
+    code = fields.Text("Discount code")
     gift_card = fields.Text("Gift card")
     waive = BooleanField("Waive the card check on a discounted price, in my name")
 
@@ -108,7 +113,7 @@ def new() -> ResponseReturnValue:
             order = bookings.book(cart, buyer, actor())
             url = url_for("staff.order.page", order_id=order.public_id)
             if order.paid_at:
-                return done("The booking is made.", url, sends_mail=bool(order.email))
+                return done(f"The {booking_or_order()} is made.", url, sends_mail=bool(order.email))
             if not order.email:
                 return done("The link is made. With no address to send it to, copy it below.", url)
             return done(f"The link is on its way to {order.email}.", url, sends_mail=True)

@@ -55,6 +55,8 @@ def edit_shop() -> ResponseReturnValue:
     current = shop_if_any()
     saved = entry_of_shop(current) if current else {}
     form = ShopForm(edits=saved, data=saved)
+    if not (current and current.has_classes):
+        form.drop(["cancel_hours", "cancel_gives"])
     preview = None if forms.is_posted() else current
     with form.answering():
         if form.validate_on_submit():

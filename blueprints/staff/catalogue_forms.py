@@ -3,7 +3,7 @@ which the catalogue's own rules then check.
 """
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from itertools import count
 from typing import Any
 from zoneinfo import available_timezones
@@ -33,6 +33,10 @@ class EntryForm(forms.Form):
             for field in self
             if field.data is not None and field.name not in leaving_out
         }
+
+    def drop(self, names: Iterable[str]) -> None:
+        for name in names:
+            del self[name]
 
     def previewed(self, what: str, **values: Any) -> ResponseReturnValue:
         """An HTMX request asks only for the preview, and saves nothing."""
@@ -78,8 +82,8 @@ class ShopForm(EntryForm):
     )
 
     def entry(self) -> dict[str, Any]:
-        stated = self.stated("keep") | {"country": self.country.data or None}
-        return {"cancel_hours": None, "tax_rate": None} | stated
+        emptied = {name: None for name in ("cancel_hours", "tax_rate") if name in self}
+        return emptied | self.stated("keep") | {"country": self.country.data or None}
 
 
 class RegionForm(EntryForm):

@@ -41,9 +41,9 @@ class MergeForm(forms.Form):
 def page() -> ResponseReturnValue:
     return lists.respond(
         "customers",
-        _VIEWS,
+        lists.with_classes_only(_VIEWS, "credits"),
         lambda view: people.listing(lists.search(), view),
-        _COLUMNS,
+        lists.with_classes_only(_COLUMNS, "Credits"),
         uses_index=False,
     )
 

@@ -32,7 +32,8 @@ _COLUMNS: lists.Columns = {
 
 @blueprint.get("")
 def page() -> ResponseReturnValue:
-    return lists.respond("holds", _VIEWS, partial(queries.holds, lists.search()), _COLUMNS)
+    columns = lists.with_classes_only(_COLUMNS, "Seats")
+    return lists.respond("holds", _VIEWS, partial(queries.holds, lists.search()), columns)
 
 
 @blueprint.post("/<order_id>/extend")

@@ -82,4 +82,5 @@ _COLUMNS: lists.Columns = {
 
 @blueprint.get("")
 def page() -> ResponseReturnValue:
-    return lists.respond("orders", _VIEWS, partial(queries.orders, lists.search()), _COLUMNS)
+    columns = lists.with_classes_only(_COLUMNS, "Exchanged for credit")
+    return lists.respond("orders", _VIEWS, partial(queries.orders, lists.search()), columns)

@@ -43,7 +43,6 @@ def page() -> str:
         steps=steps,
         today=dates.availability(dates.on_day_from(midnight)),
         coming=dates.availability(*is_coming, most=_MOST_COMING),
-        has_classes=any(each.kind.has_dates for each in catalogue.products.values()),
         days=days,
         lengths=_LENGTHS,
         trend=kept(f"trend of {days}", trend.version(), lambda: trend.of(int(days), catalogue)),

@@ -1,6 +1,5 @@
 """The forms for a product, and for its variants and add-ons."""
 
-from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Self
 
@@ -72,10 +71,6 @@ class PricedForm(EntryForm):
         }
         return entry
 
-    def drop(self, names: Iterable[str]) -> None:
-        for name in names:
-            del self[name]
-
 
 class ProductForm(PricedForm):
     description = fields.Paragraphs("Description", longest=None)
@@ -143,6 +138,8 @@ def product_form(slug: str | None, saved: dict[str, Any]) -> ProductForm:
     form.classes.choices = _names_of(Kind.CLASS)
     form.contains.choices = _names_of(Kind.DIGITAL, *[Kind.PACK] * (not is_membership))
     form.drop({name for names in _OF_KIND.values() for name in names} - set(its_own))
+    if is_membership and not (shop().has_classes or saved.get("classes")):
+        form.drop(["classes", "credits"])
     if "tax_code" in form and not settings().stripe_tax:
         form.drop(["tax_code"])
     return form

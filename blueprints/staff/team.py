@@ -7,6 +7,7 @@ from wtforms import PasswordField
 
 from blueprints import fields, forms
 from blueprints.answers import done
+from blueprints.layout import shop_if_any
 from blueprints.staff.access import actor, back, check_password, me
 from models.access import Role
 from rules.errors import invalid
@@ -16,9 +17,7 @@ blueprint = Blueprint("team", __name__)
 
 
 class RoleForm(forms.Form):
-    role = fields.Choice(
-        "Role", choices={role.value: role.capitalize() for role in Role}, default="door"
-    )
+    role = fields.Choice("Role", choices={role.value: role.capitalize() for role in Role})
 
 
 class ProofForm(forms.Form):
@@ -35,7 +34,10 @@ class KeyForm(forms.Form):
 
 @blueprint.route("/team", methods=["GET", "POST"])
 def page() -> ResponseReturnValue:
-    form = InvitationForm()
+    shop = shop_if_any()
+    roles = [role for role in Role if role is not Role.DOOR or (shop and shop.has_classes)]
+    form = InvitationForm(role=roles[0])
+    form.role.choices = {role.value: role.capitalize() for role in roles}
     with form.answering():
         if form.validate_on_submit():
             if form.role.data == Role.OWNER:
@@ -43,7 +45,7 @@ def page() -> ResponseReturnValue:
             team.add(form.email.data, Role(form.role.data), actor(), name=form.name.data or None)
             message = f"An invitation is on its way to {form.email.data}."
             return done(message, url_for(".page"), sends_mail=True)
-    return form.page("staff/team.html", members=team.members())
+    return form.page("staff/team.html", members=team.members(), roles=roles)
 
 
 @blueprint.post("/team/<id:member_id>/role")

@@ -198,20 +198,21 @@ def of_what_is_owed(report: Report, money: Money) -> list[Table]:
         liabilities.by_currency(report.closing.owed, name)
         for name in ("gift_cards", "credits", "credits_value", "refunds")
     )
-    rows = [
-        (
-            it,
-            money(gift_cards[it], it),
-            str(credits[it]),
-            money(value[it], it),
-            money(refunds[it], it),
-        )
-        for it in sorted(gift_cards) or [catalogue.current().currency]
-    ]
+    shop = catalogue.current()
+    columns: dict[str, Callable[[str], str]] = {
+        "Currency": str,
+        "Gift cards": lambda it: money(gift_cards[it], it),
+        "Credits": lambda it: str(credits[it]),
+        "Paid for those credits": lambda it: money(value[it], it),
+        "Unpaid refunds": lambda it: money(refunds[it], it),
+    }
+    if not (shop.has_classes or any(credits.values())):
+        del columns["Credits"], columns["Paid for those credits"]
+    rows = [[cell(it) for cell in columns.values()] for it in sorted(gift_cards) or [shop.currency]]
     return [
         Table(
             "Owed at the month’s end" if report.month.is_over else "Owed now",
-            ["Currency", "Gift cards", "Credits", "Paid for those credits", "Unpaid refunds"],
+            list(columns),
             rows,
             note="Credits were counted in sales when they were bought." * any(credits.values()),
         )

@@ -13,13 +13,12 @@ from rules import exchange
 from rules.actors import Actor
 from rules.errors import Invalid
 from rules.money import LEAST_PAYMENTS, to_major
-from rules.products import Product
+from rules.products import SAMPLE_NAMES, Product
 from services.catalogue import catalogue, files
 from services.context import accounts
 from services.storage import stores
 
-_CLASS, _PACK, _DOWNLOAD = "sample-class", "sample-pack", "sample-download"
-_NAMES = {_CLASS: "Sample class", _PACK: "Sample pack of five", _DOWNLOAD: "Sample download"}
+_CLASS, _PACK, _DOWNLOAD = SAMPLE_NAMES
 _FILE = b"This is the sample download. Your own products can have files of any kind.\n"
 # For a currency with no known rate. It puts each price over Stripe's minimum in any of them.
 _PER_EURO_IF_UNKNOWN = Decimal(2000)
@@ -56,19 +55,18 @@ def load(actor: Actor) -> None:
             "price": _about(10, shop.currency),
         },
     }
-    named = {slug: entry | {"name": _NAMES[slug]} for slug, entry in products.items()}
+    named = {slug: entry | {"name": SAMPLE_NAMES[slug]} for slug, entry in products.items()}
     catalogue.apply({"products": named}, actor, "Added the sample products")
     files.add(catalogue.product_row(_DOWNLOAD), "sample.txt", BytesIO(_FILE), actor)
 
 
 def on_sale() -> list[Product]:
-    """One that the owner has renamed is their own now."""
-    return [each for each in catalogue.current().on_sale if _NAMES.get(each.slug) == each.name]
+    return [each for each in catalogue.current().on_sale if each.is_a_sample]
 
 
 def take_off_sale() -> None:
     """Needs `changing_the_shop`."""
-    still_samples = sa.tuple_(ProductRow.slug, ProductRow.name).in_(_NAMES.items())
+    still_samples = sa.tuple_(ProductRow.slug, ProductRow.name).in_(SAMPLE_NAMES.items())
     rows_changed(sa.update(ProductRow).where(still_samples).values(on_sale=False))
 
 

@@ -37,7 +37,7 @@ def _send_test(smtp_url: str, sender: str, owner: StaffMember) -> None:
     message["Message-ID"] = make_msgid(domain=message["From"].addresses[0].domain)
     message.set_content(
         f"{catalogue.current().name} can send email.\n\n"
-        "If this message was in your spam folder, buyers' passes will be too. Your mail provider "
+        "If this message was in your spam folder, buyers' emails will be too. Your mail provider "
         "can tell you which SPF and DKIM records to add to your domain.\n\n"
         f"{absolute_url('/staff/setup')}\n",
         cte="quoted-printable",

@@ -1,0 +1,153 @@
+"""A shop that sells one ebook sees nothing of classes or memberships."""
+
+import re
+from io import BytesIO
+from urllib.parse import parse_qs, urlsplit
+from zipfile import ZipFile
+
+from services.catalogue import samples
+from tests.support import staff_mail
+from tests.support.clients import seats
+from tests.support.new_shop import claimed, connect_mail, connect_stripe
+from tests.support.stripe_side import INDIA, US
+from tests.support.world import DAY
+
+OF_CLASSES = (
+    r"rosters?|doors?|seats?|class(es)?|courses?|waitlists?|teachers?|packs?|"
+    r"(?<!Debit,)credits?(?! note)|"  # the accountant's word is another
+    r"pass(es)?|book(ings?|ed)|walk-ins?|attend\w*|no-shows?|venues?|timetables?|schedules?|"
+    r"studios?|waivers?"
+)
+OF_MEMBERSHIPS = r"members?(hips?)?|renew\w*"
+# Where the owner chooses what kind of product to add.
+KINDS = "#kinds"
+
+
+def ebook_shop(world):
+    """Set up in the browser, with a month of sales behind it. Gives its owner and a buyer."""
+    owner = claimed(world)
+    connect_stripe(owner)
+    connect_mail(owner, world.mail)
+    staff_mail.choose(owner, sales=True, summary=True)
+    new = "/staff/catalogue/products/new"
+    files = owner.fill_in(new, name="Ebook", price="20", delivery="files")
+    owner.press(files, "form[enctype] button", file=(BytesIO(b"Words"), "ebook.txt"))
+    owner.fill_in("/staff/catalogue/products/ebook/edit", on_sale="y")
+    world.turn_parity_on(home="DE")
+    pages = []
+    for number, (country, card) in enumerate([("US", US), ("IN", INDIA), ("IN", US), ("US", US)]):
+        buyer = world.visitor(country)
+        buyer.add("ebook")
+        pages.append(buyer.check_out(email=f"reader{number}@example.com").location)
+        world.stripe.pay(pages[-1], card)
+        world.finish()
+    world.stripe.refund_in_dashboard(pages[0])
+    world.stripe.dispute(pages[1])
+    world.finish()
+    staff_mail.watch(world, 7 * DAY, times=3)
+    buyer = world.signed_in("reader3@example.com")
+    buyer.add("ebook")
+    owner = world.staff(email="second@shop.example")
+    owner.fill_in("/staff/team", email="helper@shop.example")
+    world.work()
+    return owner, buyer
+
+
+def wording_of(page):
+    """All that a person can read, hear or download there."""
+    if page.response.mimetype == "application/zip":
+        files = ZipFile(BytesIO(page.response.data))
+        return " ".join(files.read(it).decode() for it in files.namelist() if it.endswith(".csv"))
+    if page.response.mimetype == "text/csv":
+        return page.response.text
+    for unseen in page.html.select(f"script, style, {KINDS}"):
+        unseen.extract()
+    spoken = "placeholder", "aria-label", "title", "alt", "data-label", "data-confirm", "hx-confirm"
+    labels = (tag.get(name, "") for tag in page.html.find_all() for name in spoken)
+    return " ".join([page.html.get_text(" "), *labels])
+
+
+def crawl(world, browser, *urls):
+    """Follows links, to one page of each kind. Gives each page's wording by its address."""
+    found, seen, urls = {}, set(), list(urls)
+    for url in urls:
+        page = browser.get(url)
+        assert page.status == 200, url
+        found[url] = wording_of(page)
+        for link in page.html.select("a[href]"):
+            to = urlsplit(link["href"])
+            if to.netloc in ("", "localhost") and to.path.startswith("/"):
+                endpoint, values = world.app.url_map.bind("").match(to.path)
+                query = parse_qs(to.query)
+                kind = endpoint, values.get("order_id"), *query, *query.get("view", [])
+                if kind not in seen:
+                    seen.add(kind)
+                    urls.append(link["href"])
+    return found
+
+
+def mentions(words, texts):
+    pattern = re.compile(rf".{{0,40}}\b(?:{words})\b.{{0,30}}", re.IGNORECASE)
+    return [
+        f"{where}: {found[0]}"
+        for where, text in texts.items()
+        for found in pattern.finditer(" ".join(text.split()))
+    ]
+
+
+def everything_seen(world, owner, buyer, *more):
+    order = f"/staff/orders/{world.sql('SELECT public_id FROM orders ORDER BY id')[3][0]}"
+    refund = f"{order}/refund?line={owner.get(order).value('line')}"
+    texts = crawl(world, owner, "/staff", "/staff/catalogue/products/new", refund, *more)
+    texts |= crawl(world, buyer, "/pricing", "/cart", "/account")
+    return texts | {
+        f"email {number}": each["Subject"] + each.get_body(("plain",)).get_content()
+        for number, each in enumerate(world.mail.messages)
+    }
+
+
+def menu_of(browser):
+    return set(browser.get("/staff/profile").all("#menu a"))
+
+
+def test_no_page_export_or_email_speaks_of_classes_or_memberships(world):
+    texts = everything_seen(world, *ebook_shop(world))
+    assert {"/staff/team", "/staff/setup/live", "/staff/orders?format=csv"} < texts.keys()
+    assert mentions(f"{OF_CLASSES}|{OF_MEMBERSHIPS}", texts) == []
+
+
+def test_a_subscription_and_a_bundle_bring_no_word_of_classes(world):
+    owner, buyer = ebook_shop(world)
+    new = "/staff/catalogue/products/new"
+    owner.fill_in(new, name="App", price="30", delivery="elsewhere", activations="2")
+    owner.fill_in(f"{new}?kind=bundle", name="Both", price="40", contains=["ebook", "app"])
+    owner.fill_in(f"{new}?kind=membership", name="Pro", price="5", contains=["app"])
+    for product in ("both", "pro"):
+        visitor = world.visitor("US")
+        visitor.add(product)
+        world.stripe.pay(visitor.check_out(email="reader3@example.com").location, US)
+        world.finish()
+    forms = (f"/staff/catalogue/products/{slug}/edit" for slug in ("both", "pro"))
+    texts = everything_seen(world, owner, buyer, *forms)
+    assert "/staff/members" in texts
+    assert mentions(OF_CLASSES, texts) == []
+
+
+def test_classes_that_are_no_longer_sold_keep_their_pages(world):
+    world.buy(seats())
+    owner = world.staff()
+    world.sql("UPDATE products SET on_sale = :no", no=False)
+    world.sql("UPDATE shop SET edition = 'closed'")
+    assert menu_of(owner) > {"The door", "Week", "Rosters"}
+
+
+def test_the_samples_leave_no_classes_behind_and_door_staff_keep_their_role(world):
+    owner = claimed(world)
+    owner.act("/staff/setup/product", "samples")
+    assert "Rosters" in menu_of(owner)
+    door = world.staff("door")
+    with world.app.app_context():
+        samples.end()
+    assert "Rosters" not in menu_of(owner)
+    assert "The door" in menu_of(door)
+    assert sorted(owner.get("/staff/team").all("td option[selected]")) == ["Door", "Owner"]
