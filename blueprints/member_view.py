@@ -73,9 +73,11 @@ class MembershipView:
     @cached_property
     def to_pay(self) -> Order | None:
         """The renewal that waits for its member."""
-        order = period_orders.open_one(self.row)
+        order = period_orders.open_order(self.row)
         needs_them = self.state is MembershipState.PAST_DUE or not self.row.card
-        is_open = order and order.state is OrderState.PENDING and periods.is_wanted(self.row, order)
+        is_open = (
+            order and order.state is OrderState.PENDING and periods.is_next_renewal(self.row, order)
+        )
         return order if is_open and needs_them else None
 
     @property

@@ -89,7 +89,7 @@ class Membership(Base):
         return Period(start, end) if start and end else None
 
     @property
-    def has_a_future(self) -> bool:
+    def will_continue(self) -> bool:
         return self.is_renewing or self.state is MembershipState.PAUSED
 
     @property

@@ -12,7 +12,7 @@ from models.base import Base, Money, Value, only_where
 from models.catalogue import ClassDate
 from models.lines import Line, Seat
 from models.memberships import Membership
-from models.states import LIVE, RENEWING, UNPAID, AttemptState, OrderState, RefundState
+from models.states import ACTIVE_ATTEMPTS, RENEWING, UNPAID, AttemptState, OrderState, RefundState
 from rules.billing import Billing
 from rules.catalogue import Catalogue
 from rules.consent import Consent
@@ -262,8 +262,10 @@ class Order(Base):
         return [line for line in self.lines if line.pass_code and line.is_valid]
 
     @property
-    def live_attempt(self) -> "Attempt | None":
-        return next((attempt for attempt in self.attempts if attempt.state in LIVE), None)
+    def active_attempt(self) -> "Attempt | None":
+        return next(
+            (attempt for attempt in self.attempts if attempt.state in ACTIVE_ATTEMPTS), None
+        )
 
     @property
     def awaits_bank(self) -> bool:
@@ -271,12 +273,12 @@ class Order(Base):
 
     @property
     def next_step_url(self) -> str | None:
-        attempt = self.live_attempt
+        attempt = self.active_attempt
         return attempt.next_step_url if attempt else None
 
     @property
     def checkout_url(self) -> str | None:
-        attempt = self.live_attempt
+        attempt = self.active_attempt
         return attempt.url if attempt and attempt.state is AttemptState.OPEN else None
 
     @property

@@ -92,7 +92,12 @@ class JobState(StrEnum):
 UNPAID = (OrderState.PENDING, OrderState.LAPSED)
 IN_CHECKOUT = (*UNPAID, OrderState.SETTLING)
 SOLD = (OrderState.PAID, OrderState.REFUNDED)
-LIVE = (AttemptState.CREATING, AttemptState.OPEN, AttemptState.CLOSING, AttemptState.PROCESSING)
+ACTIVE_ATTEMPTS = (
+    AttemptState.CREATING,
+    AttemptState.OPEN,
+    AttemptState.CLOSING,
+    AttemptState.PROCESSING,
+)
 RENEWING = (MembershipState.ACTIVE, MembershipState.PAST_DUE)
 SENT_REFUNDS = (RefundState.PENDING, RefundState.SUCCEEDED)
 OWED_REFUNDS = (RefundState.OWED, RefundState.WITHHELD, RefundState.FAILED)

@@ -126,7 +126,7 @@ def priced_for(form: CheckoutForm) -> Priced | None:
     is_theirs = bool(form.proven_email)
     while True:
         try:
-            return quotes.price(cart, email=email, own_order=own, looks_back=is_theirs)
+            return quotes.price(cart, email=email, own_order=own, checks_history=is_theirs)
         except GiftCardUnavailable as error:
             form.add_problem("gift_card", str(error))
             cart = replace(cart, gift_card=None)
@@ -245,7 +245,7 @@ def _keep_corrections(cart: SavedCart) -> None:
     visitor.save_cart()
     if cart.open_order and cart.has_corrections and not had_some:
         with suppress(UpstreamError):  # the sweep goes on trying
-            sessions.retire_live(cart.open_order, BUYER)
+            sessions.close_page(cart.open_order, BUYER)
 
 
 def give_up_unwanted_hold(cart: SavedCart) -> None:

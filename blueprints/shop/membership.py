@@ -37,7 +37,7 @@ def page(token: str) -> ResponseReturnValue:
     membership = _membership(token)
     if "card" in request.args:
         return _back_from_stripe(membership, token)
-    current = period_orders.current_one(membership)
+    current = period_orders.current_order(membership)
     return render_template(
         "shop/membership.html",
         token=token,

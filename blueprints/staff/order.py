@@ -135,9 +135,9 @@ def check(order_id: str) -> ResponseReturnValue:
 
 
 @blueprint.post("/refunds/<id:refund_id>/<remedy>")
-def see_to_refund(order_id: str, refund_id: int, remedy: str) -> ResponseReturnValue:
+def apply_remedy(order_id: str, refund_id: int, remedy: str) -> ResponseReturnValue:
     order = orders.by_id(order_id)
-    if remedy not in _DONE or not repairs.see_to_refund(order, refund_id, Remedy(remedy), actor()):
+    if remedy not in _DONE or not repairs.apply_remedy(order, refund_id, Remedy(remedy), actor()):
         return not_done("That refund has just changed. Please look again.", _url_of(order))
     return back(_DONE[Remedy(remedy)])
 

@@ -36,7 +36,7 @@ def issue_gift_card(value: int, for_whom: Item, buyer: Buyer, actor: Actor) -> O
 
 def take_by_hand(order: Order, way: PaymentKind, actor: Actor) -> None:
     """Its page is expired first, so that only one of the two payments can win."""
-    sessions.retire_live(order, actor)
+    sessions.close_page(order, actor)
     with lock(order) as locked:
         if order.state not in UNPAID or order.awaits_bank:
             raise OrderClosed("Do not take the money: this order has been paid, or is cancelled.")

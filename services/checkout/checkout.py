@@ -55,7 +55,7 @@ def for_visitor(
         priced = quotes.price(cart, email=buyer.email, own_order=own)
         _check(priced.quote, method, shown)
         if unproven:
-            fair_share.require_little_for_nothing(priced.quote, buyer.email, unproven, own)
+            fair_share.limit_unconfirmed_free_orders(priced.quote, buyer.email, unproven, own)
         if own:
             return _resume_or_replace(own, priced, replace(buyer, previous_id=own.id))
         return new_orders.create(priced, buyer, BUYER, then=sessions.first_attempt(method))
@@ -114,8 +114,8 @@ def pay(order: Order, method: str) -> str | None:
 def open_page(order: Order, method: str, actor: Actor) -> str:
     """A renewal may have been paid, or called off, without this database knowing."""
     if order.membership and order.state is OrderState.PENDING:
-        member_sync.look(order.membership, order)
-        if not periods.is_wanted(order.membership, order):
+        member_sync.check_with_stripe(order.membership, order)
+        if not periods.is_next_renewal(order.membership, order):
             withdraw(order, actor, Reason.MEMBERSHIP_CHANGED)
     return sessions.open_url(order, method, actor)
 
@@ -124,7 +124,7 @@ def withdraw(order: Order, actor: Actor, reason: Reason = Reason.WITHDRAWN) -> N
     """Cancel an unpaid order. If its page turns out to be paid, the sale stands."""
     if reason is Reason.WITHDRAWN:
         orders.require_not_a_renewal(order)
-    sessions.retire_live(order, actor)
+    sessions.close_page(order, actor)
     with lock(order) as locked:
         if order.state in UNPAID and not order.awaits_bank:
             orders.cancel(locked, reason, actor)
@@ -174,7 +174,7 @@ def _require_answers(seats: Sequence[Unit] | Sequence[Line]) -> None:
 
 
 def _resume_or_replace(own: Order, priced: Priced, buyer: Buyer) -> Order:
-    attempt = own.live_attempt
+    attempt = own.active_attempt
     is_held = own.state is OrderState.PENDING and clock.now() < own.deadline
     # A link's token is for whoever reads its email, so a cart replaces one and never resumes it.
     is_the_same = own.fingerprint == priced.quote.fingerprint and own.channel is not Channel.LINK
@@ -188,7 +188,7 @@ def _resume_or_replace(own: Order, priced: Priced, buyer: Buyer) -> Order:
         if own.reason is not Reason.EXPIRED:
             return own
     else:
-        sessions.retire_live(own, BUYER)
+        sessions.close_page(own, BUYER)
     if attempt and attempt.payment:
         return own
     with suppress(OrderClosed):  # it was paid after all, so that is the order to show

@@ -47,7 +47,7 @@ def resend(order: Order, email: str, actor: Actor) -> bool:
     """
     _require_no_twin(order, email)
     if email != order.email and order.state in UNPAID:
-        sessions.retire_live(order, actor)
+        sessions.close_page(order, actor)
     if email != order.email and order.membership and not order.anonymised_at:
         _correct_other_periods(order, order.membership, email, actor)
     with lock(order) as locked:
@@ -74,8 +74,8 @@ def resend(order: Order, email: str, actor: Actor) -> bool:
 
 
 def _require_no_twin(order: Order, email: str) -> None:
-    if order.membership and order.membership.has_a_future and email != order.email:
-        membership_state.require_no_twin(order.membership, email)
+    if order.membership and order.membership.will_continue and email != order.email:
+        membership_state.require_no_duplicate(order.membership, email)
 
 
 def _correct_other_periods(order: Order, membership: Membership, email: str, actor: Actor) -> None:

@@ -286,7 +286,7 @@ def _follow(old: Order, priced: Priced, actor: Actor, *, is_mailed: bool) -> Ord
             checkout.queue_link(new)
 
     if is_open:
-        sessions.retire_live(old, actor)
+        sessions.close_page(old, actor)
     try:
         replacing = old if is_open else None
         return new_orders.create(priced, buyer, actor, replacing=replacing, then=take_over)

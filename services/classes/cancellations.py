@@ -57,7 +57,7 @@ def carry_on(job: Job) -> None:
         if order.state in (OrderState.CANCELLED, OrderState.REFUNDED):
             continue
         with lock(order) as alone:
-            locked = orders.lock_belongings(alone)
+            locked = orders.lock_dates_and_balances(alone)
             if order.state in UNPAID:
                 orders.cancel(locked, Reason.SOLD_OUT, actor)
                 _tell(locked, date, details["note"])
@@ -81,7 +81,7 @@ def end_credit_bookings(job: Job) -> None:
                 orders.cancel(locked, Reason.WITHDRAWN, WORKER)
     for line in balances.lines_paid_from(job.subject_id):
         with lock(line.order) as alone:
-            order = orders.lock_belongings(alone)
+            order = orders.lock_dates_and_balances(alone)
             if order.state is OrderState.SETTLING:
                 raise NotYet("A seat that its credits paid for is still being settled.")
             if any(seat.date.starts_at > clock.now() for seat in line.booked_seats):

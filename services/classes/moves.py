@@ -59,7 +59,7 @@ def move(line: Line, to: ClassDate, actor: Actor) -> None:
         stock.require_within_limits(locked, [line])
         member_seats.claim(locked, [line])
         if by_buyer:
-            fair_share.require_free_seats_shared(order, [seat])
+            fair_share.limit_free_seats(order, [seat])
         timeline.record(
             locked, TimelineKind.MOVED, actor, f"{line.pass_code} from {was} to {to.ref}"
         )

@@ -72,7 +72,7 @@ def join(date: ClassDate, party: Party, *, from_network: str | None = None) -> W
     date = date_to_wait_for(date, party.seats, party.email)
     theirs = sa.and_(WaitlistEntry.date_id == date.id, WaitlistEntry.email == party.email)
     if from_network and not catalogue.current().products[date.product.slug].price:
-        fair_share.require_free_wait_shared(date, party.email, party.seats, from_network)
+        fair_share.limit_free_waitlist_seats(date, party.email, party.seats, from_network)
     if from_network and not _place_of(date, party.email):
         limits.spend(
             limits.WAITLIST_BY_PERSON.on(f"{date.id} {mailbox_of(party.email)}"),

@@ -16,7 +16,7 @@ from services.customers import consent
 from services.locks import LockedOrder
 
 
-def adopt(email: str, name: str | None) -> int | None:
+def find_or_create(email: str, name: str | None) -> int | None:
     """Needs a transaction. The id of the customer with this address, who is made if need be."""
     if not email:
         return None
@@ -24,7 +24,7 @@ def adopt(email: str, name: str | None) -> int | None:
     return int(db.session.connection().scalar(_adopting(on_sqlite()), values))
 
 
-def adopt_all(names: Mapping[str, str | None]) -> None:
+def create_imported(names: Mapping[str, str | None]) -> None:
     """Needs a transaction. For many at once, by email address."""
     imported = {"is_imported": True, "created_at": clock.now()}
     # In one sequence, so that two imports cannot each wait for the other.
@@ -99,7 +99,7 @@ def move_order(order: LockedOrder, email: str) -> None:
     if not order.paid_at:
         return
     lock_all([before, email])
-    order.customer_id = adopt(email, order.name)
+    order.customer_id = find_or_create(email, order.name)
     if consent.has_unsubscribed(before):
         consent.unsubscribe([email])
         return

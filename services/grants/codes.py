@@ -122,14 +122,14 @@ def discount_for(text: str, email: str | None, own_order: Order | None) -> Disco
     )
 
 
-def require_a_use_for(email: str, code: Code, but_for: Order | None) -> None:
+def require_within_customer_limit(email: str, code: Code, excluding: Order | None) -> None:
     if not (code.per_customer and email):
         return
     its_uses = sa.select(Order.email).join(Order.reservation).filter_by(code_id=code.id)
     others = its_uses.where(
         Reservation.released_at.is_(None),
         counts_as_real(),
-        Order.id != (but_for.id if but_for else 0),
+        Order.id != (excluding.id if excluding else 0),
     )
     if customers.count_same_mailbox(others, email) >= code.per_customer:
         raise CodeUnavailable(
@@ -149,7 +149,9 @@ def reserve(order: LockedOrder, text: str) -> None:
     # The guard against one use too many: the check and the count are one statement.
     if not _count(code, sa.or_(Code.uses.is_(None), Code.taken < Code.uses), taken=1):
         raise CodeUnavailable(gettext("That code has just been used up by another checkout."))
-    require_a_use_for(order.email, code, order)  # under the lock that the count has taken
+    require_within_customer_limit(
+        order.email, code, order
+    )  # under the lock that the count has taken
     db.session.add(Reservation(code=code, order=order, reserved_at=now, changed_at=now))
 
 

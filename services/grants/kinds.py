@@ -61,7 +61,7 @@ def revoke(order: LockedOrder, lines: Sequence[Line]) -> None:
             kind.revoke(order, of_kind)
 
 
-def left_of(line: Line) -> int:
+def refundable(line: Line) -> int:
     """What can still go back for it, as money or as credit. Every kind of return asks this."""
     return sum(KINDS[each.kind].refundable(each) for each in line.grants if each.is_valid)
 

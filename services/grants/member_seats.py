@@ -48,10 +48,10 @@ class Allowance:
         return bool(self.left)
 
 
-def allowances_of(membership: Membership, but_for: Order | None = None) -> list[Allowance]:
+def allowances_of(membership: Membership, excluding: Order | None = None) -> list[Allowance]:
     """For this period and those to come, with the seats that each has paid for."""
     allowances = list(_allowances(membership))
-    _fill(allowances, (it for it in _seats_of(membership, allowances) if it.order is not but_for))
+    _fill(allowances, (it for it in _seats_of(membership, allowances) if it.order is not excluding))
     return allowances
 
 

@@ -70,9 +70,9 @@ def held_by(email: str) -> list[Membership]:
     return [it for it in of_customer(email) if it.status_at(now) is not MembershipState.ENDED]
 
 
-def require_no_twin(membership: Membership, email: str) -> None:
+def require_no_duplicate(membership: Membership, email: str) -> None:
     """Before it goes on under this address, which must not pay twice for one thing."""
-    for other in (it for it in held_by(email) if it is not membership and it.has_a_future):
+    for other in (it for it in held_by(email) if it is not membership and it.will_continue):
         if other.is_of(membership.product) or other.is_of(membership.coming_plan.product):
             name = catalogue.current().products[other.coming_plan.product].name
             raise AlreadyMember(
@@ -179,13 +179,13 @@ def end(membership: LockedMembership, why: str, actor: Actor, **details: object)
         membership.chosen_plan = membership.announced_plan = membership.announced_from = None
         membership.plan_starts_at = None
         membership.grace_until = membership.resumes_at = None
-        keep_card(membership, None)
+        set_card(membership, None)
         revise(membership, why, actor)
         review_seats(membership)
         tell(membership, News.ENDED, why=why, **details)
 
 
-def keep_card(membership: LockedMembership, card: SavedCard | None) -> None:
+def set_card(membership: LockedMembership, card: SavedCard | None) -> None:
     """In place of any that it had."""
     if (old := membership.card) and old != card:
         forget_card(old)

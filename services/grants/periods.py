@@ -57,7 +57,7 @@ class Periods(GrantKind):
         if not order.membership_id:
             return Reason.ALREADY_MEMBER if _has_it_already(order, lines[0]) else None
         membership = membership_state.lock(order.membership_id)
-        return None if is_wanted(membership, order) else Reason.MEMBERSHIP_CHANGED
+        return None if is_next_renewal(membership, order) else Reason.MEMBERSHIP_CHANGED
 
     def grant(self, order: LockedOrder, lines: Sequence[Line]) -> None:
         is_new, shop = not order.membership_id, catalogue.current()
@@ -107,7 +107,7 @@ class Periods(GrantKind):
         return {"has a period of no membership": Grant.line.has(Line.order.has(membership_id=None))}
 
 
-def is_wanted(membership: Membership, order: Order) -> bool:
+def is_next_renewal(membership: Membership, order: Order) -> bool:
     """Whether this is still the period to pay for, on the plan and at the price that it has."""
     plan, line = membership.coming_plan, order.lines[0]
     ordered = line.product.slug, line.variant_slug(catalogue.current()), order.total
@@ -126,7 +126,7 @@ def is_disputed(membership: Membership) -> bool:
 
 
 def stop_if_disputed(membership: LockedMembership) -> None:
-    if membership.has_a_future and is_disputed(membership):
+    if membership.will_continue and is_disputed(membership):
         membership_state.stop(membership, lazy_gettext("A payment for it is disputed."), WORKER)
 
 
@@ -203,9 +203,9 @@ def _keep_any_card(membership: LockedMembership, tender: Payment | None) -> None
         return
     if tender.stripe_customer != membership.stripe_customer:
         membership.stripe_customer = tender.stripe_customer
-        membership_state.keep_card(membership, None)  # it belongs to the other
+        membership_state.set_card(membership, None)  # it belongs to the other
     if (card := tender.saved_card) and card.can_renew:
-        membership_state.keep_card(membership, card)
+        membership_state.set_card(membership, card)
     elif card:
         membership_state.forget_card(card)
 

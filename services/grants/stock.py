@@ -42,12 +42,12 @@ def dates_without_room(released: Iterable[Seat]) -> set[int]:
     }
 
 
-def shortages(more: Wanted, but_for: Order | None = None) -> Iterator[str]:
+def shortages(more: Wanted, excluding: Order | None = None) -> Iterator[str]:
     """In words, for each variant that has no room for so many more."""
     for (variant_id, date), number in more.items():
         if (variant := _limited(variant_id)) is None:
             continue
-        if (left := (variant.limit or 0) - _taken(variant_id, date, but_for)) < number:
+        if (left := (variant.limit or 0) - _taken(variant_id, date, excluding)) < number:
             yield _shortage(variant.name, left, date)
 
 
@@ -71,9 +71,9 @@ def _shortage(name: str, left: int, date: ClassDate | None) -> str:
 
 
 def is_sold_out(
-    variant: Variant, date: ClassDate | None = None, but_for: Order | None = None
+    variant: Variant, date: ClassDate | None = None, excluding: Order | None = None
 ) -> bool:
-    return any(shortages(Counter({(variant.row_id or 0, date): 1}), but_for))
+    return any(shortages(Counter({(variant.row_id or 0, date): 1}), excluding))
 
 
 def _limited(variant_id: int) -> Variant | None:
@@ -81,7 +81,7 @@ def _limited(variant_id: int) -> Variant | None:
     return variant if variant and variant.limit is not None else None
 
 
-def _taken(variant_id: int, date: ClassDate | None, but_for: Order | None) -> int:
+def _taken(variant_id: int, date: ClassDate | None, excluding: Order | None) -> int:
     lines = sa.select(sa.func.count()).select_from(Line).where(Line.variant_id == variant_id)
     if date:
         lines = lines.join(Line.seats).where(
@@ -96,4 +96,6 @@ def _taken(variant_id: int, date: ClassDate | None, but_for: Order | None) -> in
             Order.membership_id.is_(None), sa.or_(Order.state.in_(IN_CHECKOUT), LINE_IS_VALID)
         )
         lines = lines.join(Line.order).where(sa.or_(is_sold, sa.and_(is_member, LINE_IS_VALID)))
-    return db.session.scalars(lines.where(Line.order_id != (but_for.id if but_for else 0))).one()
+    return db.session.scalars(
+        lines.where(Line.order_id != (excluding.id if excluding else 0))
+    ).one()

@@ -83,7 +83,7 @@ def carry_out(planned: Plan, actor: Actor, progress: Progress = lambda _: None) 
             lock_name("import of customers")
             taken = customer_orders.keys_in_use(people[start:end])
             part = [it for it in people[start:end] if customer_orders.key_of(it) not in taken]
-            customers.adopt_all({each.email: each.name or None for each in part})
+            customers.create_imported({each.email: each.name or None for each in part})
             if holders := [each for each in part if each.holdings]:
                 customer_orders.write(holders, gift_card, actor)
             saved += part

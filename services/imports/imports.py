@@ -127,7 +127,7 @@ def carry_out(
         planned.review.require_settled()
         planned.require_room()
         bookings, still_on = planned.bookings, [each for each in locked if not each.cancelled_at]
-        customers.adopt_all({each.email: each.name or None for each in reversed(bookings)})
+        customers.create_imported({each.email: each.name or None for each in reversed(bookings)})
         for start in range(0, len(bookings), _CHUNK):
             writing.write(date, still_on, bookings[start : start + _CHUNK], actor)
             progress(min(1, (start + _CHUNK) / len(bookings)))

@@ -48,7 +48,7 @@ def _about_a_membership(job: Job) -> Letter | None:
     membership, news = db.session.get_one(Membership, job.subject_id), News(job.details["news"])
     state = membership.status_at(clock.now())
     is_outdated = _ONLY_WHILE.get(news, state) is not state
-    is_outdated |= news is News.RENEWS_SOON and not membership.has_a_future
+    is_outdated |= news is News.RENEWS_SOON and not membership.will_continue
     if is_outdated or (membership.ended_at and news is not News.ENDED):
         return None
     # Translators: an email's subject. %(news)s is such as "Your membership is paused".
@@ -64,7 +64,7 @@ def _about_a_membership(job: Job) -> Letter | None:
         _released(lost),
         (membership.card_problem or "") if news is News.CARD_REFUSED else "",
         member_terms.what_comes_next(membership),
-        *changes.said_of_ending(job.details),
+        *changes.ending_sentences(job.details),
         _seats_at_risk(membership) if news in (News.CANCELLED, News.PAUSED) else "",
     ]
     link = gettext("See, change or cancel your membership"), membership_state.url_of(membership)
@@ -76,7 +76,7 @@ def _about_a_membership(job: Job) -> Letter | None:
 
 
 def _asking_to_pay(membership: Membership, subject: str) -> Letter | None:
-    order, shop = period_orders.open_one(membership), catalogue.current()
+    order, shop = period_orders.open_order(membership), catalogue.current()
     page = membership_state.url_of(membership)
     if order is None and membership.state is MembershipState.PAST_DUE:  # it is being replaced
         text = member_terms.what_comes_next(membership)
@@ -109,7 +109,7 @@ def _asking_to_pay(membership: Membership, subject: str) -> Letter | None:
 def _what_failed(membership: Membership, order: Order) -> Sequence[str]:
     if not (failed := tries.failures(order)):
         return []
-    payment, again = failed[-1].payment, tries.next_one(membership, order)
+    payment, again = failed[-1].payment, tries.next_charge_at(membership, order)
     if payment and payment.returned_for is Reason.CARD_COUNTRY:
         why = explanations.why(Reason.CARD_COUNTRY, order)
         refused = gettext("We could not accept your saved card.")

@@ -86,7 +86,7 @@ def _take_in(membership: Membership, session: str, page: CardPage) -> None:
             membership_state.tell(locked, News.CARD_REFUSED)
         else:
             locked.stripe_customer = page.customer
-            membership_state.keep_card(locked, page.card)
+            membership_state.set_card(locked, page.card)
             membership_state.record(locked, "Saved a new card.", BUYER)
             membership_state.tell(locked, News.NEW_CARD)
 

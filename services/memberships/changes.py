@@ -68,7 +68,7 @@ def resume(membership: Membership, actor: Actor) -> None:
             return
         if problem := why_not_resumed(locked, actor):
             raise OrderClosed(problem)
-        membership_state.require_no_twin(locked, locked.email)
+        membership_state.require_no_duplicate(locked, locked.email)
         timetable.restart(locked, actor)
 
 
@@ -84,7 +84,7 @@ def why_not_resumed(membership: Membership, actor: Actor) -> str | None:
 
 
 def check_pause(membership: Membership, until: datetime | None) -> None:
-    if not membership.has_a_future:
+    if not membership.will_continue:
         raise OrderClosed("This membership is cancelled, so it cannot be paused.")
     if until and until <= (earliest := max(membership.paid_until, clock.now())):
         raise invalid("until", f"Choose a day after {catalogue.current().day(earliest)}.")
@@ -114,15 +114,15 @@ def take_by_hand(
 
 
 def refunds_of_ending(membership: Membership, refund: Refund) -> list[tuple[Order, Return]]:
-    theirs = period_orders.paid_for(membership) if refund is not Refund.NOTHING else []
+    theirs = period_orders.paid_orders(membership) if refund is not Refund.NOTHING else []
     return [(order, _plan(order, refund)) for order in theirs]
 
 
 def end_now(membership: Membership, refund: Refund, expected: int, actor: Actor) -> None:
     """`expected` is how much staff were told would go back."""
     with transaction():
-        paid = [locks.take(order) for order in period_orders.paid_for(membership)]
-        fully_locked = {order.id: orders.lock_belongings(order) for order in paid}
+        paid = [locks.take(order) for order in period_orders.paid_orders(membership)]
+        fully_locked = {order.id: orders.lock_dates_and_balances(order) for order in paid}
         locked = membership_state.lock(membership.id)
         if locked.ended_at:
             return
@@ -138,7 +138,7 @@ def end_now(membership: Membership, refund: Refund, expected: int, actor: Actor)
             returns.carry_out(fully_locked[order.id], each, actor, quiet=True)
 
 
-def said_of_ending(details: Mapping[str, Any]) -> list[str]:
+def ending_sentences(details: Mapping[str, Any]) -> list[str]:
     """For the email with these details: why it ends, and what money goes back."""
     why = [translations().gettext(details["why"])] if "why" in details else []
     going_back = (
@@ -159,5 +159,5 @@ def _plan(order: Order, refund: Refund) -> Return:
     start, today, end = map(shop.day_of, (period.start, clock.now(), period.end))
     share = Fraction(line.amount * (end - today).days, (end - start).days)
     unused = round_half_up(share, smallest_amount(order.currency))
-    amount = max(0, unused - (line.amount - kinds.left_of(line)))
+    amount = max(0, unused - (line.amount - kinds.refundable(line)))
     return returns.plan(order, [], as_credit=False, in_part={line: amount})

@@ -28,19 +28,19 @@ from services.orders.placing import Buyer
 from services.orders.quotes import Cart, Priced
 
 
-def open_one(membership: Membership) -> Order | None:
+def open_order(membership: Membership) -> Order | None:
     unfinished = membership_state.orders_of(membership).where(Order.state.in_(IN_CHECKOUT))
     order_id = db.session.scalar(unfinished.with_only_columns(Order.id).order_by(Order.id))
     return locks.read_by_id(order_id) if order_id else None
 
 
-def current_one(membership: Membership) -> Order | None:
+def current_order(membership: Membership) -> Order | None:
     """The one whose period gives access now."""
     paid = membership_state.orders_of(membership).filter_by(state=OrderState.PAID)
     return db.session.scalar(paid.where(is_current_at(clock.now())))
 
 
-def paid_for(membership: Membership) -> list[Order]:
+def paid_orders(membership: Membership) -> list[Order]:
     """Those whose periods are not over, oldest first."""
     paid = membership_state.orders_of(membership).filter_by(state=OrderState.PAID)
     return list(
@@ -61,7 +61,7 @@ def place(membership: Membership, start: datetime, actor: Actor) -> Order:
         locked = membership_state.lock(membership.id)
         if not locked.is_renewing or locked.renews_at != start:
             raise OrderClosed(gettext("The membership has just changed. Look at it again."))
-        return open_one(locked) or _write(locked, actor)
+        return open_order(locked) or _write(locked, actor)
 
 
 def _write(membership: Membership, actor: Actor) -> Order:

@@ -28,7 +28,7 @@ from services.orders.quotes import Cart
 
 def options(membership: Membership) -> list[Plan]:
     """A member whose price needs the card check is also offered the price for any card."""
-    if not membership.has_a_future:
+    if not membership.will_continue:
         return []
     now, coming = clock.now(), membership.coming_plan
     others = [it for it in membership_state.held_by(membership.email) if it is not membership]
@@ -54,7 +54,7 @@ def options(membership: Membership) -> list[Plan]:
 def change(membership: Membership, plan: Plan, actor: Actor) -> None:
     with transaction():
         locked = membership_state.lock(membership.id)
-        if not locked.has_a_future:
+        if not locked.will_continue:
             raise OrderClosed(gettext("This membership is ending, so its plan cannot change."))
         if plan == locked.coming_plan:
             return
@@ -137,7 +137,7 @@ def _todays(membership: Membership, product: str, variant: str) -> Iterator[Plan
     seen = None
     for each in (own, replace(cart, opted_out=True)):
         with suppress(ShopError):  # it is not on sale
-            quote = quotes.price(each, looks_back=False).quote
+            quote = quotes.price(each, checks_history=False).quote
             plan = Plan(
                 product,
                 variant,

@@ -18,7 +18,7 @@ from services.payments import returns
 def release(job: Job) -> None:
     for line in _to_release(db.session.get_one(Membership, job.subject_id)):
         with lock(line.order) as alone:
-            order = orders.lock_belongings(alone)
+            order = orders.lock_dates_and_balances(alone)
             if line not in _to_release(membership_state.lock(job.subject_id)):
                 continue
             if order.state is OrderState.SETTLING:

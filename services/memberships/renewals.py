@@ -80,23 +80,25 @@ def _claim(membership_id: int) -> Membership | None:
 
 def _take_step(membership: Membership) -> None:
     cards.read_page(membership)
-    order = period_orders.open_one(membership)
+    order = period_orders.open_order(membership)
     if order and (reason := _why_obsolete(membership, order)):
         _withdraw(membership, order, reason)
     with transaction():
-        timetable.move_on(membership_state.lock(membership.id), period_orders.open_one(membership))
+        timetable.apply_due_changes(
+            membership_state.lock(membership.id), period_orders.open_order(membership)
+        )
     if _has_lapsed(membership):
-        member_sync.return_what_is_unknown(membership)
+        member_sync.return_unknown_payments(membership)
     elif timetable.order_is_due(membership):
         with suppress(OrderClosed):
             _collect(membership, period_orders.place(membership, membership.renews_at, WORKER))
     with transaction():
         locked = membership_state.lock(membership.id)
-        order = period_orders.open_one(locked)
+        order = period_orders.open_order(locked)
         if order and _why_obsolete(locked, order) is None:
-            timetable.chase(locked, order)
+            timetable.ask_to_pay(locked, order)
         is_held_up = order and (order.state not in UNPAID or _why_obsolete(locked, order))
-        locked.next_step_at = _soon() if is_held_up else timetable.next_step(locked, order)
+        locked.next_step_at = _soon() if is_held_up else timetable.next_step_at(locked, order)
 
 
 def _has_lapsed(membership: Membership) -> bool:
@@ -111,7 +113,7 @@ def _soon() -> datetime:
 def _why_obsolete(membership: Membership, order: Order) -> Reason | None:
     if order.state not in UNPAID:
         return None
-    if not periods.is_wanted(membership, order):
+    if not periods.is_next_renewal(membership, order):
         return Reason.MEMBERSHIP_CHANGED
     if min(order.deadline, membership.grace_until or order.deadline) <= clock.now():
         return Reason.EXPIRED
@@ -120,7 +122,7 @@ def _why_obsolete(membership: Membership, order: Order) -> Reason | None:
 
 def _withdraw(membership: Membership, order: Order, reason: Reason) -> None:
     if reason is Reason.EXPIRED:  # it must not end for want of a payment that has been made
-        member_sync.look(membership, order)
+        member_sync.check_with_stripe(membership, order)
     checkout.withdraw(order, WORKER, reason)
 
 
@@ -132,9 +134,9 @@ def _collect(membership: Membership, order: Order) -> None:
             if order.state is OrderState.PENDING and not kinds.secure(locked):
                 pay_without_stripe(locked, WORKER)
         return
-    attempts_seen, try_at = len(order.attempts), tries.next_one(membership, order)
-    member_sync.look(membership, order)
+    attempts_seen, try_at = len(order.attempts), tries.next_charge_at(membership, order)
+    member_sync.check_with_stripe(membership, order)
     if try_at and try_at <= clock.now() and order.state is OrderState.PENDING:
-        if (live := order.live_attempt) and not live.charged_card:
-            sessions.retire_live(order, WORKER)
+        if (live := order.active_attempt) and not live.charged_card:
+            sessions.close_page(order, WORKER)
         charges.charge(order, attempts_seen, WORKER)

@@ -25,7 +25,7 @@ def order_is_due(membership: Membership) -> bool:
     return membership.is_renewing and _order_due_at(membership) <= clock.now()
 
 
-def move_on(membership: LockedMembership, order: Order | None) -> None:
+def apply_due_changes(membership: LockedMembership, order: Order | None) -> None:
     """`order` is the open one, which may yet be paid."""
     now = clock.now()
     periods.stop_if_disputed(membership)
@@ -63,13 +63,13 @@ def restart(membership: LockedMembership, actor: Actor) -> None:
     membership_state.tell(membership, News.RESUMED)
 
 
-def chase(membership: LockedMembership, order: Order) -> None:
+def ask_to_pay(membership: LockedMembership, order: Order) -> None:
     """Ask the member to pay, if the saved card will not."""
     now = clock.now()
     if order.state not in UNPAID or not order.due:
         return
     if tries.has_failed_for_good(membership, order):
-        membership_state.keep_card(membership, None)
+        membership_state.set_card(membership, None)
     if membership.card and not tries.failures(order):
         return
     if now < membership.renews_at:
@@ -84,7 +84,7 @@ def chase(membership: LockedMembership, order: Order) -> None:
         _tell_once(membership, News.LAST_CALL if is_last else News.PAST_DUE, order)
 
 
-def next_step(membership: Membership, order: Order | None) -> datetime | None:
+def next_step_at(membership: Membership, order: Order | None) -> datetime | None:
     now = clock.now()
     times = [membership.resumes_at, membership.grace_until, membership.plan_starts_at]
     if membership.state is MembershipState.ENDING or (
@@ -92,7 +92,7 @@ def next_step(membership: Membership, order: Order | None) -> datetime | None:
     ):
         times.append(membership.paid_until)
     if order:
-        times += [order.deadline, tries.next_one(membership, order)]
+        times += [order.deadline, tries.next_charge_at(membership, order)]
     elif membership.is_renewing:
         times.append(_order_due_at(membership))
     last_call = membership.grace_until and membership.grace_until - LAST_CALL

@@ -30,10 +30,10 @@ def has_failed_for_good(membership: Membership, order: Order) -> bool:
     )
 
 
-def next_one(membership: Membership, order: Order) -> datetime | None:
+def next_charge_at(membership: Membership, order: Order) -> datetime | None:
     if membership.card is None or has_failed_for_good(membership, order):
         return None
-    live = order.live_attempt
+    live = order.active_attempt
     if any(map(charges.is_in_doubt, order.attempts)) or (
         live and not order.checkout_url and live.reached_stripe
     ):

@@ -8,7 +8,14 @@ import sqlalchemy as sa
 from gateways import clock
 from models import Attempt, Decline, Order
 from models.database import db
-from models.states import LIVE, AttemptState, OrderState, PaymentState, RefundState, advance
+from models.states import (
+    ACTIVE_ATTEMPTS,
+    AttemptState,
+    OrderState,
+    PaymentState,
+    RefundState,
+    advance,
+)
 from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.stripe_facts import DeclineFact
@@ -32,10 +39,10 @@ _OF_ATTEMPT = locks.query(
 
 
 def by_session(session_id: str) -> Attempt | None:
-    return by_stripes_id(session_id, None)
+    return by_stripe_id(session_id, None)
 
 
-def by_stripes_id(session_id: str | None, intent_id: str | None) -> Attempt | None:
+def by_stripe_id(session_id: str | None, intent_id: str | None) -> Attempt | None:
     order = locks.read(_OF_ATTEMPT, {"session": session_id, "intent": intent_id}, lines=False)
     for attempt in order.attempts if order else ():
         if {attempt.session_id, attempt.intent_id} & {session_id, intent_id} - {None}:
@@ -52,9 +59,9 @@ def close(order: LockedOrder, attempt: Attempt, actor: Actor, why: str) -> bool:
     return closed
 
 
-def withdraw_live(order: LockedOrder, actor: Actor) -> None:
+def withdraw_active(order: LockedOrder, actor: Actor) -> None:
     """Queue the order's page for expiry. One that Stripe never gave us reached nobody."""
-    attempt = order.live_attempt
+    attempt = order.active_attempt
     if attempt and attempt.state is AttemptState.CREATING:
         close(order, attempt, actor, "never opened")
     elif attempt and advance(attempt, AttemptState.CLOSING):
@@ -95,7 +102,7 @@ def is_finished(attempt: Attempt) -> bool:
     """Nothing is left to ask Stripe or to do, unless an event says otherwise."""
     payment = attempt.payment
     if payment is None:
-        return not attempt.may_be_paid and attempt.state not in LIVE
+        return not attempt.may_be_paid and attempt.state not in ACTIVE_ATTEMPTS
     if payment.state is PaymentState.AUTHORISED:
         return False
     if any(refund.state is RefundState.PENDING for refund in payment.refunds):

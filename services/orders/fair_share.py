@@ -50,7 +50,7 @@ _END_OF_EARLIER_HOLD = (
 )
 
 
-def require_room_to_hold(network: str | None, wanted: int) -> None:
+def limit_held_seats(network: str | None, wanted: int) -> None:
     """A browser has one open order, but cookies are free, so its network address has a cap too."""
     if not network or not wanted:
         return
@@ -72,7 +72,9 @@ def end_of_earlier_hold(
     return db.session.connection().scalar(_END_OF_EARLIER_HOLD, asked)
 
 
-def require_little_for_nothing(quote: Quote, email: str, asker: Asker, own: Order | None) -> None:
+def limit_unconfirmed_free_orders(
+    quote: Quote, email: str, asker: Asker, own: Order | None
+) -> None:
     """Raises UnconfirmedEmail if this is more than a typed address may have for nothing."""
     free = [unit for unit in quote.units if not quote.list_amounts[unit]]
     if wanted := sum(bool(unit.date) for unit in free):
@@ -98,7 +100,7 @@ def require_little_for_nothing(quote: Quote, email: str, asker: Asker, own: Orde
             raise UnconfirmedEmail from None
 
 
-def require_free_seats_shared(order: Order, seats: Iterable[Seat]) -> None:
+def limit_free_seats(order: Order, seats: Iterable[Seat]) -> None:
     """Needs these seats of the order to be on their dates already, and the dates to be locked."""
     free = {seat.date_id for seat in seats if not seat.line.list_amount}
     if not free or order.channel is not Channel.SHOP:
@@ -114,7 +116,7 @@ def require_free_seats_shared(order: Order, seats: Iterable[Seat]) -> None:
         raise TooManyHolds(str(_NETWORK_HAS_ITS_SHARE))
 
 
-def require_free_wait_shared(date: ClassDate, email: str, seats: int, network: str) -> None:
+def limit_free_waitlist_seats(date: ClassDate, email: str, seats: int, network: str) -> None:
     """An offer is made with nobody there to refuse, so its limits are met on joining."""
     waiting = sa.select(WaitlistEntry.email, WaitlistEntry.seats).where(
         WaitlistEntry.date_id == date.id, WaitlistEntry.state == WaitlistState.WAITING

@@ -16,13 +16,13 @@ from services.locks import LockedOrder
 _IS_INTRODUCTORY = Order.lines.any(Line.terms["first_time_only"].as_boolean())
 
 
-def require_new(quote: Quote, email: str | None, but_for: Order | None) -> None:
+def require_new(quote: Quote, email: str | None, excluding: Order | None) -> None:
     """An order that was refunded whole does not count. An open checkout for such a product does."""
     wanted = next((unit.product for unit in quote.introductory), None)
     if not (wanted and email):
         return
     theirs = sa.select(Order.email).where(
-        Order.id != (but_for.id if but_for else 0), counts_as_real()
+        Order.id != (excluding.id if excluding else 0), counts_as_real()
     )
     keeps_something = Order.lines.any(Line.grants.any(state=GrantState.VALID))  # or a credit for it
     has_bought = sa.or_(Order.state == OrderState.SETTLING, keeps_something)

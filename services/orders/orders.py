@@ -24,7 +24,7 @@ from services.grants import balances, codes, kinds, seats
 from services.locks import LockedOrder
 from services.orders import attempts
 
-# With its dates and balances. Only `lock_belongings` makes one.
+# With its dates and balances. Only `lock_dates_and_balances` makes one.
 FullyLockedOrder = NewType("FullyLockedOrder", LockedOrder)
 
 _BY_PUBLIC_ID = locks.query(Order.public_id == sa.bindparam("value"))
@@ -96,7 +96,7 @@ def link_of(order: Order) -> str:
     return absolute_url(f"/pay/{order.token}") if order.channel is Channel.LINK else url_of(order)
 
 
-def lock_belongings(order: LockedOrder) -> FullyLockedOrder:
+def lock_dates_and_balances(order: LockedOrder) -> FullyLockedOrder:
     """The rows that it shares with other orders, which are then read afresh."""
     if order.has_seats:
         seats.lock_dates(seat.date_id for seat in order.seats)
@@ -122,12 +122,12 @@ def lapse(order: LockedOrder, actor: Actor) -> None:
 def start_settling(order: LockedOrder, actor: Actor) -> bool:
     """For an order whose seats are held. From here on they cannot lapse."""
     if moved := advance(order, OrderState.SETTLING, next_check_at=None, current_for=None):
-        attempts.withdraw_live(order, actor)
+        attempts.withdraw_active(order, actor)
     return moved
 
 
 def cancel(order: LockedOrder, reason: Reason, actor: Actor) -> bool:
-    lock_belongings(order)
+    lock_dates_and_balances(order)
     if not advance(
         order, OrderState.CANCELLED, reason=reason, next_check_at=None, current_for=None
     ):
@@ -136,7 +136,7 @@ def cancel(order: LockedOrder, reason: Reason, actor: Actor) -> bool:
     codes.release(order, reason)
     balances.restore(order, order.lines)
     balances.restore_money(order)
-    attempts.withdraw_live(order, actor)
+    attempts.withdraw_active(order, actor)
     if keeps_waitlist_place(order):
         theirs = WaitlistEntry.order_id == order.id
         advance_where(WaitlistEntry, WaitlistState.WAITING, theirs)
@@ -154,7 +154,7 @@ def change_email(order: LockedOrder, email: str) -> None:
     """The old address's reader may have had the order's link: from us, from the seller's app, or
     by signing in. So that link, and the passes and codes that it showed, are replaced.
     """
-    lock_belongings(order)
+    lock_dates_and_balances(order)
     if order.email:
         replace_token(order)
         kinds.replace_codes(order)

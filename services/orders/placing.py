@@ -101,7 +101,7 @@ def _make_way(old: LockedOrder, priced: Priced, actor: Actor) -> dict[int, int]:
 
 def _write(priced: Priced, buyer: Buyer, actor: Actor, replacing: Order | None) -> LockedOrder:
     quote, now = priced.quote, clock.now()
-    fair_share.require_room_to_hold(buyer.network_digest, quote.seats)
+    fair_share.limit_held_seats(buyer.network_digest, quote.seats)
     date_ids = [date.id for date in priced.dates]
     at_latest = None
     if buyer.previous_id:
@@ -146,7 +146,7 @@ def _claim(
 ) -> None:
     quote, cart = priced.quote, priced.cart
     kinds.reserve(order, None if cart.by_staff or cart.offered_until else claims)
-    fair_share.require_free_seats_shared(order, order.seats)
+    fair_share.limit_free_seats(order, order.seats)
     if not cart.by_staff:
         first_timers.claim(order, quote)
     if quote.code and not any(each.code for each in quote.by_credit.values()):

@@ -64,9 +64,17 @@ class Priced:
 
 
 def price(
-    cart: Cart, *, email: str | None = None, own_order: Order | None = None, looks_back: bool = True
+    cart: Cart,
+    *,
+    email: str | None = None,
+    own_order: Order | None = None,
+    checks_history: bool = True,
 ) -> Priced:
-    """With `looks_back`, a refusal can tell what that address has bought, so limit who may ask."""
+    """Raises a ShopError if the cart cannot be bought as it is.
+
+    With `checks_history`, it also checks limits on what this address has bought before. The refusal
+    reveals that history, so turn it off for a visitor who has only typed the address.
+    """
     shop = catalogue.current()
     booked = [_dates_of(item, shop) for item in cart.items]
     for first in (each[0] for each in booked if each):
@@ -80,15 +88,15 @@ def price(
     units = units_of(shop, items, classes, None if cart.by_staff else clock.now())
     gift = gift_cards.spendable(cart.gift_card, own_order) if cart.gift_card else None
     discount = _discount(cart, email, own_order)
-    if looks_back and email and isinstance(discount, Discount) and discount.per_customer:
-        codes.require_a_use_for(email, codes.get(discount.code or ""), own_order)
+    if checks_history and email and isinstance(discount, Discount) and discount.per_customer:
+        codes.require_within_customer_limit(email, codes.get(discount.code or ""), own_order)
     own = []
     if cart.credits_of and classes and not cart.complimentary:
         on = [each[0] for each in booked if each]
         own = own_credits(cart.credits_of, on, own_order, by_staff=cart.by_staff)
     placed = _placement(cart, shop, gift)
     quote = make_quote(shop, placed, units, discount, gift, cart.own_price, own)
-    if looks_back and not cart.by_staff:
+    if checks_history and not cart.by_staff:
         first_timers.require_new(quote, email, own_order)
     return Priced(quote, cart, shop, {each[0].ref: each for each in booked if each})
 

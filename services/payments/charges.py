@@ -52,7 +52,7 @@ def charge(order: Order, attempts_seen: int, actor: Actor) -> None:
             # It may be the shop's fault and not the card's. The member gets a link meanwhile.
             _close(attempt, actor, error.code or "refused by Stripe", is_decline_final=False)
     else:
-        settle(attempt, actor, grant=True, just_made=intent)
+        settle(attempt, actor, may_fulfil=True, just_made=intent)
 
 
 def is_in_doubt(attempt: Attempt) -> bool:
@@ -65,13 +65,13 @@ def find(attempt: Attempt, actor: Actor) -> bool:
     if intent := _its_own(attempt, found):
         with lock(attempt.order):
             attempt.intent_id = intent.id
-        settle(attempt, actor, grant=True)
+        settle(attempt, actor, may_fulfil=True)
     elif attempt.created_at + _GIVEN_UP_AFTER <= clock.now():
         _close(attempt, actor, "never made")
     return intent is not None
 
 
-def adopt(order: Order, intent: Intent, actor: Actor) -> None:
+def record_unknown_payment(order: Order, intent: Intent, actor: Actor) -> None:
     """Stripe has a payment for this period that the database does not, as after a restore."""
     with lock(order) as locked:
         if any(each.intent_id == intent.id for each in order.attempts):
@@ -85,15 +85,15 @@ def adopt(order: Order, intent: Intent, actor: Actor) -> None:
             **watched,
         )
         timeline.record(locked, TimelineKind.FOUND_AT_STRIPE, actor, intent.id)
-    settle(attempt, actor, grant=True)
+    settle(attempt, actor, may_fulfil=True)
 
 
 def _begin(order: Order, attempts_seen: int, actor: Actor) -> Attempt | None:
     assert order.membership_id
     with lock(order) as locked:
         membership = membership_state.lock(order.membership_id)
-        is_as_seen = len(order.attempts) == attempts_seen and not order.live_attempt
-        is_due = order.state is OrderState.PENDING and periods.is_wanted(membership, order)
+        is_as_seen = len(order.attempts) == attempts_seen and not order.active_attempt
+        is_due = order.state is OrderState.PENDING and periods.is_next_renewal(membership, order)
         if not (is_as_seen and is_due and (card := membership.card)):
             return None
         timeline.record(locked, TimelineKind.SAVED_CARD_TRIED, actor)

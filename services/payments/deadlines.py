@@ -54,11 +54,11 @@ class Timekeeper:
             # Staff may have extended the hold while Stripe was being asked.
             if order.hold_until <= clock.now() and not order.awaits_bank:
                 orders.lapse(locked, self._actor)
-                if order.live_attempt and order.live_attempt.state is AttemptState.CREATING:
-                    attempts.withdraw_live(locked, self._actor)
+                if order.active_attempt and order.active_attempt.state is AttemptState.CREATING:
+                    attempts.withdraw_active(locked, self._actor)
 
     def _ask_stripe(self, order: Order) -> bool:
-        attempt = order.live_attempt
+        attempt = order.active_attempt
         if attempt is None or not attempt.reached_stripe:
             return True
         try:
@@ -73,11 +73,11 @@ class Timekeeper:
         """The code is released only once Stripe confirms that the page can take no money."""
         try:
             if self._stripe_answers:
-                sessions.retire_live(order, self._actor)
+                sessions.close_page(order, self._actor)
         except UpstreamError as error:
             self._stripe_answers = not isinstance(error, UpstreamUnreachable)
         with lock(order) as locked:
-            if order.state in UNPAID and order.live_attempt is None:
+            if order.state in UNPAID and order.active_attempt is None:
                 orders.cancel(locked, Reason.EXPIRED, self._actor)
 
 

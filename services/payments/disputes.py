@@ -20,7 +20,7 @@ def as_recorded(payment: Payment) -> list[tuple[str | None, DisputeStatus]]:
     return [(dispute.stripe_id, dispute.status) for dispute in payment.disputes]
 
 
-def take_in(
+def record(
     order: LockedOrder, payment: Payment, found: Sequence[DisputeFact], actor: Actor
 ) -> list[Dispute]:
     """Returns those whose status is new."""

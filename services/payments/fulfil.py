@@ -94,7 +94,7 @@ def _sell(order: LockedOrder, actor: Actor) -> None:
     if order.gift_amount:
         _add_tender(order, PaymentKind.GIFT_CARD, order.gift_amount)
     codes.redeem(order)
-    customer_id = customers.adopt(order.email, order.name)
+    customer_id = customers.find_or_create(order.email, order.name)
     sold = {"paid_at": clock.now(), "customer_id": customer_id, "tax_country": _country(order)}
     if advance(order, OrderState.PAID, **sold):
         _take_on_stripes_tax(order)

@@ -75,7 +75,7 @@ def news_of(order: Order) -> str:
         how = "meant to be refunded in Stripe's dashboard"
     if order.state is OrderState.PAID:
         task = "Say which seats or products it was for."
-    elif any(map(kinds.left_of, order.lines)):
+    elif any(map(kinds.refundable, order.lines)):
         task = "Say which credits it was for."
     else:
         task = "It was for credits or gift money that had been used, so nothing is left to end."
@@ -85,7 +85,7 @@ def news_of(order: Order) -> str:
 def _end(order: FullyLockedOrder, lines: Sequence[Line], actor: Actor) -> None:
     for line in lines:
         line.refunded += line.unreturned
-    voiding.void_utterly(order, lines, actor)
+    voiding.void_and_close_balances(order, lines, actor)
 
 
 def _account_for_what_came_back(order: FullyLockedOrder, actor: Actor) -> None:

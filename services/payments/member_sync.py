@@ -14,7 +14,7 @@ from services.orders import attempts, orders
 from services.payments import charges, sweep
 
 
-def look(membership: Membership, order: Order) -> None:
+def check_with_stripe(membership: Membership, order: Order) -> None:
     """Before a period is charged or asked for. The database may be a restored backup."""
     if not (customer := membership.stripe_customer):
         return
@@ -22,7 +22,7 @@ def look(membership: Membership, order: Order) -> None:
     for intent in stripe().latest_intents_of(customer) if copy else ():
         is_for_it = bool(intent.period and order.period and intent.period.overlaps(order.period))
         if _is_unknown(intent, matters=is_for_it) and not _follow_dates(order, intent):
-            charges.adopt(order, intent, WORKER)
+            charges.record_unknown_payment(order, intent, WORKER)
     if membership.renews_at != order.period_starts_at and not order.paid_at:
         return  # the order for those dates looks again
     if copy and copy.revision <= membership.revision:
@@ -37,14 +37,14 @@ def look(membership: Membership, order: Order) -> None:
         elif copy and copy.revision > locked.revision:
             locked.revision = copy.revision
             if copy.renews:  # on terms that we no longer know, so its member has to agree again
-                membership_state.keep_card(locked, None)
+                membership_state.set_card(locked, None)
             else:
                 membership_state.stop(
                     locked, lazy_gettext("It had been cancelled or paused."), WORKER
                 )
 
 
-def return_what_is_unknown(membership: Membership) -> None:
+def return_unknown_payments(membership: Membership) -> None:
     """For one that gives nothing now. A restored backup may not know that it is paid for."""
     if not (membership.stripe_customer and (order := membership_state.newest_order(membership))):
         return
@@ -52,7 +52,9 @@ def return_what_is_unknown(membership: Membership) -> None:
         return
     for intent in stripe().latest_intents_of(membership.stripe_customer):
         if _is_unknown(intent, matters=bool(intent.period and intent.period.end > clock.now())):
-            charges.adopt(order, intent, WORKER)  # a second payment for an order goes back
+            charges.record_unknown_payment(
+                order, intent, WORKER
+            )  # a second payment for an order goes back
 
 
 def _is_unknown(intent: Intent, *, matters: bool) -> bool:
@@ -68,7 +70,7 @@ def _is_unknown(intent: Intent, *, matters: bool) -> bool:
             sweep.catch_up(attempt, WORKER)
         elif str(attempt.id) == attempt_id and charges.is_in_doubt(attempt):
             charges.find(attempt, WORKER)
-    return matters and not attempts.by_stripes_id(None, intent.id)
+    return matters and not attempts.by_stripe_id(None, intent.id)
 
 
 def _follow_dates(order: Order, intent: Intent) -> bool:

@@ -88,19 +88,19 @@ def _take_in(
     about_to_send: Refund | None = None,
 ) -> None:
     """Only `send` may change a refund that is queued, since another runner may be sending it."""
-    order = orders.lock_belongings(locked)
+    order = orders.lock_dates_and_balances(locked)
     known, gone_before = list(payment.refunds), payment.gone
     for fact in found:
         _take_in_refund(order, payment, fact, actor)
     foreign = [refund for refund in payment.refunds if refund not in known]
-    changed = disputes.take_in(order, payment, disputes_found, actor)
+    changed = disputes.record(order, payment, disputes_found, actor)
     newly_sent = sum(each.amount for each in foreign) + sum(each.loss for each in changed)
     _count_towards_debts(order, payment, known, newly_sent)
     _count_towards_debts(order, payment, foreign, 0)
     if foreign and payment.gone > max(payment.amount, gone_before):
         payment.overpaid = payment.gone - payment.amount
     if about_to_send and about_to_send.state is RefundState.REQUESTED:
-        refunds.shrink(order, about_to_send, refunds.surplus_of(payment))
+        refunds.reduce_by(order, about_to_send, refunds.surplus_of(payment))
         if payment.frozen_by_dispute:
             refunds.request_again(order, about_to_send, actor)
     if not payment.frozen_by_dispute:
@@ -139,7 +139,7 @@ def _count_towards_debts(
         # One that failed in Stripe's dashboard is part of that surplus itself, until it is matched.
         if not refund.public_id:
             covered = min(covered, max(newly_sent, payment.promised - payment.amount))
-        newly_sent -= refunds.shrink(order, refund, covered)
+        newly_sent -= refunds.reduce_by(order, refund, covered)
 
 
 def _move(

@@ -78,7 +78,7 @@ def pay_by_hand(order: LockedOrder, row: Refund, actor: Actor) -> None:
         )
 
 
-def shrink(order: LockedOrder, row: Refund, covered: int) -> int:
+def reduce_by(order: LockedOrder, row: Refund, covered: int) -> int:
     """Money that has gone back another way counts towards one that has not. Returns how much."""
     covered = min(max(covered, 0), row.amount)
     if not covered:

@@ -47,7 +47,7 @@ def remedies_for(refund: Refund) -> list[Remedy]:
     return [remedy for remedy, is_possible in possible.items() if is_possible]
 
 
-def see_to_refund(order: Order, refund_id: int, remedy: Remedy, actor: Actor) -> bool:
+def apply_remedy(order: Order, refund_id: int, remedy: Remedy, actor: Actor) -> bool:
     """False if that can no longer be done."""
     with lock(order) as alone:
         refund = db.session.get(Refund, refund_id)
@@ -55,7 +55,7 @@ def see_to_refund(order: Order, refund_id: int, remedy: Remedy, actor: Actor) ->
             raise NotFound("This order has no such refund.")
         if remedy not in remedies_for(refund):
             return False
-        locked = orders.lock_belongings(alone)
+        locked = orders.lock_dates_and_balances(alone)
         if remedy is Remedy.THROUGH_STRIPE:
             refunds.request_again(locked, refund, actor)
         elif remedy is Remedy.BY_HAND:

@@ -62,7 +62,7 @@ def plan(
     money = {seat.line: _share_of(seat) for seat in course_seats} | dict(in_part or {})
     lines, exchanged, gone = _with_their_families(order, lines), [], max(0, order.surplus)
     for line in lines:
-        left = kinds.left_of(line)
+        left = kinds.refundable(line)
         is_whole = 0 < left == line.amount and gone <= sum(money.values())
         if as_credit and is_whole and line.is_valid and line.is_single_seat:
             exchanged.append(line)
@@ -95,7 +95,9 @@ def _by_tender(order: Order, money: int) -> dict[Payment, int]:
 def returnable(order: Order, actor: Actor) -> list[Line]:
     """Staff can also end a credit that was given for a seat, if money has gone back for it."""
     credits_too = order.unmatched and actor.kind is ActorKind.STAFF
-    return [line for line in order.lines if line.is_valid or (credits_too and kinds.left_of(line))]
+    return [
+        line for line in order.lines if line.is_valid or (credits_too and kinds.refundable(line))
+    ]
 
 
 def refund(
@@ -112,7 +114,7 @@ def refund(
     `provided` runs under the order's lock, and may raise to refuse.
     """
     with lock(order) as alone:
-        locked = orders.lock_belongings(alone)
+        locked = orders.lock_dates_and_balances(alone)
         provided()
         if order.state not in SOLD:
             raise OrderClosed(gettext("Only a paid order can be refunded."))
@@ -177,4 +179,4 @@ def _require_possible(order: Order, lines: Sequence[Line]) -> None:
 def _share_of(seat: Seat) -> int:
     line = seat.line
     evenly = [1] * len(line.booked_seats)
-    return spread(kinds.left_of(line), evenly, smallest_amount(line.order.currency))[0]
+    return spread(kinds.refundable(line), evenly, smallest_amount(line.order.currency))[0]

@@ -55,35 +55,35 @@ def require_method(method: str, offered: list[str]) -> None:
         raise Invalid(gettext("This order can be paid by %(ways)s.", ways=ways))
 
 
-def retire_live(order: Order, actor: Actor) -> Attempt | None:
+def close_page(order: Order, actor: Actor) -> Attempt | None:
     """Make sure that the order's session takes no more money. If it has been paid, settle it."""
     with lock(order) as locked:
-        attempt = order.live_attempt
-        attempts.withdraw_live(locked, actor)
+        attempt = order.active_attempt
+        attempts.withdraw_active(locked, actor)
     if attempt and attempt.state is AttemptState.CLOSING:
         expire(attempt, actor)
     return attempt
 
 
-def expire(attempt: Attempt, actor: Actor, *, grant: bool = False) -> None:
+def expire(attempt: Attempt, actor: Actor, *, may_fulfil: bool = False) -> None:
     assert attempt.session_id
     try:
         stripe().expire_session(attempt.session_id)
     except UpstreamError:
         # A session that is not open gives a bare 400, so only a read tells what happened.
-        if settle(attempt, actor, grant=grant).status == "open":
+        if settle(attempt, actor, may_fulfil=may_fulfil).status == "open":
             raise
     else:
-        settle(attempt, actor, grant=grant)
+        settle(attempt, actor, may_fulfil=may_fulfil)
 
 
 def _open_url(order: Order, method: str, actor: Actor) -> str:
-    live = order.live_attempt
+    live = order.active_attempt
     if live and not _suits(live, method):
-        retire_live(order, actor)
+        close_page(order, actor)
     elif live and live.state is AttemptState.OPEN:
         settle(live, actor)  # it may have been paid, or have expired, since we last heard
-    attempt = order.live_attempt
+    attempt = order.active_attempt
     if attempt is None or attempt.state is not AttemptState.CREATING or attempt.charged_card:
         with lock(order) as locked:
             attempt = _attempt_for(locked, method)
@@ -114,7 +114,7 @@ def _language_of(order: Order) -> str:
 
 def _attempt_for(order: LockedOrder, method: str) -> Attempt:
     now = clock.now()
-    if order.state in UNPAID and (live := order.live_attempt):
+    if order.state in UNPAID and (live := order.active_attempt):
         if live.charged_card:
             raise OrderClosed(gettext("Your saved card is being charged for this order."))
         return live
@@ -238,7 +238,7 @@ def _create(attempt: Attempt, actor: Actor) -> None:
         _store(order, attempt, session, actor)
     if attempt.method != CARD and attempt.method not in session.methods:
         with suppress(UpstreamError):  # the sweep will see to it
-            retire_live(attempt.order, actor)
+            close_page(attempt.order, actor)
         raise _unavailable(attempt)
 
 

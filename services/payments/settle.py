@@ -37,27 +37,27 @@ _CANNOT_BE_HAD = (Reason.SOLD_OUT, Reason.ALREADY_MEMBER, Reason.MEMBERSHIP_CHAN
 
 @speaking(None)  # it words nothing but the timeline
 def settle(
-    attempt: Attempt, actor: Actor, *, grant: bool = False, just_made: Intent | None = None
+    attempt: Attempt, actor: Actor, *, may_fulfil: bool = False, just_made: Intent | None = None
 ) -> Reading:
     """Raises UpstreamError if a read, capture or cancel is left unfinished.
 
-    A buyer's own request never asks for `grant`.
+    A buyer's own request never asks for `may_fulfil`.
     """
     reading = _without_a_page(just_made) if just_made else _read(attempt)
     intent, tax = reading.intent, _tax_in(attempt, reading)
     with lock(attempt.order) as order:
         _take_in(order, attempt, reading, tax, actor)
-        _conclude(order, attempt, intent, actor, grant=grant)
+        _conclude(order, attempt, intent, actor, may_fulfil=may_fulfil)
         payment = attempt.payment
     if not (payment and intent):
         return reading
     if intent.authorised and payment.state is PaymentState.AUTHORISED:
         intent = _follow_verdict(payment, intent)
         with lock(attempt.order) as order:
-            _conclude(order, attempt, intent, actor, grant=grant)
+            _conclude(order, attempt, intent, actor, may_fulfil=may_fulfil)
     if refund_sync.has_work(payment, intent):
         refund_sync.reconcile(payment, intent, actor)
-        if grant and attempt.order.state is OrderState.SETTLING:
+        if may_fulfil and attempt.order.state is OrderState.SETTLING:
             with lock(attempt.order) as order:
                 fulfil(order, actor)
     return reading
@@ -119,13 +119,13 @@ def _take_in(
 
 
 def _conclude(
-    order: LockedOrder, attempt: Attempt, intent: Intent | None, actor: Actor, *, grant: bool
+    order: LockedOrder, attempt: Attempt, intent: Intent | None, actor: Actor, *, may_fulfil: bool
 ) -> None:
     """Record what became of the money. A sale with nothing more to read ends here."""
     if not (intent and (payment := attempt.payment)):
         return
     _record_outcome(order, payment, intent, actor)
-    if grant and payment.kept and not refund_sync.has_work(payment, intent):
+    if may_fulfil and payment.kept and not refund_sync.has_work(payment, intent):
         fulfil(order, actor)
         if attempts.is_finished(attempt):
             attempt.next_check_at = None
@@ -211,7 +211,7 @@ def _end_order(order: LockedOrder, reason: Reason, actor: Actor) -> None:
     link_runs_on = order.channel is Channel.LINK and clock.now() < order.hold_until
     if link_runs_on and reason not in _CANNOT_BE_HAD:
         return
-    if order.state in UNPAID and order.live_attempt is None:
+    if order.state in UNPAID and order.active_attempt is None:
         orders.cancel(order, reason, actor)
 
 

@@ -24,7 +24,7 @@ def receive(payload: bytes, signature: str) -> None:
     if (event := _ours(payload, signature)) is None:
         return
     last_seen.note(last_seen.WEBHOOK)
-    if twin_events.is_seen_to(event):
+    if twin_events.can_skip(event):
         return
     attempt = _attempt_of(event)
     if attempt is None:
@@ -76,7 +76,7 @@ def _attempt_of(event: Event) -> Attempt | None:
     for attempt in order.attempts if order else ():
         if (str(attempt.id), attempt.terms["shop"]) == (event.attempt, event.shop):
             return attempt
-    return attempts.by_stripes_id(event.session_id, event.intent_id)
+    return attempts.by_stripe_id(event.session_id, event.intent_id)
 
 
 def _take_from(order: LockedOrder, event: Event, attempt: Attempt) -> None:

@@ -44,9 +44,9 @@ def sweep_attempts() -> None:
 
 def catch_up(attempt: Attempt, actor: Actor) -> None:
     """Do all that Stripe's word on this attempt calls for, the grant included."""
-    status = settle(attempt, actor, grant=True).status
+    status = settle(attempt, actor, may_fulfil=True).status
     if status == "open" and attempt.state in (AttemptState.CLOSING, AttemptState.CLOSED):
-        sessions.expire(attempt, actor, grant=True)
+        sessions.expire(attempt, actor, may_fulfil=True)
 
 
 def _check(attempt: Attempt) -> None:

@@ -28,7 +28,7 @@ _PROGRESS = (
 )
 
 
-def is_seen_to(event: Event) -> bool:
+def can_skip(event: Event) -> bool:
     """Whether its news has been acted on, is being, or comes in the session's own event too."""
     if event.type not in (_AUTHORISED, _TAKEN):
         return False

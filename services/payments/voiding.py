@@ -27,7 +27,7 @@ def void(order: FullyLockedOrder, lines: Sequence[Line], actor: Actor) -> None:
         app_events.announce("order.refunded", order)
 
 
-def void_utterly(order: FullyLockedOrder, lines: Sequence[Line], actor: Actor) -> None:
+def void_and_close_balances(order: FullyLockedOrder, lines: Sequence[Line], actor: Actor) -> None:
     """For when none of their money is left, so that even credits that were spent are taken back."""
     for line in lines:
         if line.balance:

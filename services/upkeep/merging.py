@@ -64,7 +64,7 @@ def merge(old_email: str, kept_email: str, actor: Actor) -> None:
             consent.unsubscribe([*customers.emails_of(old), *customers.emails_of(kept)])
         kept.is_imported |= old.is_imported
         kept.created_at = min(kept.created_at, old.created_at)
-        customers.adopt(kept_email, old.name)
+        customers.find_or_create(kept_email, old.name)
         for model in (CustomerNote, MergedCustomer):
             theirs = sa.update(model).filter_by(customer_id=old.id)
             rows_changed(theirs.values(customer_id=kept.id))
@@ -88,8 +88,8 @@ def _orders(email: str) -> Sequence[Order]:
 def _require_possible(old_email: str, kept_email: str, orders: Sequence[Order]) -> None:
     if old_email == kept_email:
         raise Invalid("That is this very record. Give the address of the other one.")
-    for membership in (it for it in membership_state.held_by(old_email) if it.has_a_future):
-        membership_state.require_no_twin(membership, kept_email)
+    for membership in (it for it in membership_state.held_by(old_email) if it.will_continue):
+        membership_state.require_no_duplicate(membership, kept_email)
     for order in orders:
         if order.state in IN_CHECKOUT and not order.is_unpaid_renewal:
             raise Invalid(

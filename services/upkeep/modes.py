@@ -69,12 +69,12 @@ def has_taken_real_money() -> bool:
 def _end_test_order(order: Order) -> None:
     """Its seats go back on sale, its passes and credits stop working, and nothing is owed."""
     with lock(order) as alone:
-        locked = orders.lock_belongings(alone)
+        locked = orders.lock_dates_and_balances(alone)
         if orders.cancel(locked, Reason.WITHDRAWN, _GOING_LIVE):
             for payment in order.payments:
                 payment.returned_for = payment.returned_for or Reason.WITHDRAWN
                 advance(payment, PaymentState.RELEASED)
-        voiding.void_utterly(locked, order.lines, _GOING_LIVE)
+        voiding.void_and_close_balances(locked, order.lines, _GOING_LIVE)
         balances.restore_money(locked)  # a real gift card may have paid a part
         for attempt in order.attempts:
             attempts.close(locked, attempt, _GOING_LIVE, "test mode")

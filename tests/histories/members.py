@@ -143,7 +143,7 @@ class Members(RuleBasedStateMachine):
     @rule(who=_who, card=_cards, heard=st.booleans(), trouble=_trouble)
     def the_link_is_paid(self, who, card, heard, trouble):
         def pay(membership):
-            if order := period_orders.open_one(membership):
+            if order := period_orders.open_order(membership):
                 self.pages.append(checkout.open_page(order, "card", BUYER))
                 with suppress(ApiError):
                     self.stripe.pay(self.pages[-1], card)

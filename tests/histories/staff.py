@@ -43,6 +43,6 @@ class Staff:
         for refund in [each for payment in order.payments for each in payment.refunds]:
             if possible := repairs.remedies_for(refund):
                 remedy = next((each for each in wishes if each in possible), Remedy.BY_HAND)
-                assert repairs.see_to_refund(order, refund.id, remedy, COMMAND_LINE)
+                assert repairs.apply_remedy(order, refund.id, remedy, COMMAND_LINE)
                 self.handed_back[order.public_id] += refund.amount * (remedy is Remedy.BY_HAND)
                 self.waived[order.public_id] += refund.amount * (remedy is Remedy.WAIVE)

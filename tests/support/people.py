@@ -9,7 +9,7 @@ NEWS = "/staff/news/numerical-pack"
 def bring_in_people(world, names):
     """With no order, as an import makes them."""
     with world.app.app_context(), transaction():
-        customers.adopt_all(names)
+        customers.create_imported(names)
 
 
 def page_of(world, email):
