@@ -6,6 +6,7 @@ from typing import Self
 
 STRIPE_KEY, WEBHOOK_SECRET = "stripe_secret_key", "stripe_webhook_secret"
 SMTP_URL, MAIL_FROM = "smtp_url", "mail_from"
+NAMES = STRIPE_KEY, WEBHOOK_SECRET, SMTP_URL, MAIL_FROM
 
 
 def is_live_key(key: str) -> bool:
@@ -30,16 +31,16 @@ class Accounts:
 
     @classmethod
     def merged(
-        cls, environment: Mapping[str, str], stored: Mapping[str, str] | None, *, stored_live: bool
+        cls, environment: Mapping[str, str], stored: Mapping[str, str | None], *, stored_live: bool
     ) -> Self:
-        """The environment wins. `stored` is None if it cannot be read."""
-        kept = dict(stored or {})
+        """The environment wins. A stored value is None if it cannot be read."""
+        kept = dict(stored)
         key = environment.get(STRIPE_KEY) or kept.get(STRIPE_KEY)
         live = is_live_key(key) if key else stored_live
         if live != stored_live:
             kept.pop(WEBHOOK_SECRET, None)  # its endpoint is in Stripe's other mode
         values = kept | dict(environment)
-        unreadable = stored is None and not {STRIPE_KEY, WEBHOOK_SECRET, SMTP_URL} <= set(values)
+        unreadable = None in values.values()
         return cls(**values, live=live, fixed=frozenset(environment), unreadable=unreadable)
 
     @property

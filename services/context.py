@@ -16,7 +16,7 @@ from gateways.visitors import CountryLookup
 from models import Shop, StaffMember
 from models.database import db, in_transaction
 from models.last_seen import mark, of_key_refused
-from rules.accounts import Accounts
+from rules.accounts import NAMES, Accounts
 from rules.catalogue import Catalogue
 from rules.errors import NoStripeKey, NotSetUp
 from rules.language import gettext
@@ -106,14 +106,35 @@ def accounts_as_last_read() -> Accounts | None:
     return known[1] if (known := context().accounts) else None
 
 
-def sealed_accounts(values: Mapping[str, str]) -> str:
-    return sealing.seal(json.dumps(values), current_app.config["SECRET_KEY"], _SEALED_FOR)
+def resealed_accounts(sealed: str | None, changes: Mapping[str, str]) -> str:
+    """Each has its own seal, so one that cannot be read is kept for when its key is put back."""
+    seals = {
+        name: _seals_in(sealed)[name]
+        if value is None
+        else sealing.seal(json.dumps({name: value}), _shop_key(), _SEALED_FOR)
+        for name, value in (unsealed_accounts(sealed) | dict(changes)).items()
+    }
+    return json.dumps(seals)
 
 
-def unsealed_accounts(sealed: str | None) -> dict[str, str] | None:
-    """None if this machine's key is not the one that sealed them."""
-    text = sealing.unseal(sealed, current_app.config["SECRET_KEY"], _SEALED_FOR) if sealed else "{}"
-    return json.loads(text) if text else None
+def unsealed_accounts(sealed: str | None) -> dict[str, str | None]:
+    """None stands for a value that was sealed with another key than this machine's."""
+    found: dict[str, str | None] = {}
+    for name, seal in _seals_in(sealed).items():
+        text = sealing.unseal(seal, _shop_key(), _SEALED_FOR)
+        if name in (values := json.loads(text) if text else {name: None}):
+            found[name] = values[name]
+    return found
+
+
+def _seals_in(sealed: str | None) -> dict[str, str]:
+    if sealed and not sealed.startswith("{"):  # an older row has one seal for them all
+        return dict.fromkeys(NAMES, sealed)
+    return dict(json.loads(sealed or "{}"))
+
+
+def _shop_key() -> str:
+    return str(current_app.config["SECRET_KEY"])
 
 
 def require_for_selling() -> None:

@@ -8,7 +8,7 @@ from rules.actors import Actor
 from rules.errors import Invalid
 from services import jobs, timeline
 from services.catalogue import catalogue
-from services.context import accounts, sealed_accounts, stamp, unsealed_accounts
+from services.context import accounts, resealed_accounts, stamp
 from settings import PREFIX
 
 
@@ -29,7 +29,7 @@ def save(
         # Or each of two owners could delete the webhook endpoint that the other has just made.
         if shop.sealed_accounts != began_with:
             raise Invalid("Someone else has just changed the set-up, so nothing is saved.")
-        shop.sealed_accounts = sealed_accounts((unsealed_accounts(began_with) or {}) | dict(values))
+        shop.sealed_accounts = resealed_accounts(began_with, values)
         timeline.note(actor, what)
         jobs.retry_now(Job.state == JobState.WAITING, Job.error.is_not(None))
         then(shop)

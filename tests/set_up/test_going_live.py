@@ -165,7 +165,7 @@ def test_owners_are_told_of_a_live_shop_that_is_left_without_its_key(world, sell
     go_live(seller)
     world.sql("UPDATE shop SET sealed_accounts = 'under another key'")
     connect_mail(seller, world.mail)
-    assert "The shop takes no payments" in seller.get("/staff").text_of("#attention")
+    assert "cannot be read" in seller.get("/staff").text_of("#attention")
     for _ in range(2):
         with world.app.app_context():
             alerts.keep_watch()

@@ -1,14 +1,17 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from pydantic import SecretStr
 
+from gateways import sealing
+from rules.accounts import NAMES
 from rules.actors import COMMAND_LINE
 from rules.errors import Invalid
 from rules.stripe_facts import EVENTS
 from sandbox.front_desk import Fault
 from services.context import accounts, install
-from services.set_up import stripe_account
+from services.set_up import stored_accounts, stripe_account
 from services.upkeep import doctor, trial_sale
 from tests.support.clients import PACK, seats
 from tests.support.new_shop import (
@@ -17,6 +20,7 @@ from tests.support.new_shop import (
     SEND,
     TEST_KEY,
     accounts_of,
+    connect_mail,
     connect_stripe,
     endpoints,
 )
@@ -172,6 +176,25 @@ def test_a_machine_with_another_key_reads_nothing_and_stays_live(world, seller, 
     with another_machine(world, tmp_path, "another key") as other, other.app.app_context():
         assert (accounts().live, accounts().has_stripe, accounts().smtp_url) == (True, False, None)
         assert "cannot be read" in doctor.examine()["Stripe keys"].text
+
+
+@pytest.mark.parametrize("under_one_seal", [False, True])
+def test_saving_one_account_keeps_another_that_cannot_be_read(
+    world, seller, tmp_path, under_one_seal
+):
+    if under_one_seal:
+        values = json.dumps({name: getattr(accounts_of(world.app), name) for name in NAMES})
+        seal = sealing.seal(values, world.app.config["SECRET_KEY"], "accounts")
+        world.sql("UPDATE shop SET sealed_accounts = :seal", seal=seal)
+    mail = {"smtp_url": "smtp://localhost:2525", "mail_from": "new@shop.example"}
+    with another_machine(world, tmp_path, "another key") as other:
+        with other.app.app_context():
+            stored_accounts.save(mail, COMMAND_LINE, "Set the shop's mail server")
+        there = accounts_of(other.app)
+    assert (there.smtp_url, there.has_stripe, there.unreadable) == (mail["smtp_url"], False, True)
+    assert accounts_of(world.app).stripe_secret_key == TEST_KEY
+    connect_mail(seller, world.mail)
+    assert (accounts_of(world.app).unreadable, world.buy(PACK)["status"]) == (False, "paid")
 
 
 def test_without_its_key_a_shop_still_ends_holds_and_logs_no_traceback(world, seller, caplog):
