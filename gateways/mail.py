@@ -10,7 +10,9 @@ from email.message import EmailMessage
 from urllib.parse import unquote, urlsplit
 
 _USUAL_PORTS = {"smtp": 25, "smtp+starttls": 587, "smtps": 465}
-_TIMEOUT_SECONDS = 60
+# RFC 5321's for the end of a message. Giving up on a server that then accepts it sends a copy.
+_TIMEOUT_SECONDS = 600
+_TIMEOUT_TO_SIGN_IN = 60
 _TIMEOUT_WHILE_SOMEONE_WAITS = 15
 # A server may wait for the recipient before it refuses our own account or sender. Mail that is
 # refused so must still go out once the owner has put that right.
@@ -37,6 +39,10 @@ class MailError(Exception):
 
 class RecipientRefused(MailError):
     """For good, so trying again is no use."""
+
+
+class ServerUnusable(MailError):
+    """No message can be sent, so this one is not to blame, however long that lasts."""
 
 
 class Outbox:
@@ -79,15 +85,19 @@ def _translated_errors() -> Iterator[None]:
         yield
     except smtplib.SMTPRecipientsRefused as error:
         [(code, text)] = error.recipients.values()
-        if code >= 500 and code != _SIGN_IN_FIRST and _blames_recipient(_ADDRESS.sub(b"", text)):
+        if code < 500:
+            raise MailError(f"The mail server answered {code}.") from None
+        if code != _SIGN_IN_FIRST and _blames_recipient(_ADDRESS.sub(b"", text)):
             raise RecipientRefused(f"The mail server refuses the address ({code}).") from None
-        raise MailError(f"The mail server answered {code}.") from None
+        raise ServerUnusable(f"The mail server answered {code}.") from None
     except smtplib.SMTPResponseException as error:
         answer = f"The mail server answered {error.smtp_code}."
-        raise MailError(f"{answer} {_CAUSES.get(type(error), '')}".strip()) from None
+        if isinstance(error, smtplib.SMTPDataError) and error.smtp_code >= 500:
+            raise MailError(answer) from None
+        raise ServerUnusable(f"{answer} {_CAUSES.get(type(error), '')}".strip()) from None
     except OSError as error:
         cause = _CAUSES.get(type(error), f"The error was {type(error).__name__}.")
-        raise MailError(f"The mail server could not be used. {cause}") from None
+        raise ServerUnusable(f"The mail server could not be used. {cause}") from None
 
 
 def _blames_recipient(text: bytes) -> bool:
@@ -100,16 +110,19 @@ def _blames_recipient(text: bytes) -> bool:
 def _signed_in(smtp_url: str, timeout: float) -> Iterator[smtplib.SMTP]:
     url = urlsplit(smtp_url)
     host, port = url.hostname or "", url.port or _USUAL_PORTS[url.scheme]
+    at_first = min(timeout, _TIMEOUT_TO_SIGN_IN)
     server = (
-        smtplib.SMTP_SSL(host, port, timeout=timeout, context=ssl.create_default_context())
+        smtplib.SMTP_SSL(host, port, timeout=at_first, context=ssl.create_default_context())
         if url.scheme == "smtps"
-        else smtplib.SMTP(host, port, timeout=timeout)
+        else smtplib.SMTP(host, port, timeout=at_first)
     )
     with closing(server):
         if url.scheme == "smtp+starttls":
             server.starttls(context=ssl.create_default_context())
         if url.username:
             server.login(unquote(url.username), unquote(url.password or ""))
+        assert server.sock
+        server.sock.settimeout(timeout)
         yield server
         # A failed goodbye must not make us send an accepted message again.
         with suppress(OSError):

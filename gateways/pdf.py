@@ -21,13 +21,20 @@ PROGRAM = Path(__file__).with_name("pdf_typesetter.py")
 _PLAIN = Letterhead()
 
 
+class TypesetterFailed(Exception):
+    pass
+
+
 def render(document: Printable, letterhead: Letterhead = _PLAIN) -> bytes:
     """The same document on the same letterhead always gives the same bytes."""
     request = asdict(document) | asdict(letterhead)
     request["dated"] = int(document.dated.timestamp())
     request["logo"] = base64.b64encode(letterhead.logo).decode()
     typesetter = _typesetters.setdefault(os.getpid(), _Typesetter())
-    return typesetter.ask(json.dumps(request).encode())
+    try:
+        return typesetter.ask(json.dumps(request).encode())
+    except (EOFError, OSError) as error:
+        raise TypesetterFailed from error
 
 
 class _Typesetter:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from gateways import clock
 from models import Job, Order
 from models.database import db, id_of, on_sqlite, rows_changed, transaction, upsert
-from models.jobs import MAIL, STAFF_MAIL, JobKind
+from models.jobs import MAIL, JobKind
 from models.states import JobState, advance, advance_where
 from rules.language import spoken
 
@@ -155,19 +155,21 @@ def mark_done(job: Job) -> bool:
 
 
 def postpone(job: Job, error: str, *, for_ever: bool = False) -> None:
+    if job.tries >= _MOST_TRIES and not for_ever:
+        give_up(job, error)
+        return
     with transaction():
         job.runner, job.error = None, error
         job.run_at = clock.now() + growing_gap(_FIRST_RETRY, job.tries - 1, _LONGEST_GAP)
-        # An alert ends by itself, once all that it tells of is mended.
-        if job.tries >= _MOST_TRIES and not for_ever and job.kind is not JobKind.MAIL_ALERT:
-            # Staff's own email is no news by now, and they have no page on which to drop it.
-            advance(job, JobState.DONE if job.kind in STAFF_MAIL else JobState.FAILED)
 
 
 def give_up(job: Job, error: str) -> None:
-    """It waits for staff on its order. Without an order, there is nothing for them to mend."""
+    """It waits for staff, unless it is an email with no order, on whose page they would mend it."""
+    is_past_mending = job.kind.is_mail and not job.order_id
     with transaction():
-        advance(job, JobState.FAILED if job.order_id else JobState.DONE, runner=None, error=error)
+        advance(
+            job, JobState.DONE if is_past_mending else JobState.FAILED, runner=None, error=error
+        )
 
 
 def growing_gap(first: timedelta, doublings: int, longest: timedelta) -> timedelta:

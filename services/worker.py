@@ -11,7 +11,7 @@ from functools import partial
 from flask import Flask
 
 from gateways import logs
-from gateways.mail import MailError, Outbox, RecipientRefused
+from gateways.mail import MailError, Outbox, RecipientRefused, ServerUnusable
 from gateways.sellers_app import AppError
 from models import Job
 from models.jobs import AWAITED_MAIL, OTHER_BULK_MAIL, STAFF_MAIL, URGENT_BULK_MAIL, JobKind
@@ -208,7 +208,8 @@ def _run(job: Job, handle: Callable[[Job], None]) -> None:
         jobs.give_up(job, str(error))
     except (AppError, MailError, NotSetUp, NotYet, UpstreamError) as error:
         log.warning("Job %s is postponed: %s", key, error)
-        jobs.postpone(job, str(error), for_ever=isinstance(error, KeyRefused | NotSetUp))
+        waits_for_owner = isinstance(error, KeyRefused | NotSetUp | ServerUnusable)
+        jobs.postpone(job, str(error), for_ever=waits_for_owner)
     except Exception as error:
         log.exception("Job %s failed", key)
         jobs.postpone(job, type(error).__name__)

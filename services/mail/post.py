@@ -1,5 +1,6 @@
 """Turn a letter into an email, as text and as HTML."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from email import policy
@@ -11,7 +12,9 @@ from typing import NamedTuple
 from flask import current_app
 
 from gateways import clock
+from gateways.pdf import TypesetterFailed
 from models import Job, Line, Order, Receipt
+from models.jobs import JobKind
 from rules.catalogue import Catalogue
 from rules.colours import palette
 from rules.language import language
@@ -26,6 +29,7 @@ from services.payments import documents
 
 _LONGEST_LINE = 76  # that RFC 2047 allows to hold an encoded word
 _LOGO_ID = "logo@shop"
+_TRIES_FOR_A_PDF = 3
 # Few mail programs load fonts, so headings get the nearest that a reader is likely to have.
 _SANS = "system-ui,-apple-system,'Segoe UI',Roboto,sans-serif"
 _HEADING_FONTS = {
@@ -35,6 +39,8 @@ _HEADING_FONTS = {
     TypeStyle.ROUNDED: f"ui-rounded,'Arial Rounded MT Bold',Nunito,{_SANS}",
     TypeStyle.SYSTEM: _SANS,
 }
+
+log = logging.getLogger(__name__)
 
 
 class Note(NamedTuple):
@@ -104,14 +110,24 @@ def compose(letter: Letter, job: Job) -> EmailMessage:
     for code in (line.pass_code or "" for line in letter.passes):
         name, content_id = f"pass-{code}.png", f"<{code}@pass>"
         message.add_attachment(qr_png(code), "image", "png", filename=name, cid=content_id)
-    for each in letter.documents:
-        content, name = documents.as_pdf(each), f"{each.number}.pdf"
-        message.add_attachment(content, "application", "pdf", filename=name)
+    _attach_documents(message, letter, job)
     for file in letter.calendars:
         params = {"charset": "utf-8", "method": file.method}
         message.add_attachment(file.content, "text", "calendar", filename=file.name, params=params)
     message["Content-Language"] = language()  # last, or it would move into the first part
     return message
+
+
+def _attach_documents(message: EmailMessage, letter: Letter, job: Job) -> None:
+    """Passes and news do not wait long for a PDF, whose document is on the order's page too."""
+    try:
+        for each in letter.documents:
+            content, name = documents.as_pdf(each), f"{each.number}.pdf"
+            message.add_attachment(content, "application", "pdf", filename=name)
+    except TypesetterFailed:
+        if job.kind is JobKind.MAIL_DOCUMENTS or job.tries < _TRIES_FOR_A_PDF:
+            raise
+        log.exception("An email goes without its PDF. Run `holdfirst doctor`.")
 
 
 def _encoded(header: str, text: str) -> str:

@@ -167,7 +167,7 @@ def _orders(most: int | None, condition: sa.ColumnElement[bool]) -> Sequence[Ord
 
 
 def _jobs(most: int | None) -> Iterator[Concern]:
-    for job in _some(most, Job, Job.order, jobs.MAIL_GIVEN_UP):
+    for job in _some(most, Job, Job.order, jobs.MAIL_GIVEN_UP, Job.order_id.is_not(None)):
         yield _named_for(job, Concern("mail", f"An email was not sent. {job.error}", job.order))
     for job in _some(
         most, Job, Job.order, _UNDONE, Job.tries >= jobs.STUCK_AT, Job.error.is_not(None)
@@ -231,9 +231,9 @@ def about_the_shop() -> Iterator[Concern]:
     if accounts().unreadable:
         yield Concern(
             "secrets",
-            "The saved Stripe key and mail account cannot be read, because the shop's secret key "
-            "is not the one that they were saved with. Put back HOLDFIRST_SECRET_KEY or the data "
-            "folder's secret-key, or give both again under Set-up.",
+            "The saved Stripe key or mail account cannot be read, because the shop's secret key "
+            "is not the one that it was saved with. Put back HOLDFIRST_SECRET_KEY or the data "
+            "folder's secret-key, or give the account again under Set-up.",
         )
     elif accounts().live and not accounts().has_stripe:
         yield Concern(

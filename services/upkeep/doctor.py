@@ -8,13 +8,14 @@ from urllib.parse import urlsplit
 
 from sqlalchemy.exc import DBAPIError
 
-from gateways import clock, mail
+from gateways import clock, mail, pdf
 from models import migrate
 from models.database import db, reason_for
 from rules import small_prices
 from rules.accounts import SMTP_URL
 from rules.errors import BucketError, ThinEvent, UpstreamError, UpstreamRefused
 from rules.permissions import CANNOT_CHARGE, refusal_and_remedy
+from rules.printable import Printable
 from rules.return_urls import THIS_MACHINE
 from rules.stripe_facts import EVENTS
 from rules.wording import count, listed
@@ -193,6 +194,18 @@ def _mail() -> Finding:
     return Finding("ok", "The mail server lets us in.")
 
 
+def _receipts() -> Finding:
+    try:
+        pdf.render(Printable("Trial", clock.now(), blocks=[], tables=[]))
+    except pdf.TypesetterFailed:
+        return Finding(
+            "fault",
+            "The typesetter does not run, so emails go without their PDFs. The log says why. See "
+            "that the machine has 150 MB of memory free, or install the shop again.",
+        )
+    return Finding("ok", "The typesetter makes PDFs.")
+
+
 def _country() -> Finding:
     if header := settings().country_header:
         return Finding(
@@ -246,6 +259,7 @@ _CHECKS: dict[str, Callable[[], Finding]] = {
     "Stripe keys": _keys,
     "Webhook": _webhook,
     "Mail": _mail,
+    "Receipts": _receipts,
     "Country": _country,
     "Exchange rates": _rates,
     "Proxies": _proxies,

@@ -9,8 +9,10 @@ import pytest
 import trustme
 from aiosmtpd.smtp import AuthResult
 
+from gateways import mail, pdf
+from services.upkeep import doctor
 from tests.support.clients import PACK, seats
-from tests.support.mailbox import Mailbox
+from tests.support.mailbox import Mailbox, free_port
 from tests.support.world import DAY, HOUR, MINUTE
 
 BUYER, NO_SUCH_USER = "buyer@example.com", "550 5.1.1 <buyer@example.com>: no such user"
@@ -93,6 +95,50 @@ def test_a_refused_address_that_a_stranger_typed_troubles_nobody(world):
     for _ in range(4):
         world.wait(MINUTE)
     assert (world.mail.asked_for, world.concerns()) == ([BUYER] * 2, [])
+
+
+def test_no_email_is_given_up_because_the_server_is_down(world):
+    world.configure(smtp_url=f"smtp://127.0.0.1:{free_port()}")
+    world.buy(PACK)
+    world.sql("UPDATE jobs SET tries = 100")  # days pass
+    world.wait(HOUR)
+    world.configure()
+    world.wait(HOUR)
+    assert (len(world.mail.messages), world.concerns()) == (1, [])
+
+
+def test_an_email_with_no_order_that_is_given_up_leaves_the_overview(world):
+    world.buy(PACK)
+    world.mail.answers[BUYER] = "452 4.2.2 Mailbox full"
+    world.visitor().fill_in("/account", email=BUYER)
+    for _ in range(3):
+        world.wait(MINUTE)
+    assert world.concerns() == ["mail"]
+    world.sql("UPDATE jobs SET tries = 100")
+    world.wait(MINUTE)
+    assert (world.mail.asked_for, world.concerns()) == ([BUYER] * 5, [])
+
+
+def test_a_slow_answer_to_a_message_is_waited_for(world, monkeypatch):
+    monkeypatch.setattr(mail, "_TIMEOUT_TO_SIGN_IN", 0.5)
+    world.mail.seconds_each = 0.7
+    world.buy(PACK)
+    assert world.sql("SELECT state FROM jobs") == [("done",)]
+
+
+def test_passes_do_not_wait_for_a_typesetter_that_cannot_run(world, monkeypatch, tmp_path):
+    monkeypatch.setattr(pdf, "_typesetters", {})
+    monkeypatch.setattr(pdf, "PROGRAM", tmp_path / "gone.py")
+    order = world.buy(seats())
+    for _ in range(2):
+        assert world.mail.messages == []
+        world.wait(10)
+    [message] = world.mail.messages
+    names = [each.get_filename() for each in message.iter_attachments()]
+    assert f"pass-{order['passes'][0]}.png" in names
+    assert not [name for name in names if name.endswith(".pdf")]
+    with world.app.app_context():
+        assert doctor.examine()["Receipts"].level == "fault"
 
 
 @pytest.mark.parametrize(
