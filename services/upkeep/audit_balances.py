@@ -1,18 +1,19 @@
 """The audit's promises about what orders draw on: the uses of codes, credits and gift money."""
 
+from collections.abc import Iterator
+
 import sqlalchemy as sa
 
 from models import Balance, BalanceEntry, Code, Grant, Line, Order, Payment, Refund, Reservation
-from models.database import db
 from models.grants import BalanceChange
 from models.lines import LINE_IS_VALID
 from models.payments import PaymentKind
 from models.states import IN_CHECKOUT, SOLD, OrderState, RefundState
 from services.live_mode import counts_as_real
-from services.upkeep.audit_queries import Findings, count_of, orders_that, sum_of
+from services.upkeep.audit_queries import Check, count_of, orders_that, sum_of
 
 
-def codes() -> Findings:
+def codes() -> Iterator[Check]:
     def used_by(*states: OrderState) -> sa.ScalarSelect[int]:
         return count_of(
             Reservation.code_id == Code.id, Reservation.order.has(Order.state.in_(states))
@@ -26,25 +27,24 @@ def codes() -> Findings:
         "is in a checkout, but is not reserved": reserved < checkouts,
         "is redeemed without a sale, or the reverse": Code.redeemed != sales,
     }
-    for detail, condition in faults.items():
-        for code in db.session.scalars(sa.select(Code.code).where(condition)):
-            yield f"code {code}", detail
+    for fault, condition in faults.items():
+        yield Check("code", fault, sa.select(Code.code).where(condition))
 
 
-def credits() -> Findings:
+def credits() -> Iterator[Check]:
     drawn = -sum_of(BalanceEntry.change, BalanceEntry.line_id == Line.id)
     from_a_balance = sa.and_(Line.by_credit, Line.membership_id.is_(None))
     stands = sa.and_(from_a_balance, sa.or_(Order.state.in_(IN_CHECKOUT), LINE_IS_VALID))
-    yield from orders_that(
+    yield orders_that(
         "has a seat on credit with none drawn for it", Order.lines.any(sa.and_(stands, drawn != 1))
     )
-    yield from orders_that(
+    yield orders_that(
         "keeps a credit for a seat that has ended", Order.lines.any(sa.and_(~stands, drawn != 0))
     )
-    yield from _unexplained(Balance.currency.is_(None))
+    yield _unexplained(Balance.currency.is_(None))
 
 
-def gift_money() -> Findings:
+def gift_money() -> Iterator[Check]:
     drawn = -sum_of(BalanceEntry.change, BalanceEntry.order_id == Order.id)
     its_tender = sa.and_(Payment.order_id == Order.id, Payment.kind == PaymentKind.GIFT_CARD)
     put_back = sum_of(
@@ -57,22 +57,22 @@ def gift_money() -> Findings:
         (Order.state.in_(IN_CHECKOUT), Order.gift_amount),
         else_=sum_of(Payment.amount, its_tender) - put_back,
     )
-    yield from orders_that(
+    yield orders_that(
         "has drawn other gift money than it holds or was paid with",
         drawn != should_have,
         counts_as_real(),
     )
-    yield from _unexplained(Balance.currency.is_not(None))
+    yield _unexplained(Balance.currency.is_not(None))
 
 
-def _unexplained(which: sa.ColumnElement[bool]) -> Findings:
+def _unexplained(which: sa.ColumnElement[bool]) -> Check:
     its_own = BalanceEntry.balance_id == Balance.id
     adjusted = sum_of(BalanceEntry.change, its_own, BalanceEntry.why == BalanceChange.ADJUSTED)
     is_wrong = sa.or_(
         Balance.balance != sum_of(BalanceEntry.change, its_own),
         Balance.balance > Balance.issued + adjusted,
     )
-    yield from orders_that(
+    return orders_that(
         "has a balance that its entries do not explain",
         Order.lines.any(Line.grants.any(Grant.balance.has(sa.and_(which, is_wrong)))),
     )

@@ -1,19 +1,20 @@
 """The audit's promises about memberships."""
 
+from collections.abc import Iterator
+
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased
 
 from gateways import clock
 from models import ClassDate, Job, Line, Membership, MembershipChange, Order, Seat
-from models.database import db
 from models.jobs import JobKind
 from models.states import RENEWING, SOLD, JobState, OrderState, SeatState
-from services.upkeep.audit_queries import Findings, orders_that
+from services.upkeep.audit_queries import Check, orders_that
 
 _IS_A_PERIOD = Order.membership_id.is_not(None)
 
 
-def periods() -> Findings:
+def periods() -> Iterator[Check]:
     other = aliased(Order)
     overlapping = sa.exists().where(
         other.membership_id == Order.membership_id,
@@ -23,7 +24,7 @@ def periods() -> Findings:
         Order.period_starts_at < other.period_ends_at,
     )
     is_paid = sa.and_(_IS_A_PERIOD, Order.state == OrderState.PAID)
-    yield from orders_that("is for days that were paid for already", is_paid, overlapping)
+    yield orders_that("is for days that were paid for already", is_paid, overlapping)
 
     paying, before = aliased(MembershipChange), aliased(MembershipChange)
     state_before = (
@@ -35,10 +36,10 @@ def periods() -> Findings:
         .scalar_subquery()
     )
     too_late = sa.select(paying.order_id).where(state_before.not_in(RENEWING))
-    yield from orders_that("was charged after its membership was stopped", Order.id.in_(too_late))
+    yield orders_that("was charged after its membership was stopped", Order.id.in_(too_late))
     extensions = sa.select(paying.order_id).where(paying.order_id.is_not(None))
     once = extensions.group_by(paying.order_id).having(sa.func.count() == 1)
-    yield from orders_that(
+    yield orders_that(
         "did not extend its membership exactly once",
         _IS_A_PERIOD,
         Order.state.in_(SOLD),
@@ -47,19 +48,19 @@ def periods() -> Findings:
 
     last_paid = sa.select(sa.func.max(Order.period_ends_at)).filter_by(state=OrderState.PAID)
     paid_until = last_paid.where(Order.membership_id == Membership.id).scalar_subquery()
-    yield from _members_that(
+    yield _members_that(
         "does not last as long as it is paid for",
         Membership.ended_at.is_(None),
         Membership.paid_until.is_distinct_from(paid_until),
     )
-    yield from _members_that(
+    yield _members_that(
         "renews, but nothing will see to that",
         Membership.state.in_(RENEWING),
         Membership.next_step_at.is_(None),
     )
 
 
-def seats() -> Findings:
+def seats() -> Iterator[Check]:
     """What is over its allowance by a change of plan can only be put right before the class."""
     theirs = (
         sa.select(sa.func.count(Seat.id))
@@ -67,13 +68,13 @@ def seats() -> Findings:
         .join(Seat.date)
         .where(Line.membership_id == Membership.id, Seat.state != SeatState.RELEASED)
     )
-    to_come = theirs.where(ClassDate.starts_at > clock.now())
+    to_come = theirs.where(ClassDate.starts_at > sa.bindparam("now", callable_=clock.now))
     is_settled = ~sa.exists().where(
         Job.kind == JobKind.RELEASE_MEMBER_SEATS,
         Job.subject_id == Membership.id,
         Job.state == JobState.WAITING,
     )
-    yield from _members_that(
+    yield _members_that(
         "has ended, and still holds a seat",
         Membership.ended_at.is_not(None),
         is_settled,
@@ -94,9 +95,8 @@ def seats() -> Findings:
     paid = sa.select(Order.id).join(period, period.order_id == Order.id).correlate(Membership)
     paid = paid.where(Order.membership_id == Membership.id, Order.state == OrderState.PAID)
     over = paid.where(period.parent_id.is_(None), used > allowed, coming > 0)
-    yield from _members_that("has more seats in a period than it gives", is_settled, over.exists())
+    yield _members_that("has more seats in a period than it gives", is_settled, over.exists())
 
 
-def _members_that(detail: str, *conditions: sa.ColumnElement[bool]) -> Findings:
-    for public_id in db.session.scalars(sa.select(Membership.public_id).where(*conditions)):
-        yield f"membership {public_id}", detail
+def _members_that(fault: str, *conditions: sa.ColumnElement[bool]) -> Check:
+    return Check("membership", fault, sa.select(Membership.public_id).where(*conditions))

@@ -1,5 +1,7 @@
 """The audit's promises about money."""
 
+from collections.abc import Iterator
+
 import sqlalchemy as sa
 
 from models import Attempt, Balance, Dispute, Grant, LedgerEntry, Line, Order, Payment, Refund
@@ -19,7 +21,7 @@ from models.states import (
 from rules.stripe_facts import DisputeStatus
 from rules.verdict import proves_country
 from services.live_mode import counts_as_real
-from services.upkeep.audit_queries import Findings, orders_that, sum_of
+from services.upkeep.audit_queries import Check, orders_that, sum_of
 
 _KEPT = Payment.returned_for.is_(None)
 _CAPTURED = Payment.state == PaymentState.CAPTURED
@@ -44,74 +46,75 @@ _MATCHED = sum_of(Line.refunded, Line.order_id == Order.id) + sum_of(
 )
 
 
-def money() -> Findings:
-    yield from orders_that(
+def money() -> Iterator[Check]:
+    yield orders_that(
         "is paid without a kept payment",
         Order.state.in_(SOLD),
         sa.or_(~Order.payments.any(_KEPT), Order.payments.any(sa.and_(_KEPT, ~_CAPTURED))),
     )
     no_sale = Order.state.in_([*UNPAID, OrderState.CANCELLED])
-    yield from orders_that("keeps a payment without a sale", no_sale, Order.payments.any(_KEPT))
+    yield orders_that("keeps a payment without a sale", no_sale, Order.payments.any(_KEPT))
     watched = Payment.attempt.has(Attempt.next_check_at.is_not(None))
     unreturned = sa.or_(
         Payment.state == PaymentState.AUTHORISED, sa.and_(_CAPTURED, Payment.amount > _PROMISED)
     )
-    yield from orders_that(
+    yield orders_that(
         "has a refused payment that is not being returned",
         Order.payments.any(sa.and_(~_KEPT, unreturned, ~watched)),
         counts_as_real(),
     )
 
 
-def returns() -> Findings:
+def returns() -> Iterator[Check]:
     sold = sa.and_(Order.state.in_(SOLD), counts_as_real())
     promised, gone = _of_tenders(_PROMISED), _of_tenders(_GONE)
     has_credit = Line.grants.any(Grant.balance.has(Balance.state != BalanceState.CLOSED))
     kept_for_nothing = sa.and_(
         ~LINE_IS_VALID, ~has_credit, Line.refunded + Line.goodwill < Line.amount
     )
-    yield from orders_that(
+    yield orders_that(
         "keeps money for something that it has voided",
         sold,
         sa.or_(promised < _MATCHED, Order.lines.any(kept_for_nothing)),
     )
-    yield from orders_that(
+    yield orders_that(
         "gives access or credit, though all its money has gone back",
         sold,
         gone >= Order.total,
         Order.total > _MATCHED,
     )
-    yield from orders_that(
+    yield orders_that(
         "has had money back that is for no line, and staff are not told",
         sold,
         sa.case((promised < Order.total, promised), else_=Order.total) - _MATCHED > Order.unmatched,
     )
     is_owed = Payment.refunds.any(Refund.state.in_(REFUNDS_FOR_STAFF))
-    yield from orders_that(
+    yield orders_that(
         "has staff owing more than is left of its payment",
         Order.payments.any(sa.and_(is_owed, Payment.amount < _PROMISED)),
     )
     exchanged = Line.grants.any(sa.and_(Grant.kind != Line.gives, Grant.state == GrantState.VALID))
-    yield from orders_that(
+    yield orders_that(
         "gave both money and a credit for one seat",
         Order.lines.any(sa.and_(exchanged, Line.refunded > 0)),
     )
 
 
-def ledger() -> Findings:
+def ledger() -> Iterator[Check]:
     entered = sum_of(
         LedgerEntry.amount, LedgerEntry.order_id == Order.id, LedgerEntry.payment_id == Payment.id
     )
     is_final = sa.and_(_CAPTURED, sa.or_(~_KEPT, Order.paid_at.is_not(None)))
     wrong = entered != sa.case((is_final, Payment.amount - _GONE), else_=0)
-    yield from orders_that(
+    yield orders_that(
         "has a payment whose entries do not add up to what the shop still has of it",
         Order.payments.any(wrong),
         counts_as_real(),
     )
 
 
-def regions() -> Findings:
+def unproven_regions() -> Iterator[tuple[str, str]]:
+    """The id of each order whose card did not earn its price, and what it was paid by."""
     sales = (
         sa.select(Order.public_id, Order.card_countries, Payment.method, Payment.card_country)
         .join(Order.payments)
@@ -125,13 +128,13 @@ def regions() -> Findings:
     for public_id, countries, method, card_country in db.session.execute(sales):
         if not proves_country(method, card_country, countries):
             yield (
-                f"order {public_id}",
+                public_id,
                 f"has a regional price paid by {method} from {card_country or 'nowhere known'}",
             )
 
 
-def amounts() -> Findings:
-    yield from orders_that(
+def amounts() -> Iterator[Check]:
+    yield orders_that(
         "was charged another amount than its total",
         Order.state.in_(SOLD),
         sa.or_(
@@ -139,7 +142,7 @@ def amounts() -> Findings:
             Order.payments.any(sa.and_(_KEPT, Payment.currency != Order.currency)),
         ),
     )
-    yield from orders_that(
+    yield orders_that(
         "has lines that do not add up",
         sum_of(Line.amount, Line.order_id == Order.id) != Order.total,
     )

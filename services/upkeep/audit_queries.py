@@ -1,19 +1,27 @@
 """Pieces of the audit's queries."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
 from models import Order
-from models.database import db
-
-Findings = Iterator[tuple[str, str]]
 
 
-def orders_that(detail: str, *conditions: sa.ColumnElement[bool]) -> Findings:
-    for public_id in db.session.scalars(sa.select(Order.public_id).where(*conditions)):
-        yield f"order {public_id}", detail
+@dataclass(frozen=True)
+class Check:
+    """The query gives the name of each order, date or the like that has the fault.
+
+    Any further columns fill the `{}` places in `fault`.
+    """
+
+    noun: str
+    fault: str
+    query: sa.Select[*tuple[Any, ...]]
+
+
+def orders_that(fault: str, *conditions: sa.ColumnElement[bool]) -> Check:
+    return Check("order", fault, sa.select(Order.public_id).where(*conditions))
 
 
 def count_of(*conditions: sa.ColumnElement[bool]) -> sa.ScalarSelect[int]:

@@ -1,15 +1,16 @@
 """The audit's promises about tax, and about the documents that show it."""
 
+from collections.abc import Iterator
+
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased
 
 from models import LedgerEntry, LedgerLine, Line, Order, Receipt, Refund, Series
-from models.database import db
 from models.ledger import LedgerKind
 from models.receipts import ReceiptKind
 from models.states import SENT_REFUNDS
 from services.live_mode import counts_as_real
-from services.upkeep.audit_queries import Findings, count_of, orders_that, sum_of
+from services.upkeep.audit_queries import Check, count_of, orders_that, sum_of
 
 
 def _entered(
@@ -19,9 +20,9 @@ def _entered(
     return total.where(*conditions).correlate_except(LedgerLine, LedgerEntry).scalar_subquery()
 
 
-def parts() -> Findings:
+def parts() -> Iterator[Check]:
     shared = sum_of(LedgerLine.amount, LedgerLine.entry_id == LedgerEntry.id)
-    yield from orders_that(
+    yield orders_that(
         "has an entry whose lines do not add up to it",
         Order.ledger.any(sa.and_(LedgerEntry.of_sale, LedgerEntry.amount != shared)),
     )
@@ -31,19 +32,19 @@ def parts() -> Findings:
         _entered(LedgerLine.amount, its_own, is_sale) != Line.amount,
         _entered(LedgerLine.tax, its_own, is_sale) != tax,
     )
-    yield from orders_that(
+    yield orders_that(
         "has a line that was entered with another amount or tax",
         Order.paid_at.is_not(None),
         Order.lines.any(is_misentered),
     )
     left, tax_left = (sum_of(column, its_own) for column in (LedgerLine.amount, LedgerLine.tax))
-    yield from orders_that(
+    yield orders_that(
         "has given back more of a line, or of its tax, than was paid",
         Order.lines.any(sa.or_(~left.between(0, Line.amount), ~tax_left.between(0, tax))),
     )
 
 
-def documents() -> Findings:
+def documents() -> Iterator[Check]:
     later = aliased(Receipt)
     is_last = ~sa.exists().where(
         later.order_id == Receipt.order_id, later.replaces == Receipt.number
@@ -51,7 +52,7 @@ def documents() -> Findings:
     tax = sa.func.coalesce(Receipt.tax, 0)
     of_lines = sum_of(Line.tax, Line.order_id == Receipt.order_id)
     is_wrong = sa.or_(Receipt.amount != Order.total, tax != of_lines)
-    yield from orders_that(
+    yield orders_that(
         "has a receipt for another amount or tax than its sale",
         Order.receipts.any(sa.and_(Receipt.kind == ReceiptKind.RECEIPT, is_wrong)),
     )
@@ -64,11 +65,11 @@ def documents() -> Findings:
         tax != -_entered(LedgerLine.tax, *its_refund),
     )
     stands = sa.and_(is_last, Receipt.refund.has(Refund.state.in_(SENT_REFUNDS)))
-    yield from orders_that(
+    yield orders_that(
         "has a credit note for another amount or tax than its refund",
         Order.receipts.any(sa.and_(stands, is_wrong)),
         counts_as_real(),
     )
     issued = count_of(Receipt.number.startswith(Series.prefix + "-"))
-    for prefix in db.session.scalars(sa.select(Series.prefix).where(issued != Series.last)):
-        yield f"series {prefix}", "has a gap in its numbers"
+    with_a_gap = sa.select(Series.prefix).where(issued != Series.last)
+    yield Check("series", "has a gap in its numbers", with_a_gap)
