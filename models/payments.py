@@ -75,6 +75,11 @@ class Attempt(Base):
         return self.terms["method"]
 
     @property
+    def awaits_page(self) -> bool:
+        """Whether its Checkout Session has yet to be created. A charge never has one."""
+        return self.state is AttemptState.CREATING and not self.charged_card
+
+    @property
     def reached_stripe(self) -> bool:
         return bool(self.session_id or self.intent_id)
 

@@ -5,15 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
 
 from gateways import clock
-from models import Line, Order, ProductRow, Seat
-from models.inserts import insert_each
+from models import Line, Order
 from models.orders import Channel
 from models.states import UNPAID, OrderState, SeatState
 from models.timeline import TimelineKind
-from rules import tax
 from rules.actors import Actor
 from rules.billing import Billing
 from rules.codes import random_code
@@ -21,18 +18,17 @@ from rules.consent import Consent
 from rules.errors import OrderClosed
 from rules.items import Unit
 from rules.language import gettext, speaking
-from rules.money import show, smallest_amount
+from rules.money import show
 from rules.verdict import Reason
 from services import locks, timeline
-from services.catalogue import catalogue
 from services.context import accounts, settings
 from services.grants import balances, codes, kinds, member_seats, seats
 from services.locks import LockedOrder
-from services.orders import consents, fair_share, first_timers, orders
+from services.orders import consents, fair_share, first_timers, new_lines, orders
 from services.orders.quotes import Priced
 
 # An order that keeps nothing from others lasts as long as its page surely does.
-_UNHURRIED = timedelta(hours=22)
+_LIFE_WITHOUT_A_HOLD = timedelta(hours=22)
 
 
 @dataclass(frozen=True)
@@ -72,16 +68,16 @@ def place(
 ) -> LockedOrder:
     """Needs a transaction, which must roll back if this raises."""
     consents.keep_texts(buyer.consents)
-    claims = _make_way(replacing, priced, actor) if replacing else {}
-    order = _write(priced, buyer, actor, replacing)
-    lines = _write_lines(order, priced)
+    claims = _cancel_replaced(replacing, priced, actor) if replacing else {}
+    order = _write_order(priced, buyer, actor, replacing)
+    lines = new_lines.write(order, priced)
     then(order)
     # Last, because from here on every other buyer of these dates waits for us.
-    _claim(order, priced, lines, claims)
+    _reserve(order, priced, lines, claims)
     return order
 
 
-def _make_way(old: LockedOrder, priced: Priced, actor: Actor) -> dict[int, int]:
+def _cancel_replaced(old: LockedOrder, priced: Priced, actor: Actor) -> dict[int, int]:
     """Returns how many seats it held on each date, which are this buyer's before the waitlist's."""
     if old.state is OrderState.CANCELLED:
         return {}
@@ -99,7 +95,9 @@ def _make_way(old: LockedOrder, priced: Priced, actor: Actor) -> dict[int, int]:
     return held
 
 
-def _write(priced: Priced, buyer: Buyer, actor: Actor, replacing: Order | None) -> LockedOrder:
+def _write_order(
+    priced: Priced, buyer: Buyer, actor: Actor, replacing: Order | None
+) -> LockedOrder:
     quote, now = priced.quote, clock.now()
     fair_share.limit_held_seats(buyer.network_digest, quote.seats)
     date_ids = [date.id for date in priced.dates]
@@ -141,15 +139,17 @@ def _write(priced: Priced, buyer: Buyer, actor: Actor, replacing: Order | None) 
     return order
 
 
-def _claim(
+def _reserve(
     order: LockedOrder, priced: Priced, lines: Mapping[Unit, Line], claims: dict[int, int]
 ) -> None:
     quote, cart = priced.quote, priced.cart
-    kinds.reserve(order, None if cart.by_staff or cart.offered_until else claims)
+    skips_waitlist = cart.by_staff or cart.offered_until
+    kinds.reserve(order, None if skips_waitlist else claims)
     fair_share.limit_free_seats(order, order.seats)
     if not cart.by_staff:
         first_timers.claim(order, quote)
-    if quote.code and not any(each.code for each in quote.by_credit.values()):
+    is_code_for_credits = any(each.code for each in quote.by_credit.values())
+    if quote.code and not is_code_for_credits:
         codes.reserve(order, quote.code)
     packs = {lines[seat]: it.balance_id for seat, it in quote.by_credit.items() if it.balance_id}
     if packs and quote.gift_card:
@@ -179,70 +179,5 @@ def _deadlines(
     is_limited = any(
         it.variant.limit is not None or it.product.first_time_only for it in quote.units
     )
-    keeps_something = quote.seats or quote.code or quote.gift_card or is_limited
-    return hold_until, hold_until + grace if keeps_something else now + _UNHURRIED
-
-
-def _products(priced: Priced) -> dict[str, ProductRow]:
-    dated = {date.product.slug: date.product for date in priced.dates}
-    others = {unit.product.slug for unit in priced.quote.units} - dated.keys()
-    return dated | {slug: catalogue.product_row(slug) for slug in others}
-
-
-def _write_lines(order: LockedOrder, priced: Priced) -> dict[Unit, Line]:
-    quote, products = priced.quote, _products(priced)
-    lines: dict[Unit, Line] = {}
-    taxes = _taxes(priced)
-    # Add-ons and parts go second, since they name their parents.
-    for has_parent in (False, True):
-        if units := [unit for unit in quote.units if bool(unit.parent) == has_parent]:
-            rows = [
-                _line(priced, unit)
-                | taxes[unit]
-                | {"order": order, "product": products[unit.product.slug]}
-                | {"parent_id": lines[unit.parent].id if unit.parent else None}
-                for unit in units
-            ]
-            lines.update(zip(units, insert_each(Line, rows), strict=True))
-    held = [
-        {"line": lines[unit], "date": date, "state": SeatState.HELD}
-        for unit in quote.units
-        for date in priced.dates_by_ref.get(unit.date or "", [])
-    ]
-    insert_each(Seat, held)
-    return lines
-
-
-def _taxes(priced: Priced) -> dict[Unit, dict[str, Any]]:
-    quote, units = priced.quote, priced.quote.units
-    terms = [
-        priced.shop.tax_of(unit.product, unit.parent.product if unit.parent else None)
-        for unit in units
-    ]
-    amounts, rates = [quote.amounts[unit] for unit in units], [rate for rate, _ in terms]
-    taxes = tax.inside_each(amounts, rates, smallest_amount(quote.currency))
-    return {
-        unit: {"tax": included, "tax_rate": rate, "tax_code": code}
-        for unit, included, (rate, code) in zip(units, taxes, terms, strict=True)
-    }
-
-
-def _line(priced: Priced, unit: Unit) -> dict[str, Any]:
-    quote, terms, credit = priced.quote, unit.terms, priced.quote.by_credit.get(unit)
-    if "value" in terms:  # staff may have given their own
-        terms["value"] = quote.list_amounts[unit]
-    if "months" in terms:  # a code is for the first period alone
-        terms["renews_for"] = 0 if priced.cart.complimentary else quote.list_amounts[unit]
-    if credit and credit.only_for is not None:
-        terms["for_the_member"] = True
-    return {
-        "variant_id": unit.variant.row_id,
-        "gives": kinds.given_by(unit.product.kind, terms).name,
-        "terms": terms,
-        "answers": dict(unit.answers),
-        "by_credit": credit is not None,
-        "membership_id": credit and credit.membership_id,
-        "attendee": (credit and credit.only_for) or unit.attendee,
-        "list_amount": quote.list_amounts[unit],
-        "amount": quote.amounts[unit],
-    }
+    reserves_something = quote.seats or quote.code or quote.gift_card or is_limited
+    return hold_until, hold_until + grace if reserves_something else now + _LIFE_WITHOUT_A_HOLD

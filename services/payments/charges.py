@@ -6,6 +6,7 @@ payments, and no other is made until it has been found or given up.
 
 from collections.abc import Iterable
 from datetime import timedelta
+from http import HTTPStatus
 
 from gateways import clock
 from models import Attempt, Order
@@ -20,9 +21,9 @@ from services import timeline
 from services.context import stripe
 from services.grants import membership_state, periods
 from services.jobs import LEASE
-from services.locks import lock
+from services.locks import LockedOrder, lock
 from services.orders import attempts
-from services.payments import sessions
+from services.payments import new_attempts
 from services.payments.settle import settle
 
 # One that Stripe makes after that is still found, and released if it is not needed.
@@ -33,22 +34,24 @@ def charge(order: Order, attempts_seen: int, actor: Actor) -> None:
     """Nothing happens if anyone else has made an attempt since the caller counted them."""
     if (attempt := _begin(order, attempts_seen, actor)) is None:
         return
-    terms, card = attempt.terms, attempt.charged_card or ""
+    assert attempt.charged_card
+    terms = attempt.terms
     key = f"holdfirst-charge-{order.public_id}-{attempt.id}-{attempt.created_at:%Y%m%d%H%M%S}"
     try:
-        tax = (
-            stripe().calculate_tax(member_requests.tax_body(terms)) if terms["stripe_tax"] else None
-        )
-        body = member_requests.charge_body(attempt.id, terms, card, tax)
+        tax = None
+        if terms["stripe_tax"]:
+            tax = stripe().calculate_tax(member_requests.tax_body(terms))
+        body = member_requests.charge_body(attempt.id, terms, attempt.charged_card, tax)
         intent = stripe().authorise_saved_card(body, key)
     except (KeyRefused, UpstreamBusy):
         _close(attempt, actor, "not sent")
     except UpstreamRefused as error:
-        if error.status == 429:
+        if error.status == HTTPStatus.CONFLICT or error.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+            raise  # the charge may have been made, so the sweep looks for it
+        was_declined = error.status == HTTPStatus.PAYMENT_REQUIRED
+        if error.status == HTTPStatus.TOO_MANY_REQUESTS:
             _close(attempt, actor, "not sent")
-        elif error.status == 409 or error.status >= 500:
-            raise
-        elif error.status != 402 or not find(attempt, actor):
+        elif not (was_declined and find(attempt, actor)):
             # It may be the shop's fault and not the card's. The member gets a link meanwhile.
             _close(attempt, actor, error.code or "refused by Stripe", is_decline_final=False)
     else:
@@ -62,7 +65,7 @@ def is_in_doubt(attempt: Attempt) -> bool:
 def find(attempt: Attempt, actor: Actor) -> bool:
     """Settle a charge whose answer did not come. False if Stripe does not have it."""
     found = stripe().latest_intents_of(attempt.terms["member"]["customer"] or "")
-    if intent := _its_own(attempt, found):
+    if intent := _intent_made_by(attempt, found):
         with lock(attempt.order):
             attempt.intent_id = intent.id
         settle(attempt, actor, may_fulfil=True)
@@ -76,13 +79,8 @@ def record_unknown_payment(order: Order, intent: Intent, actor: Actor) -> None:
     with lock(order) as locked:
         if any(each.intent_id == intent.id for each in order.attempts):
             return
-        watched = {"may_be_paid": True, "next_check_at": clock.now() + LEASE}
-        attempt = sessions.new_attempt(
-            locked,
-            intent.method or CARD,
-            state=AttemptState.CLOSED,
-            intent_id=intent.id,
-            **watched,
+        attempt = _add_attempt(
+            locked, intent.method or CARD, state=AttemptState.CLOSED, intent_id=intent.id
         )
         timeline.record(locked, TimelineKind.FOUND_AT_STRIPE, actor, intent.id)
     settle(attempt, actor, may_fulfil=True)
@@ -97,11 +95,16 @@ def _begin(order: Order, attempts_seen: int, actor: Actor) -> Attempt | None:
         if not (is_as_seen and is_due and (card := membership.card)):
             return None
         timeline.record(locked, TimelineKind.SAVED_CARD_TRIED, actor)
-        watched = {"may_be_paid": True, "next_check_at": clock.now() + LEASE}
-        return sessions.new_attempt(locked, CARD, charged_card=card.id, **watched)
+        return _add_attempt(locked, CARD, charged_card=card.id)
 
 
-def _its_own(attempt: Attempt, intents: Iterable[Intent]) -> Intent | None:
+def _add_attempt(order: LockedOrder, method: str, **columns: object) -> Attempt:
+    """The sweep checks it once a lease has passed, in case this process dies first."""
+    check_at = clock.now() + LEASE
+    return new_attempts.add(order, method, may_be_paid=True, next_check_at=check_at, **columns)
+
+
+def _intent_made_by(attempt: Attempt, intents: Iterable[Intent]) -> Intent | None:
     """After a restore, an older payment can name the same attempt."""
     taken = {each.intent_id for each in attempt.order.attempts if each is not attempt}
     made_for = attempt.order.public_id, str(attempt.id)

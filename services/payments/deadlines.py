@@ -1,6 +1,6 @@
 """What happens when an order's hold ends, and when its page's time is up."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -58,24 +58,26 @@ class Timekeeper:
                     attempts.withdraw_active(locked, self._actor)
 
     def _ask_stripe(self, order: Order) -> bool:
+        """Settle its page, in case that has just been paid. False if Stripe could not say."""
         attempt = order.active_attempt
         if attempt is None or not attempt.reached_stripe:
             return True
+        return self._try(lambda: settle(attempt, self._actor))
+
+    def _try(self, call_stripe: Callable[[], object]) -> bool:
+        """False if the call failed, or was skipped because Stripe is unreachable."""
+        if not self._stripe_answers:
+            return False
         try:
-            if self._stripe_answers:
-                settle(attempt, self._actor)
-                return True
+            call_stripe()
         except UpstreamError as error:
             self._stripe_answers = not isinstance(error, UpstreamUnreachable)
-        return False
+            return False
+        return True
 
     def _close(self, order: Order) -> None:
         """The code is released only once Stripe confirms that the page can take no money."""
-        try:
-            if self._stripe_answers:
-                sessions.close_page(order, self._actor)
-        except UpstreamError as error:
-            self._stripe_answers = not isinstance(error, UpstreamUnreachable)
+        self._try(lambda: sessions.close_page(order, self._actor))
         with lock(order) as locked:
             if order.state in UNPAID and order.active_attempt is None:
                 orders.cancel(locked, Reason.EXPIRED, self._actor)
@@ -112,12 +114,8 @@ def extend_hold(order: Order, actor: Actor) -> None:
     with lock(order) as locked:
         if order.state is not OrderState.PENDING:
             raise OrderClosed("That hold has already ended.")
-        until = min(
-            [
-                max(order.hold_until, clock.now()) + more,
-                *(seat.date.starts_at for seat in order.seats),
-            ]
-        )
+        extended = max(order.hold_until, clock.now()) + more
+        until = min([extended, *(seat.date.starts_at for seat in order.seats)])
         if until <= order.hold_until:
             raise Invalid("A hold cannot last past the start of its class.")
         order.hold_until = order.next_check_at = until

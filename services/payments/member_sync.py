@@ -11,7 +11,7 @@ from services.catalogue import catalogue
 from services.context import stripe
 from services.grants import membership_state
 from services.orders import attempts, orders
-from services.payments import charges, sweep
+from services.payments import charges, sessions
 
 
 def check_with_stripe(membership: Membership, order: Order) -> None:
@@ -66,9 +66,11 @@ def _is_unknown(intent: Intent, *, matters: bool) -> bool:
     public_id, attempt_id = intent.made_for
     made_for = orders.with_id(public_id or "")
     for attempt in made_for.attempts if made_for else ():
-        if str(attempt.id) == attempt_id and attempt.reached_stripe:
-            sweep.catch_up(attempt, WORKER)
-        elif str(attempt.id) == attempt_id and charges.is_in_doubt(attempt):
+        if str(attempt.id) != attempt_id:
+            continue
+        if attempt.reached_stripe:
+            sessions.settle_and_fulfil(attempt, WORKER)
+        elif charges.is_in_doubt(attempt):
             charges.find(attempt, WORKER)
     return matters and not attempts.by_stripe_id(None, intent.id)
 

@@ -13,8 +13,7 @@ from rules.wording import spaced
 from services import jobs, timeline
 from services.locks import lock
 from services.orders import orders
-from services.payments import ledger, matching, refunds
-from services.payments.sweep import catch_up
+from services.payments import ledger, matching, refunds, sessions
 
 
 def try_again(order: Order, actor: Actor) -> None:
@@ -23,7 +22,7 @@ def try_again(order: Order, actor: Actor) -> None:
         jobs.retry_now(Job.order_id == order.id, Job.error.is_not(None))
         timeline.record(locked, TimelineKind.STAFF_ACTION, actor, "Checked with Stripe")
     for attempt in [attempt for attempt in order.attempts if attempt.reached_stripe]:
-        catch_up(attempt, actor)
+        sessions.settle_and_fulfil(attempt, actor)
 
 
 class Remedy(StrEnum):

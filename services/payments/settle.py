@@ -32,7 +32,7 @@ from services.payments.fulfil import fulfil
 
 # Stripe does not say whether an approval under way can outlive its page, so we watch for a while.
 _APPROVAL_MAY_OUTLIVE_PAGE = timedelta(days=1)
-_CANNOT_BE_HAD = (Reason.SOLD_OUT, Reason.ALREADY_MEMBER, Reason.MEMBERSHIP_CHANGED)
+_NO_LONGER_AVAILABLE = (Reason.SOLD_OUT, Reason.ALREADY_MEMBER, Reason.MEMBERSHIP_CHANGED)
 
 
 @speaking(None)  # it words nothing but the timeline
@@ -44,17 +44,18 @@ def settle(
     A buyer's own request never asks for `may_fulfil`.
     """
     reading = _without_a_page(just_made) if just_made else _read(attempt)
-    intent, tax = reading.intent, _tax_in(attempt, reading)
+    intent = reading.intent
+    tax = _stripe_tax(attempt, reading)
     with lock(attempt.order) as order:
-        _take_in(order, attempt, reading, tax, actor)
-        _conclude(order, attempt, intent, actor, may_fulfil=may_fulfil)
+        _record_reading(order, attempt, reading, tax, actor)
+        _finish(order, attempt, intent, actor, may_fulfil=may_fulfil)
         payment = attempt.payment
     if not (payment and intent):
         return reading
     if intent.authorised and payment.state is PaymentState.AUTHORISED:
-        intent = _follow_verdict(payment, intent)
+        intent = _capture_or_release(payment, intent)
         with lock(attempt.order) as order:
-            _conclude(order, attempt, intent, actor, may_fulfil=may_fulfil)
+            _finish(order, attempt, intent, actor, may_fulfil=may_fulfil)
     if refund_sync.has_work(payment, intent):
         refund_sync.reconcile(payment, intent, actor)
         if may_fulfil and attempt.order.state is OrderState.SETTLING:
@@ -78,7 +79,7 @@ def _without_a_page(intent: Intent) -> Reading:
     return Reading("expired", intent)
 
 
-def _tax_in(attempt: Attempt, reading: Reading) -> StripeTax | None:
+def _stripe_tax(attempt: Attempt, reading: Reading) -> StripeTax | None:
     """Of a payment that awaits its verdict."""
     intent = reading.intent
     if attempt.payment or not (intent and (intent.authorised or intent.succeeded)):
@@ -88,7 +89,7 @@ def _tax_in(attempt: Attempt, reading: Reading) -> StripeTax | None:
     return intent.tax
 
 
-def _take_in(
+def _record_reading(
     order: LockedOrder, attempt: Attempt, reading: Reading, tax: StripeTax | None, actor: Actor
 ) -> None:
     intent = reading.intent
@@ -118,7 +119,7 @@ def _take_in(
         orders.cancel(order, Reason.TOO_MANY_DECLINES, actor)
 
 
-def _conclude(
+def _finish(
     order: LockedOrder, attempt: Attempt, intent: Intent | None, actor: Actor, *, may_fulfil: bool
 ) -> None:
     """Record what became of the money. A sale with nothing more to read ends here."""
@@ -133,8 +134,10 @@ def _conclude(
 
 def _is_under_way(attempt: Attempt, reading: Reading) -> bool:
     status = reading.intent.status if reading.intent else None
+    if status == "processing":
+        return True
     if status not in ("requires_action", "requires_confirmation"):
-        return status == "processing"
+        return False
     if reading.status == "complete":  # a voucher, which can be paid until Stripe says otherwise
         return True
     return clock.now() < session_expiry(attempt.bucket) + _APPROVAL_MAY_OUTLIVE_PAGE
@@ -148,9 +151,9 @@ def _wait_for_bank(order: LockedOrder, attempt: Attempt, actor: Actor) -> None:
 
 def _close_unpaid(order: LockedOrder, attempt: Attempt, reason: Reason, actor: Actor) -> None:
     # When we expire a page ourselves, we also say ourselves what becomes of its order.
-    at_our_wish = attempt.state is AttemptState.CLOSING and reason is Reason.EXPIRED
-    if attempts.close(order, attempt, actor, reason) and not at_our_wish:
-        _end_order(order, reason, actor)
+    we_expired_it = attempt.state is AttemptState.CLOSING and reason is Reason.EXPIRED
+    if attempts.close(order, attempt, actor, reason) and not we_expired_it:
+        _cancel_unless_payable(order, reason, actor)
         if reason is Reason.PAYMENT_FAILED:
             jobs.enqueue(JobKind.MAIL_FAILED, attempt.id, order)
 
@@ -160,7 +163,7 @@ def _decide(
 ) -> None:
     attempts.look_within(order, attempt, attempts.FIRST_GAP)
     advance(attempt, AttemptState.DECIDED)
-    reason = _claim_order(order, attempt, intent, actor)
+    reason = _claim_or_refuse(order, attempt, intent, actor)
     insert(
         Payment,
         order=order,
@@ -184,10 +187,10 @@ def _decide(
         )
     else:
         timeline.record(order, TimelineKind.PAYMENT_RETURNED, actor, reason)
-        _end_order(order, reason, actor)
+        _cancel_unless_payable(order, reason, actor)
 
 
-def _claim_order(
+def _claim_or_refuse(
     order: LockedOrder, attempt: Attempt, intent: Intent, actor: Actor
 ) -> Reason | None:
     """Pin the order and its seats to this payment, or say why that cannot be."""
@@ -206,16 +209,16 @@ def _claim_order(
     return None if orders.start_settling(order, actor) else Reason.ORDER_CLOSED
 
 
-def _end_order(order: LockedOrder, reason: Reason, actor: Actor) -> None:
+def _cancel_unless_payable(order: LockedOrder, reason: Reason, actor: Actor) -> None:
     """One page came to nothing. The order ends with it, unless it can still be paid."""
-    link_runs_on = order.channel is Channel.LINK and clock.now() < order.hold_until
-    if link_runs_on and reason not in _CANNOT_BE_HAD:
+    is_unexpired_link = order.channel is Channel.LINK and clock.now() < order.hold_until
+    if is_unexpired_link and reason not in _NO_LONGER_AVAILABLE:
         return
     if order.state in UNPAID and order.active_attempt is None:
         orders.cancel(order, reason, actor)
 
 
-def _follow_verdict(payment: Payment, intent: Intent) -> Intent:
+def _capture_or_release(payment: Payment, intent: Intent) -> Intent:
     act = stripe().capture if payment.kept else stripe().cancel
     try:
         return act(intent.id, payment.server_errors)

@@ -15,16 +15,15 @@ from services.context import accounts, accounts_as_last_read, require_for_sellin
 from services.grants import membership_state
 from services.locks import LockedOrder, lock
 from services.orders import attempts, orders
-from services.payments import trial_events, twin_events
-from services.payments.sweep import catch_up
+from services.payments import redundant_events, sessions, trial_events
 
 
 def receive(payload: bytes, signature: str) -> None:
     """Raises UpstreamError if the work is unfinished, and Stripe should deliver again."""
-    if (event := _ours(payload, signature)) is None:
+    if (event := _event_in_our_mode(payload, signature)) is None:
         return
     last_seen.note(last_seen.WEBHOOK)
-    if twin_events.can_skip(event):
+    if redundant_events.can_skip(event):
         return
     attempt = _attempt_of(event)
     if attempt is None:
@@ -34,10 +33,10 @@ def receive(payload: bytes, signature: str) -> None:
         return
     if event.decline or not attempt.reached_stripe:
         with lock(attempt.order) as order:
-            _take_from(order, event, attempt)
-    if attempt.reached_stripe and not _is_old_news(event, attempt):
+            _record_what_only_the_event_has(order, event, attempt)
+    if attempt.reached_stripe and not _is_of_a_finished_sale(event, attempt):
         try:
-            catch_up(attempt, WEBHOOK)
+            sessions.settle_and_fulfil(attempt, WEBHOOK)
         except UpstreamError:
             # The sweep does not watch a finished sale, and Stripe gives up after three days.
             if event.of_refund_or_dispute:
@@ -46,7 +45,7 @@ def receive(payload: bytes, signature: str) -> None:
             raise
 
 
-def _ours(payload: bytes, signature: str) -> Event | None:
+def _event_in_our_mode(payload: bytes, signature: str) -> Event | None:
     """None if it is of Stripe's other mode."""
     # Most events need no work, so the accounts are read again only if those at hand refuse it.
     with suppress(Invalid):
@@ -68,7 +67,7 @@ def _verified(payload: bytes, signature: str, given: Accounts) -> Event | None:
 
 
 def read_payment(job: Job) -> None:
-    catch_up(db.session.get_one(Attempt, job.subject_id), WORKER)
+    sessions.settle_and_fulfil(db.session.get_one(Attempt, job.subject_id), WORKER)
 
 
 def _attempt_of(event: Event) -> Attempt | None:
@@ -79,7 +78,7 @@ def _attempt_of(event: Event) -> Attempt | None:
     return attempts.by_stripe_id(event.session_id, event.intent_id)
 
 
-def _take_from(order: LockedOrder, event: Event, attempt: Attempt) -> None:
+def _record_what_only_the_event_has(order: LockedOrder, event: Event, attempt: Attempt) -> None:
     if event.decline:  # the buyer's next try wipes it at Stripe, so only the event has it
         attempts.record_decline(order, event.decline, WEBHOOK)
     if not attempt.reached_stripe:  # the call failed for us, but Stripe made the page
@@ -88,7 +87,7 @@ def _take_from(order: LockedOrder, event: Event, attempt: Attempt) -> None:
         attempts.look_within(order, attempt, attempts.FIRST_GAP)
 
 
-def _is_old_news(event: Event, attempt: Attempt) -> bool:
+def _is_of_a_finished_sale(event: Event, attempt: Attempt) -> bool:
     """One sale brings several events. Once it is paid, only a refund or a dispute can change it."""
     payment = attempt.payment
     return not event.of_refund_or_dispute and bool(

@@ -11,8 +11,7 @@ from sqlalchemy.orm import Mapped
 from gateways import clock
 from models import Attempt, Order
 from models.database import db
-from models.states import AttemptState
-from rules.actors import SWEEP, Actor
+from rules.actors import SWEEP
 from rules.errors import UpstreamError
 from services import locks
 from services.catalogue import catalogue
@@ -21,7 +20,6 @@ from services.locks import lock
 from services.orders import attempts
 from services.payments import charges, sessions
 from services.payments.deadlines import Timekeeper
-from services.payments.settle import settle
 
 log = logging.getLogger(__name__)
 
@@ -32,21 +30,14 @@ _BATCH = 200
 def sweep_deadlines() -> None:
     timekeeper = Timekeeper(SWEEP)
     for order in _claim_due(Order, Order.id):
-        with _one_at_a_time(order):
+        with _logging_failure(order):
             timekeeper.act_on(order)
 
 
 def sweep_attempts() -> None:
     for attempt in _claim_due(Attempt, Attempt.order_id):
-        with _one_at_a_time(attempt.order):
+        with _logging_failure(attempt.order):
             _check(attempt)
-
-
-def catch_up(attempt: Attempt, actor: Actor) -> None:
-    """Do all that Stripe's word on this attempt calls for, the grant included."""
-    status = settle(attempt, actor, may_fulfil=True).status
-    if status == "open" and attempt.state in (AttemptState.CLOSING, AttemptState.CLOSED):
-        sessions.expire(attempt, actor, may_fulfil=True)
 
 
 def _check(attempt: Attempt) -> None:
@@ -55,7 +46,7 @@ def _check(attempt: Attempt) -> None:
         if charges.is_in_doubt(attempt):
             charges.find(attempt, SWEEP)
         elif attempt.reached_stripe and not attempts.is_finished(attempt):
-            catch_up(attempt, SWEEP)
+            sessions.settle_and_fulfil(attempt, SWEEP)
     except UpstreamError:
         pass  # the gateway has logged it, and the attempt is looked at again
     with lock(attempt.order) as order:
@@ -65,9 +56,9 @@ def _check(attempt: Attempt) -> None:
             attempts.look_later(order, attempt)
 
 
-def _claim_due(model: type[Watched], its_order: Mapped[int]) -> Iterator[Watched]:
+def _claim_due(model: type[Watched], order_id_column: Mapped[int]) -> Iterator[Watched]:
     """Pushing a row's next check forward claims it, and brings it back if this process dies."""
-    due = sa.select(model.id, its_order).where(model.next_check_at <= clock.now())
+    due = sa.select(model.id, order_id_column).where(model.next_check_at <= clock.now())
     for row_id, order_id in db.session.execute(
         due.order_by(model.next_check_at).limit(_BATCH)
     ).all():
@@ -81,7 +72,7 @@ def _claim_due(model: type[Watched], its_order: Mapped[int]) -> Iterator[Watched
 
 
 @contextmanager
-def _one_at_a_time(order: Order) -> Iterator[None]:
+def _logging_failure(order: Order) -> Iterator[None]:
     """One order's fault must not hold up the others."""
     public_id = order.public_id
     try:
