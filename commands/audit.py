@@ -7,7 +7,7 @@ from rules.wording import count
 from services.upkeep import attention, audit_stripe
 from services.upkeep.audit import Breach, breaches
 
-# Stripe knows of a payment a moment before we do. That is a breach only if it lasts.
+# Stripe knows of a payment a moment before we do, so a difference counts only if it lasts.
 _SECOND_LOOK_SECONDS = 5
 
 

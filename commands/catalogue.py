@@ -55,21 +55,18 @@ def load_price_levels(file: BinaryIO, dry_run: bool, write: Path | None) -> None
     """Rebuild parity's table from the World Bank's download of PA.NUS.PRVT.PLI."""
     try:
         table = levels.read(file.read(world_bank.LARGEST_FILE + 1))
-        if write:
-            changes = []
-        else:
-            with in_shop():
-                changes = (
-                    levels.consequences(table, current())
-                    if dry_run
-                    else levels.use(table, COMMAND_LINE)
-                )
+        changes = [] if write else _use_levels(table, dry_run=dry_run)
     except Invalid as error:
         raise Invalid(f"Nothing was loaded from {file.name}. {error}") from None
     click.echo(f"It has {len(table)} countries, up to {price_levels.newest_year(table)}.")
-    if write and not dry_run:
-        write.write_text(price_levels.as_csv(table))
-    elif not write:
+    if write is None:
         click.echo(f"{count(len(changes), 'factor')} {'would change' if dry_run else 'changed'}.")
         for change in changes:
             click.echo(change)
+    elif not dry_run:
+        write.write_text(price_levels.as_csv(table))
+
+
+def _use_levels(table: price_levels.Levels, *, dry_run: bool) -> list[str]:
+    with in_shop():
+        return levels.consequences(table, current()) if dry_run else levels.use(table, COMMAND_LINE)

@@ -1,5 +1,6 @@
 """A sample shop on loopback, with stand-ins for Stripe and for a mail server."""
 
+import logging
 import multiprocessing
 import secrets
 import signal
@@ -86,7 +87,7 @@ def _settings(folder: Path, url: str, stripe_url: str, secret: str, mail_port: i
 
 
 def _fork_shop(app: Flask, listener: socket.socket) -> tuple[BaseProcess, Event]:
-    """A fork must come before any thread is started, so the shop waits for the word to serve."""
+    """Forking must come before any thread starts, so the child waits for the event to serve."""
     from blueprints.demo import blueprint
 
     app.register_blueprint(blueprint)
@@ -114,7 +115,9 @@ def _stock(app: Flask, sandbox: "State", settings: Settings) -> None:
     with app.app_context():
         for name in ("shop", "studio", "price-list", "memberships", "parity", "storefront"):
             catalogue.apply(parse_toml((_EXAMPLES / f"{name}.toml").read_bytes()))
+        logging.disable(logging.WARNING)  # the history has declined cards in it, on purpose
         History(sandbox).make(password)
+        logging.disable(logging.NOTSET)
         dress()
         key = api_keys.create("demo")
     for old_mail in (settings.data_dir / "mail" / "new").iterdir():

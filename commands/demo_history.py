@@ -38,7 +38,7 @@ from services.staff import team
 OWNER, DOOR = "owner@shop.example", "door@shop.example"
 
 _CARDS = {"declined": "4000003560009991", "expiring": "4000000000000341"}
-# On an average day.
+# Visitors from each country on an average day.
 _VISITORS = {"GB": 9, "US": 7, "DE": 3, "IN": 14, "NG": 6, "BR": 4, "ID": 260, "PH": 3, "FR": 1}
 _FIRST_NAMES = (
     "Asha Björn Chloé Dev Elena Femi Grace Hiro Imani Jonas Kiran Lucía Mei Noor Omar".split()
@@ -141,7 +141,7 @@ class History:
         )
 
     def _sign_up_members(self) -> None:
-        """Long enough ago that each has renewed, or failed to."""
+        """They join long enough ago that each has since renewed, or failed to."""
         self._go_to(days=33)
         for plan, card in (
             ("club", "GB"),
@@ -165,15 +165,15 @@ class History:
         catalogue.apply({"products": {"drop-in": entry}}, self._actor, "Added two evenings")
 
     def _hold_an_evening(self) -> None:
-        """Three of its four come."""
-        self._pay(party := self._check_out([Item(date="past-evening", seats=4)], "GB"), "GB")
+        """A past class with four seats sold, of which three were checked in."""
+        party = self._buy([Item(date="past-evening", seats=4)])
         self._go_to(days=3, hours=12)
         for code in PublicOrder.of(orders.by_id(party.public_id)).passes[:3]:
             door.check_in("past-evening", code, self._actor)
 
     def _sell_packs(self) -> None:
         for country in ("GB", "US", "DE", "US", "IN", "NG", "BR"):
-            self._pay(self._check_out([_PACK], country), country)
+            self._buy([_PACK], country)
         self._go_to(days=5)
         for card in ["declined"] * 6 + [None] * 2:
             order = self._check_out([_PACK], "IN")
@@ -185,9 +185,9 @@ class History:
         self._go_to(days=4)
         launch = Discount("LAUNCH", percent=20, products=["glaze-app"], per_customer=1)
         codes.issue(launch, self._actor, codes.Conditions(uses=50))
-        self._pay(self._check_out([Item("glaze-app", variant="team")], "GB", "LAUNCH"), "GB")
-        self._pay(self._check_out([Item("everything")], "GB"), "GB")
-        self._pay(gift := self._check_out([Item("gift")], "GB"), "GB")
+        self._buy([Item("glaze-app", variant="team")], code="LAUNCH")
+        self._buy([Item("everything")])
+        gift = self._buy([Item("gift")])
         hand = ({"Which hand do you lead with?": "Left"},)
         family = [
             Item(
@@ -200,7 +200,7 @@ class History:
             for variant in ("default", "child")
         ]
         card = PublicOrder.of(orders.by_id(gift.public_id)).gift_cards[0]
-        self._pay(self._check_out(family, "GB", gift_card=card), "GB")
+        self._buy(family, gift_card=card)
 
     def _refuse_some(self) -> None:
         self._go_to(days=3)
@@ -215,12 +215,7 @@ class History:
         self._go_to(days=1)
         for seats, named in ((2, 2), (3, 1), (1, 0)):
             names = tuple(self._names.pop() for _ in range(named))
-            self._pay(
-                party := self._check_out(
-                    [Item(date="glazing-today", seats=seats, names=names)], "GB"
-                ),
-                "GB",
-            )
+            party = self._buy([Item(date="glazing-today", seats=seats, names=names)])
             if seats == 3:
                 returns.refund(party, [party.lines[-1].id], self._actor)
         late = self._check_out([Item(date="glazing-today")], "GB")
@@ -252,6 +247,18 @@ class History:
             Cart(items, country, code=code, gift_card=gift_card), buyer, "card", BUYER
         )
         sessions.open_url(order, "card", BUYER)
+        return order
+
+    def _buy(
+        self,
+        items: list[Item],
+        country: str = "GB",
+        code: str | None = None,
+        gift_card: str | None = None,
+    ) -> Order:
+        """Check out, and pay with a card from the same country."""
+        order = self._check_out(items, country, code, gift_card=gift_card)
+        self._pay(order, country)
         return order
 
     def _pay(self, order: Order, card: str) -> None:

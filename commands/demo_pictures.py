@@ -77,7 +77,7 @@ def _draw_pot(image: Image.Image, pot: Pot, foot: int) -> None:
 
 
 def _along(points: Sequence[float], part: float) -> float:
-    """On a smooth curve that follows them."""
+    """The value at that fraction of the way along the Bézier curve with these control points."""
     while len(points) > 1:
         points = [a + (b - a) * part for a, b in itertools.pairwise(points)]
     return points[0]

@@ -50,10 +50,8 @@ _COVERS = {
 
 
 def dress() -> None:
-    document, shop = (
-        parse_toml(Path(__file__).with_suffix(".toml").read_bytes()),
-        catalogue.current(),
-    )
+    document = parse_toml(Path(__file__).with_suffix(".toml").read_bytes())
+    shop = catalogue.current()
     for slug, details in document["products"].items():
         document["products"][slug] = entry_of_product(shop, shop.products[slug]) | details
     today = shop.day_of(clock.now())

@@ -32,7 +32,7 @@ _SECONDS_WITHOUT_PROGRESS = 120  # of a download or an upload
 
 
 class _SeekableFile(FileWrapper):  # type: ignore[misc]
-    """Or resuming a download would read through all that was already sent."""
+    """Lets Werkzeug seek, so that resuming a download does not read all that was already sent."""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.filelike, name)
@@ -56,7 +56,7 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         self._awaited[conn.sock] = time.monotonic()
         try:
             if not (stays_open := super().handle(conn)):
-                _see_off(conn.sock)
+                _close_gracefully(conn.sock)
             return stays_open
         finally:
             self._awaited.pop(conn.sock, None)
@@ -115,7 +115,10 @@ class Worker(ThreadWorker):  # type: ignore[misc]
 
 
 def _wait_for_body(environ: dict[str, Any]) -> None:
-    """A larger one is either refused unread, or is an upload by staff."""
+    """Read the whole body before the app is called.
+
+    A body over the limit is left unread, since it is either refused or is an upload by staff.
+    """
     promised = get_content_length(environ) or 0
     if promised > LARGEST_BODY:
         return
@@ -127,8 +130,8 @@ def _wait_for_body(environ: dict[str, Any]) -> None:
     body.buf.write(arrived + unread)
 
 
-def _see_off(client: socket.socket) -> None:
-    """gunicorn waits for a client to close its end too, and would do so on its only main thread."""
+def _close_gracefully(client: socket.socket) -> None:
+    """Wait here for the client to close its end, or gunicorn would wait on its main thread."""
     with suppress(OSError):
         util.close_graceful(client.dup())
     _hang_up(client)

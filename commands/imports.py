@@ -20,7 +20,7 @@ from rules.sheet_limits import LARGEST_MEGABYTES
 from services.catalogue import catalogue, dates
 from services.imports import customer_imports, imports
 
-_LONG = 2000  # rows
+_FEWEST_ROWS_FOR_A_BAR = 2000
 
 _dry_run = click.option(
     "--dry-run", is_flag=True, help="Say what would be imported, and change nothing."
@@ -42,7 +42,7 @@ def bookings(file: BinaryIO, ref: str, dry_run: bool, **given: Sequence[str]) ->
 
     It refuses a file that it is not sure of, and names the options that would settle it.
     """
-    with in_shop(), _or_nothing():
+    with in_shop(), _saying_nothing_was_imported():
         table = _table_in(file, BOOKINGS)
         answers = questions.answers_from(table, **given)
         with _bar("Reading", len(table.rows)) as progress:
@@ -67,7 +67,7 @@ def customers(file: BinaryIO, dry_run: bool, **given: Sequence[str]) -> None:
     It refuses a file that it is not sure of, and names the options that would settle it.
     """
     with in_shop():
-        with _or_nothing():
+        with _saying_nothing_was_imported():
             table = _table_in(file, customer_layout(catalogue.current()))
             answers = questions.answers_from(table, **given)
             with _bar("Reading", len(table.rows)) as progress:
@@ -83,7 +83,7 @@ def customers(file: BinaryIO, dry_run: bool, **given: Sequence[str]) -> None:
 
 
 @contextmanager
-def _or_nothing() -> Iterator[None]:
+def _saying_nothing_was_imported() -> Iterator[None]:
     try:
         yield
     except ShopError as error:
@@ -128,8 +128,13 @@ def _describe_customers(planned: customer_imports.Plan) -> None:
     _describe_columns(planned.review)
     alike = defaultdict(list)
     for row in planned.review.rows:
-        why_skipped = row.why_out if row.is_out else row.came_before and "it was imported before"
-        for remark in [f"skipped, as {why_skipped}"] if why_skipped else dict.fromkeys(row.notes):
+        if row.is_out:
+            remarks = [f"skipped, as {row.why_out}"]
+        elif row.came_before:
+            remarks = ["skipped, as it was imported before"]
+        else:
+            remarks = list(dict.fromkeys(row.notes))
+        for remark in remarks:
             alike[remark].append(row.number)
     for remark, numbers in alike.items():
         click.echo(f"{questions.named(numbers)}: {remark}.")
@@ -146,5 +151,7 @@ def _show_totals(planned: customer_imports.Plan) -> None:
 
 @contextmanager
 def _bar(label: str, rows: int) -> Iterator[imports.Progress]:
-    with click.progressbar(length=100, label=label, file=sys.stderr, hidden=rows < _LONG) as bar:
+    with click.progressbar(
+        length=100, label=label, file=sys.stderr, hidden=rows < _FEWEST_ROWS_FOR_A_BAR
+    ) as bar:
         yield lambda share: bar.update(int(share * 100) - bar.pos)

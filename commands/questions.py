@@ -32,7 +32,7 @@ def options(command: _Command) -> _Command:
 
 
 def answers_from(table: Table, **given: Sequence[str]) -> Answers:
-    """From the options, by their names."""
+    """`given` has the values of each option in `_OPTIONS`, under click's name for it."""
     answers = Answers(columns=dict(_column(table, each) for each in given.get("column", ())))
     for option, answer in (("take", YES), ("take_anyway", ANYWAY), ("skip", NO)):
         rows = _rows(table, given.get(option, ()))
@@ -99,7 +99,7 @@ def ask(seen: Review) -> Iterator[str]:
         alike[row.question, bool(row.fault)].append(row)
     for (question, is_fault), rows in alike.items():
         numbers = [row.number for row in rows]
-        first = ", ".join(filter(None, rows[0].cells))[:60] + (" …" if rows[1:] else "")
+        first = ", ".join(filter(None, rows[0].cells))[:60] + (" …" if len(rows) > 1 else "")
         yield f"{named(numbers)} ({first}): {question}."
         every = ranges(numbers, whole=True)
         yield f"  {'Mend the file,' if is_fault else f'--take {every}'} or --skip {every}"
@@ -120,4 +120,4 @@ def _meanings(how: Deciding) -> list[str]:
 
 
 def named(rows: Sequence[int]) -> str:
-    return f"{'Rows' if rows[1:] else 'Row'} {ranges(rows)}"
+    return f"{'Rows' if len(rows) > 1 else 'Row'} {ranges(rows)}"

@@ -27,14 +27,14 @@ from settings import Settings
 # form that the proxy was sending at that moment would get a 502.
 _KEEP_ALIVE_SECONDS = 150
 _OPEN_FILES = 4096  # the usual 1,024 is too few for gunicorn's 1,000 connections
-_M_ARENA_MAX = -8
+_M_ARENA_MAX = -8  # from glibc's malloc.h
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000  # at the usual 700, a request meets the collector many times
 
 log = logging.getLogger(__name__)
 
 
 class _GunicornLog(Logger):  # type: ignore[misc]
-    """Through our own formatter, since gunicorn's errors quote whole addresses."""
+    """Sends gunicorn's errors through our formatter, which hides the private URLs in them."""
 
     def setup(self, cfg: Any) -> None:
         super().setup(cfg)
@@ -65,7 +65,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, value)
 
     def load(self) -> Flask:
-        # What exists by now lives for good, so the collector need not keep looking through it.
+        # The objects that exist by now are never freed, so the garbage collector can skip them.
         gc.freeze()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         # glibc gives each thread a heap of its own, which adds 10 MB to a worker for no gain.

@@ -19,10 +19,10 @@ from minio.error import MinioException, S3Error
 from rules.bucket_url import BucketUrl
 from rules.errors import BucketError
 
-# For each answer: while a person or an email waits, and while files are being carried.
+# How long to wait for each answer: when a person or an email is waiting, and when copying files.
 _QUICK_SECONDS, _PATIENT_SECONDS = 5, 120
-_SECONDS_LEFT_ALONE = 15
-_PART = 16 * 1024 * 1024  # of an upload, which is all that is in memory at once
+_SECONDS_BEFORE_RETRYING = 15
+_UPLOAD_PART_BYTES = 16 * 1024 * 1024  # an upload holds only one part in memory
 _SILENT = "The bucket did not answer. Check its endpoint in HOLDFIRST_BUCKET_URL, and the network."
 
 
@@ -40,13 +40,13 @@ class Bucket:
     def size(self, key: str) -> int | None:
         try:
             with self._calling(quick=True) as client:
-                return client.stat_object(*self._place(key)).size
+                return client.stat_object(*self._bucket_and_key(key)).size
         except FileNotFoundError:
             return None
 
     def sizes(self, folder: str) -> dict[str, int]:
-        """By name, of what is directly in that folder."""
-        name, prefix = self._place(f"{folder}/")
+        """The size of each file that is directly in that folder, by its name."""
+        name, prefix = self._bucket_and_key(f"{folder}/")
         with self._calling() as client:
             return {
                 str(each.object_name).removeprefix(prefix): each.size or 0
@@ -57,7 +57,7 @@ class Bucket:
     @contextmanager
     def open(self, key: str, *, quick: bool = False) -> Iterator[IO[bytes]]:
         with self._calling(quick=quick) as client:
-            response = client.get_object(*self._place(key))
+            response = client.get_object(*self._bucket_and_key(key))
             try:
                 yield cast(IO[bytes], response)
             finally:
@@ -65,38 +65,46 @@ class Bucket:
                 response.release_conn()
 
     def put(self, key: str, content: IO[bytes]) -> None:
-        """It appears whole or not at all."""
+        """The file is stored whole or not at all."""
         size = content.seek(0, os.SEEK_END)
         content.seek(0)
         with self._calling() as client:
             data = cast(BinaryIO, content)
             client.put_object(
-                *self._place(key), data, size, part_size=_PART, num_parallel_uploads=1
+                *self._bucket_and_key(key),
+                data,
+                size,
+                part_size=_UPLOAD_PART_BYTES,
+                num_parallel_uploads=1,
             )
 
     def copy(self, key: str, to: str) -> None:
-        """Inside the store, so nothing passes through this machine."""
+        """The bucket does the copying, so nothing passes through this machine."""
         with self._calling() as client:
-            client.copy_object(*self._place(to), CopySource(*self._place(key)))
+            client.copy_object(*self._bucket_and_key(to), CopySource(*self._bucket_and_key(key)))
 
     def delete(self, key: str) -> None:
         with self._calling() as client:
-            client.remove_object(*self._place(key))
+            client.remove_object(*self._bucket_and_key(key))
 
     def link(self, key: str, save_as: str, lasts: timedelta) -> str:
-        """The name and the type are signed too, so nobody can have it shown as a page."""
+        """A signed download link.
+
+        Its file name and type are signed too, so that nobody can change it to show the file as a
+        web page.
+        """
         headers = {
             "response-content-disposition": _attachment(save_as),
             "response-content-type": "application/octet-stream",
         }
-        return self._quick.presigned_get_object(*self._place(key), lasts, {**headers})
+        return self._quick.presigned_get_object(*self._bucket_and_key(key), lasts, {**headers})
 
     def is_public(self, key: str) -> bool:
         with self._calling(quick=True) as client:
-            unsigned = client.presigned_get_object(*self._place(key)).partition("?")[0]
+            unsigned = client.presigned_get_object(*self._bucket_and_key(key)).partition("?")[0]
             return self._quick_pool.request("HEAD", unsigned).status == 200
 
-    def _place(self, key: str) -> tuple[str, str]:
+    def _bucket_and_key(self, key: str) -> tuple[str, str]:
         return self._url.name, self._url.prefix + key
 
     def _client(self, pool: urllib3.PoolManager) -> Minio:
@@ -113,7 +121,8 @@ class Bucket:
     @contextmanager
     def _calling(self, *, quick: bool = False) -> Iterator[Minio]:
         """The library's errors can quote a key, so only their codes are passed on."""
-        if quick and time.monotonic() < self._silent_until:  # or every email would wait for it
+        # Fail at once during an outage, or every email would wait for the timeout.
+        if quick and time.monotonic() < self._silent_until:
             raise BucketError(_SILENT)
         try:
             yield self._quick if quick else self._patient
@@ -125,7 +134,7 @@ class Bucket:
                 "HOLDFIRST_BUCKET_URL, and that the key may list, read, write and delete."
             ) from None
         except (MinioException, ParseError, urllib3.exceptions.HTTPError):
-            self._silent_until = time.monotonic() + _SECONDS_LEFT_ALONE
+            self._silent_until = time.monotonic() + _SECONDS_BEFORE_RETRYING
             raise BucketError(_SILENT) from None
 
 

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from io import BytesIO
+from math import ceil
 from pathlib import Path
 
 from PIL import Image
 
-_LARGEST, _MARGIN = (480, 144), 12  # in pixels, of which two are shown as one
+_LARGEST, _MARGIN = (480, 144), 12  # in pixels, at twice the size that is shown
 
 
 @dataclass(frozen=True)
@@ -24,13 +25,13 @@ def read(file: Path | BytesIO) -> Logo:
         image = source.convert("RGBA")
     image.thumbnail(_LARGEST)
     if image.getchannel("A").getextrema() != (255, 255):
-        image = _on_a_plate(image)
+        image = _on_white(image)
     image.save(saved := BytesIO(), "PNG", optimize=True)
-    return Logo(saved.getvalue(), -(-image.width // 2), -(-image.height // 2))
+    return Logo(saved.getvalue(), ceil(image.width / 2), ceil(image.height / 2))
 
 
-def _on_a_plate(image: Image.Image) -> Image.Image:
-    """A mail program's dark mode repaints any background, but leaves a picture's pixels alone."""
+def _on_white(image: Image.Image) -> Image.Image:
+    """A mail program's dark mode repaints the background, which would hide a dark logo."""
     plate = Image.new("RGB", (image.width + 2 * _MARGIN, image.height + 2 * _MARGIN), "white")
     plate.paste(image, (_MARGIN, _MARGIN), image)
     return plate

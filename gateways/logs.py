@@ -1,4 +1,4 @@
-"""The log: one JSON object to a line, with nothing in it that opens a door or names a person."""
+"""The log: one JSON object to a line, with no secrets, private links or email addresses."""
 
 import json
 import logging
@@ -41,5 +41,5 @@ def start(*, requests: bool = True) -> None:
     handler.setFormatter(JsonLines())
     logging.basicConfig(handlers=[handler], force=True)
     logging.getLogger("holdfirst").setLevel(logging.INFO if requests else logging.WARNING)
-    # The development server would log each address whole, with its token.
+    # The development server would log each URL whole, with its token.
     logging.getLogger("werkzeug").handlers = []

@@ -20,7 +20,7 @@ HERE = Path(__file__).parent
 FONT_PACKAGES = ["manimgx_fonts", "noto_cjk_sans_jp_regular"]
 IDLE_SECONDS = 30
 SECONDS_FOR_A_DOCUMENT = 120
-# Controls, the marks that override a text's direction, and halves of characters.
+# Control characters, the marks that override a text's direction, and lone surrogates.
 UNPRINTED = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\ud800-\udfff\ufeff]")
 
 
@@ -57,7 +57,10 @@ def _tidied(text: str) -> str:
 
 
 def _drawable(text: str) -> str:
-    """Tries each letter with its marks, since one font must have them all."""
+    """Replace each letter that no font can draw.
+
+    A letter is tried with its combining marks, since one font must have them all.
+    """
     letters: list[str] = []
     for character in text:
         if letters and unicodedata.category(character).startswith("M"):

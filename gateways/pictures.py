@@ -18,7 +18,7 @@ _TOO_LARGE = (
     "with no side over {side:,} pixels. Save a smaller copy."
 ).format(side=_LONGEST_SIDE, **_MOST_MEGAPIXELS)
 _DAMAGED = "That picture is damaged or cut short. Save or export it again."
-# For what cannot be opened, by its first bytes.
+# What to tell someone whose file cannot be opened, by a pattern of its first bytes.
 _ADVICE = {
     rb"^(\x89PNG|\xff\xd8\xff|RIFF....WEBP)": _DAMAGED,
     rb"^....ftyp(hei|hev|mif1|msf1|avi)": (
@@ -29,7 +29,7 @@ _ADVICE = {
     rb"^%PDF": "That is a PDF. Export its page as a PNG or a JPEG.",
     rb"": "That is not a PNG, JPEG or WebP picture. Save it as one of those.",
 }
-# By the orientation that a camera has noted.
+# How to turn a picture upright, by its EXIF orientation.
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -57,7 +57,9 @@ class Copy:
 
 
 def copies(content: IO[bytes], *longest_sides: int) -> list[Copy]:
-    """As JPEG or, if it has transparent parts, as PNG. Every mail program and Typst show both."""
+    """A copy at each size, as a JPEG or, if it has transparent parts, as a PNG. Every mail program
+    and Typst can show both.
+    """
     try:
         with _one_at_a_time, Image.open(content, formats=list(_MOST_MEGAPIXELS)) as image:
             pixels = _pixels_of(image, max(longest_sides))
@@ -83,7 +85,7 @@ def _pixels_of(image: Image.Image, longest_side: int) -> Image.Image:
     image.load()
     pixels = _resizable(image).resize(size, Image.Resampling.LANCZOS, reducing_gap=3)
     pixels = _in_srgb(pixels, image.info.get("icc_profile"))
-    with suppress(*_FROM_BAD_BYTES):  # a damaged note is no reason to refuse the picture
+    with suppress(*_FROM_BAD_BYTES):  # damaged EXIF data is no reason to refuse the picture
         if (orientation := image.getexif().get(ExifTags.Base.Orientation)) in _TURNS:
             pixels = pixels.transpose(_TURNS[orientation])
     pixels.info.clear()

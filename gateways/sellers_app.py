@@ -12,7 +12,7 @@ _TIMEOUT_SECONDS = 10
 
 
 class AppError(Exception):
-    """Its message never holds the address, which may have a secret in it."""
+    """Its message never has the app's URL in it, since that may hold a secret."""
 
 
 def post(url: str, secret: str, message_id: str, event: Mapping[str, Any]) -> None:

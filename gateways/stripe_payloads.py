@@ -139,9 +139,9 @@ def tax_from(line_items: Sequence[Json]) -> StripeTax:
 def _percentage_charged(tax: Json) -> float:
     """`percentage` also counts places where the seller collects nothing."""
     effective = _at(tax, "rate", "effective_percentage")
-    return float(
-        tax["rate"]["percentage"] * bool(tax["amount"]) if effective is None else effective
-    )
+    if effective is not None:
+        return float(effective)
+    return float(tax["rate"]["percentage"]) if tax["amount"] else 0.0
 
 
 def calculation_from(calculation: Json) -> Calculation:
@@ -186,7 +186,7 @@ def _saved_card(method_id: str | None, card: Json | None) -> SavedCard | None:
 
 
 def _country_of(card: Json | None) -> str | None:
-    """Link can stand a US card in for the buyer's own, so its country says nothing."""
+    """Link can pay with a US card in place of the buyer's own, so its country is ignored."""
     return None if _at(card, "wallet", "type") == "link" else _text(card, "country")
 
 
@@ -230,7 +230,8 @@ def transaction_from(shop_id: str, transaction: Json) -> TransactionFact:
     original, currency = amount, transaction["currency"]
     if is_of_a_payment and source["currency"] != currency:
         size = source.get("amount_captured") or source["amount"]
-        original, currency = size * ((amount > 0) - (amount < 0)), source["currency"]
+        sign = 0 if amount == 0 else 1 if amount > 0 else -1
+        original, currency = sign * size, source["currency"]
     is_our_charge = movement is Movement.CHARGE and shop_of(source) == shop_id
     return TransactionFact(
         stripe_id=transaction["id"],
@@ -265,7 +266,9 @@ def _moment(seconds: int) -> datetime:
 
 
 def event_from(event: Json) -> Event:
-    """An event follows its endpoint's API version, not ours, so little but ids is read."""
+    """An event has its endpoint's API version, which may not be ours, so we read little but its
+    ids.
+    """
     subject = _at(event, "data", "object")
     kind = _at(subject, "object")
     declined = event.get("type") == "payment_intent.payment_failed"

@@ -1,4 +1,4 @@
-"""What an address or a user agent says about a visitor. Both lookups are offline."""
+"""What an IP address or a user agent says about a visitor. Both lookups are offline."""
 
 import shutil
 import tempfile
@@ -30,13 +30,14 @@ def _matches_a_crawler(user_agent: str) -> bool:
 
 
 class CountryLookup:
-    """From an .mmdb file: the owner's, or else DB-IP's free one."""
+    """Looks up IP addresses in an .mmdb file: the owner's, or else DB-IP's free one."""
 
     def __init__(self, own_file: Path | None) -> None:
         self._reader = _open_a_copy(own_file) if own_file else maxminddb.open_database(_BUNDLED)
         about = self._reader.metadata()
         self.built_at = datetime.fromtimestamp(about.build_epoch, UTC)
-        # Repackaged files do not name their maker, so only MaxMind's are known to be others'.
+        # DB-IP's licence asks for a link. A repackaged file does not name its maker, so any file
+        # that is not MaxMind's is taken to be DB-IP's.
         self.may_be_db_ips = not about.database_type.startswith("Geo")
         self._has_ipv6 = about.ip_version == 6
 
@@ -52,7 +53,7 @@ class CountryLookup:
 
 
 def _open_a_copy(path: Path) -> maxminddb.Reader:
-    """The file is mapped into memory, so a download over it would crash the shop."""
+    """The file is mapped into memory, so without a copy, overwriting it would crash the shop."""
     with tempfile.NamedTemporaryFile() as copy:
         try:
             shutil.copyfile(path, copy.name)

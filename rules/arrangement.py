@@ -17,7 +17,10 @@ def by_group(products: Iterable[Product]) -> dict[str, list[Product]]:
 
 
 def put_before(items: Sequence[T], moved: T, other: T) -> list[T]:
-    """It names both, where "up" would go a step further each time that it was sent."""
+    """Move one item in front of another.
+
+    Unlike "move up", this changes nothing more when a button is pressed twice.
+    """
     found = list(items)
     if found.index(moved) > (place := found.index(other)):
         found.remove(moved)

@@ -27,7 +27,7 @@ def clean_address(text: str) -> str:
 
 
 def clean_vat_number(text: str) -> str:
-    """Its form and its check digits. No register is asked whether it is anyone's."""
+    """Checks its form and its check digits, but not whether it is registered."""
     if not text.strip():
         return ""
     if len(text) > LONGEST_VAT_NUMBER:
@@ -54,7 +54,7 @@ class Billing:
 
 @dataclass(frozen=True)
 class Addressee:
-    """As a document has it."""
+    """Whom a receipt or an invoice is addressed to."""
 
     name: str = ""
     email: str = ""
@@ -72,7 +72,10 @@ class Addressee:
         return "\n".join(filter(None, [self.company, self.name, self.address, vat, self.email]))
 
     def erased(self) -> Self:
-        """The law has a seller keep its invoices to businesses, so those keep the business."""
+        """Without personal details.
+
+        A business's stay, since the law has sellers keep such invoices.
+        """
         is_business = self.company or self.vat_number
         return type(self)(
             "", "", self.company, self.address if is_business else "", self.vat_number

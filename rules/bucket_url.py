@@ -1,4 +1,4 @@
-"""What HOLDFIRST_BUCKET_URL says. No problem with it quotes it, since it holds a secret."""
+"""Parse HOLDFIRST_BUCKET_URL. It holds a secret, so no error message quotes it."""
 
 import re
 from dataclasses import dataclass, field

@@ -20,7 +20,7 @@ def tidy(tag: str | None) -> str | None:
 
 
 def is_tag(parameter: str) -> bool:
-    """Of any that a campaign's link carries, whether or not an order keeps it."""
+    """Whether a query parameter is a campaign's tag, even one that orders do not keep."""
     return parameter.startswith("utm_")
 
 

@@ -18,7 +18,7 @@ Wanted = Sequence[tuple[Product, Variant, int]]
 
 
 def countries_that_pass(shop: Catalogue, placed: Placement, wanted: Wanted) -> tuple[str, ...]:
-    """The first is the one that the price was shown for."""
+    """The countries whose cards may pay. The one that the price was shown for comes first."""
     region = placed.region
     passing = region.countries if keeps_a_list(region.slug) else _no_dearer(shop, region, wanted)
     is_its_own = placed.country in region.countries or not region.countries
@@ -37,13 +37,14 @@ def _no_dearer(shop: Catalogue, region: Region, wanted: Wanted) -> list[str]:
     for other, countries in shop.price_groups:
         its_amount, its_worth = total_in(other)
         # Across currencies, rounding alone must not refuse a card.
-        if its_amount <= amount if other.currency == region.currency else its_worth <= worth:
+        is_same_currency = other.currency == region.currency
+        if (its_amount <= amount) if is_same_currency else (its_worth <= worth):
             passing += countries
     return sorted(passing)
 
 
 def which_cards(region_slug: str, countries: Sequence[str]) -> str:
-    """Never a long list. `countries` begins with the one that the price was shown for."""
+    """A short phrase for those cards. The first country is the one that the price was shown for."""
     if region_slug == STANDARD:
         # Translators: each "a card issued in" follows "Pay with" or "That price needs".
         return gettext("a card issued in a country where our prices are no higher")
@@ -61,7 +62,7 @@ def which_cards(region_slug: str, countries: Sequence[str]) -> str:
 
 
 def ways_to_pay(region_slug: str, countries: Sequence[str], methods: Sequence[str] = ()) -> str:
-    """UPI, or a card issued in India."""
+    """Such as "UPI, or a card issued in India"."""
     ways = which_cards(region_slug, countries)
     for method in reversed(methods):
         if method != CARD:

@@ -15,7 +15,7 @@ from rules.countries import COUNTRIES
 from rules.exchange import Rates
 from rules.language import ENGLISH
 from rules.money import LEAST_PAYMENTS, smallest_amount
-from rules.parity import Parity, Till, regions_of
+from rules.parity import Parity, ShopCurrency, regions_of
 from rules.price_levels import Levels
 from rules.products import Kind, Product, Variant
 from rules.regions import PARITY_PREFIX, STANDARD, ParityRegion, Price, Region, in_minor_units
@@ -55,14 +55,14 @@ class Catalogue:
     download_consent: DownloadConsent = DownloadConsent.EU
     language: str = ENGLISH  # that the owner writes in
     languages: Sequence[str] = ()  # others that buyers may have
-    # The owner's texts in those, by language and then by place.
+    # The owner's translations, by language and then by place, such as "products.wheel.name".
     translations: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    # Of a translated copy.
+    # In a translated copy, the catalogue that it was made from.
     original: "Catalogue | None" = field(default=None, compare=False, repr=False)
 
     @cached_property
     def offered_languages(self) -> list[str]:
-        """Its own is first."""
+        """The shop's own language comes first."""
         return list(dict.fromkeys([self.language, *self.languages]))
 
     def offered(self, code: str | None) -> str:
@@ -78,7 +78,10 @@ class Catalogue:
         return self._copies[code]
 
     def name_of(self, product: Named) -> str:
-        """For a product's row, whose own name is never translated."""
+        """A product's name in this copy's language.
+
+        A row from the database has only the original.
+        """
         return self.products.get(product.slug, product).name
 
     @cached_property
@@ -103,7 +106,7 @@ class Catalogue:
 
     @cached_property
     def has_credits(self) -> bool:
-        """So a buyer may have a reason to sign in before they pay."""
+        """Whether buyers can hold credits, and so may have a reason to sign in before they pay."""
         gives = self.cancel_gives == "credit" or any(it.classes for it in self.products.values())
         return self.has_classes and gives
 
@@ -121,8 +124,10 @@ class Catalogue:
         if not (self.parity and self.parity.enabled):
             return []
         written = {code for region in self.regions.values() for code in region.countries}
-        till = Till(self.currency, self.local_methods, self.rates.in_use, self.least_worth)
-        found = regions_of(self.parity, price_levels.recent(self.levels), till)
+        currency = ShopCurrency(
+            self.currency, self.local_methods, self.rates.in_use, self.least_worth
+        )
+        found = regions_of(self.parity, price_levels.recent(self.levels), currency)
         return [region for region in found if written.isdisjoint(region.countries)]
 
     @cached_property
@@ -132,7 +137,9 @@ class Catalogue:
 
     @cached_property
     def price_groups(self) -> list[tuple[Region, list[str]]]:
-        """Every country, with one region to stand for all those that are priced alike."""
+        """All countries, grouped by having the same prices, with one region to represent each
+        group.
+        """
         groups: dict[object, tuple[Region, list[str]]] = {}
         for code in COUNTRIES:
             region = self.region_for(code)
@@ -170,7 +177,7 @@ class Catalogue:
         return self._by_country.get(country or "", self.standard)
 
     def region_name(self, slug: str) -> str:
-        """Of an order, whose country may have no parity price any longer."""
+        """For an order's region, which may no longer exist."""
         if slug.startswith(PARITY_PREFIX):
             return COUNTRIES.get(slug.removeprefix(PARITY_PREFIX), slug)
         return self.regions.get(slug, self.standard).name
@@ -187,7 +194,10 @@ class Catalogue:
         return self._discounted[region.slug]
 
     def has_dearer(self, region: Region, than: Region, beyond: Fraction = Fraction(1)) -> bool:
-        """Whether anything costs more there. Fixed prices can make that true both ways."""
+        """Whether anything costs more than `beyond` times its price in `than`.
+
+        With fixed prices, each of two regions can have something dearer than the other.
+        """
         if (key := (region.slug, than.slug, beyond)) not in self._has_dearer:
             self._has_dearer[key] = any(
                 self.price(product, region, variant).worth
@@ -207,12 +217,15 @@ class Catalogue:
     def first_price(
         self, product: Product, region: Region, variant: Variant | None = None
     ) -> Price:
-        """With its required add-ons, as it is first shown."""
+        """The price as it is first shown, which includes the required add-ons."""
         parts = [variant, *(each for each in product.add_ons if each.required)]
         return Price.of_all([self.price(product, region, each) for each in parts])
 
     def tax_of(self, product: Product, bundle: Product | None = None) -> tuple[str | None, str]:
-        """Its rate, and its code at Stripe Tax. What a bundle states goes for all of its parts."""
+        """Its tax rate, and its code at Stripe Tax.
+
+        A bundle's own rate and code override its parts'.
+        """
         if product.kind.is_money:
             return None, NOT_TAXABLE
         whole = bundle or product
@@ -224,7 +237,7 @@ class Catalogue:
         return self._variants.get(row_id)
 
     def season(self, now: datetime) -> int:
-        """Changes whenever a variant's sale begins or ends."""
+        """A number that changes whenever a variant's sale begins or ends, to key caches by."""
         return bisect(self._sale_dates, now)
 
     def day_of(self, moment: datetime) -> date:

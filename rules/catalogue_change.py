@@ -1,4 +1,4 @@
-"""Lay a catalogue file over the shop as it stands, and check that the result holds together."""
+"""Merge a catalogue file into the current catalogue, and check that the result is consistent."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -138,7 +138,7 @@ class _Planner(ProductPlanner):
         return stated if stated.keys() == pages.keys() else pages  # a whole file sets the order
 
     def _translations(self, catalogue: Catalogue) -> dict[str, dict[str, str]]:
-        """An empty text takes a translation away."""
+        """An empty text removes a translation."""
         originals = owner_texts.texts_of(catalogue)
         found = {code: dict(texts) for code, texts in self.before.translations.items()}
         for code, texts in self.file.translations.items():
@@ -150,7 +150,10 @@ class _Planner(ProductPlanner):
                 elif len(text) > longest:
                     self._refuse(where, f"use at most {longest:,} characters")
                 found.setdefault(code, {})[place] = one_line(text) if is_name else text
-        return {code: {at: it[at] for at in it if it[at]} for code, it in found.items()}
+        return {
+            code: {place: text for place, text in texts.items() if text}
+            for code, texts in found.items()
+        }
 
     def _dates(self) -> list[DateChange]:
         dates: dict[str, DateChange] = {}

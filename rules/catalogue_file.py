@@ -98,7 +98,7 @@ def _link(text: str) -> str:
 
 
 def _tax_rate(value: object) -> str | None:
-    """False takes a rate away, since TOML has no null."""
+    """`false` removes a rate, since TOML has no null."""
     if value is None or value is False:
         return None
     text = (f"{value:f}" if isinstance(value, Decimal) else str(value)).removesuffix("%").strip()

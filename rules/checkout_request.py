@@ -1,7 +1,7 @@
 """The request that creates a Stripe Checkout page, and its idempotency key.
 
-A key promises that the body will not change. So the body depends only on the attempt's frozen
-terms and an hour number, and the key is derived from the finished body.
+Stripe refuses a key that is sent again with another body. So the body depends only on the attempt's
+frozen terms and on the hour (its "bucket"), and the key is derived from the finished body.
 """
 
 import hashlib
@@ -20,7 +20,7 @@ _HOUR = 3600
 # Stripe accepts 30 minutes to 24 hours. This is inside that whenever in the hour it is sent.
 _PAGE_HOURS = 23
 MOST_LINE_ITEMS = 100
-# By our name for each language, with those that an owner may add.
+# Stripe's locale for each of our language codes, including languages that an owner may add.
 _STRIPES_LOCALES = {"hi": "hi-IN"} | {
     code: code
     for code in (
@@ -31,7 +31,7 @@ _STRIPES_LOCALES = {"hi": "hi-IN"} | {
 
 SHOP_KEY, ORDER_KEY, ATTEMPT_KEY = "holdfirst_shop", "holdfirst_order", "holdfirst_attempt"
 PERIOD_KEY, TAX_CODE_KEY = "holdfirst_period", "holdfirst_tax_code"
-# What a renewal's calculation found.
+# What Stripe Tax calculated for a renewal.
 TAX_KEY, TAX_RATE_KEY, TAX_COUNTRY_KEY = "holdfirst_tax", "holdfirst_rate", "holdfirst_country"
 
 
@@ -45,7 +45,8 @@ class LineItem(TypedDict):
 class MemberTerms(TypedDict):
     customer: str | None  # Stripe's, once the member has one
     period: str | None  # of a renewal, as start/end
-    notice: str  # of later charges. It is empty if no card is to be saved for them.
+    # Tells the member about later charges. It is empty if no card is to be saved for them.
+    notice: str
 
 
 class Terms(TypedDict):
@@ -96,7 +97,10 @@ def metadata_of(attempt_id: int, terms: Terms) -> dict[str, str]:
 
 
 def for_customer(customer: str | None, email: str) -> dict[str, Any]:
-    """Who a member's page is for. Their address is kept for the tax of later periods."""
+    """The parameters that tie a member's page to a Stripe Customer.
+
+    The Customer keeps their billing address, for the tax of later periods.
+    """
     if customer:
         return {"customer": customer, "customer_update": {"address": "auto"}}
     return {"customer_email": email, "customer_creation": "always"}
@@ -174,7 +178,7 @@ def cards_only(*notices: str) -> dict[str, Any]:
     message = " ".join(filter(None, notices))
     return {
         "allowed_payment_method_types": [CARD],
-        # Link can stand a US card in for the buyer's own.
+        # Link can pay with a US card in place of the buyer's own.
         "wallet_options": {"link": {"display": "never"}},
         **({"custom_text": {"submit": {"message": message}}} if message else {}),
     }

@@ -29,7 +29,7 @@ class Slot:
 
 @dataclass(frozen=True)
 class Overlap:
-    """One that staff mean: a venue may be a whole building, and a teacher may mind two rooms."""
+    """A clash that staff allow: a venue may be a whole building, or a teacher mind two rooms."""
 
     need: Need
     name: str
@@ -53,7 +53,7 @@ class Clash:
 
     @property
     def overlap(self) -> Overlap:
-        """What would allow it."""
+        """The overlap that staff would have to allow for this to be no clash."""
         return Overlap(self.need, self.name, (self.first.product, self.second.product))
 
 
@@ -62,9 +62,10 @@ def is_online(venue: str) -> bool:
 
 
 def by_name(slots: Iterable[Slot], allowed: Collection[Overlap]) -> list[Iterator[Clash]]:
-    """The clashes of each venue and each teacher, soonest first.
+    """The clashes of each venue and of each teacher, soonest first.
 
-    They are found only as they are read, since a hall of fifty classes has a thousand in an hour.
+    Each is a lazy iterator, since fifty classes in one hall at the same hour make a thousand
+    clashes.
     """
     keys, key_of = {each.key for each in allowed}, cache(name_key)
     wanting: dict[tuple[Need, str], list[Slot]] = defaultdict(list)

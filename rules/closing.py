@@ -6,7 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Owed:
     currency: str
-    live: bool  # or else it comes of test orders
+    live: bool  # false for what test orders have left
     gift_cards: int = 0
     credits: int = 0  # how many
     credits_value: int = 0  # at what was paid for them

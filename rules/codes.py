@@ -12,6 +12,7 @@ _PLAIN_CHARACTERS = "23456789ABCDEFGHJKMNPQRSTVWXYZ"
 
 def random_code(*groups: int) -> str:
     """Groups of the given lengths, such as K7QM-2XWD, at 4.9 bits a character."""
+    # One random number for the whole code is quicker than one for each character.
     base = len(_PLAIN_CHARACTERS)
     number = secrets.randbelow(base ** sum(groups))
     characters = (_PLAIN_CHARACTERS[number // base**place % base] for place in range(sum(groups)))
@@ -23,7 +24,7 @@ def clean_code(text: str) -> str:
 
 
 def regrouped(text: str, *groups: int) -> str:
-    """A code of such groups, whatever dashes it was typed or pasted with."""
+    """The code in groups of those lengths, whatever dashes it was typed or pasted with."""
     characters = iter(re.sub(r"[\W_]", "", text).upper())
     parts = ["".join(islice(characters, length)) for length in groups]
     return "-".join(parts) + "".join(characters)

@@ -23,7 +23,7 @@ class Palette:
     edge: str
     ink: str
     quiet: str
-    accent: str  # readable as text on every ground
+    accent: str  # readable as text on every background
     on_accent: str
     button: str  # the brand's own colour, even where that is too pale for text
     button_hover: str
@@ -34,7 +34,7 @@ class Palette:
     warn_wash: str
 
     @property
-    def grounds(self) -> tuple[str, ...]:
+    def backgrounds(self) -> tuple[str, ...]:
         return self.paper, self.card, self.wash, self.good_wash, self.warn_wash
 
 
@@ -94,10 +94,10 @@ def palette(colour: str, dark: bool = False) -> Palette:
         return ours
     brand = _in_oklch(colour)
     tint = min(1, brand["chroma"] / _VIVID)
-    neutrals = {
-        name: _shade(brand, shades[dark][0], shades[dark][1] * tint)
-        for name, shades in _NEUTRALS.items()
-    }
+    neutrals = {}
+    for name, (in_light, in_dark) in _NEUTRALS.items():
+        lightness, chroma = in_dark if dark else in_light
+        neutrals[name] = _shade(brand, lightness, chroma * tint)
     tinted = replace(ours, **neutrals)
     accent = _readable(colour, tinted, dark)
     stands_out = _contrast(colour, tinted.card) >= _FOR_SHAPES or (tint == 1 and not dark)
@@ -123,14 +123,14 @@ def _readable(colour: str, on: Palette, dark: bool) -> str:
     else:
         percents = range(74, 101) if dark else range(56, -1, -1)
         shades = (_shade(brand, percent / 100, brand["chroma"]) for percent in percents)
-    while min(_contrast(colour, ground) for ground in on.grounds) < _FOR_TEXT:
+    while min(_contrast(colour, background) for background in on.backgrounds) < _FOR_TEXT:
         colour = next(shades)
     return colour
 
 
-def _text_on(ground: str) -> str:
-    """On any colour, one of the two has enough contrast."""
-    return "#ffffff" if _contrast(ground, "#ffffff") >= _FOR_TEXT else "#000000"
+def _text_on(background: str) -> str:
+    """White or black. One of the two has enough contrast on any colour."""
+    return "#ffffff" if _contrast(background, "#ffffff") >= _FOR_TEXT else "#000000"
 
 
 def _shade(colour: "Color", lightness: float, chroma: float) -> str:

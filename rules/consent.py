@@ -1,4 +1,4 @@
-"""What a buyer must agree to before they pay: the owner's pages, and a download at once."""
+"""What a buyer must agree to before they pay: the owner's pages, and immediate delivery."""
 
 import hashlib
 import json
@@ -26,12 +26,12 @@ class Consent:
     """One text, in the words that a buyer is shown. Once it is given, an order keeps it."""
 
     subject: str  # a page's slug, or DOWNLOAD
-    title: str  # for a download, this is the whole of it
+    title: str  # for a download, this is the whole text
     digest: str
     language: str
     at: datetime | None = None
     by_app: bool = False  # the seller's app says that it was given there
-    # A page's is stored once for all orders, under its digest.
+    # A page's text is stored once for all orders, under its digest.
     body: Annotated[str, Field(exclude=True)] = field(default="", compare=False, repr=False)
 
     @property
@@ -45,7 +45,10 @@ class Consent:
 def subjects(
     shop: Catalogue, products: Iterable[str], countries: Iterable[str | None]
 ) -> list[str]:
-    """What is asked of a buyer of these products, whom anything places in these countries."""
+    """What a buyer of these products must agree to.
+
+    `countries` has every country that they may be in, by their IP address or by their card.
+    """
     pages = [page.slug for page in shop.pages.values() if page.published and page.must_accept]
     is_asked = shop.download_consent is DownloadConsent.EVERYONE or (
         shop.download_consent is DownloadConsent.EU and not EU_AND_EEA.isdisjoint(countries)
@@ -54,7 +57,7 @@ def subjects(
 
 
 def wording(shop: Catalogue, subject: str) -> Consent:
-    """In the language that is being spoken."""
+    """The text to agree to, in the current language."""
     if subject == DOWNLOAD:
         sentence = gettext(
             "I ask for the digital content to be delivered at once, and I understand that I then "
@@ -62,13 +65,13 @@ def wording(shop: Catalogue, subject: str) -> Consent:
         )
         return Consent(DOWNLOAD, sentence, _digest(sentence), language())
     page, original = shop.pages[subject], (shop.original or shop).pages[subject]
-    # So an edit of the original asks again in every language, even before it is translated.
+    # The digest covers the original too, so editing that asks for consent again in every language.
     digest = _digest(page.title, page.body, original.title, original.body)
     return Consent(subject, page.title, digest, language_of(shop, page), body=page.body)
 
 
 def language_of(shop: Catalogue, page: Page) -> str:
-    """The shop's own, unless the owner has translated it into the one that is being spoken."""
+    """The current language if the page is translated into it, and otherwise the shop's own."""
     is_translated = f"pages.{page.slug}.body" in shop.translations.get(language(), {})
     return language() if is_translated else shop.language
 

@@ -28,7 +28,7 @@ def known_country(text: str | None) -> str | None:
 
 
 def country_names() -> dict[str, str]:
-    """As `COUNTRIES`, in the language that is being written."""
+    """Like `COUNTRIES`, but in the current language."""
     return _names_in(language())
 
 

@@ -9,7 +9,10 @@ from rules.text import folded
 
 @dataclass(frozen=True, eq=False)
 class Credits:
-    """A pack's, or what a membership gives for a period. Each pays for one seat."""
+    """The credits of a pack, or those that a membership gives for a period.
+
+    Each pays for one seat.
+    """
 
     number: int
     classes: Collection[str]
@@ -32,7 +35,10 @@ class Credits:
 
 
 def assign(seats: Sequence[Unit], credits: Sequence[Credits]) -> dict[Unit, Credits]:
-    """As many seats as can be. In each list, the earlier ones come first."""
+    """Pay for as many seats as possible with credits.
+
+    Earlier seats and earlier credits are preferred.
+    """
     paid_by: dict[Unit, Credits] = {}
 
     def find_room(seat: Unit, tried: set[Credits]) -> bool:
@@ -42,7 +48,8 @@ def assign(seats: Sequence[Unit], credits: Sequence[Credits]) -> dict[Unit, Cred
             if sum(it is each for it in paid_by.values()) < each.number:
                 paid_by[seat] = each
                 return True
-        # A seat that has one of them may do as well with a credit that this seat cannot use.
+        # Free one of these credits, by moving a seat that has it to a credit that this seat cannot
+        # use.
         for other, each in list(paid_by.items()):
             if each in fitting and find_room(other, tried):
                 paid_by[seat] = each

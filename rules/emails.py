@@ -9,7 +9,7 @@ from rules.language import ENGLISH, gettext, language
 
 
 def clean_email(text: str) -> str:
-    """Raises ValueError, with the reason, for what is no address."""
+    """The address in its one spelling. Raises ValueError, with the reason, if it is not valid."""
     if "=?" in text:  # mail software would decode what follows into another address
         raise ValueError(gettext("An email address cannot contain =?."))
     try:
@@ -17,17 +17,17 @@ def clean_email(text: str) -> str:
             text.strip(), check_deliverability=False, allow_smtputf8=False, test_environment=True
         )
     except EmailNotValidError:
-        if language() == ENGLISH:  # its reasons are more exact, but it has no other language
+        if language() == ENGLISH:  # the library's reasons are more exact, but only in English
             raise
         raise ValueError(
             gettext("That is not a valid email address. Check it for typing mistakes.")
         ) from None
-    # In practice no mailbox minds the case, and one spelling makes one person.
+    # In practice every mailbox ignores case, so two spellings must not make two customers.
     return (address.ascii_email or address.normalized).lower()
 
 
 def normalised(text: str) -> str:
-    """For looking someone up. What is no email address finds nobody."""
+    """For looking someone up. It accepts an invalid address, which then matches nobody."""
     try:
         return clean_email(text)
     except ValueError:
@@ -35,7 +35,7 @@ def normalised(text: str) -> str:
 
 
 def mailbox_of(email: str) -> str:
-    """For limits on a person: one mailbox receives mail under many spellings of its address."""
+    """The same for all addresses that reach one mailbox, so that +tags cannot get round a limit."""
     name, _, domain = email.rpartition("@")
     name = name.partition("+")[0]
     if domain in ("gmail.com", "googlemail.com"):

@@ -1,6 +1,7 @@
 """Refusals. Each has a stable name for programs and a message that a person can act on."""
 
 from collections.abc import Collection, Sequence
+from math import ceil
 from typing import ClassVar
 
 from rules.language import ENGLISH, gettext, language, lazy_gettext, ngettext
@@ -66,12 +67,12 @@ class Throttled(TryLater):
 
     def __init__(self, seconds: int, cause: str = "") -> None:
         self.cause = str(cause) or gettext("That is too many tries.")
-        minutes = -(-seconds // 60)
+        minutes = ceil(seconds / 60)
         wait = ngettext(
             "Please try again in a minute.", "Please try again in %(num)d minutes.", minutes
         )
         if minutes > 120:
-            hours = -(-minutes // 60)
+            hours = ceil(minutes / 60)
             wait = ngettext(
                 "Please try again in %(num)d hour.", "Please try again in %(num)d hours.", hours
             )
@@ -79,7 +80,7 @@ class Throttled(TryLater):
 
 
 class Unavailable(TryLater):
-    """The shop is too busy, or cannot use its database. It is nothing that the asker did."""
+    """The shop is too busy, or cannot use its database. The request itself is not at fault."""
 
     name = "unavailable"
 
@@ -142,7 +143,11 @@ class NotYet(Exception):
 
 
 class UpstreamError(ShopError):
-    """A call to Stripe failed. It is worded when it is shown, since settling speaks no language."""
+    """A call to Stripe failed.
+
+    Its message is translated only when it is shown, since a payment is settled with no language
+    chosen.
+    """
 
     # The order to retry with, set by whoever knows it.
     order_id: str | None = None
@@ -151,7 +156,7 @@ class UpstreamError(ShopError):
 
 
 class NoStripeKey(NotSetUp, UpstreamError):
-    """So that whatever carries on while Stripe is down does so without a key too."""
+    """Also an UpstreamError, so code that carries on while Stripe is down does so with no key."""
 
 
 class UpstreamRefused(UpstreamError):
@@ -182,7 +187,7 @@ class KeyRefused(UpstreamRefused):
 
 
 class UpstreamUnreachable(UpstreamError):
-    """Carries nothing of its cause, which can name internal hosts."""
+    """It leaves out the underlying error, which can name internal hosts."""
 
     name = "upstream_unreachable"
 

@@ -15,9 +15,10 @@ from rules.money import CURRENCIES
 EURO = "EUR"
 BUNDLED_FEED = Path(__file__).parent / "data" / "euro-rates.xml"
 _DRIFT = Decimal("0.05")
-# A currency can really slide while the feed is out of reach, so more is believed after longer.
+# A rate that moves by more than this factor is held back. The limit grows with each day since the
+# last good rate, since a currency can really slide while the feed is out of reach.
 _WILD_JUMP, _MORE_EACH_DAY = Decimal("1.2"), Decimal("0.001")
-_STALE_AFTER_DAYS = 7  # it rests for four days at Easter
+_STALE_AFTER_DAYS = 7  # the feed has no new rates for four days at Easter
 _SIX_DIGITS = Context(prec=6)
 _CUBE = "{http://www.ecb.int/vocabulary/2002-08-01/eurofxref}Cube"
 
@@ -43,7 +44,8 @@ Feed = Mapping[str, Published]
 class Rates:
     last_good: Feed
     base: str  # the shop's currency
-    # For one of the base. Each stays until the last good rate has drifted from it.
+    # The rates that prices use, for one unit of `base`. Each changes only once the last good rate
+    # has drifted 5% from it.
     in_use: Mapping[str, Decimal]
     # Newer than the last good ones, and held back until staff accept them.
     doubted: Feed

@@ -14,9 +14,9 @@ _FURTHEST_AHEAD = timedelta(days=366)
 
 @dataclass(frozen=True)
 class Gift:
-    email: str = ""  # with none, its buyer hands it over
+    email: str = ""  # if empty, the buyer hands the card over
     message: str = ""
-    day: str = ""  # as year-month-day. With none, it is sent at once.
+    day: str = ""  # as year-month-day; if empty, it is sent at once
 
     @classmethod
     def of(cls, answers: Mapping[str, str]) -> Self:

@@ -23,11 +23,11 @@ class Item:
     product: str | None = None
     date: str | None = None
     seats: int = 1
-    # For each seat. A gift card has those of whoever it is for.
+    # One for each seat. For a gift card, they hold the recipient's name and details.
     names: tuple[str, ...] = ()
     answers: tuple[Mapping[str, str], ...] = ()
     variant: str = DEFAULT_VARIANT
-    add_ons: tuple[str, ...] = ()  # the required ones need no asking
+    add_ons: tuple[str, ...] = ()  # only the optional ones, since required ones are always added
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class Unit:
 
     @property
     def is_part(self) -> bool:
-        """Of a bundle or a membership."""
+        """Whether it is a part of a bundle or of a membership."""
         return self.parent is not None and not self.variant.is_add_on
 
     @property
@@ -77,7 +77,10 @@ def units_of(
     classes: Mapping[str, str],
     now: datetime | None,
 ) -> list[Unit]:
-    """`classes` gives the product of each date. With no `now`, a variant's dates do not count."""
+    """`classes` has the product's slug for each date's ref.
+
+    If `now` is None, a variant is sold even outside its sale dates.
+    """
     if not 1 <= len(items) <= MOST_ITEMS:
         raise Invalid(gettext("An order has from 1 to %(most)d items.", most=MOST_ITEMS))
     if sum(item.seats for item in items if item.date) > MOST_SEATS:
@@ -94,12 +97,13 @@ def units_of(
             parts = (catalogue.products[slug] for slug in product.contains)
             units += (Unit(part, part.default_variant, parent=unit) for part in parts)
     _require_no_needless_copy(units)
-    for unit in (unit for unit in units if unit.product.interval and items[1:]):
+    membership = next((unit for unit in units if unit.product.interval), None)
+    if membership and len(items) > 1:
         raise Invalid(
             gettext(
                 "%(name)s is a membership, which is paid for by itself. Take it out, or take out "
                 "the rest.",
-                name=unit.product.name,
+                name=membership.product.name,
             )
         )
     return units

@@ -33,17 +33,18 @@ _ACCENTED = str.maketrans(
 )
 
 _of_request: ContextVar[str | None] = ContextVar("language of the request", default=None)
-# Apart from that, since a request's choice can be put right while a block is being written.
+# Kept apart from the request's, which can be corrected in the middle of a `speaking` block.
 _of_blocks: ContextVar[tuple[str | None, ...]] = ContextVar("language of blocks", default=())
 
 
 def spoken() -> str | None:
+    """The chosen language, or None if none is chosen, as on the dashboard."""
     blocks = _of_blocks.get()
     return blocks[-1] if blocks else _of_request.get()
 
 
 def speak(code: str | None) -> None:
-    """For the rest of a request. Anything shorter uses `speaking`, which wins."""
+    """Choose the language for the rest of a request. A `speaking` block overrides it."""
     _of_request.set(code)
 
 
@@ -57,12 +58,13 @@ def speaking(code: str | None) -> Iterator[None]:
 
 
 def language() -> str:
+    """The language that our own text is in now."""
     return spoken() or ENGLISH
 
 
 @lru_cache(maxsize=256)
 def known_language(text: str | None) -> str | None:
-    """pt_br, pt-PT and pt all give pt-BR, which is the only Portuguese that there is."""
+    """Our code for a language tag. pt_br, pt-PT and pt all give pt-BR, our only Portuguese."""
     tag = (text or "").strip().replace("_", "-").lower()
     exact = (code for code in (*LANGUAGES, PSEUDO) if code.lower() == tag)
     near = (code for code in LANGUAGES if code.partition("-")[0] == tag.partition("-")[0])
@@ -76,7 +78,7 @@ def locale_of(code: str) -> Locale:
 
 
 def own_name(code: str) -> str:
-    """Deutsch."""
+    """A language's name for itself, such as Deutsch."""
     if code == PSEUDO:
         return "Pseudo".translate(_ACCENTED)
     name = locale_of(code).display_name or code

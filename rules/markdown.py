@@ -24,7 +24,7 @@ _PARSER = _Parser("js-default", {"breaks": True, "maxNesting": 20}).disable("ima
 
 @lru_cache(maxsize=256)
 def as_html(text: str, below: int = 1) -> Markup:
-    """Its headings are numbered on from level `below`, whichever levels the owner used."""
+    """Its top headings get the level after `below`, whichever levels the owner used."""
     tokens, above = _PARSER.parse(text), list[str]()
     for token in tokens:
         if token.type == "heading_open":

@@ -20,7 +20,7 @@ from rules.stripe_facts import Calculation
 def charge_body(
     attempt_id: int, terms: Terms, card: str, tax: Calculation | None
 ) -> dict[str, Any]:
-    """It only authorises."""
+    """The request that authorises a renewal on a saved card. It is captured later."""
     body: dict[str, Any] = {
         "amount": _total(terms),
         "currency": terms["currency"].lower(),
@@ -35,7 +35,7 @@ def charge_body(
     }
     if tax:
         body["hooks"] = {"inputs": {"tax": {"calculation": tax.id}}}
-        # The payment is settled from what Stripe has of it, even after a restore.
+        # The tax goes in the metadata, so that the payment can be settled even after a restore.
         found = {TAX_KEY: str(tax.tax), TAX_RATE_KEY: tax.rate, TAX_COUNTRY_KEY: tax.country}
         found[TAX_CODE_KEY] = _tax_code(terms)
         body["metadata"] |= {key: value for key, value in found.items() if value}

@@ -46,7 +46,7 @@ def smallest_amount(currency: str) -> int:
 
 
 def unit_of(currency: str, *amounts: int) -> int:
-    """The smallest amount, unless Stripe has given one of these with a fraction of it."""
+    """The currency's smallest amount, or 1 if Stripe gave an amount that is no multiple of that."""
     unit = smallest_amount(currency)
     return 1 if any(amount % unit for amount in amounts) else unit
 

@@ -1,4 +1,4 @@
-"""Numbers as people type them. What has one meaning is read, and what has two is asked about."""
+"""Read numbers as people type them. One that could mean two things is refused with a question."""
 
 import re
 import unicodedata
@@ -14,7 +14,7 @@ from rules.money import NO_DECIMALS
 _LOCALES = ("en", "de", "en_IN")
 _GAP_IN_THOUSANDS = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 _WITH_UNIT = re.compile(r"([+-]?)([^\d.,+-]*)([+-]?[\d.,]{1,30}?)(?:[.,][-–])?([^\d.,]*)")
-# Their signs at home, where English has another.
+# The signs that are used at home, where they differ from the English ones.
 _LOCAL_SIGNS = {"CHF": "fr", "CNY": "元", "INR": "rs", "JPY": "円", "PLN": "zł"} | dict.fromkeys(
     ("DKK", "ISK", "NOK", "SEK"), "kr"
 )
@@ -35,7 +35,7 @@ def read_amount(text: str, currency: str) -> Decimal:
 
 
 def read_rate(text: str) -> Decimal:
-    """Rates often have three decimals, so 1.175 means what it says. 20.000 may well not."""
+    """Rates often have three decimals, so 1.175 is read as a decimal. 20.000 is still ambiguous."""
     if re.fullmatch(r"[0-9]{1,15}\.[0-9]{0,14}[1-9]", text.strip()):
         return Decimal(text)
     return _read(text, set(), is_whole=False)

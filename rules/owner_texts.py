@@ -14,14 +14,14 @@ Reword = Callable[[str, str], str]
 
 
 def texts_of(shop: "Catalogue") -> dict[str, str]:
-    """By place, leaving out those that are empty."""
+    """Every translatable text that is not empty, by its place."""
     found: dict[str, str] = {}
     _reworded(shop, found.setdefault)
     return found
 
 
 def is_name(place: str) -> bool:
-    """So it is one short line. The others are Markdown."""
+    """Whether the text at that place is one short line. The others are Markdown."""
     long_ones = (".introduction", ".description", ".what_to_bring", ".body")
     return place.startswith("groups.") or not place.endswith(long_ones)
 

@@ -1,6 +1,6 @@
-"""The owner's translations as they are stored: each with a digest of the text that it is of.
+"""The owner's translations as they are stored, each with a digest of its original.
 
-So one whose original has been edited since can be pointed out, however that edit was made.
+The digest shows that a translation is out of date, however its original was edited.
 """
 
 import hashlib
@@ -15,7 +15,7 @@ Stored = dict[str, dict[str, Any]]
 
 
 def texts_in(stored: Stored, shop: Catalogue) -> dict[str, dict[str, str]]:
-    """Without those whose original is gone, so that a new product cannot inherit them."""
+    """Leaves out those whose original is gone, so that a new product cannot inherit them."""
     originals = texts_of(shop) if stored else {}
     return {
         code: {place: each["text"] for place, each in texts.items() if place in originals}
@@ -24,7 +24,7 @@ def texts_in(stored: Stored, shop: Catalogue) -> dict[str, dict[str, str]]:
 
 
 def to_store(shop: Catalogue, before: Stored) -> Stored:
-    """One that is new or reworded is of the original as it now stands."""
+    """A new or reworded translation gets the digest of its current original."""
     originals = texts_of(shop)
 
     def entry(was: Mapping[str, str] | None, place: str, text: str) -> Mapping[str, str]:
@@ -43,7 +43,7 @@ def to_store(shop: Catalogue, before: Stored) -> Stored:
 
 
 def confirmed(stored: Stored, shop: Catalogue, code: str, places: Collection[str]) -> Stored:
-    """The owner has said that these still fit their originals."""
+    """Mark these translations as up to date, since the owner says that they still fit."""
     others = {place: each for place, each in stored.get(code, {}).items() if place not in places}
     return to_store(shop, stored | {code: others})
 

@@ -47,8 +47,8 @@ class Parity:
 
 
 @dataclass(frozen=True)
-class Till:
-    """What the shop can take."""
+class ShopCurrency:
+    """The shop's currency, with the rates, methods and smallest payment that go with it."""
 
     currency: str
     local_methods: Collection[str]
@@ -56,15 +56,15 @@ class Till:
     least: Fraction  # minor units of its currency that one payment must be worth
 
 
-def regions_of(parity: Parity, levels: Levels, till: Till) -> Iterator[ParityRegion]:
+def regions_of(parity: Parity, levels: Levels, shop: ShopCurrency) -> Iterator[ParityRegion]:
     """One for each country that has a discount."""
     for country, name in COUNTRIES.items():
         if (factor := parity.factor(country, levels)) >= DISCOUNTED_BELOW:
             continue
         tender = get_territory_currencies(country) if parity.local_currencies else []
-        currency = next((each for each in tender if each in till.rates), till.currency)
-        rate = till.rates.get(currency, Decimal(1))
-        offered = LOCAL_METHODS if parity.local_currencies else till.local_methods
+        currency = next((each for each in tender if each in shop.rates), shop.currency)
+        rate = shop.rates.get(currency, Decimal(1))
+        offered = LOCAL_METHODS if parity.local_currencies else shop.local_methods
         yield ParityRegion(
             slug=PARITY_PREFIX + country,
             name=name,
@@ -72,7 +72,7 @@ def regions_of(parity: Parity, levels: Levels, till: Till) -> Iterator[ParityReg
             round_to=smallest_amount(currency),
             countries=(country,),
             rate=rate,
-            follows_ecb=currency != till.currency,
+            follows_ecb=currency != shop.currency,
             factor=factor,
             local_methods=tuple(
                 key
@@ -81,12 +81,12 @@ def regions_of(parity: Parity, levels: Levels, till: Till) -> Iterator[ParityReg
             ),
             can_be_chosen=parity.can_be_chosen,
             lowest_factor=min(factor, parity.floor),
-            least=_least(till, currency, rate),
+            least=_least(shop, currency, rate),
         )
 
 
-def _least(till: Till, currency: str, rate: Decimal) -> int:
-    if currency == till.currency and currency in LEAST_PAYMENTS:
+def _least(shop: ShopCurrency, currency: str, rate: Decimal) -> int:
+    if currency == shop.currency and currency in LEAST_PAYMENTS:
         return LEAST_PAYMENTS[currency]
-    converted = till.least * in_minor_units(rate, till.currency, currency) * _ROOM_FOR_THE_RATE
+    converted = shop.least * in_minor_units(rate, shop.currency, currency) * _ROOM_FOR_THE_RATE
     return max(ceil(converted), LEAST_PAYMENTS.get(currency, 0))

@@ -24,7 +24,11 @@ class Period(NamedTuple):
 
 
 def period_from(start: datetime, months: int, anchor: datetime, zone: tzinfo) -> Period:
-    """Its end is counted from the anchor by the shop's clock: 31 January, 28 February, 31 March."""
+    """The period that begins at `start`.
+
+    Its end is counted in months from the anchor, in the shop's time zone: 31 January, 28 February,
+    31 March.
+    """
     local, begins = anchor.astimezone(zone), start.astimezone(zone)
     passed = (begins.year - local.year) * 12 + begins.month - local.month
     # If the shop's time zone has changed, `start` can be in the month beside its own.
@@ -38,7 +42,7 @@ def period_from(start: datetime, months: int, anchor: datetime, zone: tzinfo) ->
 def first_worth_charging(
     start: datetime, months: int, anchor: datetime, zone: tzinfo, now: datetime
 ) -> Period:
-    """After an outage, nobody pays for a period that has gone by, or nearly."""
+    """Skips periods that are over, or nearly over, so that nobody pays for them after an outage."""
     while (period := period_from(start, months, anchor, zone)).end <= now + GRACE:
         start = period.end
     return period

@@ -8,9 +8,12 @@ from rules.regions import DISCOUNTED_BELOW, Region, keeps_a_list
 
 @dataclass(frozen=True)
 class Whereabouts:
-    """Anyone can claim anything here, so a claim that lowers a price brings the card check."""
+    """What we know or are told of a visitor.
 
-    country: str | None = None  # by their network address
+    It can be false, so any claim that lowers a price brings the card check.
+    """
+
+    country: str | None = None  # by their IP address
     opted_out: bool = False
     card_from: str | None = None
     card_was_seen: bool = False  # we refused it, so its country is not just their word
@@ -20,7 +23,8 @@ class Whereabouts:
 class Placement:
     region: Region
     country: str | None = None  # that its prices are shown for
-    # It is not where they are, so even an undiscounted price may be under their own.
+    # The visitor chose this region. Its prices may be under those of their own region even with no
+    # discount, so they need the card check.
     by_hand: bool = False
 
 
@@ -42,7 +46,7 @@ def place(shop: Catalogue, who: Whereabouts) -> Placement:
         if named.can_be_chosen or who.card_was_seen or is_dearer:
             return Placement(named, who.card_from, by_hand=True)
         if has_discount and not keeps_a_list(own.region.slug):
-            return own  # which their card passes
+            return own  # their card passes that region's check
         named = shop.standard
     if shop.has_dearer(opted_out.region, named):
         return Placement(named, who.card_from, by_hand=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from rules.language import gettext
 
-# These decline a charge that their holder is not there to approve.
+# Cards from these countries decline any charge that their holder is not there to approve.
 _NEVER_CHARGED_UNATTENDED = ("IN",)
 
 
@@ -41,7 +41,7 @@ class SavedCard:
 
     @property
     def in_words(self) -> str:
-        """Its label is stored in English."""
+        """The label in the current language. It is stored in English."""
         brand, _, digits = self.label.partition(" ending in ")
         return gettext("%(brand)s ending in %(digits)s", brand=brand, digits=digits)
 
@@ -51,7 +51,7 @@ class SavedCard:
 
 
 def some_card_can_renew(card_countries: list[str]) -> bool:
-    """Of the cards that pass a price's check."""
+    """Whether any card that passes a price's check can be charged without its holder."""
     return not card_countries or not set(card_countries) <= set(_NEVER_CHARGED_UNATTENDED)
 
 

@@ -20,7 +20,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Letterhead:
-    """The shop's brand as it is today. It is the paper, and no part of what a document says."""
+    """The shop's brand as it is today. Unlike a document's content, it may change afterwards."""
 
     colour: str = ""
     logo: bytes = b""  # a PNG

@@ -111,7 +111,10 @@ class ProductPlanner(RegionPlanner):
     def _variants(
         self, place: str, entry: ProductEntry, before: Product | None, regions: Regions | None
     ) -> tuple[Variant, ...]:
-        """In the order that they were first made. Those that a table leaves out are withdrawn."""
+        """In the order that they were first made.
+
+        One that the file's table leaves out is taken off sale.
+        """
         stated, old = entry.model_fields_set, before.variants if before else ()
         default = self._priced(place, DEFAULT_VARIANT, entry, entry.kind, regions)
         keeps_licence = old and "licence" not in stated
@@ -212,11 +215,11 @@ class ProductPlanner(RegionPlanner):
                 self._refuse(f"products.{each.slug}.classes", f"{slug} is not a class")
             kinds = (Kind.DIGITAL,) if each.interval else (Kind.DIGITAL, Kind.PACK)
             for slug in (it for it in each.contains if not is_one_of(it, *kinds)):
-                problem = f"{slug} is not a digital product{' or a pack' * (not each.interval)}"
+                problem = f"{slug} is not a digital product{'' if each.interval else ' or a pack'}"
                 self._refuse(f"products.{each.slug}.contains", problem)
 
     def _day_or_moment(self, place: str, when: date, days_later: int) -> datetime:
-        """A day begins at its midnight, and ends at the next."""
+        """A plain day means its first midnight or, with `days_later` of 1, the one that ends it."""
         if isinstance(when, datetime):
             return self._moment(place, when)
         midnight = datetime.combine(when + timedelta(days_later), time(), self.shop.timezone)

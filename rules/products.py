@@ -34,12 +34,12 @@ class Kind(StrEnum):
 
     @property
     def is_booked_whole(self) -> bool:
-        """A seat is on all of its dates, and not on one that the buyer picks."""
+        """Whether a seat is on all of its dates, and not on one that the buyer picks."""
         return self is Kind.COURSE
 
     @property
     def is_used_up(self) -> bool:
-        """So one buyer can have a use for several."""
+        """Whether it gets used up, so that one buyer may want several."""
         return self not in (Kind.DIGITAL, Kind.BUNDLE, Kind.MEMBERSHIP)
 
     @property
@@ -57,7 +57,7 @@ class Kind(StrEnum):
 
     @property
     def is_money(self) -> bool:
-        """So it is sold at face value: no regional price, code, credit, gift card or tax."""
+        """Whether it is sold at face value: no regional price, code, credit, gift card or tax."""
         return self is Kind.GIFT_CARD
 
 
@@ -94,7 +94,7 @@ class Variant:
         return self.name or pgettext("a product's usual price", "Standard")
 
     def is_on_sale(self, now: datetime | None) -> bool:
-        """With no `now`, whatever its dates."""
+        """If `now` is None, its sale dates are ignored."""
         if now is None:
             return self.on_sale
         has_ended = self.on_sale_until is not None and self.on_sale_until <= now
@@ -124,7 +124,7 @@ class Product:
     kind: Kind
     name: str
     description: str
-    variants: tuple[Variant, ...]  # the default one first, and its add-ons too
+    variants: tuple[Variant, ...]  # the default one comes first, and add-ons are included
     regional: bool
     minutes: int | None
     on_sale: bool
@@ -173,7 +173,7 @@ class Product:
 
     @property
     def one_is_enough(self) -> bool:
-        """For one order."""
+        """Whether an order may have only one copy of it."""
         is_introductory = self.first_time_only and not self.kind.has_dates
         return is_introductory or not (self.kind.is_used_up or self.default_variant.activations)
 

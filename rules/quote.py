@@ -27,7 +27,7 @@ class Discount:
     percent: int | None = None
     amount: int | None = None
     currency: str | None = None
-    products: Sequence[str] = ()  # with none, it is for any
+    products: Sequence[str] = ()  # if empty, it is for every product
     per_customer: int | None = None
 
 
@@ -106,7 +106,7 @@ class Quote:
 
     @property
     def fingerprint(self) -> str:
-        """Equal for the same cart: the same items, terms, region, total, codes and card rule."""
+        """Equal for carts with the same items, terms, region, total, codes and card rule."""
         added = defaultdict(list)
         for unit in self.units:
             added[unit.main].append((unit.product.slug, unit.variant.slug, repr(unit.terms)))
@@ -150,7 +150,7 @@ def make_quote(
     off = discount if isinstance(discount, Discount) else None
     amounts = _after_discount(payable, currency, off) if off else payable
     if off and by_credit and amounts == payable:
-        discount = None  # credits have left it nothing to take off, so it keeps its use
+        discount = None  # credits have left the code nothing to take off, so it is not used
     total = sum(amounts.values())
     _check_total(total, currency, is_checked and not (off and off.percent == 100))
     to_pay = _counted([unit for unit in priced if unit not in by_credit])
@@ -174,13 +174,13 @@ def make_quote(
 
 
 def _spread(total: int, weights: Amounts, currency: str) -> dict[Unit, int]:
-    """Evenly, if they are all free."""
+    """Share the total in proportion to the weights, or evenly if they are all 0."""
     numbers = list(weights.values()) if any(weights.values()) else [1] * len(weights)
     return dict(zip(weights, spread(total, numbers, smallest_amount(currency)), strict=True))
 
 
 def _over_the_parts(amounts: Amounts, units: Sequence[Unit], currency: str) -> Amounts:
-    """By their own standard prices."""
+    """Move each bundle's amount onto its parts, in proportion to their standard prices."""
     result = {unit: amounts.get(unit, 0) for unit in units}
     for bundle in (unit for unit in amounts if unit.product.kind.is_priced_by_parts):
         parts = {unit: unit.variant.price for unit in units if unit.parent is bundle}
@@ -195,7 +195,7 @@ def _counted(units: Sequence[Unit]) -> card_check.Wanted:
 
 
 def _covered(listed: Amounts, typed: Credits | None, own: Sequence[Credits]) -> dict[Unit, Credits]:
-    """The dearest seats that credits are good for. Their add-ons are still to pay."""
+    """Which credits pay for which seats, dearest seats first. Add-ons are still paid for."""
     seats = sorted((it for it in listed if it.date and listed[it]), key=lambda it: -listed[it])
     if typed is None:
         return assign(seats, own)
@@ -209,7 +209,7 @@ def _covered(listed: Amounts, typed: Credits | None, own: Sequence[Credits]) -> 
 
 
 def _after_discount(payable: Amounts, currency: str, discount: Discount) -> Amounts:
-    """With no code it is staff's own gift, and is for everything."""
+    """A discount with no code is given by staff, and applies to gift cards too."""
     eligible = {
         unit: amount
         for unit, amount in payable.items()

@@ -63,7 +63,7 @@ class RegionPlanner:
         rate = self.shop.rates.in_use.get(its) if follows_ecb else entry.rate
         if rate is None:
             lacking = its if self.shop.rates.in_use else ours
-            why = f"the European Central Bank has no rate for {lacking}, so " * follows_ecb
+            why = f"the European Central Bank has no rate for {lacking}, so " if follows_ecb else ""
             self._refuse(place, f"{why}say how many {its} one {ours} is")
         return rate or Decimal(1)
 

@@ -14,7 +14,7 @@ STANDARD = "standard"
 # No slug that an owner writes can have a colon.
 PARITY_PREFIX = "parity:"
 
-# Up to a tenth under standard is exchange-rate noise; more than that is worth lying for.
+# Up to a tenth under standard is exchange-rate noise. A lower price gets the card check.
 DISCOUNTED_BELOW = Fraction(9, 10)
 # A tidy price moves in steps of at most a twentieth of itself.
 _STEPS_TO_A_PRICE, _SMALLEST_STEP = 20, 5
@@ -88,7 +88,9 @@ class ParityRegion(Region):
 
 
 def keeps_a_list(slug: str) -> bool:
-    """A written region takes only its own countries' cards, and others any that is no dearer."""
+    """Whether the region takes only cards from its own countries, as one that the owner wrote does.
+    Standard and parity prices take a card from any country whose price is no higher.
+    """
     return slug != STANDARD and not slug.startswith(PARITY_PREFIX)
 
 

@@ -12,16 +12,19 @@ class Sorted(Generic[Arrived]):
     named: dict[int, Arrived] = field(default_factory=dict)  # by seat
     # "Two of this party", which says nothing of who they were.
     counted: list[Arrived] = field(default_factory=list)
-    # With no valid seat. They came in all the same, and keep nobody else out.
+    # Those who came in with no valid seat. They do not use up anyone else's.
     extra: list[Arrived] = field(default_factory=list)
-    # On a pass that had been used, which a phone with no signal could not know.
+    # Those let in on a pass that was already used, by a phone that had no signal.
     doubled: list[Arrived] = field(default_factory=list)
 
 
 def sort(
     valid_seats: Collection[int], arrivals: Iterable[tuple[int | None, Arrived]]
 ) -> Sorted[Arrived]:
-    """`arrivals` has each with its seat, the earliest first. Each ends in exactly one place."""
+    """`arrivals` has pairs of a seat's id and an arrival, earliest first.
+
+    Each arrival ends up in exactly one of the four groups.
+    """
     found: Sorted[Arrived] = Sorted()
     unnamed, used = [], set()
     for seat_id, arrival in arrivals:

@@ -14,7 +14,7 @@ _PART = re.compile(r"[^\W_]+")
 
 
 def terms_of(search: str) -> list[str]:
-    """Punctuation alone is kept, and so matches nothing."""
+    """A search that is only punctuation is kept as one term, and so matches nothing."""
     terms = [_squashed(word)[:_LONGEST_WORD] for word in search.split()]
     return list(dict.fromkeys(filter(None, terms)))[:_MOST_TERMS] or search.split()[:1]
 
@@ -25,18 +25,21 @@ def matches(search: str, *texts: str | None) -> bool:
 
 
 def searchable(*texts: str | None) -> str:
-    """For a column, in which each of a search's terms is then looked for as it is."""
+    """The text to store in a column that is searched for each term with LIKE."""
     return " ".join(_squashed(text) for text in texts if text)
 
 
 def endings_of(*texts: str | None) -> set[str]:
-    """For an index, which can look up only beginnings. Whatever is in a text begins an ending."""
+    """Every suffix of the texts.
+
+    An index finds only prefixes, and any substring is the prefix of some suffix.
+    """
     known = (_squashed(text) for text in texts if text)
     return {text[start : start + _LONGEST_WORD] for text in known for start in range(len(text))}
 
 
 def words_of(*texts: str | None) -> set[str]:
-    """Far fewer than the endings: R-000012 has r000012, 000012 and 12."""
+    """The words that a search can begin with: R-000012 has r000012, 000012 and 12."""
     words = set()
     for chunk in folded(" ".join(filter(None, texts))).split():
         parts = _PART.findall(chunk)

@@ -1,4 +1,4 @@
-"""What a share of a small number does and does not show."""
+"""A proportion, with bounds that allow for how small its sample is."""
 
 from dataclasses import dataclass
 from math import sqrt

@@ -17,7 +17,7 @@ _MOST_NAMED = 3
 
 
 def warnings(shop: Catalogue) -> dict[str, str]:
-    """By the slug of each product on sale that has such a price."""
+    """A warning for each product on sale that has such a price, by its slug."""
     return dict(_warnings(shop))
 
 

@@ -79,7 +79,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Calculation:
-    """Stripe Tax's, of the tax inside a renewal's price."""
+    """What Stripe Tax found inside a renewal's price."""
 
     id: str
     tax: int
@@ -98,7 +98,7 @@ class CardPage:
 
 @dataclass(frozen=True)
 class MembershipCopy:
-    """What we keep on a member's Customer, where restoring a backup cannot undo it."""
+    """What we note on a member's Customer at Stripe, where restoring a backup cannot undo it."""
 
     revision: int
     renews: bool
@@ -133,7 +133,7 @@ class DisputeFact:
 
 
 class Movement(StrEnum):
-    """What a balance transaction comes of. One that undoes another is of the same sort."""
+    """What caused a balance transaction. A reversal counts with what it reverses."""
 
     CHARGE = "charge"
     REFUND = "refund"
@@ -158,7 +158,7 @@ class TransactionFact:
     original_currency: str
     source_id: str | None
     intent_id: str | None
-    made_for: str | None  # the order that a charge of this shop's names
+    made_for: str | None  # the id of its order, if it is one of this shop's charges
 
 
 @dataclass(frozen=True)
@@ -174,7 +174,7 @@ class PayoutFact:
 
 @dataclass(frozen=True)
 class Page(Generic[Fact]):
-    """Of one of Stripe's lists, newest first."""
+    """One page of one of Stripe's lists, newest first."""
 
     facts: list[Fact]
     next_after: str | None  # None on the last page
@@ -183,7 +183,7 @@ class Page(Generic[Fact]):
 
 @dataclass(frozen=True)
 class Event:
-    """A hint to look at Stripe. Only its decline is taken as told."""
+    """An event only prompts us to read Stripe again. Its decline is the one thing taken from it."""
 
     id: str
     live: bool

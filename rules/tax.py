@@ -44,12 +44,16 @@ def _percent(rate: str, code: str) -> str:
 
 
 def inside(amount: int, rate: str, unit: int) -> int:
+    """The tax that is included in an amount."""
     percent = Fraction(rate)
     return round_half_up(amount * percent / (100 + percent), unit)
 
 
 def inside_each(amounts: Sequence[int], rates: Sequence[str | None], unit: int) -> list[int | None]:
-    """It is rounded once for each rate, so that an invoice's total is right to the minor unit."""
+    """The tax in each amount.
+
+    It is rounded once for each rate, so that an invoice's total is right to the minor unit.
+    """
     places: dict[str, list[int]] = defaultdict(list)
     for place, rate in enumerate(rates):
         if rate is not None:
@@ -63,7 +67,10 @@ def inside_each(amounts: Sequence[int], rates: Sequence[str | None], unit: int) 
 
 
 def as_stripe_found(amounts: Sequence[int], charged: Charged, currency: str) -> list[int]:
-    """Stripe never sees the part that a gift card pays. That has tax at the same rate."""
+    """Stripe's tax, shared among the amounts.
+
+    Stripe never sees the part that a gift card pays, so that is taxed at the same rate.
+    """
     unseen = max(0, sum(amounts) - charged.amount)
     tax = charged.tax + inside(unseen, charged.rate or "0", smallest_amount(currency))
     return spread(tax, amounts, unit_of(currency, tax))

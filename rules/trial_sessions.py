@@ -37,7 +37,7 @@ class TrialSession:
 
 
 def one_of_each_kind(shop: Catalogue) -> list[TrialSession]:
-    """Each at its highest price, which is the furthest from Stripe's minimum."""
+    """Each kind has its highest price, which is the furthest from Stripe's minimum."""
     by_price = sorted(_all(shop), key=lambda page: page.line["amount"])
     return sorted({page.kind: page for page in by_price}.values(), key=lambda page: page.kind)
 

@@ -19,7 +19,7 @@ class Reason(StrEnum):
     TOO_MANY_DECLINES = "too_many_declines"
     ALREADY_MEMBER = "already_member"
     MEMBERSHIP_CHANGED = "membership_changed"
-    # Of a payment only: its order was already paid or cancelled.
+    # Only for a payment, whose order was already paid or cancelled.
     ORDER_CLOSED = "order_closed"
 
 

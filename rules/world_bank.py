@@ -23,7 +23,7 @@ _COLUMNS = "country code", "indicator code"
 
 
 def unpacked(content: bytes) -> bytes:
-    """The data file, if this is the ZIP that also has two files of notes."""
+    """The CSV file of figures, taken out of the World Bank's ZIP file if that is what was given."""
     if len(content) > LARGEST_FILE:
         raise Invalid("The file is larger than 10 MB.")
     if not zipfile.is_zipfile(BytesIO(content)):

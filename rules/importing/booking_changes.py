@@ -43,7 +43,7 @@ class Comparison:
     unchanged: int = 0
 
 
-_Key = Callable[[Booking | Earlier], Hashable]  # what is false matches nothing
+_Key = Callable[[Booking | Earlier], Hashable]  # a key that is false matches nothing
 
 
 def _person(each: Booking | Earlier) -> Hashable:
@@ -55,14 +55,14 @@ _RESEMBLANCES: tuple[_Key, ...] = (
     lambda each: each.number,
     lambda each: folded(each.name),
     lambda each: each.email,
-    lambda each: not each.email,  # then a mended name leaves nothing to go by
+    lambda each: not each.email,  # with no email address, a corrected name leaves nothing to match
 )
 
 
 def compare(
     bookings: Sequence[Booking], left_out: Sequence[Booking], earlier: Sequence[Earlier]
 ) -> Comparison:
-    """It marks the rows that came before, and puts in doubt those that may have."""
+    """Also marks the rows that were imported before, and doubts those that may have been."""
     pairing, found = _Pairing(earlier), Comparison()
     same = pairing.pair_the_same(bookings, left_out)
     for booking, before in same.items():
@@ -75,7 +75,7 @@ def compare(
     shrunk = [before for now, before in same.items() if len(now.places) < len(before.names)]
     _doubt(unanswered, alike, earlier, shrunk)
 
-    # Staff leave a row out to say that it is not new, so it may be an earlier one changed.
+    # Staff skip a row to say that it is not new, so it may be an earlier booking that has changed.
     skipped = [each for each in left_out if each not in dropped and each.rows[0].answer == NO]
     for booking, before in (dropped | pairing.pair(skipped, *_RESEMBLANCES)).items():
         row = booking.rows[0]
@@ -105,7 +105,7 @@ def _doubt(
 
 
 class _Pairing:
-    """Each booking is paired at most once, so two of one name stay two."""
+    """Pairs bookings with earlier orders, each at most once, so that two of one name stay two."""
 
     def __init__(self, earlier: Iterable[Earlier]) -> None:
         self.left = dict.fromkeys(earlier)

@@ -46,7 +46,9 @@ class Booking:
 
     @property
     def digest(self) -> str:
-        """Its order keeps this, and so is known again after an address is corrected or erased."""
+        """Its order keeps this, so that it is recognised even after its email is corrected or
+        erased.
+        """
         said = f"{self.number} {self.email or folded(self.name)} {self.turn}"
         return hashlib.sha256(said.encode()).hexdigest()[:32]
 
@@ -57,7 +59,7 @@ def bookings_of(
     zone: tzinfo,
     progress: Callable[[float], None] = lambda _: None,
 ) -> list[Booking]:
-    """It writes on each row any fault or note that it finds there."""
+    """Also writes on each row any fault or note that it finds there."""
     reader = _Reader(UTC if source == "Luma" else zone)
     for done, row in enumerate(rows, 1):
         reader.read(row)
@@ -103,7 +105,8 @@ class _Reader:
         if came > seats:
             row.notes.append(f"it has {came} arrivals, which is more than its seats")
         named = own if came >= seats else range(0)
-        booking.arrivals += [Came(place, at) for place in [*named, *[None] * (came - len(named))]]
+        booking.arrivals += [Came(place, at) for place in named]
+        booking.arrivals += [Came(None, at)] * (came - len(named))
 
     def _booking_for(self, row: Row) -> Booking:
         key = _identifier(reference := row.text_of("booking"))

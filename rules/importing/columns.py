@@ -78,7 +78,9 @@ def _filled(table: Table) -> list[Column]:
 
 def _why_it_may_matter(column: Column, table: Table) -> str:
     values = list(column.values)
-    counts_the_rows = values[1:] and values == [str(n + 1) for n in range(column.values.total())]
+    counts_the_rows = len(values) > 1 and values == [
+        str(n + 1) for n in range(column.values.total())
+    ]
     if (
         {text.casefold() for text in values} <= BLANKS
         or table.layout.is_harmless(column.heading)
@@ -93,7 +95,7 @@ def _why_it_may_matter(column: Column, table: Table) -> str:
 
 
 def _is_constant(column: Column, table: Table) -> bool:
-    """Every row says the same, and not something that would count for every row."""
+    """Whether every row has the same value, and that is no party size, status or email address."""
     if not table.layout.ignores_constants:
         return False
     [value, *others] = column.values

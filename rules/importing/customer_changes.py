@@ -48,7 +48,7 @@ class Comparison:
 
 
 def digest_of(email: str) -> str:
-    """An order keeps this, and so is known again after its address is changed or erased."""
+    """An order keeps this, so that it is recognised even after its email is changed or erased."""
     return hashlib.sha256(email.encode()).hexdigest()[:32]
 
 
@@ -59,7 +59,7 @@ def compare(
     today: date,
     currency: str,
 ) -> Comparison:
-    """It marks the rows that came before, and puts in doubt those that may have."""
+    """Also marks the rows that were imported before, and doubts those that may have been."""
     pairing, found = _Pairing(entries, earlier), Comparison()
     turns, people = Counter(order.digest for order in earlier), dict[str, Person]()
     for entry in entries:
@@ -107,7 +107,7 @@ def _worth_adding(entry: Entry, pairing: "_Pairing", today: date) -> list[Holdin
 
 
 def _is_same_thing(now: Holding, before: Holding) -> bool:
-    """Whichever of a product's variants."""
+    """Whether both are of one product, in any of its variants."""
     return (now.what, now.key.partition("/")[0]) == (before.what, before.key.partition("/")[0])
 
 
@@ -151,7 +151,7 @@ class _Pairing:
                 ]
 
     def email_now(self, email: str) -> str:
-        """It may have been corrected, merged into another or erased since it was imported."""
+        """The address as the shop has it now. It may have been corrected, merged or erased."""
         orders = self._by_digest.get(digest_of(email))
         return orders[-1].email if orders else email
 
@@ -159,7 +159,7 @@ class _Pairing:
         return bool(self._orders[entry])
 
     def with_as_many(self, entry: Entry, now: Holding) -> EarlierOrder | None:
-        """Credits for another pack, which no row accounts for."""
+        """An earlier order with as many credits for another pack, which no row matches."""
         for order in self._orders[entry]:
             if any((it.what, it.number) == (now.what, now.number) for it in self._left[order]):
                 return order

@@ -27,7 +27,7 @@ class Choice(NamedTuple):
 
     @property
     def key(self) -> str:
-        """How an answer names it."""
+        """The name by which staff's answers refer to it."""
         slug = self.product.slug
         is_enough = self.is_default and slug not in (NO, NO_PRODUCT)
         return slug if is_enough else f"{slug}/{self.variant.slug}"
@@ -42,7 +42,7 @@ def every_choice(shop: Catalogue) -> list[Choice]:
 
 
 class Products:
-    """Those that are no longer on sale too, since people may still own them."""
+    """The shop's products by name. It includes those off sale, since people may still own them."""
 
     def __init__(self, shop: Catalogue) -> None:
         self._shop = shop
@@ -74,7 +74,10 @@ class Products:
         return f"{product.name} is a {spaced(product.kind)}, and {why}"
 
     def owned_parts(self, named: Choice) -> list[Choice]:
-        """Of a bundle. Its packs come in apart from it, with the credits that are left."""
+        """A bundle's digital parts.
+
+        Its packs are imported separately, with the credits that are left.
+        """
         return self._parts(named, Kind.DIGITAL)
 
     def packs_in(self, named: Choice) -> list[Choice]:

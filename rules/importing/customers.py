@@ -35,7 +35,7 @@ class Held(StrEnum):
 class Holding:
     what: Held
     choice: Choice | None = field(compare=False, repr=False)  # a gift balance needs none
-    key: str = ""  # of that
+    key: str = ""  # the key of that choice
     number: int = 1  # of credits, or of minor units
     last_day: date | None = None  # of credits, if the file gives one
 
@@ -67,7 +67,7 @@ def days_valid(choice: Choice) -> int:
 def entries_of(
     seen: Review, shop: Catalogue, today: date, progress: Callable[[float], None] = lambda _: None
 ) -> list[Entry]:
-    """It writes on each row any fault, doubt or note that it finds there."""
+    """Also writes on each row any fault, doubt or note that it finds there."""
     reader, entries = _Reader(seen, shop, today), []
     for done, row in enumerate(seen.rows, 1):
         if not row.is_out and (entry := reader.read(row)):

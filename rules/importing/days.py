@@ -25,7 +25,10 @@ _DAY_ZERO, _COUNT = date(1899, 12, 30), re.compile(r"([4-7]\d{4})([.,]\d+)?")
 
 
 def order_in(text: str) -> str | None:
-    """What a date such as 03/04/2031 shows of its order. None if that does not matter."""
+    """Whether a date such as 03/04/2031 has its day first, its month first, or may have either.
+
+    None if the order makes no difference.
+    """
     found = _YEAR_LAST.fullmatch(_words(text))
     if not found or (first := int(found[1])) == (second := int(found[2])):
         return None

@@ -33,7 +33,7 @@ NOTES_AND_CONTACTS = (
 class Answers(BaseModel):
     columns: dict[int, str] = {}  # each one's role, by its index
     values: dict[str, dict[str, str]] = {}  # by role, and then by value
-    # By number. Yes settles only the doubts about a row, so its values still count.
+    # By row number. Yes settles only the doubts about a row, so its status can still leave it out.
     rows: dict[int, str] = {}
 
 
@@ -70,10 +70,11 @@ class Layout:
     group: str = ""
     # Headings of columns that change nothing. Any other that has no role is asked about.
     harmless: str = ""
-    ignores_constants: bool = True  # but for one that says the same in every row
+    ignores_constants: bool = True  # whether a column with one value throughout is harmless
     # Words that put a row in doubt wherever they stand in it.
     warnings: Collection[str] = ()
-    # A person is their email address, so a row's shape need not be guessed at.
+    # Each person has an email address, so totals and notes need not be told from people by their
+    # shape.
     goes_by_email: bool = False
 
     def guess(self, cells: Sequence[str]) -> dict[str, int]:

@@ -139,5 +139,6 @@ def _decide(row: Row, values: list[tuple[Value, Deciding]]) -> None:
         is_needed = not (row.answer == ANYWAY and only_admits)
         if value.meaning is None and is_needed and not row.is_out:
             row.waits_for_value = True
-            # What is in a row that may be a note is asked only once it is known to be none.
+            # A doubtful row may be a note, so its values are asked about only once staff have kept
+            # it.
             value.is_question |= not row.question

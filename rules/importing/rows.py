@@ -15,7 +15,7 @@ class Row:
     # What its deciding values mean, by role. One that is not settled is None.
     meanings: dict[str, str | None] = field(default_factory=dict)
     waits_for_value: bool = False
-    # Reasons. Staff can overrule any but a fault.
+    # Why it may not be imported. Staff can overrule each of these but a fault.
     left_out: str = ""
     doubts: list[str] = field(default_factory=list)
     fault: str = ""

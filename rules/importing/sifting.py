@@ -17,11 +17,10 @@ _SAYS_TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum)( \(?\d+\)?)?:?", re.IGNO
 _TOO_WIDE = "it has more cells than the header, so a comma may lack its quotation marks"
 _ADDRESS = re.compile(r"\S+@\S+")
 
-# A name by itself stands out by any of these that is not usual in its sheet.
+# A row with only a name may be a heading, if it has one of these traits and most rows do not.
 _TRAITS: tuple[Callable[[Row], object], ...] = (
-    lambda row: (
-        sum(map(bool, row.cells)) == sum(map(bool, row.fields.values()))
-    ),  # not even a phone
+    # It has nothing in the columns that are ignored, not even a phone number.
+    lambda row: sum(map(bool, row.cells)) == sum(map(bool, row.fields.values())),
     lambda row: row.name.isupper(),
     lambda row: " " not in row.name,
     lambda row: row.name.rpartition(" ")[2].islower(),
@@ -31,7 +30,7 @@ _TRAITS: tuple[Callable[[Row], object], ...] = (
 def rows_of(
     table: Table, roles: Mapping[str, int], answers: Answers, known_names: Collection[str]
 ) -> list[Row]:
-    """`known_names` have been imported before, so they are no headings."""
+    """`known_names` have been imported before, so a row with one of them is not a heading."""
 
     def read(number: int, cells: list[str]) -> Row:
         fields = {role: cells[index] if index < len(cells) else "" for role, index in roles.items()}
@@ -54,7 +53,7 @@ def rows_of(
     if table.layout.goes_by_email:
         _sift_by_email(table, body)
         return above + body
-    # An export's other columns are its own business, and staff have seen to those that they chose.
+    # Remarks are looked for only in a plain spreadsheet, in columns that staff have not ruled on.
     others = range(0 if table.source else len(table.headings))
     remarks = [n for n in others if n not in roles.values() and n not in answers.columns]
     _Sifter(table, body, remarks, known_names).sift()

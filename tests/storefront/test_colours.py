@@ -46,7 +46,7 @@ def test_a_colour_is_kept_exactly_where_it_can_be_read_and_keeps_its_hue_elsewhe
     kept = 0
     for colour in ANY:
         it, given = palette(colour, dark), Color(colour).convert("oklch")
-        if min(contrast(colour, ground) for ground in it.grounds) >= 4.51:
+        if min(contrast(colour, ground) for ground in it.backgrounds) >= 4.51:
             assert it.accent == it.button == colour
             kept += 1
         elif given["chroma"] > 0.05:
@@ -62,7 +62,7 @@ def test_yellow_is_too_pale_for_links_but_still_fills_the_buttons():
 
 
 def test_a_grey_tints_nothing():
-    assert all(len({it[1:3], it[3:5], it[5:]}) == 1 for it in palette("#777777").grounds[:3])
+    assert all(len({it[1:3], it[3:5], it[5:]}) == 1 for it in palette("#777777").backgrounds[:3])
 
 
 def test_with_no_colour_the_palettes_are_those_of_the_style_sheet():
