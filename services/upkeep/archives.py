@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from gateways import pg_tools
+from gateways import pg_tools, sealing
 from models import Installation
 from models.database import copy_sqlite, db, on_sqlite
 from rules.errors import Invalid
@@ -16,6 +16,7 @@ from services.catalogue import inventory
 from services.context import settings
 
 SQLITE, POSTGRESQL, KEY = "shop.sqlite3", "shop.pgdump", "secret-key"
+SEALED_KEY, _SEALED_FOR = f"{KEY}.sealed", "backups"
 # The size of each file that the database names. Backups of format 1 have no such list.
 _LIST = "files.json"
 _MOST_SNAPSHOTS = 3
@@ -46,8 +47,30 @@ def add_database(
     archive.write(snapshot, snapshot.name, zipfile.ZIP_DEFLATED)
     snapshot.unlink()
     archive.writestr(_LIST, json.dumps({name: sizes[name] for name in names & sizes.keys()}))
-    if (key := settings().data_dir / KEY).exists():
+
+
+def add_key(archive: zipfile.ZipFile, *, for_bucket: bool = False) -> None:
+    """It opens the saved accounts, and signs staff in.
+
+    For the bucket it is sealed with the secret in the bucket's URL, which whoever restores from
+    there has, and whoever merely comes by the file does not.
+    """
+    if not (key := settings().data_dir / KEY).exists():
+        return
+    if for_bucket and (url := settings().bucket):
+        archive.writestr(SEALED_KEY, sealing.seal(key.read_text(), url.secret, _SEALED_FOR))
+    else:
         archive.write(key, KEY)
+
+
+def key_in(archive: zipfile.ZipFile) -> bytes | None:
+    """None if it has none, or one that was sealed with another secret than this bucket's."""
+    if KEY in archive.namelist():
+        return archive.read(KEY)
+    if SEALED_KEY in archive.namelist() and (url := settings().bucket):
+        text = sealing.unseal(archive.read(SEALED_KEY).decode(), url.secret, _SEALED_FOR)
+        return text.encode() if text else None
+    return None
 
 
 def prove(file: Path, scratch: Path) -> tuple[Path, dict[str, int]]:

@@ -1,10 +1,12 @@
 """Back a running shop up into one file, and bring any backup into an empty shop."""
 
+import logging
 import shutil
 import tempfile
 import time
 import zipfile
 from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -35,6 +37,8 @@ _MAKE_A_SHOP = (Shop, StaffMember, ProductRow, Order, Customer)
 _NOT_COPIED = (Counter.__tablename__, Installation.__tablename__, LastSeen.__tablename__)
 _CHUNK = 2000
 
+log = logging.getLogger(__name__)
+
 
 def back_up(file: Path) -> None:
     """The file appears whole or not at all, and only its owner can read it."""
@@ -46,6 +50,7 @@ def back_up(file: Path) -> None:
         draft.touch(0o600)
         with zipfile.ZipFile(draft, "w") as archive:
             archives.add_database(archive, scratch, lambda names: _add_files(archive, names))
+            archives.add_key(archive)
             inside = _files_in(archive)
         archives.require_files(archives.prove(draft, scratch)[1], inside)
         draft.replace(file)
@@ -119,9 +124,14 @@ def _unpack_files_and_key(file: Path) -> None:
         for name in _files_in(archive):
             with archive.open(f"{FILES}/{name}") as content:
                 stores.folder().put(f"{FILES}/{name}", content)
-        if archives.KEY in archive.namelist():
-            with archive.open(archives.KEY) as content:
-                stores.folder().put(archives.KEY, content, mode=0o600)
+        if key := archives.key_in(archive):
+            stores.folder().put(archives.KEY, BytesIO(key), mode=0o600)
+        elif archives.SEALED_KEY in archive.namelist():
+            log.warning(
+                "The backup's secret key opens only with the secret that HOLDFIRST_BUCKET_URL had "
+                "when it was made. All else is restored. Give the Stripe key and the mail account "
+                "again under Set-up."
+            )
 
 
 def _bring_files(names: set[str], beside: Folder) -> None:

@@ -75,6 +75,7 @@ def _store(store: Store, name: str, scratch: Path) -> None:
     draft.touch(0o600)
     with zipfile.ZipFile(draft, "w") as archive:
         archives.add_database(archive, scratch, partial(_keep_files, store))
+        archives.add_key(archive, for_bucket=not isinstance(store, Folder))
     with draft.open("rb") as content:
         if isinstance(store, Folder):
             store.put(f"{BACKUPS}/{name}", content, mode=0o600)
@@ -86,13 +87,18 @@ def _store(store: Store, name: str, scratch: Path) -> None:
 def _keep_files(store: Store, names: set[str]) -> dict[str, int]:
     """Copies only what no earlier night has. A file that the shop has lost stops no backup."""
     kept = store.sizes(KEPT_FILES)
-    for source in stores.readable():
+    for source in _within_reach(store):
         for name, size in source.sizes(FILES).items():
             if name in names and kept.get(name, -1) < size:
                 with suppress(FileNotFoundError):  # it has just been removed, or moved
                     _copy(source, store, name)
                     kept[name] = size
     return kept
+
+
+def _within_reach(store: Store) -> list[Store]:
+    """A shop that has a bucket backs up to its folder only while the bucket cannot be used."""
+    return [store] if isinstance(store, Folder) else stores.readable()
 
 
 def _copy(source: Store, store: Store, name: str) -> None:
@@ -116,12 +122,12 @@ def _prove(store: Store, name: str, scratch: Path) -> dict[str, int]:
     return listed
 
 
-def prune(just_proved: str) -> None:
+def prune(made_in: Store, just_proved: str) -> None:
     """By count, so that neither a wrong clock nor a run of failures can take the last ones.
 
     Those from before the shop had a bucket are counted too, and go in their turn.
     """
-    every_store = stores.readable()
+    every_store = _within_reach(made_in)
     others = sorted({name for it in every_store for name in names_in(it)} - {just_proved})
     kept = {just_proved, *others[::-1][: settings().backups_kept - 1]}
     for store in every_store:

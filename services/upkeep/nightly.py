@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -12,12 +13,13 @@ from models import Installation, Job
 from models.database import db, lock_name, rows_changed, transaction
 from models.jobs import JobKind
 from models.states import JobState
-from rules.errors import NoRoom, ShopError
+from rules.errors import BucketError, NoRoom, ShopError
 from rules.wording import as_sentence, listed
 from services import jobs
 from services.catalogue import catalogue, inventory
 from services.context import settings
 from services.storage import stores
+from services.storage.folder import Folder
 from services.upkeep import kept_backups
 
 _HOUR = 3  # in the shop's time zone
@@ -87,20 +89,34 @@ def run(job: Job) -> None:
     row = stores.installation()
     if not (settings().backups_kept and _is_due(row)):
         return None
-    failures, began = row.backup_failures, clock.now()
+    failures = row.backup_failures
     if job.tries > _MOST_KILLS:
         return _note_failure(failures, "Its process keeps being stopped before it is done.")
     try:
-        name = kept_backups.make(stores.writable())
-        _note(backed_up_at=began, backed_up_to_bucket=bool(settings().bucket_url))
-        stores.writable()  # another shop may have claimed the bucket meanwhile
-        kept_backups.prune(name)
+        _back_up(made_at=row.backed_up_at)
         lost = _lost_files()
     except Exception as error:
         log.warning("The nightly backup failed", exc_info=True)
         _note_failure(failures, _in_words(error))
     else:
         _note(backup_due_at=_next_night(), backup_failures=0, backup_problem=lost)
+
+
+def _back_up(made_at: datetime | None) -> None:
+    """While the bucket cannot be used, one a night is made on this machine. It still raises."""
+    try:
+        _back_up_to(stores.writable)
+    except BucketError:
+        if made_at is None or not _next_night() - timedelta(days=1) <= made_at <= clock.now():
+            _back_up_to(stores.folder)
+        raise
+
+
+def _back_up_to(store: Callable[[], stores.Store]) -> None:
+    began, first = clock.now(), store()
+    name = kept_backups.make(first)
+    _note(backed_up_at=began, backed_up_to_bucket=not isinstance(first, Folder))
+    kept_backups.prune(store(), name)  # another shop may have claimed the bucket meanwhile
 
 
 def _lost_files() -> str | None:

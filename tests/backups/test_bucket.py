@@ -4,6 +4,7 @@ import os
 import threading
 import time
 import tracemalloc
+import zipfile
 from datetime import timedelta
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -11,6 +12,7 @@ from io import BytesIO
 
 import pytest
 import requests
+from pydantic import SecretStr
 from werkzeug.http import parse_options_header
 
 from gateways import bucket as gateway
@@ -19,14 +21,14 @@ from rules.bucket_url import parse_bucket_url
 from rules.errors import BucketError, NotSetUp
 from services.catalogue import catalogue, pictures
 from services.storage import storage, stores
-from services.upkeep import backups
+from services.upkeep import backups, kept_backups
 from settings import Settings
 from tests.support import keeping
 from tests.support.books import attached
 from tests.support.buckets import SECRET
 from tests.support.clients import PACK, Visitor
 from tests.support.letters import set_brand
-from tests.support.world import HOUR, MINUTE
+from tests.support.world import DAY, HOUR, MINUTE
 
 FILES = "/staff/catalogue/products/numerical-pack/files"
 GALLERY = "/staff/catalogue/products/numerical-pack/gallery"
@@ -113,7 +115,46 @@ def test_a_silent_bucket_stops_no_sale_and_loses_nothing(impatient, bucket_shop,
     shop.configure()  # as when it has been left alone for long enough
     assert (bucket.keys(), downloaded(world.app, link)) == (before, b"%PDF")
     shop.tick(HOUR)
-    assert (len(shop.backups()), shop.concerns()) == (1, [])
+    assert (len(shop.backups()), shop.concerns()) == (2, [])
+    assert len(bucket.keys("backups/nightly")) == 2  # one, and its proof
+
+
+def test_while_the_bucket_cannot_be_used_one_a_night_is_made_on_the_machine(
+    bucket_shop, bucket, world, tmp_path, new_database
+):
+    shop = bucket_shop
+    shop.add()
+    [link] = shop.links(world.buy(PACK))
+    shop.configure(bucket_url=SecretStr(bucket.url_with("wrong")), backups_kept=2)
+    for wait, made in [(0, 1), (HOUR, 1), (DAY, 2), (HOUR, 2), (DAY, 2)]:
+        shop.tick(wait)
+        here = sorted((shop.folder / "backups").glob("*.zip"))
+        assert len(here) == made
+    assert here[-1].name.startswith("nightly-20300117")
+    assert "The nightly backup is failing" in shop.concerns()[0]
+    with shop.new_machine(tmp_path / "new", new_database(), bucket_url=bucket.url) as app:
+        with app.app_context():
+            backups.restore(here[-1])
+        assert downloaded(app, link) == b"%PDF"
+
+
+@pytest.mark.parametrize("has_the_url", [True, False])
+def test_only_the_buckets_secret_opens_the_shops_key(
+    bucket_shop, bucket, tmp_path, new_database, caplog, has_the_url
+):
+    bucket_shop.tick()
+    [name], key = bucket_shop.backups(), (bucket_shop.folder / "secret-key").read_bytes()
+    with bucket_shop.app.app_context():
+        file = kept_backups.fetch(stores.bucket(), name, tmp_path)
+    with zipfile.ZipFile(file) as archive:
+        assert not any(key.strip() in archive.read(each) for each in archive.namelist())
+    settings = {"bucket_url": bucket.url} if has_the_url else {}
+    with bucket_shop.new_machine(tmp_path / "new", new_database(), **settings) as app:
+        with app.app_context():
+            backups.restore(file)
+        assert Visitor(app).get("/pricing").status == 200
+    assert ((tmp_path / "new/secret-key").read_bytes() == key) == has_the_url
+    assert ("again under Set-up" in caplog.text) != has_the_url
 
 
 def test_a_wrong_key_is_named_and_never_quoted(shop, bucket, caplog):
@@ -190,7 +231,7 @@ def test_backups_go_there_and_the_machines_old_ones_go_in_their_turn(shop, bucke
     shop.tick()
     shop.use(bucket.url)
     bucket.write("backups/mine.zip", b"not the shop's")
-    assert "No backup has left this machine yet" in world.staff().get("/staff").text_of("#backups")
+    assert "The bucket lacks" in world.staff().get("/staff").text_of("#backups")
     for _ in range(3):
         shop.night()
     assert (shop.stored("backups"), shop.stored("backups/files")) == (["files"], [])
