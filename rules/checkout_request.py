@@ -20,6 +20,7 @@ _HOUR = 3600
 # Stripe accepts 30 minutes to 24 hours. This is inside that whenever in the hour it is sent.
 _PAGE_HOURS = 23
 MOST_LINE_ITEMS = 100
+_LONGEST_NAME = 250  # that Stripe takes for a product
 # Stripe's locale for each of our language codes, including languages that an owner may add.
 _STRIPES_LOCALES = {"hi": "hi-IN"} | {
     code: code
@@ -169,7 +170,7 @@ def _line_item(line: LineItem, currency: str) -> dict[str, Any]:
         "price_data": {
             "currency": currency.lower(),
             "unit_amount": line["amount"],
-            "product_data": {"name": line["name"]},
+            "product_data": {"name": line["name"][:_LONGEST_NAME]},
         },
     }
 

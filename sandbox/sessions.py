@@ -164,6 +164,8 @@ def _total(params: Json) -> tuple[str, int]:
             or "product_data" not in price
         ):
             raise BadParameter(name, "A line needs a quantity, a unit_amount and product_data.")
+        if len(price["product_data"]["name"]) > 250:
+            raise BadParameter(f"{name}[price_data][product_data][name]", "It is longer than 250.")
         if not is_currency(price["currency"].upper()):
             raise BadParameter(f"{name}[price_data][currency]", "Invalid currency.")
         if price["currency"].lower() == "isk" and price["unit_amount"] % 100:

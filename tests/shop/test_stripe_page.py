@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.clients import PACK, seats
 from tests.support.stripe_side import CREATE
-from tests.support.world import HOUR, MINUTE
+from tests.support.world import HOUR, MINUTE, sample
 
 CARD_CHECK = "http://localhost/checkout/card-check?session_id={CHECKOUT_SESSION_ID}"
 
@@ -155,3 +155,15 @@ def test_urls_never_come_from_the_host_header(world):
         "/checkouts", {"items": [seats()], "email": "a@example.com"}, Host="evil.example"
     ).json
     assert "evil" not in str(order) + world.stripe.calls(CREATE)[0].body
+
+
+def test_a_title_that_is_too_long_for_stripe_is_cut_short(world):
+    document = sample()
+    variants = {"long": {"name": "v" * 100, "price": 30}}
+    document["products"]["wheel-taster"] |= {"name": "n" * 100, "variants": variants}
+    document["products"]["gift"] = {"kind": "gift_card", "name": "Gift card", "price": 20}
+    world.load(document)
+    card = world.buy({"product": "gift"})["gift_cards"][0]
+    world.api.checkout(seats(2, variant="long"), gift_card=card)
+    sent = world.stripe.fields_sent(world.stripe.calls(CREATE)[-1])
+    assert len(sent["line_items[0][price_data][product_data][name]"]) == 250
