@@ -8,7 +8,7 @@ from contextlib import suppress
 from email.utils import parseaddr
 from pathlib import Path
 from typing import Annotated, Any, Self
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -58,6 +58,8 @@ def _smtp_url(url: str) -> str:
         or parts.port == 0
     ):
         raise ValueError("give smtp://, smtp+starttls:// or smtps://, then a host")
+    if not unquote(parts.netloc.rpartition("@")[0]).isascii():
+        raise ValueError("a mail server can be given only plain letters, digits and signs")
     if parts.scheme == "smtp" and parts.password and parts.hostname not in THIS_MACHINE:
         raise ValueError(
             "smtp:// would send the password unencrypted; use smtp+starttls:// or smtps://"

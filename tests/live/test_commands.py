@@ -41,6 +41,7 @@ def test_the_set_up_link_is_kept_out_of_the_journal(sqlite_shop, monkeypatch, is
             {"smtp_url": "smtp://me:hunter2@mail.example"},
             "HOLDFIRST_SMTP_URL: smtp:// would send the password",
         ),
+        ({"smtp_url": "smtps://me:hunter2%C3%A9@localhost"}, "HOLDFIRST_SMTP_URL: a mail server"),
         ({}, "Nothing was loaded from bad.toml.\nshop.nmae: unknown key"),
     ],
 )
