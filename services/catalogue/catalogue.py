@@ -15,6 +15,7 @@ from sqlalchemy.orm import selectinload
 
 from gateways import clock
 from models import (
+    Balance,
     ClassDate,
     Line,
     Membership,
@@ -27,14 +28,16 @@ from models import (
     WaitlistEntry,
 )
 from models.database import db, rows_changed, transaction
+from models.states import BalanceState
 from rules import exchange, owner_translations, price_levels
 from rules.actors import COMMAND_LINE, Actor
 from rules.catalogue import Catalogue
 from rules.catalogue_change import Change, plan
 from rules.catalogue_file import ECB
-from rules.errors import Invalid, NotFound, NotSetUp
+from rules.errors import Invalid, NotFound, NotSetUp, invalid
 from rules.exchange import Rates
 from rules.language import gettext, spoken
+from rules.money import show
 from rules.price_levels import Levels
 from rules.products import Product, Variant
 from rules.regions import Region
@@ -119,6 +122,8 @@ def apply(
     with transaction():
         shop = db.session.scalar(sa.select(Shop).with_for_update())
         change = plan(document, _read() if shop else None)
+        if shop and shop.currency != change.catalogue.currency:
+            _require_no_gift_money(shop.currency)
         _write_shop(shop or Shop(id=1, public_id=secrets.token_hex(8)), change.catalogue)
         _write_regions(change.catalogue)
         schedule.write(change, _write_products(change.catalogue))
@@ -126,6 +131,17 @@ def apply(
         then()
     look_again()
     return change
+
+
+def _require_no_gift_money(currency: str) -> None:
+    """A gift card pays only in its own currency, so its holder could never spend it."""
+    on_cards = sa.select(sa.func.sum(Balance.balance))
+    if left := db.session.scalar(on_cards.filter_by(currency=currency, state=BalanceState.OPEN)):
+        raise invalid(
+            "shop.currency",
+            f"gift cards have {show(int(left), currency)} on them, which could not be spent; void "
+            "them first, and issue others in the new currency",
+        )
 
 
 def product_row(slug: str) -> ProductRow:

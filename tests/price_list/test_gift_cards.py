@@ -1,6 +1,8 @@
 import pytest
 from pydantic import SecretStr
 
+from rules.actors import COMMAND_LINE
+from services.grants import gift_card_changes, gift_cards
 from services.upkeep import modes
 from tests.support.clients import PACK
 from tests.support.mailbox import link_in, text_of
@@ -332,14 +334,23 @@ def test_a_second_one_does_not_overwrite_the_first_in_a_cart(world):
     assert ("one at a time" in cart.text, cart.text_of(".total")) == (True, "Total £50")
 
 
-def test_one_worth_nothing_is_refused_and_a_new_currency_is_warned_of(world, staff):
+def test_one_worth_nothing_is_refused(world, staff):
     free = staff.fill_in(
         "/staff/orders/new?item=product:gift", name="Al", seats="1", payment="cash", own_price="0"
     )
     assert "must be worth something" in free.text
+
+
+def test_the_currency_cannot_change_while_a_card_has_money(world, staff):
     gift_card(world)
-    asked = staff.fill_in("/staff/catalogue/shop", currency="EUR", agree=False)
-    assert "Gift cards have £50 on them" in asked.text
+    refused = staff.fill_in("/staff/catalogue/shop", currency="EUR")
+    assert "cards have £50 on them, which could not be spent" in refused.text
+    assert world.api.get("/prices").json["currency"] == "GBP"
+    [(card,)] = world.sql("SELECT id FROM balances")
+    with world.app.app_context():
+        gift_card_changes.void(gift_cards.get(card), "New currency", COMMAND_LINE)
+    staff.fill_in("/staff/catalogue/shop", currency="EUR")
+    assert world.api.get("/prices").json["currency"] == "EUR"
 
 
 def test_going_live_ends_test_cards_and_keys_and_what_such_a_card_paid_for(world):
