@@ -3,7 +3,7 @@ PORT ?= 8000
 DATABASE ?= sqlite
 BIN := .venv/bin
 
-.PHONY: demo test bench histories install-trial lint format translations
+.PHONY: demo test bench histories install-trial lint format translations screenshots
 
 demo: .venv/shop static/vendor
 	@$(BIN)/holdfirst demo --port $(PORT)
@@ -32,6 +32,10 @@ translations: .venv/shop
 	  test -s $$file || $(BIN)/pybabel -q init -i build/messages.pot -l $$locale -o $$file; \
 	  $(BIN)/pybabel -q update -i build/messages.pot -l $$locale -o $$file --no-wrap --ignore-obsolete --ignore-pot-creation-date; \
 	done
+
+# Remakes docs/images from the demo. It needs Chromium.
+screenshots: .venv/dev static/vendor
+	$(BIN)/python -m tools.screenshots
 
 .venv/shop: requirements.txt
 	$(PYTHON) -m venv .venv
