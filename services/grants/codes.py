@@ -157,7 +157,8 @@ def reserve(order: LockedOrder, text: str) -> None:
 
 def release(order: LockedOrder, reason: Reason) -> None:
     if (reservation := order.reservation) and not reservation.released_at:
-        _count(reservation.code, taken=-1)
+        # A sale keeps its use, unless it was a test and the shop has gone live.
+        _count(reservation.code, taken=-1, redeemed=-1 if order.paid_at else 0)
         reservation.released_at = reservation.changed_at = clock.now()
         reservation.released_for = reason
 

@@ -16,7 +16,10 @@ from services.upkeep.audit_queries import Check, count_of, orders_that, sum_of
 def codes() -> Iterator[Check]:
     def used_by(*states: OrderState) -> sa.ScalarSelect[int]:
         return count_of(
-            Reservation.code_id == Code.id, Reservation.order.has(Order.state.in_(states))
+            Reservation.code_id == Code.id,
+            Reservation.order.has(Order.state.in_(states)),
+            # Going live gives back the uses of test orders.
+            sa.or_(Reservation.released_at.is_(None), Reservation.order.has(live=True)),
         )
 
     sales, checkouts = used_by(*SOLD), used_by(*IN_CHECKOUT)

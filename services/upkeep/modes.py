@@ -21,7 +21,7 @@ from rules.errors import NotSetUp
 from rules.verdict import Reason
 from services.catalogue import samples
 from services.context import accounts
-from services.grants import balances
+from services.grants import balances, codes
 from services.locks import lock
 from services.orders import attempts, orders
 from services.payments import voiding
@@ -36,6 +36,7 @@ IS_REAL_MONEY = sa.and_(
 _HAS_AN_EFFECT = sa.or_(
     Order.state.not_in([OrderState.CANCELLED, OrderState.REFUNDED]),
     Order.lines.any(Line.grants.any(Grant.balance.has(state=BalanceState.OPEN))),
+    Order.reservation.has(released_at=None),
     Order.unmatched > 0,
     Order.payments.any(
         sa.or_(
@@ -67,7 +68,7 @@ def has_taken_real_money() -> bool:
 
 
 def _end_test_order(order: Order) -> None:
-    """Its seats go back on sale, its passes and credits stop working, and nothing is owed."""
+    """Its seats and its code's use go back, what it gave stops working, and nothing is owed."""
     with lock(order) as alone:
         locked = orders.lock_dates_and_balances(alone)
         if orders.cancel(locked, Reason.WITHDRAWN, _GOING_LIVE):
@@ -76,6 +77,7 @@ def _end_test_order(order: Order) -> None:
                 advance(payment, PaymentState.RELEASED)
         voiding.void_and_close_balances(locked, order.lines, _GOING_LIVE)
         balances.restore_money(locked)  # a real gift card may have paid a part
+        codes.release(locked, Reason.WITHDRAWN)
         for attempt in order.attempts:
             attempts.close(locked, attempt, _GOING_LIVE, "test mode")
             attempt.may_be_paid, attempt.next_check_at = False, None

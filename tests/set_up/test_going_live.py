@@ -203,3 +203,18 @@ def test_a_shop_whose_key_is_on_the_server_is_told_to_change_it_there(world):
     page = world.staff().get("/staff/setup/live")
     assert ("All test orders end" in page.text, page.all("main form")) == (True, [])
     assert "HOLDFIRST_STRIPE_SECRET_KEY" in page.text
+
+
+@pytest.mark.parametrize("is_refunded", [False, True])
+def test_a_test_purchase_gives_back_its_use_of_a_code(world, seller, is_refunded):
+    code = world.api.issue_code(percent=20)
+    order = world.buy(PACK, code=code)
+    if is_refunded:
+        world.api.refund(order)
+        world.finish()
+    assert world.api.code_state(code) == "redeemed"
+    go_live(seller)
+    world.wait(2 * MINUTE)
+    assert world.api.code_state(code) == "available"
+    assert world.buy(PACK, code=code)["status"] == "paid"
+    assert world.api.code_state(code) == "redeemed"
