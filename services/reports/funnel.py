@@ -27,7 +27,9 @@ OUTCOMES = {
     "declined": "Declined",
     "untried": "Never tried to pay",
     "open": "Still open",
+    "late": "Paid too late",
 }
+_REFUSED = Reason.CARD_COUNTRY, Reason.AMOUNT_MISMATCH, Reason.ALREADY_MEMBER
 # Fewer checkouts than this say nothing about why buyers leave.
 _ENOUGH_TO_JUDGE = 5
 
@@ -72,8 +74,9 @@ def outcome() -> sa.ColumnElement[str]:
     """Each checkout counts once, by the furthest that it got."""
     return sa.case(
         (Order.state.in_([OrderState.SETTLING, OrderState.PAID, OrderState.REFUNDED]), "paid"),
-        (_has(Payment), "refused"),
-        (_has(Decline), "declined"),
+        (_has(Payment, Payment.returned_for.in_(_REFUSED)), "refused"),
+        (_has(Payment, Payment.returned_for != Reason.PAYMENT_FAILED), "late"),
+        (sa.or_(_has(Decline), _has(Payment)), "declined"),
         (Order.state.in_(UNPAID), "open"),
         else_="untried",
     ).label("outcome")

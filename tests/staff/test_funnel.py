@@ -8,9 +8,9 @@ from rules.shares import Share
 from sandbox.methods import number_for as card_from
 from services import visits
 from services.catalogue import catalogue
-from tests.support.clients import BROWSER, PACK
+from tests.support.clients import BROWSER, PACK, seats
 from tests.support.stripe_side import INDIA, INDIA_DECLINED, UK, US
-from tests.support.world import DAY, sample
+from tests.support.world import DAY, MINUTE, sample
 
 GOOGLEBOT = "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)"
 
@@ -171,3 +171,15 @@ def test_a_share_is_bounded_as_wilson_has_it():
         (0.09, 0.3563), abs=1e-4
     )
     assert (Share(0, 0).at_least, Share(0, 0).at_most, Share(7, 5).seen) == (0, 1, 1)
+
+
+def test_a_payment_for_seats_that_had_gone_is_not_a_refused_card(world, staff):
+    world.set_capacity(1)
+    slow = world.api.checkout(seats(), country="GB")
+    world.wait(11 * MINUTE)
+    world.buy(seats(), country="GB", email="quick@example.com")
+    world.stripe.pay(slow["checkout_url"])
+    world.finish()
+    assert world.api.outcome(slow) == "cancelled: sold_out"
+    [found] = staff.spreadsheet("/staff/funnel?format=csv&by=country")
+    assert [found[name] for name in ("Paid", "Refused by us", "Paid too late")] == ["1", "0", "1"]
