@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
+from itertools import chain, count
 from typing import Any
 
 import sqlalchemy as sa
@@ -75,7 +76,17 @@ def closing_of(month: Month) -> Closing:
     """As things are now, if it is not over. With a live key, nothing is owed for test orders."""
     kept = db.session.scalar(sa.select(MonthRow.closing).filter_by(name=month.name))
     found = kept or _close(month)
-    return replace(found, owed=[each for each in found.owed if each.live or not accounts().live])
+    owed = [each for each in found.owed if each.live or not accounts().live]
+    return replace(found, owed=owed, product_names=_told_apart(found.product_names))
+
+
+def _told_apart(names: dict[int, str]) -> dict[int, str]:
+    """Of two products with one name, the later is "Name (2)"."""
+    found: dict[str, int] = {}
+    for product_id, name in sorted(names.items()):
+        labels = chain([name], (f"{name} ({number})" for number in count(2)))
+        found[next(each for each in labels if each not in found)] = product_id
+    return {product_id: label for label, product_id in found.items()}
 
 
 def _close(month: Month) -> Closing:

@@ -414,3 +414,14 @@ def test_opening_a_month_takes_no_more_statements_for_more_orders(world, owner):
             assert "agrees with Stripe" in month_page(owner).text_of("#verdict")
         counts.append(len(seen))
     assert counts[0] == counts[1]
+
+
+def test_two_products_with_one_name_have_a_row_each(world):
+    set_product(world, "verbal-pack", name="Numerical reasoning pack")
+    world.buy(PACK, {"product": "verbal-pack"})
+    rows = tables_of(month_page(world.staff()))["By product, in GBP"]
+    assert {name: cells[0] for name, cells in rows.items()} == {
+        "Numerical reasoning pack": "£15.00",
+        "Numerical reasoning pack (2)": "£10.00",
+        "Total": "£25.00",
+    }
