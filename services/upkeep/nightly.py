@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -26,6 +27,7 @@ _HOUR = 3  # in the shop's time zone
 _FIRST_RETRY, _LONGEST_GAP = timedelta(minutes=5), timedelta(hours=1)
 _FAILURES_OF_A_CONCERN = 2  # one may be a passing fault, which is no reason to wake anyone
 _MOST_KILLS = 3
+_COPIES_FROM_UPGRADES = "shop.sqlite3.at-[0-9][0-9][0-9][0-9]", "before-upgrade.zip"
 _TAKES_AT_MOST = timedelta(hours=6)
 _NEXT_IS_WITHIN = timedelta(hours=26)
 _UNDER_WAY = sa.exists().where(Job.kind == JobKind.BACK_UP, Job.state == JobState.WAITING)
@@ -94,6 +96,7 @@ def run(job: Job) -> None:
         return _note_failure(failures, "Its process keeps being stopped before it is done.")
     try:
         _back_up(made_at=row.backed_up_at)
+        _forget_copies_from_upgrades()
         lost = _lost_files()
     except Exception as error:
         log.warning("The nightly backup failed", exc_info=True)
@@ -117,6 +120,15 @@ def _back_up_to(store: Callable[[], stores.Store]) -> None:
     name = kept_backups.make(first)
     _note(backed_up_at=began, backed_up_to_bucket=not isinstance(first, Folder))
     kept_backups.prune(store(), name)  # another shop may have claimed the bucket meanwhile
+
+
+def _forget_copies_from_upgrades() -> None:
+    """Or they would keep for good the people who have been erased since."""
+    old = time.time() - timedelta(days=settings().retention_days).total_seconds()
+    for pattern in _COPIES_FROM_UPGRADES:
+        for copy in settings().data_dir.glob(pattern):
+            if copy.stat().st_mtime < old:
+                copy.unlink()
 
 
 def _lost_files() -> str | None:

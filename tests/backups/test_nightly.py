@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -72,6 +73,16 @@ def test_only_the_shops_own_old_backups_and_their_files_are_pruned(shop):
     assert (len(shop.backups()), shop.stored("backups/files")) == (2, [])
     ours = {name + end for name in shop.backups() for end in ("", ".json")}
     assert set(shop.stored("backups")) - ours == {"before-upgrade.zip", "files", "nightly-mine.zip"}
+
+
+def test_the_copies_that_upgrades_leave_are_kept_for_ninety_days(shop):
+    ages = {"shop.sqlite3.at-0001": 91, "before-upgrade.zip": 91}
+    ages |= {"shop.sqlite3.at-0020": 89, "mine.zip": 91}
+    for name, days in ages.items():
+        (shop.folder / name).touch()
+        os.utime(shop.folder / name, (time.time() - days * DAY,) * 2)
+    shop.tick()
+    assert ages.keys() & set(shop.stored(".")) == {"shop.sqlite3.at-0020", "mine.zip"}
 
 
 def test_a_copy_of_the_folder_restores_a_file_that_was_since_replaced(
