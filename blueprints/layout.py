@@ -12,9 +12,11 @@ from markupsafe import Markup
 
 from blueprints import forms, visitor
 from gateways import clock, logs
+from models import ClassDate, Order
 from rules import card_check, countries, language, markdown, methods, money, wording
 from rules.campaigns import is_tag
 from rules.catalogue import Catalogue
+from rules.products import Variant
 from services.catalogue import catalogue
 from services.context import absolute_url
 from services.grants import licences, member_terms, stock
@@ -69,7 +71,7 @@ def _prepare_templates(state: BlueprintSetupState) -> None:
         hours_until=lambda moment: (moment - clock.now()) / timedelta(hours=1),
         variants_on_sale=lambda product: product.variants_on_sale(clock.now()),
         absolute_url=absolute_url,
-        is_sold_out=stock.is_sold_out,
+        is_sold_out=_is_sold_out,
         devices_of=licences.devices,
         key_works=licences.works,
         what_it_gives=member_terms.what_it_gives,
@@ -84,6 +86,14 @@ def _for_the_base_layout() -> dict[str, Any]:
     return {
         "shop": shop_if_any(),
     }
+
+
+def _is_sold_out(variant: Variant, date: ClassDate | None, excluding: Order | None = None) -> bool:
+    """A cart asks for each of its seats, so the answer is kept for the request."""
+    known: dict[object, bool] = g.setdefault("sold_out", {})
+    if (key := (variant.row_id, date, excluding)) not in known:
+        known[key] = stock.is_sold_out(variant, date, excluding)
+    return known[key]
 
 
 def _this_url(**changes: object) -> str:

@@ -19,8 +19,8 @@ from rules.errors import KeyRefused, NotSetUp, NotYet, UpstreamError
 from services import jobs, last_seen, limits, search, sign_ins, submissions, visits
 from services.books import fetching, months
 from services.catalogue import catalogue, gallery, rates
-from services.checkout import carts, second_tries
-from services.classes import cancellations, notices, waitlist, waitlist_requests
+from services.checkout import carts, successors
+from services.classes import cancellations, credit_bookings, notices, waitlist, waitlist_requests
 from services.context import accounts, settings
 from services.customers import sign_in_links
 from services.grants import credits
@@ -83,13 +83,13 @@ def run_renewals() -> None:
 
 
 def run_the_studio() -> None:
-    _run_due([JobKind.CANCEL_DATE], cancellations.carry_on)
-    _run_due([JobKind.END_CREDIT_BOOKINGS], cancellations.end_credit_bookings)
+    _run_due([JobKind.CANCEL_DATE], cancellations.cancel_its_orders)
+    _run_due([JobKind.END_CREDIT_BOOKINGS], credit_bookings.end)
     _run_due([JobKind.RELEASE_MEMBER_SEATS], released_seats.release)
     _run_due([JobKind.ANNOUNCE_NEW_TIME], notices.announce_new_time)
     _run_due([JobKind.ANNOUNCE_NEW_PLACE], notices.announce_new_place)
     waitlist.make_offers()
-    second_tries.withdraw_needless_links()
+    successors.withdraw_needless_links()
     notices.queue_reminders()
 
 

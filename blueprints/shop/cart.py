@@ -79,15 +79,8 @@ def _about_credits(form: CheckoutForm, priced: Priced | None, own: Order | None)
     """`unused` are their own that this cart could take, but does not."""
     email, unused, reasons = visitor.signed_in_email(), [], []
     if priced and email and priced.quote.seats:
-        theirs = quotes.own_credits(email, priced.dates, own)
+        unused = quotes.unused_credits(priced, email, own)
         to_pay = [it for it in priced.quote.units if it.date and it not in priced.quote.by_credit]
-        used = {(it.balance_id, it.membership_id, it.dates) for it in priced.quote.credits_used}
-        unused = [
-            each
-            for each in theirs
-            if (each.balance_id, each.membership_id, each.dates) not in used
-            and any(each.fits(replace(seat, attendee=None)) for seat in to_pay)
-        ]
         on = dict.fromkeys(priced.dates_by_ref[seat.date or ""][0] for seat in to_pay)
         reasons = [member_seats.why_not(email, date) for date in on]
     return {

@@ -36,7 +36,7 @@ from rules.methods import CARD
 from rules.quote import is_of_nothing_to_pay
 from rules.return_urls import with_parameter
 from services import limits
-from services.checkout import carts, checkout, second_tries
+from services.checkout import carts, checkout, successors
 from services.checkout.saved_cart import SavedCart
 from services.context import accounts, settings
 from services.customers import sign_in_links
@@ -138,7 +138,7 @@ def _ask_to_confirm(email: str) -> Response:
 def pay_again(order: Order) -> Response:
     """From the order's own page, or its link."""
     limits.spend(limits.PAGES_FOR_ORDER.on(order.public_id))
-    second_tries.withdraw_if_needless(order)
+    successors.withdraw_if_needless(order)
     is_of_this_cart = (cart := visitor.cart()).open_order is order
     if is_of_this_cart and cart.has_corrections:
         message = gettext(

@@ -23,7 +23,7 @@ from rules.language import gettext, spoken
 from rules.money import show
 from rules.wording import listed
 from services.catalogue import files
-from services.checkout import carts, checkout, second_tries
+from services.checkout import carts, checkout, second_tries, successors
 from services.classes import moves
 from services.grants import member_terms
 from services.mail import calendars
@@ -62,7 +62,7 @@ def page(token: str) -> ResponseReturnValue:
 
 
 def render_order(order: Order) -> str:
-    later = second_tries.successor_of(order)
+    later = successors.successor_of(order)
     is_their_offer = order.is_offer and order.email == visitor.signed_in_email()
     return render_template(
         "shop/_order.html" if htmx_request.htmx else "shop/order.html",
@@ -122,7 +122,7 @@ def again(token: str) -> ResponseReturnValue:
     """Fill the cart with what can still be had of this order. Nothing is held."""
     order, cart = order_at(token), visitor.cart()
     is_over = stages.stage_of(order) in (Stage.LAPSED, Stage.CANCELLED)
-    later = second_tries.successor_of(order)
+    later = successors.successor_of(order)
     if not is_over or (later and order.wants & later.wants):
         return redirect(url_for(".page", token=token), 303)
     is_another_cart = cart.has_more_than(order) or (cart.size and cart.order is not order)

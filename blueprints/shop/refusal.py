@@ -8,7 +8,7 @@ from blueprints import visitor
 from models import Order
 from models.states import UNPAID
 from rules.verdict import Reason
-from services.checkout import second_tries
+from services.checkout import second_tries, successors
 from services.payments import explanations
 
 blueprint = Blueprint("refusal", __name__)
@@ -28,7 +28,7 @@ def refused_card() -> Refusal | None:
     if request.args.get("card_check") != "refused" or "refused" not in session:
         return None
     order = visitor.order_with(session["refused"])
-    if order is None or order.tenders or second_tries.successor_of(order):
+    if order is None or order.tenders or successors.successor_of(order):
         return None
     offer = second_tries.offer_after_refusal(order, visitor.country())
     return Refusal(

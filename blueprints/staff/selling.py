@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 from typing import Any, Self
 
@@ -17,7 +16,7 @@ from rules.products import DEFAULT_VARIANT, Product, Variant
 from rules.wording import count
 from services.checkout import carts
 from services.checkout.saved_cart import Guest
-from services.grants import gift_cards, member_seats
+from services.grants import member_seats
 from services.orders import quotes
 from services.orders.quotes import Cart
 
@@ -134,4 +133,4 @@ def with_code(cart: Cart, text: str) -> Cart:
     """It may be a gift card's."""
     if not (code := carts.checked_code(text, visitor.asker())):
         return cart
-    return replace(cart, gift_card=code) if gift_cards.find(code) else replace(cart, code=code)
+    return quotes.with_code(cart, code)

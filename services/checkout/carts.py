@@ -28,6 +28,7 @@ _KEPT_FOR = timedelta(days=30)
 _LONGEST_CODE = 64
 _NOT_CONTENT = ("id", "browser", "changed_at")
 _COLUMNS = [each.name for each in CartRow.__table__.c if each.name not in _NOT_CONTENT]
+_CHOSEN_OR_TYPED = "products seats guests code gift_card email name billing ticks".split()
 _NEWEST_ORDER = (
     sa.select(Order.token)
     .where(Order.browser == CartRow.browser)
@@ -50,12 +51,14 @@ def load(browser: str, order_with: Callable[[str], Order | None]) -> SavedCart:
     for token in dict.fromkeys(filter(None, [newest, cart.retrying])):
         if (order := order_with(token)) is None:
             continue
-        order = _with_link_sent_for(order) if cart.shares_with(order) else order
+        if cart.shares_with(order):
+            order = _with_link_sent_for(order)
         if _is_bought(order):
             cart.take_out(order)
         elif token == newest or cart.shares_with(order):
             cart.order = order
-            cart.open_order = order if order.current_for == browser else cart.open_order
+            if order.current_for == browser:
+                cart.open_order = order
     return cart
 
 
@@ -72,49 +75,47 @@ def save(browser: str, cart: SavedCart) -> None:
 def take_over(cart: SavedCart, browser: str) -> None:
     """A link to sign in often opens in another browser than the one that has the cart."""
     if not cart.size and (theirs := load(browser, orders.with_token)).size:
-        for name in (
-            "products",
-            "seats",
-            "guests",
-            "code",
-            "gift_card",
-            "email",
-            "name",
-            "billing",
-            "ticks",
-        ):
+        for name in _CHOSEN_OR_TYPED:
             setattr(cart, name, getattr(theirs, name))
 
 
 def refill(cart: SavedCart, order: Order) -> bool:
-    """With what can still be had of an order. False if that is not all of it.
+    """Put an unpaid order back in the cart. False if some of it can no longer be had.
 
     What the cart has already stays, since it was chosen or typed later.
     """
-    items, is_whole = second_tries.items_of(order), True
-    left = {each.ref: each.left for each in dates.upcoming_among([i.date for i in items if i.date])}
-    if not (cart.email and (cart.size or cart.order is order)):
+    items = second_tries.items_of(order)
+    refs = [item.date for item in items if item.date]
+    left = {each.ref: each.left for each in dates.upcoming_among(refs)}
+    has_own_details = cart.email and (cart.size or cart.order is order)
+    if not has_own_details:
         cart.email, cart.name = order.email, order.name or ""
         cart.billing = {name: it for name, it in vars(order.billing or Billing()).items() if it}
-    for item in (item for item in items if not item.date):
-        try:
-            cart.add_product(slug := item.product or "")
-            cart.guests.setdefault(key_of(slug), guests_of(item))
-        except Invalid:
-            is_whole = False
+
+    is_whole = True
+    for item in items:
+        if item.product:
+            try:
+                cart.add_product(item.product)
+                cart.guests.setdefault(key_of(item.product), guests_of(item))
+            except Invalid:
+                is_whole = False
     for ref, guests in _guests_by_date(items).items():
         try:
             is_whole &= _refill_seats(cart, ref, guests, left.get(ref, 0))
         except Invalid:
             is_whole = False
-    cart.code, cart.gift_card = order.code or cart.code, order.gift_card or cart.gift_card
+
+    cart.code = order.code or cart.code
+    cart.gift_card = order.gift_card or cart.gift_card
     cart.ticks = {each.subject: each.digest for each in order.consents} | cart.ticks
     cart.retrying = order.token
     return is_whole
 
 
 def _refill_seats(cart: SavedCart, ref: str, guests: list[Guest], left: int) -> bool:
-    wanted = max(len(guests), had := cart.seats.get(ref, 0))
+    had = cart.seats.get(ref, 0)
+    wanted = max(len(guests), had)
     room = MOST_SEATS_FOR_VISITORS - sum(cart.seats.values()) + had
     cart.set_seats(ref, min(wanted, left + cart.held[ref], room))
     if ref in cart.seats:
@@ -131,14 +132,16 @@ def take_answers_from(cart: SavedCart, order: Order) -> None:
 
 def _guests_by_date(items: list[Item]) -> dict[str, list[Guest]]:
     found: dict[str, list[Guest]] = defaultdict(list)
-    for item in (item for item in items if item.date):
-        found[item.date or ""] += guests_of(item)
+    for item in items:
+        if item.date:
+            found[item.date] += guests_of(item)
     return found
 
 
 def enter_code(cart: SavedCart, text: str, asker: Asker) -> None:
     """A gift card is typed where a code is, and is used beside one."""
-    if card := gift_cards.find(code := checked_code(text, asker)):
+    code = checked_code(text, asker)
+    if card := gift_cards.find(code):
         cart.gift_card = card.grant.code or ""
     else:
         cart.code = code
@@ -174,7 +177,9 @@ def _with_link_sent_for(order: Order) -> Order:
 
 
 def _is_bought(order: Order) -> bool:
-    return order.awaits_bank if order.state in UNPAID else order.state is not OrderState.CANCELLED
+    if order.state in UNPAID:
+        return order.awaits_bank
+    return order.state is not OrderState.CANCELLED
 
 
 @cache

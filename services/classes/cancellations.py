@@ -9,8 +9,8 @@ from models import ClassDate, Departure, Job, Line, Order
 from models.database import db, rows_changed, transaction
 from models.jobs import JobKind
 from models.states import UNPAID, OrderState, SeatState
-from rules.actors import WORKER, Actor, staff_actor
-from rules.errors import Invalid, NotYet
+from rules.actors import Actor, staff_actor
+from rules.errors import Invalid
 from rules.verdict import Reason
 from services import jobs, locks, timeline
 from services.catalogue import schedule
@@ -43,10 +43,10 @@ def cancel(date: ClassDate, actor: Actor, *, as_credit: bool = False, note: str 
             timeline.note(actor, f"Cancelled the date {date.ref}")
     its_job = sa.select(Job).filter_by(kind=JobKind.CANCEL_DATE, subject_id=date.id)
     if job := db.session.scalar(its_job):
-        carry_on(job)
+        cancel_its_orders(job)
 
 
-def carry_on(job: Job) -> None:
+def cancel_its_orders(job: Job) -> None:
     """An order that is settling is left to `fulfil`, which returns its payment.
 
     Locking it is what makes `fulfil` read the date again.
@@ -62,7 +62,7 @@ def carry_on(job: Job) -> None:
                 orders.cancel(locked, Reason.SOLD_OUT, actor)
                 _tell(locked, date, details["note"])
             elif order.state is OrderState.PAID:
-                _make_good(locked, date, details["as_credit"], details["note"], actor)
+                _refund_or_credit(locked, date, details["as_credit"], details["note"], actor)
 
 
 def who_had_paid(date: ClassDate) -> Sequence[Order]:
@@ -73,21 +73,6 @@ def who_had_paid(date: ClassDate) -> Sequence[Order]:
     return db.session.scalars(query).all()
 
 
-def end_credit_bookings(job: Job) -> None:
-    """A balance is worth nothing now. Its checkouts end, as do the coming seats of its credits."""
-    for drawing in balances.checkouts_drawing_on(job.subject_id):
-        with lock(drawing) as locked:
-            if locked.state in UNPAID:
-                orders.cancel(locked, Reason.WITHDRAWN, WORKER)
-    for line in balances.lines_paid_from(job.subject_id):
-        with lock(line.order) as alone:
-            order = orders.lock_dates_and_balances(alone)
-            if order.state is OrderState.SETTLING:
-                raise NotYet("A seat that its credits paid for is still being settled.")
-            if any(seat.date.starts_at > clock.now() for seat in line.booked_seats):
-                returns.carry_out(order, returns.plan(order, [line], as_credit=False), WORKER)
-
-
 def _plan(order: Order, date: ClassDate, as_credit: bool) -> Return:
     on_it = [seat for line in order.lines for seat in line.booked_seats if seat.date_id == date.id]
     ending = [seat.line for seat in on_it if len(seat.line.booked_seats) == 1]
@@ -95,7 +80,7 @@ def _plan(order: Order, date: ClassDate, as_credit: bool) -> Return:
     return returns.plan(order, ending, as_credit=as_credit, course_seats=course_seats)
 
 
-def _make_good(
+def _refund_or_credit(
     order: FullyLockedOrder, date: ClassDate, as_credit: bool, note: str, actor: Actor
 ) -> None:
     planned = _plan(order, date, as_credit)

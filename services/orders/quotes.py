@@ -57,6 +57,8 @@ class Priced:
     shop: Catalogue
     # For each date among the quote's units, every date that its seat is on.
     dates_by_ref: dict[str, list[ClassDate]]
+    # All that `cart.credits_of` could pay with, whether or not the quote uses it.
+    own_credits: Sequence[Credits] = ()
 
     @property
     def dates(self) -> list[ClassDate]:
@@ -76,37 +78,69 @@ def price(
     reveals that history, so turn it off for a visitor who has only typed the address.
     """
     shop = catalogue.current()
-    booked = [_dates_of(item, shop) for item in cart.items]
-    for first in (each[0] for each in booked if each):
-        if first.is_off(clock.now()) or (first.closes_at <= clock.now() and not cart.by_staff):
-            raise SoldOut(gettext("%(name)s can no longer be booked.", name=first.title(shop)))
-    items = [
-        replace(item, product=None, date=each[0].ref) if each else item
-        for item, each in zip(cart.items, booked, strict=True)
-    ]
-    classes = {each[0].ref: each[0].product.slug for each in booked if each}
+    items, dates_by_ref = _find_dates(cart, shop)
+    classes = {ref: booked[0].product.slug for ref, booked in dates_by_ref.items()}
     units = units_of(shop, items, classes, None if cart.by_staff else clock.now())
+
     gift = gift_cards.spendable(cart.gift_card, own_order) if cart.gift_card else None
     discount = _discount(cart, email, own_order)
     if checks_history and email and isinstance(discount, Discount) and discount.per_customer:
         codes.require_within_customer_limit(email, codes.get(discount.code or ""), own_order)
     own = []
     if cart.credits_of and classes and not cart.complimentary:
-        on = [each[0] for each in booked if each]
-        own = own_credits(cart.credits_of, on, own_order, by_staff=cart.by_staff)
+        own = _own_credits(cart.credits_of, dates_by_ref, own_order, by_staff=cart.by_staff)
+
     placed = _placement(cart, shop, gift)
     quote = make_quote(shop, placed, units, discount, gift, cart.own_price, own)
     if checks_history and not cart.by_staff:
         first_timers.require_new(quote, email, own_order)
-    return Priced(quote, cart, shop, {each[0].ref: each for each in booked if each})
+    return Priced(quote, cart, shop, dates_by_ref, own)
 
 
-def own_credits(
-    email: str, on: Sequence[ClassDate], own_order: Order | None, *, by_staff: bool = False
-) -> list[Credits]:
-    """A membership's come first, since they are lost with its period."""
+def with_code(cart: Cart, code: str) -> Cart:
+    """Discount codes and gift cards are typed in one field, and a cart can have one of each."""
+    return replace(cart, gift_card=code) if gift_cards.find(code) else replace(cart, code=code)
+
+
+def unused_credits(priced: Priced, email: str, own_order: Order | None) -> list[Credits]:
+    """This customer's credits that could pay for a seat in the cart, but do not."""
+    theirs = priced.own_credits
+    if priced.cart.credits_of != email:
+        theirs = _own_credits(email, priced.dates_by_ref, own_order, by_staff=False)
+    quote = priced.quote
+    used = {(each.balance_id, each.membership_id, each.dates) for each in quote.credits_used}
+    to_pay = [unit for unit in quote.units if unit.date and unit not in quote.by_credit]
     return [
-        *member_seats.spendable_by(email, on, own_order, by_staff=by_staff),
+        each
+        for each in theirs
+        if (each.balance_id, each.membership_id, each.dates) not in used
+        and any(each.fits(replace(seat, attendee=None)) for seat in to_pay)
+    ]
+
+
+def _find_dates(cart: Cart, shop: Catalogue) -> tuple[list[Item], dict[str, list[ClassDate]]]:
+    """The cart's items, with each course named by its first date, and the dates that they book."""
+    found = [(item, _dates_of(item, shop)) for item in cart.items]
+    items, dates_by_ref = [], {}
+    for item, booked in found:
+        if not booked:
+            items.append(item)
+            continue
+        first = booked[0]
+        if first.is_off(clock.now()) or (first.closes_at <= clock.now() and not cart.by_staff):
+            raise SoldOut(gettext("%(name)s can no longer be booked.", name=first.title(shop)))
+        items.append(replace(item, product=None, date=first.ref))
+        dates_by_ref[first.ref] = booked
+    return items, dates_by_ref
+
+
+def _own_credits(
+    email: str, dates_by_ref: dict[str, list[ClassDate]], own_order: Order | None, *, by_staff: bool
+) -> list[Credits]:
+    """A membership's seats are spent first, because they are lost when its period ends."""
+    first_dates = [booked[0] for booked in dates_by_ref.values()]
+    return [
+        *member_seats.spendable_by(email, first_dates, own_order, by_staff=by_staff),
         *credits.spendable_by(email, own_order),
     ]
 

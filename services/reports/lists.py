@@ -29,7 +29,7 @@ from models.states import BalanceState, JobState, OrderState
 from rules.search import matches, terms_of
 from services import locks
 from services.catalogue import catalogue, dates
-from services.checkout import second_tries
+from services.checkout import successors
 from services.reports.listing import Dates, Query, matching
 from services.search import of_orders, of_timeline
 
@@ -76,7 +76,7 @@ def orders(search: str, state: str) -> Query:
 def refusals(search: str, reason: str) -> Query:
     """Rows of (payment, the order that its buyer went on to pay for, one that they still can)."""
     query = (
-        sa.select(Payment, second_tries.bought_instead(), second_tries.held_instead())
+        sa.select(Payment, successors.bought_instead(), successors.held_instead())
         .join(Payment.order)
         .where(Payment.returned_for.is_not(None), of_orders(search, Payment.order_id))
         .options(contains_eager(Payment.order), *_WITH_RETURNS)

@@ -119,6 +119,17 @@ def test_a_variants_limit_is_for_each_date_and_a_lapsed_hold_gives_it_back(world
     assert world.api.outcome(late) == "cancelled: sold_out"
 
 
+def test_the_cart_counts_a_limited_variant_once_however_many_seats_it_has(world):
+    counts = []
+    for number in (1, 3):
+        visitor = world.visitor()
+        visitor.book(number, MARCH)
+        with world.statements() as run:
+            visitor.get("/cart")
+        counts.append(len(run))
+    assert counts[0] == counts[1]
+
+
 def test_a_seat_does_not_move_to_a_date_whose_variant_is_sold_out(world):
     world.buy(family(2, APRIL, variant="early"))
     order = world.buy(family(variant="early"))
