@@ -6,12 +6,15 @@ from services.staff import api_keys
 
 @click.group("api-key")
 def api_key() -> None:
-    """Keys for the API."""
+    """Make keys for the API."""
 
 
 @api_key.command()
 @click.argument("name")
 def create(name: str) -> None:
-    """Print a new key. It cannot be shown again."""
+    """Make an API key, and print it.
+
+    NAME is what the dashboard calls the key. The key itself cannot be shown again.
+    """
     with in_shop():
         click.echo(api_keys.create(name))

@@ -12,9 +12,13 @@ _SECOND_LOOK_SECONDS = 5
 
 
 @click.command()
-@click.option("--stripe", is_flag=True, help="Check against Stripe's books too.")
+@click.option("--stripe", is_flag=True, help="Also compare every payment with Stripe's record.")
 def audit(stripe: bool) -> None:
-    """Check the shop's promises, and name each breach."""
+    """Check that the shop's records are consistent.
+
+    It checks promises such as that no date is oversold and no money is kept without a sale. It
+    prints each breach, and exits with 1 if there is any.
+    """
     with in_shop():
         found = breaches() + (_lasting_differences() if stripe else [])
         for concern in attention.about_orders():

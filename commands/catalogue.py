@@ -15,13 +15,17 @@ from services.catalogue.catalogue import apply, current
 
 @click.group()
 def catalogue() -> None:
-    """What the shop sells, and where at what price."""
+    """Load products and prices from files."""
 
 
 @catalogue.command()
 @click.argument("file", type=click.File("rb"))
 def load(file: BinaryIO) -> None:
-    """Create or update the shop, regions, products and dates from a TOML file."""
+    """Create or update the catalogue from a TOML file.
+
+    Products, regions, pages and dates that FILE leaves out stay as they are. If anything in it is
+    wrong, nothing is loaded.
+    """
     with in_shop():
         try:
             change = apply(parse_toml(file.read(LARGEST_FILE + 1)))
@@ -49,16 +53,19 @@ def load(file: BinaryIO) -> None:
 @click.option(
     "--write",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Write the table to this file, and leave the shop alone.",
+    help="Save them in this CSV file, and leave the shop alone.",
 )
 def load_price_levels(file: BinaryIO, dry_run: bool, write: Path | None) -> None:
-    """Rebuild parity's table from the World Bank's download of PA.NUS.PRVT.PLI."""
+    """Load newer price levels for parity prices.
+
+    FILE is the World Bank's download of the series PA.NUS.PRVT.PLI.
+    """
     try:
         table = levels.read(file.read(world_bank.LARGEST_FILE + 1))
         changes = [] if write else _use_levels(table, dry_run=dry_run)
     except Invalid as error:
         raise Invalid(f"Nothing was loaded from {file.name}. {error}") from None
-    click.echo(f"It has {len(table)} countries, up to {price_levels.newest_year(table)}.")
+    click.echo(f"The file has {len(table)} countries, up to {price_levels.newest_year(table)}.")
     if write is None:
         click.echo(f"{count(len(changes), 'factor')} {'would change' if dry_run else 'changed'}.")
         for change in changes:

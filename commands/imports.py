@@ -29,18 +29,25 @@ _dry_run = click.option(
 
 @click.group("import")
 def import_group() -> None:
-    """Bring in data from another system."""
+    """Import bookings or customers from a spreadsheet."""
 
 
 @import_group.command()
 @click.argument("file", type=click.File("rb"))
-@click.option("--date", "ref", required=True, metavar="REF", help="Their date, or any of a course.")
+@click.option(
+    "--date",
+    "ref",
+    required=True,
+    metavar="REF",
+    help="The date that was booked. For a course, any of its dates.",
+)
 @_dry_run
 @questions.options
 def bookings(file: BinaryIO, ref: str, dry_run: bool, **given: Sequence[str]) -> None:
-    """Import a date's or a course's bookings from CSV or XLSX. No email goes out.
+    """Import the bookings of a date or a course.
 
-    It refuses a file that it is not sure of, and names the options that would settle it.
+    FILE is CSV or XLSX. If anything in it is unclear, nothing is imported, and the command prints
+    the options that answer its questions. It sends no email.
     """
     with in_shop(), _saying_nothing_was_imported():
         table = _table_in(file, BOOKINGS)
@@ -61,10 +68,11 @@ def bookings(file: BinaryIO, ref: str, dry_run: bool, **given: Sequence[str]) ->
 @_dry_run
 @questions.options
 def customers(file: BinaryIO, dry_run: bool, **given: Sequence[str]) -> None:
-    """Import people, with their credits, gift balances and products. No email goes out.
+    """Import customers, with their credits, gift balances and products.
 
     FILE is CSV or XLSX, with the columns Email, Name, Product, Credits, Expires and Gift balance.
-    It refuses a file that it is not sure of, and names the options that would settle it.
+    If anything in it is unclear, nothing is imported, and the command prints the options that
+    answer its questions. It sends no email.
     """
     with in_shop():
         with _saying_nothing_was_imported():

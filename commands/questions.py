@@ -17,10 +17,10 @@ from rules.passes import bare
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _MOST_ON_A_LINE = 3
 _OPTIONS = {
-    "--column": ("COLUMN=ROLE", "What a column is, by its heading or its number from 1."),
-    "--value": ("ROLE:VALUE=MEANING", "What a value means, such as paid:cash=yes."),
-    "--take": ("ROWS", "These doubtful rows are real, such as 4,7-9. Their values still count."),
-    "--take-anyway": ("ROWS", "Import these rows, whatever their status says."),
+    "--column": ("COLUMN=ROLE", "Say what a column holds. Name it by its heading or number."),
+    "--value": ("ROLE:VALUE=MEANING", "Say what a value means, as in paid:cash=yes."),
+    "--take": ("ROWS", "Treat these doubtful rows, such as 4,7-9, like any other."),
+    "--take-anyway": ("ROWS", "Import these rows even if they are unpaid or cancelled."),
     "--skip": ("ROWS", "Leave these rows out."),
 }
 

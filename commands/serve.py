@@ -103,11 +103,23 @@ def _prints_to_journal() -> bool:
 
 
 @click.command()
-@click.option("--bind", default="127.0.0.1:8000", show_default=True, metavar="HOST:PORT")
-@click.option("--workers", default=2, show_default=True, type=click.IntRange(min=1))
+@click.option(
+    "--bind",
+    default="127.0.0.1:8000",
+    show_default=True,
+    metavar="HOST:PORT",
+    help="Where to listen.",
+)
+@click.option(
+    "--workers",
+    default=2,
+    show_default=True,
+    type=click.IntRange(min=1),
+    help="How many processes answer requests.",
+)
 @click.option("--no-jobs", is_flag=True, help="Leave the background jobs to `holdfirst worker`.")
 def serve(bind: str, workers: int, no_jobs: bool) -> None:
-    """Run the shop."""
+    """Run the shop and its background jobs."""
     app = _started_app()
     with app.app_context():
         if link := first_owner.link():
@@ -119,7 +131,7 @@ def serve(bind: str, workers: int, no_jobs: bool) -> None:
 
 @click.command()
 def worker() -> None:
-    """Run the background jobs alone."""
+    """Run only the background jobs."""
     app = _started_app()
     stop_signals = {signal.SIGINT, signal.SIGTERM}
     signal.pthread_sigmask(signal.SIG_BLOCK, stop_signals)

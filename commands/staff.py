@@ -14,7 +14,7 @@ from services.staff import team
 
 @click.group()
 def staff() -> None:
-    """People who can sign in to the dashboard or the door."""
+    """Add a staff member, or reset their sign-in."""
 
 
 @staff.command()
@@ -22,7 +22,10 @@ def staff() -> None:
 @click.option("--role", type=click.Choice([role.value for role in Role]), required=True)
 @click.option("--password-stdin", is_flag=True, help="Read their password from standard input.")
 def add(email: str, role: str, password_stdin: bool) -> None:
-    """Add a staff member. With no password, print a link on which they choose one."""
+    """Add a staff member.
+
+    Without --password-stdin, it prints a link on which they choose a password.
+    """
     try:
         email = clean_email(email)
     except ValueError as error:
@@ -40,7 +43,10 @@ def add(email: str, role: str, password_stdin: bool) -> None:
 @staff.command()
 @click.argument("email")
 def reset(email: str) -> None:
-    """Clear someone's password and two-step sign-in, and print a link on which they start again."""
+    """Clear a staff member's password and two-step sign-in.
+
+    It prints a link on which they choose a new password.
+    """
     with in_shop():
         if (member := team.by_email(email)) is None:
             raise NotFound(f"{email} is not on the staff.")
@@ -50,7 +56,7 @@ def reset(email: str) -> None:
 
 @click.command()
 def setup_link() -> None:
-    """Print the one-time link on which a new shop is set up, if it has no owner yet."""
+    """Print the link that creates a new shop's first owner."""
     with in_shop():
         settings().require_address()
         if link := first_owner.link():

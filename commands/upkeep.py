@@ -14,9 +14,11 @@ from services.upkeep.doctor import examine
 
 
 @click.command()
-@click.option("--sale", is_flag=True, help="Also try a sale at Stripe. It needs a test key.")
+@click.option(
+    "--sale", is_flag=True, help="Also make trial payments at Stripe. This needs a test key."
+)
 def doctor(sale: bool) -> None:
-    """Check the set-up, and say how to mend what is wrong."""
+    """Check the installation, and say how to fix each fault."""
     faults = []
     with in_shop():
         if sale:
@@ -32,7 +34,11 @@ def doctor(sale: bool) -> None:
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def backup(file: Path) -> None:
-    """Copy the database and files into FILE, while the shop runs."""
+    """Back the shop up into one zip file.
+
+    FILE gets the database, the uploaded files and the secret key, so keep it private. The shop
+    can keep running meanwhile.
+    """
     with in_shop():
         backups.back_up(file)
         _warn_of_missing_files()
@@ -53,9 +59,16 @@ def list_backups() -> None:
 
 @click.command()
 @click.argument("file", required=False)
-@click.option("--from-bucket", is_flag=True, help="Take the bucket's newest, or FILE from there.")
+@click.option(
+    "--from-bucket",
+    is_flag=True,
+    help="Restore the bucket's newest backup, or the one there that FILE names.",
+)
 def restore(file: str | None, from_bucket: bool) -> None:
-    """Bring a backup into an empty shop. One of SQLite can go into PostgreSQL."""
+    """Restore a backup into an empty shop.
+
+    A backup of SQLite can also be restored into PostgreSQL.
+    """
     if not (file or from_bucket):
         raise click.UsageError("Give a FILE, or --from-bucket.")
     with in_shop():
@@ -70,12 +83,15 @@ def restore(file: str | None, from_bucket: bool) -> None:
 
 @click.group("bucket")
 def bucket_group() -> None:
-    """The bucket that HOLDFIRST_BUCKET_URL names."""
+    """Manage the bucket that holds files and backups."""
 
 
 @bucket_group.command()
 def move() -> None:
-    """Move the data folder's files there, while the shop runs. It is safe to run again."""
+    """Move the uploaded files from the data folder to the bucket.
+
+    The shop can keep running meanwhile. It is safe to stop this and run it again.
+    """
     moved = 0
     with in_shop():
         for moved, size in enumerate(storage.move_to_bucket(), 1):
@@ -87,11 +103,14 @@ def move() -> None:
 
 @bucket_group.command()
 @click.confirmation_option(
-    prompt="This shop will then prune the bucket's backups and delete its files, and any other "
-    "shop that uses it will stop backing up. Go on?"
+    prompt="This shop will then delete old backups and unused files from the bucket, and any other "
+    "shop that uses the bucket will no longer be able to write to it. Go on?"
 )
 def claim() -> None:
-    """Make it this shop's, after restoring one that is gone for good."""
+    """Let this shop write to the bucket, in place of any other.
+
+    Run it after a restore, once the shop that made the backup has stopped for good.
+    """
     with in_shop():
         stores.claim()
         nightly.bring_forward()

@@ -101,7 +101,7 @@ def units_of(
     if membership and len(items) > 1:
         raise Invalid(
             gettext(
-                "%(name)s is a membership, which is paid for by itself. Take it out, or take out "
+                "%(name)s is a membership, so it must be bought on its own. Remove it, or remove "
                 "the rest.",
                 name=membership.product.name,
             )
@@ -164,7 +164,7 @@ def _require_no_needless_copy(units: Sequence[Unit]) -> None:
                 )
             raise Invalid(
                 gettext(
-                    "%(name)s is in the order twice, and one is all it takes.",
+                    "%(name)s is in the order twice, and one copy is enough.",
                     name=unit.product.name,
                 )
             )

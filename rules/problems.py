@@ -20,6 +20,7 @@ _WORDING = {
     "less_than": "give less than {lt}",
     "less_than_equal": "give {le} or less",
     "too_long": "give at most {max_length} of these",
+    "too_short": "give at least {min_length}",
     "string_too_long": "use at most {max_length} characters",
 }
 

@@ -43,7 +43,7 @@ def add_database(
         if names == set(inventory.in_use()):
             break
     else:
-        raise Invalid("Files kept being added or removed while it was made.")
+        raise Invalid("Files kept being added or removed while the backup was being made.")
     archive.write(snapshot, snapshot.name, zipfile.ZIP_DEFLATED)
     snapshot.unlink()
     archive.writestr(_LIST, json.dumps({name: sizes[name] for name in names & sizes.keys()}))

@@ -88,7 +88,7 @@ def _seats() -> Iterator[Check]:
     is_out = sa.and_(link.channel == Channel.LINK, link.state == OrderState.PENDING)
     followed = sa.select(link.previous_id).where(is_out).group_by(link.previous_id)
     twice = followed.having(sa.func.count() > 1)
-    yield orders_that("has two links out in its place", Order.id.in_(twice))
+    yield orders_that("was replaced by two open payment links", Order.id.in_(twice))
 
 
 def _once() -> Iterator[Check]:

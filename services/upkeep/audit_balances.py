@@ -39,7 +39,8 @@ def credits() -> Iterator[Check]:
     from_a_balance = sa.and_(Line.by_credit, Line.membership_id.is_(None))
     stands = sa.and_(from_a_balance, sa.or_(Order.state.in_(IN_CHECKOUT), LINE_IS_VALID))
     yield orders_that(
-        "has a seat on credit with none drawn for it", Order.lines.any(sa.and_(stands, drawn != 1))
+        "has a seat on credit, but no credit was spent on it",
+        Order.lines.any(sa.and_(stands, drawn != 1)),
     )
     yield orders_that(
         "keeps a credit for a seat that has ended", Order.lines.any(sa.and_(~stands, drawn != 0))
@@ -61,7 +62,7 @@ def gift_money() -> Iterator[Check]:
         else_=sum_of(Payment.amount, its_tender) - put_back,
     )
     yield orders_that(
-        "has drawn other gift money than it holds or was paid with",
+        "took another amount from a gift card than it holds or was paid with",
         drawn != should_have,
         counts_as_real(),
     )

@@ -54,7 +54,7 @@ def periods() -> Iterator[Check]:
         Membership.paid_until.is_distinct_from(paid_until),
     )
     yield _members_that(
-        "renews, but nothing will see to that",
+        "should renew, but has no renewal scheduled",
         Membership.state.in_(RENEWING),
         Membership.next_step_at.is_(None),
     )

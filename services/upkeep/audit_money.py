@@ -84,13 +84,13 @@ def returns() -> Iterator[Check]:
         Order.total > _MATCHED,
     )
     yield orders_that(
-        "has had money back that is for no line, and staff are not told",
+        "has money refunded that matches no item, and staff are not told",
         sold,
         sa.case((promised < Order.total, promised), else_=Order.total) - _MATCHED > Order.unmatched,
     )
     is_owed = Payment.refunds.any(Refund.state.in_(REFUNDS_FOR_STAFF))
     yield orders_that(
-        "has staff owing more than is left of its payment",
+        "has a refund owed that is more than is left of its payment",
         Order.payments.any(sa.and_(is_owed, Payment.amount < _PROMISED)),
     )
     exchanged = Line.grants.any(sa.and_(Grant.kind != Line.gives, Grant.state == GrantState.VALID))

@@ -103,7 +103,8 @@ def restore(file: Path) -> None:
             raise Invalid(f"{file.name} cannot be restored. {error}") from None
         if database.name == archives.POSTGRESQL and on_sqlite():
             raise Invalid(
-                "This is a backup of PostgreSQL. Set HOLDFIRST_DATABASE_URL to an empty one."
+                "This is a backup of PostgreSQL. Set HOLDFIRST_DATABASE_URL to an empty "
+                "PostgreSQL database."
             )
         # The rows come last: until then it is an empty shop, and this can be run again.
         _unpack_files_and_key(file)

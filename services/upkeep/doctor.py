@@ -61,7 +61,7 @@ def _files() -> Finding:
     try:
         missing, orphans = inventory.missing(), inventory.orphans()
     except BucketError:
-        return Finding("advice", "They cannot be checked until the bucket can be read.")
+        return Finding("advice", "The files cannot be checked until the bucket can be read.")
     unused = [
         f"No product uses these files, of {sum(sizes.values()) / 1_000_000:,.0f} MB in all, so you "
         f"can delete them from {place}: {' '.join(sizes)}"
@@ -73,12 +73,16 @@ def _files() -> Finding:
             "in the dashboard and upload them again."
         )
         return Finding("fault", " ".join([lost, *unused]))
-    return Finding("advice", " ".join(unused)) if unused else Finding("ok", "None is missing.")
+    return (
+        Finding("advice", " ".join(unused))
+        if unused
+        else Finding("ok", "No uploaded file is missing.")
+    )
 
 
 def _bucket() -> Finding:
     if (bucket := stores.bucket()) is None:
-        return Finding("ok", "There is none, so files and backups are in the data folder.")
+        return Finding("ok", "No bucket is set, so files and backups are in the data folder.")
     try:
         bucket.sizes(storage.FILES)
         stores.check_claim(bucket)
@@ -99,12 +103,14 @@ def _backups() -> Finding:
     if trouble := nightly.trouble(from_failure=1):
         _, text = trouble
         return Finding("fault", text)
-    last = "None is made yet."
+    last = "No backup has been made yet."
     if status.last_at:
-        last = f"The last was made and proved on {catalogue.current().when(status.last_at)}."
+        last = f"The last was made and verified on {catalogue.current().when(status.last_at)}."
     if status.has_bucket:
         return Finding("ok", f"{last} The newest {status.kept} are kept.")
-    return Finding("advice", f"{last} None leaves this machine. Set HOLDFIRST_BUCKET_URL.")
+    return Finding(
+        "advice", f"{last} They are kept only on this machine. Set HOLDFIRST_BUCKET_URL."
+    )
 
 
 def _catalogue() -> Finding:
@@ -168,7 +174,7 @@ def _webhook() -> Finding:
     if not _is_thin(url):
         last_seen.forget(last_seen.THIN_WEBHOOK)  # it has been replaced since
     return _concern("webhook") or Finding(
-        "ok", "Its endpoint has every event. A first payment will prove its secret."
+        "ok", "The endpoint gets every event. Only a payment can test its signing secret."
     )
 
 
@@ -191,7 +197,7 @@ def _mail() -> Finding:
     except mail.MailError as error:
         place = "HOLDFIRST_SMTP_URL" if SMTP_URL in accounts().fixed else "Mail, under Set-up"
         return Finding("fault", f"{error} Check {place}.")
-    return Finding("ok", "The mail server lets us in.")
+    return Finding("ok", "The mail server accepts the shop's connection.")
 
 
 def _receipts() -> Finding:
@@ -210,12 +216,16 @@ def _country() -> Finding:
     if header := settings().country_header:
         return Finding(
             "ok",
-            f"It comes from {header}. Only the proxy that sets it must be able to reach the shop.",
+            f"Countries come from the header {header}. Let only the proxy that sets it reach the "
+            "shop, or visitors can forge it.",
         )
     lookup, file = context().countries, settings().geoip_file or "DB-IP's free database"
-    source = f"It comes from {file}, of {lookup.built_at:%B %Y}."
+    source = f"Countries come from {file}, of {lookup.built_at:%B %Y}."
     if not any(map(lookup.country_of, _WELL_KNOWN_ADDRESSES)):
-        return Finding("fault", f"{source} That names no country. Set a country database.")
+        return Finding(
+            "fault",
+            f"{source} That file has no countries. Set HOLDFIRST_GEOIP_FILE to one that does.",
+        )
     if clock.now() - lookup.built_at > _ADDRESSES_MOVE_IN:
         return Finding("advice", f"{source} Set HOLDFIRST_GEOIP_FILE to a fresher one.")
     return Finding("ok", source)
@@ -223,10 +233,10 @@ def _country() -> Finding:
 
 def _rates() -> Finding:
     if not ((shop := catalogue.current_if_any()) and shop.follows_ecb):
-        return Finding("ok", "No price follows the European Central Bank's.")
+        return Finding("ok", "No price depends on the daily exchange rates.")
     if troubles := [text for _, text in rates.troubles(shop)]:
         return Finding("fault", " ".join(troubles))
-    return Finding("ok", f"The shop has the European Central Bank's of {shop.rates.day}.")
+    return Finding("ok", f"The shop has the European Central Bank's rates of {shop.rates.day}.")
 
 
 def _proxies() -> Finding:
@@ -234,19 +244,21 @@ def _proxies() -> Finding:
     if given.https and not given.trusted_proxies:
         return Finding(
             "fault",
-            "An https shop is behind a proxy, so all visitors look like one and share "
-            "its limits. Set HOLDFIRST_PROXIES to 1 or more.",
+            "An https shop is behind a proxy, so every visitor seems to have the proxy's IP "
+            "address, and they all share its limits. Set HOLDFIRST_PROXIES to 1 or more.",
         )
     if given.public_url and not given.https and not _is_local():
         return Finding(
             "fault",
             "Order links and passwords would travel unencrypted. Put the shop behind https.",
         )
-    return Finding("ok", f"{given.trusted_proxies} trusted.")
+    return Finding(
+        "ok", f"The shop expects {count(given.trusted_proxies, 'proxy', 'proxies')} in front of it."
+    )
 
 
 def _worker() -> Finding:
-    return _concern("worker") or Finding("ok", "It is running.")
+    return _concern("worker") or Finding("ok", "The background jobs are running.")
 
 
 _CHECKS: dict[str, Callable[[], Finding]] = {

@@ -195,7 +195,7 @@ def test_a_restored_backup_does_not_charge_a_plan_that_had_been_changed(world):
         ),
         ("UPDATE membership_changes SET order_id = :first", "did not extend its membership"),
         ("UPDATE memberships SET paid_until = joined_at", "does not last as long as it is paid"),
-        ("UPDATE memberships SET next_step_at = NULL", "nothing will see to that"),
+        ("UPDATE memberships SET next_step_at = NULL", "has no renewal scheduled"),
     ],
 )
 def test_the_audit_finds_a_period_that_was_wrongly_charged(world, damage, breach):

@@ -78,7 +78,7 @@ def test_a_code_is_for_the_first_period_and_a_free_first_period_renews_by_link(w
 
 
 def test_a_membership_is_bought_by_itself(world):
-    assert "paid for by itself" in world.api.try_checkout(CLUB, PACK).json["message"]
+    assert "bought on its own" in world.api.try_checkout(CLUB, PACK).json["message"]
 
 
 def test_rejoining_before_the_end_charges_nothing_for_the_same_days(world):

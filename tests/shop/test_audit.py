@@ -160,7 +160,7 @@ def two_sales(world):
         (
             refunded,
             "UPDATE refunds SET state = 'failed', amount = amount + 1",
-            "return: order {} has staff owing more",
+            "return: order {} has a refund owed that is more",
         ),
         (
             paid,
@@ -200,7 +200,7 @@ def two_sales(world):
         (
             part_refunded_at_stripe,
             "UPDATE orders SET unmatched = 0",
-            "return: order {} has had money back that is for no line",
+            "return: order {} has money refunded that matches no item",
         ),
         (paid, "UPDATE grants SET code = NULL", "once: order {} has a pass with no code"),
         (
@@ -289,4 +289,4 @@ def test_two_links_for_one_refused_order_are_named(world):
     for _ in range(2):
         world.api.link(seats(1, WORKSHOP))
     world.sql("UPDATE orders SET previous_id = (SELECT min(id) FROM orders) WHERE channel = 'link'")
-    assert world.audit() == [f"seats: order {order['id']} has two links out in its place"]
+    assert world.audit() == [f"seats: order {order['id']} was replaced by two open payment links"]

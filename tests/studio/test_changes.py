@@ -179,7 +179,10 @@ def test_a_cancelled_date_of_a_course_refunds_its_share_and_the_pass_lives_on(wo
 @pytest.mark.parametrize(
     ("plant", "named"),
     [
-        ("UPDATE balance_entries SET line_id = NULL", "has a seat on credit with none drawn"),
+        (
+            "UPDATE balance_entries SET line_id = NULL",
+            "has a seat on credit, but no credit was spent",
+        ),
         (
             "UPDATE orders SET state = 'cancelled' WHERE state = 'pending'",
             "keeps a credit for a seat that has ended",
