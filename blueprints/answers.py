@@ -1,7 +1,8 @@
-"""How a form is answered, and why one that is sent twice acts once.
+"""How a form is answered, and how one that is sent twice acts only once.
 
-Each page has a random `once`, which its forms send back. A form that ended in `done` is remembered
-by that and by what was typed, and a copy of it only leads to the same place.
+Each page has a random `once` value, which its forms send back. When a view ends in `done`, the form
+is remembered by that value and by what was typed. A second copy is then only redirected to the same
+place.
 """
 
 import hashlib
@@ -34,7 +35,7 @@ def done(message: str, url: str, *, sends_mail: bool = False) -> Response:
     if sends_mail:
         warn_unless_mail_works()
     if key := g.pop("submission", None):
-        with suppress(SQLAlchemyError):  # the deed is done, so the answer must say so
+        with suppress(SQLAlchemyError):  # the work is committed, so the answer must still say so
             submissions.finish(key, url)
     return redirect(url, 303)
 
@@ -53,12 +54,18 @@ def warn_unless_mail_works() -> None:
 
 
 def once() -> str:
-    """A form that is shown again, with a problem or a question, is still the same form."""
+    """The page's random value.
+
+    A form that is shown again, with a problem or a question, keeps it.
+    """
     return str(g.setdefault("once", request.form.get("once") or secrets.token_hex(12)))
 
 
 def submission_key() -> str:
-    """The same for every copy of this form. A sale is keyed by it too, to outlast a crash."""
+    """The same for every copy of this form.
+
+    An order stores it too, so that a copy cannot sell twice even after a crash.
+    """
     typed = sorted(each for each in request.form.items(multi=True) if each[0] not in _NOT_TYPED)
     files = [(file.filename, _size_of(file)) for _, file in request.files.items(multi=True)]
     return _digest(once(), request.full_path, typed, files)

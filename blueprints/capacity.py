@@ -1,4 +1,4 @@
-"""How much one worker takes on at once: requests at work, and downloads."""
+"""Limits on how many requests and downloads one worker handles at once."""
 
 import logging
 import threading
@@ -29,7 +29,7 @@ _SECONDS_FOR_THE_BUCKET = 20
 log = logging.getLogger(__name__)
 
 _turns = threading.Semaphore(_MOST_AT_WORK)
-_turns_of_health_checks = threading.Semaphore(4)  # so that a stuck shop can say that it is
+_turns_of_health_checks = threading.Semaphore(4)  # apart, so that a busy shop still answers them
 # The order that each file was opened for. The server closes the file when the download ends.
 _downloads: WeakKeyDictionary[BinaryIO, int | None] = WeakKeyDictionary()
 _counting_downloads = threading.Lock()
@@ -57,7 +57,7 @@ def _end_turn(_error: BaseException | None = None) -> None:
 
 @contextmanager
 def waiting_for_client() -> Iterator[None]:
-    """Others have this request's turn, and its connection to the database, meanwhile."""
+    """Give up this request's turn and its database connection until the block ends."""
     database.db.session.rollback()
     _end_turn()
     try:
@@ -68,7 +68,7 @@ def waiting_for_client() -> Iterator[None]:
 
 @contextmanager
 def waiting_for_bucket() -> Iterator[None]:
-    """Outside its turn, so that a slow bucket holds up no sale."""
+    """Give up this request's turn meanwhile, so that a slow bucket holds up no sale."""
     try:
         with waiting_for_client():
             yield
@@ -78,7 +78,10 @@ def waiting_for_bucket() -> Iterator[None]:
 
 
 def open_for_download(path: Path, order_id: int | None) -> BinaryIO:
-    """With no order it is a free sample. Those cannot take all the room from buyers."""
+    """`order_id` is None for a free sample.
+
+    Samples have a lower limit, to leave room for buyers.
+    """
     with _counting_downloads:
         under_way = [order for file, order in _downloads.items() if not file.closed]
         if order_id is not None and under_way.count(order_id) >= MOST_DOWNLOADS_OF_AN_ORDER:

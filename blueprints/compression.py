@@ -10,7 +10,7 @@ blueprint = Blueprint("compression", __name__)
 
 _TEXT = ("text/", "application/json", "image/svg+xml")
 _WORTH_IT = 1000  # bytes
-_LEVEL = 4  # a quick one, since nearly every answer is compressed afresh
+_LEVEL = 4  # a quick level, since nearly every answer is compressed each time
 
 
 @blueprint.after_app_request
@@ -33,6 +33,10 @@ def _compress(response: Response) -> Response:
 
 
 def _could_probe_for_secrets() -> bool:
-    """Another site could put guesses beside a page's token, and tell a hit by the size (BREACH)."""
+    """Whether this could be a BREACH attack.
+
+    Another site could have its guesses echoed beside a page's token, and tell a right one by the
+    compressed size.
+    """
     from_elsewhere = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
     return from_elsewhere and bool(request.query_string or request.method == "POST")

@@ -47,7 +47,7 @@ def choose_country() -> ResponseReturnValue:
 
 @blueprint.get("/rates.xml")
 def rates() -> Response:
-    """The bundled ones as today's, so that the demo asks nothing of the European Central Bank."""
+    """The bundled rates, dated today, so that the demo never calls the European Central Bank."""
     feed = exchange.BUNDLED_FEED.read_text()
     today = clock.now().date()
     return Response(feed.replace(str(exchange.bundled().day), str(today)), mimetype="text/xml")

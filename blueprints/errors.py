@@ -87,7 +87,7 @@ def _database_error(error: SQLAlchemyError) -> ResponseReturnValue:
 
 
 def _page_that_retries(error: Unavailable) -> str:
-    """Without `render_template`, whose context reads the database."""
+    """It avoids `render_template`, whose context processors read the database."""
     # A buyer's forms are all safe to send twice. Staff's can hold a password or a file.
     by_staff = request.path.startswith(("/staff", "/door"))
     return current_app.jinja_env.get_template("unavailable.html").render(
@@ -98,7 +98,8 @@ def _page_that_retries(error: Unavailable) -> str:
 @blueprint.app_errorhandler(CSRFError)
 def _stale_form(_error: CSRFError) -> ResponseReturnValue:
     if request.endpoint == "staff.profile.sign_out" and not current_user.is_authenticated:
-        return redirect(url_for("staff.sign_in.page"), 303)  # the first tap took its token
+        # A second tap, after the first ended the session.
+        return redirect(url_for("staff.sign_in.page"), 303)
     if htmx_request.htmx:  # a reload brings a new token, or the sign-in page
         return htmx_response("", 400, refresh=True)  # type: ignore[no-any-return]
     message = gettext(
@@ -136,7 +137,7 @@ def _name_and_message(status: int, error: HTTPException) -> tuple[str, str]:
 
 
 def _page_above(path: str) -> str:
-    """For a reload or Back that asks for an address which only takes a form."""
+    """For a reload or Back that asks for a URL which takes only a POST: the page above it."""
     routes = current_app.url_map.bind("")
     while (path := path.rpartition("/")[0]) and not routes.test(path, "GET"):
         pass

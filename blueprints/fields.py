@@ -23,7 +23,10 @@ _LONGEST_EMAIL = 320
 
 
 class TypedField(Field):
-    """Left blank, it has its default. `read` raises ValueError with a sentence for the typist."""
+    """A field that has its default when left blank.
+
+    A subclass's `read` parses the text, or raises ValueError with a sentence for the user.
+    """
 
     widget: Any = widgets.TextInput()
     attributes: Mapping[str, str] = {}
@@ -144,7 +147,7 @@ class Rate(TypedField):
         return numbers.read_rate(text)
 
     def show(self) -> str:
-        """Never as 1.170, which `read` would ask about."""
+        """Drops the last 0 of 1.170, which `read` would find ambiguous."""
         text = f"{self.data:f}" if isinstance(self.data, Decimal) else super().show()
         return re.sub(r"(\.\d\d)0$", r"\1", text)
 
@@ -155,7 +158,7 @@ class Percentage(Rate):
 
 
 class Amount(Rate):
-    """In major units. With no `currency` of its own, it is in that which its form has chosen."""
+    """In major units. If it has no `currency`, it takes that of its form's currency field."""
 
     def __init__(self, label: str, currency: str = "", **more: Any) -> None:
         super().__init__(label, **more)
@@ -166,7 +169,7 @@ class Amount(Rate):
         return f"{self.data:.2f}" if has_cents else super().show()
 
     def read(self, text: str) -> Any:
-        return text  # until the form has read its currency
+        return text  # `pre_validate` parses it, once the form's currency is known
 
     def pre_validate(self, form: BaseForm) -> None:
         if isinstance(self.data, str):

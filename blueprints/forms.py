@@ -1,4 +1,4 @@
-"""Our forms. One shows its problems beside its fields, and what it would do before it does it."""
+"""The base of our forms, which show problems beside their fields and consequences beforehand."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -28,13 +28,16 @@ class Form(FlaskForm):  # type: ignore[misc]
     _status: int | None = None
 
     def __init__(self, *, edits: object = None, sent: bool = True, **more: Any) -> None:
-        """`edits` is what it changes. `sent` is false if the request is another form's."""
+        """`edits` is the saved value that the form changes, by which a stale page is detected.
+
+        `sent` is false if the request belongs to another form on the same page.
+        """
         super().__init__(**more if sent else {"formdata": None} | more)
         self._edits, self._sent = edits, sent
 
     @classmethod
     def extended(cls, more_fields: Mapping[str, object]) -> type[Self]:
-        """With fields that depend on the shop's data."""
+        """A subclass with more fields, for those that depend on the shop's data."""
         return type(cls.__name__, (cls,), dict(more_fields))
 
     def is_submitted(self) -> bool:
@@ -42,7 +45,7 @@ class Form(FlaskForm):  # type: ignore[misc]
 
     @contextmanager
     def answering(self) -> Iterator[None]:
-        """A refusal or a question ends the block, and `page` then shows it."""
+        """Catch a service's refusal, or a question from `ask_first`, for `page` to show."""
         try:
             yield
         except _NotAgreed:
@@ -62,7 +65,7 @@ class Form(FlaskForm):  # type: ignore[misc]
             self.form_errors.append(sentence)
 
     def ask_first(self, consequences: Sequence[str], button: str) -> None:
-        """Go on only if there are none, or the sender has just been shown these very ones."""
+        """Stop to show the consequences, unless there are none or these have been agreed to."""
         if "agreed" in request.form and not consequences:
             raise Invalid(
                 gettext("Something has changed since that question, so nothing is done yet.")
@@ -108,7 +111,7 @@ class MoveForm(Form):
     date = fields.Radios(lazy_gettext("Move to"))
 
     def chosen(self) -> str:
-        """Whether that date still has room is the move's to say."""
+        """The date's ref. The move itself checks whether that date still has room."""
         if not self.date.data:
             raise invalid("date", gettext("Choose the date to move to."))
         return str(self.date.data)

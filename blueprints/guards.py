@@ -37,7 +37,7 @@ def install(app: Flask, settings: Settings) -> None:
         session_cookie_secure=settings.https,
         strict_transport_security_include_subdomains=False,
         frame_options="DENY",
-        referrer_policy="same-origin",  # an order's address is its key
+        referrer_policy="same-origin",  # anyone who has an order's URL can open the order
         content_security_policy=_content_policy(settings),
     )
     app.after_request(_keep_private)
@@ -63,7 +63,8 @@ def _keep_private(response: Response) -> Response:
     if "Cache-Control" not in response.headers:
         response.headers["Cache-Control"] = "private, no-store"
     elif response.cache_control.public and (response.cache_control.max_age or 0) >= YEAR_SECONDS:
-        session.accessed = False  # or it would vary by cookie, and be fetched again for each cart
+        # Otherwise it gets `Vary: Cookie`, and is fetched again whenever the cookie changes.
+        session.accessed = False
     if request.endpoint != "static":
         response.vary.add("HX-Request")
     return response

@@ -1,4 +1,4 @@
-"""Which language a request is answered in: the switch's, or the order's, or the browser's."""
+"""The language of a buyer's request: the one they chose, else the order's, else the browser's."""
 
 from datetime import timedelta
 
@@ -32,7 +32,7 @@ def choose(shop: Catalogue | None) -> None:
 
 
 def follow(code: str | None) -> None:
-    """For the page of an order, or of anything else that remembers a language."""
+    """Prefer this language to the browser's, on the page of an order or anything else with one."""
     g.remembered_language = code
     choose(catalogue.current_if_any())
 
@@ -53,7 +53,7 @@ def _switched_to() -> list[str | None]:
 
 
 def _guess() -> None:
-    """This reads no database, so that even an outage is told in their language.
+    """Choose from the cached catalogue, so that even a database outage is told in their language.
 
     The choice is made again when the catalogue is read, since its languages may have changed.
     """

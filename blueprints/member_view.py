@@ -51,7 +51,7 @@ class MembershipView:
 
     @property
     def can_be_resumed(self) -> bool:
-        """By its member."""
+        """Whether its member can resume it, without staff."""
         return not (self.row.is_renewing or changes.why_not_resumed(self.row, BUYER))
 
     @property
@@ -72,7 +72,7 @@ class MembershipView:
 
     @cached_property
     def to_pay(self) -> Order | None:
-        """The renewal that waits for its member."""
+        """The renewal order that its member has to pay, if there is one."""
         order = period_orders.open_order(self.row)
         needs_them = self.state is MembershipState.PAST_DUE or not self.row.card
         is_open = (
@@ -82,17 +82,17 @@ class MembershipView:
 
     @property
     def classes(self) -> list[str]:
-        """What is left, in each period that can be booked."""
+        """A sentence for each period that can be booked, saying how many seats are left."""
         return [
             _what_is_left(each) for each in member_seats.allowances_of(self.row) if each.classes
         ]
 
     def seats_after(self) -> list[Line]:
-        """Those that cancelling or pausing would release."""
+        """The seats that cancelling or pausing would release."""
         return member_seats.coming_from(self.row, max(self.row.paid_until, clock.now()))
 
     def seats_beyond_its_plan(self) -> list[Line]:
-        """Those that its next plan will not pay for."""
+        """The seats that its next plan will not pay for."""
         return member_seats.not_covered(self.row) if self.row.is_renewing else []
 
 

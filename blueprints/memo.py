@@ -1,4 +1,4 @@
-"""What each process keeps from one request to the next."""
+"""A cache in each process, for what is slow to render or work out."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -11,9 +11,9 @@ T = TypeVar("T")
 
 
 def kept(name: str, made_from: object, make: Callable[[], T]) -> T:
-    """It is made again once `made_from` or the catalogue has changed.
+    """The cached result of `make`, made again when `made_from` or the catalogue has changed.
 
-    Each language has its own.
+    Each language has its own copy.
     """
     name = f"{name} in {spoken()}"
     last: tuple[object, object, Any] | None = context().rendered.get(name)

@@ -15,7 +15,8 @@ class PlanForm(forms.Form):
 
     def __init__(self, membership: Membership) -> None:
         super().__init__()
-        # A plan is named by all its terms, so a stale page cannot agree to a new price.
+        # A choice's value is a digest of all the plan's terms, so a stale page cannot agree to a
+        # new price.
         self._plans = {forms.version_of(each): each for each in plan_changes.options(membership)}
         self.plan.choices = {key: _label(each, membership) for key, each in self._plans.items()}
         self._plans[forms.version_of(membership.coming_plan)] = membership.coming_plan

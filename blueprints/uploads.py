@@ -29,7 +29,7 @@ def takes_upload(megabytes: int) -> Callable[[View], View]:
 
 
 class _Arriving(SpooledTemporaryFile[bytes]):
-    """It has no name on the disk, so it is gone however the request ends."""
+    """An upload's temporary file. It has no name on disk, so it goes however the request ends."""
 
     def write(self, data: Any) -> int:
         if self.tell() > _IN_MEMORY:  # another upload may be taking the same room
@@ -50,10 +50,10 @@ def _receive() -> ResponseReturnValue | None:
     limit = _LIMITS.get(current_app.view_functions.get(request.endpoint or ""))
     if not (limit and request.method == "POST"):
         return None
-    if not current_user.is_authenticated:  # before its size is held against it
+    if not current_user.is_authenticated:  # first, so that they are not told that it is too large
         return current_app.login_manager.unauthorized()  # type: ignore[attr-defined,no-any-return]
     request.max_content_length = limit + _ROOM_FOR_THE_FORM
-    body = request.stream  # which refuses one that is too large
+    body = request.stream  # this raises if the body is too large
     with capacity.waiting_for_client():
         try:
             if (size := request.content_length or 0) > _IN_MEMORY:

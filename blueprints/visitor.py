@@ -35,7 +35,7 @@ def country() -> str | None:
 
 
 def is_placed_by_db_ip() -> bool:
-    """Its licence asks for a link on each page that uses its data."""
+    """Whether countries come from DB-IP, whose licence asks for a link on pages that use them."""
     return not settings().country_header and context().countries.may_be_db_ips
 
 
@@ -57,9 +57,10 @@ def whereabouts() -> Whereabouts:
 
 
 def browsing(shop: Catalogue) -> Whereabouts:
-    """For a page that shows prices, which counts them as a visitor.
+    """Their whereabouts for a page that shows prices, which also counts them as a visitor.
 
-    A mistaken crawler match must never decide a charge, so a cart is not priced by this.
+    A crawler gets standard prices. A cart is never priced by this, since a person could be mistaken
+    for a crawler.
     """
     agent = request.headers.get("User-Agent", "")
     if "viewing_as" not in g and visitors.is_crawler(agent):
@@ -108,7 +109,7 @@ def asker() -> Asker:
 
 
 def network_digest() -> str:
-    """Tells networks apart without storing anyone's address."""
+    """Tells networks apart without storing anyone's IP address."""
     network = visitors.network_of(request.remote_addr)
     return hmac.new(
         current_app.config["SECRET_KEY"].encode(), network.encode(), "sha256"
@@ -132,7 +133,7 @@ def cart() -> SavedCart:
 
 
 def save_cart() -> None:
-    # The cookie is sent again only when it must be, or a slow answer could undo a later one's.
+    # The cookie is set only if it must change, or a slow response could overwrite a newer cookie.
     if not (session.get("cart") is True and known_browser()):
         session["cart"] = True
         browser()

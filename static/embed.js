@@ -85,7 +85,7 @@
   const start = () => {
     ask("/embed/prices").then(fillInPrices);
     marked("timetable").forEach(drawTimetable);
-    // Unlike a style element, this needs no leave from the site's content policy.
+    // Unlike a style element, this works whatever the site's content policy is.
     if (document.adoptedStyleSheets) {
       const sheet = new CSSStyleSheet();
       sheet.replaceSync(STYLES);

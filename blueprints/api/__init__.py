@@ -1,4 +1,4 @@
-"""The JSON API, for the seller's own programs. Importing an area declares its calls."""
+"""The JSON API, for the seller's own programs. Importing each module registers its endpoints."""
 
 from blueprints.api import (
     catalogue,
@@ -27,4 +27,4 @@ __all__ = [
     "studio",
 ]
 
-csrf.exempt(blueprint)  # a browser never sends a key by itself
+csrf.exempt(blueprint)  # a browser never sends an API key by itself

@@ -48,7 +48,10 @@ Moment = Annotated[AwareDatetime, AfterValidator(_this_era)]
 
 
 def _optional(default: Any, **more: Any) -> Any:
-    """Unused, it is not in the digest that is stored with an Idempotency-Key."""
+    """A field that is left out of the request's digest while it has its default.
+
+    Digests are stored with idempotency keys, so adding a field must not change them.
+    """
     return Field(default, exclude_if=lambda value: value == default, **more)
 
 
@@ -107,7 +110,7 @@ class QuoteBody(Body):
 
     @property
     def offered_language(self) -> str | None:
-        """An app passes on whatever its user speaks, and must not lose the sale by that."""
+        """The shop's own if it lacks the one asked for, since that is no reason to lose a sale."""
         return catalogue.current().offered(known_language(self.language)) if self.language else None
 
     def cart(self) -> Cart:

@@ -55,7 +55,7 @@ def check_in(body: CheckInBody) -> CheckIn:
 
 
 def _seats_of(party: rosters.Party) -> list[RosterSeat]:
-    """As many are admitted as have come, so that a party's seats add up."""
+    """Guests who came in by count are given seats, so that the admitted seats add up."""
     unnamed = [row.seat for row in party.rows if not row.arrival]
     counted = set(unnamed[: len(party.came.counted)])
     return [

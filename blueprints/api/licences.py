@@ -1,4 +1,4 @@
-"""Licence keys. The seller's software is in its buyers' hands, so these calls need no API key."""
+"""Licence keys. Buyers' copies of the seller's software make these calls, with no API key."""
 
 from typing import Self
 
@@ -19,7 +19,7 @@ class Licence(BaseModel):
 
     @classmethod
     def of(cls, grant: Grant | None, device: str | None = None) -> Self:
-        """A key that has ended is answered like one that never was."""
+        """A key that has ended gets the same answer as one that never existed."""
         if grant is None or not licences.works(grant):
             return cls(valid=False, activations=0)
         in_use = [each.device for each in licences.devices(grant)]

@@ -1,4 +1,4 @@
-"""The door's pages. A date's page is empty until its script fills it, from what the phone keeps."""
+"""The door's pages. A script fills in a date's page from the list that the phone keeps."""
 
 from datetime import timedelta
 
@@ -36,7 +36,7 @@ def date(ref: str) -> str:
 
 @blueprint.get("/app/offline")
 def offline() -> str:
-    """What the service worker shows in place of any page of the door's."""
+    """The page that the service worker shows for any door URL when there is no signal."""
     return render_template("door/date.html")
 
 

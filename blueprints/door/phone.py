@@ -1,4 +1,4 @@
-"""What the door's script asks and tells, in JSON. Every call is safe to repeat."""
+"""The JSON calls that the door's script makes. Each is safe to repeat."""
 
 from datetime import timedelta
 from typing import Annotated, TypeVar
@@ -70,7 +70,7 @@ class NewName(BaseModel):
 
 @blueprint.get("/list")
 def whole_list(ref: str) -> Response:
-    """Each phone asks every few seconds, and seldom has anything changed."""
+    """Each phone asks every few seconds, so an unchanged list gets a 304."""
     version = forms.version_of(rosters.version(ref))
     is_unchanged = request.if_none_match.contains_weak(version)
     response = Response(status=304) if is_unchanged else jsonify(door_list.of(dates.get(ref)))
@@ -79,9 +79,9 @@ def whole_list(ref: str) -> Response:
     return response
 
 
-@blueprint.post("/search")  # since it may be for a code, and proxies log addresses
+@blueprint.post("/search")  # a POST, to keep pass codes out of proxies' logs
 def search(ref: str) -> Json:
-    """The phone searches names by itself. It has no addresses or codes to search."""
+    """For email addresses and codes, which the phone does not keep. It searches names itself."""
     text = _read(Search).text
     found = (party for party in rosters.parties(dates.get(ref)) if party.matches(text))
     return {"found": [party.order.public_id for party in found]}
@@ -101,7 +101,10 @@ def admit(ref: str) -> Json:
 
 @blueprint.post("/sync")
 def sync(ref: str) -> Json:
-    """It refuses nothing that is well formed, or the actions behind that one would be stuck."""
+    """Record what the phone did with no signal.
+
+    No well-formed action is refused, since that would block those behind it.
+    """
     changed: dict[Order, None] = {}
     for action in _read(Waiting).actions:
         at = clock.now() - timedelta(milliseconds=min(max(0, action.age), _LONGEST_WAIT))

@@ -56,9 +56,9 @@ def new(ref: str) -> ResponseReturnValue:
                 paid_by=way or PaymentKind.CASH,
             )
             cart = with_code(cart, form.code.data)
-            # The page has the price of only one seat.
-            has_a_sum = guests[1:] or guests[0]["add_ons"] or form.code.data
-            form.ask_to_pay(cart, by_hand=bool(way and (has_a_sum or cart.credits_of)))
+            # The page shows the price of one plain seat, so any other total must be shown first.
+            has_other_total = len(guests) > 1 or guests[0]["add_ons"] or form.code.data
+            form.ask_to_pay(cart, by_hand=bool(way and (has_other_total or cart.credits_of)))
             order = bookings.book(cart, buyer, actor())
             return redirect(_page_of(ref, order), 303)
     seats, unpaid = class_dates.availability_of(ref), walk_ins.unpaid(date)

@@ -41,7 +41,7 @@ def page() -> ResponseReturnValue:
 
 
 def ask_to_sign_in(email: str, back: str) -> Response:
-    """From a page that is half-way through a booking."""
+    """Email a sign-in link that leads back to a booking in progress."""
     try:
         sign_in_links.ask_for_link(email, visitor.asker(), back=back)
     except Throttled as refusal:

@@ -1,7 +1,7 @@
-"""The style sheet and the icon that follow the brand.
+"""The style sheet and the icon that are made from the brand's colour.
 
-Each one's URL says all that is in it, so it reads no database and browsers keep it for good.
-They are under /static/, which is what the door keeps for when it has no signal.
+Each is made from its URL alone, so it reads no database and browsers can cache it for a year. They
+are under /static/, because the door caches that for use with no signal.
 """
 
 import re
@@ -21,26 +21,26 @@ blueprint = Blueprint("brand", __name__, url_prefix="/static/brand")
 # For the pages that are shown when the database has failed.
 blueprint.add_app_template_global(catalogue.as_last_read, "shop_as_last_read")
 
-_FOR_GOOD = f"public, max-age={YEAR_SECONDS}, immutable"
+_CACHE_FOR_A_YEAR = f"public, max-age={YEAR_SECONDS}, immutable"
 
 
 @blueprint.get("/<digits>-<version>.css")
 def style_sheet(digits: str, version: str) -> Response:
-    return _kept_for_good(_sheet(_colour_of(digits)), "text/css")
+    return _cached_for_a_year(_sheet(_colour_of(digits)), "text/css")
 
 
 @blueprint.get("/<digits>.svg")
 def icon(digits: str) -> Response:
-    # Without `render_template`, whose context reads the database.
+    # This avoids `render_template`, whose context processors read the database.
     drawing = current_app.jinja_env.get_template("initial.svg").render(
         colours=palette(_colour_of(digits)), initial=_initial_of(request.args.get("initial", ""))
     )
-    return _kept_for_good(drawing, "image/svg+xml")
+    return _cached_for_a_year(drawing, "image/svg+xml")
 
 
 @blueprint.app_template_global()
 def style_sheet_url(colour: str) -> str:
-    """It has a version, since a release may derive other colours from the same one."""
+    """The URL has a version, since a later release may derive other shades from the same colour."""
     return url_for("brand.style_sheet", digits=colour[1:], version=version_of(_sheet(colour)))
 
 
@@ -52,7 +52,7 @@ def initial_url(name: str, colour: str) -> str:
 
 @blueprint.app_template_global()
 def languages_to_choose_from(shop: Catalogue | None) -> list[str]:
-    """None on staff's pages, which are in English whatever is chosen."""
+    """Empty on staff's pages, which are always in English."""
     return shop.offered_languages if shop and spoken() and shop.offered_languages[1:] else []
 
 
@@ -89,5 +89,5 @@ def _initial_of(name: str) -> str:
     return next((letter.upper()[0] for letter in name if letter.isalnum()), "")
 
 
-def _kept_for_good(text: str, mimetype: str) -> Response:
-    return Response(text, mimetype=mimetype, headers={"Cache-Control": _FOR_GOOD})
+def _cached_for_a_year(text: str, mimetype: str) -> Response:
+    return Response(text, mimetype=mimetype, headers={"Cache-Control": _CACHE_FOR_A_YEAR})

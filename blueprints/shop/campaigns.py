@@ -1,4 +1,4 @@
-"""Remember which campaign brought a visitor. It is in their cookie, so it costs no statement."""
+"""Remember which campaign brought a visitor, in their cookie and not in the database."""
 
 from datetime import timedelta
 
@@ -15,7 +15,7 @@ _REMEMBERED_FOR = timedelta(days=30)
 
 @blueprint.after_app_request
 def _remember(response: Response) -> Response:
-    """A redirect is HTML too. An image is not, and must set no cookie, since it is cached."""
+    """Only pages and redirects set the cookie. An image must not, since it is cached publicly."""
     if request.query_string and request.method == "GET" and response.mimetype == "text/html":
         tags = [tidy(request.args.get(name)) for name in ("utm_source", "utm_campaign")]
         if any(tags) and not request.path.startswith(("/staff", "/door")):
@@ -25,7 +25,7 @@ def _remember(response: Response) -> Response:
 
 
 def tags_for(first_try: Order | None) -> Tags:
-    """Those of the last link that they came by, unless an earlier try at this order had some."""
+    """The tags of an earlier try at this order, or else of the last link that they came by."""
     if first_try and (first_try.utm_source or first_try.utm_campaign):
         return Tags(utm_source=first_try.utm_source, utm_campaign=first_try.utm_campaign)
     source, campaign, until = session.get("campaign", (None, None, 0))

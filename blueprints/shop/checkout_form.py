@@ -1,4 +1,4 @@
-"""What a buyer types on the cart page. It is kept first, and checked afterwards."""
+"""What a buyer types on the cart page. It is saved first, and checked afterwards."""
 
 import re
 from copy import deepcopy
@@ -30,7 +30,7 @@ class CheckoutForm(BillingForm):
     email = fields.Email(lazy_gettext("Email"), required=True)
     name = fields.Text(lazy_gettext("Your name"))
     code = fields.Text(lazy_gettext("Gift card, discount or credit code"))
-    # It is typed as a code is, so this only has its problem.
+    # A gift card is typed in `code`. This field only shows its errors.
     gift_card = fields.Text(lazy_gettext("Gift card"))
     offers = BooleanField(lazy_gettext("If I do not buy today, email me offers"))
 
@@ -40,7 +40,7 @@ class CheckoutForm(BillingForm):
             "name": cart.name,
             **{name: cart.billing.get(name, "") for name in vars(Billing())},
             "code": cart.code,
-            "offers": "y" * cart.wants_offers,
+            "offers": "y" if cart.wants_offers else "",
         }
         super().__init__(formdata=MultiDict(kept))
         self._cart = cart
@@ -74,7 +74,7 @@ class CheckoutForm(BillingForm):
 
     @property
     def proven_email(self) -> str | None:
-        """The order's address, if they are signed in under it."""
+        """The email address in the form, if the visitor is signed in with it."""
         email = visitor.signed_in_email()
         return email if self.email.data == email else None
 
@@ -98,21 +98,25 @@ def is_from_before_a_purchase(cart: SavedCart) -> bool:
 
 
 def keep_what_is_typed(cart: SavedCart) -> None:
-    """A script names the fields that have `changed`, so that a stale tab undoes no others."""
+    """Copy the posted fields into the cart.
+
+    The page's script lists in `changed` the fields that were edited, and only those are copied, so
+    that a stale tab undoes no others.
+    """
     before = cart.email, cart.name, dict(cart.billing), deepcopy(cart.items())
-    if _is_news("email"):
+    if _has_changed("email"):
         cart.email = normalised(_typed(request.form.get("email", cart.email)))
-    if _is_news("name"):
+    if _has_changed("name"):
         cart.name = _typed(request.form.get("name", cart.name))
-    for name in (name for name in vars(Billing()) if name in request.form and _is_news(name)):
+    for name in (name for name in vars(Billing()) if name in request.form and _has_changed(name)):
         lines = map(one_line, request.form[name][:_LONGEST_KEPT].splitlines())
         typed = cart.billing | {name: "\n".join(lines).strip()}
         cart.billing = {name: text for name, text in typed.items() if text}
-    if _is_news("offers"):
+    if _has_changed("offers"):
         cart.wants_offers = "offers" in request.form
     posted = consent.posted_ticks().items()
     ticks = cart.ticks | {
-        it: digest for it, digest in posted if _is_news(f"consent-{it}-[0-9a-f]{{12}}")
+        it: digest for it, digest in posted if _has_changed(f"consent-{it}-[0-9a-f]{{12}}")
     }
     cart.ticks = {subject: digest for subject, digest in ticks.items() if digest}
     for key, product in cart.chosen(shop()).items():
@@ -131,19 +135,20 @@ def keep_what_is_typed(cart: SavedCart) -> None:
 def _keep_choice(
     guest: Guest, product: Product, prefix: str, variant: str, ticked: list[str]
 ) -> None:
-    if _is_news(f"choice-{prefix}-variant"):
+    if _has_changed(f"choice-{prefix}-variant"):
         guest["variant"] = variant
     guest["add_ons"] = [
         slug
         for slug in (each.slug for each in product.optional_add_ons)
-        if slug in (ticked if _is_news(f"choice-{prefix}-add-{slug}") else guest.get("add_ons", []))
+        if slug
+        in (ticked if _has_changed(f"choice-{prefix}-add-{slug}") else guest.get("add_ons", []))
     ]
 
 
 def _keep_details(guest: Guest, product: Product, prefix: str, name: str) -> None:
-    if _is_news(f"names-{prefix}"):
+    if _has_changed(f"names-{prefix}"):
         guest["name"] = _typed(name)
-    if not _is_news(f"{prefix}-.*"):
+    if not _has_changed(f"{prefix}-.*"):
         return
     if product.kind.is_money:
         email, message, day = (request.form.get(f"{prefix}-{it}", "") for it in vars(Gift()))
@@ -153,7 +158,8 @@ def _keep_details(guest: Guest, product: Product, prefix: str, name: str) -> Non
         guest["answers"] = posted_answers(product.asked, product.waivers, prefix)
 
 
-def _is_news(ids: str) -> bool:
+def _has_changed(ids: str) -> bool:
+    """`ids` is a pattern of fields' ids. With scripts off, every field counts as changed."""
     changed = request.form.get("changed")
     return changed is None or any(re.fullmatch(ids, each) for each in changed.split())
 

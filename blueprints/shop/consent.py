@@ -14,7 +14,7 @@ _LONGEST_DIGEST = 64
 
 
 def posted_ticks() -> dict[str, str]:
-    """For every subject that there is. A box's value is the digest of the text that it was for."""
+    """The value of every consent box, by its subject. A ticked box sends its text's digest."""
     return {
         subject: request.form.get(f"consent-{subject}", "")[:_LONGEST_DIGEST]
         for subject in (*shop().pages, DOWNLOAD)

@@ -41,7 +41,8 @@ def sample(slug: str) -> Response:
     if product and product.on_sale and product.sample:
         with suppress(FileNotFoundError):
             response = _download(product.sample, None)
-            # With its own type, a page of this shop could load it as a script or a style.
+            # Under its real type, it could be loaded into a page of this shop as a script or a
+            # style.
             response.content_type = "application/octet-stream"
             return response
     raise NotFound(gettext("There is no such sample."))

@@ -23,7 +23,7 @@ _USUAL_ROWS, _MOST_ROWS = 10, 50
 
 @blueprint.after_request
 def _let_any_site_read(response: Response) -> Response:
-    """It is all on the shop's public pages anyway, and no cookie is sent with the request."""
+    """This is safe, since the answers hold only public facts and the requests send no cookie."""
     response.access_control_allow_origin = "*"
     return response
 

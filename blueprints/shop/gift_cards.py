@@ -1,4 +1,4 @@
-"""A gift card's own page, to print. Its code is all that its holder needs."""
+"""A gift card's own page, to print. Anyone who has its code can open it."""
 
 from flask import Blueprint, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue

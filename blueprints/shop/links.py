@@ -35,7 +35,7 @@ def pay(token: str) -> Response:
     link = order_at(token)
     has_new_code = clean_code(request.form.get("code", link.code or "")) != (link.code or "")
     if link.is_offer and (has_new_code or _new_choices(link)):
-        return use_code(token)  # it was typed or chosen, and not applied
+        return use_code(token)  # the buyer changed something, and has not seen its price yet
     return pay_again(link)
 
 

@@ -1,4 +1,4 @@
-"""What is asked of each seat or copy, as form fields. Each one's fields share a prefix."""
+"""Read the answers and choices for each seat or copy. Each one's fields share a prefix."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,10 @@ _LONGEST_ANSWER = 500
 def posted_answers(
     questions: Sequence[Question], waivers: list[str], prefix: str
 ) -> dict[str, str]:
-    """By their own words, so that an edit, even while the page is open, changes no answer."""
+    """The answers, by the text of their questions.
+
+    So editing the questions cannot move an answer to another, even while the page is open.
+    """
     typed = {
         question.text: answer
         for question in questions
@@ -31,7 +34,7 @@ def posted_answers(
 
 
 def _field_of(words: str, prefix: str) -> str:
-    """The page lists what it showed. Empty if that was not among them."""
+    """The name of the field that asked this. Empty if the page did not show it."""
     shown, wanted = request.form.getlist(f"shown-{prefix}"), forms.version_of(words)
     return f"{prefix}-{shown.index(wanted)}" if wanted in shown else ""
 

@@ -72,7 +72,7 @@ def listing_asked_for() -> Listing:
 
 
 def speak_as_the_url_says() -> None:
-    """For what is shown in a calendar or on another site, whose language is not the browser's."""
+    """For a calendar feed or an embed, whose language is in its URL and is not the browser's."""
     speak(shop().offered(known_language(request.args.get(SWITCH))))
 
 
@@ -82,6 +82,8 @@ def _if_a_choice() -> str | None:
 
 
 def link_from_elsewhere(endpoint: str, /, **values: Any) -> str:
-    """It names a language only if this request did, since following it sets the switch."""
+    """An absolute URL. It names a language only if this request did, since following such a link
+    changes the visitor's choice of language.
+    """
     values.setdefault(SWITCH, named())
     return absolute_url(url_for(endpoint, **values))

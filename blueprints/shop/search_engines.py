@@ -1,4 +1,4 @@
-"""The sitemap, robots.txt, and the addresses by which a public page is known."""
+"""The sitemap, robots.txt, and each public page's canonical URL."""
 
 from urllib.parse import urlencode
 
@@ -52,5 +52,5 @@ def in_each_language(path: str) -> dict[str, str]:
 
 @blueprint.app_template_global()
 def canonical_url(path: str) -> str:
-    """Nothing of the request gets into it but the language that it names."""
+    """The only part of the request's query that it keeps is the language."""
     return in_each_language(path).get(named() or "") or absolute_url(path)

@@ -27,7 +27,7 @@ blueprint = Blueprint("seats", __name__, url_prefix="/orders/<token>")
 
 @blueprint.before_request
 def _limit_changes() -> None:
-    """Each adds to the timeline, and a move sends mail."""
+    """Changes are rate-limited, since each adds to the timeline and a move sends an email."""
     if forms.is_posted():
         limits.spend(limits.CHANGES_TO_ORDER.on((request.view_args or {})["token"]))
 

@@ -14,10 +14,10 @@ from services.checkout.saved_cart import SavedCart
 
 
 def tidy(cart: SavedCart) -> dict[str, int]:
-    """Take out what is no longer on sale. Returns the seats that they can have on each date."""
+    """Take out what is no longer on sale. Returns how many seats the visitor can have, by date."""
     on_sale = {product.slug for product in shop().on_sale}
     for ref, date in dates.find_all(cart.seats).items():
-        # A course goes by its first date, which may have been moved or cancelled.
+        # A course is kept under its first date, which may have been moved or cancelled.
         if (first := dates.booked_together(date)[0].ref) != ref:
             cart.seats[first], cart.guests[first] = cart.seats.pop(ref), cart.guests.pop(ref, [])
     left = {

@@ -85,7 +85,7 @@ def _event(shop: Catalogue, date: Availability) -> Thing:
 
 
 def _place(shop: Catalogue, venue: str) -> Thing:
-    """A venue with a comma gives its own address. Any other is taken to be at the shop's."""
+    """A venue with a comma is taken to be a postal address, and any other to be at the shop's."""
     address = venue if "," in venue else shop.brand.postal_line or venue
     return _thing("Place", name=venue or shop.name, address=address)
 

@@ -23,7 +23,7 @@ def small_width_of(picture: Picture) -> int:
 
 @blueprint.app_template_global()
 def name_of(product: Named) -> str:
-    """For a macro that is not given the shop."""
+    """A product's translated name, for macros, which cannot see `shop`."""
     return shop().name_of(product)
 
 

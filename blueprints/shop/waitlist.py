@@ -26,7 +26,7 @@ class PartyForm(forms.Form):
     seats = fields.Whole(lazy_gettext("Seats"), (1, MOST_SEATS_FOR_VISITORS), default=1)
 
     def party(self, email: str) -> waitlist.Party:
-        """Its offer is at the prices that they see now, if they have chosen those."""
+        """If the visitor has chosen another region's prices, any offer will be at those."""
         party = waitlist.Party(email, self.seats.data, self.name.data or None, visitor.country())
         who = visitor.whereabouts()
         if (placed := placement.place(shop(), who)).region is shop().region_for(who.country):
@@ -59,7 +59,7 @@ def join(ref: str) -> ResponseReturnValue:
 
 @blueprint.route("/waitlist/confirm/<token>", methods=["GET", "POST"])
 def confirm(token: str) -> ResponseReturnValue:
-    """A stranger may have asked, so only the address is taken as it was given."""
+    """Anyone can ask for an address, so the person confirming can change the name and seats."""
     asked = waitlist_requests.by_token(token)
     languages.follow(asked.language)
     form = PartyForm(obj=asked)

@@ -51,7 +51,7 @@ def let_in(member: StaffMember) -> None:
 
 
 def mark_browser(member: StaffMember) -> None:
-    """In a cookie of its own, which outlasts signing out."""
+    """Note that they have signed in here, in a cookie of its own that outlasts signing out."""
     mark = sign_in.mark_for_browser(member)
 
     @after_this_request
@@ -104,7 +104,7 @@ def guard(area: Blueprint, least: Role) -> None:
 
 
 def back(message: str | None = None, *, sends_mail: bool = False) -> Response:
-    """To the page that the button was on, with its search and filters."""
+    """Redirect to the page that the button was on, with its search and filters."""
     url = _came_from() or home()
     return done(message, url, sends_mail=sends_mail) if message else redirect(url, 303)
 
@@ -125,7 +125,7 @@ def _to_sign_in() -> ResponseReturnValue:
     url = url_for(
         "staff.sign_in.page", next=request.full_path.rstrip("?") if plain_page else _came_from()
     )
-    # A redirect would be followed unseen, and the sign-in page swapped into a table.
+    # HTMX would follow a plain redirect, and swap the sign-in page into a table.
     return ("", 401, {"HX-Redirect": url}) if htmx_request.htmx else redirect(url, 303)
 
 

@@ -38,7 +38,7 @@ def booking_or_order() -> str:
 
 
 class BookingForm(SaleForm):
-    # Whether it is still on sale is the quote's to say.
+    # The quote checks whether it is still on sale.
     item = fields.Choice("For", validate_choice=False)
     name = fields.Text("Buyer’s name")
     email = fields.Email("Email")
@@ -89,7 +89,7 @@ class BookingForm(SaleForm):
             return items_on(key, guests)
         if names:
             raise invalid("names", "This has no seats, so it takes no names.")
-        if self.product and guests[1:] and self.product.one_is_enough:
+        if self.product and len(guests) > 1 and self.product.one_is_enough:
             raise invalid("seats", f"One copy of {self.product.name} is all that a buyer needs.")
         if len(guests) > MOST_ITEMS:
             raise invalid("seats", f"One order can have at most {MOST_ITEMS}.")

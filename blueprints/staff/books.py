@@ -36,7 +36,7 @@ def month(name: str) -> str:
 
 @blueprint.get("/<name>/progress")
 def progress(name: str) -> ResponseReturnValue:
-    """For a script. When the fetch has ended, it has the page read again."""
+    """Polled by the month's page, which it tells to reload once the fetch has ended."""
     if not (found := fetching.progress()).is_under_way:
         return "", 204, {"HX-Refresh": "true"}
     return render_template("staff/books/_progress.html", progress=found, name=name)

@@ -89,11 +89,9 @@ def _csv(rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
 
 def _closing_words(report: Report) -> list[str]:
     found = report.comparison
-    dated_apart = ["These are dated differently by Stripe, or are unfinished:"] * bool(
-        found.explained
-    )
+    heading = "These are dated differently by Stripe, or are unfinished:"
     return [
-        *dated_apart,
+        *([heading] if found.explained else []),
         *(each.text for each in found.explained),
         report.verdict,
         *(each.text for each in (*found.differences, *found.not_compared)),
@@ -128,26 +126,19 @@ def _journal_rows(report: Report) -> Iterator[Iterable[Any]]:
     yield _JOURNAL_HEADINGS
     names = report.closing.product_names
     for entry in journal.entries(report):
-        for each in (each for each in entry.postings if each.debit):
-            debit, credit = (
-                lists.major(max(0, it), each.currency) for it in (each.debit, -each.debit)
-            )
+        for posting in (each for each in entry.postings if each.debit):
             yield (
-                *(
-                    f"{entry.at.astimezone(report.zone):%Y-%m-%d %H:%M}",
-                    entry.id,
-                    entry.what,
-                    each.account,
-                    each.currency,
-                    debit,
-                    credit,
-                ),
-                *(
-                    entry.order_id,
-                    entry.documents,
-                    names.get(each.product_id or 0),
-                    each.rate,
-                    entry.country,
-                ),
+                f"{entry.at.astimezone(report.zone):%Y-%m-%d %H:%M}",
+                entry.id,
+                entry.what,
+                posting.account,
+                posting.currency,
+                lists.major(max(0, posting.debit), posting.currency),
+                lists.major(max(0, -posting.debit), posting.currency),
+                entry.order_id,
+                entry.documents,
+                names.get(posting.product_id or 0),
+                posting.rate,
+                entry.country,
                 entry.at_stripe,
             )

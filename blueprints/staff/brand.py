@@ -43,7 +43,7 @@ class BrandForm(EntryForm):
     picture_shows = fields.Text("What the picture shows", longest=200)
 
     def texts(self) -> dict[str, Any]:
-        """Those that have no problem."""
+        """The text fields that have no error."""
         return {key: self[key].data for key in BRAND_KEYS if not self[key].errors}
 
     def removals(self) -> dict[str, Any]:
@@ -61,7 +61,7 @@ def page() -> ResponseReturnValue:
     form = BrandForm(edits=saved, data=_fields_of(saved))
     with form.answering():
         is_valid = form.validate_on_submit()
-        wanted = _as_typed(form).brand  # which finds the other fields' problems
+        wanted = _as_typed(form).brand  # this also raises if any other field is wrong
         if is_valid and not htmx_request.htmx:
             form.refuse_if_stale(None if form.uploads() else wanted)
             uploads = form.removals() | form.uploads()

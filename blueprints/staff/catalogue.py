@@ -81,7 +81,7 @@ def edit_product(slug: str | None = None) -> ResponseReturnValue:
     blank = {"kind": kind, "regional": kind.is_regional_by_default, "on_sale": True}
     saved = entry_of_product(shop(), shop().products[slug]) if slug else blank
     form = product_form(slug, saved)
-    if htmx_request.htmx and "delivery" in form:  # prices do not wait for that answer
+    if htmx_request.htmx and "delivery" in form:  # the preview of prices does not need that answer
         form.delivery.validate_choice = False
     key = slug or new_slug(form.name.data, shop().products, "product")
     form.place, preview = f"products.{key}", None if forms.is_posted() else shop()
@@ -121,10 +121,13 @@ def _save_product(form: ProductForm, product: Product, entry: dict[str, Any]) ->
 
 
 def _waits_for_file(delivery: str, product: Product, before: Product | None) -> bool:
-    """A new one does. Raises if another is being put on sale with nothing to give."""
+    """Whether a new product must stay off sale until its file is uploaded.
+
+    Raises if an existing one is being put on sale with nothing to deliver.
+    """
     if delivery == "link" and not product.access_link:
         raise invalid("access_link", "Give the link that buyers get.")
-    if product.default_variant.activations:  # the key is something to give
+    if product.default_variant.activations:  # a licence key is enough to deliver
         return False
     if delivery != "files" or (before and files.of_product(catalogue.product_row(before.slug))):
         return False
@@ -171,7 +174,10 @@ def accept_rates() -> ResponseReturnValue:
 def _if_name_is_taken(
     new: Product | Region, before: Product | Region | None, others: Iterable[Product | Region]
 ) -> list[str]:
-    """It may be next term's course, but more often it is Back and Save."""
+    """A question about a second of one name.
+
+    That may be next term's course, but is more often a form sent again after Back.
+    """
     if before is None and any(folded(each.name) == folded(new.name) for each in others):
         return [f"The catalogue already has {new.name}. This adds a second of that name."]
     return []

@@ -1,5 +1,7 @@
-"""The catalogue's forms. Each only reads what is typed, and becomes a piece of a catalogue file,
-which the catalogue's own rules then check.
+"""The catalogue's forms.
+
+Each only reads what is typed, and turns it into a piece of a catalogue file. The rules for such a
+file then check it.
 """
 
 import re
@@ -24,7 +26,7 @@ _UNLISTED = "Unlisted: only those who have its link can book it"
 
 
 class EntryForm(forms.Form):
-    # Of what it edits, in the file: "products.wheel".
+    # Where its entry is in a catalogue file, such as "products.wheel".
     place = ""
 
     def stated(self, *leaving_out: str) -> dict[str, Any]:
@@ -44,7 +46,7 @@ class EntryForm(forms.Form):
         return text, 200 if htmx_request.htmx else status
 
     def add_problem(self, place: str, problem: str) -> None:
-        """The rules name a place in a file, which would only be jargon here."""
+        """Put a problem beside its field, given its place in a catalogue file."""
         path = re.sub(r"\.(dates|repeats)\[\d+\]|\[\d+\]", "", place)
         table, _, slug = path.partition(".")
         if table not in ("products", "regions") or f"{path}.".startswith(f"{self.place}."):

@@ -95,9 +95,8 @@ class CodeForm(DiscountForm):
 
     def conditions(self) -> codes.Conditions:
         starts = fields.as_moment(self.starts, shop().timezone)
-        ends = self.days.data and max(starts or clock.now(), clock.now()) + timedelta(
-            self.days.data
-        )
+        valid_from = max(starts or clock.now(), clock.now())
+        ends = valid_from + timedelta(days=self.days.data) if self.days.data else None
         uses = None if self.unlimited.data else self.uses.data
         return codes.Conditions(self.email.data or None, uses, starts, ends)
 

@@ -96,7 +96,7 @@ def rename(line_id: int) -> ResponseReturnValue:
 def _columns(
     date: ClassDate, parties: list[rosters.Party], chosen: Mapping[int, list[str]]
 ) -> lists.Columns:
-    """With a column for each question, those since reworded too."""
+    """The roster's columns, with one for each question, including any that was reworded since."""
     answered = (
         question for party in parties for row in party.rows for question in row.line.answers
     )

@@ -79,7 +79,7 @@ def new() -> ResponseReturnValue:
     form.value.currency = shop().currency
     with form.answering():
         if form.validate_on_submit():
-            value, for_whom = _above_nothing(form.value, shop().currency), form.for_whom()
+            value, for_whom = _positive_amount(form.value, shop().currency), form.for_whom()
             buyer = Buyer("", Channel.STAFF, request_key=f"gift:{submission_key()}")
             order = bookings.issue_gift_card(value, for_whom, buyer, actor())
             url = url_for(".card", card_id=balances.balance_of(order.lines[0].grants[0]).id)
@@ -91,10 +91,8 @@ def new() -> ResponseReturnValue:
 def card(card_id: int) -> ResponseReturnValue:
     found, is_sending = gift_cards.get(card_id), "email" in request.form
     gift = Gift.of(found.grant.line.answers)
-    change, send = (
-        ChangeForm(sent=not is_sending),
-        forms.EmailForm(sent=is_sending, email=gift.email),
-    )
+    change = ChangeForm(sent=not is_sending)
+    send = forms.EmailForm(sent=is_sending, email=gift.email)
     change.amount.currency = found.currency or ""
     form = send if is_sending else change
     with form.answering():
@@ -119,7 +117,7 @@ def _change(card: Balance, form: ChangeForm) -> str:
         form.ask_first([ends], "Void it")
         gift_card_changes.void(card, form.reason.data, actor())
         return "The gift card is void."
-    change = _above_nothing(form.amount, currency) * (1 if form.what.data == "add" else -1)
+    change = _positive_amount(form.amount, currency) * (1 if form.what.data == "add" else -1)
     gift_card_changes.adjust(card, change, form.reason.data, actor())
     return f"It now has {show(card.balance, currency)}."
 
@@ -127,12 +125,12 @@ def _change(card: Balance, form: ChangeForm) -> str:
 def _send(card: Balance, gift: Gift, form: forms.EmailForm) -> str:
     changes_code = gift.email not in ("", form.email.data)
     said = f"Its code changes, in case {gift.email} has it. A printed copy stops working."
-    form.ask_first([said] * changes_code, "Send it with a new code")
+    form.ask_first([said] if changes_code else [], "Send it with a new code")
     gift_card_changes.send_now(card, form.email.data, actor())
     return f"It is on its way to {form.email.data}."
 
 
-def _above_nothing(field: fields.Amount, currency: str) -> int:
+def _positive_amount(field: fields.Amount, currency: str) -> int:
     if not field.data:
         raise invalid(field.name, "Give an amount of more than 0.")
     return fields.in_minor_units(field, currency)

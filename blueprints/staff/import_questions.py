@@ -1,8 +1,11 @@
-"""An import's preview as a form. Only what staff change on it becomes an answer, so a row that they
-leave alone still follows its values.
+"""An import's preview as a form.
+
+Only what staff change on it becomes an answer, so a row that they leave alone still follows its
+values.
 """
 
 from dataclasses import dataclass
+from math import ceil
 
 from flask import request
 from pydantic import TypeAdapter
@@ -16,8 +19,8 @@ from rules.wording import count, spaced
 ROWS_TO_A_PAGE = 100
 _MOST_VALUES = 100
 _NUMBERS_OFFERED = 51
-# A value's field is named by its place, since a cell may hold anything. So each field has what it
-# showed, and a value's also has its role and key.
+# The form sends back what each field first showed, so that changes can be told. A value's field is
+# named by a number, since a cell may hold anything, so it also sends its role and key.
 _SHOWN = TypeAdapter(dict[str, list[str]])
 
 
@@ -30,7 +33,7 @@ class Questions:
 
     @property
     def pages(self) -> int:
-        return max(1, -(-len(self.review.rows) // ROWS_TO_A_PAGE))
+        return max(1, ceil(len(self.review.rows) / ROWS_TO_A_PAGE))
 
     @property
     def rows(self) -> list[Row]:
@@ -76,7 +79,7 @@ class Questions:
 
 
 def page_to_show(review: Review, asked: int | None, last_shown: int) -> int:
-    """Unless one is asked for, the first that has a question."""
+    """The page that was asked for, or else the first that has a question."""
     places = (place for place, row in enumerate(review.rows) if row.question)
     page = asked or next((place // ROWS_TO_A_PAGE + 1 for place in places), last_shown)
     return max(1, min(page, Questions(review, 1).pages))

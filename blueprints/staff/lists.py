@@ -53,7 +53,7 @@ def chosen(name: str = "view") -> str:
 
 
 def days() -> Days:
-    """As `from` and `to` ask. Raises Invalid if they make no sense."""
+    """The days that the query's `from` and `to` ask for. Raises Invalid if they make no sense."""
     first, last = _day("from"), _day("to")
     if first and last and last < first:
         raise Invalid(
@@ -76,7 +76,7 @@ def _day(name: str) -> date | None:
 
 
 def within_days(listing: Listing) -> tuple[Listing, DayFilter | None]:
-    """Narrowed by one of its `dates`, if it has any. Days that make no sense leave no rows."""
+    """The listing narrowed to those days, if it has dates. Invalid days leave no rows."""
     if not (isinstance(listing, Query | Summary) and listing.dates):
         return listing, None
     labels = list(listing.dates)
@@ -97,7 +97,11 @@ def respond(
     uses_index: bool = True,
     **values: Any,
 ) -> ResponseReturnValue:
-    """`views` has the label of each tab. A filter that finds nothing here tries the others."""
+    """Render `templates/staff/NAME.html`, or the list as CSV.
+
+    `views` has the label of each tab. If a filter finds nothing, the page says which other tabs
+    have matches.
+    """
     shop()
     is_complete = not (search() and uses_index) or index.catch_up()
     listing, day_filter = within_days(listing_of(chosen()))

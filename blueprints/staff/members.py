@@ -61,7 +61,7 @@ class PauseForm(forms.Form):
     until = fields.TypedField("Day on which it starts again (optional)", widget=widgets.DateInput())
 
     def moment(self, membership: Membership) -> datetime | None:
-        """At its usual time of day."""
+        """That day, at the time of day when the membership usually renews."""
         if not self.until.data:
             return None
         try:
@@ -220,7 +220,7 @@ def _when_access_ends(membership: Membership) -> str:
 
 def _seats_lost(membership: Membership, moment: datetime | None = None) -> list[str]:
     seats = member_seats.coming_from(membership, moment or max(membership.paid_until, clock.now()))
-    return [f"They lose {count(len(seats), 'seat')} booked for after that."] * bool(seats)
+    return [f"They lose {count(len(seats), 'seat')} booked for after that."] if seats else []
 
 
 def _ask(form: forms.Form, membership: Membership, verb: str) -> ResponseReturnValue:

@@ -93,9 +93,9 @@ def refund(order_id: str) -> ResponseReturnValue:
 
 def _news_of(made: Return, order: Order) -> str:
     if made.exchanged:
-        return "The credit is given." + " Its add-ons are refunded." * bool(made.to_send)
+        return "The credit is given." + (" Its add-ons are refunded." if made.to_send else "")
     on_card = show(made.to_gift_card, order.currency)
-    also = f" {on_card} has gone back to the gift card." * bool(made.to_gift_card)
+    also = f" {on_card} has gone back to the gift card." if made.to_gift_card else ""
     if made.is_stuck:
         also = f" {on_card} cannot go back to the gift card."
     if made.to_send and order.owed:

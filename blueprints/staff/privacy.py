@@ -47,7 +47,7 @@ def page() -> ResponseReturnValue:
 
 
 def _email_of_chosen_customer() -> str:
-    """Their page links here by id, which keeps the address out of the browser's history."""
+    """A customer's page links here by id, to keep their email out of the browser's history."""
     chosen = request.args.get("customer", "")
     found = customers.find(int(chosen)) if chosen.isdecimal() and len(chosen) < 10 else None
     return found.email if found else ""

@@ -47,7 +47,7 @@ class PricedForm(EntryForm):
     def with_prices(
         cls, saved: dict[str, Any], shown: dict[str, Any], more: dict[str, object], regional: bool
     ) -> Self:
-        """With one for each region, if it can have those."""
+        """The form, with a price field for each region if the product has regional prices."""
         prices = {
             f"prices.{region.slug}": fields.Amount(region.name, region.currency)
             for region in shop().regions.values()
@@ -100,7 +100,7 @@ class ProductForm(PricedForm):
 
     @property
     def question_rows(self) -> list[tuple[Field, Field, Field]]:
-        """Each is its text, its choices, and whether it is required."""
+        """For each question, the fields of its text, its choices and whether it is required."""
         rows = (f"questions.{number}" for number in range(_MOST_QUESTIONS))
         return [
             (self[f"{row}.text"], self[f"{row}.choices"], self[f"{row}.required"])
@@ -120,12 +120,12 @@ class ProductForm(PricedForm):
             if choices.data and not text.data:
                 raise invalid(text.name, "Give the question, or take out its choices.")
             asked = {"text": text.data, "choices": choices.data, "required": required.data}
-            entry["questions"] = entry.get("questions", []) + [asked] * bool(text.data)
+            entry["questions"] = entry.get("questions", []) + ([asked] if text.data else [])
         return entry
 
 
 def product_form(slug: str | None, saved: dict[str, Any]) -> ProductForm:
-    """With the fields of its kind."""
+    """The form, with only the fields that this kind of product has."""
     kind, its_own = saved["kind"], _OF_KIND[saved["kind"]]
     shown, rows = _question_rows(saved) if kind.has_dates else ({}, {})
     shown["activations"] = (saved.get("licence") or {}).get("activations")
@@ -136,7 +136,8 @@ def product_form(slug: str | None, saved: dict[str, Any]) -> ProductForm:
         rows["credits"] = fields.Whole("Classes in each period")
     form = ProductForm.with_prices(saved, shown, rows, "regional" in its_own)
     form.classes.choices = _names_of(Kind.CLASS)
-    form.contains.choices = _names_of(Kind.DIGITAL, *[Kind.PACK] * (not is_membership))
+    can_contain = [Kind.DIGITAL] if is_membership else [Kind.DIGITAL, Kind.PACK]
+    form.contains.choices = _names_of(*can_contain)
     form.drop({name for names in _OF_KIND.values() for name in names} - set(its_own))
     if is_membership and not (shop().has_classes or saved.get("classes")):
         form.drop(["classes", "credits"])
@@ -150,7 +151,7 @@ def _names_of(*kinds: Kind) -> dict[str, str]:
 
 
 def _question_rows(saved: dict[str, Any]) -> tuple[dict[str, Any], dict[str, object]]:
-    """What they show, and their fields."""
+    """The saved values of the questions' fields, and the fields themselves."""
     asked = questions_of(saved.get("questions", []))
     shown = {
         f"questions.{number}.{name}": value

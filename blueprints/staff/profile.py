@@ -1,4 +1,4 @@
-"""A member's own emails, password and two-step sign-in."""
+"""A staff member's own choice of emails, password and two-step sign-in."""
 
 from flask import Blueprint, Response, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
@@ -87,7 +87,8 @@ def _choose_emails(form: forms.Form) -> str:
     today = shop.midnight_before(now) if shop else now
     each_sale, summary = form.wants_sale_mail.data, form.wants_summary.data
     mail_choices.choose(me().id, each_sale=each_sale, summary_from=today if summary else None)
-    chosen = ["an email for each sale"] * each_sale + ["a summary each morning"] * summary
+    emails = {"an email for each sale": each_sale, "a summary each morning": summary}
+    chosen = [name for name, is_wanted in emails.items() if is_wanted]
     if not chosen:
         return "You will get no emails about sales."
     when = "" if mail_choices.can_be_sent() else ", once the shop has Stripe and a mail server"

@@ -45,7 +45,7 @@ def _for_templates() -> dict[str, Any]:
 
 
 def _done_with(step: str, message: str) -> ResponseReturnValue:
-    """On to the next step that is still to take. Going live is never reached by drifting."""
+    """Go on to the next step that is not done. The owner must open Go live on purpose."""
     taken = steps.taken()
     later = list(taken)[list(taken).index(step) + 1 : -1]
     return done(message, url_for("." + next((it for it in later if not taken[it]), "page")))

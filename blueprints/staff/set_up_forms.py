@@ -26,7 +26,10 @@ _AROUND_A_PASTED_KEY = re.compile(r"[\s\"'`“”\u200b\ufeff]")
 
 
 class Secret(fields.TypedField):
-    """It is never shown back. If its form is refused, the page carries it on, encrypted."""
+    """A field whose value is never shown again.
+
+    If the form is refused, the page keeps the value encrypted, so that it need not be retyped.
+    """
 
     attributes: Mapping[str, str] = {
         "autocomplete": "off",
@@ -114,7 +117,7 @@ class SecretsForm(forms.Form):
     proof = PasswordField("Your password")
 
     def is_proved(self) -> bool:
-        """Whether it is sent, sound, and from someone who knows this owner's password."""
+        """Whether the form was sent, is valid, and has this owner's password."""
         return bool(self.validate_on_submit() and check_password(me().email, self.proof))
 
 

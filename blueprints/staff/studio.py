@@ -165,7 +165,7 @@ def remove_from_waitlist(entry_id: int) -> ResponseReturnValue:
 
 
 def _new_dates(product: Product, form: NewDatesForm) -> list[DateChange]:
-    """With no weekday ticked, the first day's own. With no last day, just the one."""
+    """With no weekday ticked, it takes the first day's. With no last day, it makes one date."""
     repeat = {"until": form.first.data} | form.stated("product")
     repeat["weekdays"] = form.weekdays.data or list(WEEKDAYS)
     made = plan(_document(product, repeats=[repeat]), shop()).dates
@@ -186,7 +186,7 @@ def _slot(date: DateChange, product: Product, ref: str) -> Slot:
 
 
 def _entry(date: DateChange, product: Product) -> dict[str, Any]:
-    """Its ref is one that no date has, so that adding dates can never change one."""
+    """The date's entry, with a ref that no date has yet, so that adding can never change one."""
     local = date.starts_at.astimezone(shop().timezone)
     refs = [ref_of(product.slug[:55], local, with_time=with_time) for with_time in (False, True)]
     taken = {each.ref for each in dates.availability(ClassDate.ref.in_(refs))}

@@ -71,7 +71,7 @@ def make_owner(member_id: int) -> ResponseReturnValue:
 
 
 def _require_password(form: ProofForm) -> None:
-    """Or whoever finds an owner signed in could become one, and then change the Stripe key."""
+    """Otherwise anyone at an owner's open browser could become one, and change the Stripe key."""
     if not form.proof.data:
         raise invalid("proof", "Give your password to add an owner.")
     check_password(me().email, form.proof)

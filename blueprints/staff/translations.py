@@ -21,7 +21,7 @@ from services.catalogue.translations import Part
 blueprint = Blueprint("translations", __name__, url_prefix="/languages")
 blueprint.add_app_template_global(translations.outdated, "outdated_translations")
 
-# By the end of a text's place. Any other is called by its own key.
+# The labels of texts, by the last part of their place. Any other is labelled with that part.
 _LABELS = {"body": "Text", "variant_name": "What its price is called"}
 
 
@@ -51,7 +51,7 @@ class TranslationForm(forms.Form):
 
     @property
     def seen(self) -> str:
-        """Each answer shows the originals as they stand, so a second try can be saved."""
+        """Always the current version, since after a refusal the page has the current originals."""
         return forms.version_of(self._edits)
 
     def refuse_if_stale(self, wanted: object) -> None:
@@ -70,7 +70,7 @@ class TranslationForm(forms.Form):
         return self[f"{_field_name(place)}-right"]
 
     def add_problem(self, place: str, problem: str) -> None:
-        """The rules name "translations.de.", and then the text's place."""
+        """`place` is such as "translations.de.products.wheel.name"."""
         super().add_problem(_field_name(place.split(".", 2)[-1]), problem)
 
 

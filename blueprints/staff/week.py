@@ -32,7 +32,7 @@ def page() -> str:
     for each in dates.availability(ClassDate.starts_at >= start, ClassDate.starts_at < end):
         days[shop().day_of(each.starts_at)].append(each)
     clashing: dict[str, set[Need]] = defaultdict(set)
-    warnings: dict[object, Clash] = {}  # one for two classes, however often they meet
+    warnings: dict[object, Clash] = {}  # one for each pair of classes, however often they clash
     for clash in clashes.between(start, end):
         warnings.setdefault(clash.overlap.key, clash)
         for ref in clash.refs:

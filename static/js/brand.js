@@ -1,4 +1,5 @@
-// The colour picker, which only fills in the typed colour. That alone is sent, since it can be empty.
+// The colour picker only fills in the text field. The form sends just that, since a picker cannot
+// be empty.
 
 const [entry, typed, picker, clear] = ["entry", "colour", "picker", "no-colour"].map((id) => document.getElementById(id));
 

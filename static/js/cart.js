@@ -7,7 +7,7 @@ const PATIENCE = 20000;
 const cartForm = () => document.getElementById("checkout");
 const valueOf = (field) => (field.type === "checkbox" ? field.checked : field.value);
 
-// What the shop has yet to hear, by field. It outlasts a reload, until the cart is paid for.
+// What has been typed and not yet sent, by field. It outlasts a reload, until the cart is paid for.
 const store = `typed after ${cartForm()?.elements.after.value}`;
 const unsent = new Map(JSON.parse(sessionStorage.getItem(store)));
 const remember = () => sessionStorage.setItem(store, JSON.stringify([...unsent]));
@@ -60,10 +60,10 @@ function show(page) {
   document.querySelector("main > [role=alert]:not([hidden])")?.scrollIntoView({ block: "nearest" });
 }
 
-const isAllHeard = () => [...unsent.keys()].every((id) => id === "code");
+const isAllSent = () => [...unsent.keys()].every((id) => id === "code");
 const changesPrice = (id) => document.getElementById(id)?.matches("[data-reprices]");
 const buttonIfNeeded = () => ([...unsent.keys()].some(changesPrice) ? document.getElementById("reprice") : undefined);
-const sendTyping = () => inTurn(() => isAllHeard() || send(buttonIfNeeded()));
+const sendTyping = () => inTurn(() => isAllSent() || send(buttonIfNeeded()));
 
 let pause;
 document.addEventListener("input", ({ target }) => {
@@ -74,7 +74,7 @@ document.addEventListener("input", ({ target }) => {
   pause = setTimeout(sendTyping, changesPrice(target.id) ? 0 : PAUSE_IN_TYPING);
 });
 addEventListener("online", sendTyping);
-addEventListener("pagehide", () => isAllHeard() || send());
+addEventListener("pagehide", () => isAllSent() || send());
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 
 let isSendingWhole = false;
@@ -95,7 +95,7 @@ document.addEventListener("submit", (event) => {
   }
   event.preventDefault();
   if (isInPlace) {
-    // By its id, since an earlier answer may give it a new value first.
+    // The button is looked up again, since an earlier response may have changed its value.
     inTurn(() => {
       const current = document.getElementById(button.id);
       return current?.disabled === false && send(current);

@@ -13,7 +13,7 @@ export async function digestOf(ref, code) {
   return [...bytes.slice(0, 12)].map((byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
-// It types wherever the focus happens to be, so that box is given back what it had.
+// A scanner types into whichever box has the focus, so that box's earlier text is put back.
 export function listenForScanner(codeBox, onScan) {
   let burst = {};
   document.addEventListener("keydown", (event) => {
@@ -29,7 +29,7 @@ export function listenForScanner(codeBox, onScan) {
       const code = scanned || ourCodeIn(box.value.trim());
       const before = scanned ? burst.before : box.value.replace(code, "");
       burst = {};
-      if (!code || box === codeBox) return; // whose form sends all that is in it
+      if (!code || box === codeBox) return; // the code box's own form sends it
       event.preventDefault();
       box.value = before;
       onScan(code, box);

@@ -8,7 +8,7 @@ const send = () => sendWaiting().catch(() => setTimeout(send, RETRY_MILLISECONDS
 keptLists();
 send();
 
-// From worker.js, about a form.
+// worker.js sends a message when it could not send a form.
 navigator.serviceWorker?.addEventListener("message", () => {
   const notice = document.getElementById("offline");
   notice.textContent = "The shop did not answer, so that may not be done. Find a signal, and press the same button again. It will count once.";

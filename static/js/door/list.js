@@ -64,7 +64,7 @@ function card(party, zone) {
       undo(arrival, name));
   }
 
-  // Only when all who are left come in is it known who they are.
+  // We know which seats they are only if everyone who is left comes in at once.
   function countButton(number) {
     const isAll = number === party.toCome;
     const left = party.seats.filter((seat) => !isIn(party, seat)).map(({ id }) => id);

@@ -33,14 +33,15 @@ function inTurn(work) {
     inLine -= 1;
     const isRefusal = !["admitted", "undone"].includes(answer.result);
     if (isRefusal) refusalStaysUntil = performance.now() + REFUSAL_STAYS_MILLISECONDS;
-    // With another behind it, green could be taken for that one's.
+    // While another scan is waiting, a green answer could be mistaken for that scan's.
     const chosen = answer.seat && state.parties.flatMap(({ seats }) => seats).find(({ id }) => id === answer.seat)?.chosen;
     show(inLine && !isRefusal ? { result: "checking" } : { ...answer, chosen }, state.list?.zone);
   });
   return turn;
 }
 
-// The phone's answer has the id of the question, which the shop may have heard all the same.
+// If the shop does not answer in time, the phone decides. Its decision keeps the request's id, so
+// it counts once even if the shop did get the request.
 async function decide(path, question, byPhone) {
   const at = Date.now();
   if (state.isOnline) {
@@ -97,7 +98,8 @@ results.addEventListener("click", async (event) => {
   pressed.delete(id);
 });
 
-// A second tap changes nothing. A first one that forms.js turned away must not pass for done.
+// Ignore a second tap in the same place. Tell staff of a first tap that forms.js blocked, or they
+// would take it as done.
 results.addEventListener("tap-at-rest", ({ clientX, clientY }) => {
   const isSecond = lastTap && Math.hypot(clientX - lastTap.clientX, clientY - lastTap.clientY) < FINGER_PIXELS;
   if (!isSecond) inTurn(async () => ({ result: "not_done", detail: "That button had just moved. Tap it again." }));
@@ -144,7 +146,7 @@ function searchFor(text) {
 }
 searchBox.addEventListener("input", () => searchFor(searchBox.value));
 
-// All that this page has loaded, and what it loads only for the camera.
+// Cache all that this page has loaded, and the files that it would load for the camera.
 async function prepareForNoSignal() {
   await document.fonts.ready;
   const loaded = performance.getEntriesByType("resource").map(({ name }) => new URL(name).pathname).filter((path) => path.startsWith("/static/"));

@@ -1,4 +1,4 @@
-// Keeps a date's page true to what the phone has.
+// Redraws a date's page from what the phone has stored.
 import { digestOf } from "./codes.js";
 import { draw } from "./list.js";
 import { partiesOf } from "./party.js";
@@ -6,12 +6,12 @@ import * as store from "./store.js";
 import { counted, make, matches, timeIn } from "./text.js";
 
 const byId = (id) => document.getElementById(id);
-// The service worker shows this page in place of any of the door's, so it may be no date's.
+// The service worker shows this page for any door URL, so there may be no ref.
 export const ref = location.pathname.match(/^\/door\/([^/]+)$/)?.[1];
 export const isStandIn = "standIn" in byId("date").dataset;
 export const state = { isOnline: !isStandIn, list: null, parties: [], found: null, foundByShop: [] };
 
-// Buttons that move rest for a moment, unless it is a search that moved them.
+// Buttons that move are disabled for a moment, unless a search moved them.
 export async function redraw({ rests = true } = {}) {
   const search = byId("search").value.trim();
   const [list, waiting, digest] = await Promise.all([store.listOf(ref), store.waitingActions(), search && digestOf(ref, search)]);
@@ -28,7 +28,7 @@ export async function redraw({ rests = true } = {}) {
   if (rests && hadList) document.dispatchEvent(new Event("after-redraw"));
 }
 
-// The shop's finds come later, so they go below.
+// Matches from the shop arrive later, so they go below the phone's own.
 function find(search, digest) {
   const textsOf = (party) => [party.buyer, party.id, party.number, ...party.seats.map((seat) => seat.name)];
   const own = state.parties.filter((party) => matches(search, textsOf(party)) || party.seats.some((seat) => seat.digests.includes(digest)));

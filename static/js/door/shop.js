@@ -31,7 +31,8 @@ async function call(ref, path, { body, headers, wait = PATIENT_MILLISECONDS }) {
   return { response, json };
 }
 
-// A list that set out before an answer came back would undo that answer.
+// A list that was requested before a scan's answer arrived would undo that answer, so it is
+// dropped.
 let answersHeard = 0;
 
 export async function tell(ref, path, body, wait) {
@@ -70,7 +71,7 @@ export async function search(ref, text) {
   return (await call(ref, "search", { body: { text } })).json.found;
 }
 
-// In time for the service worker, which would otherwise show the kept page again.
+// The timeout is short, or the service worker would show the cached page again.
 export async function hasThisPage() {
   const response = await fetch(location.href, { method: "HEAD", signal: AbortSignal.timeout(3000) });
   return isFromTheShop(response) && response.status < 500;
