@@ -191,6 +191,8 @@ def _entry(date: DateChange, product: Product) -> dict[str, Any]:
     refs = [ref_of(product.slug[:55], local, with_time=with_time) for with_time in (False, True)]
     taken = {each.ref for each in dates.availability(ClassDate.ref.in_(refs))}
     ref = next((each for each in refs if each not in taken), f"{refs[1]}-{secrets.token_hex(2)}")
+    if date.details.get("unlisted"):  # its ref is its link, so nobody must be able to guess it
+        ref = f"{refs[0]}-{secrets.token_hex(6)}"
     return {"ref": ref, "starts": date.starts_at, "capacity": date.capacity, **date.details}
 
 

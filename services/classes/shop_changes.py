@@ -13,7 +13,6 @@ from rules.money import NO_DECIMALS, show, to_major
 from rules.wording import count
 from services.catalogue import catalogue, dates
 from services.classes import notices
-from services.grants import gift_cards
 
 Document = dict[str, Any]
 
@@ -41,11 +40,6 @@ def _restate_prices(document: Document, shop: Catalogue, currency: str) -> list[
             f"Prices keep their numbers, and are not converted. {first.name} goes from "
             f"{show(first.price, shop.currency)} to {to_major(first.price, shop.currency)} "
             f"{currency}. Orders and codes stay in their own currencies."
-        )
-    if on_cards := gift_cards.outstanding().get(shop.currency):
-        said.append(
-            f"Gift cards have {show(on_cards, shop.currency)} on them, which cannot pay prices in "
-            f"{currency}. Void each, and issue another in its place."
         )
     fixed_amounts = sa.select(NurtureStep.subject).filter_by(currency=shop.currency)
     said += (

@@ -24,6 +24,14 @@ def test_an_unlisted_date_is_on_no_list_and_is_booked_by_its_link(world, staff):
     assert PARTY in visitor.get("/products/family-clay").response.text
 
 
+def test_the_link_of_a_new_unlisted_date_cannot_be_guessed(world, staff):
+    typed = {"from": "2030-07-02", "time": "18:00", "capacity": "6", "unlisted": "y"}
+    staff.fill_in("/staff/dates/new?product=family-clay", **typed)
+    [(ref,)] = world.sql("SELECT ref FROM dates WHERE ref LIKE 'family-clay-2030-07-02%'")
+    assert world.visitor().get("/buy/family-clay-2030-07-02").all(".total") == []
+    assert world.visitor().get(f"/buy/{ref}").text_of(".total") == "Total £28"
+
+
 def test_an_unlisted_date_is_not_among_the_next_classes(world):
     world.set_clock(datetime(2030, 4, 7, tzinfo=UTC))
     text = world.visitor().get("/pricing").response.text
