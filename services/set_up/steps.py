@@ -2,8 +2,9 @@
 
 import sqlalchemy as sa
 
-from models import Order
+from models import ClassDate, Order
 from models.database import db
+from rules.catalogue import Catalogue
 from services.catalogue import catalogue
 from services.context import accounts
 from services.set_up import trial
@@ -16,8 +17,15 @@ def taken() -> dict[str, bool]:
         "shop": shop is not None,
         "stripe": given.has_stripe,
         "mail": bool(given.smtp_url),
-        "product": bool(shop and shop.products),
+        "product": bool(shop and _has_something_to_sell(shop)),
         "trial": given.live or trial.has_passed(),
         "sale": bool(db.session.scalar(sa.select(sa.exists().where(Order.paid_at.is_not(None))))),
         "live": given.live,
     }
+
+
+def _has_something_to_sell(shop: Catalogue) -> bool:
+    """A class cannot be booked until it has a date."""
+    if any(not product.kind.has_dates for product in shop.products.values()):
+        return True
+    return bool(db.session.scalar(sa.select(ClassDate.id).limit(1)))

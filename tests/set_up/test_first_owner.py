@@ -110,3 +110,12 @@ def test_a_buyer_in_a_shop_without_stripe_is_told_so_and_holds_nothing(world, ow
     page = buyer.check_out(buyer.add("sample-download"))
     assert "This shop cannot take payments yet." in page.text
     assert world.sql("SELECT count(*) FROM orders") == [(0,)]
+
+
+def test_a_class_is_no_first_product_until_it_has_a_date(world, owner):
+    wheel = {"kind": "class", "name": "Wheel", "price": 20}
+    world.load({"products": {"wheel": wheel}})
+    assert "until it has a date" in owner.get("/staff/setup/product").text
+    dates = [{"ref": "first", "starts": "2030-03-01 10:00", "capacity": 4}]
+    world.load({"products": {"wheel": wheel | {"dates": dates}}})
+    assert "Go on to the trial sale" in owner.get("/staff/setup/product").text
