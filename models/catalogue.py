@@ -144,7 +144,8 @@ class ClassDate(Base):
     cancelled_at: Mapped[datetime | None]
     reminded_at: Mapped[datetime | None]
     revision: Mapped[int] = mapped_column(default=0)  # how often its time has changed
-    place_changes: Mapped[int] = mapped_column(default=0)  # that its buyers were told of
+    # How often its venue, its teacher or anything else that a calendar shows has changed.
+    place_changes: Mapped[int] = mapped_column(default=0)
     unlisted: Mapped[bool] = mapped_column(default=False)  # so only its link leads to it
     # Empty for its product's.
     venue: Mapped[str] = mapped_column(default="")

@@ -121,12 +121,13 @@ def apply(
     """
     with transaction():
         shop = db.session.scalar(sa.select(Shop).with_for_update())
-        change = plan(document, _read() if shop else None)
+        before = _read() if shop else None
+        change = plan(document, before)
         if shop and shop.currency != change.catalogue.currency:
             _require_no_gift_money(shop.currency)
         _write_shop(shop or Shop(id=1, public_id=secrets.token_hex(8)), change.catalogue)
         _write_regions(change.catalogue)
-        schedule.write(change, _write_products(change.catalogue))
+        schedule.write(change, _write_products(change.catalogue), before.products if before else {})
         timeline.note(actor, what)
         then()
     look_again()

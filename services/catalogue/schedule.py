@@ -14,6 +14,7 @@ from models.states import WaitlistState
 from rules.catalogue import Catalogue
 from rules.catalogue_change import Change, DateChange
 from rules.errors import FieldsInvalid
+from rules.products import Product
 from rules.wording import count
 from services import jobs
 from services.catalogue import dates
@@ -21,8 +22,16 @@ from services.catalogue import dates
 Problems = Iterator[tuple[str, str]]
 
 
-def write(change: Change, products: Mapping[str, ProductRow]) -> None:
+def write(
+    change: Change, products: Mapping[str, ProductRow], before: Mapping[str, Product]
+) -> None:
+    edited = {
+        slug: old
+        for slug, old in before.items()
+        if _in_calendars(old) != _in_calendars(products[slug])
+    }
     slugs = {date.product for date in change.dates} | {slug for _, slug, _ in change.skipped}
+    slugs |= edited.keys()
     touched = sa.or_(
         ClassDate.ref.in_([date.ref for date in change.dates]),
         ClassDate.product.has(ProductRow.slug.in_(slugs)),
@@ -71,6 +80,8 @@ def write(change: Change, products: Mapping[str, ProductRow]) -> None:
         new = ClassDate(ref=date.ref, product=products[date.product]) if found is None else found
         _update(new, date)
         rows += [new] * (found is None)
+    for row in (row for row in by_ref.values() if row.product.slug in edited):
+        _follow_its_product(row, edited[row.product.slug])
     _announce(moved)
     _level_courses(change, rows)
     for product in {row.product for row in rows}:
@@ -126,9 +137,26 @@ def _is_used(row: ClassDate) -> bool:
 
 def _update(row: ClassDate, date: DateChange) -> None:
     row.starts_at, row.capacity = date.starts_at, date.capacity
+    was = row.venue, row.teacher
     for name, value in date.details.items():
         setattr(row, name, value)
+    if row.id and (row.venue, row.teacher) != was:
+        row.place_changes += 1
     db.session.add(row)
+
+
+def _in_calendars(product: Product | ProductRow) -> tuple[object, ...]:
+    return product.name, product.description, product.minutes, product.venue, product.teacher
+
+
+def _follow_its_product(row: ClassDate, old: Product) -> None:
+    """A date that has begun keeps the venue and the teacher that it had."""
+    row.place_changes += 1
+    if row.starts_at <= clock.now():
+        if old.venue != row.product.venue:
+            row.venue = row.venue or old.venue
+        if old.teacher != row.product.teacher:
+            row.teacher = row.teacher or old.teacher
 
 
 def _announce(moved: Mapping[ClassDate, datetime]) -> None:

@@ -65,8 +65,6 @@ def dates_in_a_new_place(edited: Product) -> list[ClassDate]:
 def queue_new_place(on: Sequence[ClassDate]) -> None:
     """Needs the transaction that changes their venue or teacher. They are of one product."""
     if locked := seats.lock_dates(map(id_of, on)) if on else []:
-        for date in locked:
-            date.place_changes += 1
         jobs.enqueue(
             JobKind.ANNOUNCE_NEW_PLACE,
             locked[0].id,

@@ -89,3 +89,12 @@ def test_test_orders_are_left_out_once_the_shop_is_live(world, term):
     assert figures(staff, "to=2030-02-02") == {"Ann": "1,1,8,2,25,1,0,0,,1,1"}
     world.configure(stripe_secret_key=SecretStr("sk_live_tests"))
     assert figures(staff, "to=2030-02-02") == {"Ann": "1,1,8,0,0,0,0,0,,1,0"}
+
+
+def test_a_products_new_teacher_has_only_its_dates_to_come(world, term):
+    go_to(world, 2, 12)
+    world.load(
+        {"products": {"wheel-taster": sample()["products"]["wheel-taster"] | {"teacher": "Bo"}}}
+    )
+    classes = {name: row.split(",")[0] for name, row in figures(world.staff()).items()}
+    assert (classes["Ann"], classes["Bo"]) == ("2", "3")

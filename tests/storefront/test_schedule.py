@@ -7,6 +7,7 @@ from tests.support.clients import seats
 from tests.support.languages import escaped, offer, speaker, text_in
 from tests.support.large_shop import large_catalogue
 from tests.support.timetable import WEEK, events_in, timetable
+from tests.support.world import sample
 
 TYPED = "Throwing Glazing Wheel room Yard Zoë Ravi Europe London"
 
@@ -85,6 +86,16 @@ def test_a_moved_or_cancelled_date_keeps_its_id_and_rises_in_sequence(world):
         (first["uid"], 1, 19, None),
         (first["uid"], 2, 19, "CANCELLED"),
     ]
+
+
+def test_whatever_an_event_shows_raises_its_sequence_when_it_changes(world):
+    taster, sequences = sample()["products"]["wheel-taster"], []
+    own_room = {"dates": [taster["dates"][0] | {"venue": "Attic"}]}
+    for change in ({}, {"price": 9}, {"name": "New"}, {"minutes": 5}, {"teacher": "Bo"}, own_room):
+        taster |= change
+        world.load({"products": {"wheel-taster": taster}})
+        sequences.append(events_in(world.visitor().get("/schedule.ics"))["wheel-march"]["sequence"])
+    assert [each - sequences[0] for each in sequences] == [0, 0, 1, 2, 3, 4]
 
 
 def test_the_feed_keeps_the_recent_past_and_is_bounded(world):
