@@ -127,3 +127,9 @@ def _adopting(_for_sqlite: bool) -> sa.Executable:
         ),
     }
     return new.on_conflict_do_update(index_elements=["email"], set_=named).returning(Customer.id)
+
+
+def last_language_of(email: str) -> str | None:
+    """That of the newest order with this address to have one."""
+    theirs = sa.select(Order.language).where(Order.email == email, Order.language.is_not(None))
+    return db.session.scalar(theirs.order_by(Order.id.desc()).limit(1)) if email else None

@@ -4,9 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol
 from urllib.parse import urlsplit
 
-import sqlalchemy as sa
-
-from models import Job, Membership, Order, Subscriber, WaitlistEntry
+from models import Job, Membership, Subscriber, WaitlistEntry
 from models.database import db
 from models.jobs import JobKind
 from rules.language import spoken
@@ -41,7 +39,7 @@ def language_for(job: Job) -> str | None:
         return shop.offered(job.order.language)
     reader = _READERS.get(job.kind, lambda job: job.order)(job) or _Person("")
     return shop.offered(
-        reader.language or job.details.get("language") or _last_used_by(reader.email)
+        reader.language or job.details.get("language") or customers.last_language_of(reader.email)
     )
 
 
@@ -53,11 +51,6 @@ def link_in_language(url: str) -> str:
     if parts.path.startswith(_PAGES_THAT_REMEMBER):
         return url
     return f"{url}{'&' if parts.query else '?'}lang={spoken()}"
-
-
-def _last_used_by(email: str) -> str | None:
-    theirs = sa.select(Order.language).where(Order.email == email, Order.language.is_not(None))
-    return db.session.scalar(theirs.order_by(Order.id.desc()).limit(1)) if email else None
 
 
 def _member(job: Job) -> _Reader:

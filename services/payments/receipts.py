@@ -24,6 +24,7 @@ from rules.language import gettext, language, speaking
 from rules.methods import CARD, method_label
 from services import jobs, timeline
 from services.catalogue import catalogue
+from services.customers import customers
 from services.locks import LockedOrder, lock
 from services.payments.line_accounts import Parts
 
@@ -199,8 +200,11 @@ def _against(sale: Receipt) -> list[str]:
 
 
 def _in_language_of(order: Order) -> AbstractContextManager[None]:
-    """Never that of whoever's request it is."""
-    return speaking(catalogue.current().offered(order.language))
+    """That of the email that carries it, and never that of whoever's request it is."""
+    shop = catalogue.current()
+    if order.language or len(shop.offered_languages) == 1:
+        return speaking(shop.offered(order.language))
+    return speaking(shop.offered(customers.last_language_of(order.email)))
 
 
 @cache

@@ -82,6 +82,8 @@ def test_an_order_with_no_language_has_its_buyers_last_or_else_the_shops(world):
     world.buy(PACK)
     world.buy(PACK, email="other@example.com")
     assert languages_of(world) == ["fr", "de", "hi", "hi", "fr"]
+    receipts = world.sql("SELECT language FROM receipts ORDER BY id")
+    assert [each for (each,) in receipts] == languages_of(world)
 
 
 def test_a_language_that_is_no_longer_offered_gives_way_to_the_shops(world):
