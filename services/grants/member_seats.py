@@ -23,6 +23,7 @@ from rules.language import gettext
 from rules.periods import Period, period_from
 from rules.products import LineTerms
 from services.catalogue import catalogue
+from services.customers import customers
 from services.grants import member_terms, membership_state
 from services.locks import LockedOrder
 
@@ -68,7 +69,7 @@ def spendable_by(
     for membership in membership_state.held_by(email):
         name = member_terms.name_of(membership.plan)
         # Staff can see who is in front of them, whatever name they type.
-        member = "" if by_staff else membership.name or email
+        member = "" if by_staff else membership.name or _name_of(email) or email
         for each in allowances_of(membership, own_order):
             on = {
                 it.ref for it in dates if each.period.has(_counts_at(it)) and each.has_room_on(it)
@@ -114,14 +115,17 @@ def not_covered(membership: Membership) -> list[Line]:
     allowances, now = list(_allowances(membership)), clock.now()
     seats = sorted(_seats_of(membership, allowances), key=lambda line: _start_of(line) > now)
     # The shop may have moved a class out of a period that is over, which had paid for it.
-    since = min((each.period.start for each in allowances), default=None)
+    since = min((min(each.period.start, now) for each in allowances), default=None)
     seats = [line for line in seats if not (since and line.counts_at and line.counts_at < since)]
     return [line for line in _fill(allowances, seats) if _start_of(line) > now]
 
 
-def coming_from(membership: Membership, moment: datetime) -> list[Line]:
-    """Those that would be released if it ended then."""
-    return [line for line in _seats_of(membership, []) if _start_of(line) >= moment]
+def coming_from(
+    membership: Membership, moment: datetime, until: datetime | None = None
+) -> list[Line]:
+    """Those that would be released if it ended then, or was paused from then `until`."""
+    later = (line for line in _seats_of(membership, []) if _start_of(line) >= moment)
+    return [line for line in later if not until or _start_of(line) < until]
 
 
 def why_not(email: str, date: ClassDate) -> str | None:
@@ -141,6 +145,11 @@ def why_not(email: str, date: ClassDate) -> str | None:
             return gettext("The membership pays for one seat on a date, for its member.")
         return gettext("The membership has no more seats in that period.")
     return None
+
+
+def _name_of(email: str) -> str | None:
+    customer = customers.by_email(email)
+    return customer.name if customer else None
 
 
 def _start_of(line: Line) -> datetime:
@@ -193,7 +202,9 @@ def _allowances(membership: Membership) -> Iterator[Allowance]:
     for line in db.session.scalars(paid.options(contains_eager(Line.order)).order_by(Line.id)):
         assert line.order.period
         yield allowance(line.order.period, line.product.slug, line.terms)
-    if membership.is_renewing:
+    if membership.is_renewing or membership.resumes_at:
         plan, start = membership.coming_plan, membership.renews_at
-        ahead = period_from(start, _MONTHS_AHEAD, membership.billing_anchor, shop.timezone)
-        yield allowance(ahead, plan.product, member_terms.terms_of(plan))
+        end = period_from(start, _MONTHS_AHEAD, membership.billing_anchor, shop.timezone).end
+        # A pause takes its own days out of that month, and no more.
+        if (start := membership.resumes_at or start) < end:
+            yield allowance(Period(start, end), plan.product, member_terms.terms_of(plan))

@@ -127,8 +127,8 @@ def _what_failed(membership: Membership, order: Order) -> Sequence[str]:
 
 
 def _seats_at_risk(membership: Membership) -> str:
-    ends_at = membership.grace_until or membership.paid_until
-    return _released(member_seats.coming_from(membership, max(ends_at, clock.now())))
+    ends_at = max(membership.grace_until or membership.paid_until, clock.now())
+    return _released(member_seats.coming_from(membership, ends_at, membership.resumes_at))
 
 
 def _released(lines: Sequence[Line]) -> str:

@@ -100,6 +100,7 @@ def pause(membership: Membership, until: datetime | None, actor: Actor) -> None:
         locked.told = [each for each in locked.told if each == News.PAUSED]
         day = f" until {catalogue.current().day(until)}" if until else ""
         membership_state.revise(locked, f"Paused{day}.", actor)
+        membership_state.review_seats(locked)  # a pause that has begun may now end later
         membership_state.tell(locked, News.PAUSED)
 
 

@@ -73,8 +73,12 @@ def _columns(priced: Priced, unit: Unit) -> dict[str, Any]:
         terms["value"] = quote.list_amounts[unit]
     if "months" in terms:  # a code is for the first period alone
         terms["renews_for"] = 0 if priced.cart.complimentary else quote.list_amounts[unit]
+    attendee = unit.attendee
     if credit and credit.only_for is not None:
         terms["for_the_member"] = True
+        # A member with no name is known by their email address, which does not belong on a pass.
+        if credit.only_for not in ("", priced.cart.credits_of):
+            attendee = credit.only_for
     return {
         "variant_id": unit.variant.row_id,
         "gives": kinds.given_by(unit.product.kind, terms).name,
@@ -82,7 +86,7 @@ def _columns(priced: Priced, unit: Unit) -> dict[str, Any]:
         "answers": dict(unit.answers),
         "by_credit": credit is not None,
         "membership_id": credit and credit.membership_id,
-        "attendee": (credit and credit.only_for) or unit.attendee,
+        "attendee": attendee,
         "list_amount": quote.list_amounts[unit],
         "amount": quote.amounts[unit],
     }

@@ -118,3 +118,29 @@ def test_the_audit_finds_a_seat_that_the_membership_does_not_give(world, damage,
     world.sql(damage)
     world.audited = False
     assert any(breach in found for found in world.audit())
+
+
+def test_a_pause_with_an_end_releases_only_the_seats_within_it(world):
+    member, staff = Member(world, "regular", name="Ann"), world.staff()
+    for day in ("02-19", "03-05", "03-12"):
+        book(world, day)
+    staff.fill_in(f"{member.staff_url}/pause", until="2030-03-01")
+    world.work()
+    told = text_of(world.mail.messages[-1])
+    assert ("19 February" in told, "5 March" in told) == (True, False)
+    go_to(world, "02-16")
+    world.work()
+    assert booked(world) == ["03-05", "03-12"]
+    world.staff("staff").fill_in(f"{member.staff_url}/pause", until="2030-03-08")
+    world.work()
+    go_to(world, "03-09")
+    assert (booked(world), member.standing[0]) == (["03-12"], "active")
+
+
+def test_a_member_with_no_name_has_no_email_address_on_their_pass(world):
+    Member(world, "regular")
+    own = book(world, "01-17")
+    assert (own["due"], book(world, "01-22", names=["Bob"])["due"]) == (0, 2000)
+    assert "@" not in world.visitor().get(own["url"]).text_of(".pass")
+    world.buy(seats(1, on("01-24")), name="Ann Lee")
+    assert book(world, "01-29", names=["Ann"])["due"] == 0
