@@ -135,6 +135,23 @@ def leave(entry: WaitlistEntry) -> None:
         advance(entry, WaitlistState.LEFT)
 
 
+def move_places(old_email: str, new_email: str) -> None:
+    """Needs a transaction. Where both wait for one date, the earlier place is kept."""
+    waiting = sa.select(WaitlistEntry).filter_by(email=old_email, state=WaitlistState.WAITING)
+    for entry in db.session.scalars(waiting).all():
+        same_date = sa.select(WaitlistEntry).filter_by(date_id=entry.date_id, email=new_email)
+        if other := db.session.scalar(same_date):
+            is_ahead = other.state is WaitlistState.WAITING and other.id < entry.id
+            if is_ahead or other.state is WaitlistState.OFFERED:
+                db.session.delete(entry)
+                continue
+            db.session.delete(other)
+            db.session.flush()
+        entry.email = new_email
+        # The link to leave is tied to the address, so they need the new one.
+        jobs.enqueue(JobKind.MAIL_WAITING, entry.id, occasion=_version_of(entry))
+
+
 def of(date: ClassDate) -> Sequence[WaitlistEntry]:
     query = (
         sa.select(WaitlistEntry)

@@ -14,6 +14,7 @@ from rules.errors import Invalid
 from rules.money import show
 from rules.wording import count
 from services import locks, timeline
+from services.classes import waitlist
 from services.customers import consent, customers, notes
 from services.grants import holdings, member_terms, membership_state
 
@@ -32,7 +33,7 @@ def consequences(old: Customer, kept: Customer) -> list[str]:
         f"{count(len(notes.of(old)), 'note')}.",
         f"Whoever signs in as {kept.email} can open those orders and spend what is in them, and "
         "mail about them goes there. Your own app finds them under that address too.",
-        "Order links, passes and codes keep working. Nobody is emailed.",
+        "Order links, passes and codes keep working. Nobody is told of the merge.",
     ]
     said += (
         f"Their membership {member_terms.name_of(each.plan)} goes too, with its saved card."
@@ -44,7 +45,7 @@ def consequences(old: Customer, kept: Customer) -> list[str]:
         WaitlistEntry.email == old.email, WaitlistEntry.state == WaitlistState.WAITING
     )
     if db.session.scalar(sa.select(is_waiting)):
-        said.append(f"Their places on waitlists stay under {old.email}.")
+        said.append(f"Their places on waitlists move to {kept.email}, which is emailed each one.")
     if consent.has_unsubscribed(old.email, kept.email):
         said.append("One of them has unsubscribed, so neither address gets news or offers.")
     return [*said, f"It cannot be undone. If {old.email} buys again, that makes a new record."]
@@ -70,6 +71,7 @@ def merge(old_email: str, kept_email: str, actor: Actor) -> None:
             rows_changed(theirs.values(customer_id=kept.id))
         for by_email in (Code, SentMail):
             rows_changed(sa.update(by_email).filter_by(email=old_email).values(email=kept_email))
+        waitlist.move_places(old_email, kept_email)
         old_id, now = old.id, clock.now()
         db.session.add(
             MergedCustomer(former_id=old_id, email=old_email, customer_id=kept.id, merged_at=now)

@@ -93,3 +93,18 @@ def test_offers_do_not_start_again_for_an_address_whose_orders_have_moved(world,
     assert "have not asked" in merge(world, staff).text_of("#consent")
     world.wait(2 * DAY)
     assert "Offer" not in world.mail.subjects
+
+
+def test_places_on_waitlists_move_and_the_earlier_of_two_is_kept(world, staff):
+    bring_in_people(world, {ANN: None, OLD: None})
+    full = world.buy(seats(2, FIRST))
+    for email in (OLD, "other@example.com", ANN):
+        world.api.post(f"/dates/{FIRST}/waitlist", {"email": email, "seats": 2})
+    merge(world, staff)
+    world.work()
+    assert world.sql("SELECT email FROM waitlist ORDER BY id") == [(ANN,), ("other@example.com",)]
+    place = [message for message in world.mail.messages if message["To"] == ANN][-1]
+    assert "number 1" in world.visitor().get(link_in(place)).text
+    world.api.refund(full)
+    world.finish()
+    assert world.sql("SELECT email FROM orders WHERE state = 'pending'") == [(ANN,)]
