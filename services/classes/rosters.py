@@ -13,7 +13,7 @@ from models.database import db
 from models.lines import LINE_IS_VALID
 from models.states import SeatState
 from rules.roster import Sorted, sort
-from rules.search import matches
+from rules.search import matches, terms_of
 from rules.text import folded
 from rules.wording import count
 from services.catalogue import catalogue
@@ -59,6 +59,8 @@ _ONE_PARTY = (
     .outerjoin(Arrival, _ITS_ARRIVALS)
     .where(*_OF_THE_PARTY)
 )
+
+_SHORTEST_CODE_OF_LETTERS = 5
 
 
 @dataclass(frozen=True)
@@ -126,12 +128,14 @@ class Party:
     def matches(self, search: str) -> bool:
         order = self.order
         of_order = order.buyer, order.email, order.public_id, order.imported_as
-        of_seats = (
-            text
-            for row in self.rows
-            for text in (row.line.attendee, row.grant.code, row.grant.barcode)
-        )
-        return not search or matches(search, *of_order, *of_seats)
+        names = (row.line.attendee for row in self.rows)
+        codes = [code for row in self.rows for code in (row.grant.code, row.grant.barcode)]
+        # Codes are random, so a short name can turn up inside a stranger's.
+        if all(
+            term.isalpha() and len(term) < _SHORTEST_CODE_OF_LETTERS for term in terms_of(search)
+        ):
+            codes = []
+        return not search or matches(search, *of_order, *names, *codes)
 
 
 def parties(date: ClassDate) -> list[Party]:
