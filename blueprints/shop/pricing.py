@@ -17,7 +17,9 @@ from werkzeug.wrappers import Response
 
 from blueprints import languages, visitor
 from blueprints.layout import shop
+from blueprints.memo import kept
 from blueprints.shop import page_cache, price_notice, shelves, template_helpers
+from gateways import clock
 from models import ProductRow
 from rules.campaigns import is_tag
 from rules.errors import NotFound
@@ -25,6 +27,7 @@ from rules.items import MOST_SEATS_FOR_VISITORS
 from rules.language import gettext
 from rules.placement import Whereabouts, place
 from services.catalogue import catalogue, dates
+from services.grants import stock
 from services.payments import explanations
 
 blueprint = Blueprint("pricing", __name__)
@@ -47,6 +50,8 @@ def page() -> str:
     if likely is not shop():
         shown = shelves.read(shop(), number)
     who = visitor.browsing(shop())
+    # Counted once a minute. Meanwhile a product's page and the cart know at once.
+    sold_out = kept("sold out", clock.now().timestamp() // 60, stock.sold_out_for_good)
 
     def render(parts: Mapping[str, str]) -> str:
         return _render("shop/pricing.html", parts=parts, shelves=shown)
@@ -54,11 +59,15 @@ def page() -> str:
     switch = (languages.SWITCH, languages.named())
     asks_for_more = not all(is_tag(each[0]) or each == switch for each in request.args.items())
     if asks_for_more or "viewing_as" in g or session.keys() & {"cart", "_flashes"}:
-        return render(_parts_for(who, shown))
-    return page_cache.filled_in(render, shown, who, lambda: _parts_for(who, shown))
+        return render(_parts_for(who, shown, sold_out))
+    return page_cache.filled_in(
+        render, shown, (who, sold_out), lambda: _parts_for(who, shown, sold_out)
+    )
 
 
-def _parts_for(who: Whereabouts, shown: shelves.Shelves) -> dict[str, str]:
+def _parts_for(
+    who: Whereabouts, shown: shelves.Shelves, sold_out: frozenset[int | None]
+) -> dict[str, str]:
     """All that depends on where a visitor is."""
     products = [shop().products[slug] for slug in dict.fromkeys([*shown.listed, *shown.soon])]
     prices, notice = price_notice.on_a_page(shop(), who, products)
@@ -73,7 +82,10 @@ def _parts_for(who: Whereabouts, shown: shelves.Shelves) -> dict[str, str]:
         "wrong country": wrong_country(notice, request.path),
         **{f"price of {slug}": price_tag(price) for slug, price in prices.items()},
         **{f"seat in {slug}": price_tag(prices[slug], "amount") for slug in shown.soon},
-        **{f"choices of {it.slug}": other_prices(shop(), it, region) for it in with_choices},
+        **{
+            f"choices of {it.slug}": other_prices(shop(), it, region, sold_out=sold_out)
+            for it in with_choices
+        },
     }
 
 

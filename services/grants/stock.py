@@ -76,6 +76,13 @@ def is_sold_out(
     return any(shortages(Counter({(variant.row_id or 0, date): 1}), excluding))
 
 
+def sold_out_for_good() -> frozenset[int | None]:
+    """The ids of such variants. Those of a class are not among them, as each date has its own."""
+    undated = (product for product in catalogue.current().on_sale if not product.kind.has_dates)
+    variants = (variant for product in undated for variant in product.variants)
+    return frozenset(variant.row_id for variant in variants if is_sold_out(variant))
+
+
 def _limited(variant_id: int) -> Variant | None:
     variant = catalogue.current().variant(variant_id)
     return variant if variant and variant.limit is not None else None
