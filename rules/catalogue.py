@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 from rules import owner_texts, price_levels
 from rules.countries import COUNTRIES
 from rules.exchange import Rates
-from rules.language import ENGLISH
+from rules.language import ENGLISH, spoken
 from rules.money import LEAST_PAYMENTS, smallest_amount
 from rules.parity import Parity, ShopCurrency, regions_of
 from rules.price_levels import Levels
@@ -83,6 +83,11 @@ class Catalogue:
         A row from the database has only the original.
         """
         return self.products.get(product.slug, product).name
+
+    def as_asked(self, text: str) -> str:
+        """A question, one of its choices or a waiver, in this copy's language."""
+        texts = self.translations.get(spoken() or "", {}) if self.original else {}
+        return texts.get(owner_texts.QUESTIONS + text, text)
 
     @cached_property
     def on_sale(self) -> list[Product]:

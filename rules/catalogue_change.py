@@ -144,7 +144,8 @@ class _Planner(ProductPlanner):
         for code, texts in self.file.translations.items():
             for place, text in texts.items():
                 where, is_name = f"translations.{code}.{place}", owner_texts.is_name(place)
-                longest = NAME_LENGTH if is_name else LONGEST_PAGE
+                is_short = is_name and not place.startswith(owner_texts.QUESTIONS)
+                longest = NAME_LENGTH if is_short else LONGEST_PAGE
                 if text and place not in originals:
                     self._refuse(where, "the catalogue has no such text to translate")
                 elif len(text) > longest:

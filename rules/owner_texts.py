@@ -11,19 +11,25 @@ if TYPE_CHECKING:
 T = TypeVar("T", bound=Any)
 # Takes a place, such as "products.wheel.name", and the text that is there.
 Reword = Callable[[str, str], str]
+# A question, a choice or a waiver is known by its own words, as answers are. So it is translated
+# only where it is shown, and rewording it drops its translation.
+QUESTIONS = "questions."
 
 
 def texts_of(shop: "Catalogue") -> dict[str, str]:
     """Every translatable text that is not empty, by its place."""
     found: dict[str, str] = {}
     _reworded(shop, found.setdefault)
+    for product in shop.products.values():
+        asked = (text for each in product.asked for text in (each.text, *each.choices))
+        found |= {QUESTIONS + text: text for text in (*asked, *product.waivers)}
     return found
 
 
 def is_name(place: str) -> bool:
     """Whether the text at that place is one short line. The others are Markdown."""
     long_ones = (".introduction", ".description", ".what_to_bring", ".body")
-    return place.startswith("groups.") or not place.endswith(long_ones)
+    return place.startswith(("groups.", QUESTIONS)) or not place.endswith(long_ones)
 
 
 def translated(shop: "Catalogue", texts: Mapping[str, str]) -> "Catalogue":

@@ -19,7 +19,7 @@ from services.catalogue import catalogue
 class Part:
     """Of one language. The dictionaries and lists are of places."""
 
-    key: str  # "shop", "groups", "products.wheel" or "pages.terms"
+    key: str  # "shop", "groups", "questions", "products.wheel" or "pages.terms"
     title: str
     originals: dict[str, str]
     texts: dict[str, str]
@@ -79,6 +79,7 @@ def _titles(shop: Catalogue) -> dict[str, str]:
     return {
         "shop": "The introduction",
         "groups": "The groups",
+        "questions": "The questions and waivers",
         **{f"pages.{slug}": page.title for slug, page in shop.pages.items()},
         **{f"products.{slug}": product.name for slug, product in shop.products.items()},
     }
@@ -86,4 +87,4 @@ def _titles(shop: Catalogue) -> dict[str, str]:
 
 def _part_of(place: str) -> str:
     table, slug, *_ = place.split(".")
-    return table if table in ("shop", "groups") else f"{table}.{slug}"
+    return table if table in ("shop", "groups", "questions") else f"{table}.{slug}"

@@ -18,6 +18,7 @@ from rules.money import show
 from rules.quote import Quote
 from rules.verdict import Reason
 from services import jobs
+from services.catalogue import catalogue
 from services.checkout import new_orders, resuming
 from services.checkout.saved_cart import too_many_seats
 from services.grants import periods
@@ -167,7 +168,8 @@ def _quote_changed_message(quote: Quote) -> str:
 def _require_answers(seats: Sequence[Unit] | Sequence[Line]) -> None:
     for each in seats:
         if each.unaccepted or each.unanswered:
-            raise AnswerMissing(each.unaccepted, each.unanswered)
+            asked = [catalogue.current().as_asked(text) for text in each.unanswered]
+            raise AnswerMissing(each.unaccepted, asked)
 
 
 def repeat_of(buyer: Buyer) -> Order | None:

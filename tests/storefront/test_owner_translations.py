@@ -167,3 +167,22 @@ def test_a_language_that_is_turned_off_keeps_its_translations(world, owner):
     assert [owner.get(url).status for url in (TERMS, "/staff/languages/xx")] == [404, 404]
     owner.fill_in(LANGUAGES_PAGE, languages=["de"])
     assert owner.get(TERMS).all("textarea[name]") == ["Keine Erstattung."]
+
+
+def test_questions_and_waivers_are_shown_translated_and_answered_in_the_original(world, owner):
+    asks = {"questions": [{"text": "Hand?", "choices": ["Left"]}], "waivers": ["It is hot."]}
+    taster = sample()["products"]["wheel-taster"] | asks
+    texts = {"Hand?": "Welche Hand?", "Left": "Links", "It is hot.": "Es ist heiß. " * 20}
+    world.load({"products": {"wheel-taster": taster}, "translations": {"de": {"questions": texts}}})
+    buyer = speaker(world, "de")
+    cart = buyer.get("/buy/wheel-march")
+    assert all(each.strip() in cart.text for each in texts.values())
+    assert cart.html.find("option", string="Links")["value"] == "Left"
+    answers = {"wheel-march-0-ask-0": "Left", "wheel-march-0-accept-0": "on"}
+    world.stripe.pay(buyer.check_out(cart, **answers).location)
+    world.finish()
+    [row] = owner.spreadsheet("/staff/dates/wheel-march/roster.csv")
+    assert (row["Q: Hand?"], row["Q: It is hot."]) == ("Left", "accepted")
+    assert "Links" in owner.get("/staff/languages/de/questions").html.decode()
+    world.load({"products": {"wheel-taster": taster | {"waivers": ["It is very hot."]}}})
+    assert "It is very hot." in speaker(world, "de").get("/buy/wheel-march").text
