@@ -34,11 +34,11 @@ _CAUSES = {
 
 
 class MailError(Exception):
-    """Its message never holds an address, so it is fit for the log."""
+    """Its message never has an email address in it, so it is safe to log."""
 
 
 class RecipientRefused(MailError):
-    """For good, so trying again is no use."""
+    """The refusal is permanent, so trying again is no use."""
 
 
 class ServerUnusable(MailError):

@@ -63,7 +63,7 @@ class _Typesetter:
             connection.send_bytes(request)
             return connection.recv_bytes()
         except BaseException:
-            self.stop()  # or the next caller could be handed this one's document
+            self.stop()  # otherwise the next caller could be handed this caller's PDF
             raise
 
     def _start(self) -> tuple[subprocess.Popen[bytes], Connection]:
@@ -81,6 +81,6 @@ _typesetters: dict[int, _Typesetter] = {}
 
 @atexit.register
 def _stop() -> None:
-    # A fork only lets go of its parent's: Popen does not signal a process that is not its child.
+    # This does not kill a parent's typesetter, since Popen signals only the process's own children.
     for typesetter in _typesetters.values():
         typesetter.stop()

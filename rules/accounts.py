@@ -24,9 +24,9 @@ class Accounts:
     smtp_url: str | None = None
     mail_from: str | None = None
     live: bool = field(default=False, kw_only=True)
-    # The names of those that the environment gives.
+    # The names of the values that the environment sets, which an owner cannot change in a browser.
     fixed: frozenset[str] = field(default=frozenset(), kw_only=True)
-    # Some are stored, but under another key than this machine's.
+    # Values are stored, but were encrypted with a secret key that this machine does not have.
     unreadable: bool = field(default=False, kw_only=True)
 
     @classmethod

@@ -34,7 +34,7 @@ class Context:
     # The catalogue as last read, with the edition that it was read at.
     catalogue: tuple[str, Catalogue] | None = None
 
-    # Pieces of pages, each after the catalogue and whatever else it was made from.
+    # The cache of blueprints/memo.py: (catalogue, what else it was made from, value).
     rendered: dict[str, tuple[object, object, Any]] = field(default_factory=dict)
     # (day, country, whether it has a discount, mark)
     unsaved_visits: set[tuple[date, str, bool, int]] = field(default_factory=set)
@@ -48,7 +48,7 @@ class Context:
 
 
 class ShopStamp(NamedTuple):
-    """What tells a process whether its copies of the catalogue and the accounts are current."""
+    """The few columns that tell a process whether its cached catalogue and accounts are current."""
 
     edition: str | None = None
     sealed_accounts: str | None = None

@@ -97,7 +97,7 @@ def _adding(_for_sqlite: bool) -> sa.Executable:
 
 
 def this_minute() -> str:
-    """The occasion for what a person may ask for again, but not by a double click."""
+    """An occasion for a job that someone may ask for again, but not by a double click."""
     return f"{clock.now():%Y%m%d%H%M}"
 
 
@@ -106,13 +106,13 @@ def retry_now(*conditions: sa.ColumnElement[bool]) -> int:
 
     Each keeps its error, and stays stuck if it was, until it has really been done.
     """
-    afresh = {
+    reset = {
         "run_at": clock.now(),
         "tries": sa.case((Job.tries > STUCK_AT, STUCK_AT), else_=Job.tries),
     }
     idle = sa.update(Job).where(Job.state == JobState.WAITING, Job.runner.is_(None), *conditions)
-    return rows_changed(idle.values(afresh)) + advance_where(
-        Job, JobState.WAITING, Job.state == JobState.FAILED, *conditions, **afresh
+    return rows_changed(idle.values(reset)) + advance_where(
+        Job, JobState.WAITING, Job.state == JobState.FAILED, *conditions, **reset
     )
 
 
@@ -164,7 +164,7 @@ def postpone(job: Job, error: str, *, for_ever: bool = False) -> None:
 
 
 def give_up(job: Job, error: str) -> None:
-    """It waits for staff, unless it is an email with no order, on whose page they would mend it."""
+    """A job with an order is left for staff to see on its page. Any other is dropped."""
     is_past_mending = job.kind.is_mail and not job.order_id
     with transaction():
         advance(

@@ -16,7 +16,7 @@ _BETWEEN_WRITES = timedelta(seconds=30)
 
 
 def note(name: str, gap: timedelta = _BETWEEN_WRITES) -> bool:
-    """False if this process wrote it less than `gap` ago."""
+    """Record the time under that name. Returns False if this process did so less than `gap` ago."""
     now, written = clock.now(), context().last_noted
     if name in written and abs(now - written[name]) < gap:
         return False

@@ -70,7 +70,10 @@ def allows(one: Try) -> bool:
 
 
 def uncount(*tries: Try) -> None:
-    """For a limit on failures: each try is counted first, so that a burst cannot slip past."""
+    """Take back tries that succeeded, for a limit on failures.
+
+    Every try is counted beforehand, so that a burst of them cannot slip past.
+    """
     with transaction(rereading=False):
         for each in tries:
             rows_changed(
@@ -96,6 +99,7 @@ _RESET_LIFTS_IT = "That is too many wrong passwords. Resetting yours by email le
 SIGN_IN_TO_ACCOUNT_FROM_NETWORK = Limit("sign-in", 5, 15, _RESET_LIFTS_IT)
 SIGN_IN_FROM_NETWORK = Limit("sign-in-address", 30, 15, _RESET_LIFTS_IT)
 SIGN_IN_FROM_KNOWN_BROWSER = Limit("sign-in-known", 5, 15, _RESET_LIFTS_IT)
+# Beyond this an account is "under siege", and the next two limits apply to it as well.
 SIGN_IN_BEFORE_SIEGE = Limit("sign-in-account", 50, 60)
 SIGN_IN_FROM_NETWORK_IN_SIEGE = Limit("sign-in-siege-address", 1, 60, _RESET_LIFTS_IT)
 SIGN_IN_IN_SIEGE = Limit("sign-in-siege", 200, 60, _RESET_LIFTS_IT)
@@ -148,9 +152,10 @@ def spend_on_mail(purpose: str, email: str, asker: Asker, *, about: str = "") ->
 
 
 def spend_on_link(purpose: str, email: str, browser: str) -> None:
-    """For a link that goes only to our own buyers or staff, and that they cannot do without.
+    """For a sign-in or reset link, which goes only to our own buyers or staff.
 
-    Whoever uses up a person's allowance has sent them the very link that they would ask for.
+    Someone who uses up another's allowance does not lock them out, since that sends them the very
+    link that they would ask for.
     """
     spend(*_mail_tries(purpose, email, browser))
 

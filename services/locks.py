@@ -41,7 +41,7 @@ _PAYMENTS = (
     joinedload(Order.payments),
     joinedload(Order.reservation).lazyload(Reservation.code),
 )
-# Few orders have any, so the others are spared the asking.
+# Few orders have refunds or disputes, so this flag spares the others a statement.
 _HAS_RETURNS = Order.payments.any(sa.or_(Payment.refunds.any(), Payment.disputes.any()))
 _RETURNS = (
     sa.select(Payment)
@@ -54,7 +54,7 @@ _READ_AT, _HAS_LINES = "read at", "has lines"
 
 
 def query(condition: sa.ColumnElement[bool]) -> sa.Select[Order, bool]:
-    """For `read`. Building one costs more than running it, so the busiest are built once."""
+    """A statement for `read`. Building one costs more than running it, so keep the busy ones."""
     whole = sa.select(Order, _HAS_RETURNS).where(condition).options(*_PAYMENTS)
     return whole.execution_options(populate_existing=True)
 
@@ -103,7 +103,7 @@ def read_by_id(order_id: int) -> Order:
 
 @contextmanager
 def lock(order: Order) -> Iterator[LockedOrder]:
-    """A transaction in which this order, and all that belongs to it, is fresh and ours alone."""
+    """A transaction in which the order and all its parts are locked and up to date."""
     with transaction(rereading=False):
         yield take(order)
 
@@ -133,7 +133,7 @@ def insert_order(**values: Any) -> LockedOrder:
 
 
 def locking_query(order_id: sa.ScalarSelect[int]) -> sa.Executable:
-    """For `lock_found`."""
+    """A statement for `lock_found`."""
     return sa.select(Order).from_statement(_bump(order_id).returning(Order))
 
 
@@ -156,12 +156,12 @@ def _read_lines(order: Order) -> None:
 
 
 def _point_to(order: Order, parts: Iterable[Attempt | Payment | Line]) -> None:
-    """The session keeps only the rows that something refers to."""
+    """Give each part its order, since the session forgets a row that nothing refers to."""
     for part in parts:
         set_committed_value(part, "order", order)
 
 
 @sa.event.listens_for(Order, "expire", raw=True)
 def _forget_reading(order: InstanceState[Order], _attributes: object) -> None:
-    """As after a rollback, when its parts may be read again at different times."""
+    """After an order expires, as in a rollback, the next lock must read it whole again."""
     order.info.pop(_READ_AT, None)

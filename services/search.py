@@ -1,7 +1,7 @@
 """Find orders and timeline entries by their words, in a time that does not grow with the shop.
 
-A sale writes nothing for this. The worker notes the words afterwards, and a search first notes any
-that it has not.
+A sale writes nothing to the index. The worker indexes it afterwards, and a search first indexes
+whatever the worker has not reached.
 """
 
 import json
@@ -68,7 +68,7 @@ def keep_up() -> None:
 
 
 def forget(order: LockedOrder) -> None:
-    """Its words go at once, and are noted again without what has been erased."""
+    """Delete an erased order's words at once. What is left of the order is indexed again later."""
     rows_changed(sa.delete(ORDER_WORDS).where(ORDER_WORDS.c.row_id == order.id))
 
 
@@ -135,7 +135,7 @@ def _index_timeline(condition: sa.ColumnElement[bool]) -> None:
 
 
 def _add(table: sa.Table, words: Mapping[int, set[str]]) -> None:
-    """As one value, since tens of words to an order would be slow to send row by row."""
+    """The words go as one JSON value, since sending tens of rows for each order would be slow."""
     pairs = json.dumps([(row_id, word) for row_id in sorted(words) for word in words[row_id]])
     if on_sqlite():
         each = "json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(:pairs)"

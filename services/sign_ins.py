@@ -16,7 +16,7 @@ _IN_FORCE = sa.select(SignIn).where(
 
 
 def start(*, member: StaffMember | None = None, email: str | None = None) -> SignIn:
-    """Needs a transaction. It is either a member of staff's, or a buyer's."""
+    """Needs a transaction. Give `member` for staff, or `email` for a buyer."""
     row = SignIn(
         secret=secrets.token_urlsafe(18), member=member, email=email, ends_at=clock.now() + _LASTS
     )

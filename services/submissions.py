@@ -1,4 +1,4 @@
-"""Let one of a form's copies through, whichever worker each reaches."""
+"""When a form is sent twice, let only one copy through, whichever worker each reaches."""
 
 import time
 from datetime import timedelta
@@ -17,7 +17,10 @@ _LOOKS, _SECONDS_BETWEEN_LOOKS = 100, 0.1
 
 
 def begin(key: str, form: str) -> str | None:
-    """Where an earlier copy led. With None, the caller acts on it, and must `finish` or `drop`."""
+    """Returns the URL that an earlier copy led to.
+
+    If it returns None, this copy is the first, and the caller must later call `finish` or `drop`.
+    """
     for _ in range(_LOOKS):
         if _claim(key, form):
             return None
@@ -28,7 +31,7 @@ def begin(key: str, form: str) -> str | None:
 
 
 def finish(key: str, led_to: str) -> None:
-    """What the form had in it before is forgotten, since to send that now would change it back."""
+    """Also forget what this form sent before, since sending that again would be a real change."""
     its_form = sa.select(Submission.form).filter_by(key=key).scalar_subquery()
     earlier = sa.and_(Submission.form == its_form, Submission.led_to.is_not(None))
     with transaction(rereading=False):

@@ -1,6 +1,7 @@
 """An order's history: what happened, when, and who did it.
 
-It is for staff. What a buyer's request can reach words its details inside `speaking(None)`.
+It is for staff, so it is in English. Code that a buyer's request can reach must word its details
+inside `speaking(None)`.
 """
 
 from gateways import clock

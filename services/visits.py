@@ -14,7 +14,7 @@ from rules import headcount
 from rules.catalogue import Catalogue
 from services.context import context
 
-# Until then, a process that was cut off from the database may still bring marks for a day.
+# A day's marks are kept this long, since a process that lost the database may still bring more.
 _MARKS_KEPT = timedelta(days=1)
 
 

@@ -158,7 +158,7 @@ TASKS = (
 
 
 def start(app: Flask, *, jobs_too: bool = True) -> Ticker:
-    """Even a process that leaves the jobs to others has its own visitors to save."""
+    """A process that leaves the jobs to others must still save its own count of visitors."""
     gaps: dict[Callable[[], None], float] = {visits.save: _SLOW_TICK_SECONDS}
     if jobs_too:
         gaps |= dict.fromkeys(TASKS, _TICK_SECONDS)

@@ -1,4 +1,4 @@
-"""To Stripe, and back."""
+"""Send a buyer to Stripe's payment page, and receive them when they come back."""
 
 from contextlib import suppress
 
@@ -70,7 +70,8 @@ def start() -> Response:
         return to_payment(_check_out(cart, form, method), method)
     except UnconfirmedEmail:
         return _ask_to_confirm(form.email.data)
-    except AlreadyMember:  # which only its member may be told, as the cart then does
+    # Only the member may be told this, and the cart then tells them.
+    except AlreadyMember:
         return redirect(cart_url, 303) if form.proven_email else _ask_to_confirm(form.email.data)
     except (UpstreamError, NotSetUp, Unavailable):
         raise
@@ -136,7 +137,7 @@ def _ask_to_confirm(email: str) -> Response:
 
 
 def pay_again(order: Order) -> Response:
-    """From the order's own page, or its link."""
+    """Pay an existing order, from its own page or from its payment link."""
     limits.spend(limits.PAGES_FOR_ORDER.on(order.public_id))
     successors.withdraw_if_needless(order)
     is_of_this_cart = (cart := visitor.cart()).open_order is order
@@ -159,7 +160,7 @@ def pay_again(order: Order) -> Response:
 
 
 def to_payment(order: Order, method: str) -> Response:
-    """To Stripe's page or, if the order needs or can have none, to its own."""
+    """Redirect to Stripe's page, or to the order's own if it needs or can have none."""
     try:
         if url := checkout.pay(order, method):
             return redirect(url, 303)
@@ -194,7 +195,8 @@ def card_check() -> Response:
 
 
 def _buyer(cart: SavedCart, form: CheckoutForm, shown: str) -> Buyer:
-    # A free order is over at once, leaving a second click nothing to resume. So it gets a key.
+    # A free order is complete at once, so a second click would find no open order and make another.
+    # A request key prevents that.
     once, last = f"free:{visitor.browser()}:{cart.paid_order_id}:{shown[:60]}", cart.order
     # A second try at an order from the seller's app is still for that app's user.
     same = last if last and cart.shares_with(last) else None

@@ -1,6 +1,5 @@
-"""An order's own page. Its token is all that a buyer needs."""
+"""An order's own page. Anyone who has the token in its URL can open it."""
 
-import hashlib
 from functools import partial
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
@@ -38,7 +37,7 @@ _OPENED_BY_ITS_TOKEN = ("/orders/<token>", "/pay/<token>")
 
 @blueprint.before_app_request
 def _follow_its_language() -> None:
-    """Whichever blueprint has the page."""
+    """Every page under an order's token is in the order's language, whichever blueprint has it."""
     is_an_orders = request.url_rule and request.url_rule.rule.startswith(_OPENED_BY_ITS_TOKEN)
     if is_an_orders and (order := visitor.order_with((request.view_args or {})["token"])):
         languages.follow(order.language)
@@ -99,7 +98,10 @@ def _terms_of_joining(order: Order) -> list[str]:
 
 
 def _may_see(later: Order, order: Order) -> bool:
-    """An old order's link may be with a stranger, at an address that was mistyped."""
+    """Whether the page may link to the order that replaced this one.
+
+    A stranger may have the old order's link, if its email address was mistyped.
+    """
     is_same_link = order.channel is later.channel is Channel.LINK and order.email == later.email
     is_same_link = is_same_link and orders.latest_try(order) is later
     is_this_browsers = bool(later.browser) and later.browser == visitor.known_browser()
@@ -146,7 +148,7 @@ def again(token: str) -> ResponseReturnValue:
 
 
 def _in_the_same_language(endpoint: str) -> str:
-    """For a page that is not the order's, and so would go by the browser."""
+    """A URL that names the language, since that page would otherwise follow the browser's."""
     return url_for(endpoint, lang=spoken() if shop().offered_languages[1:] else None)
 
 
@@ -178,5 +180,5 @@ def calendar(token: str) -> Response:
 
 def _version(order: Order) -> str:
     """Changes whenever the page would."""
-    state = stages.stage_of(order), stages.is_final(order), len(order.timeline)
-    return hashlib.sha256(repr((state, order.next_step_url)).encode()).hexdigest()[:12]
+    stage = stages.stage_of(order), stages.is_final(order)
+    return forms.version_of((stage, len(order.timeline), order.next_step_url))

@@ -19,8 +19,8 @@ class Refusal:
     order: Order
     why: str
     local_methods: list[str]
-    is_open: bool  # it is a link, which a refusal does not end
-    same_card: str | None  # the label of a button, if it can still be bought
+    is_open: bool  # it is a payment link, which stays open after a refusal
+    same_card: str | None  # a button's label, if that card can pay another price
 
 
 @blueprint.app_template_global()

@@ -34,7 +34,10 @@ def named_way(text: str) -> PaymentKind:
 
 
 class SaleForm(forms.Form):
-    """`seats` is how many are at the product's own price. With no other price, empty means one."""
+    """`seats` is how many are at the product's own price.
+
+    If it has no other price, an empty `seats` means one.
+    """
 
     seats: fields.Whole
     email: fields.Email
@@ -44,7 +47,7 @@ class SaleForm(forms.Form):
 
     @classmethod
     def of(cls, product: Product | None, now: datetime | None, **more: Any) -> Self:
-        """With a number for each variant that is on sale, and for each add-on of each."""
+        """The form, with a number field for each variant on sale and for each of its add-ons."""
         if product is None:
             return cls(**more)
         variants = product.variants_on_sale(now)
@@ -59,13 +62,13 @@ class SaleForm(forms.Form):
         form.product, form.variants = product, variants
         for name in numbers:  # HTMX takes a dot in an id for a class
             form[name].id = form[name].label.field_id = name.replace(".", "--")
-        if variants[1:]:
+        if len(variants) > 1:
             form.seats.label.text = variants[0].label
         return form
 
     @property
     def rows(self) -> list[tuple[Variant | None, Field, list[Field]]]:
-        """Each variant, with its number and those of its add-ons."""
+        """Each variant, with its number field and those of its add-ons."""
         add_ons = self.product.optional_add_ons if self.product else []
         return [
             (each, self[_number_of(each)], [self[_number_of(each, add_on)] for add_on in add_ons])
@@ -73,13 +76,14 @@ class SaleForm(forms.Form):
         ] or [(None, self.seats, [])]
 
     def guests(self, names: Sequence[str]) -> list[Guest]:
-        """In the order of the form."""
+        """One for each seat or copy, in the order of the form's fields."""
         guests, add_ons = [], self.product.optional_add_ons if self.product else []
         for variant, number, numbers in self.rows:
             wanted = {it.slug: field.data or 0 for it, field in zip(add_ons, numbers, strict=True)}
-            how_many = 1 if number.data is None and not self.variants[1:] else number.data or 0
-            for field in (each for each in numbers if (each.data or 0) > how_many):
-                raise invalid(field.name, f"That is more than the {how_many} beside it.")
+            how_many = 1 if number.data is None and len(self.variants) <= 1 else number.data or 0
+            for field in numbers:
+                if (field.data or 0) > how_many:
+                    raise invalid(field.name, f"That is more than the {how_many} beside it.")
             for index in range(how_many):
                 added = [slug for slug, with_it in wanted.items() if index < with_it]
                 slug = variant.slug if variant else DEFAULT_VARIANT
@@ -91,7 +95,7 @@ class SaleForm(forms.Form):
         return guests
 
     def ask_to_pay(self, cart: Cart, *, by_hand: bool) -> None:
-        """Show any credits and any money first. They must be the same when staff agree."""
+        """Have staff confirm the credits to use and the money to take, before it is booked."""
         if not (by_hand or cart.credits_of):
             return self.ask_first([], "")
         quote = (priced := quotes.price(cart)).quote
@@ -130,7 +134,7 @@ def _number_of(variant: Variant, add_on: Variant | None = None) -> str:
 
 
 def with_code(cart: Cart, text: str) -> Cart:
-    """It may be a gift card's."""
+    """The cart with the typed code, which may be a discount's or a gift card's."""
     if not (code := carts.checked_code(text, visitor.asker())):
         return cart
     return quotes.with_code(cart, code)

@@ -31,7 +31,7 @@ from services.books.months import Month
 from services.context import accounts
 from services.live_mode import counts_as_real
 
-# What the timeline says when each sort of movement is learned of.
+# The timeline entries that are written when the shop learns of each sort of movement.
 _NEWS_OF = {
     Movement.CHARGE: (TimelineKind.CAPTURED, TimelineKind.PAID, TimelineKind.PAGE_CLOSED),
     Movement.REFUND: (TimelineKind.REFUND,),
@@ -73,7 +73,7 @@ def compare(month: Month) -> Comparison:
                 _finding(row, "It has only just changed. Fetch again in an hour.")
             )
         else:
-            unknown = "The shop has no record of this payment." * (not row.order_id)
+            unknown = "" if row.order_id else "The shop has no record of this payment."
             found.differences.append(_finding(row, unknown))
     _compare_payouts(month, found)
     return found
@@ -126,7 +126,11 @@ def _theirs(*conditions: sa.ColumnElement[bool]) -> sa.Select[*tuple[Any, ...]]:
 
 
 def _unequal(month: Month, until: datetime) -> sa.Select[*tuple[Any, ...]]:
-    """The ledger may be ahead of the last fetch, or may have caught up because of it."""
+    """The payments whose sums for the month differ between the ledger and Stripe.
+
+    The ledger may be ahead of the last fetch, or may have caught up because of it. So a payment
+    agrees if Stripe's sum matches the ledger's either now or at the time of that fetch.
+    """
     by_then = sa.case((LedgerEntry.at <= until, LedgerEntry.amount), else_=0).label("ours_by_then")
     both = sa.union_all(
         _ours(month.has(LedgerEntry.at)).add_columns(by_then),

@@ -1,7 +1,7 @@
-"""Read Stripe's lists, a page to a job: daily, and when an owner asks.
+"""Read Stripe's lists, one page in each job: daily, and when an owner asks.
 
 Refunds and disputes are read to find those whose events were lost. Balance transactions and payouts
-are copied. Each list goes its own way, so one that the key may not read holds up no other.
+are copied. The lists are fetched independently, so one that the key may not read holds up no other.
 """
 
 from collections.abc import Callable, Sequence
@@ -32,7 +32,7 @@ STRIPE_LAGS = timedelta(hours=1)
 _DAILY = timedelta(days=1)
 # With four lists and one payout at a time, that is at most five requests a second.
 _BETWEEN_PAGES = timedelta(seconds=1)
-# How long something that has been read can still change, or be joined by one that is older.
+# How far back each fetch reads again, since rows this recent can still change or appear.
 _READ_AGAIN = {
     ListName.REFUNDS: timedelta(days=45),
     ListName.DISPUTES: timedelta(days=730),
@@ -53,7 +53,7 @@ class Progress:
 
 
 def what_is_read() -> Period | None:
-    """The time whose balance transactions and payouts have all been copied."""
+    """The period for which all balance transactions and payouts have been copied."""
     rows = [row for name, row in _lists().items() if name in _COPIED]
     read = [Period(it.read_from, it.read_until) for it in rows if it.read_from and it.read_until]
     if len(read) < len(_COPIED):
@@ -78,7 +78,7 @@ def progress() -> Progress:
 
 
 def begin_what_is_due() -> None:
-    """A day after the last fetch or the first payment, and soon after a month has ended."""
+    """Fetch a day after the last fetch or the first payment, and soon after a month has ended."""
     if not (accounts().stripe_secret_key and (first := _first_payment())):
         return
     now, lists, turned = clock.now(), _lists(), months.current().start + STRIPE_LAGS
@@ -89,7 +89,10 @@ def begin_what_is_due() -> None:
 
 
 def begin(month: Month | None = None) -> None:
-    """Back to the shop's first month, or to this one. What was failing is tried again at once."""
+    """Fetch back to the shop's first month, or to this one if earlier.
+
+    Failing jobs retry at once.
+    """
     require_for_selling()
     first = months.so_far()[-1]
     for name in ListName:
@@ -99,7 +102,7 @@ def begin(month: Month | None = None) -> None:
 
 
 def _begin(name: ListName, first: Month) -> None:
-    """A fetch that is under way goes on, unless it has lost its job or has taken a whole day."""
+    """A fetch that is under way is left alone, unless it has lost its job or taken a whole day."""
     now, live, earliest = clock.now(), accounts().live, first.start - _DAILY
     new = upsert(StripeList).values(name=name, live=live, since=earliest, until=now, reached=now)
     with transaction():
@@ -127,7 +130,7 @@ def fetch_page(job: Job) -> None:
     page = _ask(row.name, Period(row.since, row.until), job.details["after"])
     with transaction():
         row = _lock(StripeList.id == row.id)
-        if not jobs.mark_done(job):  # another runner has done it, or the fetch has begun afresh
+        if not jobs.mark_done(job):  # another runner has done it, or the fetch has restarted
             return
         _TAKE_IN[row.name](page.facts)
         row.rows_read, row.reached = row.rows_read + len(page.facts), page.oldest or row.reached
@@ -158,7 +161,7 @@ def open_payout(job: Job) -> None:
 
 
 def _contents_of(payout: Payout, after: str | None) -> Page[TransactionFact] | None:
-    """None if Stripe will not say after all."""
+    """None if Stripe refuses to list what is in it."""
     try:
         return stripe().page_of_transactions(catalogue.current().shop_id, payout.stripe_id, after)
     except UpstreamRefused as error:
@@ -189,7 +192,7 @@ def _queue_page(row: StripeList, after: str | None) -> None:
 
 
 def _queue_next_payout(fetch: int) -> None:
-    """In place of any that an earlier fetch left, so that one is opened at a time."""
+    """It replaces any job that an earlier fetch left, so that one payout is opened at a time."""
     advance_where(Job, JobState.DONE, Job.kind == JobKind.OPEN_PAYOUT, error=None)
     newest = sa.select(Payout.id).where(*_to_open()).order_by(Payout.at.desc()).limit(1)
     if payout_id := db.session.scalar(newest):
@@ -211,7 +214,7 @@ def _to_open() -> list[sa.ColumnElement[bool]]:
 
 
 def _keep_transactions(facts: Sequence[TransactionFact], payout_id: str | None = None) -> None:
-    """In order of id, since two lists may bring the same ones at once."""
+    """Written in order of id, or two jobs that bring the same ones could deadlock."""
     new = upsert(StripeTransaction.__table__)
     its_payout = sa.func.coalesce(new.excluded.payout_id, StripeTransaction.payout_id)
     rows = [

@@ -33,7 +33,7 @@ from services.reports.listing import Query
 
 _CLEARING, _GIFT_CARDS, _CONVERSION = "Stripe clearing", "Gift cards owed", "Currency conversion"
 _FEES = "Stripe fees"
-_TILLS = {
+_ACCOUNTS_BY_TENDER = {
     PaymentKind.STRIPE: _CLEARING,
     PaymentKind.CASH: "Cash",
     PaymentKind.TRANSFER: "Bank",
@@ -70,7 +70,7 @@ class Entry:
 
 
 def entries(report: Report) -> Iterator[Entry]:
-    """In flat memory."""
+    """Read a few hundred at a time, so that a large month takes little memory."""
     month, gift_money = report.month, Counter[str]()
     for entry in _of_the_ledger(month):
         yield entry
@@ -94,8 +94,12 @@ def _of_the_ledger(month: Month) -> Iterator[Entry]:
         found = [row[0] for row in some]
         parts, documents = _parts_of(found), _documents_of(found, month)
         for entry, order_id, country, paid_by, intent_id, cause in some:
-            till = "Repaid another way" if entry.kind is LedgerKind.REPAYMENT else _TILLS[paid_by]
-            postings = [Posting(till, entry.currency, entry.amount)]
+            account = (
+                "Repaid another way"
+                if entry.kind is LedgerKind.REPAYMENT
+                else _ACCOUNTS_BY_TENDER[paid_by]
+            )
+            postings = [Posting(account, entry.currency, entry.amount)]
             if not entry.of_sale:
                 postings.append(Posting("Payments to send back", entry.currency, -entry.amount))
             for part in parts[entry.id]:
@@ -173,7 +177,7 @@ def _of_stripe(row: StripeTransaction, order_id: str | None, is_ours: bool) -> E
 
 
 def _of_other_gift_money(report: Report, entered: Counter[str]) -> Iterator[Entry]:
-    """Cards that were given, imported, adjusted or voided change the debt with no payment."""
+    """Gift cards that were given, imported, adjusted or voided change the debt with no payment."""
     month = report.month
     opening, closing = (
         liabilities.by_currency(each.owed, "gift_cards")

@@ -42,7 +42,7 @@ _BY = Order.currency, Order.live
 
 
 def _left(moment: datetime) -> sa.Subquery:
-    """Of each balance. What a checkout has drawn is still owed until that is paid."""
+    """What was left of each balance then. What an unpaid checkout had drawn was still owed."""
     drawn_for, drawing = aliased(Line), aliased(Order)
     voided = sa.func.max(sa.case((BalanceEntry.why == BalanceChange.VOIDED, 1), else_=0))
     left = sa.func.sum(BalanceEntry.change)
@@ -72,7 +72,7 @@ def _gift_cards(moment: datetime) -> sa.Select[Any]:
 
 
 def _credits(moment: datetime) -> sa.Select[Any]:
-    """Those that staff have added were never paid for, so a pack is worth at most its price."""
+    """Credits that staff added were never paid for, so a pack is worth at most its price."""
     left = _left(moment)
     paid_for = sa.case((left.c.left < Balance.issued, left.c.left), else_=Balance.issued)
     worth = Line.amount * sa.cast(paid_for, sa.BigInteger) // Balance.issued
@@ -82,7 +82,7 @@ def _credits(moment: datetime) -> sa.Select[Any]:
 
 
 def _refunds(moment: datetime) -> sa.Select[Any]:
-    """Those that had been decided on, less what had gone."""
+    """The refunds that had been decided on by then, less what had been sent."""
     gone = (
         sa.select(sa.func.coalesce(sa.func.sum(LedgerEntry.amount), 0))
         .where(LedgerEntry.order_id == Order.id, LedgerEntry.refund_id == Refund.id)

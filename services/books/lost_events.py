@@ -38,6 +38,6 @@ def check_disputes(facts: Sequence[DisputeFact]) -> None:
 
 
 def _read_again(intent_ids: Collection[str | None]) -> None:
-    """The account's other payments are none of ours, and have no attempt."""
+    """A payment with no attempt belongs to another user of the account, and is ignored."""
     for attempt in db.session.scalars(sa.select(Attempt).where(Attempt.intent_id.in_(intent_ids))):
         jobs.enqueue(JobKind.READ_PAYMENT, attempt.id, attempt.order, occasion=jobs.this_minute())

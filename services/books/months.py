@@ -1,4 +1,7 @@
-"""Months, by the shop's clock. One that is over keeps its bounds, and what was owed at its end."""
+"""Months, in the shop's time zone.
+
+A month that is over keeps its bounds, and what was owed then.
+"""
 
 import re
 from dataclasses import dataclass, replace
@@ -18,7 +21,7 @@ from services.books import liabilities
 from services.catalogue import catalogue
 from services.context import accounts
 
-# For what was begun before midnight to be committed.
+# Time for transactions that began before midnight to commit.
 _CLOSED_AFTER = timedelta(minutes=2)
 
 
@@ -73,7 +76,7 @@ def so_far() -> list[Month]:
 
 
 def closing_of(month: Month) -> Closing:
-    """As things are now, if it is not over. With a live key, nothing is owed for test orders."""
+    """For a month that is not over, it is as things are now. A live shop leaves out test orders."""
     kept = db.session.scalar(sa.select(MonthRow.closing).filter_by(name=month.name))
     found = kept or _close(month)
     owed = [each for each in found.owed if each.live or not accounts().live]

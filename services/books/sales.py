@@ -17,7 +17,7 @@ from services.live_mode import counts_as_real
 
 Key = TypeVar("Key", bound=Hashable)
 REPAID = "repaid_another_way"
-# What an entry comes of, in the words that Stripe's transactions are sorted by.
+# What caused a ledger entry, in the same terms as Stripe's balance transactions.
 CAUSE = sa.case(
     (LedgerEntry.refund_id.is_not(None), Movement.REFUND.value),
     (LedgerEntry.dispute_id.is_not(None), Movement.DISPUTE.value),
@@ -31,7 +31,7 @@ WAY = sa.case(
 
 
 class Group(NamedTuple):
-    """The ledger's lines that are alike in all that a month is reported by."""
+    """The sum of the ledger lines that are alike in every way that the report divides them."""
 
     currency: str
     cause: str
@@ -51,7 +51,7 @@ class Group(NamedTuple):
 
 @dataclass
 class Figures:
-    """All with their tax. A gift card is money, so it counts as a sale only when it is spent."""
+    """Each includes its tax. A gift card counts as a sale only when it is spent."""
 
     sales: int = 0
     refunds: int = 0
@@ -109,7 +109,7 @@ def summed(found: Iterable[Group], key: Callable[[Group], Key]) -> dict[Key, Fig
 
 
 def refused(month: Month) -> list[tuple[str, int, int]]:
-    """By currency: what was taken though it bought nothing, and what went back of such money."""
+    """By currency: the money that was taken but bought nothing, and how much of it went back."""
     is_taken = LedgerEntry.kind == LedgerKind.REFUSED_PAYMENT
     taken = sa.func.sum(sa.case((is_taken, LedgerEntry.amount), else_=0))
     query = sa.select(LedgerEntry.currency, taken, taken - sa.func.sum(LedgerEntry.amount))

@@ -74,7 +74,10 @@ def payout(stripe_id: str) -> Payout:
 
 
 def is_in(payout_ids: Sequence[str]) -> sa.ColumnElement[bool]:
-    """Stripe lists a payout's own transaction among those that it pays out."""
+    """Whether a transaction is in these payouts.
+
+    Stripe lists the payout's own too, which is left out.
+    """
     is_its_own = StripeTransaction.source_id.is_not_distinct_from(StripeTransaction.payout_id)
     return sa.and_(StripeTransaction.payout_id.in_(payout_ids), ~is_its_own)
 

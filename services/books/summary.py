@@ -89,7 +89,7 @@ class Report:
 
 def of_currencies(report: Report, money: Money) -> list[Table]:
     rows = [_row(currency, total, currency, money) for currency, total in report.totals.items()]
-    return [Table("By currency", ["Currency", *_FIGURES], rows)] * bool(rows)
+    return [Table("By currency", ["Currency", *_FIGURES], rows)] if rows else []
 
 
 def _row(label: str, it: Figures, currency: str, money: Money) -> list[str]:
@@ -111,7 +111,7 @@ def of_sales(report: Report, currency: str, money: Money) -> list[Table]:
     about_disputes = f"Lost disputes had {lost} of tax in them, which is not taken off."
     tables = [
         table("product", lambda it: names.get(it.product_id or 0, "Beyond the price")),
-        table("tax rate", _rate, about_disputes * bool(total.tax_in_disputes)),
+        table("tax rate", _rate, about_disputes if total.tax_in_disputes else ""),
         table("buyer’s country and rate", lambda it: f"{_country(it)}, {_rate(it).lower()}"),
         table("way of paying", _way),
     ]
@@ -125,15 +125,14 @@ def of_sales(report: Report, currency: str, money: Money) -> list[Table]:
         [("Total", money(total.gift_cards, currency))],
         "These are not in the sales above. A gift card becomes a sale, with tax, when it is spent.",
     )
-    return tables * bool(sold) + [gift_cards] * bool(cards)
+    return (tables if sold else []) + ([gift_cards] if cards else [])
 
 
 def of_refused_payments(report: Report, money: Money) -> list[Table]:
     rows = [(it, money(taken, it), money(back, it)) for it, taken, back in report.refused]
     note = "These were taken but bought nothing, so they are in no sale or refund above."
-    return [
-        Table("Payments that were sent back", ["Currency", "Taken", "Sent back"], rows, note=note)
-    ] * bool(rows)
+    headings = ["Currency", "Taken", "Sent back"]
+    return [Table("Payments that were sent back", headings, rows, note=note)] if rows else []
 
 
 def of_stripe(report: Report, money: Money) -> Iterator[Table]:
@@ -143,7 +142,7 @@ def of_stripe(report: Report, money: Money) -> Iterator[Table]:
 
 def _settled_in(currency: str, found: list[Settled], money: Money) -> Table:
     def row(label: str, alike: list[Settled], as_paid: str = "") -> list[str]:
-        # A fee that is charged by itself has it as its amount.
+        # A transaction that is only a fee has that fee as its amount.
         amount = sum(it.amount for it in alike if it.movement is not Movement.FEE)
         net = sum(it.amount - it.fee for it in alike)
         return [label, as_paid, *(money(it, currency) for it in (amount, amount - net, net))]
@@ -185,7 +184,7 @@ def of_payouts(report: Report, money: Money) -> list[Table]:
         )
         for it in report.payouts
     ]
-    return [Table("Payouts", ["Payout", "Sent", "Due", "Status", "Amount"], rows)] * bool(rows)
+    return [Table("Payouts", ["Payout", "Sent", "Due", "Status", "Amount"], rows)] if rows else []
 
 
 def arrival_of(payout: Payout) -> str:
@@ -214,7 +213,9 @@ def of_what_is_owed(report: Report, money: Money) -> list[Table]:
             "Owed at the month’s end" if report.month.is_over else "Owed now",
             list(columns),
             rows,
-            note="Credits were counted in sales when they were bought." * any(credits.values()),
+            note="Credits were counted in sales when they were bought."
+            if any(credits.values())
+            else "",
         )
     ]
 

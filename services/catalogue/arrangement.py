@@ -19,7 +19,7 @@ _STALE = "The catalogue has changed since you opened the page, so nothing is mov
 
 
 def move_product(slug: str, before: str, actor: Actor) -> None:
-    """Within its group."""
+    """Put a product before another in the same group."""
     with _arranging() as groups:
         products = {each.slug: each for each in chain(*groups.values())}
         moved, other = products.get(slug), products.get(before)
@@ -40,7 +40,7 @@ def move_group(name: str, before: str, actor: Actor) -> None:
 
 @contextmanager
 def _arranging() -> Iterator[dict[str, list[Product]]]:
-    """Saves the order that the block leaves them in."""
+    """Yields the products by group, and saves the order that the block leaves them in."""
     with catalogue.changing_the_shop() as (_, shop):
         yield (groups := by_group(shop.products.values()))
         rows = {row.slug: row for row in db.session.scalars(sa.select(ProductRow))}

@@ -30,7 +30,9 @@ def save(
     picture_shows: str,
     actor: Actor,
 ) -> None:
-    """`uploads` is by the names in PICTURES. None removes one, and one that is left out stays."""
+    """`uploads` is keyed by the names in PICTURES. None removes that picture, and a name that is
+    left out keeps it.
+    """
     replaced: list[Picture | None] = []
     with ExitStack() as stack:
         new: dict[str, Any] = {

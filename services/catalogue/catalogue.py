@@ -57,9 +57,9 @@ def current() -> Catalogue:
 
 
 def current_if_any() -> Catalogue | None:
-    """Checked against its edition once in a request or a job, which takes one statement.
+    """The cached catalogue, in the current language, or None if the shop is not set up.
 
-    While a buyer's language is being written, it has the owner's translations into that.
+    Once in each request or job, one statement checks that the cache has the latest edition.
     """
     if "catalogue" not in g and (latest := _latest()):
         g.catalogue = latest
@@ -70,24 +70,24 @@ def current_if_any() -> Catalogue | None:
 
 
 def as_last_read() -> Catalogue | None:
-    """It may be stale. Whoever builds on it must compare it with `current` afterwards."""
+    """The cached catalogue, unchecked. A caller that builds on it must then compare `current`."""
     cached = context().catalogue
     return cached[1].in_language(spoken()) if cached else None
 
 
 def when_read(then: Callable[[Catalogue], None]) -> None:
-    """Called if this request comes to check the catalogue, before anything else sees it."""
+    """Call `then` when this request first checks the catalogue, before anything else uses it."""
     g.when_catalogue_is_read = then
 
 
 def take_as_checked(edition: str | None) -> None:
-    """Another statement of this request has read the edition, which spares `current` its own."""
+    """Spare `current` its statement, since another in this request has read the edition."""
     if (cached := context().catalogue) and cached[0] == edition:
         g.setdefault("catalogue", cached[1])
 
 
 def look_again() -> None:
-    """For work that goes on for longer than a request does."""
+    """Have the next use of the catalogue or the accounts check again that it is current."""
     g.pop("catalogue", None)
     g.pop("stamp", None)
 
@@ -98,7 +98,7 @@ def _latest() -> Catalogue | None:
         cached = context().catalogue
         if cached and cached[0] == edition:
             return cached[1]
-        # Going round again catches an edit that landed between the reads.
+        # The edition is read again, in case an edit landed while the catalogue was being read.
         context().catalogue = (edition, _read())
         edition = read_stamp().edition
     return None
@@ -176,7 +176,7 @@ def what_keeps(slug: str) -> str | None:
 
 
 def delete(product: ProductRow, actor: Actor) -> None:
-    """Needs `changing_the_shop`, in which its files' rows are gone."""
+    """Call it inside `changing_the_shop`, after deleting the rows of the product's files."""
     db.session.refresh(product, with_for_update=True)  # so that no order for it can begin
     if reason := what_keeps(product.slug):
         raise Invalid(f"{product.name} cannot be deleted. {reason}")
@@ -197,7 +197,7 @@ def changing_the_shop() -> Iterator[tuple[Shop, Catalogue]]:
 
 
 def new_edition() -> None:
-    """Needs a transaction, before it changes a product or a region."""
+    """Needs a transaction. Makes every process read the catalogue again."""
     rows_changed(sa.update(Shop).values(edition=secrets.token_hex(8)))
     look_again()
 

@@ -1,4 +1,4 @@
-"""Find the venues and teachers that are booked twice, and keep the overlaps that staff mean."""
+"""Find venues and teachers that are booked twice, and keep the overlaps that staff allow."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
@@ -37,7 +37,7 @@ def first_of_each_name() -> list[Clash]:
 
 
 def caused_by(changed: Sequence[Slot]) -> list[Clash]:
-    """Those that saving these dates would add. One that is there already is not asked about."""
+    """The clashes that saving these dates would add, leaving out those that exist already."""
     if not (changed := [slot for slot in changed if slot.ends_at > clock.now()]):
         return []
     refs, meant = {slot.ref for slot in changed}, allowed()
@@ -53,7 +53,7 @@ def caused_by(changed: Sequence[Slot]) -> list[Clash]:
 
 
 def as_warnings(found: Sequence[Clash]) -> list[str]:
-    """To show before saving."""
+    """The sentences to show before saving."""
     shop, untold = catalogue.current(), len(found) - _MOST_TOLD
     told = [in_words(shop, clash, "would be") for clash in found[:_MOST_TOLD]]
     return (
@@ -87,7 +87,7 @@ def set_allowed(overlap: Overlap, is_allowed: bool, actor: Actor) -> None:
 
 
 def _saved(start: datetime, end: datetime | None = None) -> list[Slot]:
-    """Those that run at some time between the two, and are neither cancelled nor over."""
+    """The dates that run at some time between the two, and are neither cancelled nor over."""
     products, start = catalogue.current().products, max(start, clock.now())
     longest = max((each.minutes or 0 for each in products.values()), default=0)
     query = sa.select(

@@ -45,7 +45,7 @@ class Availability:
     own_teacher: str
     own_venue: str
     unlisted: bool
-    smallest_waiting: int | None  # party on its waitlist
+    smallest_waiting: int | None  # the size of the smallest party on its waitlist
 
     @property
     def sold(self) -> int:
@@ -57,7 +57,11 @@ class Availability:
 
     @property
     def left(self) -> int:
-        """What a buyer can try for: a checkout ends overdue holds itself."""
+        """The seats that a buyer can try for.
+
+        Overdue holds count, since a checkout ends them. None is left while a party on the waitlist
+        would fit.
+        """
         left = self.free + self.overdue
         return 0 if self.smallest_waiting and self.smallest_waiting <= left else left
 
@@ -84,7 +88,7 @@ def get(ref: str) -> ClassDate:
 
 
 def find_all(refs: Collection[str]) -> dict[str, ClassDate]:
-    """A cart's form, its price and its page all ask, so each date is read once between them."""
+    """Cached in the session, since a cart's form, its price and its page all ask for them."""
     known: dict[str, ClassDate] = db.session.info.setdefault("dates", {})
     if unread := [ref for ref in refs if ref not in known or sa.inspect(known[ref]).expired]:
         for ref in unread:
@@ -192,7 +196,7 @@ def _one_query() -> sa.Executable:
 
 @cache
 def _first_start() -> sa.ColumnElement[datetime]:
-    """A course can be booked whole or, once its first date has closed, not at all."""
+    """The start by which booking closes: a course's first date, or else the date's own."""
     first = _starts_of_its_product().limit(1).scalar_subquery()
     return sa.case((_IS_BOOKED_WHOLE, first), else_=ClassDate.starts_at)
 
@@ -275,4 +279,5 @@ def availability_query() -> sa.Select[*tuple[Any, ...]]:
 
 
 def hold_is_overdue() -> sa.ColumnElement[bool]:
+    """Whether an order's hold has run out, though the sweep has not yet ended it."""
     return sa.and_(Order.state == OrderState.PENDING, Order.hold_until <= _NOW)

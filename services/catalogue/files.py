@@ -39,7 +39,7 @@ def of_product(product: ProductRow) -> Sequence[ProductFile]:
 
 
 def products_with_nothing_to_give() -> set[str]:
-    """Digital ones with no file, link or key for some variant, and no app to give access."""
+    """Digital products with no file, link or key for some variant, and no app to give access."""
     bare = sa.select(ProductRow.slug).where(
         ProductRow.kind == Kind.DIGITAL,
         ProductRow.access_link == "",
@@ -61,7 +61,7 @@ def delivery_of(product: Product) -> Literal["files", "link", "elsewhere"]:
 
 
 def for_order(order: Order) -> dict[int, list[ProductFile]]:
-    """By product id, for what is paid for, and is neither refunded nor over."""
+    """The files that the order gives now, by product id."""
     found, valid = defaultdict(list), order.usable_lines(clock.now())
     for file in _of([line.product_id for line in valid]):
         if file.variant_id in (None, *(line.variant_id for line in valid)):

@@ -63,7 +63,7 @@ def remove_picture(product: ProductRow, name: str, actor: Actor) -> None:
 
 
 def set_sample(product: ProductRow, name: str, content: IO[bytes], actor: Actor) -> None:
-    """In place of the one that it has, if any."""
+    """It replaces any sample that the product has."""
     size = files.size_of(content, "sample")
     with storage.stored(content) as stored_as, _changing(product) as row:
         old, row.sample = row.sample, Sample(files.plain_name(name), stored_as, size)
@@ -122,7 +122,7 @@ def _taking_image(product: ProductRow) -> Iterator[ProductRow]:
 
 @contextmanager
 def _changing(product: ProductRow) -> Iterator[ProductRow]:
-    """Its row as it stands under the shop's lock, so that no other edit is written over."""
+    """Yields its row, read under the shop's lock so that no other edit is overwritten."""
     slug = product.slug
     with catalogue.changing_the_shop():
         yield catalogue.product_row(slug)

@@ -40,7 +40,7 @@ def delete_product(slug: str, actor: Actor) -> None:
 
 
 def in_use() -> dict[str, str]:
-    """Each file's name, and whose it is."""
+    """The name of each file in use, with the product (or "the brand") that uses it."""
     db.session.expire_all()
     catalogue.look_again()
     shown = pictures.all_of(shop) if (shop := catalogue.current_if_any()) else []

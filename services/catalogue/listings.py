@@ -38,7 +38,7 @@ class Listing:
             self._wanted.append(_TEACHER.in_(theirs))
 
     def teachers(self) -> list[str]:
-        """Each one once, of any class that is to come."""
+        """Each teacher of a coming class, once however their name is spelt."""
         known = self._spellings(ClassDate.starts_at > clock.now(), ClassDate.cancelled_at.is_(None))
         by_key = {name_key(each): each for each in reversed([self.teacher, *known]) if each}
         return [by_key[key] for key in sorted(by_key)]
@@ -53,7 +53,7 @@ class Listing:
         return dates.upcoming(*self._wanted, ClassDate.starts_at.between(starts[0], starts[-1]))
 
     def for_a_feed(self) -> list[ClassDate]:
-        """Those that are cancelled or closed too."""
+        """Recent and coming dates, including those that are cancelled or closed."""
         now, start = clock.now(), ClassDate.starts_at
         query = sa.select(ClassDate).join(ClassDate.product).where(*self._wanted)
         recent = query.where(start.between(now - _RECENT, now)).order_by(start.desc(), ClassDate.id)
@@ -64,7 +64,7 @@ class Listing:
         ]
 
     def _spellings(self, *conditions: sa.ColumnElement[bool]) -> list[str]:
-        """The most used first."""
+        """Every spelling of a teacher's name, the most used first."""
         query = sa.select(_TEACHER).select_from(ClassDate).join(ClassDate.product)
         uses = Counter(db.session.scalars(query.where(self._is_public, *conditions)))
         return sorted(filter(None, uses), key=lambda name: (-uses[name], name))

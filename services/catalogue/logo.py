@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 
 def of(brand: Brand) -> letterheads.Logo | None:
-    """A file that is lost must not hold up a buyer's pass or receipt."""
+    """None if there is none or it cannot be read, which must not hold up a pass or a receipt."""
     if brand.logo is None:
         return None
     _large, small = pictures.names_of(brand.logo)

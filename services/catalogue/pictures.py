@@ -18,13 +18,14 @@ LARGE, SMALL = 1600, 640  # the longer side, in pixels
 
 
 def names_of(picture: Picture) -> tuple[str, str]:
-    """Of its larger and its smaller file."""
+    """The names of its larger and its smaller file."""
     return picture.name, f"small-{picture.name}"
 
 
 def path_to(picture: Picture, *, small: bool = False) -> str:
     """Its URL's path."""
-    return f"/pictures/{names_of(picture)[small]}"
+    large_name, small_name = names_of(picture)
+    return f"/pictures/{small_name if small else large_name}"
 
 
 def all_of(shop: Catalogue) -> list[Picture]:
@@ -33,7 +34,7 @@ def all_of(shop: Catalogue) -> list[Picture]:
 
 
 def copies(content: IO[bytes], field: str) -> list[pictures.Copy]:
-    """The larger and the smaller."""
+    """The larger and the smaller copy. A problem is reported under `field`."""
     if content.seek(0, os.SEEK_END) > LARGEST_MEGABYTES * 1_000_000:
         raise invalid(field, f"That picture is over {LARGEST_MEGABYTES} MB. Save a smaller copy.")
     content.seek(0)
@@ -45,7 +46,7 @@ def copies(content: IO[bytes], field: str) -> list[pictures.Copy]:
 
 @contextmanager
 def stored(content: IO[bytes], field: str) -> Iterator[Picture]:
-    """The block records the picture that it is given. If anything fails, its files go again."""
+    """Store the picture, for the block to record. If the block fails, its files are deleted."""
     large, small = copies(content, field)
     picture = Picture(secrets.token_hex(16) + large.suffix, large.width, large.height)
     name, small_name = names_of(picture)

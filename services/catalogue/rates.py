@@ -40,7 +40,7 @@ def refresh_if_due() -> None:
 def _claim() -> bool:
     """One process asks the feed. If it fails or dies, another does in an hour."""
     now = clock.now()
-    is_set_back = Shop.rates_due_at > now + 2 * _AFTER_SUCCESS  # the clock, that is
+    is_set_back = Shop.rates_due_at > now + 2 * _AFTER_SUCCESS  # the clock has been set back
     is_due = sa.or_(Shop.rates_due_at <= now, is_set_back)
     if not db.session.scalar(sa.select(Shop.id).where(is_due)):
         return False
@@ -50,7 +50,7 @@ def _claim() -> bool:
 
 
 def accept_doubted(shown: str, actor: Actor) -> None:
-    """`shown` is what staff were told of them."""
+    """`shown` is the text of `doubts` that staff saw."""
     with catalogue.changing_the_shop() as (row, shop):
         if not shown or doubts(shop) != shown:
             raise Invalid("The rates have changed since you opened the page, so nothing is done.")
@@ -66,7 +66,7 @@ def _use(rates: Rates, row: Shop, shop: Catalogue, actor: Actor) -> None:
 
 
 def doubts(shop: Catalogue) -> str:
-    """Empty if no price waits for a rate that has jumped."""
+    """Sentences about the rates that have jumped and are held back. Empty if there are none."""
     rates = shop.rates
     return " ".join(
         f"The feed takes 1 EUR from {rates.last_good[code].per_euro} to {new.per_euro} {code}."
@@ -76,7 +76,7 @@ def doubts(shop: Catalogue) -> str:
 
 
 def troubles(shop: Catalogue) -> Iterator[tuple[str, str]]:
-    """What each is about, and its words."""
+    """Each problem with the rates, as a key that identifies it and a text for staff."""
     rates = shop.rates
     if not shop.follows_ecb:
         return

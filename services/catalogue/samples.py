@@ -30,7 +30,8 @@ def load(actor: Actor) -> None:
         raise Invalid("The shop has products already, so it needs no samples.")
     if accounts().live:
         raise Invalid("The shop is live, so buyers would pay real money for the samples.")
-    stores.writable()  # or a bucket that fails would leave the download on sale with no file
+    # Check the bucket first, or the download could go on sale with no file.
+    stores.writable()
     first_day = shop.day_of(clock.now()) + timedelta(days=2)
     weekly = {"weekdays": ["tue", "sat"], "time": "18:00", "capacity": 8}
     products = {

@@ -79,7 +79,8 @@ def write(
     for date, found in pairs:
         new = ClassDate(ref=date.ref, product=products[date.product]) if found is None else found
         _update(new, date)
-        rows += [new] * (found is None)
+        if found is None:
+            rows.append(new)
     for row in (row for row in by_ref.values() if row.product.slug in edited):
         _follow_its_product(row, edited[row.product.slug])
     _announce(moved)
@@ -160,9 +161,9 @@ def _follow_its_product(row: ClassDate, old: Product) -> None:
 
 
 def _announce(moved: Mapping[ClassDate, datetime]) -> None:
-    """By a job, since naming an order here would lock it after its date.
+    """Tell buyers by a job, since touching an order here would lock it after its date.
 
-    A course's dates have the same students, so one email is about all that have moved.
+    A course's dates have the same students, so one email covers all that have moved.
     """
     newest = db.session.scalar(sa.select(sa.func.max(Order.id))) or 0
     together = defaultdict(list)
@@ -181,7 +182,7 @@ def _announce(moved: Mapping[ClassDate, datetime]) -> None:
 
 
 def _level_courses(change: Change, rows: list[ClassDate]) -> None:
-    """A course's dates are booked together, so one's capacity and listing are those of all."""
+    """A course's dates are booked together, so give them all one capacity and one listing."""
     capacities = {date.product: date.capacity for date in change.dates}
     unlisted = {
         it.product: it.details["unlisted"] for it in change.dates if "unlisted" in it.details

@@ -17,7 +17,7 @@ from services.catalogue import catalogue
 
 @dataclass(frozen=True)
 class Part:
-    """Of one language. The dictionaries and lists are of places."""
+    """The texts of one product, page or section, in one language. All are keyed by place."""
 
     key: str  # "shop", "groups", "questions", "products.wheel" or "pages.terms"
     title: str
@@ -58,7 +58,7 @@ def parts_by_language(shop: Catalogue) -> dict[str, list[Part]]:
 
 
 def outdated(shop: Catalogue) -> list[tuple[str, Part]]:
-    """Each with its language."""
+    """Each part that has an outdated translation, with its language."""
     by_language = parts_by_language(shop) if any(shop.translations.values()) else {}
     return [(code, part) for code, parts in by_language.items() for part in parts if part.outdated]
 

@@ -30,13 +30,13 @@ from services.imports import customer_orders
 from services.imports.imports import Progress
 
 _PEOPLE_AT_ONCE = 500
-_SQLITE_RETRY_SECONDS = 0.11  # a writer that is waiting looks again only every tenth of a second
+_SQLITE_RETRY_SECONDS = 0.11  # a pause for other writers, which retry every 0.1 s
 
 
 @dataclass(frozen=True)
 class Plan:
     review: Review
-    # Of the rows that nothing is still to be decided about.
+    # Only those of rows that have no open question.
     entries: list[Entry]
     comparison: Comparison
     today: date
@@ -52,7 +52,10 @@ class Plan:
 
     @property
     def fingerprint(self) -> str:
-        """Of how the file is read, which stays the same when part of it has been saved."""
+        """A digest of how the file is read.
+
+        It stays the same when part of the file has been saved.
+        """
         said = [(each.email, each.row.name, each.holdings) for each in self.entries]
         return hashlib.sha256(repr((self.currency, said)).encode()).hexdigest()
 
@@ -70,7 +73,9 @@ def plan(table: Table, answers: Answers, progress: Progress = lambda _: None) ->
 
 
 def carry_out(planned: Plan, actor: Actor, progress: Progress = lambda _: None) -> str:
-    """Says what was really imported, which is less if someone else has just done it."""
+    """Returns a sentence on what was imported, which is less than planned if another import got
+    there first.
+    """
     planned.require_ready()
     people, saved = planned.comparison.people, list[Person]()
     has_gifts = any(it.what is Held.GIFT for person in people for it in person.holdings)

@@ -39,7 +39,7 @@ def keys_in_use(people: Sequence[Person]) -> set[str | None]:
 
 
 def earlier() -> list[EarlierOrder]:
-    """Oldest first, with what has since been spent or ended."""
+    """What earlier imports gave, oldest first, including what has since been spent or has ended."""
     of_line = Line.variant_id, Line.gives, Grant.valid_until, Balance.issued
     query = sa.select(Order.public_id, Order.request_key, Order.email, *of_line).select_from(Order)
     query = query.join(Order.lines).join(Grant, IS_OWN_GRANT).outerjoin(Grant.balance)
@@ -97,7 +97,7 @@ class _Lines:
         self._product_ids = dict(ids.all())
 
     def write(self, held: Sequence[tuple[int, int | None, Holding]]) -> Sequence[int]:
-        """Each holding comes after the ids of its order, and of its bundle's line."""
+        """Each tuple has an order's id, the id of its bundle's line if any, and a holding."""
         lines: list[dict[str, Any]] = []
         given = []
         for order_id, parent_id, holding in held:

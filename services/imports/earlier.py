@@ -14,7 +14,7 @@ from rules.text import folded
 
 
 def prefix_of(date_id: int) -> str:
-    """Of the request key of each order that was imported into it."""
+    """How the request key begins, for each order that was imported into this date."""
     return f"import:{date_id}:"
 
 
@@ -60,7 +60,7 @@ def _is_on(date: ClassDate) -> sa.ColumnElement[bool]:
 
 
 def _was_imported(date: ClassDate) -> sa.ColumnElement[bool]:
-    """Into this date or, of a course, through any of its dates."""
+    """Whether an order was imported into this date or, for a course, into any of its dates."""
     of_course = sa.select(ClassDate.id).filter_by(product_id=date.product_id)
     ids = db.session.scalars(of_course).all() if date.product.kind.is_booked_whole else [date.id]
     keys = (Order.request_key.startswith(prefix_of(each)) for each in ids)

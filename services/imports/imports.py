@@ -31,7 +31,7 @@ class Plan:
     date: ClassDate
     review: Review
     comparison: Comparison
-    # The new ones that nothing is still to be decided about.
+    # The new bookings that have no open question.
     bookings: list[Booking]
     imported_before: int
 
@@ -50,7 +50,7 @@ class Plan:
 
     @property
     def fingerprint(self) -> str:
-        """Of what it would import, which must be what staff were shown."""
+        """A digest of what it would import, to check that this is what staff were shown."""
         said = [(each.name, each.email, each.places, each.arrivals) for each in self.bookings]
         return hashlib.sha256(repr(said).encode()).hexdigest()
 
@@ -88,7 +88,10 @@ def plan(
 
 
 def _look_for_namesakes(new: list[Booking], booked: dict[str, str]) -> None:
-    """Two of a name in the file are two bookings. One who has also booked here may not be."""
+    """Doubt a row whose person has also booked in this shop.
+
+    Two rows with one name only get a note, since they are two bookings.
+    """
     names = set()
     for booking in new:
         name = folded(booking.name)
@@ -101,7 +104,11 @@ def _look_for_namesakes(new: list[Booking], booked: dict[str, str]) -> None:
 
 
 def _give_free_turns(new: list[Booking], before: list[Earlier]) -> None:
-    """A row that is added above another of its family has the digest that the other was given."""
+    """Give each new booking an unused digest.
+
+    A row that was added above another with the same number and address would otherwise take the
+    digest of that other.
+    """
     taken = {each.digest for each in before}
     for booking in new:
         while booking.digest in taken:

@@ -18,7 +18,7 @@ from rules.regions import STANDARD
 
 
 def write(orders: Sequence[Mapping[str, Any]], currency: str) -> Sequence[int]:
-    """Given what is particular to each. They are left settling, for `fulfil_imported`."""
+    """Each mapping has one order's own values. The orders are left for `fulfil_imported`."""
     now = clock.now()
     alike = {
         "state": OrderState.SETTLING,

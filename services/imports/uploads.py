@@ -23,7 +23,7 @@ from services.imports import customer_imports, imports
 
 # A file is full of names, so it is kept no longer than a preview needs.
 _KEPT_FOR = timedelta(days=1)
-# Of the bar. The rest is saving, which for bookings is one transaction and so cannot report.
+# The percentage of the progress bar that is for reading. The rest is for saving.
 _READING = 50
 _RESUMED = "It was interrupted, and these figures leave out what it had saved by then. "
 
@@ -36,7 +36,8 @@ def layout_for(date: ClassDate | None) -> Layout:
 
 
 def receive(date: ClassDate | None, name: str, content: bytes, actor: Actor) -> Upload:
-    columns_of(find_table(read_sheets(content), layout_for(date)), Answers())  # which may refuse it
+    # Raises if it is unreadable.
+    columns_of(find_table(read_sheets(content), layout_for(date)), Answers())
     upload = Upload(
         date_id=date.id if date else None,
         name=one_line(name)[:NAME_LENGTH],
@@ -115,7 +116,8 @@ def run(job: Job) -> None:
                 end(f"{_RESUMED}{said}" if was_cut_short else said, succeeded=True)
     except ShopError as error:
         with transaction():
-            end(f"Nothing {'more ' * was_cut_short}was imported. {error}", succeeded=False)
+            nothing = "Nothing more" if was_cut_short else "Nothing"
+            end(f"{nothing} was imported. {error}", succeeded=False)
 
 
 def forget_old() -> None:

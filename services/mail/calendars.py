@@ -39,7 +39,7 @@ def of_bookings(order: Order) -> CalendarFile:
 
 
 def for_download(order: Order) -> bytes:
-    """With no method: it is a file to import, and no message from an organiser."""
+    """It has no iCalendar METHOD, since it is a file to import and not an invitation."""
     return _content(order, _booked(order), None)
 
 
@@ -99,7 +99,7 @@ def _of_its_buyer(order: Order) -> sa.ColumnElement[bool]:
 
 
 def _changes_to_bookings(order: Order) -> int:
-    """A calendar takes only an event whose sequence has risen, so each of these raises it."""
+    """Added to an event's sequence, since a calendar ignores an update unless that rises."""
     changes = TimelineEntry.what.in_([TimelineKind.PAID, TimelineKind.MOVED, TimelineKind.VOIDED])
     counted = sa.select(sa.func.count()).join_from(TimelineEntry, Order)
     return db.session.scalars(counted.where(_of_its_buyer(order), changes)).one()

@@ -30,7 +30,9 @@ class _Person(NamedTuple):
 
 
 def language_for(job: Job) -> str | None:
-    """Its order's, or its row's, or its request's, or that of its reader's newest order."""
+    """The first that is known of: the order's language, that of the job's subject, that of the
+    request that queued it, and that of the reader's newest order.
+    """
     if job.kind in FOR_STAFF or (shop := catalogue.current_if_any()) is None:
         return None
     if len(shop.offered_languages) == 1:

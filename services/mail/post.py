@@ -66,7 +66,8 @@ class Letter:
     subject: str
     paragraphs: Sequence[str]
     link: tuple[str, str] | None = None  # its label and its URL
-    heading: tuple[str, str] | None = None  # and a line under it. Without one, it is the subject.
+    # The heading and a line under it. If it is None, the subject is the heading.
+    heading: tuple[str, str] | None = None
     notes: Sequence[Note] = ()
     receipt: Order | None = None
     passes: Sequence[Line] = ()

@@ -112,7 +112,7 @@ def _ended(job: Job) -> Letter | None:
     if not any(line.refunded or line.goodwill for line in ended):
         text = gettext("There is nothing for us to refund.")
     had_credit = any(line.balance and not line.balance.currency for line in ended)
-    credit = [gettext("Any credit that was given for it has ended too.")] * had_credit
+    credit = [gettext("Any credit that was given for it has ended too.")] if had_credit else []
     return about_order(
         order,
         gettext("No longer valid"),

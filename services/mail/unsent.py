@@ -27,6 +27,6 @@ def drop(order: Order, actor: Actor) -> None:
 
 
 def finish(order: LockedOrder, job: Job) -> bool:
-    """It has been sent, or is no longer needed."""
+    """Mark an email's job as done, because it was sent or is no longer needed."""
     order.confirmation_done |= job.kind is JobKind.MAIL_CONFIRMATION
     return jobs.mark_done(job)

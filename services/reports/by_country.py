@@ -25,7 +25,7 @@ _FEWEST_TRIES = 10
 class Country:
     code: str  # empty if it is not known
     outcomes: Counter[str] = field(default_factory=Counter)
-    # These two are by span.
+    # These two are keyed by the number of the period's day or week.
     visitors: Counter[int] = field(default_factory=Counter)
     revenue: Counter[int] = field(default_factory=Counter)
     # By currency. It came in while the shop had another currency, so it has no rate.
@@ -93,7 +93,7 @@ def together(among: Sequence[Country]) -> Country:
 
 
 def findings(among: Sequence[Country], everywhere: Sequence[Country]) -> Iterator[str]:
-    """Only what is too large to be chance."""
+    """Sentences about the differences that are too large to be chance."""
     at_full_price = [each for each in everywhere if not each.saw_a_discount]
     usual = Share(
         sum(each.sales_to_visitors for each in at_full_price),

@@ -62,10 +62,7 @@ class Funnel:
 
 
 def _has(model: Any, *conditions: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
-    """As EXISTS, but looked up order by order.
-
-    PostgreSQL answers EXISTS by reading the whole table.
-    """
+    """Like EXISTS, but looked up for each order, since PostgreSQL would read the whole table."""
     row = sa.select(model.id).where(model.order_id == Order.id, *conditions).correlate(Order)
     return row.limit(1).scalar_subquery().is_not(None)
 
@@ -83,7 +80,7 @@ def outcome() -> sa.ColumnElement[str]:
 
 
 def is_a_checkout(since: datetime) -> sa.ColumnElement[bool]:
-    """A cart that was edited before any payment is one checkout with the order that followed."""
+    """An order that was replaced before any try at paying counts as one with its successor."""
     tried = sa.or_(_has(Decline), _has(Attempt, Attempt.intent_id.is_not(None)))
     return sa.and_(
         Order.created_at >= since,

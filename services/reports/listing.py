@@ -1,4 +1,4 @@
-"""A list that can be narrowed to some days, and read a page at a time or whole in flat memory."""
+"""Lists that can be narrowed to some days, and read a page at a time or whole in small chunks."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -81,7 +81,7 @@ class Query:
 
 @dataclass(frozen=True)
 class Summary:
-    """A few rows that add up many, so its days choose what is added."""
+    """A list whose rows are sums, so that narrowing it changes what is added up."""
 
     add_up: Callable[[sa.ColumnElement[bool]], Sequence[Any]]
     dates: Dates
@@ -98,7 +98,7 @@ class Summary:
 
 
 def matching(search: str, *columns: Any) -> sa.ColumnElement[bool]:
-    """For short lists of codes and addresses, which have no accents and need no index."""
+    """A search of short lists of codes and emails, which have no accents and need no index."""
     bare = [
         reduce(lambda text, mark: sa.func.replace(text, mark, ""), "-_.@+'", c) for c in columns
     ]

@@ -160,18 +160,16 @@ def app_events(search: str, *, undelivered: bool) -> Query:
         .where(Job.kind == JobKind.APP_EVENT)
         .options(contains_eager(Job.order))
     )
-    query = query.where(
-        of_orders(search, Job.order_id),
-        *[Job.state != JobState.DONE] * undelivered,
-    )
+    query = query.where(of_orders(search, Job.order_id))
+    if undelivered:
+        query = query.where(Job.state != JobState.DONE)
     return Query(query.order_by(Job.id.desc()), Job.id, dates={"Made": Job.created_at})
 
 
 def subscribers(search: str, *, unsubscribed: bool) -> Query:
-    query = sa.select(Subscriber).where(
-        matching(search, Subscriber.email),
-        *[Subscriber.unsubscribed_at.is_not(None)] * unsubscribed,
-    )
+    query = sa.select(Subscriber).where(matching(search, Subscriber.email))
+    if unsubscribed:
+        query = query.where(Subscriber.unsubscribed_at.is_not(None))
     return Query(
         query.order_by(Subscriber.id.desc()), Subscriber.id, dates={"Asked": Subscriber.asked_at}
     )

@@ -57,7 +57,7 @@ def takings(
     *conditions: sa.ColumnElement[bool],
     by: Sequence[sa.SQLColumnExpression[Any]] = (),
 ) -> defaultdict[tuple[Any, ...], Revenue]:
-    """Less refunds and lost disputes, in spans with these starts, for each value of `by`."""
+    """Less refunds and lost disputes, for each value of `by`, in spans with these starts."""
     is_foreign = LedgerEntry.currency != shop.currency
     terms = (
         LedgerEntry.currency,

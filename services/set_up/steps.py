@@ -11,7 +11,10 @@ from services.set_up import trial
 
 
 def taken() -> dict[str, bool]:
-    """In order. A live shop can make no trial, so it is asked for none."""
+    """Whether each step is done, in order.
+
+    A live shop cannot run the trial, so that counts as done.
+    """
     shop, given = catalogue.current_if_any(), accounts()
     return {
         "shop": shop is not None,

@@ -24,7 +24,7 @@ def webhook_url() -> str:
 
 
 def connect(key: str, signing_secret: str, actor: Actor) -> None:
-    """In the mode that the shop is in. With no `key`, the environment's is used."""
+    """The key must be for the shop's present mode. If it is empty, the environment's is used."""
     if key:
         stored_accounts.refuse_if_fixed(STRIPE_KEY)
     elif STRIPE_KEY in accounts().fixed:
@@ -111,7 +111,10 @@ def _require_fit_for_real_money(gateway: StripeGateway) -> None:
 
 @contextmanager
 def _endpoint(gateway: StripeGateway, signing_secret: str) -> Iterator[str]:
-    """Gives its secret. A new endpoint replaces those before it only once the block has ended."""
+    """Yields the endpoint's signing secret.
+
+    Older endpoints are deleted only if the block succeeds, and the new one if it fails.
+    """
     if signing_secret or WEBHOOK_SECRET in accounts().fixed:
         yield signing_secret
         return
@@ -135,7 +138,7 @@ def _endpoint(gateway: StripeGateway, signing_secret: str) -> Iterator[str]:
 
 
 def delete_endpoints(gateway: StripeGateway, endpoint_ids: Iterable[str]) -> None:
-    """One that stays does no harm: the shop refuses its events, and Stripe then turns it off."""
+    """A failure is ignored: the shop refuses that endpoint's events, and Stripe turns it off."""
     with suppress(UpstreamError):
         for each in endpoint_ids:
             gateway.set_up.delete_endpoint(each)

@@ -24,7 +24,7 @@ def choose(member_id: int, *, each_sale: bool, summary_from: datetime | None) ->
 
 
 def lock(member_id: int) -> StaffMember | None:
-    """Needs a transaction. Their choices, and what they have been sent, change only under this."""
+    """Needs a transaction. Their choices and their alerts change only under this lock."""
     query = sa.select(StaffMember).filter_by(id=member_id).with_for_update(key_share=True)
     return db.session.scalar(query.execution_options(populate_existing=True))
 

@@ -17,7 +17,7 @@ _GROUPS = (4, 4, 4)
 
 
 def issue(member: StaffMember) -> list[str]:
-    """In place of any that they had. Only their digests are kept."""
+    """The new codes replace any that they had. Only their digests are stored."""
     codes = [random_code(*_GROUPS) for _ in range(_NUMBER)]
     with transaction():
         end_all(member)
@@ -39,7 +39,7 @@ def use(member: StaffMember, code: str) -> None:
 
 
 def digests(member: StaffMember) -> list[str]:
-    """Of those that they have left."""
+    """The digests of their unused codes."""
     theirs = sa.select(RecoveryCode.digest).filter_by(member_id=member.id)
     return sorted(db.session.scalars(theirs))
 

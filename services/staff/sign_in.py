@@ -24,10 +24,10 @@ def with_password(
 ) -> StaffMember:
     """`browser_mark` is what `mark_for_browser` gave this browser, if anything."""
     member = team.by_email(email)
-    # A new password brings a new key, and so leaves others' guesses at the old one behind.
+    # Guesses are counted by a key that changes with the password, so a reset clears the count.
     account = member.link_key if member else normalised(email)
     tries = _count_a_guess(account, network, browser_mark)
-    # A stranger's address takes as long to refuse as a wrong password does.
+    # The decoy makes an unknown email take as long to refuse as a wrong password does.
     matches = check_password_hash((member and member.password_hash) or _decoy_hash(), password)
     if not member or not matches:
         if field == "password":
@@ -38,7 +38,10 @@ def with_password(
 
 
 def mark_for_browser(member: StaffMember) -> str:
-    """For a browser in which they have proved who they are. Nobody else's guesses shut it out."""
+    """A token for a browser in which they have signed in.
+
+    Others' wrong guesses cannot lock it out.
+    """
     return tokens.make(f"browser of {member.link_key}", secrets.token_urlsafe(12), MARK_LASTS)
 
 
@@ -79,8 +82,8 @@ def with_code(member: StaffMember, code: str) -> None:
 
 
 def start(member: StaffMember) -> SignIn:
-    """For a member who has just proved who they are. A password changed meanwhile undoes that."""
-    # Still as it was read for the proof, since the transactions in between do not reread it.
+    """Sign in a member who has just proved who they are, unless their password changed since."""
+    # This is still the key that the proof used, since the transactions in between do not reread it.
     proved_under = member.link_key
     with transaction():
         as_proved = (
@@ -110,7 +113,10 @@ def end_two_steps(member: StaffMember) -> None:
 
 
 def _step_of(member: StaffMember, code: str) -> int:
-    """0 if it is no code of theirs. A step either way allows for a phone's clock."""
+    """The time step that the code is for, or 0 if it is wrong.
+
+    A phone's clock may be a step out.
+    """
     if not member.totp_secret:
         return 0
     totp = pyotp.TOTP(member.totp_secret)

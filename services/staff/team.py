@@ -95,7 +95,7 @@ def remove(member: StaffMember, actor: Actor) -> None:
 
 
 def start_over(member: StaffMember, actor: Actor) -> None:
-    """For someone who has lost their authenticator: sign them out, and invite them afresh."""
+    """For someone who has lost their authenticator: sign them out, and invite them again."""
     with transaction():
         member.password_hash = member.totp_secret = member.totp_step = None
         recovery_codes.end_all(member)

@@ -21,22 +21,23 @@ from services.staff import mail_choices
 from services.upkeep import attention
 from services.upkeep.attention import Concern
 
-# How long a concern must last. Troubles come together, and some pass by themselves.
+# How long a concern must last before it is emailed. Problems come in groups, and some pass by
+# themselves.
 _LASTS, _LASTS_IF_IT_CAN_WAIT = timedelta(minutes=2), timedelta(hours=1)
 _BETWEEN_EMAILS = timedelta(minutes=15)
-# Not at the first look that misses it, since each machine sees only its own disk.
+# A concern counts as mended only after this long, since each machine sees only its own disk.
 _MENDED_AFTER = timedelta(minutes=5)
-# Before one that has come back is told again. It doubles each time.
+# How long to wait before emailing again about a concern that has come back. It doubles each time.
 _FIRST_REST, _LONGEST_REST = timedelta(hours=1), timedelta(days=1)
 _FORGOTTEN_AFTER = timedelta(days=7)
 _KINDS_IN_A_SUBJECT = 3
 
-# Not one who is only invited, whose address may be mistyped.
+# An owner who has only been invited gets no alerts, since their address may be mistyped.
 _IS_OWNER = sa.and_(StaffMember.role == Role.OWNER, StaffMember.password_hash.is_not(None))
 
 
 def keep_watch() -> None:
-    """It writes nothing while nothing changes."""
+    """Queue the alerts that are due. It writes nothing while nothing changes."""
     if _is_being_set_up():
         return
     found = {each.identity: each for each in worth_telling()}
@@ -87,7 +88,7 @@ def _follow(owner_id: int, found: Mapping[str, Concern]) -> None:
 
 
 def _due(owner_id: int, alerts: Sequence[Alert], found: Mapping[str, Concern]) -> list[Alert]:
-    """Once any has lasted long enough, those that have only just arisen go with it."""
+    """The alerts to email now. Once one has lasted long enough, newer ones go with it."""
     untold = [
         each
         for each in alerts
@@ -137,7 +138,7 @@ def letter(job: Job) -> Letter | None:
     if not (concerns := _still_to_tell(job, standing)):
         return None
     kinds = list(dict.fromkeys(each.kind for each in concerns))
-    if kinds[_KINDS_IN_A_SUBJECT:]:
+    if len(kinds) > _KINDS_IN_A_SUBJECT:
         kinds[_KINDS_IN_A_SUBJECT:] = ["more"]
     verb = "needs" if len(concerns) == 1 else "need"
     news = f"{count(len(concerns), 'thing')} {verb} your attention"
@@ -155,7 +156,7 @@ def letter(job: Job) -> Letter | None:
 
 
 def _still_to_tell(job: Job, standing: Sequence[Concern]) -> list[Concern]:
-    """What it leaves out has not been told, and will be if it is seen again."""
+    """The job's concerns that still stand. The others are marked as untold, in case they return."""
     its_own = sa.select(Alert.concern).filter_by(job_id=job.id)
     queued = set(db.session.scalars(its_own))
     if gone := queued - {each.identity for each in standing}:
@@ -170,7 +171,7 @@ def _still_to_tell(job: Job, standing: Sequence[Concern]) -> list[Concern]:
 
 
 def by_kind(concerns: Iterable[Concern]) -> list[tuple[str, list[Row]]]:
-    """Those that say the same are one row, with the links of them all."""
+    """Concerns with the same text become one row, which has all their links."""
     links: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
     for each in concerns:
         its_own = links[each.kind][each.text]

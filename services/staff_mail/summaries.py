@@ -25,7 +25,7 @@ from services.staff import mail_choices
 from services.staff_mail import alerts
 
 _MORNING = time(7)
-# Less is what a new time zone leaves of a day. It joins the next summary.
+# A shorter span, as after a change of time zone, is added to the next summary.
 _SHORTEST = timedelta(hours=12)
 _HEADINGS = {
     LedgerKind.SALE: "Sales",
@@ -55,7 +55,7 @@ def queue_due() -> None:
 
 
 def _take_over(member_id: int, start: datetime) -> datetime:
-    """The days of one that the mail server has yet to take, unless it is being sent just now."""
+    """Cancel any summary that is still unsent, and return the start that covers its days too."""
     is_idle = Job.state == JobState.WAITING, Job.runner.is_(None)
     theirs = sa.select(Job).filter_by(kind=JobKind.MAIL_SUMMARY, subject_id=member_id)
     for job in db.session.scalars(theirs.where(*is_idle)).all():
@@ -118,7 +118,7 @@ def _money_in(currency: str, sums: Counter[str]) -> Section:
 
 
 def _sold_between(start: datetime, end: datetime) -> sa.ColumnElement[bool]:
-    """Orders and not the ledger, in which a free seat or one for a credit has no entry."""
+    """It counts orders, since a free seat or one paid by credit has no entry in the ledger."""
     is_ours = Order.channel != Channel.IMPORT
     return sa.and_(Order.paid_at >= start, Order.paid_at < end, is_ours, counts_as_real())
 

@@ -31,7 +31,7 @@ class Folder:
             return None
 
     def sizes(self, folder: str) -> dict[str, int]:
-        """By name, of what is directly in that folder."""
+        """The size of each file that is directly in that folder, by its name."""
         found = {}
         for path in self.path(folder).glob("*"):
             with suppress(FileNotFoundError):
@@ -43,7 +43,7 @@ class Folder:
         return self.path(key).open("rb")
 
     def put(self, key: str, content: IO[bytes], mode: int = 0o666) -> None:
-        """It appears whole or not at all, and never eats into the disk's reserve."""
+        """The file is stored whole or not at all, and never uses the disk's reserve."""
         draft = self._draft_of(key)
         try:
             draft.touch(mode)
@@ -58,7 +58,7 @@ class Folder:
             draft.unlink(missing_ok=True)
 
     def copy(self, key: str, to: str) -> None:
-        """A stored file never changes, so a second name will do, and takes no room."""
+        """A stored file never changes, so a hard link will do, and takes no room."""
         draft = self._draft_of(to)
         try:
             draft.hardlink_to(self.path(key))
@@ -71,7 +71,7 @@ class Folder:
         self.path(key).unlink(missing_ok=True)
 
     def forget_unfinished(self, folder: str) -> None:
-        """What a process was storing when it was killed."""
+        """Delete the partial files that a killed process left behind."""
         self.forget(folder, f"*{_UNFINISHED}", _ABANDONED_AFTER)
 
     def forget(self, folder: str, pattern: str, older_than: timedelta) -> None:

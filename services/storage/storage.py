@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def path_of(name: str) -> Path:
-    """Where it is, unless it is in the bucket."""
+    """Its path in the data folder. It may be in the bucket instead."""
     return stores.folder().path(f"{FILES}/{name}")
 
 
@@ -31,19 +31,19 @@ def sizes() -> dict[str, int]:
 
 @contextmanager
 def stored(content: IO[bytes], name: str = "") -> Iterator[str]:
-    """The block records the name that it is given. If anything fails, the file goes again."""
+    """Store a file, for the block to record its name. If the block fails, the file is deleted."""
     name = name or secrets.token_hex(16)
     stores.writable().put(f"{FILES}/{name}", content)
     try:
         yield name
     except BaseException as error:
-        if not getattr(error, "connection_invalidated", False):  # that commit may have arrived
+        if not getattr(error, "connection_invalidated", False):  # its commit may have succeeded
             discard(name)
         raise
 
 
 def discard(*names: str) -> None:
-    """Call it once the transaction that took them away has committed."""
+    """Delete files, once the transaction that stopped using them has committed."""
     for name in names:
         stores.folder().delete(f"{FILES}/{name}")
         stores.folder().delete(f"{_CACHE}/{name}")
@@ -99,7 +99,7 @@ def forget_unfinished() -> None:
 
 
 def move_to_bucket() -> Iterator[int]:
-    """Gives each file's size once it is moved. It can be stopped anywhere, and run again."""
+    """Yields each file's size once it is moved. It can be stopped anywhere, and run again."""
     bucket, folder = stores.required_bucket(), stores.folder()
     stores.writable()
     for name, size in sorted(folder.sizes(FILES).items()):

@@ -1,7 +1,7 @@
 """The shop's two stores, and its claim on the bucket.
 
-A copy that is restored for a trial may be given the real shop's bucket. So the bucket names the
-one database that may change it, by a mark that no backup carries.
+A copy of the shop that is restored as a test may be given the real shop's bucket. So the bucket
+holds a random mark that says which database may change it, and backups leave that mark out.
 """
 
 import secrets
@@ -47,7 +47,7 @@ def required_bucket() -> "Bucket":
 
 
 def readable() -> list[Store]:
-    """The folder first: a file leaves it only when it is in the bucket."""
+    """The folder comes first, so that a file on its way to the bucket is never missed."""
     return [folder(), *filter(None, [bucket()])]
 
 

@@ -29,9 +29,9 @@ class Damaged(Invalid):
 def add_database(
     archive: zipfile.ZipFile, scratch: Path, keep: Callable[[set[str]], dict[str, int]]
 ) -> None:
-    """`keep` saves the files of those names, and gives the size of each that it has.
+    """Add a snapshot of the database. `keep` saves the named files, and returns their sizes.
 
-    They are saved first, so staff may remove one at any moment afterwards.
+    The files are saved before the snapshot is taken, so staff may remove one at any time after.
     """
     snapshot = scratch / (SQLITE if on_sqlite() else POSTGRESQL)
     for _ in range(_MOST_SNAPSHOTS):
@@ -74,7 +74,7 @@ def key_in(archive: zipfile.ZipFile) -> bytes | None:
 
 
 def prove(file: Path, scratch: Path) -> tuple[Path, dict[str, int]]:
-    """Reads all of it. Gives its database, unpacked, and its list of files."""
+    """Read the whole backup, and return its unpacked database and its list of files."""
     try:
         with zipfile.ZipFile(file) as archive:
             names = archive.namelist()

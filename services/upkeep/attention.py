@@ -1,4 +1,4 @@
-"""What the shop cannot put right by itself. It is worked out afresh, so it clears when mended."""
+"""What the shop cannot put right by itself. Nothing is stored, so a concern goes once mended."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
@@ -58,7 +58,7 @@ class Concern:
 
     @property
     def identity(self) -> str:
-        """It is stored, so a release that changes one has owners told of it again."""
+        """It is stored with alerts, so if a release changes it, owners are emailed again."""
         return f"{self.kind}: {self.key}"
 
 
@@ -99,7 +99,7 @@ def _stuck_payments(most: int | None) -> Iterator[Concern]:
 
 
 def _refused_charges(most: int | None) -> Iterator[Concern]:
-    """Stripe would not even ask the bank."""
+    """Renewals that Stripe refused without asking the bank."""
     refused = sa.and_(Attempt.is_decline_final.is_not(None), Attempt.intent_id.is_(None))
     renewals = sa.and_(Order.state == OrderState.PENDING, Order.membership_id.is_not(None))
     text = "Stripe refused to charge a member's card, so they have a link. The timeline says why."
@@ -176,12 +176,14 @@ def _jobs(most: int | None) -> Iterator[Concern]:
 
 
 def _named_for(job: Job, concern: Concern) -> Concern:
-    """While the mail server or the seller's app is down, all that waits for it is one trouble."""
+    """Give it a key. All the jobs that wait for the mail server, or for the seller's app, share
+    one.
+    """
     is_outage = job.state is JobState.WAITING and (
         job.kind.is_mail or job.kind is JobKind.APP_EVENT
     )
     key = "waiting" if is_outage else f"job {job.id} {job.state}"
-    # Or each alert that failed would call for another.
+    # Staff's own emails raise no alert, or each alert that failed would cause another.
     return replace(concern, key=key, is_mailed=job.kind not in STAFF_MAIL)
 
 
@@ -328,7 +330,7 @@ def _about_the_catalogue(*, whole: bool) -> Iterator[Concern]:
 
 def _nothing_to_give(products: Sequence[Product]) -> Concern:
     names = [each.name for each in products]
-    more = f", and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""
+    more = f", and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
     return Concern(
         "nothing to give",
         f"On sale with no file and no link: {', '.join(names[:_MOST_NAMED])}{more}. Buyers get "

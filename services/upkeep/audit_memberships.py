@@ -61,7 +61,7 @@ def periods() -> Iterator[Check]:
 
 
 def seats() -> Iterator[Check]:
-    """What is over its allowance by a change of plan can only be put right before the class."""
+    """Only periods with a class to come are checked, since a past class cannot be released."""
     theirs = (
         sa.select(sa.func.count(Seat.id))
         .join_from(Line, Seat)

@@ -32,7 +32,7 @@ from services.storage.folder import Folder
 from services.storage.storage import FILES
 from services.upkeep import archives, kept_backups
 
-# Merely running a shop fills other tables, and that does not make it one.
+# A database holds a shop if any of these has a row. Just starting the server fills others.
 _MAKE_A_SHOP = (Shop, StaffMember, ProductRow, Order, Customer)
 _NOT_COPIED = (Counter.__tablename__, Installation.__tablename__, LastSeen.__tablename__)
 _CHUNK = 2000
@@ -57,7 +57,7 @@ def back_up(file: Path) -> None:
 
 
 def _add_files(archive: zipfile.ZipFile, names: set[str]) -> dict[str, int]:
-    """With any in the data folder that nothing uses."""
+    """Add the named files, and any others that are in the data folder."""
     for name in sorted((names | stores.folder().sizes(FILES).keys()) - _files_in(archive).keys()):
         entry = zipfile.ZipInfo(f"{FILES}/{name}", time.localtime()[:6])
         with (

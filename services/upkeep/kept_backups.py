@@ -33,7 +33,7 @@ _PROOF = ".json"
 
 
 def names_in(store: Store) -> list[str]:
-    """Of those that are proved, oldest first."""
+    """The names of the proved backups, oldest first."""
     found = store.sizes(BACKUPS)
     return sorted(name for name in found if _OURS.fullmatch(name) and name + _PROOF in found)
 
@@ -110,7 +110,7 @@ def _copy(source: Store, store: Store, name: str) -> None:
 
 
 def _prove(store: Store, name: str, scratch: Path) -> dict[str, int]:
-    """What the store gives back, not what it was given."""
+    """Check the backup as it is read back from the store, and return its list of files."""
     key = f"{BACKUPS}/{name}"
     try:
         stored = store.path(key) if isinstance(store, Folder) else fetch(store, name, scratch)
@@ -123,9 +123,10 @@ def _prove(store: Store, name: str, scratch: Path) -> dict[str, int]:
 
 
 def prune(made_in: Store, just_proved: str) -> None:
-    """By count, so that neither a wrong clock nor a run of failures can take the last ones.
+    """Keep the newest few. Going by number, and not by age, means that neither a wrong clock nor a
+    run of failures can delete the last ones.
 
-    Those from before the shop had a bucket are counted too, and go in their turn.
+    Backups in the data folder, from before the shop had a bucket, are counted and pruned too.
     """
     every_store = _within_reach(made_in)
     others = sorted({name for it in every_store for name in names_in(it)} - {just_proved})

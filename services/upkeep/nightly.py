@@ -55,7 +55,7 @@ def status() -> Status:
 
 
 def trouble(from_failure: int = _FAILURES_OF_A_CONCERN) -> tuple[str, str] | None:
-    """Which trouble it is, and its words."""
+    """What is wrong with the backups, as a key that identifies it and a text for staff."""
     if not (settings().backups_kept and (row := db.session.scalar(sa.select(Installation)))):
         return None
     if row.backup_failures >= from_failure:
@@ -141,7 +141,7 @@ def _lost_files() -> str | None:
 
 
 def _is_due(row: Installation) -> bool:
-    """One that is far ahead means that the clock has been set back."""
+    """A time that is far ahead counts as due, since it means that the clock has been set back."""
     due, now = row.backup_due_at, clock.now()
     return due is None or not now < due <= now + _NEXT_IS_WITHIN
 

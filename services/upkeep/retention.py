@@ -73,8 +73,9 @@ def _anonymise_abandoned(before: datetime) -> None:
 
 
 def _delete_abandoned(before: datetime) -> None:
-    """One with a request key stays, or that request could make a second order. So does one that a
-    balance's entries name.
+    """An order with a request key stays, or that request could make a second order.
+
+    So does one that used credits or a gift card, since the balance's entries refer to it.
     """
     due = (
         _abandoned(before)

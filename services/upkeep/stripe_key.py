@@ -16,7 +16,7 @@ _BETWEEN_CHECKS = timedelta(minutes=5)
 
 
 def refusals(last: Mapping[str, datetime]) -> dict[Ability, datetime]:
-    """When each was last refused, out of `last_seen.times()`."""
+    """When each ability was last refused. `last` is from `last_seen.times()`."""
     return {each: last[name] for each in Ability if (name := of_key_refused(each)) in last}
 
 
@@ -28,7 +28,7 @@ def needed() -> list[Ability]:
 
 
 def lacking(abilities: Iterable[Ability]) -> list[Ability]:
-    """Ask Stripe now, and forget the refusal of each that it allows."""
+    """Ask Stripe which of these the key lacks, and forget earlier refusals of the others."""
     found = []
     for ability in abilities:
         try:
@@ -42,7 +42,7 @@ def lacking(abilities: Iterable[Ability]) -> list[Ability]:
 
 
 def check_again() -> None:
-    """So that the notice goes by itself once the key is mended."""
+    """Retry what was refused, so that the notice goes by itself once the key is mended."""
     rested = clock.now() - _BETWEEN_CHECKS
     with suppress(UpstreamError):
         lacking(each for each, at in refusals(last_seen.times()).items() if at <= rested)

@@ -1,6 +1,6 @@
 """Make every call that the shop relies on, with a test key, and check Stripe's answers.
 
-It is the one contract for Stripe and for the sandbox. It leaves no order behind.
+The same checks run against Stripe and against the sandbox. They leave no order behind.
 """
 
 import secrets
@@ -81,6 +81,10 @@ def _outcome_of(step: Callable[[], Finding]) -> Finding:
         return Finding("fault", str(error))
 
 
+def _unique_id() -> str:
+    return f"{trial_events.label()}-{secrets.token_hex(8)}"
+
+
 def _expect(what: str, found: object, expected: object) -> None:
     if found != expected:
         raise _Surprise(f"{what} was {found}, where the shop expects {expected}.")
@@ -147,7 +151,7 @@ def _terms(trial: TrialSession, customer: str | None = None) -> Terms:
 
 @contextmanager
 def _authorised(card: str, country: str, verdict: Reason | None) -> Iterator[Intent]:
-    """Judged as a payment of India's price would be. If the trial fails, it is released."""
+    """Authorise a test card, and judge it as if it paid India's price. A failure releases it."""
     intent_id = stripe().set_up.authorise_test_card(card, _AMOUNT, _CURRENCY, trial_events.label())
     try:
         intent = stripe().read_intent(intent_id)
@@ -174,7 +178,7 @@ def _capture_and_refund() -> Finding:
     with _authorised("pm_card_in", "IN", None) as intent:
         captured = stripe().capture(intent.id, 0)
     _expect("A captured payment", (captured.status, captured.amount), ("succeeded", _AMOUNT))
-    our_id = f"{trial_events.label()}-{secrets.token_hex(8)}"
+    our_id = _unique_id()
     if (made := stripe().refund(intent.id, _AMOUNT, our_id, 0)).outcome == "failed":
         raise _Surprise(f"The refund failed ({made.failure}).")
     listed = [(refund.our_id, refund.amount) for refund in stripe().refunds(intent.id)]
@@ -186,16 +190,14 @@ def _capture_and_refund() -> Finding:
 
 def _save_and_renew() -> Finding:
     line = LineItem(name="Trial", amount=_AMOUNT, quantity=1)
-    trial, label = (
-        TrialSession(STANDARD, _CURRENCY, line, CARD, (), False, True),
-        trial_events.label(),
-    )
+    trial = TrialSession(STANDARD, _CURRENCY, line, CARD, (), has_seats=False, is_membership=True)
+    label = trial_events.label()
     with stripe().set_up.test_customer() as customer:
         first = stripe().set_up.authorise_test_card(
             "pm_card_gb", _AMOUNT, _CURRENCY, label, customer
         )
         card = stripe().capture(first, 0).saved_card
-        stripe().refund(first, _AMOUNT, f"{label}-{secrets.token_hex(8)}", 0)
+        stripe().refund(first, _AMOUNT, _unique_id(), 0)
         if card is None:
             raise _Surprise("The first payment saved no card.")
         terms = _terms(trial, customer)
@@ -203,7 +205,7 @@ def _save_and_renew() -> Finding:
             stripe().calculate_tax(member_requests.tax_body(terms)) if terms["stripe_tax"] else None
         )
         body = member_requests.charge_body(0, terms, card.id, tax)
-        renewal = stripe().authorise_saved_card(body, f"{label}-{secrets.token_hex(8)}")
+        renewal = stripe().authorise_saved_card(body, _unique_id())
         stripe().cancel(renewal.id, 0)
         _expect("A renewal", (renewal.status, renewal.card_country), ("requires_capture", "GB"))
         listed = [each.id for each in stripe().latest_intents_of(customer)]
@@ -224,7 +226,7 @@ def _open_a_card_page(customer: str) -> None:
         absolute_url("/account"),
         for_tax=settings().stripe_tax,
     )
-    page = stripe().create_session(body, f"{trial_events.label()}-{secrets.token_hex(8)}")
+    page = stripe().create_session(body, _unique_id())
     try:
         _expect("A page for a new card", stripe().read_card_page(page.session_id).open_at, page.url)
     finally:
@@ -244,12 +246,11 @@ def _list_for_the_books() -> Finding:
     refunds = stripe().page_of_refunds(lately, None).facts
     payouts = stripe().page_of_payouts(lately, None).facts
     found = stripe().page_of_transactions(shop_id, lately, None).facts
-    for payout in [each for each in payouts if each.can_be_opened][:1]:
+    if payout := next((each for each in payouts if each.can_be_opened), None):
         stripe().page_of_transactions(shop_id, payout.stripe_id, None)
     by_source = {each.source_id: each for each in reversed(found)}
-    for refund in [each for each in refunds if each.id in by_source and each.outcome != "failed"][
-        :1
-    ]:
+    sent = (each for each in refunds if each.id in by_source and each.outcome != "failed")
+    if refund := next(sent, None):
         entered = by_source[refund.id]
         read_as = entered.intent_id, entered.original_amount
         _expect("A refund's balance transaction", read_as, (refund.intent_id, -refund.amount))

@@ -24,7 +24,7 @@ history.replaceState({ ...history.state, once: onces[0]?.value }, "", location.h
 // Phones give a problem no focus by themselves.
 document.querySelector("[autofocus]:is([aria-describedby], [role=alert])")?.scrollIntoView({ block: "center" });
 
-// A button that has just come under the finger takes no tap for a moment.
+// A button that has just moved under the finger ignores taps for a moment.
 const wakers = new WeakMap();
 function rest(button) {
   button.setAttribute("aria-disabled", "true");
