@@ -131,7 +131,7 @@ def cancel(account: Account, given: Json, intent_id: str) -> Json:
 
 route("POST", "/payment_intents", sdk.PaymentIntentCreateParams)(charges.pay_without_a_page)
 route("POST", "/customers", sdk.CustomerCreateParams)(customers.create)
-route("POST", "/customers/<customer_id>", sdk.CustomerUpdateParams)(customers.update)
+route("POST", "/customers/<customer_id>", customers.UpdateParams)(customers.update)
 route("DELETE", "/customers/<customer_id>", sdk.CustomerDeleteParams)(customers.delete)
 route("POST", "/payment_methods/<method_id>/detach", sdk.PaymentMethodDetachParams)(
     customers.detach

@@ -1,6 +1,7 @@
 """Customers, and the cards that are saved for them."""
 
 from dataclasses import replace
+from typing import Literal, TypedDict
 
 import stripe
 
@@ -8,6 +9,16 @@ from sandbox.account import Account
 from sandbox.errors import ApiError, BadParameter
 from sandbox.methods import Card
 from sandbox.shapes import Json, blank
+
+
+class UpdateParams(TypedDict, total=False):
+    """Stripe clears an email address that is sent empty, though the SDK's own type does not say so.
+
+    See github.com/stripe/stripe-node/pull/1834.
+    """
+
+    email: Literal[""] | str
+    metadata: dict[str, str]
 
 
 def create(account: Account, given: Json) -> Json:

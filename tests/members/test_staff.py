@@ -175,6 +175,8 @@ def test_erasing_a_member_stops_renewals_and_leaves_no_trace_of_them_or_their_ca
     assert (len(charges(world)), saved_cards(world), subjects(world, told)) == (2, [], [])
     assert world.api.seats(on("02-21"))["sold"] == 0
     assert not re.findall("ann@|Ann Lee|u-7|ending in", world.dump(but=["submissions"]))
+    assert [each["email"] for each in world.stripe.account.all("customer")] == [None]
+    assert world.concerns() == []
 
 
 def test_a_merge_takes_the_membership_along_even_while_it_is_past_due(world):
