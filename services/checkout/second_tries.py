@@ -60,7 +60,17 @@ def send_link(payment: Payment, actor: Actor) -> Order:
     cart = Cart(items_of(old), old.country, opted_out=True, offered_until=until)
     was_refused = payment.returned_for is Reason.CARD_COUNTRY
     priced = _price_again(old, cart if was_refused else _in_its_region(old, cart))
+    if old.channel is Channel.LINK and not old.card_countries:
+        priced = _at_the_price_that_was_asked(old, priced)
     return _place_link(old, priced, actor, is_mailed=True)
+
+
+def _at_the_price_that_was_asked(link: Order, priced: Priced) -> Priced:
+    """Staff may have set their own, which the catalogue does not know."""
+    asked, quote = sum(line.list_amount for line in link.lines), priced.quote
+    if quote.currency != link.currency or asked == sum(quote.list_amounts.values()):
+        return priced
+    return _price_again(link, replace(priced.cart, own_price=asked))
 
 
 def at_the_cards_price(link: Order) -> Order:

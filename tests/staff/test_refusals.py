@@ -155,3 +155,17 @@ def test_buying_something_else_leaves_the_link_out(world, refused_visitor):
     world.stripe.pay(refused_visitor.check_out(refused_visitor.add()).location)
     world.finish()
     assert held(world) == 1
+
+
+def test_a_second_link_keeps_the_price_that_staff_had_set(world, staff):
+    made = staff.fill_in(
+        "/staff/orders/new?item=product:numerical-pack", email="pal@example.com", own_price="9"
+    )
+    world.work()
+    page = world.visitor().fill_in(link_in(links(world)[0]), "button[name=method]").location
+    world.stripe.switches.approval_outlives_page = True
+    world.stripe.begin_approval(page)
+    staff.act(made.url, "/cancel")
+    world.stripe.approve(page)
+    world.finish()
+    assert "A link to pay £9 is on its way" in staff.act("/staff/refusals", "/link").text
