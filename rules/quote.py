@@ -74,6 +74,10 @@ class Quote:
     def discount(self) -> int:
         return sum(self.list_amounts.values()) - self.total
 
+    def amount_with_parts(self, unit: Unit) -> int:
+        parts = (each for each in self.units if each.is_part and each.parent is unit)
+        return sum(self.amounts[each] for each in (unit, *parts))
+
     @property
     def worth(self) -> Fraction:
         """The total in the shop's currency, to compare with another region's."""

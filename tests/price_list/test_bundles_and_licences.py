@@ -117,3 +117,8 @@ def test_one_order_cannot_free_anothers_device(world):
     action, fields = visitor.get(theirs["url"]).form_for("form[action$=free] button")
     stolen = f"{mine['url']}/licences/{action.split('/')[-2]}/free"
     assert visitor.request("POST", stolen, data=fields).status == 404
+
+
+def test_the_cart_shows_a_code_against_the_bundle_and_not_against_its_parts(world):
+    cart = world.visitor().get(f"/buy/everything?code={world.api.issue_code(percent=10)}")
+    assert cart.all(".receipt tr:not(.saving)") == ["The whole shelf £44 £39.60", "Total £39.60"]
