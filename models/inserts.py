@@ -43,19 +43,20 @@ def insert_each(model: type[Row], given: Sequence[Mapping[str, Any]]) -> list[Ro
         ids = insert_all(model, columns)
     rows: list[Any] = []
     for row_id, saved, values in zip(ids, columns, given, strict=True):
-        rows.append(row := sa.inspect(model).class_manager.new_instance())
+        row = sa.inspect(model).class_manager.new_instance()
         vars(row).update(saved, id=row_id)
         make_transient_to_detached(row)
         session.add(row)
         _link(row, values)
+        rows.append(row)
     return rows
 
 
 def insert_all(model: type[Base], rows: Sequence[Mapping[str, Any]]) -> Sequence[int]:
     """For many rows, of which only the ids are needed. They are in the same order."""
-    statement = sa.insert(model).execution_options(render_nulls=True)
     if not rows:
         return []
+    statement = sa.insert(model).execution_options(render_nulls=True)
     if not on_sqlite():
         return db.session.scalars(
             statement.returning(model.id, sort_by_parameter_order=True), rows

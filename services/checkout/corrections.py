@@ -20,7 +20,7 @@ from services.payments import receipts, sessions
 def consequences(order: Order, email: str) -> list[str]:
     if not order.email or email == order.email:
         return []
-    _require_no_twin(order, email)
+    _require_no_duplicate_membership(order, email)
     said = [
         f"The order goes from {order.email} to {email}.",
         "A stranger may have what was sent before, so the order's old link stops working.",
@@ -45,7 +45,7 @@ def resend(order: Order, email: str, actor: Actor) -> bool:
 
     False if that very email has gone within this minute.
     """
-    _require_no_twin(order, email)
+    _require_no_duplicate_membership(order, email)
     if email != order.email and order.state in UNPAID:
         sessions.close_page(order, actor)
     if email != order.email and order.membership and not order.anonymised_at:
@@ -63,7 +63,7 @@ def resend(order: Order, email: str, actor: Actor) -> bool:
         timeline.record(locked, TimelineKind.STAFF_ACTION, actor, asked)
         is_payable = order.state is OrderState.PENDING and not order.awaits_bank
         kind = JobKind.MAIL_LINK if is_payable else JobKind.MAIL_RESEND
-        alike = [kind, *[JobKind.MAIL_CONFIRMATION] * (order.state is OrderState.PAID)]
+        alike = [kind, JobKind.MAIL_CONFIRMATION] if order.state is OrderState.PAID else [kind]
         # Each correction brings a new token, and so an email of its own.
         occasion = f"{jobs.this_minute()}:{hashlib.sha256(order.token.encode()).hexdigest()[:8]}"
         is_sent = jobs.retry_now(Job.order_id == order.id, Job.kind.in_(alike)) or jobs.enqueue(
@@ -73,7 +73,7 @@ def resend(order: Order, email: str, actor: Actor) -> bool:
     return bool(is_sent)
 
 
-def _require_no_twin(order: Order, email: str) -> None:
+def _require_no_duplicate_membership(order: Order, email: str) -> None:
     if order.membership and order.membership.will_continue and email != order.email:
         membership_state.require_no_duplicate(order.membership, email)
 

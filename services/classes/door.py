@@ -94,11 +94,8 @@ def admit(date: ClassDate, order: Order, entries: Sequence[Entry], actor: Actor)
         admitted = [entry for entry in entries if entry.scan_id in known]
         free = {seat_id for seat_id, row in rows.items() if not row.is_in}
         for entry in entries:
-            if (
-                room
-                and entry.scan_id not in known
-                and (entry.seat_id is None or entry.seat_id in free)
-            ):
+            has_a_seat = entry.seat_id is None or entry.seat_id in free
+            if room and has_a_seat and entry.scan_id not in known:
                 row = rows.get(entry.seat_id or 0)
                 record(locked, date.id, entry, actor, row.grant.code if row else None)
                 admitted.append(entry)

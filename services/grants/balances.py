@@ -32,6 +32,12 @@ from services.locks import LockedOrder, lock
 _LEAST_TIME_TO_REBOOK = timedelta(days=90)
 _WITH_GRANT = sa.select(Balance).join(Balance.grant).options(contains_eager(Balance.grant))
 
+# Balances, each with the grant, the line and the order that issued it.
+ITS_ORDER = contains_eager(Balance.grant).contains_eager(Grant.line).contains_eager(Line.order)
+WITH_ORDER = (
+    sa.select(Balance).join(Balance.grant).join(Grant.line).join(Line.order).options(ITS_ORDER)
+)
+
 
 class Draw(NamedTuple):
     balance_id: int
@@ -94,22 +100,21 @@ def draw(order: LockedOrder, paid_from: Mapping[Line, int]) -> None:
         is_usable = balance.usable_at(clock.now())
         if not (is_usable and _change(balance, -1, BalanceChange.DRAWN, line_id=line.id)):
             raise CodeUnavailable(gettext("Those credits have just been used in another checkout."))
-    _take_on_mode(order, min(found.values(), key=lambda each: each.grant.line.order.live))
+    _inherit_mode(order, found.values())
 
 
 def draw_money(order: LockedOrder) -> None:
-    """Its `gift_amount`. If this raises, the caller must roll back."""
-    found = [each for each in _lock(Grant.code == order.gift_card) if each.is_open]
-    if not (
-        found and _change(found[0], -order.gift_amount, BalanceChange.DRAWN, order_id=order.id)
-    ):
+    """Take the order's `gift_amount` off its gift card. If this raises, roll back."""
+    card = next((each for each in _lock(Grant.code == order.gift_card) if each.is_open), None)
+    if not (card and _change(card, -order.gift_amount, BalanceChange.DRAWN, order_id=order.id)):
         raise GiftCardUnavailable(gettext("That gift card has just been used in another checkout."))
-    _take_on_mode(order, found[0])
+    _inherit_mode(order, [card])
 
 
-def _take_on_mode(order: LockedOrder, paid_from: Balance) -> None:
-    if not order.due:  # it is as real as what paid for it, whichever key the shop has
-        order.live = paid_from.grant.line.order.live
+def _inherit_mode(order: LockedOrder, paid_from: Iterable[Balance]) -> None:
+    """An order that balances pay for in full is live only if they were bought with real money."""
+    if not order.due:
+        order.live = all(each.grant.line.order.live for each in paid_from)
 
 
 def lock_for_drawing(order: LockedOrder, credits: Iterable[int]) -> None:
@@ -121,7 +126,8 @@ def restore_money(order: LockedOrder, amount: int | None = None) -> None:
     """With no amount, all that is still drawn, so a second call changes nothing."""
     if drawn := money_drawn_by(order):
         [card] = _lock(Balance.id == drawn.balance_id)
-        _change(card, amount or drawn.amount, BalanceChange.RESTORED, order_id=order.id)
+        restored = drawn.amount if amount is None else amount
+        _change(card, restored, BalanceChange.RESTORED, order_id=order.id)
 
 
 def can_take_money_back(order: LockedOrder) -> bool:
@@ -217,7 +223,8 @@ def lock_all(order: LockedOrder) -> None:
     """Those that it gave and those that paid for it, read afresh: other orders change them."""
     ids = [line.balance.id for line in order.lines if line.balance]
     draws = [*drawn_by(order.lines), money_drawn_by(order)]
-    if ids := ids + [each.balance_id for each in draws if each]:
+    ids += [each.balance_id for each in draws if each]
+    if ids:
         _lock(Balance.id.in_(ids))
 
 

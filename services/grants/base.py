@@ -46,7 +46,7 @@ class GrantKind:
         """How much of what was paid for a valid grant is not used up."""
         return grant.line.unreturned
 
-    def doubt(self, order: LockedOrder, grant: Grant) -> None:
+    def review_payment(self, order: LockedOrder, grant: Grant) -> None:
         """Its payment may have been disputed, or partly have gone back at Stripe."""
 
     def new_code(self) -> str | None:

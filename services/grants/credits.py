@@ -6,7 +6,6 @@ from datetime import timedelta
 from functools import reduce
 
 import sqlalchemy as sa
-from sqlalchemy.orm import contains_eager
 
 from gateways import clock
 from models import Balance, Grant, Line, Order
@@ -108,11 +107,11 @@ def spendable(text: str, own_order: Order | None) -> Credits | None:
 
 def of_customer(email: str) -> Sequence[Balance]:
     """Those that have not expired, the soonest to do so first. Some may be empty."""
-    query = sa.select(Balance).join(Balance.grant).join(Grant.line).join(Line.order)
-    query = query.where(Order.email == email, counts_as_real(), Balance.currency.is_(None))
+    query = balances.WITH_ORDER.where(
+        Order.email == email, counts_as_real(), Balance.currency.is_(None)
+    )
     query = query.where(Balance.state == BalanceState.OPEN, Grant.valid_until > clock.now())
-    loaded = contains_eager(Balance.grant).contains_eager(Grant.line).contains_eager(Line.order)
-    return db.session.scalars(query.options(loaded).order_by(Grant.valid_until, Balance.id)).all()
+    return db.session.scalars(query.order_by(Grant.valid_until, Balance.id)).all()
 
 
 def spendable_by(email: str, own_order: Order | None) -> list[Credits]:

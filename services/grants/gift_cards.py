@@ -46,7 +46,7 @@ class GiftCards(WithBalance):
         for card in (card for card in map(balance_of, grants) if card.is_open):
             advance(card, BalanceState.VOID)
 
-    def doubt(self, order: LockedOrder, grant: Grant) -> None:
+    def review_payment(self, order: LockedOrder, grant: Grant) -> None:
         if is_frozen(card := balance_of(grant)) and balances.checkouts_drawing_on(card.id):
             balances.end_checkouts(card, str(order.version))
 
@@ -175,10 +175,11 @@ def spendable(text: str, own_order: Order | None) -> GiftMoney:
         )
     if reason := why_not(card):
         raise GiftCardUnavailable(reason)
-    theirs = balances.money_drawn_by(own_order) if own_order else None
-    if not (
-        left := card.balance + (theirs.amount if theirs and theirs.balance_id == card.id else 0)
-    ):
+    left = card.balance
+    drawn = balances.money_drawn_by(own_order) if own_order else None
+    if drawn and drawn.balance_id == card.id:
+        left += drawn.amount
+    if not left:
         raise GiftCardUnavailable(gettext("That gift card is all used, or in another checkout."))
     return GiftMoney(card.grant.code or "", left, card.currency or "")
 

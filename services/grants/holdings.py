@@ -13,24 +13,17 @@ from models.database import db
 from models.states import BalanceState
 from rules.gifts import Gift
 from rules.text import folded
+from services.grants import balances
 from services.grants.licences import LICENCES, works
 from services.live_mode import counts_as_real
 
-_ITS_ORDER = contains_eager(Balance.grant).contains_eager(Grant.line).contains_eager(Line.order)
-_BALANCES = (
-    sa.select(Balance)
-    .join(Balance.grant)
-    .join(Grant.line)
-    .join(Line.order)
-    .options(_ITS_ORDER)
-    .order_by(Balance.id.desc())
-)
+_BALANCES = balances.WITH_ORDER.order_by(Balance.id.desc())
 _GIFT_CARDS = _BALANCES.where(Balance.currency.is_not(None)).options(
-    _ITS_ORDER.selectinload(Order.payments).selectinload(Payment.disputes)
+    balances.ITS_ORDER.selectinload(Order.payments).selectinload(Payment.disputes)
 )
 
 
-class GiftCards(NamedTuple):
+class HeldGiftCards(NamedTuple):
     sent_to_them: Sequence[Balance]
     kept: Sequence[Balance]  # from their own orders, and meant for nobody else
     for_others: Sequence[Balance]
@@ -69,15 +62,19 @@ def usable_credits() -> sa.ScalarSelect[int]:
     )
 
 
-def gift_cards(customer: Customer, emails: Collection[str]) -> GiftCards:
+def gift_cards(customer: Customer, emails: Collection[str]) -> HeldGiftCards:
     received = gift_cards_sent_to(emails)
-    found = GiftCards(received, kept := list[Balance](), for_others := list[Balance]())
+    kept, for_others = [], []
     for card in db.session.scalars(_GIFT_CARDS.where(Order.customer_id == customer.id)):
+        if card in received:
+            continue
         line = card.grant.line
         names_another = folded(line.attendee or "") not in ("", folded(customer.name or ""))
-        if card not in received:
-            (for_others if Gift.of(line.answers).email or names_another else kept).append(card)
-    return found
+        if Gift.of(line.answers).email or names_another:
+            for_others.append(card)
+        else:
+            kept.append(card)
+    return HeldGiftCards(received, kept, for_others)
 
 
 def gift_cards_sent_to(emails: Collection[str]) -> Sequence[Balance]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from models import Line, Order
+from models import Grant, Line, Order
 from rules.products import Kind, LineTerms
 from rules.verdict import Reason
 from services.grants import stock
@@ -46,7 +46,10 @@ def release(order: LockedOrder) -> None:
 
 def secure(order: LockedOrder) -> Reason | None:
     """Returns why that cannot be done, if it cannot."""
-    return next(filter(None, (kind.secure(order, lines) for kind, lines in _by_kind(order))), None)
+    for kind, lines in _by_kind(order):
+        if reason := kind.secure(order, lines):
+            return reason
+    return None
 
 
 def grant(order: LockedOrder) -> None:
@@ -55,7 +58,7 @@ def grant(order: LockedOrder) -> None:
 
 
 def revoke(order: LockedOrder, lines: Sequence[Line]) -> None:
-    valid = [each for line in lines for each in line.grants if each.is_valid]
+    valid = [each for each in _grants_of(lines) if each.is_valid]
     for kind in KINDS.values():
         if of_kind := [each for each in valid if each.kind == kind.name]:
             kind.revoke(order, of_kind)
@@ -66,31 +69,37 @@ def refundable(line: Line) -> int:
     return sum(KINDS[each.kind].refundable(each) for each in line.grants if each.is_valid)
 
 
-def doubt(order: LockedOrder) -> None:
-    for each in (each for line in order.lines for each in line.grants if each.is_valid):
-        KINDS[each.kind].doubt(order, each)
+def review_payment(order: LockedOrder) -> None:
+    for each in _grants_of(order.lines):
+        if each.is_valid:
+            KINDS[each.kind].review_payment(order, each)
 
 
 def replace_codes(order: LockedOrder) -> None:
-    for each in (each for line in order.lines for each in line.grants):
+    for each in _grants_of(order.lines):
         KINDS[each.kind].replace_code(order, each)
 
 
 def describe(lines: Iterable[Line]) -> list[str]:
-    said = (KINDS[each.kind].describe(each) for line in lines for each in line.grants)
+    said = (KINDS[each.kind].describe(each) for each in _grants_of(lines))
     return list(filter(None, said))
 
 
 def after_erasure(order: Order) -> list[str]:
-    said = (KINDS[each.kind].after_erasure(each) for line in order.lines for each in line.grants)
+    said = (KINDS[each.kind].after_erasure(each) for each in _grants_of(order.lines))
     return list(dict.fromkeys(filter(None, said)))
 
 
 def codes_in_use(order: Order) -> list[str]:
     """What each is called, but for passes."""
-    grants = (each for line in order.lines for each in line.grants)
+    grants = _grants_of(order.lines)
     in_use = (each for each in grants if (each.balance.is_open if each.balance else each.is_valid))
     return list(dict.fromkeys(filter(None, (KINDS[each.kind].code_name for each in in_use))))
+
+
+def _grants_of(lines: Iterable[Line]) -> Iterator[Grant]:
+    for line in lines:
+        yield from line.grants
 
 
 def _by_kind(order: Order) -> Iterator[tuple[GrantKind, list[Line]]]:

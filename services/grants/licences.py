@@ -73,12 +73,8 @@ def of_membership(membership: Membership) -> Sequence[Grant]:
 
 def of_line(order: Order, line_id: int) -> Grant:
     for line in order.lines:
-        if (
-            line.id == line_id
-            and line.gives == LICENCES.name
-            and line.grants
-            and works(line.grants[0])
-        ):
+        is_that_licence = line.id == line_id and line.gives == LICENCES.name
+        if is_that_licence and line.grants and works(line.grants[0]):
             return line.grants[0]
     raise NotFound(gettext("This order has no such licence."))
 

@@ -112,8 +112,14 @@ def record(
     membership: LockedMembership, what: str, actor: Actor, paid: Order | None = None
 ) -> None:
     now = membership.next_step_at = clock.now()
-    change = MembershipChange(membership_id=membership.id, at=now, state=membership.state)
-    change.who, change.what, change.order_id = actor.name, what, paid.id if paid else None
+    change = MembershipChange(
+        membership_id=membership.id,
+        at=now,
+        state=membership.state,
+        who=actor.name,
+        what=what,
+        order_id=paid.id if paid else None,
+    )
     db.session.add(change)
     db.session.flush()
     if actor.acts_for_the_shop:
@@ -143,13 +149,9 @@ def copy_to_stripe(membership: LockedMembership) -> None:
 
 def tell(membership: LockedMembership, news: News, **details: object) -> None:
     if membership.email:
-        is_to_many = news is News.NEW_PRICE
-        _queue(
-            JobKind.MAIL_NEW_PRICE if is_to_many else JobKind.MAIL_MEMBERSHIP,
-            membership,
-            news=news,
-            **details,
-        )
+        # A new price goes to many members at once, so it is sent as bulk mail.
+        kind = JobKind.MAIL_NEW_PRICE if news is News.NEW_PRICE else JobKind.MAIL_MEMBERSHIP
+        _queue(kind, membership, news=news, **details)
 
 
 @speaking(None)
@@ -164,7 +166,8 @@ def stop(membership: LockedMembership, why: str, actor: Actor) -> None:
         return
     was_paused = membership.state is MembershipState.PAUSED
     if advance(membership, MembershipState.ENDING):
-        membership.told = [CANCELLED_WHILE_PAUSED] if was_paused else membership.told
+        if was_paused:
+            membership.told = [CANCELLED_WHILE_PAUSED]
         membership.renews_at, membership.resumes_at = membership.paid_until, None
         revise(membership, why, actor)
         tell(membership, News.CANCELLED, why=why)

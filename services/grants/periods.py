@@ -65,11 +65,11 @@ class Periods(GrantKind):
         assert order.period
         [grant] = self.add(lines)
         grant.valid_from, grant.valid_until = order.period
-        _take_on_the_plan(membership, order.period.start)
+        _switch_to_paid_plan(membership, order.period.start)
         membership.paid_until = membership.renews_at = order.period.end
         membership.grace_until, membership.card_problem, membership.told = None, None, []
         advance(membership, MembershipState.ACTIVE)
-        _keep_any_card(membership, order.stripe_tender)
+        _save_card_of(membership, order.stripe_tender)
         paid = f"{show(order.total, order.currency)}, until {shop.day(order.period.end)}."
         what = f"{'Joined' if is_new else 'Renewed'} for {paid}"
         membership_state.record(membership, what, _payer_of(order), order)
@@ -85,14 +85,13 @@ class Periods(GrantKind):
             return
         others = sa.select(sa.func.max(Order.period_ends_at)).join(Order.lines)
         others = others.where(Order.membership_id == membership.id, Line.gives == self.name)
-        until = db.session.scalar(others.where(LINE_IS_VALID)) or min(
-            order.period.start, clock.now()
-        )
+        last_valid_end = db.session.scalar(others.where(LINE_IS_VALID))
+        until = last_valid_end or min(order.period.start, clock.now())
         membership.paid_until = membership.renews_at = until
         membership.next_step_at = clock.now()
         membership_state.stop(membership, lazy_gettext("Its last payment has gone back."), WORKER)
 
-    def doubt(self, order: LockedOrder, grant: Grant) -> None:
+    def review_payment(self, order: LockedOrder, grant: Grant) -> None:
         assert order.membership_id
         stop_if_disputed(membership_state.lock(order.membership_id))
 
@@ -150,26 +149,32 @@ def _has_it_already(order: LockedOrder, line: Line) -> bool:
 def _join(order: LockedOrder, line: Line) -> int:
     now, shop = clock.now(), catalogue.current()
     plan = Plan(
-        line.product.slug,
-        line.variant_slug(shop),
-        line.terms["renews_for"],
-        order.currency,
-        order.region,
-        order.card_countries,
-        order.methods,
-        member_terms.credits_in(line.terms),
-        line.terms["classes"],
-        [part.product.slug for part in order.lines if part.is_included],
-        order.check_waived_by if order.stripe_tender else None,  # cash says nothing of later cards
+        product=line.product.slug,
+        variant=line.variant_slug(shop),
+        amount=line.terms["renews_for"],
+        currency=order.currency,
+        region=order.region,
+        card_countries=order.card_countries,
+        methods=order.methods,
+        credits=member_terms.credits_in(line.terms),
+        classes=line.terms["classes"],
+        contains=[part.product.slug for part in order.lines if part.is_included],
+        # Paying by hand skips the card check for that payment only, and not for renewals.
+        check_waived_by=order.check_waived_by if order.stripe_tender else None,
     )
     order.membership = Membership(
         **vars(plan),
-        **{
-            name: getattr(order, name) for name in ("live", "email", "name", "reference", "country")
-        },
-        **dict.fromkeys(("joined_at", "billing_anchor", "paid_until", "renews_at"), now),
         public_id=f"M-{random_code(5, 5)}",
         state=MembershipState.ACTIVE,
+        live=order.live,
+        email=order.email,
+        name=order.name,
+        reference=order.reference,
+        country=order.country,
+        joined_at=now,
+        billing_anchor=now,
+        paid_until=now,
+        renews_at=now,
         told=[],
     )
     first = periods.period_from(now, line.terms["months"], now, shop.timezone)
@@ -185,7 +190,7 @@ def _payer_of(order: Order) -> Actor:
     return WORKER if order.is_renewal and not (attempt and attempt.session_id) else BUYER
 
 
-def _take_on_the_plan(membership: LockedMembership, start: datetime) -> None:
+def _switch_to_paid_plan(membership: LockedMembership, start: datetime) -> None:
     """The one that has just been paid for, from that time."""
     plan = membership.coming_plan
     if not (membership.chosen_plan or plan == membership.announced_plan):
@@ -198,7 +203,7 @@ def _take_on_the_plan(membership: LockedMembership, start: datetime) -> None:
     membership_state.review_seats(membership)
 
 
-def _keep_any_card(membership: LockedMembership, tender: Payment | None) -> None:
+def _save_card_of(membership: LockedMembership, tender: Payment | None) -> None:
     if not (tender and tender.stripe_customer):
         return
     if tender.stripe_customer != membership.stripe_customer:

@@ -58,16 +58,17 @@ def secure(order: LockedOrder, seats: Sequence[Seat]) -> set[int]:
     If some dates have no room, it takes none, and returns their ids.
     """
     wanted = dict(_by_date(seat for seat in seats if seat.state is SeatState.RELEASED))
-    full = {
-        date.id
-        for date in (lock_dates(wanted) if wanted else ())
-        if not db.session.scalar(
-            _COULD_TAKE, {"date": date.id, "wanted": len(wanted[date.id]), "claim": 0}
-        )
-    }
+    if not wanted:
+        return set()
+    full = set()
+    for date in lock_dates(wanted):
+        asked = {"date": date.id, "wanted": len(wanted[date.id]), "claim": 0}
+        if not db.session.scalar(_COULD_TAKE, asked):
+            full.add(date.id)
     full |= stock.dates_without_room(seat for released in wanted.values() for seat in released)
-    for date_id, released in () if full else wanted.items():
-        _take(date_id, advance_each(released, SeatState.HELD), None)
+    if not full:
+        for date_id, released in wanted.items():
+            _take(date_id, advance_each(released, SeatState.HELD), None)
     return full
 
 

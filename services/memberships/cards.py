@@ -63,11 +63,11 @@ def read_page(membership: Membership) -> str | None:
     if not (session := membership.card_session):
         return None
     if not (page := stripe().read_card_page(session)).open_at:
-        _take_in(membership, session, page)
+        _keep_or_refuse_card(membership, session, page)
     return page.open_at
 
 
-def _take_in(membership: Membership, session: str, page: CardPage) -> None:
+def _keep_or_refuse_card(membership: Membership, session: str, page: CardPage) -> None:
     """The return, the webhook and the next renewal all ask, and the first to know decides."""
     with transaction():
         locked = membership_state.lock(membership.id)

@@ -72,11 +72,11 @@ def _write(membership: Membership, actor: Actor) -> Order:
     )
     billed = membership_state.orders_of(membership).where(Order.paid_at.is_not(None))
     buyer = Buyer(
-        membership.email,
-        Channel.LINK,
-        membership.name,
-        membership.country,
-        membership.reference,
+        email=membership.email,
+        channel=Channel.LINK,
+        name=membership.name,
+        country=membership.country,
+        reference=membership.reference,
         check_waived_by=plan.check_waived_by,
         language=membership_state.language_of(membership),
         membership_id=membership.id,
@@ -117,7 +117,8 @@ def _quote(membership: Membership, shop: Catalogue) -> Quote:
 
 def _units(membership: Membership, shop: Catalogue) -> Iterator[Unit]:
     product = member_terms.product_for(membership.coming_plan)
-    yield (period := Unit(product, product.default_variant))
+    period = Unit(product, product.default_variant)
+    yield period
     has_a_key = {key.line.product.slug for key in licences.of_membership(membership)}
     for part in (shop.products[slug] for slug in product.contains):
         copy = part.default_variant

@@ -37,18 +37,20 @@ def options(membership: Membership) -> list[Plan]:
         for product in catalogue.current().on_sale
         if product.interval and not any(other.is_of(product.slug) for other in others)
         for variant in product.variants_on_sale(now)
-        for plan in _todays(membership, product.slug, variant.slug)
-        if _is_same(plan, membership.plan)
+        for plan in _plans_at_todays_prices(membership, product.slug, variant.slug)
+        if _is_same_variant(plan, membership.plan)
         or not (product.first_time_only or variant.limit is not None)
     ]
 
     def is_no_change(plan: Plan) -> bool:
-        own = (each for each in (membership.plan, coming) if _is_same(plan, each))
-        return any(bool(plan.card_countries) >= bool(each.card_countries) for each in own)
+        """The same variant is a change only if it does away with the card check."""
+        own = (each for each in (membership.plan, coming) if _is_same_variant(plan, each))
+        return any(plan.card_countries or not each.card_countries for each in own)
 
     own = membership.unchanged_plan_from(membership.renews_at)
     can_go_back = membership.chosen_plan is not None and own.takes(membership.card)
-    return [own] * can_go_back + [plan for plan in found if not is_no_change(plan)]
+    changes = [plan for plan in found if not is_no_change(plan)]
+    return [own, *changes] if can_go_back else changes
 
 
 def change(membership: Membership, plan: Plan, actor: Actor) -> None:
@@ -110,7 +112,7 @@ def _new_terms(membership: Membership) -> Plan | None:
     if membership.chosen_plan:
         return None
     own, known = membership.plan, membership.announced_plan or membership.plan
-    plans = _todays(membership, own.product, own.variant)
+    plans = _plans_at_todays_prices(membership, own.product, own.variant)
     plan = next((it for it in plans if own.card_countries or not it.card_countries), None)
     return plan if plan and _described(plan) != _described(known) else None
 
@@ -121,14 +123,15 @@ def _described(plan: Plan) -> str:
         product, classes=sorted(product.classes), contains=sorted(product.contains)
     )
     gives = member_terms.what_it_gives(in_one_order)
-    return member_terms.price_of(plan) + (gives and f" ({gives})")
+    price = member_terms.price_of(plan)
+    return f"{price} ({gives})" if gives else price
 
 
-def _is_same(plan: Plan, other: Plan) -> bool:
+def _is_same_variant(plan: Plan, other: Plan) -> bool:
     return (plan.product, plan.variant) == (other.product, other.variant)
 
 
-def _todays(membership: Membership, product: str, variant: str) -> Iterator[Plan]:
+def _plans_at_todays_prices(membership: Membership, product: str, variant: str) -> Iterator[Plan]:
     """In the member's own region if their card passes there, and then for any card."""
     cart = Cart([Item(product, variant=variant)], membership.country)
     own = replace(cart, card_from=next(iter(membership.card_countries), None))
@@ -138,18 +141,20 @@ def _todays(membership: Membership, product: str, variant: str) -> Iterator[Plan
     for each in (own, replace(cart, opted_out=True)):
         with suppress(ShopError):  # it is not on sale
             quote = quotes.price(each, checks_history=False).quote
+            unit = quote.units[0]
             plan = Plan(
-                product,
-                variant,
-                quote.total,
-                quote.currency,
-                quote.region.slug,
-                list(quote.card_countries),
-                quote.methods,
-                member_terms.credits_in(quote.units[0].terms),
-                quote.units[0].product.classes,
-                quote.units[0].product.contains,
-                membership.check_waived_by if quote.card_countries else None,
+                product=product,
+                variant=variant,
+                amount=quote.total,
+                currency=quote.currency,
+                region=quote.region.slug,
+                card_countries=list(quote.card_countries),
+                methods=quote.methods,
+                credits=member_terms.credits_in(unit.terms),
+                classes=unit.product.classes,
+                contains=unit.product.contains,
+                check_waived_by=membership.check_waived_by if quote.card_countries else None,
             )
             if plan.takes(membership.card) and (seen is None or seen.card_countries):
-                yield (seen := plan)
+                seen = plan
+                yield plan

@@ -6,7 +6,7 @@ A step works from the rows as they are, so it can be cut short or repeated at an
 import logging
 import time
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import sqlalchemy as sa
 
@@ -22,6 +22,7 @@ from services import jobs
 from services.catalogue import catalogue
 from services.checkout import checkout
 from services.grants import kinds, membership_state, periods
+from services.grants.membership_state import LockedMembership
 from services.locks import lock
 from services.memberships import cards, period_orders, timetable, tries
 from services.payments import charges, member_sync, sessions
@@ -30,6 +31,7 @@ from services.payments.fulfil import pay_without_stripe
 log = logging.getLogger(__name__)
 
 _AGAIN_AFTER_A_FAULT = timedelta(minutes=5)
+_AGAIN_WHILE_WAITING = timedelta(minutes=1)
 # A renewal makes four calls, and its events up to two more. Stripe allows 25 a second in test mode.
 SECONDS_FOR_EACH = 1 / 3
 _SECONDS_FOR_A_RUN = 5.0
@@ -50,9 +52,7 @@ def run(_job: Job) -> None:
         catalogue.look_again()
         if (membership := _claim(membership_id)) is None:
             continue
-        if membership.stripe_customer and (
-            _has_lapsed(membership) or timetable.order_is_due(membership)
-        ):
+        if _will_call_stripe(membership):
             time.sleep(max(0, not_before - time.monotonic()))
             not_before = time.monotonic() + SECONDS_FOR_EACH
         try:
@@ -79,35 +79,47 @@ def _claim(membership_id: int) -> Membership | None:
 
 
 def _take_step(membership: Membership) -> None:
+    # The member may have saved a new card, or the open order may no longer be the right one.
     cards.read_page(membership)
     order = period_orders.open_order(membership)
     if order and (reason := _why_obsolete(membership, order)):
         _withdraw(membership, order, reason)
+
     with transaction():
-        timetable.apply_due_changes(
-            membership_state.lock(membership.id), period_orders.open_order(membership)
-        )
+        locked = membership_state.lock(membership.id)
+        timetable.apply_due_changes(locked, period_orders.open_order(locked))
+
     if _has_lapsed(membership):
         member_sync.return_unknown_payments(membership)
     elif timetable.order_is_due(membership):
-        with suppress(OrderClosed):
-            _collect(membership, period_orders.place(membership, membership.renews_at, WORKER))
+        with suppress(OrderClosed):  # it has just been changed, which brings another step
+            order = period_orders.place(membership, membership.renews_at, WORKER)
+            _collect(membership, order)
+
     with transaction():
-        locked = membership_state.lock(membership.id)
-        order = period_orders.open_order(locked)
-        if order and _why_obsolete(locked, order) is None:
-            timetable.ask_to_pay(locked, order)
-        is_held_up = order and (order.state not in UNPAID or _why_obsolete(locked, order))
-        locked.next_step_at = _soon() if is_held_up else timetable.next_step_at(locked, order)
+        _plan_next_step(membership_state.lock(membership.id))
+
+
+def _plan_next_step(membership: LockedMembership) -> None:
+    order = period_orders.open_order(membership)
+    if order and not _why_obsolete(membership, order):
+        timetable.ask_to_pay(membership, order)
+    if order and (order.state not in UNPAID or _why_obsolete(membership, order)):
+        # It is being settled, or could not be withdrawn yet.
+        membership.next_step_at = clock.now() + _AGAIN_WHILE_WAITING
+    else:
+        membership.next_step_at = timetable.next_step_at(membership, order)
+
+
+def _will_call_stripe(membership: Membership) -> bool:
+    if not membership.stripe_customer:
+        return False
+    return _has_lapsed(membership) or timetable.order_is_due(membership)
 
 
 def _has_lapsed(membership: Membership) -> bool:
     is_over = membership.ended_at or membership.paid_until <= clock.now()
     return bool(is_over) and not membership.is_renewing
-
-
-def _soon() -> datetime:
-    return clock.now() + timedelta(minutes=1)
 
 
 def _why_obsolete(membership: Membership, order: Order) -> Reason | None:
@@ -134,9 +146,9 @@ def _collect(membership: Membership, order: Order) -> None:
             if order.state is OrderState.PENDING and not kinds.secure(locked):
                 pay_without_stripe(locked, WORKER)
         return
-    attempts_seen, try_at = len(order.attempts), tries.next_charge_at(membership, order)
+    attempts_seen, charge_at = len(order.attempts), tries.next_charge_at(membership, order)
     member_sync.check_with_stripe(membership, order)
-    if try_at and try_at <= clock.now() and order.state is OrderState.PENDING:
-        if (live := order.active_attempt) and not live.charged_card:
+    if charge_at and charge_at <= clock.now() and order.state is OrderState.PENDING:
+        if (active := order.active_attempt) and not active.charged_card:
             sessions.close_page(order, WORKER)
         charges.charge(order, attempts_seen, WORKER)

@@ -17,7 +17,7 @@ from services.grants import member_terms, membership_state, periods
 from services.grants.membership_state import LockedMembership, News
 from services.memberships import tries
 
-_A_YEAR = 12
+_MONTHS_IN_A_YEAR = 12
 _REST_AFTER_DECLINES = timedelta(days=1)
 
 
@@ -42,7 +42,7 @@ def apply_due_changes(membership: LockedMembership, order: Order | None) -> None
             membership_state.record(membership, "Its pause began.", WORKER)
             membership_state.review_seats(membership)
     if membership.state is MembershipState.ACTIVE and not order:
-        _skip_what_has_gone_by(membership)
+        _skip_missed_periods(membership)
     notice_at = _notice_at(membership)
     if notice_at and notice_at <= now < (membership.resumes_at or membership.renews_at):
         _tell_once(membership, News.RENEWS_SOON)
@@ -87,9 +87,8 @@ def ask_to_pay(membership: LockedMembership, order: Order) -> None:
 def next_step_at(membership: Membership, order: Order | None) -> datetime | None:
     now = clock.now()
     times = [membership.resumes_at, membership.grace_until, membership.plan_starts_at]
-    if membership.state is MembershipState.ENDING or (
-        membership.state is MembershipState.PAUSED and News.PAUSED not in membership.told
-    ):
+    will_pause = membership.state is MembershipState.PAUSED and News.PAUSED not in membership.told
+    if will_pause or membership.state is MembershipState.ENDING:
         times.append(membership.paid_until)
     if order:
         times += [order.deadline, tries.next_charge_at(membership, order)]
@@ -119,12 +118,12 @@ def _notice_at(membership: Membership) -> datetime | None:
     due_at = membership.renews_at if membership.is_renewing else membership.resumes_at
     if not (plan.amount and due_at):
         return None
-    if member_terms.terms_of(plan)["months"] == _A_YEAR:
+    if member_terms.terms_of(plan)["months"] == _MONTHS_IN_A_YEAR:
         return due_at - NOTICE_AHEAD
     return None if membership.is_renewing else due_at - LINK_AHEAD
 
 
-def _skip_what_has_gone_by(membership: LockedMembership) -> None:
+def _skip_missed_periods(membership: LockedMembership) -> None:
     months, shop = member_terms.terms_of(membership.coming_plan)["months"], catalogue.current()
     start = first_worth_charging(
         membership.renews_at, months, membership.billing_anchor, shop.timezone, clock.now()

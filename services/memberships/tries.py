@@ -31,26 +31,30 @@ def has_failed_for_good(membership: Membership, order: Order) -> bool:
 
 
 def next_charge_at(membership: Membership, order: Order) -> datetime | None:
+    """None if the saved card will not be tried again, so that only the member can pay."""
     if membership.card is None or has_failed_for_good(membership, order):
         return None
-    live = order.active_attempt
-    if any(map(charges.is_in_doubt, order.attempts)) or (
-        live and not order.checkout_url and live.reached_stripe
-    ):
+    active = order.active_attempt
+    awaits_stripe = active and active.reached_stripe and not order.checkout_url
+    if awaits_stripe or any(map(charges.is_in_doubt, order.attempts)):
         return clock.now() + _WHILE_IN_DOUBT
+
+    at: datetime | None = membership.renews_at
     failed = [each for each in failures(order) if each.charged_card == membership.card.id]
-    at = (
-        periods.next_try(failed[0].created_at, failed[-1].created_at)
-        if failed
-        else membership.renews_at
-    )
+    if failed:
+        at = periods.next_try(failed[0].created_at, failed[-1].created_at)
     if at is None:
         return None
-    if unsent := [
-        it
-        for it in order.attempts
-        if it.charged_card and not it.intent_id and it not in failures(order)
-    ]:
-        at = max(at, unsent[-1].created_at + growing_gap(_FIRST_GAP, len(unsent) - 1, _LONGEST_GAP))
+    if unsent := _unsent_charges(order):
+        gap = growing_gap(_FIRST_GAP, len(unsent) - 1, _LONGEST_GAP)
+        at = max(at, unsent[-1].created_at + gap)
     # A member who is on Stripe's page is left to finish, unless they have saved a new card since.
-    return max(at, live.created_at + _TIME_TO_PAY_A_PAGE) if live and failed else at
+    if active and failed:
+        at = max(at, active.created_at + _TIME_TO_PAY_A_PAGE)
+    return at
+
+
+def _unsent_charges(order: Order) -> list[Attempt]:
+    """Those that Stripe never made, as when it was busy or refused the shop's key."""
+    charged = [each for each in order.attempts if each.charged_card]
+    return [each for each in charged if not each.intent_id and each not in failures(order)]

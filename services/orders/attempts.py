@@ -44,10 +44,10 @@ def by_session(session_id: str) -> Attempt | None:
 
 def by_stripe_id(session_id: str | None, intent_id: str | None) -> Attempt | None:
     order = locks.read(_OF_ATTEMPT, {"session": session_id, "intent": intent_id}, lines=False)
-    for attempt in order.attempts if order else ():
-        if {attempt.session_id, attempt.intent_id} & {session_id, intent_id} - {None}:
-            return attempt
-    return None
+    if order is None:
+        return None
+    wanted = {session_id, intent_id} - {None}
+    return next((it for it in order.attempts if wanted & {it.session_id, it.intent_id}), None)
 
 
 def close(order: LockedOrder, attempt: Attempt, actor: Actor, why: str) -> bool:

@@ -72,11 +72,13 @@ def given_in(ticked: Iterable[Box]) -> list[Consent]:
 def given_in_app(pages: Iterable[str], *, download: bool) -> list[Consent]:
     """We take the app's word for it, and keep our texts as they are now."""
     shop = catalogue.current()
-    for slug in (slugs := list(dict.fromkeys(pages))):
+    subjects = list(dict.fromkeys(pages))
+    for slug in subjects:
         if not (slug in shop.pages and shop.pages[slug].published):
             raise Invalid(f"`accepted_pages` names {slug}, which is not a published page.")
-    worded = (consent.wording(shop, each) for each in [*slugs, *[DOWNLOAD] * download])
-    return [each.given(clock.now(), by_app=True) for each in worded]
+    if download:
+        subjects.append(DOWNLOAD)
+    return [consent.wording(shop, each).given(clock.now(), by_app=True) for each in subjects]
 
 
 def add(order: Order, given: Sequence[Consent]) -> None:
@@ -84,7 +86,8 @@ def add(order: Order, given: Sequence[Consent]) -> None:
         with lock(order):
             had = {each.subject for each in order.consents}
             if order.state is OrderState.PENDING:
-                keep_texts(new := [each for each in given if each.subject not in had])
+                new = [each for each in given if each.subject not in had]
+                keep_texts(new)
                 order.consents = [*order.consents, *new]
 
 

@@ -109,8 +109,10 @@ def limit_free_seats(order: Order, seats: Iterable[Seat]) -> None:
     by_network: Counter[int] = Counter()
     for date_id, email, browser, network in _free_seats_on(free):
         same_mailbox = mailbox_of(email) == mailbox_of(order.email)
-        by_person[date_id] += same_mailbox or browser == order.browser
-        by_network[date_id] += network == order.network_digest
+        if same_mailbox or browser == order.browser:
+            by_person[date_id] += 1
+        if network == order.network_digest:
+            by_network[date_id] += 1
     _require_one_persons_share(max(by_person.values(), default=0))
     if max(by_network.values(), default=0) > settings().free_seats_per_address:
         raise TooManyHolds(str(_NETWORK_HAS_ITS_SHARE))
@@ -122,15 +124,12 @@ def limit_free_waitlist_seats(date: ClassDate, email: str, seats: int, network: 
         WaitlistEntry.date_id == date.id, WaitlistEntry.state == WaitlistState.WAITING
     )
     parties: dict[str, int] = dict(db.session.execute(waiting).all())
-    more, parties[email] = seats - parties.get(email, 0), seats
-    held = [(holder, 1) for _, holder, _, _ in _free_seats_on([date.id])]
-    _require_one_persons_share(
-        sum(
-            number
-            for each, number in (*parties.items(), *held)
-            if mailbox_of(each) == mailbox_of(email)
-        )
-    )
+    more = seats - parties.get(email, 0)
+    parties[email] = seats
+    mailbox = mailbox_of(email)
+    waited_for = sum(size for each, size in parties.items() if mailbox_of(each) == mailbox)
+    held = sum(mailbox_of(each) == mailbox for _, each, _, _ in _free_seats_on([date.id]))
+    _require_one_persons_share(waited_for + held)
     share = limits.Limit("free-waits", settings().free_seats_per_address, _WEEK_IN_MINUTES)
     if not all(limits.allows(share.on(f"{date.id} {network}")) for _ in range(more)):
         raise TooManyHolds(str(_NETWORK_HAS_ITS_SHARE))

@@ -39,7 +39,7 @@ def record(
             timeline.record(order, TimelineKind.DISPUTE, actor, f"{amount} {fact.status}")
             changed.append(dispute)
     if changed:
-        kinds.doubt(order)
+        kinds.review_payment(order)
     return changed
 
 
@@ -81,6 +81,7 @@ def dismiss(order: Order, dispute_id: int, status_seen: str, actor: Actor) -> bo
 
 def _row_for(payment: Payment, fact: DisputeFact, found: Sequence[DisputeFact]) -> Dispute | None:
     rows = {dispute.stripe_id: dispute for dispute in payment.disputes}
+    # Format 1 stored a dispute without Stripe's id. It is taken to be the first with its status.
     if fact.id not in rows and (unnamed := rows.get(None)):
         alike = (each for each in found if each.status is unnamed.status)
         if fact is next(alike, found[0]):

@@ -65,8 +65,9 @@ def _history(receipt: Receipt) -> list[str]:
             made = gettext("The refund was made on %(day)s.", day=day)
         return [f"{corrects} {made}"]
     # Format 1 had no document for a cancellation, and said so on the note itself.
-    is_marked = receipt.is_cancelled and not receipt.successor
-    return [gettext("This credit note is cancelled, because its refund failed.")] * is_marked
+    if receipt.is_cancelled and not receipt.successor:
+        return [gettext("This credit note is cancelled, because its refund failed.")]
+    return []
 
 
 def _without_tax(receipt: Receipt) -> Table:

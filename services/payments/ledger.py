@@ -24,39 +24,41 @@ def record_sale(order: LockedOrder) -> None:
 
 
 def catch_up(order: LockedOrder) -> None:
-    """Add whatever has moved since its last entries, so it is safe to call at any time."""
-    if all(it.kept and not (it.refunds or it.disputes) for it in order.payments):
+    """Add whatever has moved since the order's last entries. It is safe to call at any time."""
+    if all(each.kept and not (each.refunds or each.disputes) for each in order.payments):
         return
     entered: Counter[tuple[int, Cause]] = Counter()
     for entry in order.ledger:
         entered[entry.payment_id, Cause(entry.refund_id, entry.dispute_id)] += entry.amount
     accounts = LineAccounts(order)
 
-    def parts(payment: Payment, cause: Cause, moved: int, line_ids: Collection[int] = ()) -> Parts:
+    def share_out(payment: Payment, cause: Cause, moved: int, line_ids: Collection[int]) -> Parts:
         if not (payment.kept and moved):
             return {}
         if moved > 0:
             return accounts.take_back(cause, moved)
         return accounts.pay_out(cause, -moved, line_ids)
 
+    # Each `moved` is what the ledger should have, less what it has. Negative is money going out.
     for payment in order.payments:
         if payment.state is not PaymentState.CAPTURED or (payment.kept and not order.paid_at):
             continue
         if not payment.kept:
-            taken = payment.amount - entered[payment.id, _OF_THE_PAYMENT]
-            _add(order, payment, LedgerKind.REFUSED_PAYMENT, taken, {})
+            moved = payment.amount - entered[payment.id, _OF_THE_PAYMENT]
+            _add(order, payment, LedgerKind.REFUSED_PAYMENT, moved, {})
         for refund in payment.refunds:
             cause = Cause(refund_id=id_of(refund))
-            moved = -refund.amount * refund.is_sent - entered[payment.id, cause]
-            shared = parts(payment, cause, moved, refund.line_ids)
-            _add(order, payment, _kind_of(refund, moved), moved, shared, cause)
+            sent = refund.amount if refund.is_sent else 0
+            moved = -sent - entered[payment.id, cause]
+            parts = share_out(payment, cause, moved, refund.line_ids)
+            _add(order, payment, _kind_of(refund, moved), moved, parts, cause, refund)
             if moved and payment.kept:
                 receipts.document_refund(order, refund, accounts.gone_by(cause))
         for dispute in payment.disputes:
             cause = Cause(dispute_id=id_of(dispute))
             moved = -dispute.loss - entered[payment.id, cause]
             kind = LedgerKind.LOST_DISPUTE if moved < 0 else LedgerKind.WON_DISPUTE
-            _add(order, payment, kind, moved, parts(payment, cause, moved), cause)
+            _add(order, payment, kind, moved, share_out(payment, cause, moved, ()), cause)
     _reallocate(order, accounts)
 
 
@@ -64,8 +66,9 @@ def _reallocate(order: LockedOrder, accounts: LineAccounts) -> None:
     for cause, parts in accounts.reallocate():
         first = next(it for it in order.ledger if (it.refund_id, it.dispute_id) == cause)
         payment = next(each for each in order.payments if each.id == first.payment_id)
-        _add(order, payment, LedgerKind.REALLOCATION, 0, parts, cause)
-        for refund in (each for each in payment.refunds if each.id == cause.refund_id):
+        refund = next((each for each in payment.refunds if each.id == cause.refund_id), None)
+        _add(order, payment, LedgerKind.REALLOCATION, 0, parts, cause, refund)
+        if refund:
             receipts.document_refund(order, refund, accounts.gone_by(cause))
 
 
@@ -96,11 +99,11 @@ def _add(
     amount: int,
     parts: Parts,
     cause: Cause = _OF_THE_PAYMENT,
+    refund: Refund | None = None,
 ) -> None:
     parts = {line: part for line, part in parts.items() if part.amount}
     if not (amount or parts):
         return
-    is_repaid = any(it.by_hand and it.id == cause.refund_id for it in payment.refunds)
     entry = insert(
         LedgerEntry,
         at=clock.now(),
@@ -109,13 +112,13 @@ def _add(
         currency=payment.currency,
         live=order.live,
         of_sale=payment.kept,
-        on_gift_card=payment.is_gift_card and not is_repaid,
+        on_gift_card=refund.is_to_gift_card if refund else payment.is_gift_card,
         order=order,
         payment_id=payment.id,
         **cause._asdict(),
     )
     rows = [
-        {"entry_id": entry.id, "line_id": line and line.id, **part._asdict()}
+        {"entry_id": entry.id, "line_id": line.id if line else None, **part._asdict()}
         for line, part in parts.items()
     ]
     insert_all_unread(LedgerLine, rows)

@@ -42,9 +42,8 @@ def of_sale(order: Order, tender: Payment) -> Parts:
     for line in order.lines:
         whole = Part(line.amount, line.tax or 0)
         paid = _portion(order, whole, due[line])
-        parts[line] = (
-            Part(whole.amount - paid.amount, whole.tax - paid.tax) if tender.is_gift_card else paid
-        )
+        by_gift_card = Part(whole.amount - paid.amount, whole.tax - paid.tax)
+        parts[line] = by_gift_card if tender.is_gift_card else paid
     return parts
 
 
@@ -67,7 +66,8 @@ class LineAccounts:
 
     def pay_out(self, cause: Cause, amount: int, line_ids: Collection[int] = ()) -> Parts:
         """For the lines that are due it. Until staff say which, that is a share of each."""
-        due, left = self._due(), {line: part.amount for line, part in self._sums().items()}
+        due = self._due()
+        left = {line: part.amount for line, part in self._sums().items()}
         goods = _among(left, [it.id for it in self._order.lines if not it.product.kind.is_money])
         shares = _share(self._order, amount, _among(due, line_ids), due, goods, left)
         return self._take(cause, shares)
@@ -80,11 +80,14 @@ class LineAccounts:
     def reallocate(self) -> Iterator[tuple[Cause, Parts]]:
         """Move what has gone back to the lines that it has since been matched to."""
         for cause in dict.fromkeys(cause for cause, _, _ in self._entered if any(cause)):
-            wanting, due = self._not_provided_for(), self._due()
-            astray = {line: min(it.amount, -due[line]) for line, it in self.gone_by(cause).items()}
-            if amount := min(wanting.total(), (+Counter(astray)).total()):
-                restored = self._restore(cause, _share(self._order, amount, astray))
-                yield cause, restored | self._take(cause, _share(self._order, amount, wanting))
+            owed, due = self._due_beyond_queued_refunds(), self._due()
+            misplaced = {
+                line: min(it.amount, -due[line]) for line, it in self.gone_by(cause).items()
+            }
+            movable = sum(amount for amount in misplaced.values() if amount > 0)
+            if amount := min(owed.total(), movable):
+                restored = self._restore(cause, _share(self._order, amount, misplaced))
+                yield cause, restored | self._take(cause, _share(self._order, amount, owed))
 
     def _due(self) -> Counter[Line | None]:
         """What each line is to have back beyond what it has had. Negative if it has had more."""
@@ -95,15 +98,13 @@ class LineAccounts:
             }
         )
 
-    def _not_provided_for(self) -> Counter[Line | None]:
+    def _due_beyond_queued_refunds(self) -> Counter[Line | None]:
         """What is due, less the refunds that have yet to go."""
-        wanting = +self._due()
+        owed = +self._due()  # only the positive amounts
         for refund in self._order.refunds:
             if not refund.is_sent and refund.state is not RefundState.UNNEEDED:
-                wanting -= _share(
-                    self._order, refund.amount, _among(wanting, refund.line_ids), wanting
-                )
-        return wanting
+                owed -= _share(self._order, refund.amount, _among(owed, refund.line_ids), owed)
+        return owed
 
     def _take(self, cause: Cause, shares: Amounts) -> Parts:
         left, nothing = self._sums(), Part(0, 0)
@@ -111,14 +112,14 @@ class LineAccounts:
             line: _negated(_portion(self._order, left.get(line, nothing), share))
             for line, share in shares.items()
         }
-        return self._count(cause, parts)
+        return self._remember(cause, parts)
 
     def _restore(self, cause: Cause, shares: Amounts) -> Parts:
         gone = self.gone_by(cause)
         parts = {line: _portion(self._order, gone[line], share) for line, share in shares.items()}
-        return self._count(cause, parts)
+        return self._remember(cause, parts)
 
-    def _count(self, cause: Cause, parts: Parts) -> Parts:
+    def _remember(self, cause: Cause, parts: Parts) -> Parts:
         self._entered += ((cause, line, part) for line, part in parts.items())
         return parts
 

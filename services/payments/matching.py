@@ -28,7 +28,7 @@ def match(order: FullyLockedOrder, actor: Actor) -> None:
             if line.is_exchanged and 0 < line.unreturned <= gone - order.matched:
                 _end(order, [line], actor)
     order.unmatched = min(order.surplus, order.total - order.matched)
-    kinds.doubt(order)
+    kinds.review_payment(order)
 
 
 def accept_as_goodwill(order: Order, amount_seen: int, actor: Actor) -> bool:
@@ -56,12 +56,12 @@ def _give_as_goodwill(order: Order) -> None:
         room = {rate: sum(line.unreturned for line in lines) for rate, lines in by_rate.items()}
         amount = min(order.unmatched, sum(room.values()))
         unit = unit_of(order.currency, amount, *room.values())
-        for lines, share in zip(
-            by_rate.values(), spread(amount, [*room.values()], unit), strict=True
-        ):
+        shares = spread(amount, list(room.values()), unit)
+        for lines, share in zip(by_rate.values(), shares, strict=True):
             for line in lines:
                 given = min(share, line.unreturned)
-                line.goodwill, share = line.goodwill + given, share - given
+                line.goodwill += given
+                share -= given
         order.unmatched -= amount
 
 
@@ -98,7 +98,8 @@ def _account_for_what_came_back(order: FullyLockedOrder, actor: Actor) -> None:
     for line in order.lines:
         if line.is_valid or line.is_exchanged:
             undone = min(line.goodwill, for_losses, -order.surplus)
-            line.goodwill, for_losses = line.goodwill - undone, for_losses - undone
+            line.goodwill -= undone
+            for_losses -= undone
     for tender in sorted(order.tenders, key=lambda tender: tender.is_gift_card):
         if (amount := min(-order.surplus, tender.refundable)) > 0:
             refunds.put_to_staff(order, tender, amount, actor)

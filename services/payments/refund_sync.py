@@ -32,7 +32,7 @@ def reconcile(payment: Payment, intent: Intent, actor: Actor) -> None:
         _read_disputes(payment, found, actor)
     else:
         with lock(payment.order) as order:
-            _take_in(order, payment, found, actor)
+            _apply(order, payment, found, actor)
 
 
 def send(refund_id: int) -> None:
@@ -44,7 +44,7 @@ def send(refund_id: int) -> None:
     # Keys last a day at Stripe, and we change ours after errors, so this list stops a double.
     found = stripe().refunds(payment.intent_id)
     with lock(payment.order) as order:
-        _take_in(order, payment, found, WORKER, about_to_send=refund)
+        _apply(order, payment, found, WORKER, about_to_send=refund)
     if refund.state is not RefundState.REQUESTED:
         return
     before = disputes.as_recorded(payment)
@@ -59,12 +59,13 @@ def send(refund_id: int) -> None:
         with lock(payment.order) as order:
             if is_final and disputes.as_recorded(payment) == before:
                 _move(order, refund, RefundState.FAILED, error.code or "refused by Stripe", WORKER)
-                _take_in(order, payment, [], WORKER)
+                _apply(order, payment, [], WORKER)
                 return
-            refund.server_errors += not error.busy
+            if not error.busy:
+                refund.server_errors += 1  # which gives the next try a new idempotency key
         raise
     with lock(payment.order) as order:
-        _take_in(order, payment, [made], WORKER)
+        _apply(order, payment, [made], WORKER)
 
 
 def _read_disputes(payment: Payment, refunds_found: Sequence[RefundFact], actor: Actor) -> None:
@@ -75,11 +76,11 @@ def _read_disputes(payment: Payment, refunds_found: Sequence[RefundFact], actor:
         with lock(payment.order) as order:
             # Otherwise another reader has come between, and its news may be newer than ours.
             if disputes.as_recorded(payment) == before:
-                _take_in(order, payment, refunds_found, actor, found)
+                _apply(order, payment, refunds_found, actor, found)
                 return
 
 
-def _take_in(
+def _apply(
     locked: LockedOrder,
     payment: Payment,
     found: Sequence[RefundFact],
@@ -91,13 +92,13 @@ def _take_in(
     order = orders.lock_dates_and_balances(locked)
     known, gone_before = list(payment.refunds), payment.gone
     for fact in found:
-        _take_in_refund(order, payment, fact, actor)
-    foreign = [refund for refund in payment.refunds if refund not in known]
+        _record_refund(order, payment, fact, actor)
+    made_at_stripe = [refund for refund in payment.refunds if refund not in known]
     changed = disputes.record(order, payment, disputes_found, actor)
-    newly_sent = sum(each.amount for each in foreign) + sum(each.loss for each in changed)
-    _count_towards_debts(order, payment, known, newly_sent)
-    _count_towards_debts(order, payment, foreign, 0)
-    if foreign and payment.gone > max(payment.amount, gone_before):
+    newly_sent = sum(each.amount for each in made_at_stripe) + sum(each.loss for each in changed)
+    _reduce_debts(order, payment, known, newly_sent)
+    _reduce_debts(order, payment, made_at_stripe, 0)
+    if made_at_stripe and payment.gone > max(payment.amount, gone_before):
         payment.overpaid = payment.gone - payment.amount
     if about_to_send and about_to_send.state is RefundState.REQUESTED:
         refunds.reduce_by(order, about_to_send, refunds.surplus_of(payment))
@@ -115,7 +116,7 @@ def _take_in(
         disputes.tell_staff(order, dispute)
 
 
-def _take_in_refund(order: LockedOrder, payment: Payment, fact: RefundFact, actor: Actor) -> None:
+def _record_refund(order: LockedOrder, payment: Payment, fact: RefundFact, actor: Actor) -> None:
     known = next((refund for refund in payment.refunds if _is_same(refund, fact)), None)
     refund = known or Refund(payment=payment, state=RefundState.REQUESTED, created_at=clock.now())
     refund.stripe_id, refund.amount = fact.id, fact.amount
@@ -128,7 +129,7 @@ def _is_same(refund: Refund, fact: RefundFact) -> bool:
     return refund.stripe_id == fact.id or (is_ours and refund.state is RefundState.REQUESTED)
 
 
-def _count_towards_debts(
+def _reduce_debts(
     order: LockedOrder, payment: Payment, among: Sequence[Refund], newly_sent: int
 ) -> None:
     """`newly_sent` is what others have just sent back at Stripe, or tried to."""

@@ -36,9 +36,11 @@ def request(
             balances.restore_money(order, amount)
         jobs.enqueue(JobKind.MAIL_REFUND, id_of(row), order)
     elif not payment.intent_id:
-        jobs.enqueue(JobKind.MAIL_REFUND, id_of(add(RefundState.OWED, by_hand=True)), order)
+        row = add(RefundState.OWED, by_hand=True)
+        jobs.enqueue(JobKind.MAIL_REFUND, id_of(row), order)
     elif not payment.frozen_by_dispute:
-        jobs.enqueue(JobKind.REFUND, id_of(add(RefundState.REQUESTED)), order)
+        row = add(RefundState.REQUESTED)
+        jobs.enqueue(JobKind.REFUND, id_of(row), order)
     else:
         row = add(RefundState.WITHHELD)
         if payment.kept and not quiet:
@@ -88,7 +90,9 @@ def reduce_by(order: LockedOrder, row: Refund, covered: int) -> int:
     elif row.state is RefundState.FAILED:  # its amount is Stripe's record, so the rest is a new row
         advance(row, RefundState.UNNEEDED)
         rest = _new(row.payment, row.amount - covered, RefundState.FAILED, failure=row.failure)
-        rest.public_id, rest.line_ids = row.public_id and rest.public_id, row.line_ids
+        rest.line_ids = row.line_ids
+        if not row.public_id:  # it was made in Stripe's dashboard, so the rest counts as that too
+            rest.public_id = None
     else:
         row.amount -= covered
     return covered
@@ -102,9 +106,13 @@ def surplus_of(payment: Payment) -> int:
 
 def record(order: LockedOrder, row: Refund, actor: Actor) -> None:
     amount = show(row.amount, row.payment.currency)
-    where = " by hand" if row.by_hand else "" if row.public_id else " in Stripe's dashboard"
     card = " to a gift card" if row.is_to_gift_card else ""
-    timeline.record(order, TimelineKind.REFUND, actor, f"{amount}{card} {row.state}{where}")
+    detail = f"{amount}{card} {row.state}"
+    if row.by_hand:
+        detail += " by hand"
+    elif not row.public_id:
+        detail += " in Stripe's dashboard"
+    timeline.record(order, TimelineKind.REFUND, actor, detail)
 
 
 def _add(
@@ -115,7 +123,8 @@ def _add(
     actor: Actor,
     **more: object,
 ) -> Refund:
-    record(order, row := _new(payment, amount, state, **more), actor)
+    row = _new(payment, amount, state, **more)
+    record(order, row, actor)
     return row
 
 

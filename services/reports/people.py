@@ -58,7 +58,7 @@ class Person:
     outcomes: Counter[Outcome]
     memberships: Sequence[Membership]
     packs: Sequence[Balance]
-    gift_cards: holdings.GiftCards
+    gift_cards: holdings.HeldGiftCards
     licences: Sequence[tuple[Grant, int]]
     is_unsubscribed: bool
     subscriber: Subscriber | None
