@@ -21,6 +21,7 @@ from rules.products import Product
 from rules.questions import unanswered
 from rules.text import NAME_LENGTH, one_line
 from services.checkout.saved_cart import Guest, SavedCart
+from services.customers import customers
 from services.orders.quotes import Cart
 
 _LONGEST_KEPT = 500
@@ -37,7 +38,7 @@ class CheckoutForm(BillingForm):
     def __init__(self, cart: SavedCart) -> None:
         kept = {
             "email": cart.email or visitor.signed_in_email() or "",
-            "name": cart.name,
+            "name": cart.name or customers.name_of(visitor.signed_in_email()) or "",
             **{name: cart.billing.get(name, "") for name in vars(Billing())},
             "code": cart.code,
             "offers": "y" if cart.wants_offers else "",
@@ -87,7 +88,9 @@ def _problem_with(guest: Guest, product: Product) -> str | None:
     if not product.kind.has_dates:
         return None
     if missing := unanswered(product.asked, guest["answers"]):
-        return gettext("Each seat needs an answer to “%(question)s”.", question=missing[0])
+        return gettext(
+            "Each seat needs an answer to “%(question)s”.", question=shop().as_asked(missing[0])
+        )
     if not all(guest["answers"].get(waiver) for waiver in product.waivers):
         return gettext("Each seat needs its box ticked.")
     return None

@@ -18,6 +18,7 @@ from rules.text import NAME_LENGTH, one_line
 from services.catalogue import dates
 from services.checkout import bookings
 from services.checkout.saved_cart import item_for, items_on
+from services.customers import customers
 from services.orders.placing import Buyer
 from services.orders.quotes import Cart
 from services.reports import lists as queries
@@ -57,7 +58,7 @@ class BookingForm(SaleForm):
         return Buyer(
             self.email.data,
             Channel.LINK if self.payment.data == "link" else Channel.STAFF,
-            self.name.data or None,
+            self.name.data or customers.name_of(self.email.data),
             request_key=f"staff:{submission_key()}",
             check_waived_by=actor().name if self.waive.data else None,
         )

@@ -143,7 +143,7 @@ def pause(public_id: str) -> ResponseReturnValue:
                 else "until you resume it"
             )
             said = f"{_when_access_ends(membership)} It is not charged {again}. They are emailed."
-            form.ask_first([said, *_seats_lost(membership)], "Pause it")
+            form.ask_first([said, *_seats_lost(membership, until=until)], "Pause it")
             changes.pause(membership, until, actor())
             return _done(membership, "It is paused.")
     return _ask(form, membership, "Pause")
@@ -218,8 +218,11 @@ def _when_access_ends(membership: Membership) -> str:
     return f"They keep access until {shop().when(membership.paid_until)}."
 
 
-def _seats_lost(membership: Membership, moment: datetime | None = None) -> list[str]:
-    seats = member_seats.coming_from(membership, moment or max(membership.paid_until, clock.now()))
+def _seats_lost(
+    membership: Membership, moment: datetime | None = None, until: datetime | None = None
+) -> list[str]:
+    moment = moment or max(membership.paid_until, clock.now())
+    seats = member_seats.coming_from(membership, moment, until)
     return [f"They lose {count(len(seats), 'seat')} booked for after that."] if seats else []
 
 

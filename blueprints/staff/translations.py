@@ -82,6 +82,8 @@ def _label_of(place: str) -> str:
     table, *_, key = path = place.split(".")
     if table == "groups":
         return "Group"
+    if table == "questions":
+        return "Question, choice or waiver"
     if path[2:3] in (["variants"], ["add_ons"]):
         return "Variant" if path[2] == "variants" else "Add-on"
     return _LABELS.get(key) or key.replace("_", " ").capitalize()

@@ -129,6 +129,12 @@ def _adopting(_for_sqlite: bool) -> sa.Executable:
     return new.on_conflict_do_update(index_elements=["email"], set_=named).returning(Customer.id)
 
 
+def name_of(email: str | None) -> str | None:
+    """Only for staff, or for someone who has proved that the address is theirs."""
+    customer = by_email(email) if email else None
+    return customer.name if customer else None
+
+
 def last_language_of(email: str) -> str | None:
     """That of the newest order with this address to have one."""
     theirs = sa.select(Order.language).where(Order.email == email, Order.language.is_not(None))

@@ -69,7 +69,7 @@ def spendable_by(
     for membership in membership_state.held_by(email):
         name = member_terms.name_of(membership.plan)
         # Staff can see who is in front of them, whatever name they type.
-        member = "" if by_staff else membership.name or _name_of(email) or email
+        member = "" if by_staff else membership.name or customers.name_of(email) or email
         for each in allowances_of(membership, own_order):
             on = {
                 it.ref for it in dates if each.period.has(_counts_at(it)) and each.has_room_on(it)
@@ -145,11 +145,6 @@ def why_not(email: str, date: ClassDate) -> str | None:
             return gettext("The membership pays for one seat on a date, for its member.")
         return gettext("The membership has no more seats in that period.")
     return None
-
-
-def _name_of(email: str) -> str | None:
-    customer = customers.by_email(email)
-    return customer.name if customer else None
 
 
 def _start_of(line: Line) -> datetime:

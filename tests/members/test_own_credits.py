@@ -129,3 +129,15 @@ def test_a_buyer_is_reminded_once_two_weeks_before_credits_expire(world):
     go_to(world, "04-04")
     assert world.mail.subjects[1:] == ["Use your 3 credits by 15 Apr 2030, 11:20"]
     assert "CR-" in text_of(world.mail.messages[-1])
+
+
+def test_a_regular_is_booked_under_their_name_without_typing_it_again(world):
+    world.buy(PACK, name="Ann Lee")
+    regular, stranger = world.signed_in(), world.visitor()
+    regular.check_out(regular.get(f"/buy/{TUESDAY}"))
+    stranger.check_out(stranger.get(f"/buy/{TUESDAY}"))
+    world.staff().fill_in(
+        f"/staff/orders/new?item=date:{TUESDAY}", email="buyer@example.com", payment="cash"
+    )
+    names = world.sql("SELECT name FROM orders ORDER BY id")
+    assert [name for (name,) in names] == ["Ann Lee", "Ann Lee", None, "Ann Lee"]

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.clients import seats
+from tests.support.clients import AGREE, seats
 from tests.support.mailbox import text_of
 from tests.support.members import SAVED_THEN_DECLINED, Member, go_to, live_until, on
 
@@ -124,7 +124,9 @@ def test_a_pause_with_an_end_releases_only_the_seats_within_it(world):
     member, staff = Member(world, "regular", name="Ann"), world.staff()
     for day in ("02-19", "03-05", "03-12"):
         book(world, day)
-    staff.fill_in(f"{member.staff_url}/pause", until="2030-03-01")
+    asked = staff.fill_in(f"{member.staff_url}/pause", until="2030-03-01", agree=False)
+    assert "They lose 1 seat" in asked.text
+    staff.press(asked, AGREE)
     world.work()
     told = text_of(world.mail.messages[-1])
     assert ("19 February" in told, "5 March" in told) == (True, False)
