@@ -1,4 +1,4 @@
-"""Sort one booking's arrivals. The door's static/js/door/party.js does the same with no signal."""
+"""Sort one booking's arrivals. The door's static/js/door/roster.js does the same offline."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field

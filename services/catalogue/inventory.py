@@ -10,12 +10,13 @@ from services.storage import storage, stores
 
 
 def orphans() -> dict[str, dict[str, int]]:
-    """By where they are, the size of each.
+    """The size of each stored file that nothing uses, by its store and its name.
 
     They are never deleted unasked, since the database may be the wrong one, or an old copy.
     """
     found = {f"{store}{storage.FILES}": store.sizes(storage.FILES) for store in stores.readable()}
-    used = in_use()  # second, as a file is stored before its row
+    # Read after the listing, since a new file is stored before its row is written.
+    used = in_use()
     return {
         place: {name: sizes[name] for name in sorted(unused)}
         for place, sizes in found.items()
@@ -24,8 +25,9 @@ def orphans() -> dict[str, dict[str, int]]:
 
 
 def missing() -> list[str]:
-    """Whose files are in neither store: the names of products, or of the brand."""
-    used, found = in_use(), storage.sizes()
+    """The names of the products (or "the brand") that use a file which is in neither store."""
+    used = in_use()  # before the listing, for the same reason, so `orphans` cannot share one
+    found = storage.sizes()
     return sorted({whose for name, whose in used.items() if name not in found})
 
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 from io import BytesIO
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from rules.errors import BucketError, NoRoom
 from services.storage import stores
@@ -120,8 +120,5 @@ def move_to_bucket() -> Iterator[int]:
         yield size
 
 
-def _digest(content: IO[bytes]) -> bytes:
-    digest = hashlib.sha256()
-    while chunk := content.read(1_000_000):
-        digest.update(chunk)
-    return digest.digest()
+def _digest(content: Any) -> bytes:
+    return hashlib.file_digest(content, "sha256").digest()

@@ -1,4 +1,5 @@
-// Who is in, and what the shop would answer. See rules/roster.py and services/classes/door.py.
+// Who is in, and what the shop would answer. See services/classes/door.py.
+import { sortArrivals } from "./roster.js";
 import { shopTime } from "./store.js";
 import { counted } from "./text.js";
 
@@ -13,23 +14,8 @@ export function partiesOf(list, waiting) {
         arrivals.set(key, { key, seat, at: shopTime(list, action.at), by: "this phone" });
       }
     }
-    return { ...party, ...sorted(party.seats, [...arrivals.values()].sort((a, b) => a.at - b.at)) };
+    return { ...party, ...sortArrivals(party.seats, [...arrivals.values()].sort((a, b) => a.at - b.at)) };
   });
-}
-
-function sorted(seats, arrivals) {
-  const valid = new Set(seats.map(({ id }) => id));
-  const [named, unnamed, extra, doubled, used] = [new Map(), [], [], [], new Set()];
-  for (const arrival of arrivals) {
-    if (arrival.seat === null) unnamed.push(arrival);
-    else if (used.has(arrival.seat)) doubled.push(arrival);
-    else if (valid.has(arrival.seat)) named.set(arrival.seat, arrival);
-    else extra.push(arrival);
-    used.add(arrival.seat);
-  }
-  const byCount = unnamed.splice(0, seats.length - named.size);
-  const toCome = seats.length - named.size - byCount.length;
-  return { named, counted: byCount, extra: [...extra, ...unnamed], doubled, toCome };
 }
 
 export const isIn = (party, seat) => party.named.has(seat.id) || !party.toCome;

@@ -1,7 +1,7 @@
 // The service worker. With no answer from the shop, it gives the page and files that main.js kept.
 
 const WAIT_MILLISECONDS = 4000;
-// A kept page gets the files that were kept with it, and waits for none of them.
+// A cached page gets the files that were cached with it, without trying the network.
 let isShowingKept = false;
 
 const kept = (request) => caches.match(request, { cacheName: "door", ignoreVary: true });
