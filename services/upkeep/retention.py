@@ -30,6 +30,28 @@ from services.upkeep import privacy
 _FUNNEL_NEEDS = timedelta(days=400)  # it looks back a year
 _ORDERS_TO_A_RUN, _JOBS_TO_A_RUN = 1000, 50_000
 
+_ABANDONED = (
+    sa.select(Order.id)
+    .limit(_ORDERS_TO_A_RUN)
+    .where(
+        Order.state == OrderState.CANCELLED,
+        Order.created_at < sa.bindparam("before"),
+        ~Order.payments.any(Payment.state != PaymentState.RELEASED),
+        ~Order.attempts.any(Attempt.next_check_at.is_not(None)),
+        ~sa.exists().where(Job.order_id == Order.id, Job.state == JobState.WAITING),
+    )
+)
+_TO_ANONYMISE = _ABANDONED.where(Order.anonymised_at.is_(None))
+# An order with a request key stays, or that request could make a second order. So does one that
+# used credits or a gift card, since the balance's entries refer to it.
+_TO_DELETE = _ABANDONED.where(
+    Order.request_key.is_(None),
+    ~Order.payments.any(),
+    ~Order.lines.any(Line.by_credit),
+    Order.gift_amount == 0,
+    ~sa.exists().where(WaitlistEntry.order_id == Order.id),
+).with_for_update(skip_locked=True)
+
 
 def apply() -> None:
     now = clock.now()
@@ -49,23 +71,8 @@ def apply() -> None:
     _delete_abandoned(min(old, now - _FUNNEL_NEEDS))
 
 
-def _abandoned(before: datetime) -> sa.Select[Order]:
-    return (
-        sa.select(Order)
-        .limit(_ORDERS_TO_A_RUN)
-        .where(
-            Order.state == OrderState.CANCELLED,
-            Order.created_at < before,
-            ~Order.payments.any(Payment.state != PaymentState.RELEASED),
-            ~Order.attempts.any(Attempt.next_check_at.is_not(None)),
-            ~sa.exists().where(Job.order_id == Order.id, Job.state == JobState.WAITING),
-        )
-    )
-
-
 def _anonymise_abandoned(before: datetime) -> None:
-    due = _abandoned(before).where(Order.anonymised_at.is_(None)).with_only_columns(Order.id)
-    for order_id in db.session.scalars(due).all():
+    for order_id in db.session.scalars(_TO_ANONYMISE, {"before": before}).all():
         with lock(locks.read_by_id(order_id)) as order:
             privacy.forget_buyer(order)
             # With no address, none of its mail can be sent again.
@@ -73,23 +80,9 @@ def _anonymise_abandoned(before: datetime) -> None:
 
 
 def _delete_abandoned(before: datetime) -> None:
-    """An order with a request key stays, or that request could make a second order.
-
-    So does one that used credits or a gift card, since the balance's entries refer to it.
-    """
-    due = (
-        _abandoned(before)
-        .with_only_columns(Order.id)
-        .where(
-            Order.request_key.is_(None),
-            ~Order.payments.any(),
-            ~Order.lines.any(Line.by_credit),
-            Order.gift_amount == 0,
-            ~sa.exists().where(WaitlistEntry.order_id == Order.id),
-        )
-    )
     with transaction():
-        ids = db.session.scalars(due.with_for_update(skip_locked=True)).all()
+        if not (ids := db.session.scalars(_TO_DELETE, {"before": before}).all()):
+            return
         lines = sa.select(Line.id).where(Line.order_id.in_(ids))
         rows_changed(sa.delete(Seat).where(Seat.line_id.in_(lines)))
         for model in (Line, Attempt, Decline, Reservation, TimelineEntry, Job):
