@@ -2,15 +2,21 @@ PYTHON ?= python3
 PORT ?= 8000
 DATABASE ?= sqlite
 BIN := .venv/bin
+# Or each of the many processes that the tests start would compile the whole shop again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test bench histories install-trial lint format translations screenshots
+.PHONY: demo test test-postgresql bench histories install-trial lint format translations screenshots
 
 demo: .venv/shop static/vendor
 	@$(BIN)/holdfirst demo --port $(PORT)
 
 # Three workers keep two cores busy while tests wait on servers and timers.
 test: .venv/dev static/vendor
-	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal -m "not postgresql" $(ARGS)
+
+# The tests that `make test` runs on SQLite, again on PostgreSQL.
+test-postgresql: .venv/dev static/vendor
+	$(BIN)/pytest -n 3 --dist worksteal -m postgresql $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

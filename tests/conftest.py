@@ -61,7 +61,9 @@ def chromium():
     return next(filter(None, map(shutil.which, names)), None) or lacking("Chromium")
 
 
-@pytest.fixture(scope="session", params=["sqlite", "postgresql"])
+@pytest.fixture(
+    scope="session", params=["sqlite", pytest.param("postgresql", marks=pytest.mark.postgresql)]
+)
 def new_database(request):
     """Gives the URL of an empty database, or None for SQLite in the data folder."""
     if request.param == "sqlite":

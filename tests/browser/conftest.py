@@ -10,6 +10,7 @@ from playwright.sync_api import sync_playwright
 from tests.support.browsing import CHROMIUM_FLAGS, Tabs
 from tests.support.live import HOLDFIRST, answers, environment, eventually, kill
 from tests.support.mailbox import free_port
+from tests.support.world import Rig
 
 
 @pytest.fixture(scope="package")
@@ -23,6 +24,13 @@ def browser(chromium, playwright):
     launched = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
     yield launched
     launched.close()
+
+
+@pytest.fixture(scope="package")
+def rig(tmp_path_factory, sandbox, mailbox):
+    """A page is the same on either database, so `world` is on SQLite alone."""
+    with Rig(tmp_path_factory.mktemp("shop"), None, sandbox, mailbox) as made:
+        yield made
 
 
 @dataclass

@@ -1,27 +1,22 @@
 """An owner writes the terms, and a buyer reads and accepts them."""
 
-import threading
-
 import pytest
 from playwright.sync_api import expect
-from werkzeug.serving import make_server
 
 from tests.support.browsing import PHONE, Tabs, inspect, press
-from tests.support.signal import buffered
-from tests.support.world import PASSWORD, Rig, World
+from tests.support.signal import Signal
+from tests.support.world import PASSWORD
 
 TERMS = "# Bookings\n\nA seat is **yours** once it is paid for.\n\n- Wear an apron\n- Clay shrinks"
 FROM_GERMANY = {"viewport": PHONE, "extra_http_headers": {"CF-IPCountry": "DE"}}
 
 
 @pytest.fixture
-def shop(browser, tmp_path, sandbox, mailbox):
-    with Rig(tmp_path, None, sandbox, mailbox) as rig, World(rig) as world:
-        server = make_server("127.0.0.1", 0, buffered(world.app), threaded=True)
-        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
-        with Tabs(browser, f"http://127.0.0.1:{server.port}") as tabs:
-            yield world, tabs
-        server.shutdown()
+def shop(browser, world):
+    server = Signal(world.app)
+    with Tabs(browser, server.url) as tabs:
+        yield world, tabs
+    server.close()
 
 
 def test_terms_are_written_read_ticked_and_kept(shop):

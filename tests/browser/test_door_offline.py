@@ -16,7 +16,7 @@ from tests.support.fonts import pin_fonts
 from tests.support.importing import bring_in
 from tests.support.live import eventually
 from tests.support.signal import Signal
-from tests.support.world import MINUTE, PASSWORD, Rig, World, sample
+from tests.support.world import MINUTE, PASSWORD, sample
 
 DOOR = "/door/wheel-march"
 PARTY = ["Pat", "Quinn", "Rae", "Sam"]
@@ -39,11 +39,9 @@ EVERYTHING_KEPT = """async () => {
 
 
 @pytest.fixture
-def world(tmp_path, sandbox, mailbox):
-    with Rig(tmp_path, None, sandbox, mailbox) as rig, World(rig) as world:
-        world.set_clock(datetime(2030, 3, 9, 9, 30, tzinfo=UTC))
-        yield world
-        assert world.audit() == []
+def world(world):
+    world.set_clock(datetime(2030, 3, 9, 9, 30, tzinfo=UTC))
+    return world
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from tests.support.languages import offer
 from tests.support.letters import kind_of, set_brand
 from tests.support.mailbox import html_of
 from tests.support.staff_mail import choose, mail_to, watch
-from tests.support.world import DAY, Rig, World
+from tests.support.world import DAY
 
 NOTE = """Clay washes out, but **wear old clothes**.
 
@@ -28,12 +28,6 @@ The door is [behind the bakery](https://maps.example/the-old-dairy).
 """
 
 
-@pytest.fixture
-def shop(tmp_path, sandbox, mailbox):
-    with Rig(tmp_path, None, sandbox, mailbox) as rig, World(rig) as world:
-        yield world
-
-
 def with_its_pictures(message):
     html = html_of(message)
     for part in (part for part in message.walk() if part["Content-ID"]):
@@ -43,32 +37,32 @@ def with_its_pictures(message):
 
 
 @pytest.mark.parametrize(("language", "colour"), [("de", "#1f5f8b"), ("hi", "#ffd400")])
-def test_a_confirmation_can_be_read_on_any_screen(shop, browser, language, colour):
-    offer(shop)
-    set_brand(shop, shop.staff(), colour=colour)
-    set_product(shop, "wheel-taster", what_to_bring=NOTE)
-    shop.load({"pages": {"terms": {"title": "Terms", "body": "Be kind.", "must_accept": True}}})
-    code = shop.api.issue_code(percent=10)
-    shop.buy(seats(names=["Asha"]), PACK, code=code, language=language, accepted_pages=["terms"])
+def test_a_confirmation_can_be_read_on_any_screen(world, browser, language, colour):
+    offer(world)
+    set_brand(world, world.staff(), colour=colour)
+    set_product(world, "wheel-taster", what_to_bring=NOTE)
+    world.load({"pages": {"terms": {"title": "Terms", "body": "Be kind.", "must_accept": True}}})
+    code = world.api.issue_code(percent=10)
+    world.buy(seats(names=["Asha"]), PACK, code=code, language=language, accepted_pages=["terms"])
     with browser.new_context() as context:
         page = context.new_page()
-        page.set_content(with_its_pictures(shop.mail.messages[0]))
+        page.set_content(with_its_pictures(world.mail.messages[0]))
         assert page.evaluate("[...document.images].map(it => it.naturalWidth > 0)") == [True] * 2
         check_on_any_screen(page, language)
 
 
-def test_staffs_emails_can_be_read_on_any_screen(shop, browser):
-    shop.set_clock(datetime(2030, 3, 8, 12, tzinfo=UTC))
-    owner = shop.staff()
-    set_brand(shop, owner)
+def test_staffs_emails_can_be_read_on_any_screen(world, browser):
+    world.set_clock(datetime(2030, 3, 8, 12, tzinfo=UTC))
+    owner = world.staff()
+    set_brand(world, owner)
     choose(owner, sales=True, summary=True)
-    party = shop.buy(seats(2), PACK, name="Asha", email=f"{'long' * 12}@example.com")
-    shop.api.refund(party, passes=party["passes"][:1])
+    party = world.buy(seats(2), PACK, name="Asha", email=f"{'long' * 12}@example.com")
+    world.api.refund(party, passes=party["passes"][:1])
     for country in ("US", "US", "JP"):
-        shop.stripe.dispute(shop.buy(PACK, country=country)["page"])
-    shop.finish()
-    watch(shop, DAY)
-    emails = {kind_of(shop, each): each for each in reversed(mail_to(shop))}
+        world.stripe.dispute(world.buy(PACK, country=country)["page"])
+    world.finish()
+    watch(world, DAY)
+    emails = {kind_of(world, each): each for each in reversed(mail_to(world))}
     assert set(emails) == set(STAFF_MAIL)
     with browser.new_context() as context:
         for kind, message in emails.items():

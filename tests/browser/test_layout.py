@@ -2,12 +2,10 @@
 
 import os
 import re
-import threading
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from werkzeug.serving import make_server
 
 from sandbox import balance
 from services.books import fetching
@@ -16,8 +14,8 @@ from tests.support.browsing import DESKTOP, Tabs
 from tests.support.busy_shop import busy_shop
 from tests.support.fonts import pin_fonts
 from tests.support.new_shop import emptied
-from tests.support.signal import buffered
-from tests.support.world import PASSWORD, Rig, World
+from tests.support.signal import Signal
+from tests.support.world import PASSWORD
 
 NARROW = {"width": 320, "height": 640}
 # They answer with a file or a redirect, or are for programs.
@@ -51,16 +49,13 @@ FAULTS = r"""() => {
 
 
 @pytest.fixture
-def shop(tmp_path, sandbox, mailbox):
-    with Rig(tmp_path, None, sandbox, mailbox) as rig, World(rig) as world:
-        server = make_server("127.0.0.1", 0, buffered(world.app), threaded=True)
-        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
-        busy = busy_shop(world)
-        pay_everything_out(world)
-        busy.url = f"http://127.0.0.1:{server.port}"
-        yield busy
-        server.shutdown()
-        server.server_close()
+def shop(world):
+    server = Signal(world.app)
+    busy = busy_shop(world)
+    pay_everything_out(world)
+    busy.url = server.url
+    yield busy
+    server.close()
 
 
 def pay_everything_out(world):

@@ -9,17 +9,15 @@ from tests.support.browsing import Tabs, inspect, press
 from tests.support.languages import offer
 from tests.support.pictures import from_a_phone, plain
 from tests.support.signal import Signal
-from tests.support.world import Rig, World, sample
+from tests.support.world import sample
 
 PRODUCT = "/staff/catalogue/products/wheel-taster"
 
 
 @pytest.fixture
-def owner(browser, tmp_path, sandbox, mailbox):
+def owner(browser, world):
     """A world, and its owner's page."""
     with (
-        Rig(tmp_path, None, sandbox, mailbox) as rig,
-        World(rig) as world,
         closing(Signal(world.app)) as server,
         Tabs(browser, server.url) as tabs,
     ):

@@ -1,17 +1,13 @@
 """The home page and a product's, with pictures of every shape."""
 
-import threading
-
 import pytest
 from playwright.sync_api import expect
-from werkzeug.serving import make_server
 
 from tests.support.browsing import DESKTOP, PHONE, Tabs, inspect
 from tests.support.fonts import pin_fonts
 from tests.support.shop_window import add_pictures, add_sample, change
-from tests.support.signal import buffered
+from tests.support.signal import Signal
 from tests.support.studio import studio
-from tests.support.world import Rig, World
 
 # Those that are drawn in another shape than their own.
 MISSHAPEN = """() => [...document.querySelectorAll("main img")].filter((it) => {
@@ -23,20 +19,17 @@ MISSHAPEN = """() => [...document.querySelectorAll("main img")].filter((it) => {
 
 
 @pytest.fixture
-def tabs(browser, tmp_path, sandbox, mailbox):
-    with Rig(tmp_path, None, sandbox, mailbox) as rig, World(rig) as world:
-        world.load(studio())
-        add_pictures(world, "numerical-pack", (700, 1000), (900, 600), (500, 500))
-        add_pictures(world, "verbal-pack", (1500, 500))
-        add_pictures(world, "wheel-taster", (700, 1000))
-        add_sample(world, "numerical-pack", b"Paper 1")
-        change(world, "wheel-taster", what_to_bring="An **old** towel")
-        server = make_server("127.0.0.1", 0, buffered(world.app), threaded=True)
-        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
-        with Tabs(browser, f"http://127.0.0.1:{server.port}") as opened:
-            yield opened
-        server.shutdown()
-        server.server_close()
+def tabs(browser, world):
+    world.load(studio())
+    add_pictures(world, "numerical-pack", (700, 1000), (900, 600), (500, 500))
+    add_pictures(world, "verbal-pack", (1500, 500))
+    add_pictures(world, "wheel-taster", (700, 1000))
+    add_sample(world, "numerical-pack", b"Paper 1")
+    change(world, "wheel-taster", what_to_bring="An **old** towel")
+    server = Signal(world.app)
+    with Tabs(browser, server.url) as opened:
+        yield opened
+    server.close()
 
 
 def test_pictures_keep_their_shape_and_the_home_page_is_short(tabs):

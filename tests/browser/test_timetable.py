@@ -12,7 +12,6 @@ from tests.support.clients import seats
 from tests.support.languages import escaped, offer
 from tests.support.signal import buffered
 from tests.support.timetable import WEEK, a_class, timetable
-from tests.support.world import Rig, World
 
 NARROW = {"width": 320, "height": 640}
 
@@ -27,13 +26,12 @@ def served(app):
 
 
 @pytest.fixture
-def world(tmp_path, sandbox, mailbox):
-    with Rig(tmp_path, None, sandbox, mailbox) as rig, World(rig) as world:
-        world.load(timetable())
-        world.buy(seats(4, "glaze-mon"), seats(1, "throw-wed"))
-        with served(buffered(world.app)) as world.url:
-            world.configure(public_url=world.url)
-            yield world
+def world(world):
+    world.load(timetable())
+    world.buy(seats(4, "glaze-mon"), seats(1, "throw-wed"))
+    with served(buffered(world.app)) as world.url:
+        world.configure(public_url=world.url)
+        yield world
 
 
 def test_the_schedule_is_filtered_without_scripts_and_staff_allow_a_clash(browser, world):

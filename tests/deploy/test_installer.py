@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 
+import psutil
 import pytest
 
 from tests.conftest import lacking
@@ -87,7 +88,7 @@ def test_a_port_that_another_server_has_is_refused(run):
     shutil.which("ss") or lacking("iproute2")
     with socket.create_server(("127.0.0.1", 0)) as server:
         check = f"require_free_port {server.getsockname()[1]} caddy 'Stop it.'"
-        assert refused(run(check), "is taken by py")
+        assert refused(run(check), f"is taken by {psutil.Process().name()[:7]}")
     assert run(check).returncode == 0
 
 

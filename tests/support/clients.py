@@ -2,6 +2,7 @@
 
 import csv
 import re
+from functools import cached_property
 from io import BytesIO, StringIO
 from itertools import chain
 from urllib.parse import urlsplit
@@ -33,9 +34,12 @@ class Page:
         self.response, self.url = response, url
         self.status, self.headers = response.status_code, response.headers
         self.location = response.headers.get("Location")
-        self.html = BeautifulSoup(
-            response.text.replace("<wbr>", "") if response.mimetype == "text/html" else "",
-            "html.parser",
+
+    @cached_property
+    def html(self):
+        is_html = self.response.mimetype == "text/html"
+        return BeautifulSoup(
+            self.response.text.replace("<wbr>", "") if is_html else "", "html.parser"
         )
 
     @property

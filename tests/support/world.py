@@ -29,6 +29,7 @@ SAMPLE = ROOT / "examples" / "shop.toml"
 START = datetime(2030, 1, 15, 10, 20, tzinfo=UTC)
 PASSWORD = "correct horse"
 MINUTE, HOUR, DAY = 60, 3600, 86400
+_EMPTYING = [f"DELETE FROM {table.name}" for table in reversed(Order.metadata.sorted_tables)]
 
 
 def sample():
@@ -59,6 +60,8 @@ class Rig:
         self.app.testing = True
         with self.app.app_context():
             migrate.upgrade()
+            # A run uses more statements than the usual 500, and would keep compiling them again.
+            db.engine.update_execution_options(compiled_cache={})
             if not database_url:  # as the tests' PostgreSQL does, skip waiting for the disk
                 sa.event.listen(
                     db.engine, "connect", lambda link, _: link.execute("PRAGMA synchronous = OFF")
@@ -90,8 +93,8 @@ class World:
         self.set_clock(START)
         with self.app.app_context():
             with transaction():
-                for table in reversed(Order.metadata.sorted_tables):
-                    db.session.execute(table.delete())
+                for statement in _EMPTYING:
+                    db.session.connection().exec_driver_sql(statement)
             catalogue.apply(sample())
             self.api = SellersApp(self.app, api_keys.create("tests"))
         return self
@@ -203,7 +206,14 @@ class World:
 
     def dump(self, but=()):
         tables = (name for name in Order.metadata.tables if name not in but)
-        return str([sorted(map(str, self.sql(f"SELECT * FROM {name}"))) for name in tables])
+        with self.app.app_context():
+            read = db.session.connection().exec_driver_sql
+            return str(
+                [
+                    sorted(str(tuple(row)) for row in read(f"SELECT * FROM {name}"))
+                    for name in tables
+                ]
+            )
 
     def concerns(self):
         with self.app.app_context():
