@@ -20,7 +20,7 @@ class ApiKey(Base):
 
 
 class Role(StrEnum):
-    """Each can do all that those before it can."""
+    """Each role can do all that the earlier ones can."""
 
     DOOR = "door"
     STAFF = "staff"
@@ -39,7 +39,8 @@ class StaffMember(Base):
     name: Mapped[str | None]
     role: Mapped[Role]
     password_hash: Mapped[str | None]  # None until the invitation is taken up
-    # In every emailed link of theirs, and every sign-in half done. Changing it ends them all.
+    # Part of each link emailed to them, and of a sign-in that awaits its second step. Changing it
+    # stops all of those from working.
     link_key: Mapped[str] = mapped_column(unique=True)
     totp_secret: Mapped[str | None]
     # The last time step used, so that a code works once. None until the first code is confirmed.
@@ -76,7 +77,7 @@ class RecoveryCode(Base):
 
 
 class SignIn(Base):
-    """One browser's, as a member of staff or as the buyer with this email address."""
+    """A browser that is signed in, as a member of staff or as the buyer with this email address."""
 
     __tablename__ = "sign_ins"
 

@@ -9,13 +9,13 @@ from models.base import Base
 
 
 class Alert(Base):
-    """It keeps no words, so an email says what is true when it is sent, and names nobody erased."""
+    """It stores no text, so its email says what is true when sent, and names no erased buyer."""
 
     __tablename__ = "alerts"
     __table_args__ = (sa.UniqueConstraint("member_id", "concern"),)
 
     member_id: Mapped[int] = mapped_column(sa.ForeignKey("staff.id", ondelete="CASCADE"))
-    concern: Mapped[str]  # its identity
+    concern: Mapped[str]  # the concern's kind and key
     since: Mapped[datetime]  # when it arose, or last came back
     missing_since: Mapped[datetime | None]
     # The email that tells of it this time. No foreign key, since a finished job can be deleted.

@@ -32,7 +32,7 @@ class Arrival(AppendOnly):
 
     @property
     def key(self) -> str:
-        """What a phone calls it. One that it made has this name before the shop hears of it."""
+        """The id by which a phone knows it: the phone's own for its scans, or else the row's."""
         found = re.fullmatch(rf"{BY_PHONE}[\w-]{{1,80}}", self.scan_id or "", re.ASCII)
         return found[0] if found else str(self.id)
 
@@ -51,11 +51,11 @@ ARRIVAL_COUNTS = ~sa.exists().where(UndoneArrival.arrival_id == Arrival.id).corr
 
 
 class Upload(Base):
-    """A file on its way in through the dashboard."""
+    """A file that is being imported through the dashboard."""
 
     __tablename__ = "uploads"
 
-    # Of a file of bookings. One of customers has none.
+    # The date that a file of bookings is for. A file of customers has none.
     date_id: Mapped[int | None] = mapped_column(sa.ForeignKey("dates.id"))
     name: Mapped[str]
     content: Mapped[bytes | None] = mapped_column(deferred=True)  # dropped once it is imported

@@ -39,7 +39,7 @@ class Value(sa.TypeDecorator[Any]):
         return None if value is None else self._adapter.validate_python(value)
 
 
-BIG_INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # whose own have 64 bits
+BIG_INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # SQLite's has 64 bits
 # Minor units. Stripe takes twelve digits.
 Money = Annotated[int, mapped_column(BIG_INTEGER)]
 

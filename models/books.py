@@ -12,7 +12,7 @@ from rules.stripe_facts import Movement
 
 
 class MonthRow(Base):
-    """A month that has begun. It keeps what later events could otherwise change."""
+    """A month that has begun. It freezes the facts that later edits could otherwise change."""
 
     __tablename__ = "months"
 
@@ -36,7 +36,7 @@ class StripeList(Base):
 
     name: Mapped[ListName]
     live: Mapped[bool]
-    # All that Stripe made between these has been read.
+    # Everything that Stripe created between these two times has been read.
     read_from: Mapped[datetime | None]
     read_until: Mapped[datetime | None]
     # Of the latest fetch, which goes back from `until` to `since`.

@@ -43,10 +43,10 @@ class Shop(Base):
     allowed_overlaps: Mapped[list[Overlap]] = mapped_column(Value(list[Overlap]), default=list)
     parity: Mapped[Parity | None] = mapped_column(Value(Parity))
     price_levels: Mapped[str | None]  # as CSV, if the owner has loaded any
-    # The European Central Bank's, once any price has followed them.
+    # The European Central Bank's exchange rates, once any price has followed them.
     rates: Mapped[Rates | None] = mapped_column(Value(Rates))
-    rates_due_at: Mapped[datetime | None]  # None while no price does
-    rates_problem: Mapped[str | None]  # with the last look at its feed
+    rates_due_at: Mapped[datetime | None]  # None while no price follows them
+    rates_problem: Mapped[str | None]  # why the last fetch failed
     # The Stripe key and the mail account that an owner gave in the browser, encrypted.
     sealed_accounts: Mapped[str | None]
     # Not encrypted, so that a machine with the wrong key never takes a live shop for a test.
@@ -146,8 +146,8 @@ class ClassDate(Base):
     revision: Mapped[int] = mapped_column(default=0)  # how often its time has changed
     # How often its venue, its teacher or anything else that a calendar shows has changed.
     place_changes: Mapped[int] = mapped_column(default=0)
-    unlisted: Mapped[bool] = mapped_column(default=False)  # so only its link leads to it
-    # Empty for its product's.
+    unlisted: Mapped[bool] = mapped_column(default=False)  # it can be reached only by its link
+    # Each of these is empty if it is the same as the product's.
     venue: Mapped[str] = mapped_column(default="")
     teacher: Mapped[str] = mapped_column(default="")
 
@@ -175,7 +175,7 @@ class ClassDate(Base):
         return particulars_of(self.where, self.who)
 
     def title(self, shop: Catalogue, name: str = "") -> str:
-        """Of a seat on it or, in a course, of one that starts with it."""
+        """The title of a seat on this date, or of a course that starts on it."""
         name, when = name or shop.name_of(self.product), shop.when(self.starts_at)
         if self.product.kind.is_booked_whole:
             # Translators: a course, and the day and time that it starts.

@@ -34,11 +34,11 @@ class Code(Base):
     percent: Mapped[int | None]
     amount: Mapped[Money | None]
     currency: Mapped[str | None]
-    products: Mapped[list[str]]  # with none, it is for any
+    products: Mapped[list[str]]  # if empty, it is for every product
     email: Mapped[str | None]
     uses: Mapped[int | None]  # None for no limit
     per_customer: Mapped[int | None]
-    # Uses that are reserved or redeemed, and the latter alone. Only services.grants.codes counts.
+    # `taken` counts uses that are reserved or redeemed. Only services.grants.codes changes these.
     taken: Mapped[int] = mapped_column(default=0)
     redeemed: Mapped[int] = mapped_column(default=0)
     starts_at: Mapped[datetime | None]
@@ -58,7 +58,7 @@ class Code(Base):
 
 
 def state_of_code(now: datetime) -> sa.ColumnElement[str]:
-    """For a query, as `state_at` is for a row."""
+    """`Code.state_at`, in SQL."""
     return sa.case(
         (Code.redeemed == Code.uses, CodeState.REDEEMED.value),
         (Code.taken == Code.uses, CodeState.RESERVED.value),

@@ -46,7 +46,7 @@ class CustomerNote(Base):
 
 
 class SentMail(Base):
-    """An email that is in no timeline of its reader's. Its text has links, so it is not kept."""
+    """An email that no order's timeline shows. Its text has private links, so it is not kept."""
 
     __tablename__ = "sent_mail"
 

@@ -28,7 +28,7 @@ db = SQLAlchemy(
 # One for each request at work and each background task of a process, so that none waits for one.
 _CONNECTIONS = 36
 _SQLITE_BUSY_SECONDS = 30
-# Unlike its other operational errors, these are no mistake in our statement.
+# The SQLite errors that mean an outage, and not a mistake in our statement.
 _SQLITE_OUTAGES = ("BUSY", "LOCKED", "FULL", "IOERR", "CANTOPEN", "READONLY")
 
 
@@ -52,7 +52,7 @@ def disconnect(app: Flask) -> None:
 
 
 def wait_at_most(seconds: int) -> None:
-    """For each answer from the database, during the rest of this request or task."""
+    """Limit the wait for each answer from the database, for the rest of this request or task."""
     g.database_patience = seconds
 
 
@@ -87,9 +87,9 @@ def in_transaction() -> bool:
 
 @contextmanager
 def transaction(*, rereading: bool = True) -> Iterator[None]:
-    """Commit the block, or none of it. Rows read earlier are read again on their next use.
+    """Commit the whole block, or none of it. Rows read earlier are read again on their next use.
 
-    A block that decides only by conditional updates can do without that.
+    `rereading=False` saves those reads, for a block that decides only by conditional updates.
     """
     if in_transaction():
         raise RuntimeError("Transactions do not nest.")
@@ -111,26 +111,26 @@ def transaction(*, rereading: bool = True) -> Iterator[None]:
 
 
 def lock_name(name: str) -> None:
-    """Needs a transaction, until whose end others who ask for this name wait.
+    """Lock a name until the transaction ends, for something that has no row to lock.
 
-    It is for what has no row of its own to lock. On SQLite every writer waits anyway.
+    SQLite needs no such lock, since it has one writer at a time.
     """
     if not on_sqlite():
         db.session.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
 
 
 def refresh_statistics() -> None:
-    """After many rows at once. Until PostgreSQL has counted them, it plans for a tiny table.
+    """Call this after writing many rows, or PostgreSQL goes on planning for a tiny table.
 
-    SQLite is better off with none. It never counts again, and an import's rows are so alike that
-    it would take our indexes to be useless from then on.
+    SQLite is better off with no statistics. It never updates them, and an import's rows are so
+    alike that it would take our indexes to be useless from then on.
     """
     if not on_sqlite():
         db.session.connection().exec_driver_sql("ANALYZE")
 
 
 def copy_sqlite(url: sa.URL, copy: Path) -> None:
-    """As it was at one moment, while others go on using it."""
+    """Make a consistent copy of the database, while others go on using it."""
     with (
         closing(sqlite3.connect(url.database or "")) as source,
         closing(sqlite3.connect(copy)) as target,
@@ -144,14 +144,14 @@ def upsert(model: Any) -> sqlite.Insert | postgresql.Insert:
 
 
 def rows_changed(statement: sa.Update | sa.Delete, values: Mapping[str, Any] | None = None) -> int:
-    """Rows already read are not told of the change."""
+    """Run the statement, and return how many rows it changed. Loaded rows are not updated."""
     session = db.session()
     session.flush()
     return session.connection().execute(statement, values).rowcount
 
 
 def id_of(row: Base) -> int:
-    """Without reading the row again, as `row.id` does once it has expired."""
+    """The row's id. Unlike `row.id`, this does not read an expired row again."""
     if sa.inspect(row).identity is None:
         db.session.flush()
     return int((sa.inspect(row).identity or ())[0])

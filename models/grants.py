@@ -44,8 +44,10 @@ class Grant(Base):
 
 
 class Balance(Base):
-    """Credits or gift money under one code. Credits outlive their grant's refund if some were
-    spent: the shop kept the price of those, so they can still come back.
+    """Credits or gift money under one code.
+
+    When a partly spent pack is refunded, its balance stays open. The shop kept the price of the
+    spent credits, so they can still come back if their seats are cancelled.
     """
 
     __tablename__ = "balances"
@@ -53,8 +55,8 @@ class Balance(Base):
 
     grant_id: Mapped[int] = mapped_column(sa.ForeignKey("grants.id"), unique=True)
     state: Mapped[BalanceState]
-    classes: Mapped[list[str]]  # of credits
-    currency: Mapped[str | None]  # of gift money, which is in minor units
+    classes: Mapped[list[str]]  # that its credits are for
+    currency: Mapped[str | None]  # of a gift card, whose figures are in minor units
     issued: Mapped[int] = mapped_column(BIG_INTEGER)
     # The sum of its entries. Only services.grants.balances changes it.
     balance: Mapped[int] = mapped_column(BIG_INTEGER)
@@ -88,7 +90,7 @@ class BalanceEntry(AppendOnly):
     # Gift money is drawn for a whole order.
     order_id: Mapped[int | None] = mapped_column(sa.ForeignKey("orders.id"), index=True)
     why: Mapped[BalanceChange]
-    note: Mapped[str | None]  # who of the staff did it, and why
+    note: Mapped[str | None]  # which member of staff did it, and why
     change: Mapped[int] = mapped_column(BIG_INTEGER)
     at: Mapped[datetime]
 

@@ -1,8 +1,8 @@
-"""Write new rows at once.
+"""Insert rows at once, without the session's flush.
 
 `session.add` leaves a row to the next flush, which first works through every relationship of every
 table that it touches. For an order that costs more than the statements do, so the rows of a sale
-are written here. They are then as if they had been read.
+are written here. Afterwards they behave like rows that were read.
 """
 
 from collections.abc import Mapping, Sequence
@@ -20,12 +20,12 @@ Row = TypeVar("Row", bound=Base)
 
 
 def insert(model: type[Row], **values: Any) -> Row:
-    """Takes what the model's constructor does, but for rows that would belong to this one."""
+    """Takes columns and parent rows, as the model's constructor does, but no child rows."""
     return insert_each(model, [values])[0]
 
 
 def insert_unread(model: type[Base], **columns: Any) -> None:
-    """For a row that is not needed afterwards. Lists that were read earlier are not told of it."""
+    """For a row that is not needed afterwards. Lists that were loaded earlier will not have it."""
     insert_all_unread(model, [columns])
 
 
@@ -35,6 +35,7 @@ def insert_all_unread(model: type[Base], rows: Sequence[Mapping[str, Any]]) -> N
 
 
 def insert_each(model: type[Row], given: Sequence[Mapping[str, Any]]) -> list[Row]:
+    """Insert several rows, each as `insert` does."""
     session, columns = db.session(), [_columns(model, values) for values in given]
     if len(columns) == 1:
         stated = {name: value for name, value in columns[0].items() if value is not None}
@@ -53,7 +54,7 @@ def insert_each(model: type[Row], given: Sequence[Mapping[str, Any]]) -> list[Ro
 
 
 def insert_all(model: type[Base], rows: Sequence[Mapping[str, Any]]) -> Sequence[int]:
-    """For many rows, of which only the ids are needed. They are in the same order."""
+    """Insert many rows, and return only their ids, in the same order."""
     if not rows:
         return []
     statement = sa.insert(model).execution_options(render_nulls=True)
@@ -81,6 +82,7 @@ def _columns(model: type[Base], values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _link(row: Base, values: Mapping[str, Any]) -> None:
+    """Set the new row's relationships, and add it to any of its parents' lists that are loaded."""
     for link in sa.inspect(type(row)).relationships:
         if link.direction is not MANYTOONE:
             set_committed_value(row, link.key, None)  # nothing can belong to it yet

@@ -12,9 +12,9 @@ class Installation(Base):
     __tablename__ = "installation"
     __table_args__ = (sa.CheckConstraint("id = 1", name="only_one"),)
 
-    mark: Mapped[str]  # random, and in the bucket that it has claimed
+    mark: Mapped[str]  # a random id, which is also written to the bucket that it has claimed
     backup_due_at: Mapped[datetime | None]
-    # Of the last backup that was proved.
+    # These two are of the last backup that passed its check.
     backed_up_at: Mapped[datetime | None]
     backed_up_to_bucket: Mapped[bool | None]
     backup_failures: Mapped[int]  # in a row

@@ -70,7 +70,7 @@ class JobKind(StrEnum):
 
 
 MAIL = [kind for kind in JobKind if kind.is_mail]
-# What goes to many people at once: news that changes their plans, and then the rest.
+# Mail to many people at once. News that changes their plans goes before the rest.
 URGENT_BULK_MAIL = [
     JobKind.MAIL_CANCELLED,
     JobKind.MAIL_CHANGED,
@@ -85,7 +85,7 @@ OTHER_BULK_MAIL = [
     JobKind.MAIL_NEWS,
     JobKind.MAIL_EXPIRING,
 ]
-# Their subject is a member of staff, and they have no order: they are not its buyer's mail.
+# Mail to staff. Its `subject_id` is the member's, and it has no order.
 STAFF_MAIL = [JobKind.MAIL_ALERT, JobKind.MAIL_SALE, JobKind.MAIL_SUMMARY]
 AWAITED_MAIL = [
     kind for kind in MAIL if kind not in URGENT_BULK_MAIL + OTHER_BULK_MAIL + STAFF_MAIL
@@ -100,7 +100,7 @@ class Job(Base):
         {"sqlite_autoincrement": True},  # an id names an email or an event, so none is reused
     )
 
-    # So that a double click queues it once. A finished job can be deleted at any time.
+    # Unique, so that a double click queues it once. A finished job can be deleted at any time.
     key: Mapped[str] = mapped_column(unique=True)
     kind: Mapped[JobKind]
     # The row that the job is about. Its kind says of which table.

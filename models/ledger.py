@@ -32,9 +32,9 @@ class LedgerEntry(AppendOnly):
     amount: Mapped[Money]
     currency: Mapped[str]
     live: Mapped[bool]
-    # A refused payment and its return are no part of the takings.
+    # False for a refused payment and its return, which are no part of the takings.
     of_sale: Mapped[bool]
-    # No money moved: it came in when the gift card was bought.
+    # Paid by or refunded to a gift card, so no money moved.
     on_gift_card: Mapped[bool] = mapped_column(default=False)
     order_id: Mapped[int] = mapped_column(sa.ForeignKey("orders.id"), index=True)
     payment_id: Mapped[int] = mapped_column(sa.ForeignKey("payments.id"))

@@ -35,23 +35,23 @@ class Line(Base):
     order_id: Mapped[int] = mapped_column(sa.ForeignKey("orders.id"), index=True)
     product_id: Mapped[int] = mapped_column(sa.ForeignKey("products.id"))
     variant_id: Mapped[int] = mapped_column(sa.ForeignKey("variants.id"), index=True)
-    # Of an add-on, its seat or copy. Of a bundle's part, the bundle, which has no amount itself.
+    # For an add-on, its seat or copy. For a bundle's part, the bundle, which has no amount itself.
     parent_id: Mapped[int | None] = mapped_column(sa.ForeignKey("lines.id"))
     gives: Mapped[str]  # its kind of grant
     terms: Mapped[LineTerms] = mapped_column(sa.JSON)
     list_amount: Mapped[Money]
     amount: Mapped[Money]
-    # Inside the amount. With no rate, both are None. If Stripe Tax has a part in the sale, its
-    # figures take their place then.
+    # The tax is included in the amount. With no rate, both are None. If the sale uses Stripe Tax,
+    # its figures replace these when the order is paid.
     tax: Mapped[Money | None]
     tax_rate: Mapped[str | None]
     tax_code: Mapped[str] = mapped_column(default="")
-    # Of the amount, what the buyer has had back or is owed: for something that ended, or with
-    # staff's word that it stays valid all the same.
+    # How much of the amount the buyer has had back or is owed. `refunded` is for something that
+    # ended, and `goodwill` for something that staff let stay valid.
     refunded: Mapped[Money] = mapped_column(default=0)
     goodwill: Mapped[Money] = mapped_column(default=0)
     by_credit: Mapped[bool] = mapped_column(default=False)
-    # If that credit is a membership's: which, and a time in the period that the seat counts in.
+    # If a membership paid for it: which one, and a time in the period that the seat counts in.
     membership_id: Mapped[int | None] = mapped_column(sa.ForeignKey("memberships.id"))
     counts_at: Mapped[datetime | None]
     attendee: Mapped[str | None]
@@ -60,7 +60,7 @@ class Line(Base):
     order: Mapped["Order"] = relationship(back_populates="lines")
     product: Mapped[ProductRow] = relationship()
     seats: Mapped[list["Seat"]] = relationship(back_populates="line", order_by="Seat.id")
-    # Its own, and then any credit that it was exchanged for.
+    # The line's own grant, and then any credit that it was exchanged for.
     grants: Mapped[list[Grant]] = relationship(back_populates="line", order_by="Grant.id")
 
     def title(self, shop: Catalogue) -> str:
@@ -116,7 +116,7 @@ class Line(Base):
 
     @property
     def is_included(self) -> bool:
-        """In a membership, so it has no price, and lasts as long as its period."""
+        """Whether it comes with a membership, so that it is free and lasts for the period."""
         return (parent := self.parent) is not None and "months" in parent.terms
 
     @property
@@ -134,7 +134,7 @@ class Line(Base):
 
     @property
     def date(self) -> ClassDate | None:
-        """Of a course, the first that is still on."""
+        """The date of its seat. For a course, it is the first that is not cancelled."""
         dates = (seat.date for seat in self.seats)
         return min(dates, key=lambda date: (bool(date.cancelled_at), date.starts_at), default=None)
 
@@ -169,7 +169,7 @@ class Line(Base):
 
     @property
     def is_exchanged(self) -> bool:
-        """For a credit that has not been taken back since."""
+        """Whether it was exchanged for a credit that has not been taken back since."""
         return any(grant.is_valid for grant in self.grants[1:])
 
     @property
@@ -192,7 +192,7 @@ class Seat(Base):
     line_id: Mapped[int] = mapped_column(sa.ForeignKey("lines.id"), index=True)
     date_id: Mapped[int] = mapped_column(sa.ForeignKey("dates.id"))
     state: Mapped[SeatState]
-    # Its payment came when it could no longer be had.
+    # The payment came too late, when the date was full, over or cancelled.
     was_gone: Mapped[bool] = mapped_column(default=False)
 
     line: Mapped[Line] = relationship(back_populates="seats")
@@ -200,7 +200,7 @@ class Seat(Base):
 
 
 class Departure(AppendOnly):
-    """A paid seat left a date."""
+    """A record that a paid seat was moved from a date, or that its date was cancelled."""
 
     __tablename__ = "departures"
 
@@ -209,7 +209,7 @@ class Departure(AppendOnly):
     date_was_cancelled: Mapped[bool]  # or else the seat was moved
 
 
-# For queries, as the properties above are for rows.
+# `Line.is_valid`, in SQL.
 IS_OWN_GRANT = sa.and_(Grant.line_id == Line.id, Grant.kind == Line.gives)
 LINE_IS_VALID = (
     sa.exists().where(IS_OWN_GRANT, Grant.state == GrantState.VALID).correlate_except(Grant)

@@ -39,9 +39,9 @@ class Membership(Base):
     classes: Mapped[list[str]]
     contains: Mapped[list[str]]
     check_waived_by: Mapped[str | None]
-    plan_starts_at: Mapped[datetime | None]  # if its first period is paid, and has yet to begin
+    plan_starts_at: Mapped[datetime | None]  # when a changed plan begins, if it is paid for already
     chosen_plan: Mapped[Plan | None] = mapped_column(Value(Plan))  # for the next period
-    # The owner's new terms for its present plan, for periods that start at that time or later.
+    # New terms that the owner has announced, for periods that start at `announced_from` or later.
     announced_plan: Mapped[Plan | None] = mapped_column(Value(Plan))
     announced_from: Mapped[datetime | None]
 
@@ -49,9 +49,10 @@ class Membership(Base):
     # Periods are counted from here, so that February does not move the day for good.
     billing_anchor: Mapped[datetime]
     paid_until: Mapped[datetime]
-    # When the next period to pay for starts: `paid_until`, but for a pause or an outage.
+    # When the next period to pay for starts. It differs from `paid_until` only after a pause or an
+    # outage.
     renews_at: Mapped[datetime]
-    # The time that an outage left unbilled. The period before it lasts through it.
+    # The time that an outage left unbilled. The member keeps the last period's benefits through it.
     unbilled_from: Mapped[datetime | None]
     unbilled_until: Mapped[datetime | None]
     grace_until: Mapped[datetime | None]  # while it is past due
@@ -63,8 +64,8 @@ class Membership(Base):
     card: Mapped[SavedCard | None] = mapped_column(Value(SavedCard))
     card_session: Mapped[str | None] = mapped_column(index=True)  # Stripe's page for a new card
     card_problem: Mapped[str | None]  # why the card from the last such page was not kept
-    # It rises when it is stopped, restarted or given another plan. Stripe keeps a copy, by which a
-    # restored backup learns that it is out of date.
+    # This rises when it is stopped, restarted or given another plan. Stripe keeps a copy, by which
+    # a restored backup learns that it is out of date.
     revision: Mapped[int] = mapped_column(BIG_INTEGER, default=0)
     # The emails that have been queued about the next period.
     told: Mapped[list[str]]
@@ -75,12 +76,13 @@ class Membership(Base):
         return Plan(**{field.name: getattr(self, field.name) for field in fields(Plan)})
 
     def unchanged_plan_from(self, start: datetime) -> Plan:
-        """For a period that starts then, if its member chooses no other."""
+        """The plan for a period that starts then, unless the member chooses another."""
         applies = self.announced_from is not None and self.announced_from <= start
         return self.announced_plan if self.announced_plan and applies else self.plan
 
     @property
     def coming_plan(self) -> Plan:
+        """The plan for its next period."""
         return self.chosen_plan or self.unchanged_plan_from(self.renews_at)
 
     @property
@@ -90,6 +92,7 @@ class Membership(Base):
 
     @property
     def will_continue(self) -> bool:
+        """Whether it is renewing or paused, and not cancelled or ended."""
         return self.is_renewing or self.state is MembershipState.PAUSED
 
     @property
@@ -97,11 +100,11 @@ class Membership(Base):
         return self.state in RENEWING
 
     def is_of(self, product: str) -> bool:
-        """Or is changing to it."""
+        """Whether it is for this product, or is changing to it."""
         return product in (self.product, self.coming_plan.product)
 
     def status_at(self, now: datetime) -> MembershipState:
-        """It ends on time, even if the worker is late."""
+        """Its state, but ended once a cancelled one's time is over, even if the worker is late."""
         is_over = self.state is MembershipState.ENDING and self.paid_until <= now
         return MembershipState.ENDED if is_over else self.state
 

@@ -15,7 +15,7 @@ _ADVISORY_LOCK = 0x486F6C64  # any number will do, if every process uses the sam
 
 
 def upgrade(engine: sa.Engine | None = None) -> None:
-    """All in one locked transaction, so processes that start together migrate once."""
+    """It runs in one locked transaction, so processes that start together migrate only once."""
     engine = engine or db.engine
     newest = max(path.name.split("_")[0] for path in _MIGRATIONS.glob("versions/[0-9]*.py"))
     with engine.connect().execution_options(**{WRITING: True}) as connection:
@@ -36,7 +36,7 @@ def revision(connection: sa.Connection) -> str | None:
 
 
 def _keep_a_copy(url: sa.URL, found: str) -> None:
-    """Beside the database. It appears whole or not at all, and only its owner can read it."""
+    """Save a private copy beside the database. It appears whole or not at all."""
     copy = Path(f"{url.database}.at-{found}")
     try:
         with tempfile.TemporaryDirectory(dir=copy.parent) as scratch:

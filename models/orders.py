@@ -68,7 +68,7 @@ class Order(Base):
     state: Mapped[OrderState] = mapped_column(index=True)
     # How often it has been locked. All that belongs to it changes only then.
     version: Mapped[int] = mapped_column(default=0)
-    # When its words were noted for the search. Locking it clears this.
+    # When it was last indexed for the search. Locking it clears this.
     indexed_at: Mapped[datetime | None]
     reason: Mapped[Reason | None]
     channel: Mapped[Channel]
@@ -92,21 +92,21 @@ class Order(Base):
     # Fixed with the sale: Stripe Tax's country, or else the card's, or else the visitor's.
     tax_country: Mapped[str | None]
     browser: Mapped[str | None] = mapped_column(index=True)
-    # The browser again, while this is the order that its next checkout resumes or replaces.
+    # The same as `browser`, while this is the order that its next checkout resumes or replaces.
     current_for: Mapped[str | None] = mapped_column(unique=True)
     network_digest: Mapped[str | None] = mapped_column(index=True)
     # The unpaid order that this one is another try at.
     previous_id: Mapped[int | None] = mapped_column(sa.ForeignKey("orders.id", ondelete="SET NULL"))
     request_key: Mapped[str | None] = mapped_column(unique=True)
     request_digest: Mapped[str | None]
-    # If it is for a period of a membership. The order that joins has these once it is paid.
+    # Set for a period of a membership. A member's first order gets these only when it is paid.
     membership_id: Mapped[int | None] = mapped_column(sa.ForeignKey("memberships.id"))
     period_starts_at: Mapped[datetime | None]
     period_ends_at: Mapped[datetime | None]
 
     region: Mapped[str]
     currency: Mapped[str]
-    # If that was not the shop's currency: how much of it one of the shop's was, and which that was.
+    # For an order in another currency: the exchange rate, and the shop's currency at the time.
     rate: Mapped[str | None]
     rate_base: Mapped[str | None]
     total: Mapped[Money]
@@ -114,12 +114,13 @@ class Order(Base):
     unmatched: Mapped[Money] = mapped_column(default=0, index=True)
     fingerprint: Mapped[str]
     code: Mapped[str | None]  # for a discount or for credits, as it was when the order was placed
-    # Its address was proven, so that customer's credits and memberships pay for what they can.
+    # Its buyer's credits and memberships pay for what they can, since the address was proven.
     uses_credits: Mapped[bool] = mapped_column(default=False)
-    # As `code`. Its money is drawn with the order, and becomes a tender with the sale.
+    # The gift card's code when the order was placed. Its money is drawn then, and becomes a tender
+    # when the sale is made.
     gift_card: Mapped[str | None]
     gift_amount: Mapped[Money] = mapped_column(default=0)
-    # Empty when any card will do. The first is the one that its price was shown for.
+    # The countries whose cards may pay, or empty for any. The price was shown for the first.
     card_countries: Mapped[list[str]]
     check_waived_by: Mapped[str | None]
     methods: Mapped[list[str]]
@@ -157,11 +158,12 @@ class Order(Base):
 
     @property
     def required_countries(self) -> list[str]:
+        """The countries that the card check accepts. Empty if there is no check."""
         return [] if self.check_waived_by else self.card_countries
 
     @property
     def refused_card_country(self) -> str | None:
-        """Of the last card that failed its card check."""
+        """The country of the last card that failed the card check."""
         refused = [each for each in self.payments if each.returned_for is Reason.CARD_COUNTRY]
         return known_country(refused[-1].card_country) if refused else None
 
@@ -176,7 +178,7 @@ class Order(Base):
 
     @property
     def period_line(self) -> Line | None:
-        """If it is for a membership, which is always bought by itself."""
+        """Its line for a membership, if it has one. A membership is always bought by itself."""
         return next((line for line in self.lines if "months" in line.terms), None)
 
     @property
@@ -186,7 +188,7 @@ class Order(Base):
 
     @property
     def opens_membership(self) -> bool:
-        """If its address has been corrected, an older order's link may be with a stranger."""
+        """Whether its link may show the membership. An old address may be a stranger's."""
         return bool(self.membership and self.email and self.email == self.membership.email)
 
     @property
@@ -198,7 +200,10 @@ class Order(Base):
         return bool(self.membership_id) and self.state in UNPAID
 
     def is_current(self, now: datetime) -> bool:
-        """False of a period that is over or yet to come. The last lasts until the next is paid."""
+        """False for a membership's period that is over, or has not begun.
+
+        The latest period lasts on while the next one waits to be paid.
+        """
         if not ((period := self.period) and (membership := self.membership)):
             return True
         awaits_the_next = membership.is_renewing and membership.paid_until == period.end <= now
@@ -219,16 +224,16 @@ class Order(Base):
 
     @property
     def main_lines(self) -> list[Line]:
-        """What was chosen: neither add-ons nor the parts of bundles."""
+        """The lines that the buyer chose, without their add-ons or a bundle's parts."""
         return [line for line in self.lines if not line.parent_id]
 
     @property
     def lines_by_family(self) -> list[Line]:
-        """Each followed by its add-ons or its parts."""
+        """Its lines, each followed by its add-ons or its parts."""
         return sorted(self.lines, key=lambda line: (line.parent_id or line.id, line.id))
 
     def items(self, shop: Catalogue) -> list[LikeLines]:
-        """A bundle is one of them, with the amounts of its parts."""
+        """Its lines as a buyer is shown them. A bundle is one item, with the price of its parts."""
         parts: dict[int | None, list[Line]] = defaultdict(list)
         for line in (line for line in self.lines if line.parent_id and not line.is_add_on):
             parts[line.parent_id].append(line)
@@ -254,7 +259,7 @@ class Order(Base):
 
     @property
     def wants(self) -> set[tuple[int, int | None]]:
-        """Each product, with its date. Orders that share one are tries at the same purchase."""
+        """Its product and date ids. Orders that share a pair are tries at the same purchase."""
         return {(line.product_id, line.date.id if line.date else None) for line in self.main_lines}
 
     @property
@@ -305,7 +310,7 @@ class Order(Base):
 
     @property
     def refunds(self) -> list["Refund"]:
-        """A second payment that was sent back is no refund of the sale, so it does not count."""
+        """The refunds of its tenders or, if it has none, of its refused payments."""
         return [refund for payment in self.tenders or self.payments for refund in payment.refunds]
 
     @property
@@ -314,7 +319,7 @@ class Order(Base):
 
     @property
     def refunding(self) -> int:
-        """The part of that which Stripe has yet to take on."""
+        """The part of `refunded` that has yet to be sent to Stripe."""
         return sum(each.amount for each in self.refunds if each.state is RefundState.REQUESTED)
 
     @property
@@ -332,12 +337,12 @@ class Order(Base):
 
     @property
     def matched(self) -> int:
-        """What its lines have had back, or are owed."""
+        """How much its lines have had back, or are owed."""
         return sum(line.refunded + line.goodwill for line in self.lines)
 
     @property
     def surplus(self) -> int:
-        """How much more than that has gone back, or is to. Negative if some is still to be sent."""
+        """How much more than `matched` has gone back, or will. Negative if more is still due."""
         return sum(tender.promised for tender in self.tenders) - self.matched
 
     @property
@@ -360,7 +365,7 @@ class Order(Base):
 
 
 def is_current_at(now: datetime) -> sa.ColumnElement[bool]:
-    """For queries, as `Order.is_current` is for a row."""
+    """`Order.is_current`, in SQL."""
     awaits_the_next = sa.and_(
         Membership.state.in_(RENEWING), Membership.paid_until == Order.period_ends_at
     )

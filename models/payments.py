@@ -25,7 +25,10 @@ from rules.wording import spaced
 
 
 class Attempt(Base):
-    """One Checkout Session for an order, or one charge, from before Stripe is asked for it."""
+    """One try at paying an order: a Checkout Session, or a charge of a saved card.
+
+    The row is committed before Stripe is called.
+    """
 
     __tablename__ = "attempts"
     __table_args__ = (
@@ -43,9 +46,9 @@ class Attempt(Base):
     state: Mapped[AttemptState]
     terms: Mapped[Terms] = mapped_column(sa.JSON)
     bucket: Mapped[int]
-    # A charge of a member's saved card has no page. This is that card.
+    # The id of the saved card, if this is a charge. A charge has no page.
     charged_card: Mapped[str | None]
-    # Once it has been declined: whether another try could not help.
+    # Set when a charge is declined: True if trying the card again could not help.
     is_decline_final: Mapped[bool | None]
     session_id: Mapped[str | None] = mapped_column(unique=True)
     intent_id: Mapped[str | None] = mapped_column(unique=True)
@@ -54,11 +57,11 @@ class Attempt(Base):
     next_step_url: Mapped[str | None]
     created_at: Mapped[datetime]
 
-    # When Stripe was last read, money could still come through this page.
+    # Whether money could still come through it, when Stripe was last read.
     may_be_paid: Mapped[bool] = mapped_column(default=False)
     # The buyer is back from the page, and Stripe has not been read since.
     buyer_returned: Mapped[bool] = mapped_column(default=False)
-    # Whoever has its session's id may be shown the order. Not once the order's token has changed.
+    # Whether its session's id opens the order's page. That ends when the order's token changes.
     leads_to_order: Mapped[bool] = mapped_column(default=True)
     checks: Mapped[int] = mapped_column(default=0)
     checked_at: Mapped[datetime | None]
@@ -111,7 +114,7 @@ class PaymentKind(StrEnum):
 
     @property
     def how(self) -> str:
-        """To follow "paid"."""
+        """The words that follow "paid", such as "in cash"."""
         return BY_HAND.get(self) or f"by {spaced(self)}"
 
 
@@ -153,10 +156,10 @@ class Payment(Base):
     stripe_customer: Mapped[str | None]
     saved_card: Mapped[SavedCard | None] = mapped_column(Value(SavedCard))
     server_errors: Mapped[int] = mapped_column(default=0)
-    # That it was refused: in a dialog, and in an email that has been queued.
+    # Whether the buyer has seen the refusal's dialog, and whether its email has been queued.
     refusal_shown: Mapped[bool] = mapped_column(default=False)
     refusal_mailed: Mapped[bool] = mapped_column(default=False)
-    # How much more than all of it has gone back, until staff have seen that.
+    # How much has gone back beyond its amount. It is cleared when staff have noted it.
     overpaid: Mapped[Money] = mapped_column(default=0, index=True)
     created_at: Mapped[datetime]
 
@@ -197,7 +200,7 @@ class Payment(Base):
 
     @property
     def withheld(self) -> int:
-        """What the buyer is owed, and a dispute keeps us from sending."""
+        """What the buyer is owed, but a dispute keeps us from sending."""
         return sum(each.amount for each in self.refunds if each.state is RefundState.WITHHELD)
 
     @property
@@ -210,12 +213,12 @@ class Payment(Base):
 
     @property
     def frozen_by_dispute(self) -> bool:
-        """Stripe would refuse a refund. That can outlast a dispute that was lost."""
+        """Whether Stripe would refuse a refund. That can go on after a dispute is lost."""
         return any(dispute.blocks_refunds for dispute in self.disputes)
 
     @property
     def awaits_dispute(self) -> bool:
-        """Nobody may ask for a refund until an open dispute has ended."""
+        """Whether refunds must wait for an open dispute to end."""
         return self.is_in_dispute and self.frozen_by_dispute
 
 
@@ -230,7 +233,7 @@ class Refund(Base):
     amount: Mapped[Money]
     # The lines that it was asked for. It is empty if they are not known.
     line_ids: Mapped[list[int]] = mapped_column(sa.JSON, default=list)
-    by_hand: Mapped[bool] = mapped_column(default=False)  # and not through Stripe
+    by_hand: Mapped[bool] = mapped_column(default=False)  # staff pay it themselves
     failure: Mapped[str | None]
     # Another email tells the buyer of it.
     quiet: Mapped[bool] = mapped_column(default=False)
@@ -253,7 +256,7 @@ class Refund(Base):
 
     @property
     def is_repaid_another_way(self) -> bool:
-        """By hand, though the money did not come by hand."""
+        """Whether staff repaid by hand what was paid through Stripe or by gift card."""
         return self.by_hand and not self.payment.kind.is_by_hand
 
     @property

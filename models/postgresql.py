@@ -1,4 +1,4 @@
-"""Our connection to PostgreSQL: it takes any text, and gives up on a server that is silent."""
+"""Our connection to PostgreSQL. It accepts text with NUL, and times out on a frozen server."""
 
 import time
 from collections.abc import Mapping
@@ -45,7 +45,7 @@ class Connection(psycopg.Connection[Any]):
         return connection
 
     def is_alive(self) -> bool:
-        """Asked whenever it leaves the pool. One that has just been used is taken to be."""
+        """Checked whenever it leaves the pool. One that was used a moment ago is trusted."""
         try:
             if time.monotonic() - self._used_at > _TRUSTED_SECONDS:
                 self.execute(";")
@@ -54,7 +54,7 @@ class Connection(psycopg.Connection[Any]):
         return True
 
     def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
-        """The server keeps its own timeouts, so they are no help when it is frozen."""
+        """Time out on our side, since a frozen server cannot enforce its own timeouts."""
         self._used_at = time.monotonic()
         try:
             return super().wait(gen, interval, self.patience if timeout is None else timeout)

@@ -36,7 +36,7 @@ class ReceiptLine(NamedTuple):
 
 
 class Receipt(AppendOnly):
-    """Only erasing its buyer changes one, and only its addressee."""
+    """An issued document. The one change ever made is to erase its addressee."""
 
     __tablename__ = "receipts"
 
@@ -74,7 +74,7 @@ class Receipt(AppendOnly):
 
     @property
     def title(self) -> str:
-        """For a link or a sentence about it, whose reader may have another language."""
+        """Its title in the reader's language, which may not be the document's own."""
         if self.language == language():
             return self.own_title
         return f"{self.kind.called(self.is_invoice)} {self.number}"
@@ -88,7 +88,7 @@ class Receipt(AppendOnly):
 
     @property
     def is_cancelled(self) -> bool:
-        """A credit note whose refund has failed since."""
+        """Whether it is a credit note whose refund has since failed."""
         is_a_note = self.kind is ReceiptKind.CREDIT_NOTE
         return is_a_note and self.refund is not None and not self.refund.is_sent
 
@@ -98,7 +98,7 @@ class Receipt(AppendOnly):
 
     @property
     def stands(self) -> bool:
-        """It is a receipt or a credit note that counts."""
+        """Whether it is a receipt or a credit note that has not been cancelled or replaced."""
         return not (self.kind is ReceiptKind.CANCELLATION or self.is_cancelled or self.successor)
 
 

@@ -6,7 +6,7 @@ from models.base import Base
 
 
 def _words_of(name: str, table: str) -> sa.Table:
-    # In the order of their bytes, so that all which begin alike are one range.
+    # Sorted by bytes, so that the words with one prefix are one range of the index.
     word = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
     return sa.Table(
         name,

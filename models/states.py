@@ -17,7 +17,7 @@ from rules.stripe_facts import DisputeStatus
 class OrderState(StrEnum):
     PENDING = "pending"  # seats held, code reserved
     LAPSED = "lapsed"  # seats went back, but a payment may still come
-    SETTLING = "settling"  # a payment is accepted, and the seats cannot lapse
+    SETTLING = "settling"  # a payment is being captured, and the seats cannot lapse
     PAID = "paid"
     CANCELLED = "cancelled"
     REFUNDED = "refunded"
@@ -42,7 +42,7 @@ class BalanceState(StrEnum):
 
 class WaitlistState(StrEnum):
     WAITING = "waiting"
-    OFFERED = "offered"  # its order says what came of that
+    OFFERED = "offered"  # its order's state tells whether the offer was taken
     CLOSED = "closed"
     LEFT = "left"  # by their own wish, so they may join again
 
@@ -63,9 +63,9 @@ class PaymentState(StrEnum):
 
 
 class RefundState(StrEnum):
-    # A lost dispute was won after all, so staff say whether what it had ended is to be refunded.
+    # Staff must decide whether to refund: a lost dispute was won after all, or a gift card is void.
     IN_QUESTION = "in_question"
-    WAIVED = "waived"  # they said no
+    WAIVED = "waived"  # staff decided not to refund it
     OWED = "owed"  # money taken by hand, until staff have handed it back
     WITHHELD = "withheld"  # owed, but a dispute keeps Stripe from sending it
     REQUESTED = "requested"  # written here, not yet known to Stripe
@@ -169,7 +169,7 @@ def advance(row: Base, target: StrEnum, **also: Any) -> bool:
 
 
 def advance_each(rows: Sequence[Base], target: StrEnum) -> int:
-    """The same, for rows of one table in one statement. Returns how many of them moved."""
+    """`advance` for several rows of one table, in one statement. Returns how many moved."""
     if len(rows) <= 1:
         return sum(advance(row, target) for row in rows)
     model, by_id = type(rows[0]), {id_of(row): row for row in rows}
@@ -184,7 +184,7 @@ def advance_each(rows: Sequence[Base], target: StrEnum) -> int:
 def advance_where(
     model: type[Base], target: StrEnum, *conditions: sa.ColumnElement[bool], **also: Any
 ) -> int:
-    """The same, for rows that have not been read."""
+    """`advance` for rows that have not been loaded. Returns how many moved."""
     column, statement = _moving(model, type(target), target)
     return rows_changed(statement.where(*conditions).values({column: target, **also}))
 

@@ -11,6 +11,6 @@ class Submission(Base):
     __tablename__ = "submissions"
 
     key: Mapped[str] = mapped_column(unique=True)
-    form: Mapped[str] = mapped_column(index=True)  # the same whatever was typed in it
+    form: Mapped[str] = mapped_column(index=True)  # identifies the form, whatever was typed in it
     led_to: Mapped[str | None]  # None while it is being acted on
     created_at: Mapped[datetime]

@@ -16,5 +16,5 @@ class Visits(Base):
     country: Mapped[str]  # empty if it is not known
     discounted: Mapped[bool]  # whether their country had a discount
     visitors: Mapped[int]
-    # By which every process counts the same visitor once. Dropped when the day is over.
+    # Anonymous marks by which all processes count a visitor once. Dropped when the day is over.
     marks: Mapped[bytes | None]

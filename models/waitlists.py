@@ -22,7 +22,7 @@ class WaitlistEntry(Base):
     name: Mapped[str | None]
     country: Mapped[str | None]
     language: Mapped[str | None]
-    # If they had named their card's country, with the region that this gave them.
+    # The card's country if they named one, and the region that this gave them.
     card_from: Mapped[str | None]
     region: Mapped[str | None]
     seats: Mapped[int]
@@ -35,7 +35,7 @@ class WaitlistEntry(Base):
 
 
 class WaitlistRequest(Base):
-    """Anyone can type any address, so this counts for nothing until its owner confirms it."""
+    """A request to join, which counts for nothing until its email address is confirmed."""
 
     __tablename__ = "waitlist_requests"
 

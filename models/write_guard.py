@@ -17,7 +17,7 @@ _OUTSIDE = "Write inside transaction()."
 
 class GuardedSession(Session):
     def get_bind(self, *_: Any, **__: Any) -> sa.Engine:
-        """There is one database, so the search for each table's own is spared."""
+        """There is only one database, so skip the search for each table's engine."""
         return self._db.engine
 
     def delete(self, instance: object) -> None:
@@ -44,7 +44,7 @@ def _require_transaction(session: sa.orm.Session, *_: object) -> None:
 
 @sa.event.listens_for(Base, "mapper_configured", propagate=True)
 def _watch_attributes(mapper: Mapper[Base], model: type[Base]) -> None:
-    """A change to a stored row would otherwise wait unseen, and be dropped."""
+    """Refuse to change a stored row outside a transaction, where the change would be lost."""
     for name in mapper.attrs.keys():  # noqa: SIM118 - iterating gives the values
         attribute: QueryableAttribute[object] = getattr(model, name)
         for change in ("set", "append", "remove"):

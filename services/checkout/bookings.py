@@ -21,12 +21,12 @@ from services.payments.fulfil import pay_without_stripe
 
 
 def book(cart: Cart, buyer: Buyer, actor: Actor) -> Order:
-    """A payment link, which is emailed to the buyer, or a booking that needs none."""
+    """Place an order for staff. If it is a payment link, that is emailed to the buyer."""
     return checkout.for_seller(cart, buyer, CARD, actor, mail_link=buyer.channel is Channel.LINK)
 
 
 def issue_gift_card(value: int, for_whom: Item, buyer: Buyer, actor: Actor) -> Order:
-    """As a complimentary booking."""
+    """Give away a gift card of this value, as a complimentary booking."""
     slug = gift_card_product.find_or_add(actor).slug
     cart = Cart(
         [replace(for_whom, product=slug)], by_staff=True, complimentary=True, own_price=value
@@ -35,7 +35,10 @@ def issue_gift_card(value: int, for_whom: Item, buyer: Buyer, actor: Actor) -> O
 
 
 def take_by_hand(order: Order, way: PaymentKind, actor: Actor) -> None:
-    """Its page is expired first, so that only one of the two payments can win."""
+    """Record that staff have taken the money for an unpaid order.
+
+    Its payment page is closed first, so that the buyer cannot also pay through Stripe.
+    """
     sessions.close_page(order, actor)
     with lock(order) as locked:
         if order.state not in UNPAID or order.awaits_bank:

@@ -43,7 +43,10 @@ _READ = sa.select(_NEWEST_ORDER, *(CartRow.__table__.c[name] for name in _COLUMN
 
 
 def load(browser: str, order_with: Callable[[str], Order | None]) -> SavedCart:
-    """Without what has been paid for since it was saved. `order_with` reads one by its token."""
+    """The browser's cart, less whatever has been paid for since it was saved.
+
+    `order_with` reads an order by its token.
+    """
     if (row := db.session.connection().execute(_READ, {"browser": browser}).first()) is None:
         return SavedCart()
     newest, stored = row[0], dict(zip(_COLUMNS, row[1:], strict=True))
@@ -63,7 +66,7 @@ def load(browser: str, order_with: Callable[[str], Order | None]) -> SavedCart:
 
 
 def save(browser: str, cart: SavedCart) -> None:
-    """Only what has changed, so that typing in one tab undoes no choice made in another."""
+    """Write only the fields that changed, so that one tab does not undo another's changes."""
     values = {name: getattr(cart, name) for name in _COLUMNS}
     if changed := tuple(name for name in _COLUMNS if values[name] != cart.stored.get(name, ...)):
         row = values | {"browser": browser, "changed_at": clock.now()}
@@ -73,7 +76,7 @@ def save(browser: str, cart: SavedCart) -> None:
 
 
 def take_over(cart: SavedCart, browser: str) -> None:
-    """A link to sign in often opens in another browser than the one that has the cart."""
+    """Fill an empty cart from another browser's, as a sign-in link often opens in a new one."""
     if not cart.size and (theirs := load(browser, orders.with_token)).size:
         for name in _CHOSEN_OR_TYPED:
             setattr(cart, name, getattr(theirs, name))
@@ -114,6 +117,7 @@ def refill(cart: SavedCart, order: Order) -> bool:
 
 
 def _refill_seats(cart: SavedCart, ref: str, guests: list[Guest], left: int) -> bool:
+    """False if the date or the cart has no room for all of them."""
     had = cart.seats.get(ref, 0)
     wanted = max(len(guests), had)
     room = MOST_SEATS_FOR_VISITORS - sum(cart.seats.values()) + had
@@ -124,7 +128,7 @@ def _refill_seats(cart: SavedCart, ref: str, guests: list[Guest], left: int) -> 
 
 
 def take_answers_from(cart: SavedCart, order: Order) -> None:
-    """They have just been changed on the order's own page."""
+    """Copy into the cart the answers that were just changed on the order's own page."""
     for ref, guests in _guests_by_date(second_tries.items_of(order)).items():
         if ref in cart.seats and any(guest["answers"] for guest in guests):
             cart.keep(ref, guests)
@@ -139,7 +143,7 @@ def _guests_by_date(items: list[Item]) -> dict[str, list[Guest]]:
 
 
 def enter_code(cart: SavedCart, text: str, asker: Asker) -> None:
-    """A gift card is typed where a code is, and is used beside one."""
+    """Put a typed code in the cart. It may be a gift card's, which is kept beside any other."""
     code = checked_code(text, asker)
     if card := gift_cards.find(code):
         cart.gift_card = card.grant.code or ""
@@ -148,7 +152,10 @@ def enter_code(cart: SavedCart, text: str, asker: Asker) -> None:
 
 
 def checked_code(text: str, asker: Asker) -> str:
-    """For every code that a visitor types, since guesses are counted here."""
+    """Clean up a code that a visitor typed, and count it against their limit if it is unknown.
+
+    Every typed code must come through here, so that codes cannot be guessed. Raises Throttled.
+    """
     if code := clean_code(text)[:_LONGEST_CODE]:
         tries = (
             limits.WRONG_CODE_IN_BROWSER.on(asker.browser),
@@ -171,7 +178,7 @@ def forget_old() -> None:
 
 
 def _with_link_sent_for(order: Order) -> Order:
-    """Staff may have sent a link after a refusal. It then has this buyer's seats and code."""
+    """The payment link that staff sent after refusing this order's payment, or else the order."""
     later = orders.latest_try(order) if order.payments else order
     return later if later.email == order.email else order
 

@@ -40,9 +40,11 @@ def for_visitor(
     *,
     unproven: Asker | None = None,
 ) -> Order:
-    """`shown` fingerprints the quote last seen, and `last` is the order that their cart led to.
+    """Check out a visitor's cart. If they have an unpaid order, it is resumed or replaced.
 
-    `unproven` is who asks, unless they have shown that the buyer's email address is theirs.
+    `shown` is the fingerprint of the quote that they last saw, and `last` is the order that their
+    cart last led to. `unproven` is the visitor, or None if they have signed in with the buyer's
+    email address.
     """
     if earlier := repeat_of(buyer):
         return earlier
@@ -61,7 +63,8 @@ def for_visitor(
     try:
         return check_out(own)
     except (IntegrityError, SoldOut, CodeUnavailable):
-        # A double click's rival may just have taken the browser's one open order, or the last seat.
+        # After a double click, the other request may just have placed this browser's order, or have
+        # taken the last seat with it. If so, go on with that order.
         if earlier := repeat_of(buyer):
             return earlier
         rival = orders.current_for(buyer.browser)
@@ -80,7 +83,7 @@ def own_order(browser: str | None, last: Order | None) -> Order | None:
 def for_seller(
     cart: Cart, buyer: Buyer, method: str, actor: Actor, *, mail_link: bool = False
 ) -> Order:
-    """A new order each time, unless the buyer's request key has been used before."""
+    """Place an order for staff or the API. A repeated request key gives the earlier order."""
     if earlier := repeat_of(buyer):
         return earlier
     try:
@@ -96,7 +99,7 @@ def for_seller(
 
 
 def pay(order: Order, method: str) -> str | None:
-    """For its buyer. The URL of Stripe's page, or None if the order needs or can have none."""
+    """The URL of Stripe's page for the buyer. None if the order is free, or cannot be paid."""
     if order.state is not OrderState.PENDING:
         return None
     _require_answers(order.lines)
@@ -110,7 +113,10 @@ def pay(order: Order, method: str) -> str | None:
 
 
 def open_page(order: Order, method: str, actor: Actor) -> str:
-    """A renewal may have been paid, or called off, without this database knowing."""
+    """The URL of Stripe's page. A renewal is first checked against Stripe.
+
+    After a backup is restored, it may have been paid or cancelled without this database knowing.
+    """
     if order.membership and order.state is OrderState.PENDING:
         member_sync.check_with_stripe(order.membership, order)
         if not periods.is_next_renewal(order.membership, order):
@@ -140,6 +146,7 @@ def queue_link(order: LockedOrder) -> None:
 
 
 def _require_payable(quote: Quote, method: str, shown: str) -> None:
+    """Refuse a quote that is not the one the buyer saw, lacks answers, or cannot use `method`."""
     if quote.seats > MOST_SEATS_FOR_VISITORS:
         raise too_many_seats()
     if quote.fingerprint != shown:
@@ -173,6 +180,7 @@ def _require_answers(seats: Sequence[Unit] | Sequence[Line]) -> None:
 
 
 def repeat_of(buyer: Buyer) -> Order | None:
+    """The order that an earlier request with the same key has placed, if any."""
     order = orders.with_request_key(buyer.request_key) if buyer.request_key else None
     if order and order.request_digest != buyer.request_digest:
         raise Invalid("This Idempotency-Key was first used with a different request.")

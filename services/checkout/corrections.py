@@ -18,6 +18,7 @@ from services.payments import receipts, sessions
 
 
 def consequences(order: Order, email: str) -> list[str]:
+    """What staff are told before they change the order's email address."""
     if not order.email or email == order.email:
         return []
     _require_no_duplicate_membership(order, email)
@@ -41,9 +42,9 @@ def consequences(order: Order, email: str) -> list[str]:
 
 
 def resend(order: Order, email: str, actor: Actor) -> bool:
-    """Send the confirmation, the link to pay, or else the way to the order.
+    """Email the order's confirmation, payment link or page again, changing its address if need be.
 
-    False if that very email has gone within this minute.
+    False if the same email has already been queued within this minute.
     """
     _require_no_duplicate_membership(order, email)
     if email != order.email and order.state in UNPAID:
@@ -64,7 +65,7 @@ def resend(order: Order, email: str, actor: Actor) -> bool:
         is_payable = order.state is OrderState.PENDING and not order.awaits_bank
         kind = JobKind.MAIL_LINK if is_payable else JobKind.MAIL_RESEND
         alike = [kind, JobKind.MAIL_CONFIRMATION] if order.state is OrderState.PAID else [kind]
-        # Each correction brings a new token, and so an email of its own.
+        # A corrected address gives the order a new token, so its email is not taken for a repeat.
         occasion = f"{jobs.this_minute()}:{hashlib.sha256(order.token.encode()).hexdigest()[:8]}"
         is_sent = jobs.retry_now(Job.order_id == order.id, Job.kind.in_(alike)) or jobs.enqueue(
             kind, order.id, order, occasion=occasion
@@ -79,7 +80,10 @@ def _require_no_duplicate_membership(order: Order, email: str) -> None:
 
 
 def _correct_other_periods(order: Order, membership: Membership, email: str, actor: Actor) -> None:
-    """They go first, so that if this is cut short, doing it again finds the rest."""
+    """Change the address on the membership's other orders.
+
+    They are changed first, so that if this is cut short, a second try still finds the rest.
+    """
     others = membership_state.orders_of(membership).where(Order.id != order.id)
     # An unpaid one is left to the membership's next step, which replaces it and sends a new link.
     others = others.filter_by(email=order.email).where(Order.state.not_in(UNPAID))

@@ -1,4 +1,4 @@
-"""Make a new order: find it room, place it, and finish it at once if Stripe has no part."""
+"""Place a new order, and make the sale at once if nothing is to be paid through Stripe."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -30,7 +30,11 @@ def create(
     replacing: Order | None = None,
     then: Callable[[LockedOrder], None] = lambda _: None,
 ) -> Order:
-    """`then` runs in the same transaction. If anything fails, `replacing` keeps its hold."""
+    """Raises SoldOut if there is no room, even after ending any holds that are overdue.
+
+    `then` runs in the order's own transaction. `replacing` is the buyer's earlier order, which is
+    cancelled, or keeps its hold if anything fails.
+    """
     require_for_selling()
     if replacing is None:
         _turn_away_if_full(priced)
@@ -40,13 +44,13 @@ def create(
             with transaction(rereading=False):
                 old = locks.take(replacing) if replacing else None
                 order = placing.place(priced, buyer, actor, old, then)
-                # An offer waits to be accepted, even when there is nothing to pay.
+                # A waitlist offer waits to be accepted, even when there is nothing to pay.
                 is_free = not order.due and not priced.cart.offered_until
                 if is_free or order.channel is Channel.STAFF:
                     pay_without_stripe(order, actor, priced.cart.paid_by)
                 return order
         except seats.DateFull as full:
-            # A stopped worker must block no seat, so the buyer does its job.
+            # The worker may be stopped, so end one overdue hold here and try again.
             if next(overdue, None) is None:
                 raise _sold_out(priced, full.date_id, replacing) from None
         except stock.OverLimit:
@@ -57,7 +61,7 @@ def create(
 
 
 def shortages(priced: Priced, own_order: Order | None) -> Iterator[str]:
-    """Of the variants that have a limit."""
+    """A sentence for each limited variant that has too few left for this quote."""
     wanted: stock.Wanted = Counter(
         (unit.variant.row_id or 0, priced.dates_by_ref[unit.date][0] if unit.date else None)
         for unit in priced.quote.units
@@ -66,7 +70,7 @@ def shortages(priced: Priced, own_order: Order | None) -> Iterator[str]:
 
 
 def _turn_away_if_full(priced: Priced) -> None:
-    """In a rush most buyers come too late, and need not queue for the lock to hear it."""
+    """Refuse early, without a lock. In a rush most buyers come too late, and need not queue."""
     for ref, wanted in Counter(unit.date for unit in priced.quote.units).items():
         date = priced.dates_by_ref[ref][0] if ref else None
         if date and date.taken + wanted > date.capacity:

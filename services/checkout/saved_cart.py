@@ -32,7 +32,7 @@ class Guest(TypedDict):
 
 
 def items_on(ref: str, guests: Iterable[Guest]) -> list[Item]:
-    """One for each different choice."""
+    """The seats on a date, as one item for each choice of variant and add-ons."""
     alike = defaultdict(list)
     for guest in guests:
         alike[_choice_of(guest)].append(guest)
@@ -69,7 +69,7 @@ def guests_of(item: Item) -> list[Guest]:
 
 
 def key_of(slug: str) -> str:
-    """Of a product with no dates, among a cart's guests. No date's ref has a colon."""
+    """The key in `SavedCart.guests` for a product with no dates. No date's ref has a colon."""
     return f"product:{slug}"
 
 
@@ -92,18 +92,21 @@ class SavedCart:
     name: str = ""
     billing: dict[str, str] = field(default_factory=dict)  # as typed, by the fields of Billing
     wants_offers: bool = False
-    keeps_credits: bool = False  # they would rather pay
-    # By date, or by `key_of` a product. A seat that is taken out keeps its guest, for its return.
+    keeps_credits: bool = False  # the customer would rather pay than spend their credits
+    # By a date's ref, or the `key_of` a product. When the number of seats is lowered, the extra
+    # guests are kept, in case it is raised again.
     guests: dict[str, list[Guest]] = field(default_factory=dict)
-    ticks: dict[str, str] = field(default_factory=dict)  # by subject, the digest of its text
-    has_corrections: bool = False  # that its open order does not have yet
-    # The last order that was paid and taken out. A page from before that has another.
+    # The consents ticked: by subject, the digest of the text.
+    ticks: dict[str, str] = field(default_factory=dict)
+    has_corrections: bool = False  # details have been edited since `open_order` was placed
+    # The last order that was paid and taken out. The cart page sends this back, which shows whether
+    # it was opened before that purchase.
     paid_order_id: int = 0
-    retrying: str | None = None  # the token of the order that filled it
+    retrying: str | None = None  # the token of the unpaid order that the cart was refilled from
 
-    # The unpaid order that it last led to.
+    # The rest is not stored. This is the unpaid order that the cart last led to.
     order: Order | None = None
-    open_order: Order | None = None  # this browser's own, which is usually the same one
+    open_order: Order | None = None  # the browser's open checkout, which is usually `order`
     stored: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -112,7 +115,7 @@ class SavedCart:
 
     @property
     def held(self) -> Counter[str]:
-        """By date, the seats that its order holds, and that are therefore theirs to book."""
+        """The seats that its order holds, by date. They count as free for this visitor."""
         seats = order.seats if (order := self.open_order or self.order) else []
         return Counter(seat.date.ref for seat in seats if seat.state is SeatState.HELD)
 
@@ -124,13 +127,13 @@ class SavedCart:
         return self.guests_under(key_of(slug))[0]
 
     def guests_under(self, key: str) -> list[Guest]:
-        """For a date's ref, or the `key_of` a product."""
+        """The guests under a date's ref, or under the `key_of` a product."""
         if key in self.seats:
             return self.guests_on(key)
         return [next(iter(self.guests.get(key, [])), Guest(name="", answers={}))]
 
     def chosen(self, shop: Catalogue) -> dict[str, Product]:
-        """What each key of its guests is for."""
+        """The product for each key of `guests` that is in the cart."""
         undated = {
             key_of(slug): shop.products[slug] for slug in self.products if slug in shop.products
         }
@@ -138,6 +141,7 @@ class SavedCart:
         return undated | {ref: shop.products[date.product.slug] for ref, date in found}
 
     def keep(self, key: str, guests: list[Guest]) -> None:
+        """Store what is typed for these guests, without losing any further ones under that key."""
         if key in self.guests or any(any(guest.values()) for guest in guests):
             self.guests[key] = [*guests, *self.guests.get(key, [])[len(guests) :]]
 
@@ -167,6 +171,7 @@ class SavedCart:
         self.seats[ref] = seats
 
     def shares_with(self, order: Order) -> bool:
+        """Whether the order has any product or date that is in the cart."""
         return any(
             any(seat.date.ref in self.seats for seat in line.seats)
             or line.product.slug in self.products
@@ -184,6 +189,7 @@ class SavedCart:
             raise Invalid(gettext("One order can have at most %(most)d items.", most=MOST_ITEMS))
 
     def take_out(self, order: Order) -> None:
+        """Remove what this order has paid for."""
         self.paid_order_id, self.retrying = max(self.paid_order_id, order.id), None
         self.has_corrections = self.keeps_credits = False
         self.ticks = {}  # consent is for one purchase
@@ -198,13 +204,13 @@ class SavedCart:
             self.code = ""
         if self.gift_card == order.gift_card or not self.size:
             self.gift_card = ""
-        if not self.size:  # the next person at this computer starts afresh
+        if not self.size:  # so that the next person at this computer sees none of it
             self.email, self.name, self.wants_offers, self.guests = "", "", False, {}
             self.billing = {}
 
 
 def _refs_of(line: Line) -> Iterator[str]:
-    """Any that a cart may have it under. Its seat may have moved since, or its course's dates."""
+    """Every ref under which a cart may have this line, including dates that it has moved from."""
     yield from (seat.date.ref for seat in line.seats)
     left = sa.select(ClassDate.ref).join(Departure).where(Departure.line_id == line.id)
     yield from db.session.scalars(left.order_by(Departure.id)).all()

@@ -1,4 +1,4 @@
-"""Links that follow an unpaid order: after a refusal, or to pay an open link another way."""
+"""Replace an unpaid order by a payment link: after a refused card, or to change an offer."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -30,14 +30,17 @@ from services.payments import sessions
 
 
 def can_change_price(order: Order) -> bool:
-    """It is an open link, and its regional price has been refused to a card."""
+    """Whether this is an open payment link whose regional price was refused to a card."""
     was_refused = any(each.returned_for is Reason.CARD_COUNTRY for each in order.payments)
     is_open = order.state in UNPAID and not order.awaits_bank
     return order.channel is Channel.LINK and is_open and was_refused and not order.membership_id
 
 
 def send_link(payment: Payment, actor: Actor) -> Order:
-    """For what a returned payment was for. After a refused card, any card can pay it."""
+    """Email a new payment link for what a returned payment was meant to buy.
+
+    If the card failed the card check, the link is at the price for any card.
+    """
     old = payment.order
     if old.membership_id:
         raise OrderClosed(
@@ -74,7 +77,7 @@ def _at_the_price_that_was_asked(link: Order, priced: Priced) -> Priced:
 
 
 def at_the_cards_price(link: Order) -> Order:
-    """For its buyer. It keeps its seats and its time."""
+    """Replace a link by one that the refused card can pay, with the same seats and deadline."""
     if not can_change_price(link):
         raise OrderClosed(gettext("This link can no longer be changed."))
     return _place_link(
@@ -83,7 +86,7 @@ def at_the_cards_price(link: Order) -> Order:
 
 
 def offer_after_refusal(order: Order, country: str | None) -> Priced | None:
-    """What its buyer, now in that country, can pay with the card that was refused."""
+    """The price that the refused card can pay. `country` is where its buyer is now."""
     is_refused = order.reason is Reason.CARD_COUNTRY or can_change_price(order)
     if is_refused and not (order.membership_id or successors.successor_of(order)):
         # An open link is changed in place, and a cancelled order starts again in their cart.
@@ -94,13 +97,13 @@ def offer_after_refusal(order: Order, country: str | None) -> Priced | None:
 
 
 def url_of_offer(order: Order) -> str:
-    """An open link changes only by a button on its page."""
+    """Where the buyer takes up `offer_after_refusal`. An open link has a button on its own page."""
     is_open = order.state in UNPAID
     return orders.link_of(order) if is_open else f"{orders.url_of(order)}/again?card=same"
 
 
 def _cheapest_for_the_card(order: Order, cart: Cart) -> Priced:
-    """That of its own country, or else the price for any card."""
+    """The cheaper of the price in the refused card's own country and the price for any card."""
     any_card = _price_again(order, replace(cart, opted_out=True))
     own = _price_again(
         order, replace(cart, card_from=order.refused_card_country, card_was_seen=True)
@@ -159,7 +162,7 @@ def _cart_of_offer(offer: Order, uses_credits: bool) -> Cart:
 
 
 def _price_again(order: Order, cart: Cart) -> Priced:
-    """With the order's credits, its code and its gift card, as far as they can still be used."""
+    """Price the cart with the order's credits, code and gift card, if they can still be used."""
     cart = replace(cart, credits_of=order.email if order.uses_credits else None)
     # Try with both, then without the gift card, then without the code.
     for code, gift_card in dict.fromkeys(product([order.code, None], [order.gift_card, None])):
@@ -171,7 +174,7 @@ def _price_again(order: Order, cart: Cart) -> Priced:
 
 
 def items_of(order: Order, choices: Mapping[int, Choice] | None = None) -> list[Item]:
-    """`choices` has another variant and add-ons for some of its lines, by id."""
+    """The order as a cart's items. `choices` has other variants and add-ons, by line id."""
     shop, items, by_date = catalogue.current(), [], defaultdict(list)
     for line in order.main_lines:
         guest = Guest(name=line.attendee or "", answers=dict(line.answers))
@@ -191,6 +194,7 @@ def _cart_keeping_its_hold(link: Order) -> Cart:
 
 
 def _place_link(old: Order, priced: Priced, actor: Actor, *, is_mailed: bool) -> Order:
+    """Place a payment link that follows `old`, and cancel `old` if it is still unpaid."""
     is_open, keeps_hold = old.state in UNPAID, bool(priced.cart.offered_until)
     earlier = db.session.scalar(sa.select(sa.func.count()).where(Order.previous_id == old.id))
     buyer = Buyer(

@@ -23,7 +23,7 @@ _LATER = aliased(Order)
 def successor_of(order: Order) -> Order | None:
     """The order that has taken a cancelled one's place, if that is paid or can be.
 
-    A typed address proves nothing, so only a link that we sent is followed by its address.
+    Anyone can type any email address, so a match by address counts only for a link that we sent.
     """
     later = orders.latest_try(order)
     if later.channel is Channel.LINK and later.reason is Reason.REPLACED and later.previous_id:
@@ -36,19 +36,20 @@ def successor_of(order: Order) -> Order | None:
 
 @cache
 def bought_instead() -> sa.ColumnElement[str]:
-    """For a query of orders: the number of the order by which its buyer has since paid for it."""
+    """For a query of orders: the public id of an order by which its buyer has since paid."""
     return _later_for_the_same(_LATER.id >= Order.id, _LATER.paid_at.is_not(None))
 
 
 @cache
 def held_instead() -> sa.ColumnElement[str]:
-    """Likewise, of a link that is out for it, or a checkout that holds its seats."""
+    """For a query of orders: the public id of a later open link or hold for the same thing."""
     is_holding = sa.or_(_LATER.channel == Channel.LINK, _LATER.has_seats)
     is_open = _LATER.state.in_([OrderState.PENDING, OrderState.SETTLING])
     return _later_for_the_same(_LATER.id > Order.id, is_open, is_holding)
 
 
 def _later_for_the_same(*conditions: sa.ColumnElement[bool]) -> sa.ColumnElement[str]:
+    """An order by the same buyer that has a product and date in common with this one."""
     line, later_line, seat, later_seat = aliased(Line), aliased(Line), aliased(Seat), aliased(Seat)
     shared = (
         sa.select(line.id)
@@ -73,7 +74,7 @@ def _later_for_the_same(*conditions: sa.ColumnElement[bool]) -> sa.ColumnElement
 
 def withdraw_needless_links() -> None:
     for order_id in db.session.scalars(_needless()).all():
-        with suppress(UpstreamError):  # it is found again in a moment
+        with suppress(UpstreamError):  # the worker's next round finds it again
             checkout.withdraw(locks.read_by_id(order_id), SWEEP, Reason.REPLACED)
 
 
@@ -84,7 +85,7 @@ def withdraw_if_needless(link: Order) -> None:
 
 @cache
 def _needless() -> sa.Select[int]:
-    """Links that are still out, though their buyer has since paid another way."""
+    """The ids of links that are still open, though their buyer has since paid another way."""
     link = aliased(Order)
     is_bought = sa.select(bought_instead()).select_from(Order).where(Order.id == link.previous_id)
     return sa.select(link.id).where(

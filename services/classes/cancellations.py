@@ -1,4 +1,4 @@
-"""Cancel a date. A job sees it through, one order at a time, however often the process dies."""
+"""Cancel a date. A job then deals with its orders one at a time, and can resume after a crash."""
 
 from collections.abc import Sequence
 
@@ -47,9 +47,10 @@ def cancel(date: ClassDate, actor: Actor, *, as_credit: bool = False, note: str 
 
 
 def cancel_its_orders(job: Job) -> None:
-    """An order that is settling is left to `fulfil`, which returns its payment.
+    """Cancel the date's unpaid orders, and refund or credit its paid ones.
 
-    Locking it is what makes `fulfil` read the date again.
+    An order that is settling is only locked. That makes `fulfil` read the date again, and return
+    the payment.
     """
     date, details = db.session.get_one(ClassDate, job.subject_id), job.details
     actor = staff_actor(details["who"])
@@ -66,7 +67,7 @@ def cancel_its_orders(job: Job) -> None:
 
 
 def who_had_paid(date: ClassDate) -> Sequence[Order]:
-    """When it was cancelled. Those who had left by then are not among them."""
+    """The orders that had a paid seat on the date when it was cancelled."""
     turned_away = sa.select(Line.order_id).join(Departure)
     turned_away = turned_away.where(Departure.date_id == date.id, Departure.date_was_cancelled)
     query = sa.select(Order).where(Order.id.in_(turned_away)).order_by(Order.id)

@@ -13,7 +13,7 @@ from services.payments import returns
 
 
 def end(job: Job) -> None:
-    """A balance is worth nothing now. Its checkouts end, as do the coming seats of its credits."""
+    """The job that cancels a balance's checkouts, and the coming seats that it paid for."""
     for drawing in balances.checkouts_drawing_on(job.subject_id):
         with lock(drawing) as locked:
             if locked.state in UNPAID:

@@ -55,7 +55,7 @@ class Answer:
     result: Result
     name: str = ""
     order: Order | None = None
-    # When already in. None if it is the party that is, by count.
+    # The earlier arrival, if they are already in. None if their party was let in by count.
     arrival: Arrival | None = None
     right_date: ClassDate | None = None
     seat_id: int | None = None  # if just one was admitted
@@ -63,10 +63,10 @@ class Answer:
 
 @dataclass(frozen=True)
 class Entry:
-    """One person of a party, coming in."""
+    """One person of a party who is coming in."""
 
     scan_id: str | None
-    seat_id: int | None  # None for "one of them"
+    seat_id: int | None  # None if they are counted in without a particular seat
 
 
 def check_in(
@@ -87,7 +87,7 @@ def check_in(
 
 
 def admit(date: ClassDate, order: Order, entries: Sequence[Entry], actor: Actor) -> Answer:
-    """As many of these as may come in."""
+    """Admit as many of these people as the party has seats left for."""
     with lock(order) as locked:
         party, known = rosters.whole_party(date.id, order), scans_of(date, order)
         rows, room = {row.seat.id: row for row in party.rows}, party.waiting
@@ -124,7 +124,7 @@ def undo(date: ClassDate, order: Order, key: str, actor: Actor, at: datetime) ->
 
 
 def scans_of(date: ClassDate, order: Order) -> set[str | None]:
-    """Those that were undone too, so that one which comes again stays undone."""
+    """The ids of a party's scans, including undone ones, so that a resent scan stays undone."""
     query = sa.select(Arrival.scan_id).where(
         Arrival.order_id == order.id, Arrival.date_id + 0 == date.id
     )
@@ -154,7 +154,7 @@ def record(
 
 
 def valid_pass(code: str) -> Line:
-    """Only by our own code: an imported barcode may be easy to guess."""
+    """Find a pass by our own code only, since an imported barcode may be easy to guess."""
     valid = sa.select(Grant).filter_by(kind=PASSES.name, code=code, state=GrantState.VALID)
     if (grant := db.session.scalar(valid)) is None:
         raise NotFound("This pass does not exist, or is no longer valid.")
@@ -162,7 +162,7 @@ def valid_pass(code: str) -> Line:
 
 
 def booking_on(date: ClassDate, public_id: str) -> Order:
-    """The door reaches only the orders of its own date."""
+    """Door staff can reach only the orders that have a seat on this date."""
     order = orders.by_id(public_id)
     if all(seat.date_id != date.id for seat in order.seats):
         raise NotFound("That booking is not for this date.")
@@ -174,7 +174,7 @@ def _scanned(at: datetime) -> str:
 
 
 def _note_refusal(order: LockedOrder, detail: str, actor: Actor) -> None:
-    """Whoever made an earlier scan could not know, and may have let them in."""
+    """Record that a scan made earlier is refused, since that person may have been let in."""
     if all(entry.detail != detail for entry in order.timeline):
         timeline.record(order, TimelineKind.SCAN_REFUSED, actor, detail)
 
@@ -192,7 +192,7 @@ def _turn_away(line: Line | None) -> Answer:
 def _admit_pass(
     order: LockedOrder, ref: str, code: str, actor: Actor, scan_id: str | None, at: datetime | None
 ) -> Answer | None:
-    """None if it is no valid pass for this date."""
+    """None if the code is not a valid pass for this date."""
     party, scans = rosters.party_for_scan(order, ref)
     printed, barcode = as_printed(code), bare(code)
     rows = [row for row in party.rows if printed == row.grant.code or barcode == row.grant.barcode]

@@ -1,4 +1,4 @@
-"""What a phone keeps of a date. Phones get lost, so it has no pass code and no email address."""
+"""The list that a door phone keeps. Phones get lost, so it has no pass codes or email addresses."""
 
 import hashlib
 import re
@@ -48,13 +48,13 @@ def of(date: ClassDate) -> Json:
 
 
 def parties_of(date: ClassDate, orders: Iterable[Order]) -> list[Json]:
-    """For a phone to put in place of those that it has."""
+    """These orders' parties, with which a phone updates its list."""
     parties = [rosters.whole_party(date.id, order) for order in orders]
     return _described(date, parties, _void_seats(date, Order.id.in_(p.order.id for p in parties)))
 
 
 def digest(ref: str, code: str) -> str:
-    """As static/js/door/codes.js makes it."""
+    """A pass code's digest. static/js/door/codes.js must work it out in the same way."""
     return hashlib.sha256(f"{ref} {bare(code)}".encode()).hexdigest()[:24]
 
 
@@ -116,5 +116,5 @@ def _seat(ref: str, seat: Seat, label: str) -> Json:
 
 
 def _masked(text: str) -> str:
-    """Someone who gave no name is known by their address."""
+    """Shorten any email address in the text. A buyer who gave no name is listed by theirs."""
     return _EMAIL.sub(r"\1…", text)

@@ -1,4 +1,4 @@
-"""Move a seat to another date, and what a buyer may do to a seat themselves."""
+"""Move a seat to another date, or let its buyer cancel it."""
 
 from datetime import datetime, timedelta
 
@@ -42,7 +42,8 @@ def choices(line: Line, *, unlisted_too: bool = False) -> list[Availability]:
 def move(line: Line, to: ClassDate, actor: Actor) -> None:
     """The pass stays the same. Staff may move outside the window, and ahead of the waitlist."""
     order, by_buyer = line.order, actor.is_buyer
-    if by_buyer and not order.total and not line.list_amount:  # its address was only typed
+    # Each move emails an unproven address.
+    if by_buyer and not order.total and not line.list_amount:
         limits.spend(limits.MOVES_OF_A_FREE_SEAT.on(str(line.id)))
     with lock(order) as locked:
         seats.lock_dates([to.id, *(seat.date_id for seat in line.seats)])

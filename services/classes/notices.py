@@ -29,7 +29,7 @@ def orders_on(
 
 
 def announce_new_time(job: Job) -> None:
-    """Those still paying are told too, since they chose the old time."""
+    """Buyers who have yet to pay are told too, since they chose the old time."""
     with transaction():
         date = db.session.get(ClassDate, job.subject_id)
         for order in orders_on(date, SeatState.HELD, SeatState.CONFIRMED) if date else ():
@@ -45,7 +45,7 @@ def announce_new_time(job: Job) -> None:
 
 
 def who_is_emailed(on: Collection[ClassDate], *, of_new_time: bool) -> list[str]:
-    """As a consequence to show first. It is empty if nobody has booked."""
+    """The consequence that staff are shown before such a change. Empty if nobody has booked."""
     states = [SeatState.CONFIRMED, *[SeatState.HELD] * of_new_time]
     addresses = [order.email for order in _booked_on([d.id for d in on], *states) if order.email]
     news = "the new time" if of_new_time else "the new venue or teacher"
@@ -54,7 +54,7 @@ def who_is_emailed(on: Collection[ClassDate], *, of_new_time: bool) -> list[str]
 
 
 def dates_in_a_new_place(edited: Product) -> list[ClassDate]:
-    """Those to come with bookings whose venue or teacher this edit of their product changes."""
+    """The coming dates with bookings whose venue or teacher this edit of their product changes."""
     return [
         date
         for date in dates.to_come(ClassDate.product.has(slug=edited.slug), ClassDate.taken > 0)
@@ -63,7 +63,7 @@ def dates_in_a_new_place(edited: Product) -> list[ClassDate]:
 
 
 def queue_new_place(on: Sequence[ClassDate]) -> None:
-    """Needs the transaction that changes their venue or teacher. They are of one product."""
+    """For dates of one product. Needs the transaction that changes their venue or teacher."""
     if locked := seats.lock_dates(map(id_of, on)) if on else []:
         jobs.enqueue(
             JobKind.ANNOUNCE_NEW_PLACE,
@@ -91,13 +91,13 @@ def _booked_on(
 
 
 def readers_of(date: ClassDate) -> list[Order]:
-    """One order for each address."""
+    """The date's paid orders, one for each email address."""
     paid = orders_on(date, SeatState.CONFIRMED)
     return list({order.email: order for order in paid if order.email}.values())
 
 
 def write_to(date: ClassDate, subject: str, message: str, once: str, actor: Actor) -> int:
-    """Returns how many people. The same `once` sends nothing more."""
+    """Returns how many people it goes to. A repeat with the same `once` sends nothing more."""
     with transaction():
         people = readers_of(date)
         for order in people:

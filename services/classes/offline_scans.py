@@ -1,4 +1,4 @@
-"""Scans that a phone answered by itself. Those people are inside, so none is turned away now."""
+"""Record scans that a phone answered while offline. Those people are inside, so none is refused."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -46,7 +46,7 @@ def record(
 def note_stray(
     ref: str, booking: str, entries: Sequence[Entry], actor: Actor, at: datetime
 ) -> None:
-    """Its date or its booking is not in the shop, so only Activity can keep it."""
+    """Note in Activity a scan whose date or booking the shop does not have."""
     ending = f"The shop has no such booking. Scan {entries[0].scan_id}."
     same = TimelineEntry.detail.endswith(ending, autoescape=True)
     with transaction():

@@ -87,7 +87,7 @@ class Row:
 
     @property
     def label(self) -> str:
-        """An unnamed seat never goes under the buyer's own name."""
+        """An unnamed seat is a numbered guest, so that nobody is mistaken for the buyer."""
         return self.line.attendee or f"Guest {self.number} of {self.order.buyer}"
 
 
@@ -112,7 +112,7 @@ class Party:
 
     @property
     def troubles(self) -> list[str]:
-        """What staff should know of how it came in."""
+        """Warnings for staff: passes that were used twice, and more arrivals than seats."""
         labels, buyer = {row.seat.id: row.label for row in self.rows}, self.order.buyer
         said = [
             f"The pass of {labels.get(each.seat_id or 0, f'a guest of {buyer}')} was admitted "
@@ -157,7 +157,7 @@ def _parties(date_id: int, *which: sa.ColumnElement[bool]) -> list[Party]:
 
 
 def party_for_scan(order: Order, ref: str) -> tuple[Party, list[Arrival]]:
-    """In one statement, with every scan of its valid seats, undone or not, and of no others."""
+    """In one statement: the party, and every scan of its valid seats, including undone ones."""
     rows = db.session.execute(_ONE_PARTY, {"order": order.id, "ref": ref}).unique().all()
     seats = list(dict.fromkeys(seat for seat, _, _ in rows))
     standing = [arrival for _, arrival, counts in rows if arrival and counts]
@@ -165,7 +165,7 @@ def party_for_scan(order: Order, ref: str) -> tuple[Party, list[Arrival]]:
 
 
 def version(ref: str) -> tuple[object, ...]:
-    """Changes whenever the date's roster or its walk-ins do, and takes one statement."""
+    """A value that changes whenever the date's roster or walk-ins do. It takes one statement."""
     return tuple(db.session.connection().execute(_version_query(), {"ref": ref}).one())
 
 
@@ -176,7 +176,8 @@ def _version_query() -> sa.Executable:
     with_seat = sa.select(Line.order_id).join(Line.seats).where(Seat.date_id == date)
     with_seat = with_seat.join(Line.order).where(sa.or_(seated, Order.is_walk_in))
     came = sa.select(Arrival.order_id).where(Arrival.date_id == date)
-    # Whatever is done to an order raises its version. Only a seat's leaving could go unseen.
+    # Any change to an order raises its version. The sum of seat ids catches a seat that has moved
+    # to another date, whose order is then no longer counted.
     parts = (
         sa.select(Shop.edition),
         sa.select(ClassDate.cancelled_at).filter_by(ref=sa.bindparam("ref")),
@@ -187,7 +188,7 @@ def _version_query() -> sa.Executable:
 
 
 def choices_on(date: ClassDate) -> dict[int, list[str]]:
-    """By line: its variant if that has a name, and its add-ons. Most classes have neither."""
+    """The names of each line's variant and add-ons, by line id. Most classes have neither."""
     shop = catalogue.current()
     variants = {each.row_id: each.name for each in shop.products[date.product.slug].variants}
     found: dict[int, list[str]] = defaultdict(list)
@@ -203,7 +204,7 @@ def choices_on(date: ClassDate) -> dict[int, list[str]]:
 
 
 def name_on(line: Line) -> str:
-    """For a pass that has no row."""
+    """The name to show for a pass that is not on the roster."""
     return line.attendee or f"A guest of {line.order.buyer}"
 
 

@@ -31,7 +31,7 @@ def worked_out(entry: dict[str, Any], *, keep_clock_times: bool) -> tuple[Docume
 
 
 def _restate_prices(document: Document, shop: Catalogue, currency: str) -> list[str]:
-    """Every number stays. A region that shared the shop's currency goes on doing so."""
+    """Prices keep their numbers. A region in the shop's old currency follows it to the new one."""
     said = []
     for slug, product in shop.products.items():
         document["products"][slug] = entry_of_product(shop, product)

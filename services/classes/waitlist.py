@@ -48,7 +48,10 @@ class Party:
 
 
 def date_to_wait_for(date: ClassDate, seats: int, email: str | None = None) -> ClassDate:
-    """Of a course, that is its first. Raises if such a party cannot wait for it."""
+    """The date that has the waitlist, which for a course is its first.
+
+    Raises if a party of this size cannot wait for it, or has no need to.
+    """
     date = quotes.price(Cart([Item(date=date.ref)]), email=email).dates[0]
     if seats > date.capacity:
         raise Invalid(
@@ -64,10 +67,10 @@ def date_to_wait_for(date: ClassDate, seats: int, email: str | None = None) -> C
 
 
 def join(date: ClassDate, party: Party, *, from_network: str | None = None) -> WaitlistEntry:
-    """For an email address that is proven, or that staff or the seller's app vouch for.
+    """Put a party on the waitlist. Their address must be confirmed, or given by staff or the API.
 
-    `from_network` is a visitor's network. Joining again changes only the size of a party, its
-    language and any choice of prices. It earns no second offer.
+    `from_network` is a visitor's network. Joining again changes only the party's size, language and
+    choice of prices, and does not bring a second offer.
     """
     date = date_to_wait_for(date, party.seats, party.email)
     theirs = sa.and_(WaitlistEntry.date_id == date.id, WaitlistEntry.email == party.email)
@@ -126,7 +129,7 @@ def by_token(token: str) -> WaitlistEntry:
 
 
 def _version_of(entry: WaitlistEntry) -> str:
-    """SQLite can give a deleted row's id to somebody else."""
+    """Tells this entry from a later one with the same id, which SQLite can reuse."""
     return hashlib.sha256(f"{entry.email} {entry.created_at}".encode()).hexdigest()[:12]
 
 
@@ -192,7 +195,7 @@ def _offer(entry: WaitlistEntry) -> bool:
     """False if someone else is changing this date, and it is best left until the next round."""
 
     def mark_offered(order: LockedOrder) -> None:
-        # Before the entry, as whoever cancels one of them takes the two.
+        # Lock the dates before the entry, in the same sequence as cancelling a date does.
         seats.lock_dates(seat.date_id for seat in order.seats)
         if not advance(entry, WaitlistState.OFFERED, order_id=order.id):
             raise OrderClosed

@@ -1,4 +1,4 @@
-"""Asking to join a waitlist under an address that has only been typed."""
+"""A visitor's request to join a waitlist, which waits until they confirm their email address."""
 
 import secrets
 from datetime import timedelta

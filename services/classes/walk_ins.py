@@ -21,7 +21,7 @@ def get(date: ClassDate, public_id: str) -> Order:
 
 
 def unpaid(date: ClassDate) -> Sequence[Order]:
-    """Those that still hold their seats."""
+    """The date's unpaid walk-ins that still hold their seats."""
     on_date = sa.select(Line.order_id).join(Line.seats).where(Seat.date_id == date.id)
     query = sa.select(Order).filter_by(state=OrderState.PENDING, is_walk_in=True)
     query = query.where(Order.id.in_(on_date)).options(*locks.FOR_LISTS)

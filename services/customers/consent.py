@@ -10,7 +10,8 @@ from models import Customer, MergedCustomer, Subscriber
 from models.database import db, rows_changed
 
 _MERGED_INTO = aliased(Customer)
-# From news or from offers. An address that was merged away keeps its word if it buys again.
+# Whether a customer has unsubscribed from news or from offers. If their address was merged into
+# another record and has since bought again, that record's choice counts too.
 IS_UNSUBSCRIBED = sa.or_(
     Customer.unsubscribed_at.is_not(None),
     sa.exists().where(Subscriber.email == Customer.email, Subscriber.unsubscribed_at.is_not(None)),
@@ -29,7 +30,7 @@ def has_unsubscribed(*emails: str) -> bool:
 
 
 def unsubscribe(emails: Collection[str]) -> None:
-    """Needs a transaction. From news and from offers."""
+    """Stop both news and offers to these addresses. Needs a transaction."""
     for model in (Customer, Subscriber):
         not_yet = sa.update(model).where(model.email.in_(emails), model.unsubscribed_at.is_(None))
         rows_changed(not_yet.values(unsubscribed_at=clock.now()))

@@ -17,7 +17,7 @@ from services.locks import LockedOrder
 
 
 def find_or_create(email: str, name: str | None) -> int | None:
-    """Needs a transaction. The id of the customer with this address, who is made if need be."""
+    """The id of the customer with this address, or None for no address. Needs a transaction."""
     if not email:
         return None
     values = _row(email, name) | {"created_at": clock.now()}
@@ -25,7 +25,7 @@ def find_or_create(email: str, name: str | None) -> int | None:
 
 
 def create_imported(names: Mapping[str, str | None]) -> None:
-    """Needs a transaction. For many at once, by email address."""
+    """Create the customers that do not exist yet. `names` is by address. Needs a transaction."""
     imported = {"is_imported": True, "created_at": clock.now()}
     # In one sequence, so that two imports cannot each wait for the other.
     if rows := [_row(each, names[each]) | imported for each in sorted(names) if each]:
@@ -33,14 +33,14 @@ def create_imported(names: Mapping[str, str | None]) -> None:
 
 
 def find(customer_id: int, *, lock: bool = False) -> Customer | None:
-    """Or the one that it has been merged into. `lock` needs a transaction."""
+    """The customer with this id, or the one that it was merged into. `lock` needs a transaction."""
     merged_into = sa.select(MergedCustomer.customer_id).filter_by(former_id=customer_id)
     its_id = sa.func.coalesce(merged_into.scalar_subquery(), customer_id)
     query = sa.select(Customer).where(Customer.id == its_id)
     if not lock:
         return db.session.scalar(query)
     query = query.with_for_update().execution_options(populate_existing=True)
-    # If it was a merge that held the lock, only a second look sees where that led.
+    # If we waited for a merge's lock, the row is gone, and a second query finds its successor.
     return db.session.scalar(query) or db.session.scalar(query)
 
 
@@ -51,7 +51,7 @@ def get(customer_id: int, *, lock: bool = False) -> Customer:
 
 
 def by_email(email: str) -> Customer | None:
-    """Or the one that this address was last merged into."""
+    """The customer with this address, or the one that it was last merged into."""
     merged_into = sa.select(MergedCustomer.customer_id).filter_by(email=email)
     latest = merged_into.order_by(MergedCustomer.id.desc()).limit(1).scalar_subquery()
     its_id = sa.func.coalesce(id_for(email).correlate(None), latest)
@@ -59,14 +59,14 @@ def by_email(email: str) -> Customer | None:
 
 
 def emails_of(customer: Customer) -> list[str]:
-    """Their own, and then those merged into it that have no record of their own again."""
+    """Their address, and then those merged into it that have not become customers again."""
     merged = sa.select(MergedCustomer.email).filter_by(customer_id=customer.id)
     merged = merged.where(~sa.exists().where(Customer.email == MergedCustomer.email))
     return [customer.email, *sorted(set(db.session.scalars(merged)))]
 
 
 def lock_all(emails: Collection[str]) -> dict[str, Customer]:
-    """Needs a transaction, which has locked its orders already. By email address."""
+    """Lock these customers, and return them by address. Any orders must be locked first."""
     query = sa.select(Customer).where(Customer.email.in_(emails)).order_by(Customer.id)
     found = db.session.scalars(query.with_for_update().execution_options(populate_existing=True))
     return {each.email: each for each in found}
@@ -77,9 +77,9 @@ def id_for(email: str | sa.SQLColumnExpression[str]) -> sa.ScalarSelect[int]:
 
 
 def count_same_mailbox(emails: sa.Select[str], email: str) -> int:
-    """Among the addresses that a query gives, however they are spelled."""
+    """How many of the query's addresses reach the same mailbox as `email`."""
     mailbox = mailbox_of(email)
-    # Every spelling has the first letters of its name in this order.
+    # Narrow the query first: every spelling has the mailbox's first letters in this sequence.
     letters = [each for each in mailbox.partition("@")[0][:6] if each.isalnum()]
     [column] = emails.selected_columns
     likely = db.session.scalars(emails.where(column.like("%".join(["", *letters, ""]))))
@@ -87,10 +87,10 @@ def count_same_mailbox(emails: sa.Select[str], email: str) -> int:
 
 
 def move_order(order: LockedOrder, email: str) -> None:
-    """Give it this email address and, if it is paid, that customer. With none, it has none.
+    """Give the order this address and, if it is paid, that address's customer.
 
-    A membership or an unsubscription goes with it. The customer that it leaves stays if there was
-    more to them.
+    Its membership moves too, and an unsubscription is copied. The old customer is deleted if
+    nothing else refers to them and they have not unsubscribed.
     """
     before, order.email = order.email, email
     if order.membership_id and email:
@@ -118,7 +118,7 @@ def _row(email: str, name: str | None) -> dict[str, object]:
 
 @cache
 def _adopting(_for_sqlite: bool) -> sa.Executable:
-    """Anyone can type any address, so a name that is known is kept."""
+    """Anyone can type any address, so a new order never overwrites a customer's name."""
     new = upsert(Customer.__table__)
     named = {
         "name": sa.func.coalesce(Customer.name, new.excluded.name),

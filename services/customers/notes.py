@@ -30,7 +30,7 @@ def remove(customer: Customer, note_id: int, actor: Actor) -> None:
 
 
 def record_unsubscription(customer_id: int, actor: Actor) -> None:
-    """For someone who tells staff, and does not use the link."""
+    """For a customer who asks staff instead of using the link in an email."""
     with transaction():
         customer = customers.get(customer_id, lock=True)
         if not customer.unsubscribed_at:

@@ -29,7 +29,7 @@ def orders_of(email: str | None, browser: str | None) -> Sequence[Order]:
 
 
 def coming_seats(email: str | None, browser: str | None) -> Sequence[Seat]:
-    """Soonest first. A class stays among them until it is over."""
+    """Their paid seats, soonest first. A class is listed until it is over."""
     now = clock.now()
     query = sa.select(Seat).join(Seat.date).join(Seat.line).join(Line.order)
     query = query.where(_placed_by(email, browser), Seat.state == SeatState.CONFIRMED)
@@ -54,11 +54,12 @@ def entitlements(*, email: str | None = None, reference: str | None = None) -> l
 
 
 def given_by(membership: Membership) -> list[str]:
+    """The slugs of the products that this membership gives now."""
     return _in_force(Order.membership_id == membership.id)
 
 
 def owned(email: str | None, browser: str | None) -> list[str]:
-    """For good, and not through a membership."""
+    """The slugs of the products that they have bought outright, and not through a membership."""
     return _in_force(sa.and_(_placed_by(email, browser), Order.membership_id.is_(None)))
 
 

@@ -24,17 +24,17 @@ _TO_SIGN_IN, _TO_BOOK = "sign in", "confirm to book"
 
 class UsedLink(NamedTuple):
     sign_in: SignIn
-    asked_in: str | None  # a browser
+    asked_in: str | None  # the browser in which the link was asked for
     back: str | None
 
 
 def ask_for_link(
     email: str, asker: Asker, *, to_book: bool = False, back: str | None = None
 ) -> None:
-    """The same work for any address. Only the job looks at whether it has bought.
+    """Queue a sign-in link. The job checks whether the address has bought, so this reveals nothing.
 
-    `to_book` is for someone who has to confirm their address first, and so may have no orders.
-    `back` is the page to go on from.
+    `to_book` is for someone who must confirm their address to book, and so may have no orders.
+    `back` is the page to return to.
     """
     if back and _was_just_asked_for(email, asker, back):
         return
@@ -56,7 +56,7 @@ def ask_for_link(
 
 
 def _was_just_asked_for(email: str, asker: Asker, back: str) -> bool:
-    """The forms that book can be sent again and again, so a second tap is known by its link."""
+    """The booking forms have no guard against a second tap, so look for the first tap's link."""
     same = sa.select(SignInLink.id).filter_by(email=email, browser=asker.browser, back=back)
     return bool(db.session.scalar(same.where(SignInLink.created_at > clock.now() - _SECOND_TAP)))
 

@@ -1,4 +1,4 @@
-"""An add-on. It holds nothing of its own, so it is wherever its seat is."""
+"""An add-on. It reserves nothing of its own, and follows its seat or copy."""
 
 from rules.products import Kind
 from services.grants.base import GrantKind

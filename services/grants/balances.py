@@ -1,7 +1,8 @@
-"""Balances, and the entries that explain them. Nothing else changes either.
+"""Balances, and the entries that explain them. No other module changes a balance.
 
-A checkout draws on a balance as it holds seats. A credit is drawn for a line, and is restored when
-that ends. Gift money is drawn for an order, and is restored if that ends unpaid, or is refunded.
+A checkout draws on a balance when it is placed. A credit is drawn for a line, and is restored when
+that line ends. Gift money is drawn for a whole order, and is restored if the order is cancelled or
+refunded.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -66,7 +67,7 @@ class WithBalance(GrantKind):
 
 
 def unused_of(balance: Balance) -> int:
-    """Of what was issued. What staff have added was never paid for, and is spent last."""
+    """How much of what was issued is unspent. What staff added is left out, and is spent last."""
     return max(0, balance.balance - max(0, adjustments_of(balance)))
 
 
@@ -93,7 +94,7 @@ def issue(
 
 
 def draw(order: LockedOrder, paid_from: Mapping[Line, int]) -> None:
-    """One credit for each line, from the balance of that id. If this raises, roll back."""
+    """Draw one credit for each line, from the balance with that id. If this raises, roll back."""
     found = {each.id: each for each in _lock(Balance.id.in_(paid_from.values()))}
     for line, balance_id in paid_from.items():
         balance = found[balance_id]
@@ -118,12 +119,12 @@ def _inherit_mode(order: LockedOrder, paid_from: Iterable[Balance]) -> None:
 
 
 def lock_for_drawing(order: LockedOrder, credits: Iterable[int]) -> None:
-    """With its gift card, and so in order of id, before an order draws on both."""
+    """Lock an order's credits and its gift card together, so that all are in order of id."""
     _lock(sa.or_(Balance.id.in_(credits), Grant.code == order.gift_card))
 
 
 def restore_money(order: LockedOrder, amount: int | None = None) -> None:
-    """With no amount, all that is still drawn, so a second call changes nothing."""
+    """Put gift money back. With no amount, it is all that is still drawn, so it can be repeated."""
     if drawn := money_drawn_by(order):
         [card] = _lock(Balance.id == drawn.balance_id)
         restored = drawn.amount if amount is None else amount
@@ -145,19 +146,19 @@ def money_drawn_by(order: Order) -> MoneyDrawn | None:
 
 
 def adjust(order: LockedOrder, balance: Balance, change: int, note: str) -> bool:
-    """False if it has less than would be taken."""
+    """False if that would make it negative."""
     return _change(balance, change, BalanceChange.ADJUSTED, note=note)
 
 
 def void(order: LockedOrder, balance: Balance, note: str) -> None:
-    """It keeps its figure, by which its purchase can still be refunded."""
+    """Stop a gift card from being spent. It keeps its balance, so its purchase can be refunded."""
     if advance(balance, BalanceState.VOID):
         _change(balance, 0, BalanceChange.VOIDED, note=note)
         end_checkouts(balance, "void")
 
 
 def end_checkouts(card: Balance, occasion: str) -> None:
-    """Those that draw on its money."""
+    """Queue the cancellation of the unpaid orders that draw on this gift card."""
     jobs.enqueue(JobKind.END_CREDIT_BOOKINGS, card.id, occasion=occasion)
 
 
@@ -167,13 +168,13 @@ def adjustments_of(balance: Balance) -> int:
 
 
 def restore(order: LockedOrder, lines: Iterable[Line]) -> None:
-    """Only what is still drawn, so a second call changes nothing."""
+    """Give back the credits that these lines still have drawn, so a repeat does nothing."""
     for balance, each in _locked_draws(lines):
         _change(balance, each.amount, BalanceChange.RESTORED, line_id=each.line_id)
 
 
 def allow_time_to_rebook(order: LockedOrder, lines: Iterable[Line]) -> None:
-    """When it is the shop that cancels, a credit must not come back only to expire."""
+    """When the shop cancels a date, extend the credits that come back, so that they can be used."""
     for balance, _ in _locked_draws(lines):
         if balance.is_open and (until := balance.grant.valid_until):
             balance.grant.valid_until = max(until, clock.now() + _LEAST_TIME_TO_REBOOK)
@@ -185,7 +186,7 @@ def revoke_unused(order: LockedOrder, balance: Balance) -> None:
 
 
 def close(order: LockedOrder, balance: Balance) -> None:
-    """All of its money has gone back, so the seats still to come that it paid for go too."""
+    """For a balance whose price has all gone back. The coming seats that it paid for end too."""
     if advance(balance, BalanceState.CLOSED):
         revoke_unused(order, balance)
         jobs.enqueue(JobKind.END_CREDIT_BOOKINGS, balance.id)
@@ -220,7 +221,7 @@ def history(balance: Balance) -> Sequence[tuple[BalanceEntry, Order | None]]:
 
 
 def lock_all(order: LockedOrder) -> None:
-    """Those that it gave and those that paid for it, read afresh: other orders change them."""
+    """Lock and reread the balances that the order issued, and those that paid for it."""
     ids = [line.balance.id for line in order.lines if line.balance]
     draws = [*drawn_by(order.lines), money_drawn_by(order)]
     ids += [each.balance_id for each in draws if each]
@@ -262,7 +263,7 @@ def _change(balance: Balance, change: int, why: BalanceChange, **cause: int | st
 
 @contextmanager
 def changing_by_hand(balance: Balance, actor: Actor, done: str) -> Iterator[LockedOrder]:
-    """Staff change only one that is open, and its order's timeline says what was `done`."""
+    """Lock an open balance for staff to change, and then record what was `done` on its order."""
     with lock(balance.grant.line.order) as order:
         lock_all(order)
         if not balance.is_open:

@@ -18,7 +18,8 @@ from services.locks import LockedOrder
 class GrantKind:
     name: ClassVar[str]  # stored on its lines and grants
     sold_as: ClassVar[tuple[Kind, ...]]
-    # If set, it is only for lines that have this term, and takes those from any other kind.
+    # If set, this kind is only for lines with this term, and is chosen over any other kind for
+    # them.
     needs_term: ClassVar[str | None] = None
     # What its code is called, if it has one that is replaced with the order's email address.
     code_name: ClassVar[str] = ""
@@ -26,7 +27,10 @@ class GrantKind:
     def reserve(
         self, order: LockedOrder, lines: Sequence[Line], claims: Mapping[int, int] | None
     ) -> None:
-        """Keep from others what these lines need, or raise. See `seats.hold` for `claims`."""
+        """The order is being placed. Reserve what the lines need, or raise.
+
+        See `seats.hold` for `claims`.
+        """
 
     def release(self, order: LockedOrder, lines: Sequence[Line]) -> None:
         """The order has lapsed, or ended unpaid."""
@@ -36,9 +40,11 @@ class GrantKind:
         return None
 
     def grant(self, order: LockedOrder, lines: Sequence[Line]) -> None:
+        """The sale is being made."""
         self.add(lines)
 
     def revoke(self, order: LockedOrder, grants: Sequence[Grant]) -> None:
+        """Their lines are refunded, exchanged for credit, or lost in a dispute."""
         for grant in grants:
             advance(grant, GrantState.REVOKED, revoked_at=clock.now())
 
@@ -47,7 +53,7 @@ class GrantKind:
         return grant.line.unreturned
 
     def review_payment(self, order: LockedOrder, grant: Grant) -> None:
-        """Its payment may have been disputed, or partly have gone back at Stripe."""
+        """Its payment may have been disputed, or partly refunded in Stripe's dashboard."""
 
     def new_code(self) -> str | None:
         return None
@@ -60,14 +66,15 @@ class GrantKind:
         return None
 
     def after_erasure(self, grant: Grant) -> str | None:
-        """For staff, who are about to erase its buyer."""
+        """What staff should know of it before they erase its buyer."""
         return None
 
     def faults(self) -> Mapping[str, sa.ColumnElement[bool]]:
-        """For the audit: what can be wrong with a grant of this kind, and when it is."""
+        """For the audit: each thing that can be wrong with such a grant, with its SQL condition."""
         return {}
 
     def add(self, lines: Sequence[Line], lasts: timedelta | None = None) -> list[Grant]:
+        """Write a valid grant for each line."""
         now = clock.now()
         valid = {"kind": self.name, "state": GrantState.VALID}
         period = {"valid_from": now, "valid_until": now + lasts if lasts else None}

@@ -1,4 +1,4 @@
-"""A bundle. Its parts are lines of their own, which have its price and give what it contains."""
+"""A bundle. Each part is a line of its own, with a share of the price and its own grant."""
 
 from collections.abc import Mapping
 

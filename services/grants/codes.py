@@ -83,7 +83,7 @@ def add(discount: Discount, conditions: Conditions) -> Code:
 
 
 def revoke(code: Code, actor: Actor) -> None:
-    """A use that is in a checkout is honoured there."""
+    """Make it expire now. A checkout that has reserved it can still use it."""
     with transaction():
         if code.state_at(clock.now()) is CodeState.REDEEMED:
             raise CodeUnavailable(_WHY_NOT[CodeState.REDEEMED])
@@ -149,9 +149,7 @@ def reserve(order: LockedOrder, text: str) -> None:
     # The guard against one use too many: the check and the count are one statement.
     if not _count(code, sa.or_(Code.uses.is_(None), Code.taken < Code.uses), taken=1):
         raise CodeUnavailable(gettext("That code has just been used up by another checkout."))
-    require_within_customer_limit(
-        order.email, code, order
-    )  # under the lock that the count has taken
+    require_within_customer_limit(order.email, code, order)  # counting has locked the code
     db.session.add(Reservation(code=code, order=order, reserved_at=now, changed_at=now))
 
 
@@ -170,6 +168,7 @@ def redeem(order: LockedOrder) -> None:
 
 
 def _count(code: Code, *conditions: sa.ColumnElement[bool], **changes: int) -> bool:
+    """Add to the code's counters, if the conditions hold."""
     counts = {name: getattr(Code, name) + change for name, change in changes.items()}
     counted = rows_changed(sa.update(Code).where(Code.id == code.id, *conditions).values(counts))
     db.session.expire(code, list(changes))

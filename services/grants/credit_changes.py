@@ -21,7 +21,7 @@ def get(balance_id: int) -> Balance:
 
 
 def adjust(pack: Balance, change: int, reason: str, actor: Actor) -> None:
-    """What is added was never paid for, so no refund counts it."""
+    """Add credits or take some off. Added ones were never paid for, so no refund counts them."""
     number = count(abs(change), "credit")
     with balances.changing_by_hand(
         pack, actor, f"Added {number}" if change > 0 else f"Took {number} off"
@@ -33,7 +33,7 @@ def adjust(pack: Balance, change: int, reason: str, actor: Actor) -> None:
 
 
 def set_last_day(pack: Balance, day: date, reason: str, actor: Actor) -> None:
-    """They last to the end of it, by the shop's clock, even if they had expired."""
+    """They then last to the end of that day in the shop's time zone, even if they had expired."""
     shop = catalogue.current()
     if not timedelta() <= day - shop.day_of(clock.now()) <= _FURTHEST_AHEAD:
         raise invalid("day", "Choose a day from today up to ten years ahead.")

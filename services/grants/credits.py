@@ -94,7 +94,10 @@ def _either(one: str, other: str) -> str:
 
 
 def spendable(text: str, own_order: Order | None) -> Credits | None:
-    """None if it is no code for credits. What the buyer's open order has drawn is still theirs."""
+    """The credits under a typed code, or None if it is not a code for credits.
+
+    Those that the buyer's open order has drawn count as available.
+    """
     if (balance := find(text)) is None:
         return None
     if not balance.is_open or balance.grant.has_expired(clock.now()):
@@ -106,7 +109,7 @@ def spendable(text: str, own_order: Order | None) -> Credits | None:
 
 
 def of_customer(email: str) -> Sequence[Balance]:
-    """Those that have not expired, the soonest to do so first. Some may be empty."""
+    """The customer's unexpired credits, the soonest to expire first. Some may be used up."""
     query = balances.WITH_ORDER.where(
         Order.email == email, counts_as_real(), Balance.currency.is_(None)
     )
@@ -115,7 +118,7 @@ def of_customer(email: str) -> Sequence[Balance]:
 
 
 def spendable_by(email: str, own_order: Order | None) -> list[Credits]:
-    """For someone who has proved that the address is theirs, or for staff."""
+    """Only for a customer who has signed in, or for staff."""
     return [each for each in _as_credits(of_customer(email), own_order) if each.number]
 
 
@@ -138,7 +141,7 @@ def _as_credits(found: Sequence[Balance], own_order: Order | None) -> Iterator[C
 
 
 def queue_reminders() -> None:
-    """Once for each expiry, and not for credits that have only just been bought or imported."""
+    """Warn of each expiry once, but not for credits that have only just been bought or imported."""
     now = clock.now()
     is_due = sa.and_(
         Grant.valid_until.between(now, now + REMINDER_AHEAD),
@@ -157,7 +160,11 @@ def queue_reminders() -> None:
 
 
 def _dearest_for(line: Line) -> int | None:
-    """A child's seat must not become an adult's. An early bird's price may be gone by then."""
+    """The highest price that a cancelled seat's credit pays for. None for a pack's credits.
+
+    A child's seat must not become an adult's. But a variant such as an early bird may be gone by
+    then, so its credit also pays for the default one.
+    """
     shop = catalogue.current()
     if line.gives == CREDITS.name or (own := shop.variant(line.variant_id)) is None:
         return None

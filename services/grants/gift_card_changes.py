@@ -25,7 +25,7 @@ def void(card: Balance, reason: str, actor: Actor) -> None:
 
 
 def send_now(card: Balance, email: str, actor: Actor) -> None:
-    """If it goes to a new address, the old one may have its code, so that is replaced."""
+    """Email it to this address. If that is a new one, the code is replaced first."""
     grant, line = card.grant, card.grant.line
     with balances.changing_by_hand(card, actor, "Asked for a gift card to be sent") as order:
         before = Gift.of(line.answers)

@@ -1,4 +1,4 @@
-"""The product that a gift card's line names, when nobody chose one."""
+"""The product under which staff issue a gift card."""
 
 from rules.actors import Actor
 from rules.codes import random_code
@@ -7,7 +7,7 @@ from services.catalogue import catalogue
 
 
 def find_or_add(actor: Actor) -> Product:
-    """A shop with no gift card among its products gains one, which is not on sale."""
+    """If the shop sells no gift card, one is added that is not on sale."""
     products = catalogue.current().products
     if found := next((each for each in products.values() if each.kind.is_money), None):
         return found

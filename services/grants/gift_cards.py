@@ -41,7 +41,7 @@ class GiftCards(WithBalance):
             send(order, grant)
 
     def revoke(self, order: LockedOrder, grants: Sequence[Grant]) -> None:
-        """It ends even if some was spent, so a later refund cannot bring it back."""
+        """It is voided even if some was spent, so that a later refund cannot top it up again."""
         super().revoke(order, grants)
         for card in (card for card in map(balance_of, grants) if card.is_open):
             advance(card, BalanceState.VOID)
@@ -93,7 +93,7 @@ def url_of(grant: Grant) -> str:
 def send(
     order: LockedOrder, grant: Grant, occasion: str = "", *, has_new_code: bool = False
 ) -> None:
-    """To whoever it is for, if its buyer gave their address."""
+    """Queue its email to the recipient, if the buyer gave their address."""
     if not (gift := Gift.of(grant.line.answers)).email:
         return
     delay = timedelta()
@@ -114,7 +114,7 @@ def send(
 
 
 def version_of(grant: Grant) -> str:
-    """An email that was queued before its code or its address changed is not sent."""
+    """A digest of its code, recipient and day. An email queued for another version is not sent."""
     gift = Gift.of(grant.line.answers)
     return hashlib.sha256(f"{grant.code} {gift.email} {gift.day}".encode()).hexdigest()[:16]
 
@@ -132,32 +132,32 @@ def get(card_id: int) -> Balance:
 
 
 def outstanding() -> dict[str, int]:
-    """By currency: what can still be spent."""
+    """What can still be spent on all gift cards, by currency."""
     query = sa.select(Balance.currency, sa.func.sum(Balance.balance)).group_by(Balance.currency)
     found = db.session.execute(query.where(Balance.state == BalanceState.OPEN))
     return {currency: int(amount) for currency, amount in found if currency}
 
 
 def that_paid(order: Order) -> Balance | None:
-    """Or that it drew on, whatever has become of its code since."""
+    """The gift card that this order drew on, even if its code has been replaced since."""
     drawn_on = sa.select(BalanceEntry.balance_id).filter_by(order_id=order.id)
     query = sa.select(Balance).where(Balance.id.in_(drawn_on))
     return db.session.scalar(query) if order.gift_amount else None
 
 
 def is_frozen(card: Balance) -> bool:
-    """Its price is disputed, or money has gone back at Stripe that may have been for it."""
+    """Whether its purchase is disputed, or has an unmatched refund that may have been for it."""
     order = card.grant.line.order
     return bool(order.unmatched) or any(tender.is_in_dispute for tender in order.tenders)
 
 
 def state_of(card: Balance) -> str:
-    """For staff."""
+    """Its state as staff see it."""
     return "frozen" if card.is_open and is_frozen(card) else card.state
 
 
 def why_not(card: Balance) -> str | None:
-    """Why it cannot be spent, whatever it has on it."""
+    """Why it cannot be spent, apart from being empty."""
     if not card.is_open:
         return gettext("That gift card is no longer valid.")
     if is_frozen(card):
@@ -168,7 +168,7 @@ def why_not(card: Balance) -> str | None:
 
 
 def spendable(text: str, own_order: Order | None) -> GiftMoney:
-    """What the buyer's open order has drawn is still theirs."""
+    """The money under a typed code. What the buyer's open order has drawn counts as available."""
     if (card := find(text)) is None:
         raise GiftCardUnavailable(
             gettext("We do not know that gift card. Check it for typing mistakes.")

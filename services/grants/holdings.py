@@ -30,7 +30,7 @@ class HeldGiftCards(NamedTuple):
 
     @property
     def balance(self) -> dict[str, int]:
-        """By currency: what is on those that are their own."""
+        """What is left on those that are theirs to spend, by currency."""
         total: Counter[str] = Counter()
         for card in (*self.sent_to_them, *self.kept):
             total[card.currency or ""] += card.usable_at(clock.now())
@@ -38,7 +38,7 @@ class HeldGiftCards(NamedTuple):
 
 
 def credits(customer: Customer) -> list[Balance]:
-    """Those that can be spent come first."""
+    """All of the customer's credits, with those that can be spent first."""
     query = _BALANCES.where(Order.customer_id == customer.id, Balance.currency.is_(None))
     found = db.session.scalars(query.where(counts_as_real()))
     return sorted(found, key=lambda pack: not pack.usable_at(clock.now()))
@@ -49,7 +49,7 @@ def usable_in(packs: Iterable[Balance]) -> int:
 
 
 def usable_credits() -> sa.ScalarSelect[int]:
-    """For a query of customers, as `usable_in` is for rows."""
+    """The same sum as `usable_in`, as a column for a query of customers."""
     has_time_left = sa.or_(Grant.valid_until.is_(None), Grant.valid_until > clock.now())
     return (
         sa.select(sa.func.coalesce(sa.func.sum(Balance.balance), 0))
@@ -83,7 +83,7 @@ def gift_cards_sent_to(emails: Collection[str]) -> Sequence[Balance]:
 
 
 def licences(customer: Customer) -> list[tuple[Grant, int]]:
-    """Those that are valid, each with the number of devices that it is on."""
+    """The customer's valid licence keys, each with the number of devices that it is on."""
     devices = sa.select(sa.func.count()).where(Activation.grant_id == Grant.id).scalar_subquery()
     its_line = contains_eager(Grant.line)
     query = (

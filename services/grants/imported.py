@@ -16,7 +16,7 @@ from services.grants.credits import REMINDER_AHEAD
 class Given(NamedTuple):
     kind: GrantKind
     valid_until: datetime | None = None
-    # Of its balance, if it carries one.
+    # These are for a grant that carries a balance.
     number: int = 0
     classes: Sequence[str] = ()
     currency: str | None = None
@@ -58,5 +58,5 @@ def grant_all(by_line_id: Mapping[int, Given]) -> None:
 
 
 def _if_soon(expiry: datetime | None, now: datetime) -> datetime | None:
-    """A reminder of an expiry this near would be mail that the import had sent."""
+    """An expiry this near is marked as warned of already, since an import must send no mail."""
     return expiry if expiry and expiry <= now + REMINDER_AHEAD else None

@@ -25,6 +25,7 @@ KINDS: dict[str, GrantKind] = {
 
 
 def given_by(product_kind: Kind, terms: LineTerms) -> GrantKind:
+    """The kind of grant that a line of this product, with these terms, gives."""
     fitting = (
         kind
         for kind in KINDS.values()
@@ -45,7 +46,7 @@ def release(order: LockedOrder) -> None:
 
 
 def secure(order: LockedOrder) -> Reason | None:
-    """Returns why that cannot be done, if it cannot."""
+    """Make sure that every line can still be granted. Returns why not, if one cannot."""
     for kind, lines in _by_kind(order):
         if reason := kind.secure(order, lines):
             return reason
@@ -65,7 +66,7 @@ def revoke(order: LockedOrder, lines: Sequence[Line]) -> None:
 
 
 def refundable(line: Line) -> int:
-    """What can still go back for it, as money or as credit. Every kind of return asks this."""
+    """How much can still go back for a line, as money or as credit. Every return asks this."""
     return sum(KINDS[each.kind].refundable(each) for each in line.grants if each.is_valid)
 
 
@@ -91,7 +92,7 @@ def after_erasure(order: Order) -> list[str]:
 
 
 def codes_in_use(order: Order) -> list[str]:
-    """What each is called, but for passes."""
+    """The names of the kinds of code that the order has in use, apart from passes."""
     grants = _grants_of(order.lines)
     in_use = (each for each in grants if (each.balance.is_open if each.balance else each.is_valid))
     return list(dict.fromkeys(filter(None, (KINDS[each.kind].code_name for each in in_use))))

@@ -51,7 +51,7 @@ class Licences(Access):
 
 
 def find(key: str, product: str) -> Grant | None:
-    """Only while it is valid."""
+    """The licence with this key for this product, if it works now."""
     query = sa.select(Grant).join(Grant.line).join(Line.product).where(ProductRow.slug == product)
     found = db.session.scalar(
         query.where(Grant.code == regrouped(key, *_GROUPS), Grant.kind == LICENCES.name)
@@ -60,7 +60,7 @@ def find(key: str, product: str) -> Grant | None:
 
 
 def works(key: Grant) -> bool:
-    """A member has one key, from the first period that had its product, for all that have it."""
+    """A member keeps one key across periods. It works while the membership gives its product."""
     membership = key.line.order.membership
     return key.line.product.slug in purchases.given_by(membership) if membership else key.is_valid
 
@@ -85,7 +85,7 @@ def devices(grant: Grant) -> Sequence[Activation]:
 
 
 def activate(grant: Grant, device: str) -> None:
-    """Nothing happens if it has ended meanwhile."""
+    """Nothing happens if the device is active already, or the licence has ended meanwhile."""
     with lock(grant.line.order) as order:
         in_use, most = [each.device for each in devices(grant)], grant.line.terms["activations"]
         if device in in_use or not works(grant):

@@ -1,7 +1,8 @@
 """Seats that a membership pays for.
 
-They are counted, under its lock, against the period that each class falls in. So a seat that ends
-is given back by itself, and one can be booked in a period that has yet to be paid for.
+They are not drawn from a balance. They are counted, under the membership's lock, against the period
+that each class falls in. So a cancelled seat needs no giving back, and a seat can be booked in a
+period that is not paid for yet.
 """
 
 from collections import defaultdict
@@ -33,14 +34,16 @@ IS_COUNTED = sa.or_(Order.state.in_(IN_CHECKOUT), LINE_IS_VALID)
 
 @dataclass
 class Allowance:
+    """What a membership gives for one period, and the seats that have used it."""
+
     period: Period
     classes: set[str]
-    credits: int | None  # None is one seat on each date
+    credits: int | None  # None is unlimited: one seat on each date
     seats: list[Line] = field(default_factory=list)
 
     @property
     def left(self) -> int:
-        """0 if it has no limit."""
+        """How many credits are left. It is 0 for an unlimited allowance."""
         return max(0, (self.credits or 0) - len(self.seats))
 
     def has_room_on(self, date: ClassDate) -> bool:
@@ -50,7 +53,7 @@ class Allowance:
 
 
 def allowances_of(membership: Membership, excluding: Order | None = None) -> list[Allowance]:
-    """For this period and those to come, with the seats that each has paid for."""
+    """Its allowances for this period and those to come, each with the seats booked on it."""
     allowances = list(_allowances(membership))
     _fill(allowances, (it for it in _seats_of(membership, allowances) if it.order is not excluding))
     return allowances
@@ -64,7 +67,7 @@ def usable_now(email: str) -> int:
 def spendable_by(
     email: str, dates: Sequence[ClassDate], own_order: Order | None, *, by_staff: bool
 ) -> Iterator[Credits]:
-    """What the buyer's open order has drawn is still theirs."""
+    """The member's seats for these dates. Those in the buyer's open order count as available."""
     shop = catalogue.current()
     for membership in membership_state.held_by(email):
         name = member_terms.name_of(membership.plan)
@@ -95,7 +98,10 @@ def spendable_by(
 
 
 def claim(order: LockedOrder, lines: Iterable[Line]) -> None:
-    """For lines that are new, or on a new date. If this raises, the caller must roll back."""
+    """Count lines that are new, or have moved, against their memberships.
+
+    If this raises, the caller must roll back.
+    """
     wanted = defaultdict(list)
     for line in (line for line in lines if line.membership_id):
         line.counts_at = _counts_at(line.seats[0].date)
@@ -106,12 +112,12 @@ def claim(order: LockedOrder, lines: Iterable[Line]) -> None:
         _fill(allowances, (it for it in _seats_of(membership, allowances) if it not in its_lines))
         if _fill(allowances, its_lines):
             raise CodeUnavailable(gettext("The membership has no seat left for that date."))
-        if not order.due:  # it is as real as what paid for it
+        if not order.due:  # a test membership cannot pay for a live order
             order.live = order.live and membership.live
 
 
 def not_covered(membership: Membership) -> list[Line]:
-    """Its seats to come that it does not pay for, as it now stands. The oldest bookings stay."""
+    """The coming seats that it no longer pays for. The oldest bookings are covered first."""
     allowances, now = list(_allowances(membership)), clock.now()
     seats = sorted(_seats_of(membership, allowances), key=lambda line: _start_of(line) > now)
     # The shop may have moved a class out of a period that is over, which had paid for it.
@@ -123,13 +129,13 @@ def not_covered(membership: Membership) -> list[Line]:
 def coming_from(
     membership: Membership, moment: datetime, until: datetime | None = None
 ) -> list[Line]:
-    """Those that would be released if it ended then, or was paused from then `until`."""
+    """Its seats from that moment on, which would be released if it ended then."""
     later = (line for line in _seats_of(membership, []) if _start_of(line) >= moment)
     return [line for line in later if not until or _start_of(line) < until]
 
 
 def why_not(email: str, date: ClassDate) -> str | None:
-    """For a member with a seat to pay for, on a class that their membership is for."""
+    """Why a membership that is for this class does not pay for a seat on this date."""
     for membership in membership_state.held_by(email):
         if date.product.slug not in member_terms.product_for(membership.plan).classes:
             continue
@@ -152,12 +158,16 @@ def _start_of(line: Line) -> datetime:
 
 
 def _counts_at(date: ClassDate) -> datetime:
-    """Staff can book a class that began before its member joined."""
+    """The time that decides which period pays for a seat.
+
+    For a class that has begun it is now, since staff can book one that began before the member
+    joined.
+    """
     return max(date.starts_at, clock.now())
 
 
 def _fill(allowances: Sequence[Allowance], seats: Iterable[Line]) -> list[Line]:
-    """Returns those that find no room."""
+    """Put each seat in its period's allowance. Returns those that do not fit."""
     left_over = []
     for line in seats:
         assert line.counts_at

@@ -1,7 +1,7 @@
-"""Lock a membership, and move it on. Each change is recorded, and told to those who must know.
+"""Lock a membership, change its state, record each change, and queue the member's emails.
 
-A change only marks the membership's next step as due. What follows from it at Stripe, or in other
-orders, is done by `services.memberships`.
+A change makes the membership's next step due at once. That step, in `services.memberships`, does
+whatever follows at Stripe or in other orders.
 """
 
 import secrets
@@ -50,7 +50,7 @@ class News(StrEnum):
 
 
 def lock(membership_id: int) -> LockedMembership:
-    """Needs a transaction. It comes after any order, dates and balances."""
+    """Needs a transaction. Any order, dates and balances must be locked first."""
     db.session.flush()
     query = sa.select(Membership).filter_by(id=membership_id).with_for_update(key_share=True)
     return LockedMembership(
@@ -59,19 +59,19 @@ def lock(membership_id: int) -> LockedMembership:
 
 
 def of_customer(email: str) -> Sequence[Membership]:
-    """Newest first, with those that have ended."""
+    """All of a customer's memberships, newest first, including those that have ended."""
     query = sa.select(Membership).filter_by(email=email).where(counts_as_real(Membership.live))
     return db.session.scalars(query.order_by(Membership.id.desc())).all() if email else []
 
 
 def held_by(email: str) -> list[Membership]:
-    """Those that have not ended."""
+    """A customer's memberships that have not ended."""
     now = clock.now()
     return [it for it in of_customer(email) if it.status_at(now) is not MembershipState.ENDED]
 
 
 def require_no_duplicate(membership: Membership, email: str) -> None:
-    """Before it goes on under this address, which must not pay twice for one thing."""
+    """Refuse to let it go on under an address that already pays for the same product."""
     for other in (it for it in held_by(email) if it is not membership and it.will_continue):
         if other.is_of(membership.product) or other.is_of(membership.coming_plan.product):
             name = catalogue.current().products[other.coming_plan.product].name
@@ -89,13 +89,13 @@ def orders_of(membership: Membership) -> sa.Select[Order]:
 
 
 def newest_order(membership: Membership) -> Order | None:
-    """Of those that are paid, and that its member can open."""
+    """Its latest sold order under the member's present address, whose link they may be given."""
     theirs = orders_of(membership).where(Order.state.in_(SOLD), Order.email == membership.email)
     return db.session.scalar(theirs.order_by(Order.id.desc()).limit(1))
 
 
 def language_of(membership: Membership) -> str | None:
-    """That of the latest of its orders to have one."""
+    """The language of the latest of its orders that has one."""
     known = (
         orders_of(membership).with_only_columns(Order.language).where(Order.language.is_not(None))
     )
@@ -111,6 +111,7 @@ def url_of(membership: Membership) -> str:
 def record(
     membership: LockedMembership, what: str, actor: Actor, paid: Order | None = None
 ) -> None:
+    """Add to its history, make its next step due, and tell the seller's app."""
     now = membership.next_step_at = clock.now()
     change = MembershipChange(
         membership_id=membership.id,
@@ -127,7 +128,7 @@ def record(
     if settings().app_webhook_url:
         data = PublicMembership.of(membership).model_dump(mode="json")
         event = {"type": "membership.changed", "timestamp": now.isoformat(), "data": data}
-        # An order's events go in sequence, so these all go with the same one.
+        # Each order's events are sent in sequence, so a membership's all use its first order.
         first = db.session.scalars(orders_of(membership).order_by(Order.id).limit(1)).one()
         jobs.enqueue(
             JobKind.APP_EVENT, first.id, first, occasion=f"change {change.id}", details=event
@@ -136,7 +137,7 @@ def record(
 
 def revise(membership: LockedMembership, what: str, actor: Actor) -> None:
     """Record a change to what is charged, and have Stripe keep a note of it."""
-    # By the clock, since after a restore a count would give the same number to two changes.
+    # It follows the clock, because after a restore a counter would reuse a number.
     membership.revision = max(membership.revision + 1, int(clock.now().timestamp()))
     record(membership, what, actor)
     copy_to_stripe(membership)
@@ -148,6 +149,7 @@ def copy_to_stripe(membership: LockedMembership) -> None:
 
 
 def tell(membership: LockedMembership, news: News, **details: object) -> None:
+    """Queue an email to the member."""
     if membership.email:
         # A new price goes to many members at once, so it is sent as bulk mail.
         kind = JobKind.MAIL_NEW_PRICE if news is News.NEW_PRICE else JobKind.MAIL_MEMBERSHIP
@@ -156,9 +158,9 @@ def tell(membership: LockedMembership, news: News, **details: object) -> None:
 
 @speaking(None)
 def stop(membership: LockedMembership, why: str, actor: Actor) -> None:
-    """It is charged no more, and keeps what is paid for.
+    """Cancel it: nothing more is charged, and it ends when the paid time does.
 
-    `why` comes from `lazy_gettext`. It is kept in English, and translated for its email.
+    `why` comes from `lazy_gettext`. It is stored in English, and translated for the email.
     """
     why = str(why)
     if membership.paid_until <= clock.now():
@@ -189,7 +191,7 @@ def end(membership: LockedMembership, why: str, actor: Actor, **details: object)
 
 
 def set_card(membership: LockedMembership, card: SavedCard | None) -> None:
-    """In place of any that it had."""
+    """Replace its saved card, and have the old one detached at Stripe."""
     if (old := membership.card) and old != card:
         forget_card(old)
     membership.card = card
@@ -202,15 +204,16 @@ def wake_for_card_page(session_id: str) -> None:
 
 
 def forget_card(card: SavedCard) -> None:
-    """Needs a transaction."""
+    """Queue a card to be detached at Stripe. Needs a transaction."""
     jobs.enqueue(JobKind.FORGET_CARD, 0, occasion=card.id, details={"card": card.id})
 
 
 def review_seats(membership: LockedMembership) -> None:
+    """Queue the release of any booked seats that it no longer pays for."""
     _queue(JobKind.RELEASE_MEMBER_SEATS, membership)
 
 
 def _queue(kind: JobKind, membership: LockedMembership, **details: object) -> None:
-    """Its caller has changed something under the lock, so this is never a second copy."""
-    order = newest_order(membership)  # on which staff see it, if it fails
+    """The occasion is random, since the caller's lock already keeps the job from being repeated."""
+    order = newest_order(membership)  # staff see a failed job on this order's page
     jobs.enqueue(kind, membership.id, order, occasion=secrets.token_hex(8), details=details)

@@ -30,7 +30,7 @@ class Passes(GrantKind):
         seats.release(order, _seats_of(lines))
 
     def secure(self, order: LockedOrder, lines: Sequence[Line]) -> Reason | None:
-        # The dates need no lock for this: whoever cancels one then locks each order on it.
+        # The dates need no lock here, because cancelling a date goes on to lock each of its orders.
         wanted = _seats_of(lines)
         off = {seat.date_id for seat in wanted if seat.date.is_off(clock.now())}
         gone = off or seats.secure(order, wanted)
@@ -53,7 +53,7 @@ class Passes(GrantKind):
         return {"has a pass with no code": Grant.code.is_(None)}
 
     def grant_imported(self, barcodes: Mapping[int, str | None]) -> None:
-        """Needs the transaction that wrote these lines, whose ids are the keys."""
+        """`barcodes` has an entry for each line, by id. Needs the transaction that wrote them."""
         seats.confirm_all(barcodes)
         valid = {"kind": self.name, "state": GrantState.VALID, "valid_from": clock.now()}
         insert_all(

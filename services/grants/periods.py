@@ -60,6 +60,7 @@ class Periods(GrantKind):
         return None if is_next_renewal(membership, order) else Reason.MEMBERSHIP_CHANGED
 
     def grant(self, order: LockedOrder, lines: Sequence[Line]) -> None:
+        """Start or extend the membership, and save the card for its renewals."""
         is_new, shop = not order.membership_id, catalogue.current()
         membership = membership_state.lock(order.membership_id or _join(order, lines[0]))
         assert order.period
@@ -75,7 +76,7 @@ class Periods(GrantKind):
         membership_state.record(membership, what, _payer_of(order), order)
 
     def revoke(self, order: LockedOrder, grants: Sequence[Grant]) -> None:
-        """To give back the last period that is paid for is to stop there."""
+        """Refunding the last paid period cancels the membership. An earlier one does not."""
         super().revoke(order, grants)
         assert order.membership_id
         assert order.period
@@ -107,7 +108,7 @@ class Periods(GrantKind):
 
 
 def is_next_renewal(membership: Membership, order: Order) -> bool:
-    """Whether this is still the period to pay for, on the plan and at the price that it has."""
+    """Whether this order is still for the membership's next period, plan and price."""
     plan, line = membership.coming_plan, order.lines[0]
     ordered = line.product.slug, line.variant_slug(catalogue.current()), order.total
     return (
@@ -130,7 +131,7 @@ def stop_if_disputed(membership: LockedMembership) -> None:
 
 
 def _has_it_already(order: LockedOrder, line: Line) -> bool:
-    """The lock keeps two checkouts from both joining."""
+    """It locks the product and address first, so that two checkouts cannot both join."""
     lock_name(f"{line.product.slug} of {order.email}")
     is_paid_for = sa.and_(Order.state == OrderState.PAID, is_current_at(clock.now()))
     another = sa.exists().where(
@@ -147,6 +148,7 @@ def _has_it_already(order: LockedOrder, line: Line) -> bool:
 
 
 def _join(order: LockedOrder, line: Line) -> int:
+    """Create the membership that a first order has paid for, and return its id."""
     now, shop = clock.now(), catalogue.current()
     plan = Plan(
         product=line.product.slug,
@@ -191,7 +193,7 @@ def _payer_of(order: Order) -> Actor:
 
 
 def _switch_to_paid_plan(membership: LockedMembership, start: datetime) -> None:
-    """The one that has just been paid for, from that time."""
+    """Make a chosen or announced plan its own, now that a period from `start` is paid on it."""
     plan = membership.coming_plan
     if not (membership.chosen_plan or plan == membership.announced_plan):
         return
@@ -208,7 +210,7 @@ def _save_card_of(membership: LockedMembership, tender: Payment | None) -> None:
         return
     if tender.stripe_customer != membership.stripe_customer:
         membership.stripe_customer = tender.stripe_customer
-        membership_state.set_card(membership, None)  # it belongs to the other
+        membership_state.set_card(membership, None)  # that belongs to the old Stripe Customer
     if (card := tender.saved_card) and card.can_renew:
         membership_state.set_card(membership, card)
     elif card:

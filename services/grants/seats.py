@@ -1,4 +1,4 @@
-"""Seats, and each date's count of them. Nothing else changes either.
+"""Seats, and each date's count of them. No other module changes either.
 
 Dates are locked after the order and in order of id, so two carts with the same dates cannot
 deadlock.
@@ -44,18 +44,19 @@ def lock_dates(date_ids: Iterable[int]) -> Sequence[ClassDate]:
 
 
 def hold(order: LockedOrder, new_seats: Iterable[Seat], claims: Mapping[int, int] | None) -> None:
-    """Count in rows that are being created. Raises DateFull, and the caller must roll back.
+    """Count new seats on their dates. If this raises DateFull, the caller must roll back.
 
-    The waitlist comes first, except for as many seats of a date as `claims` has. None skips it.
+    Free seats go to the waitlist first. `claims` has, by date id, how many this buyer may take
+    ahead of it, since they held them before. With None, the waitlist is ignored.
     """
     for date_id, seats in _by_date(new_seats):
         _take(date_id, len(seats), None if claims is None else claims.get(date_id, 0))
 
 
 def secure(order: LockedOrder, seats: Sequence[Seat]) -> set[int]:
-    """Have all of these seats held, taking released ones again.
+    """Hold again any of these seats that were released, for a payment that has come late.
 
-    If some dates have no room, it takes none, and returns their ids.
+    If some dates have no room, it takes no seat at all, and returns the ids of those dates.
     """
     wanted = dict(_by_date(seat for seat in seats if seat.state is SeatState.RELEASED))
     if not wanted:

@@ -24,8 +24,11 @@ class OverLimit(SoldOut):
 
 
 def require_within_limits(order: LockedOrder, lines: Iterable[Line]) -> None:
-    """For lines that are counted already, and whose dates are locked. The caller must roll back."""
-    if order.membership_id:  # its member has their place already
+    """Check new or moved lines, once they are written and their dates are locked.
+
+    If this raises, the caller must roll back.
+    """
+    if order.membership_id:  # a renewal keeps the place that its member has
         return
     limited = {(line.variant_id, line.date) for line in lines if _limited(line.variant_id)}
     for variant_id in sorted(variant_id for variant_id, date in limited if date is None):
@@ -35,7 +38,7 @@ def require_within_limits(order: LockedOrder, lines: Iterable[Line]) -> None:
 
 
 def dates_without_room(released: Iterable[Seat]) -> set[int]:
-    """For seats that a late payment would take again. Needs the locks of their dates."""
+    """The dates on which these seats would pass their variant's limit. Needs the dates' locks."""
     wanted = Counter((seat.line.variant_id, seat.date) for seat in released)
     return {
         date.id for (each, date), n in wanted.items() if any(shortages(Counter({(each, date): n})))
@@ -43,7 +46,7 @@ def dates_without_room(released: Iterable[Seat]) -> set[int]:
 
 
 def shortages(more: Wanted, excluding: Order | None = None) -> Iterator[str]:
-    """In words, for each variant that has no room for so many more."""
+    """A sentence for each variant that has no room for so many more."""
     for (variant_id, date), number in more.items():
         if (variant := _limited(variant_id)) is None:
             continue

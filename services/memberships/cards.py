@@ -1,4 +1,4 @@
-"""A member's saved card. A new one meets the card check before it is kept."""
+"""Change a member's saved card. A new card must pass the card check before it is kept."""
 
 import secrets
 
@@ -28,7 +28,7 @@ def can_be_changed(membership: Membership) -> bool:
 
 
 def open_page(membership: Membership, back: str) -> str:
-    """The URL of Stripe's page, which is the same one for as long as that is open."""
+    """The URL of Stripe's page for saving a card. A page that is still open is reused."""
     if still_open := read_page(membership):
         return still_open
     if not can_be_changed(membership):
@@ -55,11 +55,11 @@ def open_page(membership: Membership, back: str) -> str:
         locked = membership_state.lock(membership.id)
         if is_first := not locked.card_session:
             locked.card_session, locked.card_problem = page.session_id, None
-    return page.url if is_first else open_page(membership, back)  # a second tap has won
+    return page.url if is_first else open_page(membership, back)  # or reuse the other tap's
 
 
 def read_page(membership: Membership) -> str | None:
-    """Act on what came of it, or give its URL while it is open."""
+    """Keep or refuse the card from a finished page. Returns the URL if the page is still open."""
     if not (session := membership.card_session):
         return None
     if not (page := stripe().read_card_page(session)).open_at:
@@ -68,7 +68,7 @@ def read_page(membership: Membership) -> str | None:
 
 
 def _keep_or_refuse_card(membership: Membership, session: str, page: CardPage) -> None:
-    """The return, the webhook and the next renewal all ask, and the first to know decides."""
+    """The member's return, the webhook and the next renewal may all get here. The first decides."""
     with transaction():
         locked = membership_state.lock(membership.id)
         if locked.card_session != session:
@@ -76,7 +76,7 @@ def _keep_or_refuse_card(membership: Membership, session: str, page: CardPage) -
         locked.card_session = None
         if page.card is None:
             return
-        # Only its member reads this, and the webhook may be the first to know.
+        # The member reads this later, so it is in their language whoever gets here first.
         with speaking(catalogue.current().offered(membership_state.language_of(locked))):
             problem = _problem_with(page.card, locked)
         if problem:
@@ -119,7 +119,7 @@ def _problem_with(card: SavedCard, membership: Membership) -> str | None:
 
 
 def forget(job: Job) -> None:
-    """Stripe may keep the card of a payment that was released."""
+    """The job that detaches a card at Stripe, unless a membership is using it."""
     card = job.details["card"]
     in_use = sa.type_coerce(Membership.card, sa.JSON)["id"].as_string() == card
     if not db.session.scalar(sa.select(sa.exists().where(in_use))):

@@ -61,7 +61,7 @@ def cancel(membership: Membership, actor: Actor) -> None:
 
 
 def resume(membership: Membership, actor: Actor) -> None:
-    """Only staff can end a pause."""
+    """Undo a cancellation or, for staff only, end a pause."""
     with transaction():
         locked = membership_state.lock(membership.id)
         if locked.is_renewing:
@@ -91,7 +91,7 @@ def check_pause(membership: Membership, until: datetime | None) -> None:
 
 
 def pause(membership: Membership, until: datetime | None, actor: Actor) -> None:
-    """What is paid for runs its course. A renewal that is past due is let go."""
+    """The pause starts when the paid time ends. A renewal that is past due is no longer owed."""
     with transaction():
         locked = membership_state.lock(membership.id)
         check_pause(locked, until)
@@ -107,7 +107,7 @@ def pause(membership: Membership, until: datetime | None, actor: Actor) -> None:
 def take_by_hand(
     membership: Membership, start: datetime, plan: Plan, way: PaymentKind, actor: Actor
 ) -> None:
-    """For the period and the plan that staff were shown."""
+    """Record that staff have taken the money for the period and the plan that they were shown."""
     order = period_orders.place(membership, start, actor)
     if (order.due, order.currency) != (plan.amount, plan.currency):
         raise QuoteChanged("Do not take the money yet: the plan has just changed. Try again.")
@@ -120,7 +120,7 @@ def refunds_of_ending(membership: Membership, refund: Refund) -> list[tuple[Orde
 
 
 def end_now(membership: Membership, refund: Refund, expected: int, actor: Actor) -> None:
-    """`expected` is how much staff were told would go back."""
+    """End it at once, with any refund. `expected` is the amount that staff were shown."""
     with transaction():
         paid = [locks.take(order) for order in period_orders.paid_orders(membership)]
         fully_locked = {order.id: orders.lock_dates_and_balances(order) for order in paid}
@@ -140,13 +140,13 @@ def end_now(membership: Membership, refund: Refund, expected: int, actor: Actor)
 
 
 def ending_sentences(details: Mapping[str, Any]) -> list[str]:
-    """For the email with these details: why it ends, and what money goes back."""
+    """For the email with these job details: why it ended, and what money goes back."""
     why = [translations().gettext(details["why"])] if "why" in details else []
     going_back = (
         explanations.money_going_back(locks.read_by_id(order_id), amount, to_gift_card)
         for order_id, amount, to_gift_card in details.get("going_back", [])
     )
-    # An earlier release queued "refunds", which are sentences already.
+    # Jobs queued by an earlier release have "refunds", which are sentences already.
     return [*why, *details.get("refunds", []), *going_back]
 
 

@@ -29,19 +29,20 @@ from services.orders.quotes import Cart, Priced
 
 
 def open_order(membership: Membership) -> Order | None:
+    """Its renewal that is unpaid or is being settled, if there is one."""
     unfinished = membership_state.orders_of(membership).where(Order.state.in_(IN_CHECKOUT))
     order_id = db.session.scalar(unfinished.with_only_columns(Order.id).order_by(Order.id))
     return locks.read_by_id(order_id) if order_id else None
 
 
 def current_order(membership: Membership) -> Order | None:
-    """The one whose period gives access now."""
+    """The order whose period gives access now."""
     paid = membership_state.orders_of(membership).filter_by(state=OrderState.PAID)
     return db.session.scalar(paid.where(is_current_at(clock.now())))
 
 
 def paid_orders(membership: Membership) -> list[Order]:
-    """Those whose periods are not over, oldest first."""
+    """The paid orders whose periods are not over, oldest first."""
     paid = membership_state.orders_of(membership).filter_by(state=OrderState.PAID)
     return list(
         db.session.scalars(paid.where(Order.period_ends_at > clock.now()).order_by(Order.id))
@@ -55,7 +56,10 @@ def next_period(membership: Membership) -> Period:
 
 
 def place(membership: Membership, start: datetime, actor: Actor) -> Order:
-    """Or give the open one. Raises OrderClosed unless `start` is still the next period's."""
+    """The order for the next period, which is placed unless it is open already.
+
+    Raises OrderClosed if the next period no longer begins at `start`.
+    """
     require_for_selling()
     with transaction():
         locked = membership_state.lock(membership.id)
@@ -91,7 +95,7 @@ def _write(membership: Membership, actor: Actor) -> Order:
 
     def keep_terms(order: LockedOrder) -> None:
         order.methods = plan.methods
-        if not plan.amount:  # it is as real as the membership, whichever key the shop has
+        if not plan.amount:  # a free renewal is live if its membership is, whatever the shop's mode
             order.live = membership.live
         today = shop.every_region.get(plan.region)
         if last and not (today and today.currency == plan.currency):  # so it has no rate today
@@ -101,7 +105,7 @@ def _write(membership: Membership, actor: Actor) -> Order:
 
 
 def _quote(membership: Membership, shop: Catalogue) -> Quote:
-    """At the member's own price, whatever has become of the product and of their region."""
+    """A quote at the member's own price, even if the product or their region has changed."""
     plan, units = membership.coming_plan, list(_units(membership, shop))
     region = shop.every_region.get(plan.region, shop.standard)
     amounts = dict.fromkeys(units, 0) | {units[0]: plan.amount}
@@ -116,6 +120,7 @@ def _quote(membership: Membership, shop: Catalogue) -> Quote:
 
 
 def _units(membership: Membership, shop: Catalogue) -> Iterator[Unit]:
+    """The period, and the products that it includes. A licence key is issued only once."""
     product = member_terms.product_for(membership.coming_plan)
     period = Unit(product, product.default_variant)
     yield period

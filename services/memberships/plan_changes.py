@@ -27,7 +27,7 @@ from services.orders.quotes import Cart
 
 
 def options(membership: Membership) -> list[Plan]:
-    """A member whose price needs the card check is also offered the price for any card."""
+    """The plans that it can change to. A card-checked price comes with the one for any card."""
     if not membership.will_continue:
         return []
     now, coming = clock.now(), membership.coming_plan
@@ -71,7 +71,7 @@ def change(membership: Membership, plan: Plan, actor: Actor) -> None:
 
 
 def on_old_terms(product: str) -> Iterator[tuple[Membership, Plan]]:
-    """Its paying members whose price or contents are not today's, each with what they would be."""
+    """The product's paying members on an old price or old contents, each with today's plan."""
     members = sa.select(Membership).filter_by(product=product).where(Membership.amount > 0)
     members = members.where(Membership.ended_at.is_(None), counts_as_real(Membership.live))
     for membership in db.session.scalars(members.order_by(Membership.id)).all():
@@ -132,7 +132,7 @@ def _is_same_variant(plan: Plan, other: Plan) -> bool:
 
 
 def _plans_at_todays_prices(membership: Membership, product: str, variant: str) -> Iterator[Plan]:
-    """In the member's own region if their card passes there, and then for any card."""
+    """The plan in the member's own region if their card passes there, and the plan for any card."""
     cart = Cart([Item(product, variant=variant)], membership.country)
     own = replace(cart, card_from=next(iter(membership.card_countries), None))
     if membership.region != STANDARD or membership.card_countries:

@@ -31,7 +31,7 @@ def release(job: Job) -> None:
 
 
 def _to_release(membership: Membership) -> list[Line]:
-    """Until its paid time is over it can be resumed, so its later seats are kept."""
+    """While it has paid time left it can be resumed, so seats booked for after that are kept."""
     may_resume = not (membership.is_renewing or membership.ended_at)
     lines = member_seats.not_covered(membership)
     if may_resume and clock.now() < membership.paid_until:

@@ -1,6 +1,6 @@
-"""Take each membership's next step: place a period's order, charge it, chase it, or end.
+"""Take each membership's next step: place a period's order, charge it, ask for payment, or end.
 
-A step works from the rows as they are, so it can be cut short or repeated at any point.
+A step keeps no state of its own, so it can be cut short or repeated at any point.
 """
 
 import logging
@@ -38,7 +38,7 @@ _SECONDS_FOR_A_RUN = 5.0
 
 
 def queue_run() -> None:
-    """There is one such job, so one process at a time renews, and the pace is the whole shop's."""
+    """Queue the one renewal job. Only one process runs it at a time, so one pace holds for all."""
     if _next_due() is not None:
         with transaction():
             jobs.enqueue(JobKind.RENEW, 0)
@@ -47,6 +47,7 @@ def queue_run() -> None:
 
 
 def run(_job: Job) -> None:
+    """Take the steps that are due, for a few seconds, at a pace that Stripe allows."""
     stop_at, not_before = time.monotonic() + _SECONDS_FOR_A_RUN, 0.0
     while time.monotonic() < stop_at and (membership_id := _next_due()):
         catalogue.look_again()
@@ -69,7 +70,7 @@ def _next_due() -> int | None:
 
 
 def _claim(membership_id: int) -> Membership | None:
-    """Pushing its step forward brings it back if that fails, or if this process dies."""
+    """Claim it by moving its step on, so that it falls due again if the step fails or we die."""
     with transaction():
         membership = membership_state.lock(membership_id)
         if not (membership.next_step_at and membership.next_step_at <= clock.now()):
@@ -123,6 +124,7 @@ def _has_lapsed(membership: Membership) -> bool:
 
 
 def _why_obsolete(membership: Membership, order: Order) -> Reason | None:
+    """Why this unpaid order should be withdrawn, if it should."""
     if order.state not in UNPAID:
         return None
     if not periods.is_next_renewal(membership, order):
@@ -133,12 +135,13 @@ def _why_obsolete(membership: Membership, order: Order) -> Reason | None:
 
 
 def _withdraw(membership: Membership, order: Order, reason: Reason) -> None:
-    if reason is Reason.EXPIRED:  # it must not end for want of a payment that has been made
+    if reason is Reason.EXPIRED:  # Stripe may have a payment that we do not know of
         member_sync.check_with_stripe(membership, order)
     checkout.withdraw(order, WORKER, reason)
 
 
 def _collect(membership: Membership, order: Order) -> None:
+    """Complete a free renewal, or charge the saved card if it is time to try that."""
     if order.state is not OrderState.PENDING or _why_obsolete(membership, order):
         return
     if not order.due:

@@ -22,11 +22,15 @@ _REST_AFTER_DECLINES = timedelta(days=1)
 
 
 def order_is_due(membership: Membership) -> bool:
+    """Whether it is time to place the next period's order."""
     return membership.is_renewing and _order_due_at(membership) <= clock.now()
 
 
 def apply_due_changes(membership: LockedMembership, order: Order | None) -> None:
-    """`order` is the open one, which may yet be paid."""
+    """End, pause or resume it, and give notice of a charge, if the time for that has come.
+
+    `order` is its open renewal, which may yet be paid.
+    """
     now = clock.now()
     periods.stop_if_disputed(membership)
     if membership.state is MembershipState.ENDING and membership.paid_until <= now:
@@ -52,19 +56,20 @@ def apply_due_changes(membership: LockedMembership, order: Order | None) -> None
 
 
 def restart(membership: LockedMembership, actor: Actor) -> None:
-    """While paid time is left it goes on as before. Otherwise its periods count from now."""
+    """Resume it. With paid time left it keeps its billing day. Otherwise that becomes today."""
     advance(membership, MembershipState.ACTIVE)
     if membership.paid_until <= clock.now():
         membership.billing_anchor = membership.renews_at = clock.now()
     membership.resumes_at, membership.told = None, []
-    # Time alone is no new wish. In a restored backup, it must not hide a cancellation at Stripe.
+    # The end of a timed pause is not a new revision. If it were, a restored backup could take it to
+    # be newer than a cancellation that is noted at Stripe.
     note = membership_state.record if actor is WORKER else membership_state.revise
     note(membership, "Resumed.", actor)
     membership_state.tell(membership, News.RESUMED)
 
 
 def ask_to_pay(membership: LockedMembership, order: Order) -> None:
-    """Ask the member to pay, if the saved card will not."""
+    """Email the member a link, unless the saved card is still expected to pay."""
     now = clock.now()
     if order.state not in UNPAID or not order.due:
         return
@@ -85,6 +90,7 @@ def ask_to_pay(membership: LockedMembership, order: Order) -> None:
 
 
 def next_step_at(membership: Membership, order: Order | None) -> datetime | None:
+    """The earliest time at which something is due for it."""
     now = clock.now()
     times = [membership.resumes_at, membership.grace_until, membership.plan_starts_at]
     will_pause = membership.state is MembershipState.PAUSED and News.PAUSED not in membership.told
@@ -103,7 +109,8 @@ def next_step_at(membership: Membership, order: Order | None) -> datetime | None
 def _order_due_at(membership: Membership) -> datetime:
     is_by_link = membership.coming_plan.amount and not membership.card
     due_at = membership.renews_at - (LINK_AHEAD if is_by_link else timedelta())
-    # Or each new link would give someone who is trying stolen cards six more tries.
+    # After a link is closed for too many declines, wait before making the next. Otherwise someone
+    # who is trying stolen cards would get more tries at once.
     closed = sa.select(sa.func.max(Decline.at)).join(Decline.order)
     closed = closed.where(
         Order.membership_id == membership.id, Order.reason == Reason.TOO_MANY_DECLINES
@@ -113,7 +120,7 @@ def _order_due_at(membership: Membership) -> datetime:
 
 
 def _notice_at(membership: Membership) -> datetime | None:
-    """Of a charge that its member may have forgotten: a yearly one, or the first after a pause."""
+    """When to warn of a charge that may be forgotten: a yearly one, or the first after a pause."""
     plan = membership.coming_plan
     due_at = membership.renews_at if membership.is_renewing else membership.resumes_at
     if not (plan.amount and due_at):
@@ -124,6 +131,7 @@ def _notice_at(membership: Membership) -> datetime | None:
 
 
 def _skip_missed_periods(membership: LockedMembership) -> None:
+    """After an outage, nobody is charged for the periods that went by meanwhile."""
     months, shop = member_terms.terms_of(membership.coming_plan)["months"], catalogue.current()
     start = first_worth_charging(
         membership.renews_at, months, membership.billing_anchor, shop.timezone, clock.now()

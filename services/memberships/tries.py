@@ -14,7 +14,7 @@ _FIRST_GAP, _LONGEST_GAP = timedelta(minutes=1), timedelta(hours=6)
 
 
 def failures(order: Order) -> list[Attempt]:
-    """Charges that were declined or refused. One that Stripe never made is not the member's."""
+    """The charges that were declined or refused. Those that were never sent do not count."""
     return [
         each
         for each in order.attempts
@@ -24,6 +24,7 @@ def failures(order: Order) -> list[Attempt]:
 
 
 def has_failed_for_good(membership: Membership, order: Order) -> bool:
+    """Whether the present card has failed in a way that another try cannot mend."""
     card = membership.card and membership.card.id
     return any(
         it.charged_card == card and it.is_decline_final is not False for it in failures(order)

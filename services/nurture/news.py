@@ -45,7 +45,7 @@ def owners(product: ProductRow) -> sa.Subquery:
 
 
 def products() -> list[ProductRow]:
-    """Those that a buyer keeps, whether or not they are still on sale."""
+    """The products that can have news: those that a buyer keeps, on sale or not."""
     rows = db.session.scalars(sa.select(ProductRow).order_by(ProductRow.name, ProductRow.id))
     return [each for each in rows if not each.kind.is_used_up]
 
@@ -69,7 +69,10 @@ def draft_for(about: ProductRow) -> News | None:
 
 
 def send_test(about: ProductRow, subject: str, message: str, member: StaffMember) -> bool:
-    """The text is kept as the draft. False if that very test has gone within this minute."""
+    """Email it to this member of staff, and save it as the draft.
+
+    False if the same test has been queued within this minute.
+    """
     details = {"product": about.name, "subject": subject, "message": message}
     occasion = f"{jobs.this_minute()}:{hashlib.sha256(repr(details).encode()).hexdigest()[:16]}"
     with transaction():
@@ -78,7 +81,7 @@ def send_test(about: ProductRow, subject: str, message: str, member: StaffMember
 
 
 def refuse_copy(about: ProductRow, subject: str, message: str) -> None:
-    """As from a second tab, or from a colleague who had the same draft open."""
+    """Refuse a message that has just been sent, as from a second tab or by a colleague."""
     alike = sa.select(News.sent_at).filter_by(product_id=about.id, subject=subject, message=message)
     if at := db.session.scalar(alike.where(News.sent_at > clock.now() - _NO_COPY_WITHIN)):
         when = catalogue.current().briefly(at)
@@ -124,7 +127,10 @@ def queue_more() -> None:
 
 
 def order_to_write_to(news: News, customer_id: int) -> Order | None:
-    """None if they have since unsubscribed, lost the product, or had this under a merged record."""
+    """The order by which this customer owns the product.
+
+    None if they have since unsubscribed or lost it, or have had this news under a merged record.
+    """
     if news.stopped_at or (customer := customers.find(customer_id)) is None:
         return None
     has_had_it = sa.exists().where(
@@ -138,7 +144,7 @@ def order_to_write_to(news: News, customer_id: int) -> Order | None:
 
 
 def unsubscribe_url(customer_id: int | None) -> str:
-    """With no customer, as in a test, it stops nothing."""
+    """A test email has no customer, and its link unsubscribes nobody."""
     return absolute_url(f"/offers/stop/news/{tokens.make('news', str(customer_id or 0), None)}")
 
 
@@ -159,7 +165,7 @@ def _save(about: ProductRow, subject: str, message: str, actor: Actor) -> News:
 
 
 def _readers(news: News, *which: sa.ColumnElement[bool]) -> sa.Select[Any, Any]:
-    """Each customer once, with their latest order for it."""
+    """Each customer who should get the news, with their latest order for the product."""
     owned = owners(news.product)
     # A member's renewal may come while a long list is going out.
     joined_before = sa.exists().where(
@@ -176,7 +182,7 @@ def _readers(news: News, *which: sa.ColumnElement[bool]) -> sa.Select[Any, Any]:
 
 
 def _queue_batch(news: News) -> None:
-    """Its place moves on in the same transaction, so deleting finished jobs repeats nobody."""
+    """`queued_up_to` moves on in the same transaction, so nobody is queued twice."""
     following = _readers(news, Customer.id > (news.queued_up_to or 0)).limit(_BATCH)
     ids = db.session.scalars(following).all()
     for customer_id in ids:

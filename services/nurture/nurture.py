@@ -1,4 +1,4 @@
-"""Offers for people who asked for them and have not bought. Each person gets one run."""
+"""Email offers to people who asked for them and have not bought. Each gets the series once."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -28,7 +28,7 @@ _CONSENT_LINK_LASTS = timedelta(days=7)
 def ask(
     email: str, asker: Asker, source: str = "pricing page", delay: timedelta = timedelta()
 ) -> None:
-    """Anyone can type any address, so all that it gets for now is the question."""
+    """Email the address a link to confirm. No offer is sent before that."""
     limits.spend_on_mail("offers", email, asker)
     new = upsert(Subscriber).values(email=email, source=source, asked_at=clock.now())
     with transaction():
@@ -43,7 +43,7 @@ def ask(
 
 
 def ask_at_checkout(email: str, asker: Asker) -> None:
-    """The question waits out the checkout, and is dropped if they buy."""
+    """The email waits until the checkout's hold is over, and is dropped if they buy."""
     with suppress(Throttled):  # never a reason to stop a sale
         ask(email, asker, "checkout", timedelta(seconds=settings().hold_seconds))
 
@@ -118,7 +118,7 @@ def unsubscribe_url(person: Subscriber) -> str:
 
 
 def personal_code(job: Job, person: Subscriber, due: NurtureStep) -> Code:
-    """The same code on every try, with its days counted from the try that gets through."""
+    """The code for this job's email. A retry gives the same code, and restarts its validity."""
     with transaction():
         code = db.session.scalar(sa.select(Code).where(Code.sent_by == job.key))
         code = code or codes.add(

@@ -1,1 +1,1 @@
-"""An order before its money: priced, placed, changed or cancelled."""
+"""An order before it is paid: price it, place it, change it or cancel it."""

@@ -17,7 +17,7 @@ from services.orders.public_order import PublicOrder
 
 
 def announce(event_type: str, order: LockedOrder) -> None:
-    """The event keeps the order as it is now."""
+    """Queue an event. It carries the order as it is now, and not as it is when delivered."""
     if settings().app_webhook_url:
         event = {
             "type": event_type,
@@ -29,7 +29,7 @@ def announce(event_type: str, order: LockedOrder) -> None:
 
 
 def deliver(job: Job) -> None:
-    """An order's events go in order, so a late "paid" cannot undo a "refunded"."""
+    """Each order's events are sent in sequence, so that "paid" never arrives after "refunded"."""
     of_order = sa.and_(
         Job.kind == JobKind.APP_EVENT, Job.order_id == job.order_id, Job.state == JobState.WAITING
     )

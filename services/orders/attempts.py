@@ -1,4 +1,4 @@
-"""An attempt's bookkeeping: when it closes, and when Stripe is next asked about it."""
+"""Find and close attempts, and schedule when the sweep next asks Stripe about each."""
 
 from datetime import timedelta
 from typing import Any
@@ -24,10 +24,10 @@ from services.context import accounts
 from services.jobs import growing_gap
 from services.locks import LockedOrder
 
-# Long enough for the webhook to come first and make the look needless.
+# Long enough for the webhook to come first, so that the sweep seldom has to ask.
 FIRST_GAP = timedelta(seconds=5)
 _LONGEST_GAP = timedelta(hours=2)
-# Nobody pays within five seconds of seeing a page, so its first look waits for 40.
+# Nobody pays within five seconds of seeing a page, so the first check waits for 40.
 _DOUBLINGS_FOR_A_NEW_PAGE = 3
 
 _KNOWN = sa.or_(
@@ -43,6 +43,7 @@ def by_session(session_id: str) -> Attempt | None:
 
 
 def by_stripe_id(session_id: str | None, intent_id: str | None) -> Attempt | None:
+    """The attempt with either id. Its order is read without its lines."""
     order = locks.read(_OF_ATTEMPT, {"session": session_id, "intent": intent_id}, lines=False)
     if order is None:
         return None
@@ -54,13 +55,16 @@ def close(order: LockedOrder, attempt: Attempt, actor: Actor, why: str) -> bool:
     if closed := advance(attempt, AttemptState.CLOSED):
         if not attempt.charged_card:
             timeline.record(order, TimelineKind.PAGE_CLOSED, actor, why)
-        elif not attempt.intent_id:  # or its decline is recorded
+        elif not attempt.intent_id:  # if Stripe made the charge, `record_decline` has told of it
             timeline.record(order, TimelineKind.CHARGE_FAILED, actor, why)
     return closed
 
 
 def withdraw_active(order: LockedOrder, actor: Actor) -> None:
-    """Queue the order's page for expiry. One that Stripe never gave us reached nobody."""
+    """Give up the order's active attempt, without calling Stripe.
+
+    An open page is marked for the sweep to expire. One that was never opened is simply closed.
+    """
     attempt = order.active_attempt
     if attempt and attempt.state is AttemptState.CREATING:
         close(order, attempt, actor, "never opened")
@@ -79,7 +83,7 @@ def record_decline(order: LockedOrder, decline: DeclineFact, actor: Actor) -> No
 
 
 def first_watch() -> dict[str, Any]:
-    """The columns of an attempt whose page has just been made."""
+    """The columns that have the sweep watch an attempt whose page has just been made."""
     gap = growing_gap(FIRST_GAP, _DOUBLINGS_FOR_A_NEW_PAGE, _LONGEST_GAP)
     return {
         "may_be_paid": True,
@@ -89,17 +93,19 @@ def first_watch() -> dict[str, Any]:
 
 
 def look_within(order: LockedOrder, attempt: Attempt, delay: timedelta) -> None:
+    """Have the sweep ask Stripe after this delay at the latest, and restart its back-off."""
     soon = clock.now() + delay
     attempt.checks, attempt.next_check_at = 0, min(attempt.next_check_at or soon, soon)
 
 
 def look_later(order: LockedOrder, attempt: Attempt) -> None:
+    """Schedule the sweep's next check, with a gap that doubles each time."""
     attempt.next_check_at = clock.now() + growing_gap(FIRST_GAP, attempt.checks, _LONGEST_GAP)
     attempt.checks += 1
 
 
 def is_finished(attempt: Attempt) -> bool:
-    """Nothing is left to ask Stripe or to do, unless an event says otherwise."""
+    """Whether the sweep can stop watching it. An event from Stripe can still bring news."""
     payment = attempt.payment
     if payment is None:
         return not attempt.may_be_paid and attempt.state not in ACTIVE_ATTEMPTS

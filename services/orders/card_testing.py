@@ -1,4 +1,4 @@
-"""Thieves try stolen cards on any payment page that lets them, and Stripe charges the shop."""
+"""Stop thieves from trying out stolen cards on the shop's pages, which Stripe charges for."""
 
 from datetime import timedelta
 
@@ -24,6 +24,7 @@ _FROM_NETWORK = _DECLINES_SINCE.join(Decline.order).where(
 
 
 def is_suspected(order: Order) -> bool:
+    """Whether the order's page should be closed. Declines of a saved card do not count."""
     our_own = sum(bool(each.charged_card and each.intent_id) for each in order.attempts)
     if (declines := len(order.declines) - our_own) >= _DECLINES_OF_AN_ORDER:
         return True
@@ -31,14 +32,17 @@ def is_suspected(order: Order) -> bool:
 
 
 def slow_down(network: str, signed_in_email: str | None) -> None:
-    """Someone who has proved who they are does not share a tester's allowance."""
+    """Limit checkouts from a network that has had many declines. Raises Throttled.
+
+    A customer who has signed in has an allowance of their own.
+    """
     if _has_many_declines(network):
         subject = mailbox_of(signed_in_email) if signed_in_email else network
         limits.spend(limits.CHECKOUT_AFTER_DECLINES.on(subject))
 
 
 def news() -> tuple[str, Order | None] | None:
-    """What to tell staff, and the latest order that it is about."""
+    """A warning for staff if there are signs of it, with the latest order that was closed."""
     since = {"since": clock.now() - _STAFF_TOLD_FOR}
     if not (declines := db.session.scalars(_DECLINES_SINCE, since).one()):
         return None

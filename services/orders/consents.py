@@ -23,7 +23,7 @@ Ticks = Mapping[str, str]
 
 @dataclass(frozen=True)
 class Box:
-    """One that a buyer has to tick."""
+    """A box that a buyer has to tick."""
 
     asked: Consent
     given: Consent | None
@@ -46,7 +46,7 @@ class Box:
 @dataclass(frozen=True)
 class Confirmed:
     sentence: str
-    url: str | None  # of the text as it was, unless the sentence has all of it
+    url: str | None  # of the page as it was accepted. None if `sentence` quotes it.
     label: str
 
 
@@ -56,8 +56,8 @@ def boxes(products: Iterable[str], countries: Iterable[str | None], ticks: Ticks
 
 
 def boxes_left(order: Order, countries: Iterable[str | None], ticks: Ticks) -> list[Box]:
-    """For the order's own page. What it has accepted stands, as its price does."""
-    if order.membership_id:  # a renewal, since the order that joins has none until it is paid
+    """The boxes that a placed order still needs. What it has accepted is not asked again."""
+    if order.membership_id:  # it is a renewal: a first order has no membership until it is paid
         return []
     known = (*countries, order.country, order.refused_card_country, *order.card_countries[:1])
     asked = boxes((line.product.slug for line in order.main_lines), known, ticks)
@@ -70,7 +70,7 @@ def given_in(ticked: Iterable[Box]) -> list[Consent]:
 
 
 def given_in_app(pages: Iterable[str], *, download: bool) -> list[Consent]:
-    """We take the app's word for it, and keep our texts as they are now."""
+    """The consents that the seller's app says it collected, with our texts as they are now."""
     shop = catalogue.current()
     subjects = list(dict.fromkeys(pages))
     for slug in subjects:
@@ -92,9 +92,10 @@ def add(order: Order, given: Sequence[Consent]) -> None:
 
 
 def keep_texts(given: Iterable[Consent]) -> None:
-    """Needs a transaction that has locked no date, since a text's first buyer holds up its next.
+    """Store each accepted text once. Needs a transaction, before any date is locked.
 
-    One that is carried over from another order has no body, and is stored already.
+    Two buyers who store the same new text wait for each other, which could deadlock with a date's
+    lock. A consent that was copied from another order has no body, and is stored already.
     """
     texts = {it.digest: {"digest": it.digest, "title": it.title, "body": it.body} for it in given}
     if rows := [texts[digest] for digest in sorted(texts) if texts[digest]["body"]]:
@@ -109,7 +110,7 @@ def body_of(given: Consent) -> str:
 
 
 def confirmed(order: Order) -> list[Confirmed]:
-    """For its page and its confirmation."""
+    """What the order's page and its confirmation say that the buyer accepted."""
     return [_confirmed(order, each) for each in order.consents]
 
 
@@ -126,7 +127,10 @@ def _confirmed(order: Order, given: Consent) -> Confirmed:
 
 
 def _box(subject: str, digest: str | None) -> Box:
-    """A tick holds for the present wording in any language, and keeps the one that it was on."""
+    """A tick counts if it is for the present text in any of the shop's languages.
+
+    The consent records the language in which it was ticked.
+    """
     shop = catalogue.current()
     codes = dict.fromkeys([spoken(), *shop.offered_languages]) if digest else ()
     ticked = next((it for code in codes if (it := _worded(subject, code)).digest == digest), None)

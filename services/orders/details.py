@@ -32,7 +32,7 @@ def change_language(order: Order, code: str) -> None:
 
 
 def save_answers(order: Order, answers: Mapping[int, Mapping[str, str]], actor: Actor) -> None:
-    """By line id. A waiver that was accepted stays accepted, and a required answer stays given."""
+    """`answers` is by line id. An accepted waiver or a required answer cannot be blanked."""
     with lock(order) as locked:
         before = [line.answers for line in order.lines]
         for line in order.lines:

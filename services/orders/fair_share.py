@@ -1,4 +1,4 @@
-"""How many seats one visitor may keep from others, and for how long."""
+"""Limit how many seats one visitor can hold or book for free, and for how long."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -25,7 +25,7 @@ _WEEK_IN_MINUTES = 7 * 24 * 60
 _NETWORK_HAS_ITS_SHARE = lazy_gettext(
     "Many free seats on this date have gone to your network. To have more, please write to us."
 )
-# A seat that a code or a credit pays for has a price, and is limited by them.
+# A seat that a code or a credit pays for is not free here, since those have their own limits.
 _IS_FREE_SEAT = sa.and_(
     Line.list_amount == 0,
     sa.or_(Order.channel == Channel.SHOP, Order.is_offer),
@@ -51,7 +51,7 @@ _END_OF_EARLIER_HOLD = (
 
 
 def limit_held_seats(network: str | None, wanted: int) -> None:
-    """A browser has one open order, but cookies are free, so its network address has a cap too."""
+    """Cap the seats held from one network, since clearing cookies makes a new browser."""
     if not network or not wanted:
         return
     held = db.session.connection().scalars(_HELD, {"network": network, "now": clock.now()}).one()
@@ -64,7 +64,10 @@ def limit_held_seats(network: str | None, wanted: int) -> None:
 def end_of_earlier_hold(
     browser: str | None, replacing: Order | None, date_ids: Collection[int]
 ) -> datetime | None:
-    """Giving seats up and taking them again must not buy more time for them."""
+    """When this browser's abandoned hold on these dates would have ended.
+
+    A new hold ends no later, so that giving seats up and taking them again gains no time.
+    """
     if not (browser and date_ids):
         return None
     theirs = {"browser": browser, "replacing": replacing.id if replacing else 0}
@@ -75,7 +78,7 @@ def end_of_earlier_hold(
 def limit_unconfirmed_free_orders(
     quote: Quote, email: str, asker: Asker, own: Order | None
 ) -> None:
-    """Raises UnconfirmedEmail if this is more than a typed address may have for nothing."""
+    """Raises UnconfirmedEmail if getting this for free needs a confirmed email address."""
     free = [unit for unit in quote.units if not quote.list_amounts[unit]]
     if wanted := sum(bool(unit.date) for unit in free):
         theirs = sa.or_(
@@ -93,7 +96,7 @@ def limit_unconfirmed_free_orders(
         )
         if db.session.scalars(had).one() + wanted > _FREE_SEATS_UNCONFIRMED:
             raise UnconfirmedEmail
-    if len(free) == len(quote.units):  # its confirmation goes to an address that nobody paid under
+    if len(free) == len(quote.units):  # a free order could be used to send mail to a stranger
         try:
             limits.spend_on_mail("free order", email, asker)
         except Throttled:
@@ -101,7 +104,10 @@ def limit_unconfirmed_free_orders(
 
 
 def limit_free_seats(order: Order, seats: Iterable[Seat]) -> None:
-    """Needs these seats of the order to be on their dates already, and the dates to be locked."""
+    """Cap the free seats on a date for one person and for one network. Raises TooManyHolds.
+
+    These seats must be counted on their dates already, and the dates must be locked.
+    """
     free = {seat.date_id for seat in seats if not seat.line.list_amount}
     if not free or order.channel is not Channel.SHOP:
         return
@@ -119,7 +125,7 @@ def limit_free_seats(order: Order, seats: Iterable[Seat]) -> None:
 
 
 def limit_free_waitlist_seats(date: ClassDate, email: str, seats: int, network: str) -> None:
-    """An offer is made with nobody there to refuse, so its limits are met on joining."""
+    """The same caps for a waitlist. They apply on joining, because offers are made unattended."""
     waiting = sa.select(WaitlistEntry.email, WaitlistEntry.seats).where(
         WaitlistEntry.date_id == date.id, WaitlistEntry.state == WaitlistState.WAITING
     )

@@ -17,7 +17,10 @@ _IS_INTRODUCTORY = Order.lines.any(Line.terms["first_time_only"].as_boolean())
 
 
 def require_new(quote: Quote, email: str | None, excluding: Order | None) -> None:
-    """An order that was refunded whole does not count. An open checkout for such a product does."""
+    """Refuse a first-time product to an address that has bought, or has one in another checkout.
+
+    An order that was refunded in full does not count.
+    """
     wanted = next((unit.product for unit in quote.introductory), None)
     if not (wanted and email):
         return
@@ -44,7 +47,10 @@ def require_new(quote: Quote, email: str | None, excluding: Order | None) -> Non
 
 
 def claim(order: LockedOrder, quote: Quote) -> None:
-    """So that two checkouts at once cannot both be the first. The caller must roll back."""
+    """Check again under a lock, so that of two checkouts at once only one is the first.
+
+    If this raises, the caller must roll back.
+    """
     if quote.introductory:
         lock_name(f"first order of {mailbox_of(order.email)}")
         require_new(quote, order.email, order)

@@ -69,9 +69,9 @@ def _tax_columns(priced: Priced) -> dict[Unit, dict[str, Any]]:
 
 def _columns(priced: Priced, unit: Unit) -> dict[str, Any]:
     quote, terms, credit = priced.quote, unit.terms, priced.quote.by_credit.get(unit)
-    if "value" in terms:  # staff may have given their own
+    if "value" in terms:  # staff may have chosen a gift card's value themselves
         terms["value"] = quote.list_amounts[unit]
-    if "months" in terms:  # a code is for the first period alone
+    if "months" in terms:  # a discount code is only for a membership's first period
         terms["renews_for"] = 0 if priced.cart.complimentary else quote.list_amounts[unit]
     attendee = unit.attendee
     if credit and credit.only_for is not None:

@@ -1,4 +1,7 @@
-"""Find an order, and move it on before it is paid."""
+"""Find an order, lock it, and change the state of one that is not paid yet.
+
+The `by_` functions raise NotFound, and the `with_` functions return None.
+"""
 
 import secrets
 from collections.abc import Sequence
@@ -24,12 +27,12 @@ from services.grants import balances, codes, kinds, seats
 from services.locks import LockedOrder
 from services.orders import attempts
 
-# With its dates and balances. Only `lock_dates_and_balances` makes one.
+# An order whose dates and balances are locked too. Only `lock_dates_and_balances` makes one.
 FullyLockedOrder = NewType("FullyLockedOrder", LockedOrder)
 
 _BY_PUBLIC_ID = locks.query(Order.public_id == sa.bindparam("value"))
 _BY_TOKEN = locks.query(Order.token == sa.bindparam("value")).options(joinedload(Order.receipts))
-# These seldom find one, so they ask only for an id.
+# These usually find nothing, so they ask only for an id, and read the order if there is one.
 _ID_BY_BROWSER = sa.select(Order.id).where(Order.current_for == sa.bindparam("value"))
 _ID_BY_REQUEST_KEY = sa.select(Order.id).where(Order.request_key == sa.bindparam("value"))
 _ID_OF_NEXT_TRY = (
@@ -62,11 +65,12 @@ def with_request_key(key: str) -> Order | None:
 
 
 def current_for(browser: str | None) -> Order | None:
+    """The unpaid order that this browser's next checkout resumes or replaces."""
     return _if_any(_ID_BY_BROWSER, browser) if browser else None
 
 
 def latest_try(order: Order) -> Order:
-    """The end of the line of orders that were each another try at the last. It may be this one."""
+    """Follow a cancelled order through the orders that replaced it. It may be the last itself."""
     while order.state is OrderState.CANCELLED and (later := _if_any(_ID_OF_NEXT_TRY, order.id)):
         order = later
     return order
@@ -81,7 +85,7 @@ def line(line_id: int) -> Line:
 def page_of(
     conditions: Sequence[sa.ColumnElement[bool]], after: Order | None, size: int
 ) -> Sequence[Order]:
-    """Newest first."""
+    """A page of orders, newest first."""
     query = sa.select(Order).where(*conditions, *([Order.id < after.id] if after else []))
     query = query.options(*locks.FOR_LISTS, selectinload(Order.attempts))
     return db.session.scalars(query.order_by(Order.id.desc()).limit(size)).all()
@@ -92,12 +96,12 @@ def url_of(order: Order) -> str:
 
 
 def link_of(order: Order) -> str:
-    """The address to give the buyer."""
+    """The URL to give the buyer: the pay page of a payment link, or else the order's own page."""
     return absolute_url(f"/pay/{order.token}") if order.channel is Channel.LINK else url_of(order)
 
 
 def lock_dates_and_balances(order: LockedOrder) -> FullyLockedOrder:
-    """The rows that it shares with other orders, which are then read afresh."""
+    """Lock and reread the rows that this order shares with others."""
     if order.has_seats:
         seats.lock_dates(seat.date_id for seat in order.seats)
     balances.lock_all(order)
@@ -105,7 +109,7 @@ def lock_dates_and_balances(order: LockedOrder) -> FullyLockedOrder:
 
 
 def require_not_a_renewal(order: Order) -> None:
-    """Before someone cancels it or gives it more time."""
+    """A renewal's order cannot be cancelled or extended by itself."""
     if order.is_unpaid_renewal:
         raise Invalid(
             gettext("This order renews a membership. Cancel or pause the membership instead.")
@@ -113,20 +117,21 @@ def require_not_a_renewal(order: Order) -> None:
 
 
 def lapse(order: LockedOrder, actor: Actor) -> None:
-    """Its page stays open, and its code reserved."""
+    """End the hold and free the seats. Its payment page stays open, and its code reserved."""
     if advance(order, OrderState.LAPSED, next_check_at=order.closes_at, lapsed_at=clock.now()):
         kinds.release(order)
         timeline.record(order, TimelineKind.LAPSED, actor)
 
 
 def start_settling(order: LockedOrder, actor: Actor) -> bool:
-    """For an order whose seats are held. From here on they cannot lapse."""
+    """Mark an order whose seats are held as being paid. From here on they cannot lapse."""
     if moved := advance(order, OrderState.SETTLING, next_check_at=None, current_for=None):
         attempts.withdraw_active(order, actor)
     return moved
 
 
 def cancel(order: LockedOrder, reason: Reason, actor: Actor) -> bool:
+    """Give back its seats, code, credits and gift money. False if it cannot be cancelled."""
     lock_dates_and_balances(order)
     if not advance(
         order, OrderState.CANCELLED, reason=reason, next_check_at=None, current_for=None
@@ -145,14 +150,16 @@ def cancel(order: LockedOrder, reason: Reason, actor: Actor) -> bool:
 
 
 def keeps_waitlist_place(order: Order) -> bool:
-    """It was an open offer, and ended only because one date of its course is cancelled."""
+    """Whether it was an open offer that ended only because one date of its course is cancelled."""
     is_ended_by_us = order.is_offer and order.reason is Reason.SOLD_OUT and not order.lapsed_at
     return is_ended_by_us and any(not seat.date.is_off(clock.now()) for seat in order.seats)
 
 
 def change_email(order: LockedOrder, email: str) -> None:
-    """The old address's reader may have had the order's link: from us, from the seller's app, or
-    by signing in. So that link, and the passes and codes that it showed, are replaced.
+    """Move the order to another address, and replace its link, passes and codes.
+
+    Whoever reads the old address may have had those: from us, from the seller's app, or by signing
+    in.
     """
     lock_dates_and_balances(order)
     if order.email:
@@ -163,7 +170,7 @@ def change_email(order: LockedOrder, email: str) -> None:
 
 
 def replace_token(order: LockedOrder) -> None:
-    """Whoever had the old one loses every way to the order that they got by it."""
+    """Stop the order's old link from working, and the return links of its payment pages too."""
     order.token = secrets.token_urlsafe(24)
     for attempt in order.attempts:
         attempt.leads_to_order = False

@@ -27,7 +27,7 @@ from services.locks import LockedOrder
 from services.orders import consents, fair_share, first_timers, new_lines, orders
 from services.orders.quotes import Priced
 
-# An order that keeps nothing from others lasts as long as its page surely does.
+# An order that reserves nothing lasts almost as long as Stripe keeps its page open.
 _LIFE_WITHOUT_A_HOLD = timedelta(hours=22)
 
 
@@ -66,26 +66,29 @@ def place(
     replacing: LockedOrder | None,
     then: Callable[[LockedOrder], None],
 ) -> LockedOrder:
-    """Needs a transaction, which must roll back if this raises."""
+    """Write the order and reserve all that it needs. Needs a transaction.
+
+    If this raises, the caller must roll back.
+    """
     consents.keep_texts(buyer.consents)
     claims = _cancel_replaced(replacing, priced, actor) if replacing else {}
     order = _write_order(priced, buyer, actor, replacing)
     lines = new_lines.write(order, priced)
     then(order)
-    # Last, because from here on every other buyer of these dates waits for us.
+    # This comes last because it locks the dates, and every other buyer of them then waits.
     _reserve(order, priced, lines, claims)
     return order
 
 
 def _cancel_replaced(old: LockedOrder, priced: Priced, actor: Actor) -> dict[int, int]:
-    """Returns how many seats it held on each date, which are this buyer's before the waitlist's."""
+    """Returns how many seats it held on each date. The new order has those before the waitlist."""
     if old.state is OrderState.CANCELLED:
         return {}
     if old.state not in UNPAID or old.awaits_bank:
         raise OrderClosed(gettext("Your earlier checkout has just been paid."))
     new_dates = [date.id for date in priced.dates]
     seats.lock_dates([*new_dates, *(seat.date_id for seat in old.seats)])
-    # A hold that is overdue has had its turn.
+    # An overdue hold no longer comes before the waitlist.
     held = Counter(
         seat.date_id
         for seat in old.seats
@@ -142,6 +145,7 @@ def _write_order(
 def _reserve(
     order: LockedOrder, priced: Priced, lines: Mapping[Unit, Line], claims: dict[int, int]
 ) -> None:
+    """Take the order's seats, code, credits and gift money, in the sequence that locks require."""
     quote, cart = priced.quote, priced.cart
     skips_waitlist = cart.by_staff or cart.offered_until
     kinds.reserve(order, None if skips_waitlist else claims)
@@ -164,7 +168,7 @@ def _reserve(
 def _deadlines(
     priced: Priced, channel: Channel, now: datetime, at_latest: datetime | None
 ) -> tuple[datetime, datetime]:
-    """When the hold ends, and when the order does."""
+    """When the hold ends, and when the order is cancelled if it is still unpaid."""
     grace = timedelta(seconds=settings().page_grace_seconds)
     if until := priced.cart.offered_until:
         return until, until + grace

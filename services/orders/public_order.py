@@ -52,7 +52,7 @@ class PublicOrder(BaseModel):
     def of(cls, order: Order) -> Self:
         products = list(dict.fromkeys(line.product.slug for line in order.lines))
         in_force = {line.product.slug for line in order.lines if not line.is_void}
-        # Like a refund on its way to Stripe, it has been decided on.
+        # A refund that staff have yet to hand over counts as made, like one queued for Stripe.
         owed_by_hand = sum(each.amount for each in order.refunds if each.by_hand and each.is_owed)
         return cls(
             id=order.public_id,

@@ -21,26 +21,30 @@ from services.orders import first_timers
 
 @dataclass(frozen=True)
 class Cart:
+    """What to price, and for whom."""
+
     items: Sequence[Item]
     country: str | None = None
     opted_out: bool = False
     code: str | None = None
     gift_card: str | None = None
-    # A proven address, whose credits and memberships pay for what they can.
+    # The customer whose credits and memberships pay for what they can. They must be signed in,
+    # unless it is staff or the API who ask.
     credits_of: str | None = None
     card_from: str | None = None
     card_was_seen: bool = False
-    # In place of the country's: set by staff, or kept from an earlier try.
+    # Overrides the country's region. Staff set it, or it is kept from an earlier try.
     region: str | None = None
     # Staff can book a class until it ends, and can give it away.
     by_staff: bool = False
     complimentary: bool = False
     paid_by: PaymentKind = PaymentKind.CASH  # if staff take the money themselves
-    own_price: int | None = None  # for all of it. Of a gift card, that is its value too.
-    # A visitor cannot pick the currency, so their gift card brings standard prices if it must.
+    # A total that staff set. For a gift card, it is the card's value too.
+    own_price: int | None = None
+    # A visitor cannot choose the currency, so they get standard prices if their gift card needs it.
     by_visitor: bool = False
     walk_in: bool = False
-    # An offer to the waitlist, which holds its seats until then.
+    # A fixed end for the hold, as a waitlist offer or a renewal has.
     offered_until: datetime | None = None
 
     @property
@@ -55,7 +59,7 @@ class Priced:
     quote: Quote
     cart: Cart
     shop: Catalogue
-    # For each date among the quote's units, every date that its seat is on.
+    # By the ref of each date among the quote's units, the dates booked: several for a course.
     dates_by_ref: dict[str, list[ClassDate]]
     # All that `cart.credits_of` could pay with, whether or not the quote uses it.
     own_credits: Sequence[Credits] = ()

@@ -26,12 +26,16 @@ from services.orders import attempts
 from services.payments import new_attempts
 from services.payments.settle import settle
 
-# One that Stripe makes after that is still found, and released if it is not needed.
+# If Stripe makes the charge later still, it is found then, and released if it is not needed.
 _GIVEN_UP_AFTER = timedelta(minutes=10)
 
 
 def charge(order: Order, attempts_seen: int, actor: Actor) -> None:
-    """Nothing happens if anyone else has made an attempt since the caller counted them."""
+    """Authorise the saved card for this order, and settle it.
+
+    `attempts_seen` is how many attempts the order had when the caller decided to charge. If it has
+    more by now, someone else is collecting it, and nothing happens.
+    """
     if (attempt := _begin(order, attempts_seen, actor)) is None:
         return
     assert attempt.charged_card
@@ -59,6 +63,7 @@ def charge(order: Order, attempts_seen: int, actor: Actor) -> None:
 
 
 def is_in_doubt(attempt: Attempt) -> bool:
+    """Whether this is a charge that we sent, or were about to, without hearing Stripe's answer."""
     return bool(attempt.charged_card) and attempt.may_be_paid and not attempt.intent_id
 
 
@@ -75,7 +80,7 @@ def find(attempt: Attempt, actor: Actor) -> bool:
 
 
 def record_unknown_payment(order: Order, intent: Intent, actor: Actor) -> None:
-    """Stripe has a payment for this period that the database does not, as after a restore."""
+    """Settle a payment that Stripe has and the database does not, as after a restored backup."""
     with lock(order) as locked:
         if any(each.intent_id == intent.id for each in order.attempts):
             return
@@ -87,6 +92,7 @@ def record_unknown_payment(order: Order, intent: Intent, actor: Actor) -> None:
 
 
 def _begin(order: Order, attempts_seen: int, actor: Actor) -> Attempt | None:
+    """Commit the attempt before Stripe is called. None if the order should not be charged now."""
     assert order.membership_id
     with lock(order) as locked:
         membership = membership_state.lock(order.membership_id)
@@ -105,7 +111,7 @@ def _add_attempt(order: LockedOrder, method: str, **columns: object) -> Attempt:
 
 
 def _intent_made_by(attempt: Attempt, intents: Iterable[Intent]) -> Intent | None:
-    """After a restore, an older payment can name the same attempt."""
+    """Intents that other attempts have are skipped: a restored backup can reuse an attempt's id."""
     taken = {each.intent_id for each in attempt.order.attempts if each is not attempt}
     made_for = attempt.order.public_id, str(attempt.id)
     return next((it for it in intents if it.made_for == made_for and it.id not in taken), None)

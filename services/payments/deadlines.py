@@ -1,4 +1,4 @@
-"""What happens when an order's hold ends, and when its page's time is up."""
+"""What happens when an order's hold ends, and when its time to pay runs out."""
 
 from collections.abc import Callable, Collection, Iterable
 from datetime import timedelta
@@ -31,7 +31,7 @@ _LINK_EXTENSION = timedelta(hours=24)
 
 
 class Timekeeper:
-    """One round of deadlines. Once Stripe fails to answer, the rest do not wait for it."""
+    """Acts on one round of deadlines. Once Stripe is unreachable, the round stops calling it."""
 
     def __init__(self, actor: Actor) -> None:
         self._actor = actor
@@ -76,7 +76,7 @@ class Timekeeper:
         return True
 
     def _close(self, order: Order) -> None:
-        """The code is released only once Stripe confirms that the page can take no money."""
+        """Cancel the order, but only once Stripe confirms that its page can take no money."""
         self._try(lambda: sessions.close_page(order, self._actor))
         with lock(order) as locked:
             if order.state in UNPAID and order.active_attempt is None:
@@ -84,7 +84,7 @@ class Timekeeper:
 
 
 def end_overdue_holds(date_ids: Collection[int], actor: Actor) -> Iterable[Order]:
-    """End the overdue holds on these dates one at a time, for as long as the caller goes on."""
+    """Each step of the iterator ends one overdue hold on these dates, the oldest first."""
     holders = sa.select(Line.order_id).join(Line.seats)
     holders = holders.where(Seat.date_id.in_(date_ids), Seat.state == SeatState.HELD)
     overdue = sa.select(Order).where(Order.id.in_(holders), dates.hold_is_overdue())
@@ -95,6 +95,7 @@ def end_overdue_holds(date_ids: Collection[int], actor: Actor) -> Iterable[Order
 
 
 def _schedule(order: LockedOrder) -> None:
+    """Set when the sweep next looks at the order."""
     if order.state not in UNPAID:
         return
     now = clock.now()

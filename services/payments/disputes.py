@@ -1,4 +1,4 @@
-"""A payment's disputes: record Stripe's word on each, and say what staff should know of it."""
+"""Record a payment's disputes as Stripe reports them, and word them for staff."""
 
 from collections.abc import Sequence
 
@@ -23,7 +23,7 @@ def as_recorded(payment: Payment) -> list[tuple[str | None, DisputeStatus]]:
 def record(
     order: LockedOrder, payment: Payment, found: Sequence[DisputeFact], actor: Actor
 ) -> list[Dispute]:
-    """Returns those whose status is new."""
+    """Save what Stripe reports. Returns the disputes that are new, or whose status has changed."""
     changed = []
     for fact in found:
         if dispute := _row_for(payment, fact, found):
@@ -44,7 +44,10 @@ def record(
 
 
 def tell_staff(order: LockedOrder, dispute: Dispute) -> None:
-    """Once its new status has had its effects. An unmatched loss is on their list already."""
+    """Flag a dispute whose new status needs staff. Call it after matching.
+
+    A loss that is not matched to lines is not flagged, because staff are shown that already.
+    """
     is_undecided = dispute.status in (DisputeStatus.INQUIRY, DisputeStatus.OPEN)
     is_listed = dispute.payment.kept and order.unmatched
     dispute.needs_staff = is_undecided or (bool(dispute.loss) and not is_listed)
@@ -68,7 +71,7 @@ def news_of(dispute: Dispute) -> str:
 
 
 def dismiss(order: Order, dispute_id: int, status_seen: str, actor: Actor) -> bool:
-    """False if it has changed since staff saw it."""
+    """Clear a dispute's flag. False if its status has changed since staff saw it."""
     with lock(order) as locked:
         dispute = db.session.get(Dispute, dispute_id)
         if not dispute or dispute.payment.order is not order or dispute.status != status_seen:

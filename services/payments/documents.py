@@ -15,7 +15,7 @@ from services.payments.receipts import by_rate
 
 
 def printable(receipt: Receipt) -> Printable:
-    """In the language that it was issued in, whoever reads it."""
+    """It is always in the language that it was issued in, whoever reads it."""
     with speaking(receipt.language):
         order, issued = receipt.order, receipt.issued_at.astimezone(ZoneInfo(receipt.timezone))
         when = moment_in_words(issued), gettext("Order %(order)s", order=order.public_id)
@@ -55,6 +55,7 @@ def letterhead() -> Letterhead:
 
 
 def _history(receipt: Receipt) -> list[str]:
+    """The remarks that say which document this one corrects or cancels."""
     if receipt.kind is ReceiptKind.CANCELLATION:
         return [gettext("This cancels %(number)s.", number=receipt.replaces)]
     if receipt.first_issued_at:

@@ -1,4 +1,4 @@
-"""What we tell a buyer whose purchase did not go through, alike on page and in email."""
+"""What a buyer is told about their money, in the same words on a page and in an email."""
 
 from collections.abc import Collection
 
@@ -78,7 +78,7 @@ def _named(dates: Collection[ClassDate]) -> str:
 
 
 def way_on_with_the_card(quote: Quote) -> str:
-    """The label of a refused buyer's button."""
+    """The label of the button that offers a refused buyer a price that their card can pay."""
     total = show(quote.total, quote.currency)
     if quote.card_countries and quote.placed.country:
         country = in_sentence(quote.placed.country)
@@ -146,7 +146,7 @@ def money_withheld(payment: Payment) -> str:
 
 
 def money_owed(order: Order) -> list[str]:
-    """Of a sale."""
+    """A sentence for each refund of a sale that has not reached the buyer."""
     said = [money_withheld(tender) for tender in order.tenders if tender.withheld]
     for refund in (refund for tender in order.tenders for refund in tender.refunds):
         amount = show(refund.amount, order.currency)
@@ -209,7 +209,7 @@ def what_was_paid(order: Order) -> str:
 
 
 def what_went_back(order: Order) -> str:
-    """£5.00 refunded, £10.00 exchanged for credit."""
+    """A sentence such as: £5.00 refunded, £10.00 exchanged for credit."""
     said = []
     if amount := order.refunded - order.refunding:
         said.append(gettext("%(amount)s refunded", amount=show(amount, order.currency)))

@@ -27,9 +27,12 @@ from services.payments import ledger, receipts, refusals
 from services.staff import mail_choices
 
 
-@speaking(None)  # what it records is for staff, and a receipt is in its order's language
+@speaking(None)  # the timeline is in English, and a receipt chooses its order's language
 def fulfil(order: LockedOrder, actor: Actor) -> None:
-    """Does nothing unless the order is settling and its money has been taken."""
+    """Make the sale, or return the money if the sale can no longer stand.
+
+    It does nothing unless the order is settling and its money has been captured.
+    """
     tenders = order.tenders
     if order.state is not OrderState.SETTLING:
         return
@@ -49,10 +52,13 @@ def fulfil(order: LockedOrder, actor: Actor) -> None:
 def pay_without_stripe(
     order: LockedOrder, actor: Actor, way: PaymentKind = PaymentKind.CASH
 ) -> None:
-    """For an order whose seats are held. It is free, or staff have taken what is due that way."""
+    """Make the sale of an order whose seats are held, and for which Stripe takes nothing.
+
+    It is free, a gift card pays for it all, or staff have taken what is due by `way`.
+    """
     due = order.due
     if due:
-        order.cancel_hours = None  # money taken by hand cannot go back by itself
+        order.cancel_hours = None  # buyers cannot cancel online, since the refund is by hand
     if due and order.card_countries:
         order.check_waived_by = actor.name
     if due or not order.gift_amount:
@@ -64,10 +70,10 @@ def pay_without_stripe(
 def fulfil_imported(
     order_ids: Sequence[int], barcodes: Mapping[int, str | None], actor: Actor
 ) -> None:
-    """Needs the transaction that wrote these orders. `barcodes` has each of their lines' ids.
+    """Fulfil many imported orders in a few statements, so that the shop is not locked for long.
 
-    The same moves, made on many at once so that a large file does not keep the shop locked. They
-    were paid for and confirmed elsewhere, so no mail goes out.
+    Needs the transaction that wrote them. `barcodes` has an entry for each of their lines, by id.
+    They were paid for and confirmed elsewhere, so no mail goes out.
     """
     now = clock.now()
     advance_where(
@@ -104,10 +110,11 @@ def _sell(order: LockedOrder, actor: Actor) -> None:
         jobs.enqueue(JobKind.MAIL_CONFIRMATION, order.id, order)
         mail_choices.queue_sale_mail(order)
         app_events.announce("order.paid", order)
-        receipts.issue(order)  # last, since every other sale waits for its series
+        receipts.issue(order)  # last, because it locks the series that every sale needs
 
 
 def _country(order: Order) -> str | None:
+    """The sale's country for tax: Stripe Tax's, or else the payment's, or else the visitor's."""
     if (tender := order.stripe_tender) is None:
         return order.country
     local = LOCAL_METHODS.get(tender.method or "")
@@ -116,6 +123,7 @@ def _country(order: Order) -> str | None:
 
 
 def _take_on_stripes_tax(order: LockedOrder) -> None:
+    """Replace the lines' tax by Stripe Tax's figures, if the payment has any."""
     if not (order.stripe_tender and (found := order.stripe_tender.stripe_tax)):
         return
     for code, charged in found.by_code.items():

@@ -63,6 +63,7 @@ def catch_up(order: LockedOrder) -> None:
 
 
 def _reallocate(order: LockedOrder, accounts: LineAccounts) -> None:
+    """Record that money which went back earlier has since been matched to other lines."""
     for cause, parts in accounts.reallocate():
         first = next(it for it in order.ledger if (it.refund_id, it.dispute_id) == cause)
         payment = next(each for each in order.payments if each.id == first.payment_id)
@@ -73,7 +74,7 @@ def _reallocate(order: LockedOrder, accounts: LineAccounts) -> None:
 
 
 def refunded(order: Order) -> int:
-    """Of its sale or, if it has none, of the payments that were refused."""
+    """How much was refunded of the sale or, if there was none, of the refused payments."""
     return _paid_out(order, _REFUNDS, of_sale=bool(order.paid_at))
 
 

@@ -19,25 +19,26 @@ class Part(NamedTuple):
 
 
 class Cause(NamedTuple):
-    """Of money that goes back. A sale has neither."""
+    """The refund or the dispute behind a ledger entry. A sale's entry has neither."""
 
     refund_id: int | None = None
     dispute_id: int | None = None
 
 
-# None stands for what goes back beyond the price of every line.
+# The key None is for money that goes back beyond the price of every line.
 Parts = dict[Line | None, Part]
 Amounts = Mapping[Line | None, int]
 
 
 def left_by_gift_card(order: Order) -> Counter[Line | None]:
-    """Of each line's amount."""
+    """How much of each line's amount the gift card does not pay."""
     amounts: Counter[Line | None] = Counter({line: line.amount for line in order.lines})
     goods: Amounts = {line: line.amount for line in order.lines if not line.product.kind.is_money}
     return amounts - _share(order, order.gift_amount, goods, amounts)
 
 
 def of_sale(order: Order, tender: Payment) -> Parts:
+    """How much of each line, and of its tax, this tender paid."""
     due, parts = left_by_gift_card(order), Parts()
     for line in order.lines:
         whole = Part(line.amount, line.tax or 0)
@@ -48,7 +49,11 @@ def of_sale(order: Order, tender: Payment) -> Parts:
 
 
 class LineAccounts:
-    """What the ledger has for each line of one order. Each method counts what it returns."""
+    """What the ledger has for each line of one order.
+
+    The methods that return new parts also add them here, so the caller must write them to the
+    ledger.
+    """
 
     def __init__(self, order: Order) -> None:
         self._order = order
@@ -61,11 +66,15 @@ class LineAccounts:
             self._entered.append((Cause(refund_id, dispute_id), line, Part(row.amount, row.tax)))
 
     def gone_by(self, cause: Cause) -> Parts:
-        """As positive amounts."""
+        """What has gone back for each line through this cause, as positive amounts."""
         return {line: _negated(part) for line, part in self._sums(cause).items() if part.amount}
 
     def pay_out(self, cause: Cause, amount: int, line_ids: Collection[int] = ()) -> Parts:
-        """For the lines that are due it. Until staff say which, that is a share of each."""
+        """Share money that goes back among the lines.
+
+        It goes first to the lines in `line_ids` that are due money, then to any that are due money.
+        The rest is spread over all the lines, gift cards last, until staff say what it was for.
+        """
         due = self._due()
         left = {line: part.amount for line, part in self._sums().items()}
         goods = _among(left, [it.id for it in self._order.lines if not it.product.kind.is_money])
@@ -73,7 +82,7 @@ class LineAccounts:
         return self._take(cause, shares)
 
     def take_back(self, cause: Cause, amount: int) -> Parts:
-        """A refund has failed, or a dispute is won."""
+        """Undo a payout, because its refund has failed or its dispute is won."""
         gone = {line: part.amount for line, part in self.gone_by(cause).items()}
         return self._restore(cause, _share(self._order, amount, gone))
 
@@ -90,7 +99,7 @@ class LineAccounts:
                 yield cause, restored | self._take(cause, _share(self._order, amount, owed))
 
     def _due(self) -> Counter[Line | None]:
-        """What each line is to have back beyond what it has had. Negative if it has had more."""
+        """How much more each line should get back. Negative if it has had too much."""
         return Counter(
             {
                 line: part.amount - (line.unreturned if line else 0)
@@ -99,7 +108,7 @@ class LineAccounts:
         )
 
     def _due_beyond_queued_refunds(self) -> Counter[Line | None]:
-        """What is due, less the refunds that have yet to go."""
+        """What each line is due, less the refunds that have yet to be sent."""
         owed = +self._due()  # only the positive amounts
         for refund in self._order.refunds:
             if not refund.is_sent and refund.state is not RefundState.UNNEEDED:
@@ -133,7 +142,7 @@ class LineAccounts:
 
 
 def _share(order: Order, amount: int, *limits: Amounts) -> Counter[Line | None]:
-    """In proportion, up to the first of these limits. What does not fit goes on to the next."""
+    """Spread an amount in proportion, up to the first limits. The rest goes on to the next."""
     shares: Counter[Line | None] = Counter()
     for limit in limits:
         room = Counter(limit) - shares
@@ -144,7 +153,10 @@ def _share(order: Order, amount: int, *limits: Amounts) -> Counter[Line | None]:
 
 
 def _portion(order: Order, whole: Part, amount: int) -> Part:
-    """Of what is left, so that the last part takes the last of the tax."""
+    """A part of `whole` with its share of the tax.
+
+    `whole` is what is left of the line, so the last part takes the last of the tax.
+    """
     tax = Fraction(whole.tax * amount, whole.amount or 1)
     return Part(amount, round_half_up(tax, unit_of(order.currency, amount, *whole)))
 

@@ -1,4 +1,7 @@
-"""Money that went back at Stripe names no line. This finds its lines, or leaves that to staff."""
+"""Match money that went back at Stripe to an order's lines, or leave that to staff.
+
+A refund made in Stripe's dashboard, or a lost dispute, does not say what it was for.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,7 +20,7 @@ from services.payments import ledger, refunds, voiding
 
 
 def match(order: FullyLockedOrder, actor: Actor) -> None:
-    """After any change to what has gone back of a sale."""
+    """Call this after any change to how much of a sale has gone back."""
     gone = sum(tender.gone for tender in order.tenders)
     if order.surplus < 0:
         _account_for_what_came_back(order, actor)
@@ -32,7 +35,10 @@ def match(order: FullyLockedOrder, actor: Actor) -> None:
 
 
 def accept_as_goodwill(order: Order, amount_seen: int, actor: Actor) -> bool:
-    """Nothing ends, but less can go back later. False if it has changed since staff saw it."""
+    """Treat the unmatched money as goodwill: every line stays valid, with less left to refund.
+
+    False if the amount has changed since staff saw it.
+    """
     with lock(order) as locked:
         if order.unmatched != amount_seen:
             return not order.unmatched
@@ -45,8 +51,10 @@ def accept_as_goodwill(order: Order, amount_seen: int, actor: Actor) -> bool:
 
 
 def _give_as_goodwill(order: Order) -> None:
-    """Each tax rate has its share, so the tax is that of the whole order. Within a rate it goes to
-    the last lines, which leaves the most seats whole.
+    """Share it among the tax rates in proportion, so that its tax is that of the whole order.
+
+    Within a rate it goes to the last lines first, so that as many seats as possible keep their
+    whole price.
     """
     ranked = sorted(order.lines, key=lambda it: (_rank(it), -it.id))
     for _, of_one_rank in groupby(ranked, _rank):
@@ -66,6 +74,7 @@ def _give_as_goodwill(order: Order) -> None:
 
 
 def _rank(line: Line) -> tuple[bool, bool]:
+    """Valid lines take goodwill before those that have ended, and gift cards take it last."""
     return line.product.kind.is_money, not line.is_valid
 
 
@@ -89,8 +98,10 @@ def _end(order: FullyLockedOrder, lines: Sequence[Line], actor: Actor) -> None:
 
 
 def _account_for_what_came_back(order: FullyLockedOrder, actor: Actor) -> None:
-    """A lost dispute has been won. Goodwill that stood for it no longer counts. What it had ended
-    stays ended, and only staff know whether the buyer had the use of it.
+    """A lost dispute has been won after all.
+
+    Any goodwill that stood for the loss is undone. Lines that it ended stay ended, and staff decide
+    whether to refund them, since only they know whether the buyer had the use of them.
     """
     needed = (each for each in order.refunds if each.state is not RefundState.UNNEEDED)
     from_dashboard = sum(each.amount for each in needed if not each.public_id)

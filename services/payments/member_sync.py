@@ -1,4 +1,8 @@
-"""What Stripe knows of a membership that the database may not, and the other way round."""
+"""Keep a membership safe from a restored backup, by comparing it with Stripe.
+
+Stripe knows of payments made since the backup. We also keep a note on the Stripe Customer, its
+"copy", which shows whether the membership has been cancelled, paused or changed since.
+"""
 
 from gateways import clock
 from models import Job, Membership, Order
@@ -15,7 +19,7 @@ from services.payments import charges, sessions
 
 
 def check_with_stripe(membership: Membership, order: Order) -> None:
-    """Before a period is charged or asked for. The database may be a restored backup."""
+    """Call this before charging for a period, or asking the member to pay for it."""
     if not (customer := membership.stripe_customer):
         return
     copy = stripe().read_copy(customer)
@@ -24,7 +28,7 @@ def check_with_stripe(membership: Membership, order: Order) -> None:
         if _is_unknown(intent, matters=is_for_it) and not _follow_dates(order, intent):
             charges.record_unknown_payment(order, intent, WORKER)
     if membership.renews_at != order.period_starts_at and not order.paid_at:
-        return  # the order for those dates looks again
+        return  # the billing day has moved, and the new period's order checks again
     if copy and copy.revision <= membership.revision:
         return
     with transaction():
@@ -36,7 +40,7 @@ def check_with_stripe(membership: Membership, order: Order) -> None:
             )
         elif copy and copy.revision > locked.revision:
             locked.revision = copy.revision
-            if copy.renews:  # on terms that we no longer know, so its member has to agree again
+            if copy.renews:  # its plan has changed in a way that we no longer know
                 membership_state.set_card(locked, None)
             else:
                 membership_state.stop(
@@ -45,7 +49,7 @@ def check_with_stripe(membership: Membership, order: Order) -> None:
 
 
 def return_unknown_payments(membership: Membership) -> None:
-    """For one that gives nothing now. A restored backup may not know that it is paid for."""
+    """For a lapsed membership: return any payment for it that a restored backup does not have."""
     if not (membership.stripe_customer and (order := membership_state.newest_order(membership))):
         return
     if stripe().read_copy(membership.stripe_customer) is None:
@@ -54,11 +58,14 @@ def return_unknown_payments(membership: Membership) -> None:
         if _is_unknown(intent, matters=bool(intent.period and intent.period.end > clock.now())):
             charges.record_unknown_payment(
                 order, intent, WORKER
-            )  # a second payment for an order goes back
+            )  # that order is paid, so it goes back
 
 
 def _is_unknown(intent: Intent, *, matters: bool) -> bool:
-    """Whether it has money that no attempt of ours knows of, once each is up to date."""
+    """Whether the intent `matters`, has money in it, and belongs to no attempt of ours.
+
+    The attempt that it names is brought up to date first, as it is for any disputed intent.
+    """
     is_kept = intent.succeeded and intent.refunded < intent.amount
     matters = matters and (is_kept or intent.authorised or intent.status == "processing")
     if not (matters or intent.disputed):
@@ -76,11 +83,15 @@ def _is_unknown(intent: Intent, *, matters: bool) -> bool:
 
 
 def _follow_dates(order: Order, intent: Intent) -> bool:
-    """A pause that the database does not know has moved the billing day. True if it now follows."""
+    """Move the billing day to that of a payment at Stripe. True if it was moved.
+
+    The two differ if the membership was paused after the backup was made.
+    """
     line, theirs, zone = order.lines[0], intent.period, catalogue.current().timezone
     assert theirs
     assert order.membership_id
-    anchor = max(theirs, key=lambda moment: moment.astimezone(zone).day)  # not a short month's end
+    # A short month can pull one of the two ends back.
+    anchor = max(theirs, key=lambda moment: moment.astimezone(zone).day)
     is_of_this_plan = period_from(theirs.start, line.terms["months"], anchor, zone) == theirs
     if theirs == order.period or not is_of_this_plan:
         return False
@@ -95,7 +106,7 @@ def _follow_dates(order: Order, intent: Intent) -> bool:
 
 
 def write_copy(job: Job) -> None:
-    """It never puts an older note in place of a newer."""
+    """The job that updates the note on the Stripe Customer. It never overwrites a newer one."""
     membership = db.session.get_one(Membership, job.subject_id)
     if (customer := membership.stripe_customer) and (theirs := stripe().read_copy(customer)):
         ours = MembershipCopy(membership.revision, membership.is_renewing)

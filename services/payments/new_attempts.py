@@ -23,6 +23,7 @@ from services.payments import line_accounts
 
 
 def add(order: LockedOrder, method: str, **columns: object) -> Attempt:
+    """`columns` are any further columns of the attempt."""
     now = clock.now()
     with speaking(language_of(order)):
         terms = _terms(order, method, catalogue.current())
@@ -93,7 +94,7 @@ def _member_terms(order: Order, line: Line) -> MemberTerms:
 
 
 def _line_items(order: Order, shop: Catalogue) -> list[LineItem]:
-    """They must add up to what is due, and Stripe takes none that is negative."""
+    """The items must add up to what is due. Stripe takes no negative one for a gift card."""
     items = order.items(shop)
     has_mixed_tax = settings().stripe_tax and any(len(item.tax_codes) > 1 for item in items)
     if order.gift_amount or has_mixed_tax or len(items) > checkout_request.MOST_LINE_ITEMS:

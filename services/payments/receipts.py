@@ -1,4 +1,4 @@
-"""Issue numbered receipts and credit notes. What is wrong with one is mended by another."""
+"""Issue numbered receipts and credit notes. None is edited: a later document corrects it."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -32,7 +32,7 @@ _LETTERS = {ReceiptKind.RECEIPT: "R", ReceiptKind.CREDIT_NOTE: "C", ReceiptKind.
 
 
 def issue(order: LockedOrder) -> None:
-    """A bundle is shown as its parts, which have its price."""
+    """Issue a sale's receipt. A bundle is listed as its parts, since they carry its price."""
     with _in_language_of(order):
         shop = catalogue.current()
         lines = [
@@ -52,7 +52,7 @@ def issue(order: LockedOrder) -> None:
 
 
 def document_refund(order: LockedOrder, refund: Refund, parts: Parts) -> None:
-    """Give it a credit note, or correct or cancel the one that it has. `parts` is what it paid."""
+    """Issue, correct or cancel a refund's credit note. `parts` is what it paid for each line."""
     sale = next((it for it in order.receipts if it.kind is ReceiptKind.RECEIPT and it.stands), None)
     note = next((it for it in reversed(order.receipts) if it.refund is refund), None)
     if sale is None or (note and note.kind is ReceiptKind.CANCELLATION):
@@ -77,13 +77,13 @@ def document_refund(order: LockedOrder, refund: Refund, parts: Parts) -> None:
             below_total=[(way, refund.amount)],
             remarks=_against(sale),
         )
-    # No other email has it, and a business needs it for its own books.
+    # These refunds have no email that carries the note, and a business needs it for its books.
     if order.billing and (note or refund.quiet or refund.by_hand):
         _mail(order, [issued])
 
 
 def change_billing(order: Order, billing: Billing | None, actor: Actor) -> list[Receipt]:
-    """Returns the corrected documents, of which there are none if nothing is different."""
+    """Returns the corrected documents. There are none if the details are the same."""
     with lock(order) as locked:
         if order.state not in SOLD or order.anonymised_at or not order.receipts:
             raise OrderClosed(gettext("This order has no receipt to correct."))
@@ -97,12 +97,12 @@ def change_billing(order: Order, billing: Billing | None, actor: Actor) -> list[
 
 
 def readdress(order: LockedOrder) -> list[Receipt]:
-    """Correct each document that stands to the buyer's present details. The receipt is first."""
+    """Reissue each standing document with the buyer's present details, the receipt first."""
     corrected: list[Receipt] = []
     standing = (each for each in order.receipts if each.stands)
     for old in sorted(standing, key=lambda each: each.kind is not ReceiptKind.RECEIPT):
         same = {name: getattr(old, name) for name in ("refund", "tax", "below_total")}
-        with speaking(old.language):  # which the rows that it copies are in
+        with speaking(old.language):  # the copied rows are in that language
             remarks = _against(corrected[0]) if corrected else []
             corrected.append(
                 _add(order, old.kind, old.rows, remarks=remarks, **same, **_correcting(old))
@@ -116,7 +116,7 @@ def _correcting(old: Receipt) -> dict[str, Any]:
 
 
 def _cancel(order: LockedOrder, note: Receipt) -> None:
-    # Credit notes' series is locked first, since this transaction may go on to issue one.
+    # Lock the credit notes' series first, since this transaction may go on to issue one.
     notes = sa.select(Series.id).filter_by(prefix=_prefix(order, ReceiptKind.CREDIT_NOTE))
     db.session.execute(notes.with_for_update())
     same = {"refund": note.refund, "tax": note.tax}
@@ -200,7 +200,7 @@ def _against(sale: Receipt) -> list[str]:
 
 
 def _in_language_of(order: Order) -> AbstractContextManager[None]:
-    """That of the email that carries it, and never that of whoever's request it is."""
+    """A document is in its order's language, and not in that of the current request."""
     shop = catalogue.current()
     if order.language or len(shop.offered_languages) == 1:
         return speaking(shop.offered(order.language))
@@ -219,7 +219,7 @@ def _prefix(order: Order, kind: ReceiptKind) -> str:
 
 
 def _addressee(order: Order) -> Addressee:
-    if order.anonymised_at and order.receipts:  # so its documents have all that is left
+    if order.anonymised_at and order.receipts:  # only its documents still name a company
         return order.receipts[-1].addressee
     return Addressee(order.name or "", order.email, **vars(order.billing or Billing()))
 

@@ -1,7 +1,7 @@
-"""A sale brings three events, and one is enough.
+"""Skip the two events of a sale that bring no news.
 
-Stripe tells of the payment when it tells of its session, and again when we capture it. Acting on
-each would double a sale's calls to Stripe, and have them wait for each other's lock.
+Beside the session's event, Stripe sends one when the payment is authorised and one when we capture
+it. Acting on all three would double our calls to Stripe, and they would wait for each other's lock.
 """
 
 from datetime import timedelta
@@ -29,7 +29,7 @@ _PROGRESS = (
 
 
 def can_skip(event: Event) -> bool:
-    """Whether its news has been acted on, is being, or comes in the session's own event too."""
+    """Whether the payment is dealt with, is being, or will be when the session's event comes."""
     if event.type not in (_AUTHORISED, _TAKEN):
         return False
     rows = db.session.connection().execute(_PROGRESS, {"order": event.order}).all()
@@ -46,6 +46,6 @@ def can_skip(event: Event) -> bool:
     if not (is_being_captured or found.state is AttemptState.OPEN):
         return False
     if not found.next_check_at or found.next_check_at > clock.now() + _LONGEST_WAIT:
-        with lock(locks.read_by_id(found.order_id)) as order:  # in case the other is lost
+        with lock(locks.read_by_id(found.order_id)) as order:  # in case that event is lost
             attempts.look_within(order, db.session.get_one(Attempt, found.id), attempts.FIRST_GAP)
     return True

@@ -25,7 +25,7 @@ def has_work(payment: Payment, intent: Intent) -> bool:
 
 
 def reconcile(payment: Payment, intent: Intent, actor: Actor) -> None:
-    """Bring a captured payment up to date, and start its refund if the verdict was to return it."""
+    """Read a captured payment's refunds and disputes, and refund it if it was refused."""
     # A refund that fails leaves no trace on the charge, so our own rows are a reason to ask too.
     found = stripe().refunds(intent.id) if intent.refunded or payment.refunds else []
     if intent.disputed:
@@ -41,7 +41,8 @@ def send(refund_id: int) -> None:
     payment = refund.payment
     assert payment.intent_id
     assert refund.public_id
-    # Keys last a day at Stripe, and we change ours after errors, so this list stops a double.
+    # An idempotency key lasts only a day, and we change ours after an error. So it is this list
+    # that keeps a refund from being sent twice.
     found = stripe().refunds(payment.intent_id)
     with lock(payment.order) as order:
         _apply(order, payment, found, WORKER, about_to_send=refund)
@@ -54,7 +55,7 @@ def send(refund_id: int) -> None:
         )
     except UpstreamRefused as error:
         is_final = error.status == 400 and error.code != "charge_already_refunded"
-        if is_final:  # unless its cause is a dispute that we had not heard of
+        if is_final:  # but a dispute that we had not heard of may be the cause
             _read_disputes(payment, [], WORKER)
         with lock(payment.order) as order:
             if is_final and disputes.as_recorded(payment) == before:
@@ -74,7 +75,7 @@ def _read_disputes(payment: Payment, refunds_found: Sequence[RefundFact], actor:
         before = disputes.as_recorded(payment)
         found = stripe().disputes(payment.intent_id)
         with lock(payment.order) as order:
-            # Otherwise another reader has come between, and its news may be newer than ours.
+            # If they changed while we asked, another reader may have newer facts, so ask again.
             if disputes.as_recorded(payment) == before:
                 _apply(order, payment, refunds_found, actor, found)
                 return
@@ -88,7 +89,11 @@ def _apply(
     disputes_found: Sequence[DisputeFact] = (),
     about_to_send: Refund | None = None,
 ) -> None:
-    """Only `send` may change a refund that is queued, since another runner may be sending it."""
+    """Record what Stripe reports, and bring our refunds, the lines and the ledger into line.
+
+    Only `send` passes `about_to_send`. Nobody else may change a queued refund, since a job may be
+    sending it.
+    """
     order = orders.lock_dates_and_balances(locked)
     known, gone_before = list(payment.refunds), payment.gone
     for fact in found:
@@ -132,12 +137,16 @@ def _is_same(refund: Refund, fact: RefundFact) -> bool:
 def _reduce_debts(
     order: LockedOrder, payment: Payment, among: Sequence[Refund], newly_sent: int
 ) -> None:
-    """`newly_sent` is what others have just sent back at Stripe, or tried to."""
+    """Reduce the refunds that the shop still owes by money that has gone back another way.
+
+    `newly_sent` is what has just gone back at Stripe without us, or was meant to.
+    """
     for refund in among:
         if not (refund.is_for_staff or refund.state is RefundState.WAIVED):
             continue
         covered = refunds.surplus_of(payment)
-        # One that failed in Stripe's dashboard is part of that surplus itself, until it is matched.
+        # A refund that failed in Stripe's dashboard counts in that surplus itself until it is
+        # matched, so it must not cancel itself out.
         if not refund.public_id:
             covered = min(covered, max(newly_sent, payment.promised - payment.amount))
         newly_sent -= refunds.reduce_by(order, refund, covered)

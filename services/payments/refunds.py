@@ -1,4 +1,4 @@
-"""A refund's own life: asked for, held up, made needless, or paid by hand."""
+"""Create refunds, and move them on. `refund_sync` sends them to Stripe."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -26,10 +26,14 @@ def request(
     line_ids: Sequence[int] = (),
     quiet: bool = False,
 ) -> None:
-    """A job takes it to Stripe, once no dispute stands in its way. Others wait for staff."""
+    """Start a refund of this payment.
+
+    Gift money goes back at once, and money taken by hand waits for staff. A job sends the rest to
+    Stripe, once no dispute blocks it. `quiet` means that another email tells the buyer.
+    """
     add = partial(_add, order, payment, amount, actor=actor, line_ids=list(line_ids), quiet=quiet)
     if payment.is_gift_card:
-        # At once. If the card is void, only staff know whether its holder should have the money.
+        # If the card is void, only staff know whether its holder should have the money.
         is_open = balances.can_take_money_back(order)
         row = add(RefundState.SUCCEEDED if is_open else RefundState.IN_QUESTION)
         if is_open:
@@ -48,6 +52,7 @@ def request(
 
 
 def put_to_staff(order: LockedOrder, payment: Payment, amount: int, actor: Actor) -> None:
+    """Add a refund that staff must either make or waive."""
     _add(order, payment, amount, RefundState.IN_QUESTION, actor)
 
 
@@ -59,13 +64,13 @@ def release(order: LockedOrder, row: Refund, actor: Actor) -> None:
 
 
 def request_again(order: LockedOrder, row: Refund, actor: Actor) -> None:
-    """In a new row, since Stripe may have stored a refusal under this one's key."""
+    """Replace it by a new refund, since Stripe may replay a refusal for this one's key."""
     if advance(row, RefundState.UNNEEDED):
         request(order, row.payment, row.amount, actor, line_ids=row.line_ids)
 
 
 def pay_by_hand(order: LockedOrder, row: Refund, actor: Actor) -> None:
-    """Staff have given the buyer what this refund left them owed."""
+    """Record that staff have paid the buyer this refund themselves."""
     if row.by_hand and advance(row, RefundState.SUCCEEDED):
         record(order, row, actor)
     elif advance(row, RefundState.UNNEEDED):
@@ -81,13 +86,13 @@ def pay_by_hand(order: LockedOrder, row: Refund, actor: Actor) -> None:
 
 
 def reduce_by(order: LockedOrder, row: Refund, covered: int) -> int:
-    """Money that has gone back another way counts towards one that has not. Returns how much."""
+    """Reduce an unsent refund by money that has gone back another way. Returns by how much."""
     covered = min(max(covered, 0), row.amount)
     if not covered:
         return 0
     if covered == row.amount:
         advance(row, RefundState.UNNEEDED)
-    elif row.state is RefundState.FAILED:  # its amount is Stripe's record, so the rest is a new row
+    elif row.state is RefundState.FAILED:  # its amount must stay as Stripe has it
         advance(row, RefundState.UNNEEDED)
         rest = _new(row.payment, row.amount - covered, RefundState.FAILED, failure=row.failure)
         rest.line_ids = row.line_ids

@@ -18,7 +18,7 @@ _TIME_TO_COME_BACK = timedelta(seconds=10)
 
 
 def undo_sale(order: LockedOrder, reason: Reason, actor: Actor) -> None:
-    """The verdict was to keep its payment, but the money or a date has gone since."""
+    """Cancel a settling order and return its payment, because the money or a seat has gone."""
     if orders.cancel(order, reason, actor):
         for payment in order.tenders:
             payment.returned_for = reason

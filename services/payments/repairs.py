@@ -32,7 +32,7 @@ class Remedy(StrEnum):
 
 
 def remedies_for(refund: Refund) -> list[Remedy]:
-    """None while a dispute may yet pay it, or staff have yet to say what the money was for."""
+    """There are none while a dispute may yet pay it, or until staff say what it was for."""
     payment = refund.payment
     if not refund.is_for_staff or payment.is_in_dispute:
         return []
@@ -47,7 +47,7 @@ def remedies_for(refund: Refund) -> list[Remedy]:
 
 
 def apply_remedy(order: Order, refund_id: int, remedy: Remedy, actor: Actor) -> bool:
-    """False if that can no longer be done."""
+    """False if that remedy is no longer possible."""
     with lock(order) as alone:
         refund = db.session.get(Refund, refund_id)
         if refund is None or refund.payment.order is not order:
@@ -82,7 +82,7 @@ def news_of_overpayment(payment: Payment) -> str:
 
 
 def news_of(refund: Refund) -> str:
-    """Of one that is for staff."""
+    """What staff are told about a refund that needs them."""
     payment, amount = refund.payment, show(refund.amount, refund.payment.currency)
     if refund.is_to_gift_card:
         return (

@@ -26,11 +26,11 @@ class Return:
     """What would happen. A preview shows it, and `carry_out` does it."""
 
     ending: Sequence[Line]
-    exchanged: list[Line]  # those of them that become a credit
-    course_seats: Sequence[Seat]  # of courses that go on without them
+    exchanged: list[Line]  # the ending lines that become a credit
+    course_seats: Sequence[Seat]  # single dates that are taken out of a course
     money: dict[Line, int]
-    to_send: int  # of that money, since some may have gone back at Stripe already
-    by_tender: dict[Payment, int]  # where that goes
+    to_send: int  # that money, less what has gone back at Stripe already
+    by_tender: dict[Payment, int]  # which payments `to_send` goes back to
 
     @property
     def to_gift_card(self) -> int:
@@ -38,7 +38,7 @@ class Return:
 
     @property
     def is_stuck(self) -> bool:
-        """The gift card that some of it is for has ended, so staff will have to see to that."""
+        """Whether some of it is due to a gift card that has ended, so that staff must repay it."""
         cards = (gift_cards.that_paid(it.order) for it in self.by_tender if it.is_gift_card)
         return any(card and not card.is_open for card in cards)
 
@@ -55,9 +55,10 @@ def plan(
     course_seats: Sequence[Seat] = (),
     in_part: Mapping[Line, int] | None = None,
 ) -> Return:
-    """Money that has gone back at Stripe stands for the first lines. A credit is a whole seat, so
-    only a seat whose whole price the shop still has can become one. `in_part` has amounts for lines
-    that stay valid.
+    """Work out a return, and change nothing. `in_part` has amounts for lines that stay valid.
+
+    Money that has already gone back at Stripe is counted against the first lines. A credit is worth
+    a whole seat, so a seat becomes one only if the shop still has its whole price.
     """
     money = {seat.line: _share_of(seat) for seat in course_seats} | dict(in_part or {})
     lines, exchanged, gone = _with_their_families(order, lines), [], max(0, order.surplus)
@@ -84,7 +85,7 @@ def _with_their_families(order: Order, lines: Sequence[Line]) -> list[Line]:
 
 
 def _by_tender(order: Order, money: int) -> dict[Payment, int]:
-    """A gift card first."""
+    """Share the money among the order's tenders, filling a gift card's first."""
     shares = {}
     for tender in sorted(order.tenders, key=lambda tender: not tender.is_gift_card):
         if amount := min(money, tender.refundable):
@@ -93,7 +94,7 @@ def _by_tender(order: Order, money: int) -> dict[Payment, int]:
 
 
 def returnable(order: Order, actor: Actor) -> list[Line]:
-    """Staff can also end a credit that was given for a seat, if money has gone back for it."""
+    """The valid lines. While money is unmatched, staff can also take back a seat's credit."""
     credits_too = order.unmatched and actor.kind is ActorKind.STAFF
     return [
         line for line in order.lines if line.is_valid or (credits_too and kinds.refundable(line))
@@ -139,11 +140,14 @@ def require_no_open_dispute(order: Order) -> None:
         raise Invalid(gettext("Stripe allows no refund while a payment is disputed."))
 
 
-@speaking(None)  # it words nothing but the timeline
+@speaking(None)  # the timeline is in English
 def carry_out(
     order: FullyLockedOrder, planned: Return, actor: Actor, *, quiet: bool = False
 ) -> None:
-    """A seat that a credit paid for gives that back."""
+    """Refund the money, end the lines, give back any credits, and queue the emails.
+
+    `quiet` means that the caller sends an email of its own.
+    """
     for line, amount in planned.money.items():
         line.refunded += amount
     line_ids = [line.id for line in planned.money]
@@ -158,7 +162,7 @@ def carry_out(
         if (line.by_credit or line in planned.exchanged) and not quiet:
             jobs.enqueue(JobKind.MAIL_CREDIT, line.id, order)
     untold = [line.id for line in planned.money if not line.by_credit]
-    if untold and not (planned.to_send or quiet):  # so no refund tells them
+    if untold and not (planned.to_send or quiet):  # there will be no refund email to tell them
         ended = {"lines": untold}
         jobs.enqueue(
             JobKind.MAIL_ENDED, order.id, order, occasion=str(order.version), details=ended
@@ -177,6 +181,7 @@ def _require_possible(order: Order, lines: Sequence[Line]) -> None:
 
 
 def _share_of(seat: Seat) -> int:
+    """What one date of a course is worth: an even share of what is left of its price."""
     line = seat.line
     evenly = [1] * len(line.booked_seats)
     return spread(kinds.refundable(line), evenly, smallest_amount(line.order.currency))[0]

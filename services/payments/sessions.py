@@ -28,7 +28,10 @@ _SHORTEST_PAGE = timedelta(minutes=35)
 
 
 def open_url(order: Order, method: str, actor: Actor) -> str:
-    """The URL of the order's one payable session. Raises OrderClosed if it can have none."""
+    """The URL of the order's payment page, which is created unless an open one can be reused.
+
+    An order never has two that can be paid. Raises OrderClosed if it can have none.
+    """
     require_method(method, order.methods)
     if accounts().live and not order.live:  # it was placed just as the shop went live
         raise _no_longer_payable()
@@ -46,7 +49,7 @@ def require_method(method: str, offered: list[str]) -> None:
 
 
 def close_page(order: Order, actor: Actor) -> None:
-    """Make sure that the order's session takes no more money. If it has been paid, settle it."""
+    """Make sure that the order's page takes no more money. If it has been paid, settle it."""
     with lock(order) as locked:
         attempt = order.active_attempt
         attempts.withdraw_active(locked, actor)
@@ -116,19 +119,21 @@ def _find_or_add_attempt(order: LockedOrder, method: str) -> Attempt:
 
 
 def _create_session(attempt: Attempt, actor: Actor) -> None:
+    """The attempt is committed already, so a repeat of this call has the same idempotency key."""
     body = checkout_request.session_body(attempt.id, attempt.terms, attempt.bucket)
     key = checkout_request.idempotency_key(attempt.id, attempt.bucket, body)
     try:
         session = stripe().create_session(body, key)
     except UpstreamRefused as error:
-        # After a timeout, 409 or 429 the same attempt is resent. Stripe replays any other error.
+        # After a 409 or 429 the same attempt can be sent again. Stripe would replay any other
+        # error, so the attempt is closed.
         if not error.busy:
             _record_refusal(attempt, error, actor)
         raise
     with lock(attempt.order) as order:
         _store_session(order, attempt, session, actor)
     if attempt.method != CARD and attempt.method not in session.methods:
-        with suppress(UpstreamError):  # the sweep will see to it
+        with suppress(UpstreamError):  # the sweep expires it later
             close_page(attempt.order, actor)
         raise _unavailable(attempt)
 
@@ -141,7 +146,8 @@ def _store_session(order: LockedOrder, attempt: Attempt, session: NewSession, ac
         return
     attempt.session_id = session.session_id
     if attempt.state is AttemptState.CLOSED:
-        # It was closed while Stripe was making the session, so the sweep expires that unseen.
+        # The attempt was closed while Stripe made the session. Nobody has its URL, and the sweep
+        # expires it.
         attempt.may_be_paid = True
         attempts.look_within(order, attempt, timedelta())
 

@@ -1,6 +1,6 @@
-"""Decide on a payment, and act on the decision.
+"""Decide whether to keep a payment, and capture or release it.
 
-The return route, the webhook and the sweep may all be here at once. The first to lock the order
+The returning buyer, the webhook and the sweep may all be here at once. The first to lock the order
 stores the verdict, and the others follow it.
 """
 
@@ -30,18 +30,25 @@ from services.orders import attempts, card_testing, orders
 from services.payments import ledger, refund_sync, refusals
 from services.payments.fulfil import fulfil
 
-# Stripe does not say whether an approval under way can outlive its page, so we watch for a while.
+# Stripe does not say whether a 3-D Secure or UPI approval can succeed after its page has expired,
+# so we keep watching for a while.
 _APPROVAL_MAY_OUTLIVE_PAGE = timedelta(days=1)
 _NO_LONGER_AVAILABLE = (Reason.SOLD_OUT, Reason.ALREADY_MEMBER, Reason.MEMBERSHIP_CHANGED)
 
 
-@speaking(None)  # it words nothing but the timeline
+@speaking(None)  # the timeline is in English
 def settle(
     attempt: Attempt, actor: Actor, *, may_fulfil: bool = False, just_made: Intent | None = None
 ) -> Reading:
-    """Raises UpstreamError if a read, capture or cancel is left unfinished.
+    """Bring an attempt up to date with Stripe. It is safe to repeat at any point.
 
-    A buyer's own request never asks for `may_fulfil`.
+    1. Read the payment from Stripe, unless it was `just_made`.
+    2. Under the order's lock, store the verdict if money has been offered.
+    3. Capture the money or release it, and record which.
+    4. Make the sale, if `may_fulfil`. A buyer's own request leaves that to the webhook or the
+       sweep.
+
+    Raises UpstreamError if a read, capture or release is left unfinished.
     """
     reading = _without_a_page(just_made) if just_made else _read(attempt)
     intent = reading.intent
@@ -66,21 +73,22 @@ def settle(
 
 def _read(attempt: Attempt) -> Reading:
     if accounts().live and not attempt.order.live:
-        # A live key cannot see a test page, and no money rides on it.
+        # A live key cannot read a test page, and no real money is at stake.
         return Reading("expired", None)
     if attempt.session_id:
         return stripe().read_session(attempt.session_id)
-    # It is a charge, or its page was made during a call that failed.
+    # It is a charge of a saved card, or we never heard the id of its session.
     assert attempt.intent_id
     return _without_a_page(stripe().read_intent(attempt.intent_id))
 
 
 def _without_a_page(intent: Intent) -> Reading:
+    """With no page on which to try again, a payment is treated as if its page had expired."""
     return Reading("expired", intent)
 
 
 def _stripe_tax(attempt: Attempt, reading: Reading) -> StripeTax | None:
-    """Of a payment that awaits its verdict."""
+    """What Stripe Tax charged. It is read only for a payment that is about to get its verdict."""
     intent = reading.intent
     if attempt.payment or not (intent and (intent.authorised or intent.succeeded)):
         return None
@@ -92,6 +100,7 @@ def _stripe_tax(attempt: Attempt, reading: Reading) -> StripeTax | None:
 def _record_reading(
     order: LockedOrder, attempt: Attempt, reading: Reading, tax: StripeTax | None, actor: Actor
 ) -> None:
+    """Store what Stripe says, and decide on the payment if there is one."""
     intent = reading.intent
     attempt.checked_at, attempt.buyer_returned = clock.now(), False
     attempt.may_be_paid = reading.status == "open" or _is_under_way(attempt, reading)
@@ -101,7 +110,7 @@ def _record_reading(
             attempts.record_decline(order, intent.decline, actor)
     if attempt.payment:
         return
-    # Only these two: a verdict on a declined card would let the next card through unchecked.
+    # Never decide on a declined card: the buyer's next card would then go unchecked.
     if intent and (intent.authorised or intent.succeeded):
         _decide(order, attempt, intent, tax, actor)
     elif intent and intent.status == "processing":
@@ -122,7 +131,7 @@ def _record_reading(
 def _finish(
     order: LockedOrder, attempt: Attempt, intent: Intent | None, actor: Actor, *, may_fulfil: bool
 ) -> None:
-    """Record what became of the money. A sale with nothing more to read ends here."""
+    """Record a capture or release, and make the sale unless refunds or disputes must be read."""
     if not (intent and (payment := attempt.payment)):
         return
     _record_outcome(order, payment, intent, actor)
@@ -133,6 +142,7 @@ def _finish(
 
 
 def _is_under_way(attempt: Attempt, reading: Reading) -> bool:
+    """Whether a bank, an approval or a voucher may still complete the payment."""
     status = reading.intent.status if reading.intent else None
     if status == "processing":
         return True
@@ -145,12 +155,12 @@ def _is_under_way(attempt: Attempt, reading: Reading) -> bool:
 
 def _wait_for_bank(order: LockedOrder, attempt: Attempt, actor: Actor) -> None:
     if advance(attempt, AttemptState.PROCESSING):
-        order.current_for = None  # so that the buyer's next checkout leaves it be
+        order.current_for = None  # so that the buyer's next checkout does not replace it
         timeline.record(order, TimelineKind.DEBIT_STARTED, actor)
 
 
 def _close_unpaid(order: LockedOrder, attempt: Attempt, reason: Reason, actor: Actor) -> None:
-    # When we expire a page ourselves, we also say ourselves what becomes of its order.
+    # Whoever had us expire the page decides what becomes of its order.
     we_expired_it = attempt.state is AttemptState.CLOSING and reason is Reason.EXPIRED
     if attempts.close(order, attempt, actor, reason) and not we_expired_it:
         _cancel_unless_payable(order, reason, actor)
@@ -161,6 +171,7 @@ def _close_unpaid(order: LockedOrder, attempt: Attempt, reason: Reason, actor: A
 def _decide(
     order: LockedOrder, attempt: Attempt, intent: Intent, tax: StripeTax | None, actor: Actor
 ) -> None:
+    """Reach the verdict, and store it as the attempt's payment."""
     attempts.look_within(order, attempt, attempts.FIRST_GAP)
     advance(attempt, AttemptState.DECIDED)
     reason = _claim_or_refuse(order, attempt, intent, actor)
@@ -193,7 +204,7 @@ def _decide(
 def _claim_or_refuse(
     order: LockedOrder, attempt: Attempt, intent: Intent, actor: Actor
 ) -> Reason | None:
-    """Pin the order and its seats to this payment, or say why that cannot be."""
+    """Secure the order and its seats for this payment. Returns why not, if it must go back."""
     if order.state not in UNPAID:
         return Reason.ORDER_CLOSED
     if reason := objection(
@@ -210,7 +221,7 @@ def _claim_or_refuse(
 
 
 def _cancel_unless_payable(order: LockedOrder, reason: Reason, actor: Actor) -> None:
-    """One page came to nothing. The order ends with it, unless it can still be paid."""
+    """After an attempt has come to nothing. A payment link stays open for another try."""
     is_unexpired_link = order.channel is Channel.LINK and clock.now() < order.hold_until
     if is_unexpired_link and reason not in _NO_LONGER_AVAILABLE:
         return
@@ -223,7 +234,7 @@ def _capture_or_release(payment: Payment, intent: Intent) -> Intent:
     try:
         return act(intent.id, payment.server_errors)
     except UpstreamError as error:
-        # It may have worked all the same, or somebody else may have got there first.
+        # The call may have worked despite the error, or another process may have made it first.
         if not (again := stripe().read_intent(intent.id)).authorised:
             return again
         if isinstance(error, UpstreamRefused) and not error.busy:

@@ -46,7 +46,7 @@ def stage_of(order: Order) -> Stage:
 
 
 def in_a_word(order: Order) -> str:
-    """For its tag in a list of orders. One that has ended in several ways names each."""
+    """The order's tag in a buyer's list. If it has ended in several ways, it names each."""
     words = {
         Stage.PAYABLE: pgettext("an order is", "not paid"),
         Stage.CONFIRMING: pgettext("an order is", "confirming"),
@@ -101,7 +101,7 @@ def buyer_returns(attempt: Attempt) -> None:
 
 
 def show_refusal(attempt: Attempt) -> bool:
-    """Whether this page's card was refused and released. If so, the dialog stands for the email."""
+    """Whether to show the dialog for a refused card. If the buyer will see it, no email is sent."""
     payment = attempt.payment
     if not payment or payment.returned_for is not Reason.CARD_COUNTRY:
         return False

@@ -1,4 +1,4 @@
-"""Stripe's events. Each is only a hint to look at Stripe again."""
+"""Handle Stripe's webhook. An event is taken only as a cue to read the payment from Stripe."""
 
 from contextlib import suppress
 
@@ -46,8 +46,8 @@ def receive(payload: bytes, signature: str) -> None:
 
 
 def _event_in_our_mode(payload: bytes, signature: str) -> Event | None:
-    """None if it is of Stripe's other mode."""
-    # Most events need no work, so the accounts are read again only if those at hand refuse it.
+    """Verify the event. None if it is a test event in a live shop, or the other way round."""
+    # Most events need no work, so try the cached accounts first and save a statement.
     with suppress(Invalid):
         if (known := accounts_as_last_read()) and (event := _verified(payload, signature, known)):
             return event
@@ -79,7 +79,7 @@ def _attempt_of(event: Event) -> Attempt | None:
 
 
 def _record_what_only_the_event_has(order: LockedOrder, event: Event, attempt: Attempt) -> None:
-    if event.decline:  # the buyer's next try wipes it at Stripe, so only the event has it
+    if event.decline:  # Stripe forgets a decline at the buyer's next try
         attempts.record_decline(order, event.decline, WEBHOOK)
     if not attempt.reached_stripe:  # the call failed for us, but Stripe made the page
         attempt.session_id, attempt.intent_id = event.session_id, event.intent_id
@@ -88,7 +88,7 @@ def _record_what_only_the_event_has(order: LockedOrder, event: Event, attempt: A
 
 
 def _is_of_a_finished_sale(event: Event, attempt: Attempt) -> bool:
-    """One sale brings several events. Once it is paid, only a refund or a dispute can change it."""
+    """Once an order is paid, only an event about a refund or a dispute can change it."""
     payment = attempt.payment
     return not event.of_refund_or_dispute and bool(
         payment and payment.kept and attempt.order.paid_at

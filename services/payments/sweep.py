@@ -52,12 +52,12 @@ def _check(attempt: Attempt) -> None:
     with lock(attempt.order) as order:
         if attempts.is_finished(attempt):
             attempt.next_check_at = None
-        elif attempt.next_check_at == lease:  # otherwise someone has asked for an earlier look
+        elif attempt.next_check_at == lease:  # or else an earlier check has been asked for
             attempts.look_later(order, attempt)
 
 
 def _claim_due(model: type[Watched], order_id_column: Mapped[int]) -> Iterator[Watched]:
-    """Pushing a row's next check forward claims it, and brings it back if this process dies."""
+    """Claim each row by moving its next check on, so it falls due again if this process dies."""
     due = sa.select(model.id, order_id_column).where(model.next_check_at <= clock.now())
     for row_id, order_id in db.session.execute(
         due.order_by(model.next_check_at).limit(_BATCH)
@@ -73,7 +73,7 @@ def _claim_due(model: type[Watched], order_id_column: Mapped[int]) -> Iterator[W
 
 @contextmanager
 def _logging_failure(order: Order) -> Iterator[None]:
-    """One order's fault must not hold up the others."""
+    """One order's failure must not hold up the others."""
     public_id = order.public_id
     try:
         yield

@@ -1,4 +1,4 @@
-"""The events of a trial sale. The running shop notes them, and `doctor --sale` looks."""
+"""Note the events of a trial sale as they arrive, for `doctor --sale` to check."""
 
 from gateways import clock
 from models.last_seen import mark
@@ -17,7 +17,7 @@ EXPECTED = (
 
 
 def label() -> str:
-    """In the metadata of all that a trial makes, where a sale has its order's id."""
+    """What a trial puts in Stripe's metadata, in the place of an order's id."""
     return f"trial-{catalogue.shop_id()}"
 
 

@@ -28,7 +28,7 @@ def void(order: FullyLockedOrder, lines: Sequence[Line], actor: Actor) -> None:
 
 
 def void_and_close_balances(order: FullyLockedOrder, lines: Sequence[Line], actor: Actor) -> None:
-    """For when none of their money is left, so that even credits that were spent are taken back."""
+    """For lines whose money has all gone back, so that even their spent credits are taken back."""
     for line in lines:
         if line.balance:
             balances.close(order, line.balance)
