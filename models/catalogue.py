@@ -176,7 +176,8 @@ class ClassDate(Base):
 
     def title(self, shop: Catalogue, name: str = "") -> str:
         """The title of a seat on this date, or of a course that starts on it."""
-        name, when = name or shop.name_of(self.product), shop.when(self.starts_at)
+        name = name or shop.name_of(self.product)
+        when = shop.when(self.starts_at)
         if self.product.kind.is_booked_whole:
             # Translators: a course, and the day and time that it starts.
             return gettext("%(name)s, from %(when)s", name=name, when=when)

@@ -36,7 +36,8 @@ def insert_all_unread(model: type[Base], rows: Sequence[Mapping[str, Any]]) -> N
 
 def insert_each(model: type[Row], given: Sequence[Mapping[str, Any]]) -> list[Row]:
     """Insert several rows, each as `insert` does."""
-    session, columns = db.session(), [_columns(model, values) for values in given]
+    session = db.session()
+    columns = [_columns(model, values) for values in given]
     if len(columns) == 1:
         stated = {name: value for name, value in columns[0].items() if value is not None}
         ids: Sequence[int] = session.connection().scalars(_inserting(model), stated).all()

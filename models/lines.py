@@ -64,7 +64,8 @@ class Line(Base):
     grants: Mapped[list[Grant]] = relationship(back_populates="line", order_by="Grant.id")
 
     def title(self, shop: Catalogue) -> str:
-        variant, name = self.variant_name(shop), shop.name_of(self.product)
+        variant = self.variant_name(shop)
+        name = shop.name_of(self.product)
         if self.is_add_on:
             # Translators: an extra, and the class or product that it was added to.
             return gettext("%(add_on)s, for %(name)s", add_on=variant, name=name)
@@ -82,7 +83,8 @@ class Line(Base):
             start, end = shop.day(period.start), shop.day(period.end)
             # Translators: a membership, and the first and last day of its period.
             return gettext("%(name)s, %(start)s to %(end)s", name=name, start=start, end=end)
-        promised, on_sale = self.terms.get("credits"), shop.products.get(self.product.slug)
+        promised = self.terms.get("credits")
+        on_sale = shop.products.get(self.product.slug)
         if promised and on_sale and all(each.credits != promised for each in on_sale.variants):
             # A pack's name often says its size, and this pack has been edited since.
             name = ngettext(

@@ -235,8 +235,9 @@ class Order(Base):
     def items(self, shop: Catalogue) -> list[LikeLines]:
         """Its lines as a buyer is shown them. A bundle is one item, with the price of its parts."""
         parts: dict[int | None, list[Line]] = defaultdict(list)
-        for line in (line for line in self.lines if line.parent_id and not line.is_add_on):
-            parts[line.parent_id].append(line)
+        for line in self.lines:
+            if line.parent_id and not line.is_add_on:
+                parts[line.parent_id].append(line)
 
         def likeness(line: Line) -> tuple[str, int, frozenset[str]]:
             priced = [each for each in (line, *parts[line.id]) if each.amount] or [line]

@@ -49,7 +49,8 @@ def load(browser: str, order_with: Callable[[str], Order | None]) -> SavedCart:
     """
     if (row := db.session.connection().execute(_READ, {"browser": browser}).first()) is None:
         return SavedCart()
-    newest, stored = row[0], dict(zip(_COLUMNS, row[1:], strict=True))
+    newest = row[0]
+    stored = dict(zip(_COLUMNS, row[1:], strict=True))
     cart = SavedCart(**deepcopy(stored), stored=stored)
     for token in dict.fromkeys(filter(None, [newest, cart.retrying])):
         if (order := order_with(token)) is None:

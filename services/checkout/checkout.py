@@ -157,7 +157,8 @@ def _require_payable(quote: Quote, method: str, shown: str) -> None:
 
 
 def _quote_changed_message(quote: Quote) -> str:
-    total, due = show(quote.total, quote.currency), show(quote.due, quote.currency)
+    total = show(quote.total, quote.currency)
+    due = show(quote.due, quote.currency)
     if quote.gift_card:
         return gettext(
             "Your order has changed since you last saw it. The total is now %(total)s, with "

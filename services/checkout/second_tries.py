@@ -70,7 +70,8 @@ def send_link(payment: Payment, actor: Actor) -> Order:
 
 def _at_the_price_that_was_asked(link: Order, priced: Priced) -> Priced:
     """Staff may have set their own, which the catalogue does not know."""
-    asked, quote = sum(line.list_amount for line in link.lines), priced.quote
+    asked = sum(line.list_amount for line in link.lines)
+    quote = priced.quote
     if quote.currency != link.currency or asked == sum(quote.list_amounts.values()):
         return priced
     return _price_again(link, replace(priced.cart, own_price=asked))
@@ -175,7 +176,9 @@ def _price_again(order: Order, cart: Cart) -> Priced:
 
 def items_of(order: Order, choices: Mapping[int, Choice] | None = None) -> list[Item]:
     """The order as a cart's items. `choices` has other variants and add-ons, by line id."""
-    shop, items, by_date = catalogue.current(), [], defaultdict(list)
+    shop = catalogue.current()
+    items = []
+    by_date = defaultdict(list)
     for line in order.main_lines:
         guest = Guest(name=line.attendee or "", answers=dict(line.answers))
         as_ordered = line.variant_slug(shop), line.add_on_slugs(shop)
@@ -195,7 +198,8 @@ def _cart_keeping_its_hold(link: Order) -> Cart:
 
 def _place_link(old: Order, priced: Priced, actor: Actor, *, is_mailed: bool) -> Order:
     """Place a payment link that follows `old`, and cancel `old` if it is still unpaid."""
-    is_open, keeps_hold = old.state in UNPAID, bool(priced.cart.offered_until)
+    is_open = old.state in UNPAID
+    keeps_hold = bool(priced.cart.offered_until)
     earlier = db.session.scalar(sa.select(sa.func.count()).where(Order.previous_id == old.id))
     buyer = Buyer(
         email=old.email,

@@ -50,7 +50,10 @@ def held_instead() -> sa.ColumnElement[str]:
 
 def _later_for_the_same(*conditions: sa.ColumnElement[bool]) -> sa.ColumnElement[str]:
     """An order by the same buyer that has a product and date in common with this one."""
-    line, later_line, seat, later_seat = aliased(Line), aliased(Line), aliased(Seat), aliased(Seat)
+    line = aliased(Line)
+    later_line = aliased(Line)
+    seat = aliased(Seat)
+    later_seat = aliased(Seat)
     shared = (
         sa.select(line.id)
         .join(later_line, later_line.product_id == line.product_id)

@@ -52,7 +52,8 @@ def cancel_its_orders(job: Job) -> None:
     An order that is settling is only locked. That makes `fulfil` read the date again, and return
     the payment.
     """
-    date, details = db.session.get_one(ClassDate, job.subject_id), job.details
+    date = db.session.get_one(ClassDate, job.subject_id)
+    details = job.details
     actor = staff_actor(details["who"])
     for order in notices.orders_on(date, *SeatState):
         if order.state in (OrderState.CANCELLED, OrderState.REFUNDED):

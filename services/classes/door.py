@@ -89,8 +89,10 @@ def check_in(
 def admit(date: ClassDate, order: Order, entries: Sequence[Entry], actor: Actor) -> Answer:
     """Admit as many of these people as the party has seats left for."""
     with lock(order) as locked:
-        party, known = rosters.whole_party(date.id, order), scans_of(date, order)
-        rows, room = {row.seat.id: row for row in party.rows}, party.waiting
+        party = rosters.whole_party(date.id, order)
+        known = scans_of(date, order)
+        rows = {row.seat.id: row for row in party.rows}
+        room = party.waiting
         admitted = [entry for entry in entries if entry.scan_id in known]
         free = {seat_id for seat_id, row in rows.items() if not row.is_in}
         for entry in entries:

@@ -25,9 +25,11 @@ def record(
     date: ClassDate, order: Order, entries: Sequence[Entry], actor: Actor, at: datetime
 ) -> None:
     with lock(order) as locked:
-        party, known = rosters.whole_party(date.id, order), door.scans_of(date, order)
+        party = rosters.whole_party(date.id, order)
+        known = door.scans_of(date, order)
         codes = {seat.id: seat.line.pass_code for seat in order.seats}
-        valid, room = {None, *(row.seat.id for row in party.rows)}, party.waiting
+        valid = {None, *(row.seat.id for row in party.rows)}
+        room = party.waiting
         used = {arrival.seat_id for arrival in party.arrivals} - {None}
         for entry in (each for each in entries if each.scan_id not in known):
             if entry.seat_id not in codes:  # as after a backup is restored
@@ -53,7 +55,8 @@ def note_stray(
         if not db.session.scalar(
             sa.select(sa.exists().where(TimelineEntry.order_id.is_(None), same))
         ):
-            who, when = count(len(entries), "guest"), catalogue.current().when(at)
+            who = count(len(entries), "guest")
+            when = catalogue.current().when(at)
             timeline.note(actor, f"Let in {who} of booking {booking} to {ref}, {when}. {ending}")
 
 

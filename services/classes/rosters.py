@@ -113,7 +113,8 @@ class Party:
     @property
     def troubles(self) -> list[str]:
         """Warnings for staff: passes that were used twice, and more arrivals than seats."""
-        labels, buyer = {row.seat.id: row.label for row in self.rows}, self.order.buyer
+        labels = {row.seat.id: row.label for row in self.rows}
+        buyer = self.order.buyer
         said = [
             f"The pass of {labels.get(each.seat_id or 0, f'a guest of {buyer}')} was admitted "
             f"twice, the second time by {each.by}."

@@ -79,7 +79,8 @@ def _restate_dates(
         becomes = f"{first.starts_at.astimezone(zone):%H:%M %Z}"
         return [f"The time on the clock changes for {number}. {example} will show as {becomes}."]
     for date in shifted:
-        slug, local = date.product.slug, date.starts_at.astimezone(shop.timezone)
+        slug = date.product.slug
+        local = date.starts_at.astimezone(shop.timezone)
         product = document["products"].setdefault(slug, entry_of_product(shop, shop.products[slug]))
         product.setdefault("dates", []).append(
             {"ref": date.ref, "starts": local.replace(tzinfo=None), "capacity": date.capacity}

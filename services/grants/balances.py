@@ -230,7 +230,8 @@ def lock_all(order: LockedOrder) -> None:
 
 
 def _draws(condition: sa.ColumnElement[bool]) -> list[Draw]:
-    by, net = (BalanceEntry.balance_id, BalanceEntry.line_id), sa.func.sum(BalanceEntry.change)
+    by = (BalanceEntry.balance_id, BalanceEntry.line_id)
+    net = sa.func.sum(BalanceEntry.change)
     query = sa.select(*by, net).where(condition).group_by(*by).having(net < 0).order_by(*by)
     rows = db.session.execute(query)
     return [Draw(balance, line, -int(change)) for balance, line, change in rows if line]

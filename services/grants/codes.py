@@ -106,7 +106,8 @@ def discount_for(text: str, email: str | None, own_order: Order | None) -> Disco
     code = find(text)
     if code is None:
         raise CodeUnavailable(gettext("We do not know that code. Check it for typing mistakes."))
-    now, reservation = clock.now(), own_order and own_order.reservation
+    now = clock.now()
+    reservation = own_order and own_order.reservation
     is_theirs = reservation and reservation.code is code and not reservation.released_at
     if not is_theirs and (state := code.state_at(now)) is not CodeState.AVAILABLE:
         raise CodeUnavailable(_WHY_NOT[state])

@@ -123,7 +123,8 @@ def spendable_by(email: str, own_order: Order | None) -> list[Credits]:
 
 
 def _as_credits(found: Sequence[Balance], own_order: Order | None) -> Iterator[Credits]:
-    shop, theirs = catalogue.current(), balances.drawn_by(own_order.lines) if own_order else []
+    shop = catalogue.current()
+    theirs = balances.drawn_by(own_order.lines) if own_order else []
     for balance in found:
         drawn = sum(each.amount for each in theirs if each.balance_id == balance.id)
         line, until = balance.grant.line, balance.grant.valid_until

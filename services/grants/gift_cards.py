@@ -43,8 +43,9 @@ class GiftCards(WithBalance):
     def revoke(self, order: LockedOrder, grants: Sequence[Grant]) -> None:
         """It is voided even if some was spent, so that a later refund cannot top it up again."""
         super().revoke(order, grants)
-        for card in (card for card in map(balance_of, grants) if card.is_open):
-            advance(card, BalanceState.VOID)
+        for card in map(balance_of, grants):
+            if card.is_open:
+                advance(card, BalanceState.VOID)
 
     def review_payment(self, order: LockedOrder, grant: Grant) -> None:
         if is_frozen(card := balance_of(grant)) and balances.checkouts_drawing_on(card.id):
@@ -60,7 +61,8 @@ class GiftCards(WithBalance):
     def describe(self, grant: Grant) -> str | None:
         if not (left := balance_of(grant).usable_at(clock.now())):
             return None
-        gift, worth = Gift.of(grant.line.answers), show(left, grant.line.order.currency)
+        gift = Gift.of(grant.line.answers)
+        worth = show(left, grant.line.order.currency)
         said = [gettext("Your gift card has %(amount)s.", amount=worth)]
         if gift.email and gift.day:
             day = as_day(gift.day)

@@ -31,7 +31,8 @@ class Licences(Access):
         return random_code(*_GROUPS)
 
     def describe(self, grant: Grant) -> str | None:
-        title, most = grant.line.title(catalogue.current()), grant.line.terms["activations"]
+        title = grant.line.title(catalogue.current())
+        most = grant.line.terms["activations"]
         said = ngettext(
             "Your licence key for %(name)s, for up to %(num)d device, is:",
             "Your licence key for %(name)s, for up to %(num)d devices, is:",
@@ -87,7 +88,8 @@ def devices(grant: Grant) -> Sequence[Activation]:
 def activate(grant: Grant, device: str) -> None:
     """Nothing happens if the device is active already, or the licence has ended meanwhile."""
     with lock(grant.line.order) as order:
-        in_use, most = [each.device for each in devices(grant)], grant.line.terms["activations"]
+        in_use = [each.device for each in devices(grant)]
+        most = grant.line.terms["activations"]
         if device in in_use or not works(grant):
             return
         if len(in_use) >= most:

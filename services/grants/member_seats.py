@@ -103,9 +103,10 @@ def claim(order: LockedOrder, lines: Iterable[Line]) -> None:
     If this raises, the caller must roll back.
     """
     wanted = defaultdict(list)
-    for line in (line for line in lines if line.membership_id):
-        line.counts_at = _counts_at(line.seats[0].date)
-        wanted[line.membership_id or 0].append(line)
+    for line in lines:
+        if line.membership_id:
+            line.counts_at = _counts_at(line.seats[0].date)
+            wanted[line.membership_id].append(line)
     for membership_id, its_lines in sorted(wanted.items()):
         membership = membership_state.lock(membership_id)
         allowances = list(_allowances(membership))

@@ -34,8 +34,9 @@ class Passes(GrantKind):
         wanted = _seats_of(lines)
         off = {seat.date_id for seat in wanted if seat.date.is_off(clock.now())}
         gone = off or seats.secure(order, wanted)
-        for seat in (seat for seat in wanted if seat.date_id in gone):
-            seat.was_gone = True
+        for seat in wanted:
+            if seat.date_id in gone:
+                seat.was_gone = True
         return Reason.SOLD_OUT if gone else None
 
     def grant(self, order: LockedOrder, lines: Sequence[Line]) -> None:

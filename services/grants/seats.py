@@ -108,7 +108,8 @@ def release(order: LockedOrder, seats: Iterable[Seat]) -> None:
 def _take(date_id: int, wanted: int, claim: int | None) -> None:
     statement, values = _TAKE, {"date": date_id, "wanted": wanted}
     if claim is not None and wanted > claim:
-        statement, values = _TAKE_AFTER_WAITLIST, values | {"claim": claim}
+        statement = _TAKE_AFTER_WAITLIST
+        values = values | {"claim": claim}
     if not rows_changed(statement, values):
         raise DateFull(date_id)
 

@@ -92,7 +92,8 @@ def _keep_or_refuse_card(membership: Membership, session: str, page: CardPage) -
 
 
 def _problem_with(card: SavedCard, membership: Membership) -> str | None:
-    plan, country = membership.coming_plan, known_country(card.country)
+    plan = membership.coming_plan
+    country = known_country(card.country)
     if membership.ended_at:
         return gettext("The new card was not kept, since the membership has ended.")
     if not plan.takes(card):

@@ -69,7 +69,9 @@ def place(membership: Membership, start: datetime, actor: Actor) -> Order:
 
 
 def _write(membership: Membership, actor: Actor) -> Order:
-    shop, plan, period = catalogue.current(), membership.coming_plan, next_period(membership)
+    shop = catalogue.current()
+    plan = membership.coming_plan
+    period = next_period(membership)
     until = membership.grace_until or max(clock.now(), period.start) + GRACE
     priced = Priced(
         _quote(membership, shop), Cart([], by_staff=True, offered_until=until), shop, {}
@@ -106,7 +108,8 @@ def _write(membership: Membership, actor: Actor) -> Order:
 
 def _quote(membership: Membership, shop: Catalogue) -> Quote:
     """A quote at the member's own price, even if the product or their region has changed."""
-    plan, units = membership.coming_plan, list(_units(membership, shop))
+    plan = membership.coming_plan
+    units = list(_units(membership, shop))
     region = shop.every_region.get(plan.region, shop.standard)
     amounts = dict.fromkeys(units, 0) | {units[0]: plan.amount}
     return Quote(

@@ -111,7 +111,8 @@ def move_to_todays_terms(product: str, actor: Actor) -> int:
 def _new_terms(membership: Membership) -> Plan | None:
     if membership.chosen_plan:
         return None
-    own, known = membership.plan, membership.announced_plan or membership.plan
+    own = membership.plan
+    known = membership.announced_plan or membership.plan
     plans = _plans_at_todays_prices(membership, own.product, own.variant)
     plan = next((it for it in plans if own.card_countries or not it.card_countries), None)
     return plan if plan and _described(plan) != _described(known) else None

@@ -149,7 +149,8 @@ def _collect(membership: Membership, order: Order) -> None:
             if order.state is OrderState.PENDING and not kinds.secure(locked):
                 pay_without_stripe(locked, WORKER)
         return
-    attempts_seen, charge_at = len(order.attempts), tries.next_charge_at(membership, order)
+    attempts_seen = len(order.attempts)
+    charge_at = tries.next_charge_at(membership, order)
     member_sync.check_with_stripe(membership, order)
     if charge_at and charge_at <= clock.now() and order.state is OrderState.PENDING:
         if (active := order.active_attempt) and not active.charged_card:

@@ -132,7 +132,8 @@ def _notice_at(membership: Membership) -> datetime | None:
 
 def _skip_missed_periods(membership: LockedMembership) -> None:
     """After an outage, nobody is charged for the periods that went by meanwhile."""
-    months, shop = member_terms.terms_of(membership.coming_plan)["months"], catalogue.current()
+    months = member_terms.terms_of(membership.coming_plan)["months"]
+    shop = catalogue.current()
     start = first_worth_charging(
         membership.renews_at, months, membership.billing_anchor, shop.timezone, clock.now()
     ).start

@@ -35,7 +35,8 @@ def deliver(job: Job) -> None:
     )
     if db.session.scalar(sa.select(sa.exists().where(of_order, Job.id < job.id))):
         raise NotYet("It is waiting for an earlier event of its order.")
-    url, secret = settings().app_webhook_url, settings().app_webhook_secret
+    url = settings().app_webhook_url
+    secret = settings().app_webhook_secret
     assert url
     assert secret
     sellers_app.post(url, secret.get_secret_value(), message_id(job), job.details)

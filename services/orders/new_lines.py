@@ -59,7 +59,8 @@ def _tax_columns(priced: Priced) -> dict[Unit, dict[str, Any]]:
         priced.shop.tax_of(unit.product, unit.parent.product if unit.parent else None)
         for unit in units
     ]
-    amounts, rates = [quote.amounts[unit] for unit in units], [rate for rate, _ in terms]
+    amounts = [quote.amounts[unit] for unit in units]
+    rates = [rate for rate, _ in terms]
     taxes = tax.inside_each(amounts, rates, smallest_amount(quote.currency))
     return {
         unit: {"tax": included, "tax_rate": rate, "tax_code": code}
@@ -68,7 +69,9 @@ def _tax_columns(priced: Priced) -> dict[Unit, dict[str, Any]]:
 
 
 def _columns(priced: Priced, unit: Unit) -> dict[str, Any]:
-    quote, terms, credit = priced.quote, unit.terms, priced.quote.by_credit.get(unit)
+    quote = priced.quote
+    terms = unit.terms
+    credit = priced.quote.by_credit.get(unit)
     if "value" in terms:  # staff may have chosen a gift card's value themselves
         terms["value"] = quote.list_amounts[unit]
     if "months" in terms:  # a discount code is only for a membership's first period

@@ -84,8 +84,9 @@ class PublicOrder(BaseModel):
 
 def _lines(order: Order) -> list[PublicLine]:
     shop, added = catalogue.current(), defaultdict(list)
-    for line in (line for line in order.lines if line.is_add_on and not line.is_void):
-        added[line.parent_id].append(line.variant_slug(shop))
+    for line in order.lines:
+        if line.is_add_on and not line.is_void:
+            added[line.parent_id].append(line.variant_slug(shop))
     return [
         PublicLine(
             product=line.product.slug,

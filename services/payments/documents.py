@@ -17,7 +17,8 @@ from services.payments.receipts import by_rate
 def printable(receipt: Receipt) -> Printable:
     """It is always in the language that it was issued in, whoever reads it."""
     with speaking(receipt.language):
-        order, issued = receipt.order, receipt.issued_at.astimezone(ZoneInfo(receipt.timezone))
+        order = receipt.order
+        issued = receipt.issued_at.astimezone(ZoneInfo(receipt.timezone))
         when = moment_in_words(issued), gettext("Order %(order)s", order=order.public_id)
         is_taxed = any(line.tax is not None for line in receipt.rows)
         return Printable(

@@ -87,7 +87,9 @@ def _follow_dates(order: Order, intent: Intent) -> bool:
 
     The two differ if the membership was paused after the backup was made.
     """
-    line, theirs, zone = order.lines[0], intent.period, catalogue.current().timezone
+    line = order.lines[0]
+    theirs = intent.period
+    zone = catalogue.current().timezone
     assert theirs
     assert order.membership_id
     # A short month can pull one of the two ends back.

@@ -69,9 +69,10 @@ def apply_remedy(order: Order, refund_id: int, remedy: Remedy, actor: Actor) -> 
 
 def note_overpayment(order: Order, actor: Actor) -> None:
     with lock(order) as locked:
-        for payment in (payment for payment in order.payments if payment.overpaid):
-            payment.overpaid = 0
-            timeline.record(locked, TimelineKind.STAFF_ACTION, actor, "Noted an overpayment")
+        for payment in order.payments:
+            if payment.overpaid:
+                payment.overpaid = 0
+                timeline.record(locked, TimelineKind.STAFF_ACTION, actor, "Noted an overpayment")
 
 
 def news_of_overpayment(payment: Payment) -> str:
@@ -83,7 +84,8 @@ def news_of_overpayment(payment: Payment) -> str:
 
 def news_of(refund: Refund) -> str:
     """What staff are told about a refund that needs them."""
-    payment, amount = refund.payment, show(refund.amount, refund.payment.currency)
+    payment = refund.payment
+    amount = show(refund.amount, refund.payment.currency)
     if refund.is_to_gift_card:
         return (
             f"{amount} that a gift card paid cannot go back to it, and what it paid for has "

@@ -61,7 +61,9 @@ def plan(
     a whole seat, so a seat becomes one only if the shop still has its whole price.
     """
     money = {seat.line: _share_of(seat) for seat in course_seats} | dict(in_part or {})
-    lines, exchanged, gone = _with_their_families(order, lines), [], max(0, order.surplus)
+    lines = _with_their_families(order, lines)
+    exchanged = []
+    gone = max(0, order.surplus)
     for line in lines:
         left = kinds.refundable(line)
         is_whole = 0 < left == line.amount and gone <= sum(money.values())

@@ -84,10 +84,11 @@ def buyer_is_looking(order: Order, *, back_from_stripe: bool) -> None:
     if not any(attempt.may_be_paid for attempt in order.attempts):
         return
     with lock(order) as locked:
-        for attempt in (attempt for attempt in order.attempts if attempt.may_be_paid):
-            attempt.buyer_returned |= back_from_stripe
-            rested = (attempt.checked_at or attempt.created_at) + _BETWEEN_LOOKS
-            attempts.look_within(locked, attempt, max(rested - clock.now(), timedelta()))
+        for attempt in order.attempts:
+            if attempt.may_be_paid:
+                attempt.buyer_returned |= back_from_stripe
+                rested = (attempt.checked_at or attempt.created_at) + _BETWEEN_LOOKS
+                attempts.look_within(locked, attempt, max(rested - clock.now(), timedelta()))
 
 
 def buyer_returns(attempt: Attempt) -> None:

@@ -15,10 +15,11 @@ from services.orders.orders import FullyLockedOrder
 
 def void(order: FullyLockedOrder, lines: Sequence[Line], actor: Actor) -> None:
     ending = [line for line in lines if line.is_valid]
-    for line in (line for line in lines if line.is_valid or line.is_exchanged):
-        what = f"{line.title(catalogue.current())} {line.pass_code or ''}".strip()
-        detail = what if line.is_valid else f"The credit for {what}"
-        timeline.record(order, TimelineKind.VOIDED, actor, detail)
+    for line in lines:
+        if line.is_valid or line.is_exchanged:
+            what = f"{line.title(catalogue.current())} {line.pass_code or ''}".strip()
+            detail = what if line.is_valid else f"The credit for {what}"
+            timeline.record(order, TimelineKind.VOIDED, actor, detail)
     kinds.revoke(order, lines)
     balances.restore(order, ending)
     if ending:
