@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -17,9 +17,12 @@ from rules.errors import invalid
 from rules.language import gettext, lazy_gettext
 from rules.money import LARGEST_AMOUNT, to_major, to_minor
 from rules.text import NAME_LENGTH, one_line
+from rules.years import YEARS
 
 REQUIRED = lazy_gettext("This is required.")
+NOT_A_DAY = "Give a day as year-month-day, such as 2030-03-26."
 _LONGEST_EMAIL = 320
+_LOCAL_MOMENT = "%Y-%m-%dT%H:%M"  # as a browser's date-and-time input has it
 
 
 class TypedField(Field):
@@ -121,6 +124,18 @@ class VatNumber(Text):
         return clean_vat_number(text)
 
 
+class Day(TypedField):
+    """For staff, so its message is not translated."""
+
+    widget = widgets.DateInput()
+
+    def read(self, text: str) -> date:
+        try:
+            return date.fromisoformat(text)
+        except ValueError:
+            raise ValueError(NOT_A_DAY) from None
+
+
 class Whole(TypedField):
     attributes: Mapping[str, str] = {"inputmode": "numeric"}
 
@@ -194,12 +209,17 @@ def as_moment(field: TypedField, zone: ZoneInfo) -> datetime | None:
     if not field.data:
         return None
     try:
-        moment = datetime.strptime(field.data, "%Y-%m-%dT%H:%M").replace(tzinfo=zone)
+        moment = datetime.strptime(field.data, _LOCAL_MOMENT).replace(tzinfo=zone)
     except ValueError:
         moment = None
-    if not (moment and 2000 <= moment.year <= 2200):
+    if not (moment and moment.year in YEARS):
         raise invalid(field.name, "Give a date with a time, such as 2030-03-09T10:00.")
     return moment.astimezone(UTC)
+
+
+def as_typed(moment: datetime | None, zone: ZoneInfo) -> str | None:
+    """The reverse of `as_moment`."""
+    return moment.astimezone(zone).strftime(_LOCAL_MOMENT) if moment else None
 
 
 def as_choices(values: Iterable[str]) -> dict[str, str]:

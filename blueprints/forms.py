@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from flask import render_template, request
 from flask_wtf import FlaskForm
+from wtforms import PasswordField
 
 from blueprints import fields
 from blueprints.errors import STATUSES
@@ -105,6 +106,12 @@ class NameForm(Form):
 
 class EmailForm(Form):
     email = fields.Email(lazy_gettext("Email"), required=True)
+
+
+class ProofForm(Form):
+    """Asks staff for their password again, before a change that could hand over the shop."""
+
+    proof = PasswordField("Your password")
 
 
 class MoveForm(Form):

@@ -5,7 +5,7 @@ from datetime import timedelta
 from flask import Flask, Response, g, request
 
 from rules.catalogue import Catalogue
-from rules.language import known_language, speak
+from rules.language import known_language, speak, spoken
 from services.catalogue import catalogue
 from services.context import settings
 
@@ -23,7 +23,7 @@ def install(app: Flask) -> None:
 def choose(shop: Catalogue | None) -> None:
     if not (shop and _is_for_buyers()):
         return
-    if not shop.offered_languages[1:]:
+    if not shop.is_multilingual:
         speak(shop.language)
     else:
         browsers = (tag for tag, quality in request.accept_languages[:20] if quality)
@@ -41,7 +41,12 @@ def named() -> str | None:
     """The language that this request's URL asks for, if the shop has a choice and offers it."""
     code = known_language(request.args.get(SWITCH))
     shop = catalogue.as_last_read() if code and _is_for_buyers() else None
-    return code if shop and shop.offered_languages[1:] and code in shop.offered_languages else None
+    return code if shop and shop.is_multilingual and code in shop.offered_languages else None
+
+
+def for_links() -> str | None:
+    """The language to name in a link that must keep it, or None if the shop has only one."""
+    return spoken() if catalogue.current().is_multilingual else None
 
 
 def _is_for_buyers() -> bool:

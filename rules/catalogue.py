@@ -3,7 +3,7 @@
 from bisect import bisect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
@@ -64,6 +64,10 @@ class Catalogue:
     def offered_languages(self) -> list[str]:
         """The shop's own language comes first."""
         return list(dict.fromkeys([self.language, *self.languages]))
+
+    @property
+    def is_multilingual(self) -> bool:
+        return len(self.offered_languages) > 1
 
     def offered(self, code: str | None) -> str:
         """That language if buyers may have it, or else the shop's own."""
@@ -247,6 +251,9 @@ class Catalogue:
 
     def day_of(self, moment: datetime) -> date:
         return moment.astimezone(self.timezone).date()
+
+    def start_of(self, day: date) -> datetime:
+        return datetime.combine(day, time(), self.timezone)
 
     def day(self, moment: datetime) -> str:
         """9 March 2030."""

@@ -33,6 +33,7 @@ from rules.return_urls import origin_of
 from rules.storefront import DownloadConsent, TypeStyle
 from rules.tax import as_rate
 from rules.text import Name
+from rules.years import YEARS
 
 LARGEST_FILE = 1_000_000
 ECB = "ecb"  # in place of a rate
@@ -153,7 +154,7 @@ def _weekday(text: str) -> str:
 def _day(value: object) -> object:
     if isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", value.strip()):
         value = date.fromisoformat(value.strip())
-    if type(value) is not date or not 2000 <= value.year <= 2200:
+    if type(value) is not date or value.year not in YEARS:
         raise ValueError("give a day as year-month-day, such as 2030-03-26")
     return value
 
@@ -189,7 +190,7 @@ def _as_table(value: object) -> object:
 def _date_and_time(value: object) -> object:
     if isinstance(value, str) and ":" in value:
         value = datetime.fromisoformat(value.strip())
-    if not isinstance(value, datetime) or not 2000 <= value.year <= 2200:
+    if not isinstance(value, datetime) or value.year not in YEARS:
         raise ValueError("give a date with a time, such as 2030-03-09T10:00:00")
     return value
 

@@ -10,7 +10,7 @@ from babel.numbers import NumberFormatError, get_currency_symbol, parse_decimal
 from rules.language import gettext
 from rules.money import NO_DECIMALS
 
-# Between them they write 1,500.50, 1.500,50 and 1,00,000.
+# These three locales write 1,500.50, 1.500,50 and 1,00,000.
 _LOCALES = ("en", "de", "en_IN")
 _GAP_IN_THOUSANDS = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 _WITH_UNIT = re.compile(r"([+-]?)([^\d.,+-]*)([+-]?[\d.,]{1,30}?)(?:[.,][-–])?([^\d.,]*)")

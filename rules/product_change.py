@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from pydantic import BaseModel
@@ -222,8 +222,7 @@ class ProductPlanner(RegionPlanner):
         """A plain day means its first midnight or, with `days_later` of 1, the one that ends it."""
         if isinstance(when, datetime):
             return self._moment(place, when)
-        midnight = datetime.combine(when + timedelta(days_later), time(), self.shop.timezone)
-        return midnight.astimezone(UTC)
+        return self.shop.start_of(when + timedelta(days_later)).astimezone(UTC)
 
     def _moment(self, place: str, starts: datetime) -> datetime:
         if starts.tzinfo is None:

@@ -171,6 +171,10 @@ def _note_refusal(ability: Ability) -> None:
     mark(of_key_refused(ability), clock.now())
 
 
+def webhook_url() -> str:
+    return absolute_url("/webhooks/stripe")
+
+
 def absolute_url(path: str) -> str:
     """Never built from the Host header, which the visitor controls."""
     return (settings().public_url or "") + path

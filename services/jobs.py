@@ -1,5 +1,6 @@
 """The job queue. A job is written in the transaction that calls for it, and run under a lease."""
 
+import secrets
 from collections.abc import Collection, Mapping
 from datetime import timedelta
 from functools import cache
@@ -9,7 +10,7 @@ import sqlalchemy as sa
 
 from gateways import clock
 from models import Job, Order
-from models.database import db, id_of, on_sqlite, rows_changed, transaction, upsert
+from models.database import db, id_of, lock_name, on_sqlite, rows_changed, transaction, upsert
 from models.jobs import MAIL, JobKind
 from models.states import JobState, advance, advance_where
 from rules.language import spoken
@@ -67,6 +68,18 @@ def enqueue(
         "run_at": now + delay,
     }
     return bool(db.session.connection().execute(_adding(on_sqlite()), job).rowcount)
+
+
+def enqueue_unless_waiting(kind: JobKind) -> bool:
+    """Needs a transaction. For work on the whole shop, of which there is only one job at a time."""
+    lock_name(kind)
+    return not any_waiting(kind) and enqueue(kind, 0, occasion=secrets.token_hex(8))
+
+
+def any_waiting(kind: JobKind, *conditions: sa.ColumnElement[bool]) -> bool:
+    """A job that is being run counts as waiting, until it is done."""
+    waiting = sa.exists().where(Job.kind == kind, Job.state == JobState.WAITING, *conditions)
+    return bool(db.session.scalar(sa.select(waiting)))
 
 
 def enqueue_for_each(kind: JobKind, subject_ids: sa.Select[int], *, occasion: str) -> None:

@@ -20,7 +20,7 @@ _MARKS_KEPT = timedelta(days=1)
 
 def count(shop: Catalogue, country: str | None, who: str) -> None:
     """`who` tells visitors apart. Only 16 bits of its digest are kept, and they change daily."""
-    day = clock.now().astimezone(shop.timezone).date()
+    day = shop.day_of(clock.now())
     key = current_app.config["SECRET_KEY"].encode()
     digest = hmac.digest(key, f"visit {day} {who}".encode(errors="replace"), "sha256")
     discounted = shop.is_discounted(shop.region_for(country))

@@ -31,6 +31,7 @@ from rules.methods import CARD
 from rules.money import LARGEST_AMOUNT
 from rules.products import DEFAULT_VARIANT
 from rules.text import Name
+from rules.years import YEARS
 from services.catalogue import catalogue
 from services.orders.quotes import Cart
 
@@ -38,13 +39,13 @@ Short = Annotated[str, Field(max_length=200)]
 Method = Annotated[Short, AfterValidator(str.lower)]
 
 
-def _this_era(moment: datetime) -> datetime:
-    if not 2000 <= moment.year <= 2200:
-        raise ValueError("give a time between the years 2000 and 2200")
+def _in_a_likely_year(moment: datetime) -> datetime:
+    if moment.year not in YEARS:
+        raise ValueError(f"give a time between the years {YEARS[0]} and {YEARS[-1]}")
     return moment
 
 
-Moment = Annotated[AwareDatetime, AfterValidator(_this_era)]
+Moment = Annotated[AwareDatetime, AfterValidator(_in_a_likely_year)]
 
 
 def _optional(default: Any, **more: Any) -> Any:

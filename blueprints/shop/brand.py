@@ -53,7 +53,7 @@ def initial_url(name: str, colour: str) -> str:
 @blueprint.app_template_global()
 def languages_to_choose_from(shop: Catalogue | None) -> list[str]:
     """Empty on staff's pages, which are always in English."""
-    return shop.offered_languages if shop and spoken() and shop.offered_languages[1:] else []
+    return shop.offered_languages if shop and spoken() and shop.is_multilingual else []
 
 
 @blueprint.app_template_filter()

@@ -30,8 +30,8 @@ def _let_any_site_read(response: Response) -> Response:
 
 @blueprint.get("/prices")
 def prices() -> Response:
-    priced, notice = price_notice.on_a_page(shop(), who := visitor.browsing(shop()), shop().on_sale)
-    region = place(shop(), who).region
+    who = visitor.browsing(shop())
+    priced, notice, region = price_notice.on_a_page(shop(), who, shop().on_sale)
     buttons = {it.slug: _button(it, it.name, priced[it.slug]) for it in shop().on_sale}
     for product in shop().on_sale:
         for variant in product.variants_on_sale(clock.now())[1:]:

@@ -18,7 +18,7 @@ from models import Order
 from models.orders import Channel
 from rules.actors import BUYER
 from rules.errors import NotFound
-from rules.language import gettext, spoken
+from rules.language import gettext
 from rules.money import show
 from rules.wording import listed
 from services.catalogue import files
@@ -149,7 +149,7 @@ def again(token: str) -> ResponseReturnValue:
 
 def _in_the_same_language(endpoint: str) -> str:
     """A URL that names the language, since that page would otherwise follow the browser's."""
-    return url_for(endpoint, lang=spoken() if shop().offered_languages[1:] else None)
+    return url_for(endpoint, lang=languages.for_links())
 
 
 def _priced_for_its_card(refused: Order, response: Response) -> Response:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from gateways import clock
 from rules import card_check, placement
@@ -10,7 +11,7 @@ from rules.countries import in_sentence
 from rules.language import gettext
 from rules.placement import Placement, Whereabouts
 from rules.products import Product
-from rules.regions import STANDARD, Price
+from rules.regions import STANDARD, Price, Region
 
 # Tidy endings move one discount by a point or two from product to product.
 _THE_SAME_DISCOUNT = 3
@@ -24,6 +25,12 @@ class Notice:
     switch: tuple[str, str] | None = None
     offers_countries: bool = False
     priced_for: str | None = None  # a country, unless the prices are standard
+
+
+class PagePrices(NamedTuple):
+    by_slug: dict[str, Price]
+    notice: Notice
+    region: Region
 
 
 def about(shop: Catalogue, who: Whereabouts, prices: Sequence[Price]) -> Notice:
@@ -62,10 +69,7 @@ def about(shop: Catalogue, who: Whereabouts, prices: Sequence[Price]) -> Notice:
     return notice
 
 
-def on_a_page(
-    shop: Catalogue, who: Whereabouts, products: Sequence[Product]
-) -> tuple[dict[str, Price], Notice]:
-    """Each product's price by its slug, and the notice about them."""
+def on_a_page(shop: Catalogue, who: Whereabouts, products: Sequence[Product]) -> PagePrices:
     region = placement.place(shop, who).region
     prices = {product.slug: shop.first_price(product, region) for product in products}
     others = [
@@ -80,7 +84,7 @@ def on_a_page(
         # Translators: the offer is such as "40% off in India".
         headline = gettext("%(offer)s, where a price is struck out", offer=notice.headline)
         notice = replace(notice, headline=headline)
-    return prices, notice
+    return PagePrices(prices, notice, region)
 
 
 def _headline(placed: Placement, prices: Sequence[Price]) -> str:

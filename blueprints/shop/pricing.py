@@ -25,7 +25,7 @@ from rules.campaigns import is_tag
 from rules.errors import NotFound
 from rules.items import MOST_SEATS_FOR_VISITORS
 from rules.language import gettext
-from rules.placement import Whereabouts, place
+from rules.placement import Whereabouts
 from services.catalogue import catalogue, dates
 from services.grants import stock
 from services.payments import explanations
@@ -70,12 +70,11 @@ def _parts_for(
 ) -> dict[str, str]:
     """All that depends on where a visitor is."""
     products = [shop().products[slug] for slug in dict.fromkeys([*shown.listed, *shown.soon])]
-    prices, notice = price_notice.on_a_page(shop(), who, products)
+    prices, notice, region = price_notice.on_a_page(shop(), who, products)
     price_tag, price_choice, wrong_country, other_prices = (
         get_template_attribute("shop/_prices.html", name)
         for name in ("price_tag", "price_choice", "wrong_country", "other_prices")
     )
-    region = place(shop(), who).region
     with_choices = [each for each in products if len(each.variants) > 1]
     return {
         "notice": price_choice(notice, request.path),
@@ -95,13 +94,13 @@ def product(slug: str) -> str:
     if found is None or not found.on_sale:
         raise NotFound(gettext("That is not on sale."))
     its_dates = dates.upcoming(ProductRow.slug == slug) if found.kind.has_dates else []
-    prices, notice = price_notice.on_a_page(shop(), who := visitor.browsing(shop()), [found])
+    prices, notice, region = price_notice.on_a_page(shop(), visitor.browsing(shop()), [found])
     return _render(
         "shop/product.html",
         product=found,
         its_dates=its_dates,
         price=prices[slug],
-        region=place(shop(), who).region,
+        region=region,
         notice=notice,
     )
 

@@ -8,11 +8,11 @@ from typing import Any
 from flask import Blueprint, Response, render_template, request, url_for
 
 from blueprints import visitor
-from blueprints.languages import SWITCH, named
+from blueprints.languages import SWITCH, for_links, named
 from blueprints.layout import shop
 from blueprints.shop import price_notice
 from rules.items import MOST_SEATS_FOR_VISITORS
-from rules.language import known_language, speak, spoken
+from rules.language import known_language, speak
 from services.catalogue.listings import Listing
 from services.context import absolute_url
 from services.mail import calendars
@@ -34,12 +34,13 @@ def page() -> str:
     shown = listing.starting_at(starts_in.get(week, []))
     days = groupby(shown, lambda each: shop().day_of(each.starts_at))
     classes = [shop().products[slug] for slug in {each.product for each in shown}]
-    prices, notice = price_notice.on_a_page(shop(), visitor.browsing(shop()), classes)
+    prices, notice, _ = price_notice.on_a_page(shop(), visitor.browsing(shop()), classes)
     return render_template(
         "shop/schedule.html",
         listing=listing,
         is_filtered=bool(filters()),
-        feed_url=link_from_elsewhere("schedule.feed", **filters(), **{SWITCH: _if_a_choice()}),
+        # A calendar app has no cookie, so the feed's URL names the language.
+        feed_url=link_from_elsewhere("schedule.feed", **filters(), **{SWITCH: for_links()}),
         weeks=[date.fromisoformat(each) for each in weeks],
         index=weeks.index(week) if weeks else 0,
         days=[(day, list(on_it)) for day, on_it in days],
@@ -74,11 +75,6 @@ def listing_asked_for() -> Listing:
 def speak_as_the_url_says() -> None:
     """For a calendar feed or an embed, whose language is in its URL and is not the browser's."""
     speak(shop().offered(known_language(request.args.get(SWITCH))))
-
-
-def _if_a_choice() -> str | None:
-    """A calendar app has no cookie, so a feed's URL carries the language of its page."""
-    return spoken() if shop().offered_languages[1:] else None
 
 
 def link_from_elsewhere(endpoint: str, /, **values: Any) -> str:

@@ -67,13 +67,12 @@ def page() -> ResponseReturnValue:
             uploads = form.removals() | form.uploads()
             brand.save(form.texts(), uploads, form.picture_shows.data, actor())
             return done("The brand is saved.", request.path)
-    text, status = form.page(
+    return form.previewed(
         "staff/brand.html",
         preview=_as_typed(form),
         palette=palette,
         largest_megabytes=pictures.LARGEST_MEGABYTES,
     )
-    return text, 200 if htmx_request.htmx else status
 
 
 @blueprint.get("/preview.css")

@@ -69,7 +69,7 @@ def edit_shop() -> ResponseReturnValue:
                 form.ask_first(consequences, "Save it so")
                 catalogue.apply(document, actor(), "Saved the shop's details")
                 return done("The shop is saved.", url_for(".page"))
-    return form.previewed("shop", saved=saved, preview=preview)
+    return form.previewed("staff/catalogue/shop.html", saved=saved, preview=preview)
 
 
 @blueprint.route("/products/new", methods=["GET", "POST"])
@@ -93,7 +93,7 @@ def edit_product(slug: str | None = None) -> ResponseReturnValue:
                 form.refuse_if_stale(entry_of_product(preview, preview.products[key]))
                 return _save_product(form, preview.products[key], entry)
     return form.previewed(
-        "product",
+        "staff/catalogue/product.html",
         saved=saved,
         slug=key,
         preview=preview,
@@ -162,7 +162,7 @@ def edit_region(slug: str | None = None) -> ResponseReturnValue:
                 form.ask_first(twin, "Add a second")
                 catalogue.apply(document, actor(), f"Saved the region {region.name}")
                 return done("The region is saved.", url_for(".page"))
-    return form.previewed("region", saved=saved, slug=key, preview=preview)
+    return form.previewed("staff/catalogue/region.html", saved=saved, slug=key, preview=preview)
 
 
 @blueprint.post("/rates")

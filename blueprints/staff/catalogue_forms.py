@@ -40,9 +40,9 @@ class EntryForm(forms.Form):
         for name in names:
             del self[name]
 
-    def previewed(self, what: str, **values: Any) -> ResponseReturnValue:
-        """An HTMX request asks only for the preview, and saves nothing."""
-        text, status = self.page(f"staff/catalogue/{what}.html", **values)
+    def previewed(self, template: str, **values: Any) -> ResponseReturnValue:
+        """Like `page`, but HTMX's request for a preview gets a 200 even if the form has errors."""
+        text, status = self.page(template, **values)
         return text, 200 if htmx_request.htmx else status
 
     def add_problem(self, place: str, problem: str) -> None:

@@ -1,10 +1,7 @@
 """One pack of credits: its history, and what staff can do to it."""
 
-from datetime import date
-
 from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
-from wtforms import widgets
 
 from blueprints import fields, forms
 from blueprints.answers import done
@@ -12,7 +9,6 @@ from blueprints.layout import shop
 from blueprints.staff.access import actor
 from gateways import clock
 from models import Balance
-from rules.errors import invalid
 from rules.wording import count
 from services.grants import balances, credit_changes
 
@@ -28,7 +24,7 @@ class NumberForm(forms.Form):
 
 
 class ExpiryForm(forms.Form):
-    day = fields.TypedField("Their new last day", required=True, widget=widgets.DateInput())
+    day = fields.Day("Their new last day", required=True)
     why = fields.Text("Why it changes", required=True)
 
 
@@ -40,7 +36,7 @@ def page(balance_id: int) -> ResponseReturnValue:
     with form.answering():
         if form.validate_on_submit():
             if is_expiry:
-                credit_changes.set_last_day(pack, _day_in(expiry), expiry.why.data, actor())
+                credit_changes.set_last_day(pack, expiry.day.data, expiry.why.data, actor())
             else:
                 change = number.number.data * (1 if number.what.data == "add" else -1)
                 credit_changes.adjust(pack, change, number.reason.data, actor())
@@ -52,13 +48,6 @@ def page(balance_id: int) -> ResponseReturnValue:
         expiry=expiry,
         history=balances.history(pack),
     )
-
-
-def _day_in(form: ExpiryForm) -> date:
-    try:
-        return date.fromisoformat(form.day.data)
-    except ValueError:
-        raise invalid("day", "Give the day as year-month-day, such as 2030-12-24.") from None
 
 
 def _news_of(pack: Balance) -> str:

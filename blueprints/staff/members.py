@@ -1,11 +1,10 @@
 """Members, and what staff can do to a membership."""
 
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 
 from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.wrappers import Response
-from wtforms import widgets
 
 from blueprints import fields, forms
 from blueprints.answers import done
@@ -22,6 +21,7 @@ from models.states import MembershipState
 from rules.errors import OrderClosed, invalid
 from rules.money import show
 from rules.wording import count
+from rules.years import YEARS
 from services.customers import customers
 from services.grants import member_seats, member_terms
 from services.memberships import changes, period_orders, plan_changes
@@ -58,20 +58,16 @@ _REFUNDS: dict[str, str] = {
 
 
 class PauseForm(forms.Form):
-    until = fields.TypedField("Day on which it starts again (optional)", widget=widgets.DateInput())
+    until = fields.Day("Day on which it starts again (optional)")
 
     def moment(self, membership: Membership) -> datetime | None:
         """That day, at the time of day when the membership usually renews."""
         if not self.until.data:
             return None
-        try:
-            day = date.fromisoformat(self.until.data)
-        except ValueError:
-            day = date.min
-        if not 2000 <= day.year <= 2200:
-            raise invalid("until", "Give a day as year-month-day, such as 2030-03-26.")
+        if self.until.data.year not in YEARS:
+            raise invalid("until", fields.NOT_A_DAY)
         usual = membership.billing_anchor.astimezone(shop().timezone)
-        return datetime.combine(day, usual.timetz()).astimezone(UTC)
+        return datetime.combine(self.until.data, usual.timetz()).astimezone(UTC)
 
 
 class EndForm(forms.Form):

@@ -93,14 +93,13 @@ def page() -> ResponseReturnValue:
             if not (htmx_request.htmx or "preview" in request.form):
                 return _save(form, entry, preview)
     product = regional.get(form.product.data) or next(iter(regional.values()), None)
-    text, status = form.page(
+    return form.previewed(
         f"staff/catalogue/{'_parity_preview' if htmx_request.htmx else 'parity'}.html",
         is_on=parity.enabled,
         preview=preview,
         rows=list(_rows(preview, product)),
         year=price_levels.newest_year(shop().levels),
     )
-    return text, 200 if htmx_request.htmx else status
 
 
 def _save(form: ParityForm, entry: dict[str, Any], after: Catalogue) -> ResponseReturnValue:

@@ -1,6 +1,5 @@
 """The forms for a product, and for its variants and add-ons."""
 
-from datetime import datetime
 from typing import Any, Self
 
 from wtforms import BooleanField, Field, widgets
@@ -182,14 +181,13 @@ class AddOnForm(PricedForm):
 def variant_form(product: Product, saved: dict[str, Any], *, is_add_on: bool) -> PricedForm:
     if is_add_on:
         return AddOnForm.with_prices(saved, {}, {}, product.regional)
-    shown = {"first": _local(saved.get("from")), "until": _local(saved.get("until"))}
+    shown = {
+        "first": fields.as_typed(saved.get("from"), shop().timezone),
+        "until": fields.as_typed(saved.get("until"), shop().timezone),
+    }
     form = VariantForm.with_prices(saved, shown, {}, product.regional)
     if product.interval:
         form.credits.label.text = "Classes in each period"
     terms = "credits", "valid_days", "activations"
     form.drop(name for name in terms if not getattr(product.default_variant, name))
     return form
-
-
-def _local(moment: datetime | None) -> str | None:
-    return f"{moment.astimezone(shop().timezone):%Y-%m-%dT%H:%M}" if moment else None

@@ -29,10 +29,6 @@ class PasswordForm(forms.Form):
     password = PasswordField("New password")
 
 
-class TwoStepsForm(forms.Form):
-    proof = PasswordField("Your password")
-
-
 class FirstCodeForm(forms.Form):
     code = fields.Text("The code that it shows", required=True)
 
@@ -48,7 +44,7 @@ def page() -> ResponseReturnValue:
     on_page = {
         "emails": EmailsForm(sent=action == "emails", obj=me()),
         "password": PasswordForm(sent=action == "password"),
-        "steps": TwoStepsForm(sent=action in ("prepare", "end")),
+        "steps": forms.ProofForm(sent=action in ("prepare", "end")),
         "confirm": FirstCodeForm(sent=action == "confirm"),
         "codes": RecoveryCodesForm(sent=action == "codes"),
     }

@@ -15,7 +15,7 @@ from blueprints.staff.set_up_forms import MailForm, NewShopForm, StripeForm
 from rules.accounts import STRIPE_KEY
 from rules.stripe_facts import EVENTS
 from services.catalogue import catalogue, samples
-from services.context import accounts, settings
+from services.context import accounts, settings, webhook_url
 from services.set_up import going_live, mail_account, steps, stripe_account, trial
 from settings import PREFIX
 
@@ -39,7 +39,7 @@ def _for_templates() -> dict[str, Any]:
     return {
         "steps": steps.taken(),
         "accounts": accounts(),
-        "webhook_url": stripe_account.webhook_url(),
+        "webhook_url": webhook_url(),
         "events": sorted(EVENTS),
     }
 

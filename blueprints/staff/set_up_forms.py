@@ -9,7 +9,7 @@ from zoneinfo import available_timezones
 
 from babel.numbers import get_territory_currencies
 from flask import current_app, request
-from wtforms import PasswordField, widgets
+from wtforms import widgets
 
 from blueprints import fields, forms
 from blueprints.staff.access import check_password, me
@@ -113,9 +113,7 @@ class NewShopForm(forms.Form):
         }
 
 
-class SecretsForm(forms.Form):
-    proof = PasswordField("Your password")
-
+class SecretsForm(forms.ProofForm):
     def is_proved(self) -> bool:
         """Whether the form was sent, is valid, and has this owner's password."""
         return bool(self.validate_on_submit() and check_password(me().email, self.proof))

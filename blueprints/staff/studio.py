@@ -70,7 +70,7 @@ def add() -> ResponseReturnValue:
 def edit(ref: str) -> ResponseReturnValue:
     date = dates.get(ref)
     saved = {
-        "starts": f"{date.starts_at.astimezone(shop().timezone):%Y-%m-%dT%H:%M}",
+        "starts": fields.as_typed(date.starts_at, shop().timezone),
         "capacity": date.capacity,
         "venue": date.venue,
         "teacher": date.teacher,

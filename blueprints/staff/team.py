@@ -3,7 +3,6 @@
 from flask import Blueprint, redirect, url_for
 from flask.typing import ResponseReturnValue
 from htmx_flask import request as htmx_request
-from wtforms import PasswordField
 
 from blueprints import fields, forms
 from blueprints.answers import done
@@ -20,11 +19,7 @@ class RoleForm(forms.Form):
     role = fields.Choice("Role", choices={role.value: role.capitalize() for role in Role})
 
 
-class ProofForm(forms.Form):
-    proof = PasswordField("Your password")
-
-
-class InvitationForm(RoleForm, forms.EmailForm, forms.NameForm, ProofForm):
+class InvitationForm(RoleForm, forms.EmailForm, forms.NameForm, forms.ProofForm):
     pass
 
 
@@ -61,7 +56,7 @@ def change_role(member_id: int) -> ResponseReturnValue:
 
 @blueprint.route("/team/<id:member_id>/owner", methods=["GET", "POST"])
 def make_owner(member_id: int) -> ResponseReturnValue:
-    member, form = team.get(member_id), ProofForm()
+    member, form = team.get(member_id), forms.ProofForm()
     with form.answering():
         if form.validate_on_submit():
             _require_password(form)
@@ -70,7 +65,7 @@ def make_owner(member_id: int) -> ResponseReturnValue:
     return form.page("staff/new_owner.html", member=member)
 
 
-def _require_password(form: ProofForm) -> None:
+def _require_password(form: forms.ProofForm) -> None:
     """Otherwise anyone at an owner's open browser could become one, and change the Stripe key."""
     if not form.proof.data:
         raise invalid("proof", "Give your password to add an owner.")

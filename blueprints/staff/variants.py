@@ -43,7 +43,12 @@ def edit(slug: str, table: str, key: str | None = None) -> ResponseReturnValue:
                 catalogue.apply(document, actor(), f"Saved {form.name.data}, of {product.name}")
                 return done("It is saved.", url_for("staff.catalogue.edit_product", slug=slug))
     return form.previewed(
-        "variant", product=product, key=key, saved=saved, is_add_on=is_add_on, preview=preview
+        "staff/catalogue/variant.html",
+        product=product,
+        key=key,
+        saved=saved,
+        is_add_on=is_add_on,
+        preview=preview,
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from contextlib import suppress
-from datetime import date, datetime, time, timedelta
+from datetime import date, timedelta
 
 from flask import Blueprint, render_template, request
 from werkzeug.wrappers import Response
@@ -27,7 +27,7 @@ def page() -> str:
     today = shop().day_of(clock.now())
     chosen = _chosen_day() or today
     monday = chosen - timedelta(days=chosen.weekday())
-    start, end = (datetime.combine(it, time(), shop().timezone) for it in (monday, monday + _WEEK))
+    start, end = shop().start_of(monday), shop().start_of(monday + _WEEK)
     days: dict[date, list[dates.Availability]] = {monday + timedelta(n): [] for n in range(7)}
     for each in dates.availability(ClassDate.starts_at >= start, ClassDate.starts_at < end):
         days[shop().day_of(each.starts_at)].append(each)

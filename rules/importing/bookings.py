@@ -15,6 +15,7 @@ from rules.importing.layout import NO, YES
 from rules.importing.rows import Row
 from rules.passes import bare
 from rules.text import NAME_LENGTH, folded
+from rules.years import YEARS
 
 _MOST_SEATS = 100_000
 _PROGRESS_EVERY = 2000
@@ -126,7 +127,7 @@ class _Reader:
         """None for a form such as 03/04/2030, whose day is unclear. The arrival still counts."""
         with suppress(ValueError):
             moment = datetime.fromisoformat(text)
-            if ":" in text and 2000 <= moment.year <= 2200:
+            if ":" in text and moment.year in YEARS:
                 return moment if moment.tzinfo else moment.replace(tzinfo=self._zone)
         return None
 

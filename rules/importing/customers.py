@@ -18,10 +18,10 @@ from rules.importing.rows import Row
 from rules.money import show
 from rules.products import Kind
 from rules.wording import as_day, count
+from rules.years import YEARS
 
 DAYS_FOR_A_CLASS = 365  # as long as a credit that is given for a seat
 _MOST_FOR_A_PERSON = 100
-_LAST_YEAR = 2200
 _PROGRESS_EVERY = 2000
 
 
@@ -160,10 +160,10 @@ class _Reader:
         if not (text := row.text_of("expires")):
             return None
         day = read_day(text, row.meanings.get("dates"))
-        if day is None or not 2000 <= day.year <= _LAST_YEAR:
+        if day is None or day.year not in YEARS:
             row.fault = (
-                f"its expiry, “{text[:40]}”, is no day from 2000 to {_LAST_YEAR}. Credits always "
-                "expire, so give one such as 2031-12-31, or leave it empty"
+                f"its expiry, “{text[:40]}”, is no day from {YEARS[0]} to {YEARS[-1]}. Credits "
+                "always expire, so give one such as 2031-12-31, or leave it empty"
             )
         return day
 

@@ -4,6 +4,7 @@ Both are in the currency that the buyer paid in. The two may rightly date a move
 Stripe takes a disputed amount at once, and the ledger only when the dispute is lost.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -16,6 +17,7 @@ from models import (
     LedgerEntry,
     Order,
     Payment,
+    Payout,
     Refund,
     StripeTransaction,
     TimelineEntry,
@@ -60,7 +62,8 @@ class Comparison:
         return self.up_to is not None and not (self.differences or self.not_compared)
 
 
-def compare(month: Month) -> Comparison:
+def compare(month: Month, payouts: Sequence[Payout] | None = None) -> Comparison:
+    """Give the month's `payouts` if they have been read already."""
     read = fetching.what_is_read()
     if read is None or not read.start <= month.start <= read.end:
         return Comparison()
@@ -75,7 +78,7 @@ def compare(month: Month) -> Comparison:
         else:
             unknown = "" if row.order_id else "The shop has no record of this payment."
             found.differences.append(_finding(row, unknown))
-    _compare_payouts(month, found)
+    _compare_payouts(settled.payouts(month) if payouts is None else payouts, found)
     return found
 
 
@@ -187,9 +190,9 @@ def _unequal(month: Month, until: datetime) -> sa.Select[*tuple[Any, ...]]:
     )
 
 
-def _compare_payouts(month: Month, found: Comparison) -> None:
+def _compare_payouts(of_the_month: Sequence[Payout], found: Comparison) -> None:
     # Stripe moves what was in a payout that failed to a later one.
-    payouts = [it for it in settled.payouts(month) if it.status not in ("failed", "canceled")]
+    payouts = [it for it in of_the_month if it.status not in ("failed", "canceled")]
     row = StripeTransaction
     net = sa.select(row.payout_id, sa.func.sum(row.amount - row.fee)).group_by(row.payout_id)
     sums = dict(

@@ -108,11 +108,10 @@ def _begin(name: ListName, first: Month) -> None:
     with transaction():
         db.session.execute(new.on_conflict_do_nothing(index_elements=["name", "live"]))
         row = _lock(StripeList.name == name, StripeList.live == live)
-        its_own = Job.kind == JobKind.FETCH_PAGE, Job.subject_id == row.id
-        is_waiting = sa.exists().where(*its_own, Job.state == JobState.WAITING)
-        if abs(now - row.until) < _DAILY and db.session.scalar(sa.select(is_waiting)):
+        its_own = Job.subject_id == row.id
+        if abs(now - row.until) < _DAILY and jobs.any_waiting(JobKind.FETCH_PAGE, its_own):
             return
-        advance_where(Job, JobState.DONE, *its_own, error=None)
+        advance_where(Job, JobState.DONE, Job.kind == JobKind.FETCH_PAGE, its_own, error=None)
         row.since = earliest
         if row.read_from and row.read_until:
             again = min(row.read_until, now) - _READ_AGAIN[name]

@@ -5,7 +5,7 @@ A month that is over keeps its bounds, and what was owed then.
 
 import re
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, timedelta
 from itertools import chain, count
 from typing import Any
 
@@ -128,7 +128,7 @@ def _first_day_of(moment: datetime) -> date:
 
 def _month(first_day: date, kept: dict[str, datetime]) -> Month:
     def start(day: date) -> datetime:
-        midnight = datetime.combine(day, time(), catalogue.current().timezone)
+        midnight = catalogue.current().start_of(day)
         return kept.get(f"{day:%Y-%m}") or midnight.astimezone(UTC)
 
     return Month(first_day, start(first_day), start(first_day + relativedelta(months=1)))

@@ -43,7 +43,8 @@ class Report:
 
     @classmethod
     def of(cls, month: Month) -> Self:
-        compared = comparison.compare(month)
+        payouts = settled.payouts(month)
+        compared = comparison.compare(month, payouts)
         return cls(
             month,
             sales.groups(month),
@@ -51,7 +52,7 @@ class Report:
             months.closing_of(month),
             compared,
             settled.totals(month) if compared.up_to else [],
-            settled.payouts(month),
+            payouts,
         )
 
     @cached_property

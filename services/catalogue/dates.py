@@ -26,6 +26,8 @@ _BY_REF = sa.select(ClassDate).where(ClassDate.ref == sa.bindparam("ref"))
 _BY_REFS = sa.select(ClassDate).where(ClassDate.ref.in_(sa.bindparam("refs")))
 _SIBLING = aliased(ClassDate)
 
+# A date's own teacher, or else its product's.
+TEACHER = sa.func.coalesce(sa.func.nullif(ClassDate.teacher, ""), ProductRow.teacher)
 _IS_LISTED = ClassDate.unlisted == sa.false()
 _IS_BOOKED_WHOLE = sa.or_(*(ProductRow.kind == kind for kind in Kind if kind.is_booked_whole))
 

@@ -15,8 +15,6 @@ from services.catalogue import dates
 # A feed keeps the recent past, or a class would vanish from a calendar as it began.
 _RECENT, _MOST_RECENT, _MOST_TO_COME = timedelta(days=30), 100, 500
 
-_TEACHER = sa.func.coalesce(sa.func.nullif(ClassDate.teacher, ""), ProductRow.teacher)
-
 
 class Listing:
     def __init__(self, shop: Catalogue, slug: str = "", teacher: str = "") -> None:
@@ -35,7 +33,7 @@ class Listing:
             known = self._spellings(ClassDate.starts_at > clock.now() - _RECENT)
             theirs = [each for each in known if name_key(each) == name_key(teacher)]
             self.teacher = theirs[0] if theirs else ""
-            self._wanted.append(_TEACHER.in_(theirs))
+            self._wanted.append(dates.TEACHER.in_(theirs))
 
     def teachers(self) -> list[str]:
         """Each teacher of a coming class, once however their name is spelt."""
@@ -65,6 +63,6 @@ class Listing:
 
     def _spellings(self, *conditions: sa.ColumnElement[bool]) -> list[str]:
         """Every spelling of a teacher's name, the most used first."""
-        query = sa.select(_TEACHER).select_from(ClassDate).join(ClassDate.product)
+        query = sa.select(dates.TEACHER).select_from(ClassDate).join(ClassDate.product)
         uses = Counter(db.session.scalars(query.where(self._is_public, *conditions)))
         return sorted(filter(None, uses), key=lambda name: (-uses[name], name))

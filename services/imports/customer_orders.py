@@ -1,7 +1,7 @@
 """What imported people hold is kept as paid orders: one for each person and import."""
 
 from collections.abc import Sequence
-from datetime import datetime, time, timedelta
+from datetime import timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -134,5 +134,5 @@ class _Lines:
         if "credits" not in terms:  # a class
             terms = LineTerms(credits=number, valid_days=days, classes=[product.slug])
         last_day = holding.last_day or self._today + timedelta(days)
-        end = datetime.combine(last_day + timedelta(1), time(), self._shop.timezone)
+        end = self._shop.start_of(last_day + timedelta(days=1))
         return terms, Given(CREDITS, end, number, terms["classes"])

@@ -35,7 +35,7 @@ def language_for(job: Job) -> str | None:
     """
     if job.kind in FOR_STAFF or (shop := catalogue.current_if_any()) is None:
         return None
-    if len(shop.offered_languages) == 1:
+    if not shop.is_multilingual:
         return shop.language
     if job.order and job.order.language:
         return shop.offered(job.order.language)
@@ -48,7 +48,7 @@ def language_for(job: Job) -> str | None:
 def link_in_language(url: str) -> str:
     """So that the page goes on in the email's language, whatever the browser's is."""
     parts = urlsplit(url)
-    if not spoken() or len(catalogue.current().offered_languages) == 1:
+    if not (spoken() and catalogue.current().is_multilingual):
         return url
     if parts.path.startswith(_PAGES_THAT_REMEMBER):
         return url

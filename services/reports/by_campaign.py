@@ -3,10 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-import sqlalchemy as sa
-
 from models import Order
-from models.database import db
 from rules.catalogue import Catalogue
 from services.reports import funnel, revenue
 from services.reports.period import Period
@@ -36,10 +33,7 @@ def campaigns(period: Period, shop: Catalogue) -> list[Campaign]:
         (source, name): Campaign(source, name, revenue=money)
         for (source, name), money in takings.items()
     }
-    each = sa.select(*_NAMES, funnel.outcome()).where(funnel.is_a_checkout(period.since)).subquery()
-    for source, name, outcome, number in db.session.execute(
-        sa.select(each, sa.func.count()).group_by(*each.c)
-    ):
+    for source, name, outcome, number in funnel.count_checkouts(period.since, *_NAMES):
         found.setdefault((source, name), Campaign(source, name)).outcomes[outcome] = number
     return sorted(found.values(), key=_rank)
 

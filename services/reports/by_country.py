@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 
 import sqlalchemy as sa
 
@@ -46,7 +46,7 @@ class _Countries(dict[str | None, Country]):
 def countries(period: Period, shop: Catalogue) -> list[Country]:
     found = _Countries()
     first_counted = _add_visitors(found, period) or clock.now().date() + timedelta(2)
-    _add_checkouts(found, period, datetime.combine(first_counted, time(), shop.timezone))
+    _add_checkouts(found, period, shop.start_of(first_counted))
     _add_revenue(found, period, shop)
     return sorted(
         found.values(), key=lambda each: (-each.revenue.total(), -each.visitors.total(), each.name)
@@ -65,11 +65,8 @@ def _add_visitors(found: _Countries, period: Period) -> date | None:
 
 def _add_checkouts(found: _Countries, period: Period, counted_since: datetime) -> None:
     by_a_visitor = Order.created_at >= counted_since  # the embed script counts an app's too
-    each = sa.select(Order.country, funnel.outcome(), by_a_visitor.label("by_a_visitor"))
-    rows = each.where(funnel.is_a_checkout(period.since)).subquery()
-    for code, outcome, is_a_visitors, number in db.session.execute(
-        sa.select(rows, sa.func.count()).group_by(*rows.c)
-    ):
+    by = Order.country, by_a_visitor.label("by_a_visitor")
+    for code, is_a_visitors, outcome, number in funnel.count_checkouts(period.since, *by):
         found[code].outcomes[outcome] += number
         found[code].sales_to_visitors += number if is_a_visitors and outcome == "paid" else 0
 

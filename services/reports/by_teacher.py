@@ -14,6 +14,7 @@ from models.database import db
 from models.states import SeatState
 from rules.search import matches
 from rules.text import folded
+from services.catalogue.dates import TEACHER
 from services.live_mode import counts_as_real
 from services.reports.listing import Summary
 
@@ -51,9 +52,8 @@ def listing(search: str) -> Summary:
 
 
 def _teachers(search: str, which: sa.ColumnElement[bool]) -> list[Teacher]:
-    who = sa.func.coalesce(sa.func.nullif(ClassDate.teacher, ""), ProductRow.teacher)
     query = sa.select(ClassDate.id, ClassDate.starts_at, ClassDate.capacity, ClassDate.cancelled_at)
-    query = query.add_columns(who.label("who"), ProductRow.minutes).join(ClassDate.product)
+    query = query.add_columns(TEACHER.label("who"), ProductRow.minutes).join(ClassDate.product)
     people, turned_away, now = _people(which), _turned_away(which), clock.now()
     found: dict[str, Teacher] = {}
     for date in db.session.execute(query.where(which)):

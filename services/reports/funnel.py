@@ -90,13 +90,19 @@ def is_a_checkout(since: datetime) -> sa.ColumnElement[bool]:
     )
 
 
+def count_checkouts(
+    since: datetime, *by: sa.SQLColumnExpression[Any]
+) -> sa.Result[*tuple[Any, ...]]:
+    """Each row has the values of `by`, an outcome, and how many checkouts had those."""
+    each = sa.select(*by, outcome()).where(is_a_checkout(since)).subquery()
+    return db.session.execute(sa.select(each, sa.func.count()).group_by(*each.c))
+
+
 def by_region(since: datetime) -> list[Funnel]:
     region = sa.case((Order.region.startswith(PARITY), PARITY), else_=Order.region).label("region")
-    each = sa.select(region, outcome()).where(is_a_checkout(since)).subquery()
+
     found: dict[str, Counter[str]] = defaultdict(Counter)
-    for slug, name, number in db.session.execute(
-        sa.select(each, sa.func.count()).group_by(*each.c)
-    ):
+    for slug, name, number in count_checkouts(since, region):
         found[slug][name] = number
     funnels = {slug: Funnel(slug, outcomes) for slug, outcomes in found.items()}
     declines = (

@@ -1,7 +1,7 @@
 """The days that a chart covers."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 
 from gateways import clock
 from rules.catalogue import Catalogue
@@ -18,10 +18,10 @@ class Period:
 
     @classmethod
     def of(cls, days: int, shop: Catalogue) -> "Period":
-        first = clock.now().astimezone(shop.timezone).date() - timedelta(days - 1)
+        first = shop.day_of(clock.now()) - timedelta(days - 1)
         span = 1 if days <= _MOST_DAILY_BARS else 7
         firsts = (first + timedelta(offset) for offset in range(0, days, span))
-        return cls([datetime.combine(day, time(), shop.timezone) for day in firsts], span)
+        return cls([shop.start_of(day) for day in firsts], span)
 
     @property
     def since(self) -> datetime:

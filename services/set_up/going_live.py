@@ -14,7 +14,7 @@ from rules.actors import Actor
 from rules.errors import Invalid, UpstreamError, invalid
 from services import jobs
 from services.catalogue import samples
-from services.context import accounts, stripe
+from services.context import accounts, stripe, webhook_url
 from services.set_up import stored_accounts, stripe_account
 from services.upkeep import modes, nightly
 
@@ -52,7 +52,7 @@ def go_live(key: str, signing_secret: str, actor: Actor) -> None:
     nightly.bring_forward()  # the last backup would restore a shop in which test cards buy
     if in_test_mode:
         with suppress(UpstreamError):
-            old = in_test_mode.set_up.endpoints_at(stripe_account.webhook_url())
+            old = in_test_mode.set_up.endpoints_at(webhook_url())
             stripe_account.delete_endpoints(in_test_mode, old)
 
 

@@ -14,13 +14,9 @@ from rules.actors import Actor
 from rules.errors import Invalid, KeyRefused, ShopError, UpstreamError, UpstreamRefused, invalid
 from rules.permissions import CANNOT_CHARGE, PERMISSIONS, Ability
 from services import last_seen
-from services.context import absolute_url, accounts, stripe_with
+from services.context import accounts, stripe_with, webhook_url
 from services.set_up import stored_accounts
 from services.upkeep import modes, stripe_key
-
-
-def webhook_url() -> str:
-    return absolute_url("/webhooks/stripe")
 
 
 def connect(key: str, signing_secret: str, actor: Actor) -> None:

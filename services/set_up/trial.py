@@ -1,33 +1,27 @@
 """The trial sale, started from the dashboard. It is a job, since it can take a minute."""
 
-import secrets
 from typing import cast
 
 import sqlalchemy as sa
 
 from models import Job, Shop
-from models.database import db, lock_name, rows_changed, transaction
+from models.database import db, rows_changed, transaction
 from models.jobs import JobKind
-from models.states import JobState
 from rules.errors import Invalid, NotSetUp
 from services import jobs
 from services.upkeep import trial_sale
 from services.upkeep.doctor import Finding, Level
 
-_UNFINISHED = sa.exists().where(Job.kind == JobKind.TRIAL_SALE, Job.state == JobState.WAITING)
-
 
 def start() -> None:
     trial_sale.pages_to_try()
     with transaction():
-        lock_name("trial sale")
-        if not is_running():
+        if jobs.enqueue_unless_waiting(JobKind.TRIAL_SALE):
             _write({})
-            jobs.enqueue(JobKind.TRIAL_SALE, 0, occasion=secrets.token_hex(4))
 
 
 def is_running() -> bool:
-    return bool(db.session.scalar(sa.select(_UNFINISHED)))
+    return jobs.any_waiting(JobKind.TRIAL_SALE)
 
 
 def findings() -> dict[str, Finding]:

@@ -21,7 +21,7 @@ from rules.stripe_facts import EVENTS
 from rules.wording import count, listed
 from services import disk, last_seen
 from services.catalogue import catalogue, inventory, rates
-from services.context import absolute_url, accounts, context, settings, stripe
+from services.context import accounts, context, settings, stripe, webhook_url
 from services.storage import storage, stores
 from services.upkeep import attention, nightly, stripe_key
 
@@ -151,7 +151,7 @@ def _keys() -> Finding:
 
 
 def _webhook() -> Finding:
-    url = absolute_url("/webhooks/stripe")
+    url = webhook_url()
     try:
         heard = stripe().set_up.events_sent_to(url)
     except UpstreamError:

@@ -1,7 +1,6 @@
 """When the nightly backup is made, and how it has been going."""
 
 import logging
-import secrets
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,9 +10,8 @@ import sqlalchemy as sa
 
 from gateways import clock
 from models import Installation, Job
-from models.database import db, lock_name, rows_changed, transaction
+from models.database import db, rows_changed, transaction
 from models.jobs import JobKind
-from models.states import JobState
 from rules.errors import BucketError, NoRoom, ShopError
 from rules.wording import as_sentence, listed
 from services import jobs
@@ -30,7 +28,7 @@ _MOST_KILLS = 3
 _COPIES_FROM_UPGRADES = "shop.sqlite3.at-[0-9][0-9][0-9][0-9]", "before-upgrade.zip"
 _TAKES_AT_MOST = timedelta(hours=6)
 _NEXT_IS_WITHIN = timedelta(hours=26)
-_UNDER_WAY = sa.exists().where(Job.kind == JobKind.BACK_UP, Job.state == JobState.WAITING)
+
 
 log = logging.getLogger(__name__)
 
@@ -61,25 +59,20 @@ def trouble(from_failure: int = _FAILURES_OF_A_CONCERN) -> tuple[str, str] | Non
     if row.backup_failures >= from_failure:
         text = f"The nightly backup is failing. {row.backup_problem} The shop keeps trying."
         return "failing", text
-    stuck = _UNDER_WAY.where(Job.created_at < clock.now() - _TAKES_AT_MOST)
-    if db.session.scalar(sa.select(stuck)):
+    if jobs.any_waiting(JobKind.BACK_UP, Job.created_at < clock.now() - _TAKES_AT_MOST):
         return "stuck", "The nightly backup has not finished after six hours. Restart the shop."
-    return (
-        ("lost files", row.backup_problem)
-        if row.backup_problem and not row.backup_failures
-        else None
-    )
+    if row.backup_problem and not row.backup_failures:
+        return "lost files", row.backup_problem
+    return None
 
 
 def queue_if_due() -> None:
     """There is never more than one job, and its lease gives it to one process."""
     if not (settings().backups_kept and catalogue.current_if_any()):
         return
-    if _is_due(stores.installation()) and not db.session.scalar(sa.select(_UNDER_WAY)):
+    if _is_due(stores.installation()) and not jobs.any_waiting(JobKind.BACK_UP):
         with transaction():
-            lock_name(JobKind.BACK_UP)
-            if not db.session.scalar(sa.select(_UNDER_WAY)):
-                jobs.enqueue(JobKind.BACK_UP, 0, occasion=secrets.token_hex(8))
+            jobs.enqueue_unless_waiting(JobKind.BACK_UP)
 
 
 def bring_forward() -> None:

@@ -24,7 +24,14 @@ from rules.stripe_facts import Intent, MembershipCopy
 from rules.trial_sessions import TrialSession
 from rules.verdict import Reason, objection
 from services.catalogue import catalogue
-from services.context import absolute_url, accounts, require_for_selling, settings, stripe
+from services.context import (
+    absolute_url,
+    accounts,
+    require_for_selling,
+    settings,
+    stripe,
+    webhook_url,
+)
 from services.payments import trial_events
 from services.upkeep.doctor import Finding
 
@@ -273,6 +280,6 @@ def _wait_for_events() -> Finding:
     return Finding(
         "fault",
         f"No event arrived {waited}. See that the shop is running on this database, that Stripe "
-        f"can reach {absolute_url('/webhooks/stripe')}, and that the shop has that "
+        f"can reach {webhook_url()}, and that the shop has that "
         "endpoint's signing secret.",
     )
