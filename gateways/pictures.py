@@ -41,7 +41,7 @@ _TURNS = {
 }
 _FROM_BAD_BYTES = (OSError, SyntaxError, ValueError, EOFError, struct.error)
 
-_one_at_a_time = threading.Lock()  # which bounds a process's memory
+_one_at_a_time = threading.Lock()  # this bounds a process's memory
 
 
 class NotAPicture(Exception):
@@ -57,8 +57,9 @@ class Copy:
 
 
 def copies(content: IO[bytes], *longest_sides: int) -> list[Copy]:
-    """A copy at each size, as a JPEG or, if it has transparent parts, as a PNG. Every mail program
-    and Typst can show both.
+    """A copy at each size.
+
+    It is a JPEG or, if it has transparent parts, a PNG. Every mail program and Typst can show both.
     """
     try:
         with _one_at_a_time, Image.open(content, formats=list(_MOST_MEGAPIXELS)) as image:

@@ -172,7 +172,7 @@ class StripeGateway:
                     Ability.KEEP_CARDS, "post", f"payment_methods/{quote_plus(card)}/detach"
                 )
         except UpstreamRefused as error:
-            if error.status != 400:  # which is Stripe's answer for a card that is not attached
+            if error.status != 400:  # 400 is Stripe's answer for a card that is not attached
                 raise
 
     def calculate_tax(self, body: dict[str, Any]) -> Calculation:
@@ -202,7 +202,7 @@ class StripeGateway:
     def page_of_transactions(
         self, shop_id: str, of: Period | str, after: str | None
     ) -> Page[TransactionFact]:
-        """Of a period, or of the payout with that id."""
+        """The transactions of a period, or those in the payout with that id."""
         which = {"payout": of} if isinstance(of, str) else {"created": _between(of)}
         found = self._page(
             Ability.READ_BALANCE, "balance_transactions", after, expand=["data.source"], **which

@@ -59,7 +59,7 @@ _REFUND_OUTCOMES: dict[str, Literal["succeeded", "failed"]] = {
     "canceled": "failed",
 }
 _OF_A_PAYMENT = (Movement.CHARGE, Movement.REFUND, Movement.DISPUTE)
-# By reporting category.
+# By a balance transaction's `reporting_category`.
 _MOVEMENTS = {
     **dict.fromkeys(("charge", "charge_failure", "partial_capture_reversal"), Movement.CHARGE),
     **dict.fromkeys(("refund", "refund_failure"), Movement.REFUND),
@@ -266,9 +266,7 @@ def _moment(seconds: int) -> datetime:
 
 
 def event_from(event: Json) -> Event:
-    """An event has its endpoint's API version, which may not be ours, so we read little but its
-    ids.
-    """
+    """We read little but ids, since an event has its endpoint's API version and not ours."""
     subject = _at(event, "data", "object")
     kind = _at(subject, "object")
     declined = event.get("type") == "payment_intent.payment_failed"

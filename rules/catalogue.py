@@ -74,7 +74,7 @@ class Catalogue:
         return code if code and code in self.offered_languages else self.language
 
     def in_language(self, code: str | None) -> "Catalogue":
-        """With the owner's translations in place of their texts. It is for reading only."""
+        """A copy with the owner's translations in place of their texts. It must not be saved."""
         if code is None or code == self.language or not self.translations.get(code):
             return self
         if code not in self._copies:
@@ -146,9 +146,7 @@ class Catalogue:
 
     @cached_property
     def price_groups(self) -> list[tuple[Region, list[str]]]:
-        """All countries, grouped by having the same prices, with one region to represent each
-        group.
-        """
+        """The countries in groups that have the same prices, each with one of its regions."""
         groups: dict[object, tuple[Region, list[str]]] = {}
         for code in COUNTRIES:
             region = self.region_for(code)

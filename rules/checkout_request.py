@@ -136,7 +136,7 @@ def session_body(attempt_id: int, terms: Terms, bucket: int) -> dict[str, Any]:
                 item["price_data"]["product_data"]["tax_code"] = code
                 item["metadata"] = {TAX_CODE_KEY: code}
     if terms["currency"] == LOCAL_METHODS["pix"].currency:
-        # Or the buyer's bank adds Brazil's IOF tax to the total that we showed.
+        # Otherwise the buyer's bank adds Brazil's IOF tax to the total that we showed.
         body["payment_method_options"] = {"pix": {"amount_includes_iof": "always"}}
     if terms["method"] != CARD:
         body["allowed_payment_method_types"] = [terms["method"]]
@@ -145,7 +145,7 @@ def session_body(attempt_id: int, terms: Terms, bucket: int) -> dict[str, Any]:
         if member and member["notice"]:
             body["payment_intent_data"]["setup_future_usage"] = "off_session"
         if member or terms["card_countries"]:
-            with speaking(terms.get("language")):  # and not that of whoever is sending it
+            with speaking(terms.get("language")):  # the order's language, not the request's
                 check = _card_check(terms["region"], terms["card_countries"])
             body |= cards_only(check, member["notice"] if member else "")
     else:

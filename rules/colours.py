@@ -88,7 +88,7 @@ _NEUTRALS = {
 
 @lru_cache(maxsize=64)
 def palette(colour: str, dark: bool = False) -> Palette:
-    """With no colour, it is our own."""
+    """The palette for a brand's colour, or the default palette if `colour` is empty."""
     ours = _OUR_DARK if dark else _OUR_LIGHT
     if not colour:
         return ours

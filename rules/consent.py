@@ -15,7 +15,7 @@ from rules.language import gettext, language
 from rules.products import Kind
 from rules.storefront import DownloadConsent, Page
 
-DOWNLOAD = "_download"  # which is no page's slug
+DOWNLOAD = "_download"  # the subject of consent to a download, which no page's slug can equal
 _EU = "AT BE BG CY CZ DE DK EE ES FI FR GR HR HU IE IT LT LU LV MT NL PL PT RO SE SI SK"
 _PARTS_WITH_OWN_CODES = "AX GF GP MF MQ RE YT"
 EU_AND_EEA = frozenset(f"{_EU} {_PARTS_WITH_OWN_CODES} IS LI NO".split())

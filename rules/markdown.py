@@ -33,7 +33,7 @@ def as_html(text: str, below: int = 1) -> Markup:
             token.tag = f"h{min(6, below + len(above))}"
         if token.type == "table_open":  # a wide one scrolls, by keyboard too
             token.attrs["tabindex"] = "0"
-        if alignment := token.attrs.pop("style", None):  # which the content policy would refuse
+        if alignment := token.attrs.pop("style", None):  # the content policy refuses inline styles
             token.attrs["class"] = str(alignment).replace("text-align:", "align-")
     return Markup(_PARSER.renderer.render(tokens, _PARSER.options, {}))
 

@@ -98,7 +98,7 @@ class Quote:
 
     @property
     def introductory(self) -> list[Unit]:
-        """What is only for first-time customers. A credit has been paid for already."""
+        """The units that are only for first-time customers, unless a credit pays for them."""
         return [
             it for it in self.units if "first_time_only" in it.terms and it not in self.by_credit
         ]

@@ -61,7 +61,7 @@ class Region:
     round_to: int  # minor units of the region's currency
     countries: tuple[str, ...] = ()
     rate: Decimal = Decimal(1)
-    follows_ecb: bool = False  # so its rate is not one that the owner wrote
+    follows_ecb: bool = False  # its rate is the European Central Bank's, not the owner's
     factor: Decimal = Decimal(1)
     step: int = 0  # minor units of the shop's currency
     local_methods: tuple[str, ...] = ()
@@ -88,8 +88,10 @@ class ParityRegion(Region):
 
 
 def keeps_a_list(slug: str) -> bool:
-    """Whether the region takes only cards from its own countries, as one that the owner wrote does.
-    Standard and parity prices take a card from any country whose price is no higher.
+    """Whether the region takes only cards from its own countries.
+
+    One that the owner wrote does. Standard and parity prices take a card from any country whose
+    price is no higher.
     """
     return slug != STANDARD and not slug.startswith(PARITY_PREFIX)
 

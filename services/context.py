@@ -176,5 +176,5 @@ def webhook_url() -> str:
 
 
 def absolute_url(path: str) -> str:
-    """Never built from the Host header, which the visitor controls."""
+    """It uses the public URL, and never the Host header, which the visitor controls."""
     return (settings().public_url or "") + path

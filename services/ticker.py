@@ -55,7 +55,7 @@ class Ticker:
             self._complain(task, error)
 
     def _complain(self, task: Task, error: Exception) -> None:
-        """Not on every tick, or an outage would fill the disk with its log."""
+        """Log a failure at most once a minute, or an outage would fill the disk."""
         outage, now = database.outage_in(error), time.monotonic()
         subject = "the database" if outage else task
         if now < self._quiet_until.get(subject, now):

@@ -44,7 +44,7 @@ class Tap(BaseModel):
 
 
 class EarlierTap(Tap):
-    # In milliseconds. An age is right even when the phone's clock is not.
+    # How long ago, in milliseconds. Unlike a time, this is right even if the phone's clock is not.
     age: int
 
 

@@ -46,7 +46,7 @@ class CheckoutForm(BillingForm):
         super().__init__(formdata=MultiDict(kept))
         self._cart = cart
         self.boxes = consent.boxes_for_cart(cart)
-        # By the key of the cart's guests, and by the number of the seat.
+        # Each guest's problem, by their item's key in the cart and the number of their seat.
         self.guest_problems: dict[tuple[str, int], str] = {}
 
     def check(self) -> bool:

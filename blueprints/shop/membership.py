@@ -61,7 +61,7 @@ def _back_from_stripe(membership: Membership, token: str) -> Response:
         )
         return not_done(message, _page_of(token))
     if membership.card_problem or membership.card_session or not membership.card:
-        return redirect(_page_of(token), 303)  # which says how things stand
+        return redirect(_page_of(token), 303)  # that page says how things stand
     return done(gettext("Your %(card)s is saved.", card=membership.card.in_words), _page_of(token))
 
 

@@ -78,8 +78,10 @@ def speak_as_the_url_says() -> None:
 
 
 def link_from_elsewhere(endpoint: str, /, **values: Any) -> str:
-    """An absolute URL. It names a language only if this request did, since following such a link
-    changes the visitor's choice of language.
+    """An absolute URL, for a feed or an embed.
+
+    It names a language only if this request did, since following such a link changes the visitor's
+    choice of language.
     """
     values.setdefault(SWITCH, named())
     return absolute_url(url_for(endpoint, **values))

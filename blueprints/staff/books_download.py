@@ -15,7 +15,7 @@ from services.payments import documents
 
 File = tuple[str, Iterable[bytes]]
 
-# Of rows of (transaction, its order's id, whether it is this shop's).
+# Each row is (a transaction, its order's id, whether it is this shop's).
 TRANSACTION_COLUMNS: lists.Columns = {
     "Payout": lambda row: row[0].payout_id,
     "Date": lambda row: row[0].at,

@@ -34,7 +34,7 @@ def _status(value: str, column: Collection[str], source: str | None) -> str | No
         return YES if value == _ONLY_STATUS[source] else NO
     if value in _CAME:
         return ARRIVED
-    if not value:  # which means a seat in a list that marks only those who are not coming
+    if not value:  # a blank means a seat, in a list that marks only those who are not coming
         return YES if set(column) <= {"", *_NOT_COMING, *_CAME} else None
     return YES if value in _COMING | YES_WORDS else NO if value in _NOT_COMING | NO_WORDS else None
 

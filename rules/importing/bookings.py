@@ -47,9 +47,7 @@ class Booking:
 
     @property
     def digest(self) -> str:
-        """Its order keeps this, so that it is recognised even after its email is corrected or
-        erased.
-        """
+        """Its order keeps this, to be recognised even after its email is corrected or erased."""
         said = f"{self.number} {self.email or folded(self.name)} {self.turn}"
         return hashlib.sha256(said.encode()).hexdigest()[:32]
 

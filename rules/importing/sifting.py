@@ -83,7 +83,7 @@ class _Sifter:
         self._has_emails = any("@" in row.email for row in rows)
         self._has_details = self._has_emails or any(map(self._count_in, rows))
         self._last_counted = next(filter(self._count_in, reversed(rows)), None)
-        # Of the people so far.
+        # For the rows so far: how many gave a number of seats, their sum, and the largest.
         self._counted = self._total = self._largest = 0
         self._count_of_group: dict[str, int] = {}
 

@@ -30,8 +30,9 @@ def save(
     picture_shows: str,
     actor: Actor,
 ) -> None:
-    """`uploads` is keyed by the names in PICTURES. None removes that picture, and a name that is
-    left out keeps it.
+    """Save the texts, and the pictures that `uploads` has under the names in PICTURES.
+
+    None removes that picture, and a name that is left out keeps it.
     """
     replaced: list[Picture | None] = []
     with ExitStack() as stack:

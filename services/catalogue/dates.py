@@ -115,10 +115,10 @@ def upcoming_among(refs: Collection[str]) -> list[Availability]:
 def next_of(
     shop: Catalogue, slugs: Collection[str], most: int
 ) -> tuple[list[Availability], str | None]:
-    """In order, at least the shop's `most` soonest dates that can be booked, and the next of each
-    of these products. A course's first date stands for it.
+    """The shop's `most` soonest dates that can be booked, and each of these products' next.
 
-    If it finds any, the same statement gives the catalogue's edition.
+    They are in order, and there may be more. A course's first date stands for it. If it finds any,
+    it also returns the catalogue's edition, which the same statement reads.
     """
     if not (cutoffs := [each.cutoff_minutes for each in shop.on_sale if each.kind.has_dates]):
         return [], None

@@ -32,7 +32,7 @@ def missing() -> list[str]:
 
 
 def delete_product(slug: str, actor: Actor) -> None:
-    """With all of its files."""
+    """Delete a product, and all of its files."""
     with catalogue.changing_the_shop():
         product = catalogue.product_row(slug)
         names = _names_in(product) + [file.stored_as for file in files.of_product(product)]

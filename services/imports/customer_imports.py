@@ -73,9 +73,7 @@ def plan(table: Table, answers: Answers, progress: Progress = lambda _: None) ->
 
 
 def carry_out(planned: Plan, actor: Actor, progress: Progress = lambda _: None) -> str:
-    """Returns a sentence on what was imported, which is less than planned if another import got
-    there first.
-    """
+    """Returns a sentence on what was imported, which another import may have made less."""
     planned.require_ready()
     people, saved = planned.comparison.people, list[Person]()
     has_gifts = any(it.what is Held.GIFT for person in people for it in person.holdings)

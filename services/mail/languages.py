@@ -30,8 +30,10 @@ class _Person(NamedTuple):
 
 
 def language_for(job: Job) -> str | None:
-    """The first that is known of: the order's language, that of the job's subject, that of the
-    request that queued it, and that of the reader's newest order.
+    """The first language that is known, of these in turn.
+
+    They are the order's, that of the job's subject, that of the request that queued the job, and
+    that of the reader's newest order.
     """
     if job.kind in FOR_STAFF or (shop := catalogue.current_if_any()) is None:
         return None
@@ -46,7 +48,7 @@ def language_for(job: Job) -> str | None:
 
 
 def link_in_language(url: str) -> str:
-    """So that the page goes on in the email's language, whatever the browser's is."""
+    """The URL with the email's language, so that its page does not follow the browser's."""
     parts = urlsplit(url)
     if not (spoken() and catalogue.current().is_multilingual):
         return url
@@ -70,7 +72,7 @@ def _customer(job: Job) -> _Reader | None:
     return _Person(customer.email) if customer else None
 
 
-# Of any other kind, the reader is the buyer of the job's order.
+# How to find an email's reader. For any other kind, it is the buyer of the job's order.
 _READERS: dict[JobKind, Callable[[Job], _Reader | None]] = {
     JobKind.MAIL_WAIT_REQUEST: lambda job: waitlist_requests.by_secret(job.occasion),
     JobKind.MAIL_WAITING: lambda job: db.session.get(WaitlistEntry, job.subject_id),

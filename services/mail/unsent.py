@@ -14,7 +14,7 @@ from services.locks import LockedOrder, lock
 
 
 def of(order: Order) -> Sequence[Job]:
-    """Those that the shop has stopped trying to send."""
+    """The order's emails that the shop has stopped trying to send."""
     return db.session.scalars(
         sa.select(Job).where(Job.order_id == order.id, jobs.MAIL_GIVEN_UP)
     ).all()

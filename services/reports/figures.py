@@ -48,7 +48,7 @@ def code_results(since: datetime) -> tuple[dict[str, int], dict[str, int]]:
 
 
 def revenue_of_codes(codes: Iterable[Code] | None) -> dict[int, dict[str, int]]:
-    """By code and currency: what its orders came to, less what went back. With None, of all."""
+    """What each code's orders came to, less what went back, by currency. None means all codes."""
     by = Reservation.code_id, LedgerEntry.currency
     query = sa.select(*by, sa.func.sum(LedgerEntry.amount)).group_by(*by).order_by(*by)
     query = query.join_from(Reservation, LedgerEntry, LedgerEntry.order_id == Reservation.order_id)

@@ -21,7 +21,7 @@ from services.reports.figures import IS_TAKINGS
 @dataclass
 class Revenue:
     by_span: Counter[int] = field(default_factory=Counter)
-    # By currency. It came in while the shop had another currency, so it has no rate.
+    # Money that has no rate, since it came in while the shop had another currency.
     unconverted: Counter[str] = field(default_factory=Counter)
 
     @property
@@ -57,7 +57,10 @@ def takings(
     *conditions: sa.ColumnElement[bool],
     by: Sequence[sa.SQLColumnExpression[Any]] = (),
 ) -> defaultdict[tuple[Any, ...], Revenue]:
-    """Less refunds and lost disputes, for each value of `by`, in spans with these starts."""
+    """Takings less refunds and lost disputes, for each value of `by`.
+
+    Each is divided into spans of time, which begin at `starts`.
+    """
     is_foreign = LedgerEntry.currency != shop.currency
     terms = (
         LedgerEntry.currency,

@@ -26,7 +26,7 @@ def save(
     """`then` runs in the same transaction."""
     began_with = stamp().sealed_accounts
     with catalogue.changing_the_shop() as (shop, _):
-        # Or each of two owners could delete the webhook endpoint that the other has just made.
+        # Otherwise two owners could each delete the webhook endpoint that the other has just made.
         if shop.sealed_accounts != began_with:
             raise Invalid("Someone else has just changed the set-up, so nothing is saved.")
         shop.sealed_accounts = resealed_accounts(began_with, values)

@@ -187,5 +187,5 @@ def by_kind(concerns: Iterable[Concern]) -> list[tuple[str, list[Row]]]:
 
 
 def link_to(order: Order) -> tuple[str, str]:
-    """Never the buyer's own link, which would let whoever reads the email act as them."""
+    """A link to the dashboard. The buyer's own link would let any reader act as the buyer."""
     return f"Order {order.public_id}", absolute_url(f"/staff/orders/{order.public_id}")

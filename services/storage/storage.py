@@ -83,7 +83,7 @@ def picture_at_hand(name: str) -> Path | None:
 
 
 def fetch_picture(name: str) -> BytesIO:
-    """From the bucket. This machine keeps a copy, so it is at hand from then on."""
+    """Read a picture from the bucket, and cache it on this machine."""
     if (bucket := stores.bucket()) is None:
         raise FileNotFoundError(name)
     with bucket.open(f"{FILES}/{name}", quick=True) as content:

@@ -63,7 +63,7 @@ class Concern:
 
 
 def everything(most: int | None = _MOST_OF_A_KIND) -> list[Concern]:
-    """With up to `most` of each kind, or with None all of them."""
+    """Every concern, up to `most` of each kind. None means no limit."""
     return [*about_the_shop(), *about_orders(most), *_about_the_catalogue(whole=most is None)]
 
 
@@ -176,9 +176,7 @@ def _jobs(most: int | None) -> Iterator[Concern]:
 
 
 def _named_for(job: Job, concern: Concern) -> Concern:
-    """Give it a key. All the jobs that wait for the mail server, or for the seller's app, share
-    one.
-    """
+    """Give it a key. Jobs that all wait for the mail server, or for the seller's app, share one."""
     is_outage = job.state is JobState.WAITING and (
         job.kind.is_mail or job.kind is JobKind.APP_EVENT
     )
@@ -188,7 +186,7 @@ def _named_for(job: Job, concern: Concern) -> Concern:
 
 
 def unfinished_for(order: Order) -> list[Concern]:
-    """All that is still to be done for it, but for the emails that have been given up."""
+    """The order's jobs that are failing or late, except emails that have been given up."""
     undone = sa.select(Job).where(Job.order_id == order.id, _UNDONE).order_by(Job.id)
     return [
         _about_job(job)

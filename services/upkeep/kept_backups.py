@@ -50,7 +50,8 @@ def make(store: Store) -> str:
     folder = stores.folder()
     folder.path(BACKUPS).mkdir(mode=0o700, exist_ok=True)
     folder.forget_unfinished(BACKUPS)
-    shutil.rmtree(scratch := folder.path(_SCRATCH), ignore_errors=True)  # of one that was killed
+    # A killed run may have left it.
+    shutil.rmtree(scratch := folder.path(_SCRATCH), ignore_errors=True)
     disk.require_room(_room_to_work())
     scratch.mkdir(mode=0o700)
     try:
@@ -123,10 +124,10 @@ def _prove(store: Store, name: str, scratch: Path) -> dict[str, int]:
 
 
 def prune(made_in: Store, just_proved: str) -> None:
-    """Keep the newest few. Going by number, and not by age, means that neither a wrong clock nor a
-    run of failures can delete the last ones.
+    """Delete all but the newest few.
 
-    Backups in the data folder, from before the shop had a bucket, are counted and pruned too.
+    Going by number, and not by age, means that neither a wrong clock nor a run of failures can
+    delete the last ones. Backups in the data folder, from before the shop had a bucket, count too.
     """
     every_store = _within_reach(made_in)
     others = sorted({name for it in every_store for name in names_in(it)} - {just_proved})

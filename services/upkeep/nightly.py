@@ -116,7 +116,7 @@ def _back_up_to(store: Callable[[], stores.Store]) -> None:
 
 
 def _forget_copies_from_upgrades() -> None:
-    """Or they would keep for good the people who have been erased since."""
+    """Delete them, or they would keep the details of people who have since been erased."""
     old = time.time() - timedelta(days=settings().retention_days).total_seconds()
     for pattern in _COPIES_FROM_UPGRADES:
         for copy in settings().data_dir.glob(pattern):

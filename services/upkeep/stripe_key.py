@@ -35,7 +35,7 @@ def lacking(abilities: Iterable[Ability]) -> list[Ability]:
             stripe().set_up.check_key(ability)
         except KeyRefused as error:
             found.append(error.ability)
-            if error.ability is ability:  # or the refusal is now recorded under another
+            if error.ability is ability:  # if not, the refusal is recorded under another ability
                 continue
         last_seen.forget(of_key_refused(ability))
     return list(dict.fromkeys(found))
