@@ -10,7 +10,7 @@ from rules.actors import BUYER
 from rules.language import gettext, ngettext, pgettext
 from services.catalogue import catalogue
 from services.grants import member_seats, member_terms, membership_state, periods
-from services.memberships import changes, period_orders
+from services.memberships import changes, period_orders, plan_changes
 
 
 @dataclass
@@ -65,6 +65,12 @@ class MembershipView:
     @property
     def change(self) -> str:
         return member_terms.what_is_changing(self.row)
+
+    @cached_property
+    def way_on_with_any_card(self) -> str | None:
+        """Only once a card of theirs has been refused."""
+        was_refused = self.row.card_problem or (self.to_pay and self.to_pay.refused_card_country)
+        return plan_changes.way_on_with_any_card(self.row) if was_refused else None
 
     @cached_property
     def url(self) -> str:

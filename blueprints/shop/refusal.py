@@ -9,6 +9,7 @@ from models import Order
 from models.states import UNPAID
 from rules.verdict import Reason
 from services.checkout import second_tries, successors
+from services.memberships import plan_changes
 from services.payments import explanations
 
 blueprint = Blueprint("refusal", __name__)
@@ -30,11 +31,17 @@ def refused_card() -> Refusal | None:
     order = visitor.order_with(session["refused"])
     if order is None or order.tenders or successors.successor_of(order):
         return None
-    offer = second_tries.offer_after_refusal(order, visitor.country())
     return Refusal(
         order,
         explanations.why(Reason.CARD_COUNTRY, order),
         explanations.local_methods(order),
         order.state in UNPAID,
-        explanations.way_on_with_the_card(offer.quote) if offer else None,
+        _way_on_with_the_card(order),
     )
+
+
+def _way_on_with_the_card(order: Order) -> str | None:
+    if order.membership:
+        return plan_changes.way_on_with_any_card(order.membership)
+    offer = second_tries.offer_after_refusal(order, visitor.country())
+    return explanations.way_on_with_the_card(offer.quote) if offer else None

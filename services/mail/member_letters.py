@@ -15,7 +15,7 @@ from services.context import absolute_url
 from services.grants import kinds, member_seats, member_terms, membership_state
 from services.grants.membership_state import News
 from services.mail.post import Letter
-from services.memberships import changes, period_orders, tries
+from services.memberships import changes, period_orders, plan_changes, tries
 from services.orders import orders
 from services.payments import explanations
 
@@ -63,6 +63,7 @@ def _about_a_membership(job: Job) -> Letter | None:
         member_terms.what_is_changing(membership) if is_of_its_plan else "",
         _released(lost),
         (membership.card_problem or "") if news is News.CARD_REFUSED else "",
+        _with_any_card(membership) if news is News.CARD_REFUSED else "",
         member_terms.what_comes_next(membership),
         *changes.ending_sentences(job.details),
         _seats_at_risk(membership) if news in (News.CANCELLED, News.PAUSED) else "",
@@ -113,7 +114,8 @@ def _what_failed(membership: Membership, order: Order) -> Sequence[str]:
     if payment and payment.returned_for is Reason.CARD_COUNTRY:
         why = explanations.why(Reason.CARD_COUNTRY, order)
         refused = gettext("We could not accept your saved card.")
-        return [" ".join([refused, why, gettext("You have not been charged.")])]
+        said = " ".join([refused, why, gettext("You have not been charged.")])
+        return [said, _with_any_card(membership)]
     then = gettext("We will not try that card again.")
     if again:
         day = catalogue.current().day(again)
@@ -124,6 +126,11 @@ def _what_failed(membership: Membership, order: Order) -> Sequence[str]:
     if failed[-1].intent_id:
         what = gettext("Your bank did not let us charge your saved card.")
     return [f"{what} {then}"]
+
+
+def _with_any_card(membership: Membership) -> str:
+    way_on = plan_changes.way_on_with_any_card(membership)
+    return f"{way_on}\n{membership_state.url_of(membership)}/plan" if way_on else ""
 
 
 def _seats_at_risk(membership: Membership) -> str:

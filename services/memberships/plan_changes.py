@@ -53,6 +53,16 @@ def options(membership: Membership) -> list[Plan]:
     return [own, *changes] if can_go_back else changes
 
 
+def way_on_with_any_card(membership: Membership) -> str | None:
+    """For a member whose card has been refused: a button's label, if their plan has that price."""
+    own = membership.coming_plan
+    for plan in options(membership) if own.required_countries else ():
+        if _is_same_variant(plan, own) and not plan.required_countries:
+            # Translators: the price is such as "£20 a month".
+            return gettext("Change to %(price)s, with any card", price=member_terms.price_of(plan))
+    return None
+
+
 def change(membership: Membership, plan: Plan, actor: Actor) -> None:
     with transaction():
         locked = membership_state.lock(membership.id)

@@ -200,6 +200,27 @@ def test_a_member_can_leave_a_checked_price_for_the_one_that_takes_any_card(worl
     assert taken(world)[1:] == [3200]
 
 
+def test_a_member_whose_card_is_now_from_a_dearer_country_is_shown_the_way_on(world):
+    world.turn_parity_on()
+    change_plan(world, "club", regional=True)
+    member = Member(world, card=number_for("BR"), country="BR")
+    way_on = "Change to £32 a month, with any card"
+    assert not member.page.all("#any-card")
+    assert member.new_card(US).all("#any-card") == [way_on]
+    world.finish()
+    bank(world, country="US")
+    go_to(world, "02-15")
+    assert [way_on in text_of(each) for each in world.mail.messages[-2:]] == [True, True]
+    browser = world.visitor()
+    link = browser.get(member.page.html.select_one("#membership a.primary")["href"])
+    assert link.all("#any-card") == [way_on]
+    dialog = browser.get(world.stripe.pay(browser.press(link, "button[name=method]").location, US))
+    member.choose("£32 a month, with any", browser, dialog.html.select_one("#keep-card")["href"])
+    world.finish()
+    member.pay_link(US)
+    assert (taken(world)[1:], member.standing) == ([3200], ("active", "2030-03-15"))
+
+
 @pytest.mark.parametrize("webhook", [True, False])
 def test_a_new_card_counts_though_its_member_never_comes_back(world, webhook):
     member = Member(world, card=SAVED_THEN_DECLINED)
