@@ -71,7 +71,7 @@ def sign_in(token: str) -> ResponseReturnValue:
     if not to_book:
         return done(gettext("You are signed in."), used.back or url_for(".page"))
     if visitor.cart().size:
-        message = gettext("Your address is confirmed, but nothing is booked yet. Finish below.")
+        message = gettext("Your address is confirmed, but nothing is ordered yet. Finish below.")
         return done(message, url_for("cart.page"))
     message = gettext("Your address is confirmed in this browser. Choose again here to finish.")
     return done(message, url_for("pricing.page"))

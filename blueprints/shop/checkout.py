@@ -128,7 +128,7 @@ def _ask_to_confirm(email: str) -> Response:
         message = gettext("Please confirm your address first. %(reason)s", reason=refusal)
         return not_done(message, url_for("cart.page"))
     message = gettext(
-        "Nothing is booked yet. Please confirm your address first, with the link that is on its "
+        "Nothing is ordered yet. Please confirm your address first, with the link that is on its "
         "way to %(email)s. Then finish here.",
         email=email,
     )

@@ -14,6 +14,7 @@ from rules.money import show
 from rules.periods import LINK_AHEAD, period_from
 from rules.plans import Plan
 from rules.products import Interval, LineTerms, Product
+from rules.wording import listed
 from services.catalogue import catalogue
 
 
@@ -58,7 +59,7 @@ def price_of(plan: Plan) -> str:
 
 def what_it_gives(product: Product) -> str:
     products, terms = catalogue.current().products, product.terms_of(product.default_variant)
-    gives = [products[slug].name for slug in product.contains]
+    gives = [listed(products[slug].name for slug in product.contains)] * bool(product.contains)
     if classes := [products[slug].name for slug in terms["classes"]]:
         gives.insert(0, _seats_in(_either(classes), terms.get("credits"), product.interval))
     return reduce(_both, gives) if gives else ""

@@ -37,7 +37,7 @@ def _sign_in(job: Job) -> Letter | None:
         )
     if link.back:
         text = gettext(
-            "This link signs you in, and leads back to your booking. It works once, for an hour. "
+            "This link signs you in, and leads back to your order. It works once, for an hour. "
             "If you did not ask for it, you can ignore it."
         )
         return Letter(

@@ -64,7 +64,7 @@ def news_of(dispute: Dispute) -> str:
         return f"{amount} is disputed. Answer the dispute in Stripe's dashboard."
     order = dispute.payment.order
     ended = dispute.payment.kept and order.state is OrderState.REFUNDED
-    access = " The buyer's passes and access have ended." if ended else ""
+    access = " What the order gave has ended." if ended else ""
     if ended and (kept := sum(line.is_exchanged for line in order.lines)):
         access += f" They keep {count(kept, 'credit')} that it does not cover."
     return f"A dispute of {amount} was lost.{access}"

@@ -23,9 +23,10 @@ def consequences(old: Customer, kept: Customer) -> list[str]:
     """Raises if they cannot be merged yet."""
     _require_possible(old.email, kept.email, orders := _orders(old.email))
     gift_money = holdings.gift_cards(old, customers.emails_of(old)).balance
+    credits = holdings.usable_in(holdings.credits(old))
     moving = [
         count(len(orders), "order"),
-        count(holdings.usable_in(holdings.credits(old)), "credit"),
+        *[count(credits, "credit")] * bool(credits),
         *(f"{show(amount, currency)} on gift cards" for currency, amount in gift_money.items()),
     ]
     said = [
@@ -33,7 +34,7 @@ def consequences(old: Customer, kept: Customer) -> list[str]:
         f"{count(len(notes.of(old)), 'note')}.",
         f"Whoever signs in as {kept.email} can open those orders and spend what is in them, and "
         "mail about them goes there. Your own app finds them under that address too.",
-        "Order links, passes and codes keep working. Nobody is told of the merge.",
+        "Every link and code that they have keeps working. Nobody is told of the merge.",
     ]
     said += (
         f"Their membership {member_terms.name_of(each.plan)} goes too, with its saved card."

@@ -58,7 +58,7 @@ def enter() -> None:
     elif has_taken_real_money():
         raise NotSetUp(
             "This shop has taken real money, so it needs its live key: a test key would let "
-            "test cards buy real seats. Set HOLDFIRST_STRIPE_SECRET_KEY, or try things in another "
+            "test cards buy real things. Set HOLDFIRST_STRIPE_SECRET_KEY, or try things in another "
             "data folder."
         )
 

@@ -124,7 +124,7 @@ def consequences_of_erasing(email: str) -> list[str]:
         said.append(f"That includes {count(len(written), 'note')} about them.")
     said += (
         f"Their membership {member_terms.name_of(it.plan)} ends now, with no refund. Its card is "
-        "removed, and the coming seats that it paid for are released."
+        f"removed{', and the coming seats that it paid for are released' * shop.has_classes}."
         for it in _memberships(emails)
         if not it.ended_at
     )

@@ -91,7 +91,7 @@ def test_more_than_a_few_free_seats_wait_for_the_address_to_be_confirmed(tabs, s
     page.get_by_label("Email").fill("bo@example.com")
     page.get_by_label("Name for seat 1").fill("Bo")
     press(page, "Confirm order")
-    expect(page.get_by_role("alert")).to_contain_text("Nothing is booked yet")
+    expect(page.get_by_role("alert")).to_contain_text("Nothing is ordered yet")
     inspect(page, "free-seats-confirm")
     page.goto(mailed(shop, "Confirm your address"))
     press(page, "Confirm it")

@@ -47,7 +47,7 @@ def test_a_second_dispute_lost_after_a_first_was_won_ends_access(world, one_by_o
         world.finish()
     dispute(world, order, "lost", another=True)
     assert world.api.scan(order["passes"][0]) == "void"
-    assert "A dispute of £45 was lost. The buyer's passes and access have ended." in notices(staff)
+    assert "A dispute of £45 was lost. What the order gave has ended." in notices(staff)
     at_stripe = [each["id"] for each in world.stripe.account.all("dispute")]
     assert world.sql("SELECT stripe_id, amount, status FROM disputes ORDER BY id") == [
         (at_stripe[0], 4500, "won"),

@@ -86,7 +86,7 @@ def test_new_cookies_and_new_addresses_get_a_network_no_more(world, free):
 
 def test_confirming_an_address_leads_back_to_the_cart_and_allows_more(world, free):
     visitor = world.visitor()
-    assert "Nothing is booked yet" in take(visitor, 6).text
+    assert "Nothing is ordered yet" in take(visitor, 6).text
     world.work()
     [message] = world.mail.messages
     cart = visitor.fill_in(link_in(message))

@@ -7,8 +7,9 @@ from zipfile import ZipFile
 
 from services.catalogue import samples
 from tests.support import staff_mail
-from tests.support.clients import seats
+from tests.support.clients import AGREE, seats
 from tests.support.new_shop import claimed, connect_mail, connect_stripe
+from tests.support.people import page_of
 from tests.support.stripe_side import INDIA, US
 from tests.support.world import DAY
 
@@ -21,6 +22,7 @@ OF_CLASSES = (
 OF_MEMBERSHIPS = r"members?(hips?)?|renew\w*"
 # Where the owner chooses what kind of product to add.
 KINDS = "#kinds"
+READER = "reader3@example.com"
 
 
 def ebook_shop(world):
@@ -42,10 +44,11 @@ def ebook_shop(world):
         world.stripe.pay(pages[-1], card)
         world.finish()
     world.stripe.refund_in_dashboard(pages[0])
-    world.stripe.dispute(pages[1])
+    world.stripe.dispute(pages[1], "lost")
+    world.stripe.refund_in_dashboard(pages[3], amount=100)
     world.finish()
     staff_mail.watch(world, 7 * DAY, times=3)
-    buyer = world.signed_in("reader3@example.com")
+    buyer = world.signed_in(READER)
     buyer.add("ebook")
     owner = world.staff(email="second@shop.example")
     owner.fill_in("/staff/team", email="helper@shop.example")
@@ -100,6 +103,14 @@ def everything_seen(world, owner, buyer, *more):
     refund = f"{order}/refund?line={owner.get(order).value('line')}"
     texts = crawl(world, owner, "/staff", "/staff/catalogue/products/new", refund, *more)
     texts |= crawl(world, buyer, "/pricing", "/cart", "/account")
+    texts["signed out"] = wording_of(world.visitor().get("/account"))
+    for url, button, typed in [
+        ("/staff/privacy", "#erasing .primary", {"erase": READER}),
+        (f"{page_of(world, 'reader0@example.com')}/merge", "main .primary", {"email": READER}),
+    ]:
+        asking = owner.fill_in(url, button, agree=False, **typed)
+        assert asking.html.select(AGREE)
+        texts[f"asking at {url}"] = wording_of(asking)
     return texts | {
         f"email {number}": each["Subject"] + each.get_body(("plain",)).get_content()
         for number, each in enumerate(world.mail.messages)
@@ -125,7 +136,7 @@ def test_a_subscription_and_a_bundle_bring_no_word_of_classes(world):
     for product in ("both", "pro"):
         visitor = world.visitor("US")
         visitor.add(product)
-        world.stripe.pay(visitor.check_out(email="reader3@example.com").location, US)
+        world.stripe.pay(visitor.check_out(email=READER).location, US)
         world.finish()
     forms = (f"/staff/catalogue/products/{slug}/edit" for slug in ("both", "pro"))
     texts = everything_seen(world, owner, buyer, *forms)
