@@ -1,18 +1,15 @@
-"""The cart page, and changes to the cart. Each change ends in a redirect, so Back is safe."""
+"""The cart's routes. Each change ends in a redirect, so Back is safe."""
 
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any
 
-from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask import Blueprint, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.wrappers import Response
 
 from blueprints import visitor
 from blueprints.answers import not_done
 from blueprints.layout import shop
-from blueprints.member_view import MembershipView
-from blueprints.shop import price_notice, stale_cart
+from blueprints.shop import cart_page
 from blueprints.shop.account import ask_to_sign_in
 from blueprints.shop.checkout_form import (
     CheckoutForm,
@@ -20,115 +17,22 @@ from blueprints.shop.checkout_form import (
     keep_what_is_typed,
 )
 from blueprints.shop.country import with_chosen_prices
-from models import Order
 from models.states import OrderState
 from rules.actors import BUYER
-from rules.errors import CodeUnavailable, GiftCardUnavailable, Invalid, NotFound, UpstreamError
-from rules.items import MOST_SEATS_FOR_VISITORS
+from rules.errors import Invalid, NotFound, UpstreamError
 from rules.language import gettext
 from rules.products import DEFAULT_VARIANT
-from rules.quote import Quote
 from services.catalogue import dates
-from services.checkout import checkout, new_orders
+from services.checkout import checkout
 from services.checkout.saved_cart import SavedCart, key_of
-from services.context import settings
-from services.customers import purchases
-from services.grants import member_seats, member_terms, membership_state
-from services.orders import fair_share, quotes
-from services.orders.quotes import Priced
-from services.payments import explanations, sessions
+from services.payments import sessions
 
 blueprint = Blueprint("cart", __name__)
 
 
 @blueprint.get("/cart")
 def page() -> str:
-    cart, browser = visitor.cart(), visitor.known_browser()
-    left, own = stale_cart.tidy(cart), checkout.own_order(browser, cart.order)
-    form = CheckoutForm(cart)
-    if has_pressed_pay := "check" in request.args:
-        form.check()
-    priced = priced_for(form) if cart.size else None
-    quote = priced.quote if priced else None
-    wanted, held_until = dates.find_all(cart.seats), None
-    if cart.order:
-        held_until = fair_share.end_of_earlier_hold(browser, own, [d.id for d in wanted.values()])
-    return render_template(
-        "shop/cart.html",
-        cart=cart,
-        form=form,
-        has_pressed_pay=has_pressed_pay,
-        quote=quote,
-        notice=quote and _notice_about(quote),
-        shortages=list(new_orders.shortages(priced, own)) if priced else [],
-        dates=wanted,
-        key_of=key_of,
-        held_until=held_until,
-        own=own,
-        owned=purchases.owned(visitor.signed_in_email(), browser) if cart.products else [],
-        left=left,
-        **_about_credits(form, priced, own),
-        **_about_joining(form, quote),
-        advice=explanations.after_decline(own),
-        hold_minutes=max(1, int(settings().hold_seconds // 60)),
-        most_seats=MOST_SEATS_FOR_VISITORS,
-    )
-
-
-def _about_credits(form: CheckoutForm, priced: Priced | None, own: Order | None) -> dict[str, Any]:
-    """`unused` are their own that this cart could take, but does not."""
-    email, unused, reasons = visitor.signed_in_email(), [], []
-    if priced and email and priced.quote.seats:
-        unused = quotes.unused_credits(priced, email, own)
-        to_pay = [it for it in priced.quote.units if it.date and it not in priced.quote.by_credit]
-        on = dict.fromkeys(priced.dates_by_ref[seat.date or ""][0] for seat in to_pay)
-        reasons = [member_seats.why_not(email, date) for date in on]
-    return {
-        "why_not_covered": next(filter(None, reasons), None),
-        "unused_credits": unused,
-        "is_own_address": bool(form.proven_email),
-    }
-
-
-def _about_joining(form: CheckoutForm, quote: Quote | None) -> dict[str, Any]:
-    if not (quote and (unit := quote.membership)):
-        return {"joining": [], "memberships": [], "has_it": None}
-    later, methods = quote.list_amounts[unit], quote.methods if quote.due else []
-    theirs = list(map(MembershipView, membership_state.held_by(form.proven_email or "")))
-    return {
-        "joining": member_terms.before_joining(
-            unit.product, later, quote.currency, quote.card_countries, methods
-        ),
-        "memberships": theirs,
-        "has_it": next((it for it in theirs if it.row.is_of(unit.product.slug)), None),
-    }
-
-
-def _notice_about(quote: Quote) -> price_notice.Notice:
-    visitor.browsing(shop())  # a buy link leads straight here
-    is_regional = all(unit.product.regional for unit in quote.prices)
-    to_pay = (price for unit, price in quote.prices.items() if unit not in quote.by_credit)
-    prices = list(to_pay) if is_regional else []
-    return price_notice.about(shop(), visitor.whereabouts(), prices)
-
-
-def priced_for(form: CheckoutForm) -> Priced | None:
-    """What stands in its way is put on the form."""
-    own = checkout.own_order(visitor.known_browser(), visitor.cart().order)
-    cart, email = form.to_price(), form.email.data
-    is_theirs = bool(form.proven_email)
-    while True:
-        try:
-            return quotes.price(cart, email=email, own_order=own, checks_history=is_theirs)
-        except GiftCardUnavailable as error:
-            form.add_problem("gift_card", str(error))
-            cart = replace(cart, gift_card=None)
-        except CodeUnavailable as error:
-            form.add_problem("code", str(error))
-            cart = replace(cart, code=None)
-        except (Invalid, NotFound) as error:
-            form.add_problem("", str(error))
-            return None
+    return cart_page.render()
 
 
 @blueprint.post("/cart/add")
@@ -181,7 +85,7 @@ def _add_seats(ref: str) -> None:
 
 
 def _choose_variant(key: str, otherwise: str = "") -> None:
-    """The cart page puts right one that is not on sale."""
+    """The variant is not checked here, since the cart page replaces one that is not on sale."""
     if slug := request.values.get("variant", otherwise):
         guests = visitor.cart().guests_under(key)
         visitor.cart().keep(key, [guest | {"variant": slug[:100]} for guest in guests])
@@ -189,7 +93,7 @@ def _choose_variant(key: str, otherwise: str = "") -> None:
 
 @blueprint.post("/cart/typed")
 def keep_typing() -> ResponseReturnValue:
-    """The page sends this as the buyer types. A code waits for its button."""
+    """The page sends this as the buyer types. A code is applied only by its own button."""
     is_stale = is_from_before_a_purchase(cart := visitor.cart())
     if cart.size:
         _keep_corrections(cart)
@@ -232,7 +136,7 @@ def change() -> Response:
 
 
 def _keep_corrections(cart: SavedCart) -> None:
-    """Its open payment page would be paid with the old details, so that is closed."""
+    """Save what was typed, and close any open payment page, which has the old details."""
     had_some = cart.has_corrections
     keep_what_is_typed(cart)
     visitor.save_cart()
@@ -242,6 +146,7 @@ def _keep_corrections(cart: SavedCart) -> None:
 
 
 def give_up_unwanted_hold(cart: SavedCart) -> None:
+    """Cancel the cart's unpaid order, if the cart no longer has anything from it."""
     order = cart.open_order
     if order is None or cart.shares_with(order):
         return

@@ -10,7 +10,7 @@ from blueprints import visitor
 from blueprints.answers import not_done, warn_unless_mail_works
 from blueprints.layout import shop
 from blueprints.shop import campaigns, consent
-from blueprints.shop.cart import priced_for
+from blueprints.shop.cart_page import priced_for
 from blueprints.shop.checkout_form import (
     CheckoutForm,
     is_from_before_a_purchase,
@@ -149,7 +149,7 @@ def pay_again(order: Order) -> Response:
     if order.state is OrderState.PENDING:
         save_posted_answers(order)
         consent.save_posted_ticks(order)
-        if shop().offered_languages[1:]:
+        if shop().is_multilingual:
             details.change_language(order, shop().offered(spoken()))
         if is_of_this_cart:
             carts.take_answers_from(cart, order)

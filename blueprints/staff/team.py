@@ -1,4 +1,4 @@
-"""Staff members and API keys."""
+"""Staff members."""
 
 from flask import Blueprint, redirect, url_for
 from flask.typing import ResponseReturnValue
@@ -10,7 +10,7 @@ from blueprints.layout import shop_if_any
 from blueprints.staff.access import actor, back, check_password, me
 from models.access import Role
 from rules.errors import invalid
-from services.staff import api_keys, team
+from services.staff import team
 
 blueprint = Blueprint("team", __name__)
 
@@ -21,10 +21,6 @@ class RoleForm(forms.Form):
 
 class InvitationForm(RoleForm, forms.EmailForm, forms.NameForm, forms.ProofForm):
     pass
-
-
-class KeyForm(forms.Form):
-    name = fields.Text("What it is for", required=True)
 
 
 @blueprint.route("/team", methods=["GET", "POST"])
@@ -82,21 +78,3 @@ def reset(member_id: int) -> ResponseReturnValue:
 def remove(member_id: int) -> ResponseReturnValue:
     team.remove(team.get(member_id), actor())
     return back("They are removed, and signed out.")
-
-
-@blueprint.route("/keys", methods=["GET", "POST"])
-def keys() -> ResponseReturnValue:
-    """A new key is shown in the answer itself, since it is not kept."""
-    form, new_key = KeyForm(), None
-    with form.answering():
-        if form.validate_on_submit():
-            if any(key.name == form.name.data for key in api_keys.in_use()):
-                raise invalid("name", "There is a key with this name. If it is lost, revoke it.")
-            new_key, form = api_keys.create(form.name.data, actor()), KeyForm(sent=False)
-    return form.page("staff/keys.html", keys=api_keys.in_use(), new_key=new_key)
-
-
-@blueprint.post("/keys/<id:key_id>/revoke")
-def revoke_key(key_id: int) -> ResponseReturnValue:
-    api_keys.revoke(key_id, actor())
-    return back("The key no longer works.")
