@@ -6,8 +6,9 @@ Every write happens inside `transaction()`.
 
 import sqlite3
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -141,6 +142,15 @@ def copy_sqlite(url: sa.URL, copy: Path) -> None:
 def upsert(model: Any) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that can take ON CONFLICT."""
     return sqlite.insert(model) if on_sqlite() else postgresql.insert(model)
+
+
+def built_once(build: Callable[..., sa.Executable]) -> Callable[..., sa.Executable]:
+    """Cache a statement that uses `upsert`, which is different for each kind of database.
+
+    Building such a statement takes longer than running it.
+    """
+    cached = cache(lambda _on_sqlite, *arguments: build(*arguments))
+    return lambda *arguments: cached(on_sqlite(), *arguments)
 
 
 def rows_changed(statement: sa.Update | sa.Delete, values: Mapping[str, Any] | None = None) -> int:

@@ -351,18 +351,26 @@ class Order(Base):
         return any(tender.awaits_dispute for tender in self.tenders)
 
     @property
-    def outcome(self) -> str:
-        """Its state in words. `refunded` stands for several endings, which this tells apart."""
-        if self.state is not OrderState.REFUNDED:
-            return self.state
-        endings = {
+    def endings(self) -> list[str]:
+        """The state `refunded` stands for several endings. These are the ones that it had."""
+        amounts = {
             "refund owed": self.owed,
             "being refunded": self.refunding,
             "refunded": self.refunded - self.refunding,
             "exchanged for credit": self.exchanged,
             "lost in a dispute": self.lost,
         }
-        return ", ".join(words for words, amount in endings.items() if amount) or "ended"
+        return [words for words, amount in amounts.items() if amount] or ["ended"]
+
+    @property
+    def outcome(self) -> str:
+        """Its state in words, for staff."""
+        return ", ".join(self.endings) if self.state is OrderState.REFUNDED else self.state
+
+
+def other_than(order: Order | None) -> sa.ColumnElement[bool]:
+    """For a query of orders: every one but this."""
+    return Order.id != (order.id if order else 0)
 
 
 def is_current_at(now: datetime) -> sa.ColumnElement[bool]:

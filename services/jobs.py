@@ -3,14 +3,21 @@
 import secrets
 from collections.abc import Collection, Mapping
 from datetime import timedelta
-from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
 
 from gateways import clock
 from models import Job, Order
-from models.database import db, id_of, lock_name, on_sqlite, rows_changed, transaction, upsert
+from models.database import (
+    built_once,
+    db,
+    id_of,
+    lock_name,
+    rows_changed,
+    transaction,
+    upsert,
+)
 from models.jobs import MAIL, JobKind
 from models.states import JobState, advance, advance_where
 from rules.language import spoken
@@ -67,7 +74,7 @@ def enqueue(
         "created_at": now,
         "run_at": now + delay,
     }
-    return bool(db.session.connection().execute(_adding(on_sqlite()), job).rowcount)
+    return bool(db.session.connection().execute(_adding(), job).rowcount)
 
 
 def enqueue_unless_waiting(kind: JobKind) -> bool:
@@ -100,8 +107,8 @@ def enqueue_for_each(kind: JobKind, subject_ids: sa.Select[int], *, occasion: st
     db.session.connection().execute(adding.on_conflict_do_nothing(index_elements=["key"]))
 
 
-@cache
-def _adding(_for_sqlite: bool) -> sa.Executable:
+@built_once
+def _adding() -> sa.Executable:
     return (
         upsert(Job.__table__)
         .on_conflict_do_nothing(index_elements=["key"])

@@ -3,7 +3,6 @@
 import hashlib
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cache
 from math import ceil
 
 import sqlalchemy as sa
@@ -11,7 +10,7 @@ import sqlalchemy as sa
 from gateways import clock
 from models import Counter
 from models.base import Moment
-from models.database import db, on_sqlite, rows_changed, transaction, upsert
+from models.database import built_once, db, rows_changed, transaction, upsert
 from rules.errors import Throttled
 from rules.language import lazy_gettext
 
@@ -52,7 +51,7 @@ def spend(*tries: Try) -> None:
                 "now": now,
                 "later": now + timedelta(minutes=each.limit.minutes),
             }
-            count, resets_at = db.session.connection().execute(_counting(on_sqlite()), values).one()
+            count, resets_at = db.session.connection().execute(_counting(), values).one()
             if count > each.limit.most:
                 refusal = Throttled(ceil((resets_at - now).total_seconds()), each.limit.cause)
                 break
@@ -81,8 +80,8 @@ def uncount(*tries: Try) -> None:
             )
 
 
-@cache
-def _counting(_for_sqlite: bool) -> sa.Executable:
+@built_once
+def _counting() -> sa.Executable:
     later, is_over = sa.bindparam("later", type_=Moment), Counter.resets_at <= sa.bindparam("now")
     again = {
         "count": sa.case((is_over, 1), else_=Counter.count + 1),

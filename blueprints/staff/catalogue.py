@@ -60,7 +60,7 @@ def edit_shop() -> ResponseReturnValue:
     preview = None if forms.is_posted() else current
     with form.answering():
         if form.validate_on_submit():
-            document, consequences = shop_changes.worked_out(
+            document, consequences = shop_changes.plan(
                 form.entry(), keep_clock_times=form.keep.data == "clock"
             )
             preview = plan(document, current).catalogue

@@ -13,7 +13,7 @@ from rules.wording import spaced
 from services import visits
 from services.reports import by_campaign, by_country, funnel
 from services.reports.listing import InMemory
-from services.reports.period import Period
+from services.reports.period import ChartPeriod
 
 blueprint = Blueprint("funnel", __name__)
 
@@ -62,7 +62,7 @@ _OF_A_CAMPAIGN: lists.Columns = {
 
 @blueprint.get("/funnel")
 def page() -> ResponseReturnValue:
-    period = Period.of(_PERIODS.get(lists.chosen("days"), _PERIODS[""]), shop())
+    period = ChartPeriod.of(_PERIODS.get(lists.chosen("days"), _PERIODS[""]), shop())
     campaigns = [
         row
         for row in by_campaign.campaigns(period, shop())

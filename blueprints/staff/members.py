@@ -25,7 +25,7 @@ from rules.years import YEARS
 from services.customers import customers
 from services.grants import member_seats, member_terms
 from services.memberships import changes, period_orders, plan_changes
-from services.memberships.changes import Refund
+from services.memberships.changes import RefundChoice
 from services.reports import members
 
 blueprint = Blueprint("members", __name__, url_prefix="/members")
@@ -51,9 +51,9 @@ _COLUMNS: lists.Columns = {
     "Ended": lambda row: row.ended_at,
 }
 _REFUNDS: dict[str, str] = {
-    Refund.UNUSED: "The days that are left",
-    Refund.WHOLE: "All of this period",
-    Refund.NOTHING: "Nothing",
+    RefundChoice.UNUSED: "The days that are left",
+    RefundChoice.WHOLE: "All of this period",
+    RefundChoice.NOTHING: "Nothing",
 }
 
 
@@ -150,7 +150,8 @@ def end(public_id: str) -> ResponseReturnValue:
     membership, form = changes.by_id(public_id), EndForm()
     with form.answering():
         if form.validate_on_submit():
-            planned = changes.refunds_of_ending(membership, refund := Refund(form.refund.data))
+            refund = RefundChoice(form.refund.data)
+            planned = changes.refunds_of_ending(membership, refund)
             money = [
                 f"{show(each.to_send, order.currency)} is refunded for order {order.public_id}"
                 + (

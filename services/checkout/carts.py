@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable
 from copy import deepcopy
 from datetime import timedelta
-from functools import cache
 
 import sqlalchemy as sa
 
 from gateways import clock
 from models import CartRow, Order
-from models.database import db, on_sqlite, rows_changed, transaction, upsert
+from models.database import built_once, db, rows_changed, transaction, upsert
 from models.states import UNPAID, OrderState
 from rules.billing import Billing
 from rules.codes import clean_code
@@ -72,7 +71,7 @@ def save(browser: str, cart: SavedCart) -> None:
     if changed := tuple(name for name in _COLUMNS if values[name] != cart.stored.get(name, ...)):
         row = values | {"browser": browser, "changed_at": clock.now()}
         with transaction(rereading=False):
-            db.session.connection().execute(_saving(on_sqlite(), changed), row)
+            db.session.connection().execute(_saving(changed), row)
         cart.stored = deepcopy(values)
 
 
@@ -190,8 +189,8 @@ def _is_bought(order: Order) -> bool:
     return order.state is not OrderState.CANCELLED
 
 
-@cache
-def _saving(_for_sqlite: bool, changed: tuple[str, ...]) -> sa.Executable:
+@built_once
+def _saving(changed: tuple[str, ...]) -> sa.Executable:
     new = upsert(CartRow.__table__)
     updated = {name: new.excluded[name] for name in (*changed, "changed_at")}
     return new.on_conflict_do_update(index_elements=["browser"], set_=updated)

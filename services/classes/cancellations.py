@@ -16,7 +16,7 @@ from services import jobs, locks, timeline
 from services.catalogue import schedule
 from services.classes import notices
 from services.grants import balances
-from services.locks import LockedOrder, lock
+from services.locks import LockedOrder
 from services.orders import orders
 from services.orders.orders import FullyLockedOrder
 from services.payments import returns
@@ -58,8 +58,7 @@ def cancel_its_orders(job: Job) -> None:
     for order in notices.orders_on(date, *SeatState):
         if order.state in (OrderState.CANCELLED, OrderState.REFUNDED):
             continue
-        with lock(order) as alone:
-            locked = orders.lock_dates_and_balances(alone)
+        with orders.lock_fully(order) as locked:
             if order.state in UNPAID:
                 orders.cancel(locked, Reason.SOLD_OUT, actor)
                 _tell(locked, date, details["note"])

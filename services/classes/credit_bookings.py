@@ -19,8 +19,7 @@ def end(job: Job) -> None:
             if locked.state in UNPAID:
                 orders.cancel(locked, Reason.WITHDRAWN, WORKER)
     for line in balances.lines_paid_from(job.subject_id):
-        with lock(line.order) as alone:
-            order = orders.lock_dates_and_balances(alone)
+        with orders.lock_fully(line.order) as order:
             if order.state is OrderState.SETTLING:
                 raise NotYet("A seat that its credits paid for is still being settled.")
             if any(seat.date.starts_at > clock.now() for seat in line.booked_seats):

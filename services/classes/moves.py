@@ -19,7 +19,7 @@ from services.orders import fair_share
 from services.payments import returns
 
 
-def window_ends(line: Line) -> datetime | None:
+def _window_ends(line: Line) -> datetime | None:
     """Until when its buyer may move or cancel it, by the terms shown when they paid."""
     hours, booked = line.order.cancel_hours, line.booked_seats
     return (
@@ -28,7 +28,7 @@ def window_ends(line: Line) -> datetime | None:
 
 
 def is_in_window(line: Line) -> bool:
-    ends = window_ends(line)
+    ends = _window_ends(line)
     return ends is not None and clock.now() < ends and not rosters.has_come(line)
 
 

@@ -46,7 +46,7 @@ def announce_new_time(job: Job) -> None:
 
 def who_is_emailed(on: Collection[ClassDate], *, of_new_time: bool) -> list[str]:
     """The consequence that staff are shown before such a change. Empty if nobody has booked."""
-    states = [SeatState.CONFIRMED, *[SeatState.HELD] * of_new_time]
+    states = [SeatState.CONFIRMED, SeatState.HELD] if of_new_time else [SeatState.CONFIRMED]
     addresses = [order.email for order in _booked_on([d.id for d in on], *states) if order.email]
     news = "the new time" if of_new_time else "the new venue or teacher"
     buyers = count(len(set(addresses)), "buyer")

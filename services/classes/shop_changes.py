@@ -17,7 +17,7 @@ from services.classes import notices
 Document = dict[str, Any]
 
 
-def worked_out(entry: dict[str, Any], *, keep_clock_times: bool) -> tuple[Document, list[str]]:
+def plan(entry: dict[str, Any], *, keep_clock_times: bool) -> tuple[Document, list[str]]:
     """The catalogue file that gives the shop this entry, and its consequences in words."""
     document: Document = {"shop": entry, "regions": {}, "products": {}}
     shop, consequences = catalogue.current_if_any(), []

@@ -1,13 +1,12 @@
 """One customer for each email address that has a paid order, or that was imported."""
 
 from collections.abc import Collection, Mapping
-from functools import cache
 
 import sqlalchemy as sa
 
 from gateways import clock
 from models import Customer, CustomerNote, Membership, MergedCustomer, Order
-from models.database import db, on_sqlite, rows_changed, upsert
+from models.database import built_once, db, rows_changed, upsert
 from models.orders import Channel
 from rules.emails import mailbox_of
 from rules.errors import NotFound
@@ -21,7 +20,7 @@ def find_or_create(email: str, name: str | None) -> int | None:
     if not email:
         return None
     values = _row(email, name) | {"created_at": clock.now()}
-    return int(db.session.connection().scalar(_adopting(on_sqlite()), values))
+    return int(db.session.connection().scalar(_adopting(), values))
 
 
 def create_imported(names: Mapping[str, str | None]) -> None:
@@ -116,8 +115,8 @@ def _row(email: str, name: str | None) -> dict[str, object]:
     return {"email": email, "name": name, "search_text": searchable(name, email)}
 
 
-@cache
-def _adopting(_for_sqlite: bool) -> sa.Executable:
+@built_once
+def _adopting() -> sa.Executable:
     """Anyone can type any address, so a new order never overwrites a customer's name."""
     new = upsert(Customer.__table__)
     named = {

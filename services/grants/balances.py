@@ -56,7 +56,7 @@ class WithBalance(GrantKind):
 
     def revoke(self, order: LockedOrder, grants: Sequence[Grant]) -> None:
         for balance in map(balance_of, grants):
-            revoke_unused(order, balance)
+            _revoke_unused(order, balance)
         super().revoke(order, grants)
 
     def refundable(self, grant: Grant) -> int:
@@ -68,7 +68,7 @@ class WithBalance(GrantKind):
 
 def unused_of(balance: Balance) -> int:
     """How much of what was issued is unspent. What staff added is left out, and is spent last."""
-    return max(0, balance.balance - max(0, adjustments_of(balance)))
+    return max(0, balance.balance - max(0, _adjustments_of(balance)))
 
 
 def balance_of(grant: Grant) -> Balance:
@@ -162,7 +162,7 @@ def end_checkouts(card: Balance, occasion: str) -> None:
     jobs.enqueue(JobKind.END_CREDIT_BOOKINGS, card.id, occasion=occasion)
 
 
-def adjustments_of(balance: Balance) -> int:
+def _adjustments_of(balance: Balance) -> int:
     net = sa.select(sa.func.sum(BalanceEntry.change)).where(BalanceEntry.balance_id == balance.id)
     return int(db.session.scalar(net.where(BalanceEntry.why == BalanceChange.ADJUSTED)) or 0)
 
@@ -180,7 +180,7 @@ def allow_time_to_rebook(order: LockedOrder, lines: Iterable[Line]) -> None:
             balance.grant.valid_until = max(until, clock.now() + _LEAST_TIME_TO_REBOOK)
 
 
-def revoke_unused(order: LockedOrder, balance: Balance) -> None:
+def _revoke_unused(order: LockedOrder, balance: Balance) -> None:
     if balance.balance:
         _change(balance, -balance.balance, BalanceChange.REVOKED)
 
@@ -188,7 +188,7 @@ def revoke_unused(order: LockedOrder, balance: Balance) -> None:
 def close(order: LockedOrder, balance: Balance) -> None:
     """For a balance whose price has all gone back. The coming seats that it paid for end too."""
     if advance(balance, BalanceState.CLOSED):
-        revoke_unused(order, balance)
+        _revoke_unused(order, balance)
         jobs.enqueue(JobKind.END_CREDIT_BOOKINGS, balance.id)
 
 

@@ -11,6 +11,7 @@ from gateways import clock
 from models import Code, Order, Reservation
 from models.codes import CodeState
 from models.database import db, rows_changed, transaction
+from models.orders import other_than
 from rules.actors import Actor
 from rules.codes import clean_code, random_code
 from rules.errors import CodeUnavailable, NotFound, invalid
@@ -130,7 +131,7 @@ def require_within_customer_limit(email: str, code: Code, excluding: Order | Non
     others = its_uses.where(
         Reservation.released_at.is_(None),
         counts_as_real(),
-        Order.id != (excluding.id if excluding else 0),
+        other_than(excluding),
     )
     if customers.count_same_mailbox(others, email) >= code.per_customer:
         raise CodeUnavailable(

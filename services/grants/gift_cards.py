@@ -48,7 +48,7 @@ class GiftCards(WithBalance):
                 advance(card, BalanceState.VOID)
 
     def review_payment(self, order: LockedOrder, grant: Grant) -> None:
-        if is_frozen(card := balance_of(grant)) and balances.checkouts_drawing_on(card.id):
+        if _is_frozen(card := balance_of(grant)) and balances.checkouts_drawing_on(card.id):
             balances.end_checkouts(card, str(order.version))
 
     def new_code(self) -> str:
@@ -147,7 +147,7 @@ def that_paid(order: Order) -> Balance | None:
     return db.session.scalar(query) if order.gift_amount else None
 
 
-def is_frozen(card: Balance) -> bool:
+def _is_frozen(card: Balance) -> bool:
     """Whether its purchase is disputed, or has an unmatched refund that may have been for it."""
     order = card.grant.line.order
     return bool(order.unmatched) or any(tender.is_in_dispute for tender in order.tenders)
@@ -155,14 +155,14 @@ def is_frozen(card: Balance) -> bool:
 
 def state_of(card: Balance) -> str:
     """Its state as staff see it."""
-    return "frozen" if card.is_open and is_frozen(card) else card.state
+    return "frozen" if card.is_open and _is_frozen(card) else card.state
 
 
 def why_not(card: Balance) -> str | None:
     """Why it cannot be spent, apart from being empty."""
     if not card.is_open:
         return gettext("That gift card is no longer valid.")
-    if is_frozen(card):
+    if _is_frozen(card):
         return gettext(
             "That gift card is frozen, while a question about the payment for it is settled."
         )

@@ -63,7 +63,7 @@ def usable_credits() -> sa.ScalarSelect[int]:
 
 
 def gift_cards(customer: Customer, emails: Collection[str]) -> HeldGiftCards:
-    received = gift_cards_sent_to(emails)
+    received = _gift_cards_sent_to(emails)
     kept, for_others = [], []
     for card in db.session.scalars(_GIFT_CARDS.where(Order.customer_id == customer.id)):
         if card in received:
@@ -77,7 +77,7 @@ def gift_cards(customer: Customer, emails: Collection[str]) -> HeldGiftCards:
     return HeldGiftCards(received, kept, for_others)
 
 
-def gift_cards_sent_to(emails: Collection[str]) -> Sequence[Balance]:
+def _gift_cards_sent_to(emails: Collection[str]) -> Sequence[Balance]:
     query = _GIFT_CARDS.where(Line.answers["email"].as_string().in_(emails))
     return db.session.scalars(query).all()
 

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 
 import sqlalchemy as sa
 from sqlalchemy.orm import contains_eager, selectinload
@@ -51,6 +52,9 @@ class Allowance:
             return all(line.seats[0].date_id != date.id for line in self.seats)
         return bool(self.left)
 
+    def can_pay_for(self, line: Line) -> bool:
+        return line.product.slug in self.classes and self.has_room_on(line.seats[0].date)
+
 
 def allowances_of(membership: Membership, excluding: Order | None = None) -> list[Allowance]:
     """Its allowances for this period and those to come, each with the seats booked on it."""
@@ -73,28 +77,20 @@ def spendable_by(
         name = member_terms.name_of(membership.plan)
         # Staff can see who is in front of them, whatever name they type.
         member = "" if by_staff else membership.name or customers.name_of(email) or email
-        for each in allowances_of(membership, own_order):
-            on = {
-                it.ref for it in dates if each.period.has(_counts_at(it)) and each.has_room_on(it)
-            }
-            if each.credits is None:
-                for ref in on:
-                    yield Credits(
-                        1,
-                        each.classes,
-                        name,
-                        None,
-                        membership.id,
-                        dates=frozenset([ref]),
-                        only_for=member,
-                    )
-            elif on:
-                label = gettext(
-                    "%(name)s, for classes until %(day)s", name=name, day=shop.day(each.period.end)
-                )
-                yield Credits(
-                    each.left, each.classes, label, None, membership.id, dates=frozenset(on)
-                )
+        for allowance in allowances_of(membership, own_order):
+            refs = frozenset(
+                date.ref
+                for date in dates
+                if allowance.period.has(_counts_at(date)) and allowance.has_room_on(date)
+            )
+            seats = partial(Credits, classes=allowance.classes, membership_id=membership.id)
+            if allowance.credits is None:
+                for ref in refs:
+                    yield seats(1, label=name, dates=frozenset([ref]), only_for=member)
+            elif refs:
+                day = shop.day(allowance.period.end)
+                label = gettext("%(name)s, for classes until %(day)s", name=name, day=day)
+                yield seats(allowance.left, label=label, dates=refs)
 
 
 def claim(order: LockedOrder, lines: Iterable[Line]) -> None:
@@ -130,7 +126,7 @@ def not_covered(membership: Membership) -> list[Line]:
 def coming_from(
     membership: Membership, moment: datetime, until: datetime | None = None
 ) -> list[Line]:
-    """Its seats from that moment on, which would be released if it ended then."""
+    """The seats that would be released if it ended then, or was paused from then `until`."""
     later = (line for line in _seats_of(membership, []) if _start_of(line) >= moment)
     return [line for line in later if not until or _start_of(line) < until]
 
@@ -140,15 +136,13 @@ def why_not(email: str, date: ClassDate) -> str | None:
     for membership in membership_state.held_by(email):
         if date.product.slug not in member_terms.product_for(membership.plan).classes:
             continue
-        its = next(
-            (it for it in allowances_of(membership) if it.period.has(_counts_at(date))), None
-        )
-        if its is None and membership.is_renewing:
+        allowance = _allowance_at(_counts_at(date), allowances_of(membership))
+        if allowance is None and membership.is_renewing:
             return gettext("The membership does not book that far ahead.")
-        if its is None:
+        if allowance is None:
             day = catalogue.current().day(membership.paid_until)
             return gettext("The membership is not paid for after %(day)s.", day=day)
-        if its.credits is None:
+        if allowance.credits is None:
             return gettext("The membership pays for one seat on a date, for its member.")
         return gettext("The membership has no more seats in that period.")
     return None
@@ -167,14 +161,18 @@ def _counts_at(date: ClassDate) -> datetime:
     return max(date.starts_at, clock.now())
 
 
+def _allowance_at(moment: datetime, allowances: Iterable[Allowance]) -> Allowance | None:
+    return next((each for each in allowances if each.period.has(moment)), None)
+
+
 def _fill(allowances: Sequence[Allowance], seats: Iterable[Line]) -> list[Line]:
     """Put each seat in its period's allowance. Returns those that do not fit."""
     left_over = []
     for line in seats:
         assert line.counts_at
-        its = next((each for each in allowances if each.period.has(line.counts_at)), None)
-        if its and line.product.slug in its.classes and its.has_room_on(line.seats[0].date):
-            its.seats.append(line)
+        allowance = _allowance_at(line.counts_at, allowances)
+        if allowance and allowance.can_pay_for(line):
+            allowance.seats.append(line)
         else:
             left_over.append(line)
     return left_over

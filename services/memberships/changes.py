@@ -30,7 +30,7 @@ from services.payments import explanations, returns
 from services.payments.returns import Return
 
 
-class Refund(StrEnum):
+class RefundChoice(StrEnum):
     NOTHING = "nothing"
     UNUSED = "unused"  # the time that is left
     WHOLE = "whole"  # of this period, and of any after it
@@ -114,12 +114,12 @@ def take_by_hand(
     bookings.take_by_hand(order, way, actor)
 
 
-def refunds_of_ending(membership: Membership, refund: Refund) -> list[tuple[Order, Return]]:
-    theirs = period_orders.paid_orders(membership) if refund is not Refund.NOTHING else []
+def refunds_of_ending(membership: Membership, refund: RefundChoice) -> list[tuple[Order, Return]]:
+    theirs = period_orders.paid_orders(membership) if refund is not RefundChoice.NOTHING else []
     return [(order, _plan(order, refund)) for order in theirs]
 
 
-def end_now(membership: Membership, refund: Refund, expected: int, actor: Actor) -> None:
+def end_now(membership: Membership, refund: RefundChoice, expected: int, actor: Actor) -> None:
     """End it at once, with any refund. `expected` is the amount that staff were shown."""
     with transaction():
         paid = [locks.take(order) for order in period_orders.paid_orders(membership)]
@@ -150,11 +150,11 @@ def ending_sentences(details: Mapping[str, Any]) -> list[str]:
     return [*why, *details.get("refunds", []), *going_back]
 
 
-def _plan(order: Order, refund: Refund) -> Return:
+def _plan(order: Order, refund: RefundChoice) -> Return:
     line, period = order.period_line, order.period
     assert line
     assert period
-    if refund is Refund.WHOLE or clock.now() < period.start:
+    if refund is RefundChoice.WHOLE or clock.now() < period.start:
         return returns.plan(order, [line], as_credit=False)
     shop = catalogue.current()  # by whole days, so that a preview stays true
     start, today, end = map(shop.day_of, (period.start, clock.now(), period.end))

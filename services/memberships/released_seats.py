@@ -10,15 +10,13 @@ from rules.errors import NotYet
 from rules.verdict import Reason
 from services import jobs
 from services.grants import member_seats, membership_state
-from services.locks import lock
 from services.orders import orders
 from services.payments import returns
 
 
 def release(job: Job) -> None:
     for line in _to_release(db.session.get_one(Membership, job.subject_id)):
-        with lock(line.order) as alone:
-            order = orders.lock_dates_and_balances(alone)
+        with orders.lock_fully(line.order) as order:
             if line not in _to_release(membership_state.lock(job.subject_id)):
                 continue
             if order.state is OrderState.SETTLING:

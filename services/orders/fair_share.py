@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from gateways import clock
 from models import ClassDate, Line, Order, Seat, WaitlistEntry
 from models.database import db
-from models.orders import Channel
+from models.orders import Channel, other_than
 from models.states import OrderState, SeatState, WaitlistState
 from rules.emails import mailbox_of
 from rules.errors import Throttled, TooManyHolds, UnconfirmedEmail
@@ -92,7 +92,7 @@ def limit_unconfirmed_free_orders(
             .join(Line.seats)
             .join(Seat.date)
             .where(theirs, _IS_FREE_SEAT, ClassDate.starts_at > clock.now())
-            .where(Order.id != (own.id if own else 0))
+            .where(other_than(own))
         )
         if db.session.scalars(had).one() + wanted > _FREE_SEATS_UNCONFIRMED:
             raise UnconfirmedEmail

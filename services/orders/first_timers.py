@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from models import Line, Order
 from models.database import lock_name
+from models.orders import other_than
 from models.states import UNPAID, GrantState, OrderState
 from rules.emails import mailbox_of
 from rules.errors import Invalid
@@ -24,9 +25,7 @@ def require_new(quote: Quote, email: str | None, excluding: Order | None) -> Non
     wanted = next((unit.product for unit in quote.introductory), None)
     if not (wanted and email):
         return
-    theirs = sa.select(Order.email).where(
-        Order.id != (excluding.id if excluding else 0), counts_as_real()
-    )
+    theirs = sa.select(Order.email).where(other_than(excluding), counts_as_real())
     keeps_something = Order.lines.any(Line.grants.any(state=GrantState.VALID))  # or a credit for it
     has_bought = sa.or_(Order.state == OrderState.SETTLING, keeps_something)
     if customers.count_same_mailbox(theirs.where(has_bought), email):

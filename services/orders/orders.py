@@ -4,7 +4,8 @@ The `by_` functions raise NotFound, and the `with_` functions return None.
 """
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NewType
 
 import sqlalchemy as sa
@@ -42,10 +43,6 @@ _ID_OF_NEXT_TRY = (
 
 def by_id(public_id: str) -> Order:
     return required(with_id(public_id))
-
-
-def by_token(token: str) -> Order:
-    return required(with_token(token))
 
 
 def with_id(public_id: str, *, lines: bool = True) -> Order | None:
@@ -106,6 +103,13 @@ def lock_dates_and_balances(order: LockedOrder) -> FullyLockedOrder:
         seats.lock_dates(seat.date_id for seat in order.seats)
     balances.lock_all(order)
     return FullyLockedOrder(order)
+
+
+@contextmanager
+def lock_fully(order: Order) -> Iterator[FullyLockedOrder]:
+    """A transaction that has locked the order, its dates and its balances."""
+    with locks.lock(order) as locked:
+        yield lock_dates_and_balances(locked)
 
 
 def require_not_a_renewal(order: Order) -> None:

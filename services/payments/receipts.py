@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from functools import cache
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from gateways import clock
 from models import Line, Order, Payment, Receipt, Refund, Series
-from models.database import db, on_sqlite, upsert
+from models.database import built_once, db, upsert
 from models.inserts import insert
 from models.jobs import JobKind
 from models.payments import PaymentKind
@@ -200,15 +199,15 @@ def _against(sale: Receipt) -> list[str]:
 
 
 def _in_language_of(order: Order) -> AbstractContextManager[None]:
-    """A document is in its order's language, and not in that of the current request."""
+    """A document is in the language of the email that carries it, and not the request's."""
     shop = catalogue.current()
     if order.language or len(shop.offered_languages) == 1:
         return speaking(shop.offered(order.language))
     return speaking(shop.offered(customers.last_language_of(order.email)))
 
 
-@cache
-def _counting(_for_sqlite: bool) -> sa.Executable:
+@built_once
+def _counting() -> sa.Executable:
     first = upsert(Series.__table__).values(prefix=sa.bindparam("prefix"), last=1)
     again = first.on_conflict_do_update(index_elements=["prefix"], set_={"last": Series.last + 1})
     return again.returning(Series.last)
@@ -226,7 +225,7 @@ def _addressee(order: Order) -> Addressee:
 
 def _add(order: LockedOrder, kind: ReceiptKind, lines: list[ReceiptLine], **more: Any) -> Receipt:
     shop, prefix = catalogue.current(), _prefix(order, kind)
-    last = db.session.connection().scalar(_counting(on_sqlite()), {"prefix": prefix})
+    last = db.session.connection().scalar(_counting(), {"prefix": prefix})
     taxes = [line.tax for line in lines if line.tax is not None]
     usual: dict[str, Any] = {
         "seller": shop.seller or shop.name,

@@ -15,7 +15,6 @@ from services import jobs, timeline
 from services.catalogue import catalogue
 from services.grants import balances, gift_cards, kinds, seats
 from services.grants.credits import CREDITS
-from services.locks import lock
 from services.orders import orders
 from services.orders.orders import FullyLockedOrder
 from services.payments import ledger, matching, refunds, voiding
@@ -116,8 +115,7 @@ def refund(
 
     `provided` runs under the order's lock, and may raise to refuse.
     """
-    with lock(order) as alone:
-        locked = orders.lock_dates_and_balances(alone)
+    with orders.lock_fully(order) as locked:
         provided()
         if order.state not in SOLD:
             raise OrderClosed(gettext("Only a paid order can be refunded."))

@@ -63,7 +63,7 @@ def in_a_word(order: Order) -> str:
     }
     if (stage := stage_of(order)) is not Stage.REFUNDED:
         return words[stage]
-    return ", ".join(words[ending] for ending in order.outcome.split(", "))
+    return ", ".join(words[ending] for ending in order.endings)
 
 
 def is_final(order: Order) -> bool:

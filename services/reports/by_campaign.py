@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from models import Order
 from rules.catalogue import Catalogue
 from services.reports import funnel, revenue
-from services.reports.period import Period
+from services.reports.period import ChartPeriod
 from services.reports.revenue import Revenue
 
 _NAMES = Order.utm_source, Order.utm_campaign
@@ -24,7 +24,7 @@ class Campaign:
         return bool(self.source or self.name)
 
 
-def campaigns(period: Period, shop: Catalogue) -> list[Campaign]:
+def campaigns(period: ChartPeriod, shop: Catalogue) -> list[Campaign]:
     """The best first, and last the checkouts that had none."""
     takings = revenue.takings(
         shop, [period.since], funnel.IS_OF_A_CHECKOUT, by=[*map(revenue.of_its_order, _NAMES)]

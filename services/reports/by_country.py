@@ -14,7 +14,7 @@ from rules.catalogue import Catalogue
 from rules.countries import COUNTRIES, in_sentence
 from rules.shares import Share
 from services.reports import funnel, revenue
-from services.reports.period import Period
+from services.reports.period import ChartPeriod
 
 # Beyond these shares of the checkouts that tried to pay, cards are failing.
 _USUAL_DECLINES, _USUAL_REFUSALS = 0.2, 0.2
@@ -43,7 +43,7 @@ class _Countries(dict[str | None, Country]):
         return self[""] if code is None else self.setdefault(code, Country(code))
 
 
-def countries(period: Period, shop: Catalogue) -> list[Country]:
+def countries(period: ChartPeriod, shop: Catalogue) -> list[Country]:
     found = _Countries()
     first_counted = _add_visitors(found, period) or clock.now().date() + timedelta(2)
     _add_checkouts(found, period, shop.start_of(first_counted))
@@ -53,7 +53,7 @@ def countries(period: Period, shop: Catalogue) -> list[Country]:
     )
 
 
-def _add_visitors(found: _Countries, period: Period) -> date | None:
+def _add_visitors(found: _Countries, period: ChartPeriod) -> date | None:
     """Returns the first day that has any."""
     query = sa.select(Visits.day, Visits.country, Visits.discounted, Visits.visitors)
     rows = db.session.execute(query.where(Visits.day >= period.since.date())).all()
@@ -63,7 +63,7 @@ def _add_visitors(found: _Countries, period: Period) -> date | None:
     return min((row.day for row in rows), default=None)
 
 
-def _add_checkouts(found: _Countries, period: Period, counted_since: datetime) -> None:
+def _add_checkouts(found: _Countries, period: ChartPeriod, counted_since: datetime) -> None:
     by_a_visitor = Order.created_at >= counted_since  # the embed script counts an app's too
     by = Order.country, by_a_visitor.label("by_a_visitor")
     for code, is_a_visitors, outcome, number in funnel.count_checkouts(period.since, *by):
@@ -71,7 +71,7 @@ def _add_checkouts(found: _Countries, period: Period, counted_since: datetime) -
         found[code].sales_to_visitors += number if is_a_visitors and outcome == "paid" else 0
 
 
-def _add_revenue(found: _Countries, period: Period, shop: Catalogue) -> None:
+def _add_revenue(found: _Countries, period: ChartPeriod, shop: Catalogue) -> None:
     by = [revenue.of_its_order(Order.country)]
     for (code,), money in revenue.takings(
         shop, period.starts, funnel.IS_OF_A_CHECKOUT, by=by

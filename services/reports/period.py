@@ -10,14 +10,14 @@ _MOST_DAILY_BARS = 90
 
 
 @dataclass(frozen=True)
-class Period:
+class ChartPeriod:
     """Whole days in the shop's time zone, up to today, in spans of a day or a week."""
 
     starts: list[datetime]
     days_to_a_span: int
 
     @classmethod
-    def of(cls, days: int, shop: Catalogue) -> "Period":
+    def of(cls, days: int, shop: Catalogue) -> "ChartPeriod":
         first = shop.day_of(clock.now()) - timedelta(days - 1)
         span = 1 if days <= _MOST_DAILY_BARS else 7
         firsts = (first + timedelta(offset) for offset in range(0, days, span))
@@ -28,10 +28,10 @@ class Period:
         return self.starts[0]
 
     @property
-    def before(self) -> "Period":
+    def before(self) -> "ChartPeriod":
         """As many spans again, which end where these begin."""
         length = timedelta(len(self.starts) * self.days_to_a_span)
-        return Period([start - length for start in self.starts], self.days_to_a_span)
+        return ChartPeriod([start - length for start in self.starts], self.days_to_a_span)
 
     def span_of(self, day: date) -> int:
         return min((day - self.since.date()).days // self.days_to_a_span, len(self.starts) - 1)

@@ -14,7 +14,7 @@ from models.states import GrantState
 from rules.catalogue import Catalogue
 from services.live_mode import counts_as_real
 from services.reports import revenue
-from services.reports.period import Period
+from services.reports.period import ChartPeriod
 from services.reports.revenue import Revenue
 
 _MOST_PRODUCTS = 5
@@ -29,7 +29,7 @@ class Seller:
 
 @dataclass(frozen=True)
 class Trend:
-    period: Period
+    period: ChartPeriod
     takings: Revenue
     before: Revenue
     best: list[Seller]
@@ -49,7 +49,7 @@ def version() -> tuple[int | None, datetime]:
 
 
 def of(days: int, shop: Catalogue) -> Trend:
-    period = Period.of(days, shop)
+    period = ChartPeriod.of(days, shop)
     is_earlier = LedgerEntry.at < period.since
     return Trend(
         period,

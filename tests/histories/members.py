@@ -17,7 +17,7 @@ from sandbox.errors import ApiError
 from sandbox.methods import number_for
 from services.checkout import checkout
 from services.memberships import cards, changes, period_orders, plan_changes, renewals
-from services.memberships.changes import Refund
+from services.memberships.changes import RefundChoice
 from services.orders.placing import Buyer
 from services.orders.quotes import Cart
 from tests.histories.choices import faults_on
@@ -152,7 +152,7 @@ class Members(RuleBasedStateMachine):
         if heard:
             self.run(self.stripe.deliver_events, trouble, who)
 
-    @rule(who=_who, how=st.sampled_from(["cancel", "cancel", "pause", *Refund]))
+    @rule(who=_who, how=st.sampled_from(["cancel", "cancel", "pause", *RefundChoice]))
     def it_is_stopped(self, who, how):
         def stop(membership):
             if how == "cancel":
@@ -201,7 +201,7 @@ class Members(RuleBasedStateMachine):
         who=_who,
         days=st.sampled_from([2, 9, 33]),
         number=st.integers(1, 2),
-        then=st.sampled_from([None, "cancel", "pause", Refund.NOTHING]),
+        then=st.sampled_from([None, "cancel", "pause", RefundChoice.NOTHING]),
         trouble=_trouble,
     )
     def a_member_books(self, who, days, number, then, trouble):
