@@ -25,7 +25,7 @@ _NOT_TYPED = ("csrf_token", "seen", "agreed")
 
 
 def install(app: Flask) -> None:
-    app.before_request(_turn_copy_away)
+    app.before_request(_redirect_a_second_copy)
     app.teardown_request(_drop_unless_done)
     app.add_template_global(once)
 
@@ -81,7 +81,7 @@ def _size_of(file: FileStorage) -> int:
     return size
 
 
-def _turn_copy_away() -> Response | None:
+def _redirect_a_second_copy() -> Response | None:
     # Reading a form uses up the body, and curl labels JSON as a form unless it is told otherwise.
     is_form = request.method == "POST" and not (request.routing_exception or is_from_a_program())
     if not (is_form and request.form.get("once")):

@@ -9,7 +9,7 @@ from rules.language import gettext
 from rules.methods import CARD, method_label
 from rules.placement import Placement
 from rules.products import Product, Variant
-from rules.regions import STANDARD, Region, keeps_a_list
+from rules.regions import STANDARD, Region, takes_only_own_cards
 
 _MOST_NAMED = 3
 
@@ -20,7 +20,9 @@ Wanted = Sequence[tuple[Product, Variant, int]]
 def countries_that_pass(shop: Catalogue, placed: Placement, wanted: Wanted) -> tuple[str, ...]:
     """The countries whose cards may pay. The one that the price was shown for comes first."""
     region = placed.region
-    passing = region.countries if keeps_a_list(region.slug) else _no_dearer(shop, region, wanted)
+    passing = (
+        region.countries if takes_only_own_cards(region.slug) else _no_dearer(shop, region, wanted)
+    )
     is_its_own = placed.country in region.countries or not region.countries
     first = placed.country if is_its_own else region.countries[0]
     return tuple(sorted(passing, key=lambda code: code != first))
@@ -48,7 +50,7 @@ def which_cards(region_slug: str, countries: Sequence[str]) -> str:
     if region_slug == STANDARD:
         # Translators: each "a card issued in" follows "Pay with" or "That price needs".
         return gettext("a card issued in a country where our prices are no higher")
-    if not keeps_a_list(region_slug):
+    if not takes_only_own_cards(region_slug):
         return gettext(
             "a card issued in %(country)s or anywhere our prices are as low",
             country=in_sentence(countries[0]),

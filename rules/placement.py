@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from rules.catalogue import Catalogue
-from rules.regions import DISCOUNTED_BELOW, Region, keeps_a_list
+from rules.regions import DISCOUNTED_BELOW, Region, takes_only_own_cards
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def place(shop: Catalogue, who: Whereabouts) -> Placement:
         is_dearer = has_discount and shop.has_dearer(named, own.region)
         if named.can_be_chosen or who.card_was_seen or is_dearer:
             return Placement(named, who.card_from, by_hand=True)
-        if has_discount and not keeps_a_list(own.region.slug):
+        if has_discount and not takes_only_own_cards(own.region.slug):
             return own  # their card passes that region's check
         named = shop.standard
     if shop.has_dearer(opted_out.region, named):

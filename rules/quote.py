@@ -121,7 +121,7 @@ class Quote:
         return f"{self.currency}-{self.due}-{hashlib.sha256(terms.encode()).hexdigest()[:16]}"
 
 
-def is_of_nothing_to_pay(fingerprint: str) -> bool:
+def has_nothing_to_pay(fingerprint: str) -> bool:
     return fingerprint.split("-")[1:2] == ["0"]
 
 

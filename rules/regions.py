@@ -87,7 +87,7 @@ class ParityRegion(Region):
         return self.currency, self.rate, self.factor, self.lowest_factor, self.least
 
 
-def keeps_a_list(slug: str) -> bool:
+def takes_only_own_cards(slug: str) -> bool:
     """Whether the region takes only cards from its own countries.
 
     One that the owner wrote does. Standard and parity prices take a card from any country whose

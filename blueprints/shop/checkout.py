@@ -33,7 +33,7 @@ from rules.errors import (
 )
 from rules.language import gettext, spoken
 from rules.methods import CARD
-from rules.quote import is_of_nothing_to_pay
+from rules.quote import has_nothing_to_pay
 from rules.return_urls import with_parameter
 from services import limits
 from services.checkout import carts, checkout, successors
@@ -210,7 +210,7 @@ def _buyer(cart: SavedCart, form: CheckoutForm, shown: str) -> Buyer:
         cancel_url=url_for("pricing.page"),
         reference=same.reference if same else None,
         success_url=same.success_url if same else None,
-        request_key=once if is_of_nothing_to_pay(shown) else None,
+        request_key=once if has_nothing_to_pay(shown) else None,
         previous_id=last.id if last else None,
         billing=form.billing(),
         language=shop().offered(spoken()),

@@ -27,7 +27,7 @@ def image(name: str) -> Response:
 
     if name in kept("pictures", None, names):
         with suppress(FileNotFoundError):
-            file = storage.picture_at_hand(name) or _fetched(name)
+            file = storage.local_picture(name) or _fetched(name)
             return send_file(file, download_name=name, etag=name, max_age=YEAR_SECONDS)
     raise NotFound(gettext("There is no such picture."))
 

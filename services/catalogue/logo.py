@@ -17,7 +17,7 @@ def of(brand: Brand) -> letterheads.Logo | None:
         return None
     _large, small = pictures.names_of(brand.logo)
     try:
-        return letterheads.read(storage.picture_at_hand(small) or storage.fetch_picture(small))
+        return letterheads.read(storage.local_picture(small) or storage.fetch_picture(small))
     except BucketError as error:
         log.warning("The logo is left out. %s", error)
         return None

@@ -55,7 +55,7 @@ def accept_doubted(shown: str, actor: Actor) -> None:
         if not shown or doubts(shop) != shown:
             raise Invalid("The rates have changed since you opened the page, so nothing is done.")
         timeline.note(actor, "Accepted exchange rates that had jumped")
-        _use(shop.rates.believing(_that_matter(shop)), row, shop, actor)
+        _use(shop.rates.believing(_currencies_in_use(shop)), row, shop, actor)
 
 
 def _use(rates: Rates, row: Shop, shop: Catalogue, actor: Actor) -> None:
@@ -71,7 +71,7 @@ def doubts(shop: Catalogue) -> str:
     return " ".join(
         f"The feed takes 1 EUR from {rates.last_good[code].per_euro} to {new.per_euro} {code}."
         for code, new in sorted(rates.doubted.items())
-        if code in _that_matter(shop)
+        if code in _currencies_in_use(shop)
     )
 
 
@@ -92,11 +92,11 @@ def troubles(shop: Catalogue) -> Iterator[tuple[str, str]]:
             "right, an owner can accept it under Catalogue."
         )
         yield "jump", text
-    for code in sorted(_that_matter(shop) - rates.doubted.keys()):
+    for code in sorted(_currencies_in_use(shop) - rates.doubted.keys()):
         if (day := rates.last_good[code].day) < rates.day:
             yield code, f"The feed no longer has a rate for {code}, so prices keep that of {day}."
 
 
-def _that_matter(shop: Catalogue) -> set[str]:
+def _currencies_in_use(shop: Catalogue) -> set[str]:
     followed = shop.currencies_that_follow_ecb
     return followed and {*followed, shop.currency}

@@ -84,7 +84,7 @@ def write(
     for row in (row for row in by_ref.values() if row.product.slug in edited):
         _follow_its_product(row, edited[row.product.slug])
     _announce(moved)
-    _level_courses(change, rows)
+    _even_out_courses(change, rows)
     for product in {row.product for row in rows}:
         gather_waitlist(product)
 
@@ -181,7 +181,7 @@ def _announce(moved: Mapping[ClassDate, datetime]) -> None:
         jobs.enqueue(JobKind.ANNOUNCE_NEW_TIME, first.id, occasion=occasion, details=details)
 
 
-def _level_courses(change: Change, rows: list[ClassDate]) -> None:
+def _even_out_courses(change: Change, rows: list[ClassDate]) -> None:
     """A course's dates are booked together, so give them all one capacity and one listing."""
     capacities = {date.product: date.capacity for date in change.dates}
     unlisted = {

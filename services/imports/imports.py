@@ -82,7 +82,7 @@ def plan(
         before,
     )
     _look_for_namesakes(comparison.new, earlier.booked_otherwise(date))
-    _give_free_turns(comparison.new, before)
+    _make_digests_unique(comparison.new, before)
     settled = [each for each in comparison.new if all(row.comes_in for row in each.rows)]
     return Plan(date, seen, comparison, settled, len(before))
 
@@ -103,7 +103,7 @@ def _look_for_namesakes(new: list[Booking], booked: dict[str, str]) -> None:
         names.add(name)
 
 
-def _give_free_turns(new: list[Booking], before: list[Earlier]) -> None:
+def _make_digests_unique(new: list[Booking], before: list[Earlier]) -> None:
     """Give each new booking an unused digest.
 
     A row that was added above another with the same number and address would otherwise take the

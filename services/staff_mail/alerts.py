@@ -135,7 +135,7 @@ def letter(job: Job) -> Letter | None:
     if owner is None:
         return None
     standing = worth_telling()
-    if not (concerns := _still_to_tell(job, standing)):
+    if not (concerns := _standing_concerns_of(job, standing)):
         return None
     kinds = list(dict.fromkeys(each.kind for each in concerns))
     if len(kinds) > _KINDS_IN_A_SUBJECT:
@@ -155,7 +155,7 @@ def letter(job: Job) -> Letter | None:
     )
 
 
-def _still_to_tell(job: Job, standing: Sequence[Concern]) -> list[Concern]:
+def _standing_concerns_of(job: Job, standing: Sequence[Concern]) -> list[Concern]:
     """The job's concerns that still stand. The others are marked as untold, in case they return."""
     its_own = sa.select(Alert.concern).filter_by(job_id=job.id)
     queued = set(db.session.scalars(its_own))

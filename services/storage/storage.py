@@ -77,7 +77,7 @@ def link_to(name: str, save_as: str) -> str | None:
     return bucket.link(key, save_as, LINK_LASTS)
 
 
-def picture_at_hand(name: str) -> Path | None:
+def local_picture(name: str) -> Path | None:
     places = path_of(name), stores.folder().path(f"{_CACHE}/{name}")
     return next(filter(Path.exists, places), None)
 

@@ -168,14 +168,14 @@ def _orders(most: int | None, condition: sa.ColumnElement[bool]) -> Sequence[Ord
 
 def _jobs(most: int | None) -> Iterator[Concern]:
     for job in _some(most, Job, Job.order, jobs.MAIL_GIVEN_UP, Job.order_id.is_not(None)):
-        yield _named_for(job, Concern("mail", f"An email was not sent. {job.error}", job.order))
+        yield _keyed_by_job(job, Concern("mail", f"An email was not sent. {job.error}", job.order))
     for job in _some(
         most, Job, Job.order, _UNDONE, Job.tries >= jobs.STUCK_AT, Job.error.is_not(None)
     ):
-        yield _named_for(job, _about_job(job))
+        yield _keyed_by_job(job, _about_job(job))
 
 
-def _named_for(job: Job, concern: Concern) -> Concern:
+def _keyed_by_job(job: Job, concern: Concern) -> Concern:
     """Give it a key. Jobs that all wait for the mail server, or for the seller's app, share one."""
     is_outage = job.state is JobState.WAITING and (
         job.kind.is_mail or job.kind is JobKind.APP_EVENT
