@@ -44,4 +44,4 @@ def _way_on_with_the_card(order: Order) -> str | None:
     if order.membership:
         return plan_changes.way_on_with_any_card(order.membership)
     offer = second_tries.offer_after_refusal(order, visitor.country())
-    return explanations.way_on_with_the_card(offer.quote) if offer else None
+    return explanations.label_of_offer(offer.quote) if offer else None

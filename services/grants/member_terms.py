@@ -19,12 +19,12 @@ from services.catalogue import catalogue
 
 
 def credits_in(terms: LineTerms) -> int | None:
-    """For each period. None is no limit."""
+    """How many seats these terms give in each period. None is no limit."""
     return terms.get("credits") if terms["classes"] else 0
 
 
 def product_for(plan: Plan) -> Product:
-    """As it is today, with one variant, and never with less than its member joined for."""
+    """Today's product with the plan's variant, and with at least what the member joined for."""
     product = catalogue.current().products[plan.product]
     variant = product.variant(plan.variant) or product.default_variant
     today = credits_in(product.terms_of(variant))
@@ -94,7 +94,10 @@ def _both(first: str, second: str) -> str:
 def before_joining(
     product: Product, amount: int, currency: str, card_countries: Sequence[str], methods: list[str]
 ) -> list[str]:
-    """`methods` is empty if nothing is to pay now, so that no card can be saved."""
+    """The terms that a buyer is shown first.
+
+    `methods` is empty if there is nothing to pay now, in which case no card can be saved.
+    """
     assert product.interval
     shop, now, is_yearly = catalogue.current(), clock.now(), product.interval is Interval.YEAR
     if not amount:
@@ -138,7 +141,7 @@ def _how_it_is_paid(card_countries: list[str], methods: list[str]) -> list[str]:
 
 
 def what_is_changing(membership: Membership) -> str:
-    """Empty if nothing is."""
+    """A sentence about its coming change of plan or price. Empty if there is none."""
     shop, start = catalogue.current(), membership.renews_at
     if (plan := membership.chosen_plan or membership.announced_plan) is None:
         if (begins := membership.plan_starts_at) is None or begins <= clock.now():

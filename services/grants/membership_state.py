@@ -32,7 +32,7 @@ LockedMembership = NewType("LockedMembership", Membership)
 CANCELLED_WHILE_PAUSED = "cancelled while paused"  # in `told`, until it is resumed
 
 
-class News(StrEnum):
+class MemberNews(StrEnum):
     """What an email to a member is about."""
 
     CANCELLED = "cancelled"
@@ -148,11 +148,11 @@ def copy_to_stripe(membership: LockedMembership) -> None:
         _queue(JobKind.COPY_TO_STRIPE, membership)
 
 
-def tell(membership: LockedMembership, news: News, **details: object) -> None:
+def tell(membership: LockedMembership, news: MemberNews, **details: object) -> None:
     """Queue an email to the member."""
     if membership.email:
         # A new price goes to many members at once, so it is sent as bulk mail.
-        kind = JobKind.MAIL_NEW_PRICE if news is News.NEW_PRICE else JobKind.MAIL_MEMBERSHIP
+        kind = JobKind.MAIL_NEW_PRICE if news is MemberNews.NEW_PRICE else JobKind.MAIL_MEMBERSHIP
         _queue(kind, membership, news=news, **details)
 
 
@@ -172,7 +172,7 @@ def stop(membership: LockedMembership, why: str, actor: Actor) -> None:
             membership.told = [CANCELLED_WHILE_PAUSED]
         membership.renews_at, membership.resumes_at = membership.paid_until, None
         revise(membership, why, actor)
-        tell(membership, News.CANCELLED, why=why)
+        tell(membership, MemberNews.CANCELLED, why=why)
 
 
 @speaking(None)
@@ -187,7 +187,7 @@ def end(membership: LockedMembership, why: str, actor: Actor, **details: object)
         set_card(membership, None)
         revise(membership, why, actor)
         review_seats(membership)
-        tell(membership, News.ENDED, why=why, **details)
+        tell(membership, MemberNews.ENDED, why=why, **details)
 
 
 def set_card(membership: LockedMembership, card: SavedCard | None) -> None:

@@ -85,7 +85,7 @@ def _returned(job: Job) -> Letter | None:
         )
         if offer := second_tries.offer_after_refusal(order, order.country):
             advice += " " + gettext("Or use the same card at the price below.")
-            link = explanations.way_on_with_the_card(offer.quote), second_tries.url_of_offer(order)
+            link = explanations.label_of_offer(offer.quote), second_tries.url_of_offer(order)
         paragraphs.append(advice)
     paragraphs.append(_what_was_ordered(order))
     news, gone = gettext("We have not kept a payment"), []

@@ -13,43 +13,46 @@ from rules.verdict import Reason
 from services.catalogue import catalogue
 from services.context import absolute_url
 from services.grants import kinds, member_seats, member_terms, membership_state
-from services.grants.membership_state import News
+from services.grants.membership_state import MemberNews
 from services.mail.post import Letter
 from services.memberships import changes, period_orders, plan_changes, tries
 from services.orders import orders
 from services.payments import explanations
 
 _ONLY_WHILE = {
-    News.CANCELLED: MembershipState.ENDING,
-    News.PAUSED: MembershipState.PAUSED,
-    News.RESUMED: MembershipState.ACTIVE,
-    News.LINK: MembershipState.ACTIVE,
-    News.PAST_DUE: MembershipState.PAST_DUE,
-    News.LAST_CALL: MembershipState.PAST_DUE,
+    MemberNews.CANCELLED: MembershipState.ENDING,
+    MemberNews.PAUSED: MembershipState.PAUSED,
+    MemberNews.RESUMED: MembershipState.ACTIVE,
+    MemberNews.LINK: MembershipState.ACTIVE,
+    MemberNews.PAST_DUE: MembershipState.PAST_DUE,
+    MemberNews.LAST_CALL: MembershipState.PAST_DUE,
 }
 _SUBJECTS = {
-    News.CANCELLED: lazy_gettext("Your membership will end"),
-    News.ENDED: lazy_gettext("Your membership has ended"),
-    News.PAUSED: lazy_gettext("Your membership is paused"),
-    News.RESUMED: lazy_gettext("Your membership goes on"),
-    News.NEW_PLAN: lazy_gettext("Your membership is changing"),
-    News.NEW_PRICE: lazy_gettext("A new price for your membership"),
-    News.NEW_CARD: lazy_gettext("Your new card is saved"),
-    News.CARD_REFUSED: lazy_gettext("We could not keep your new card"),
-    News.RENEWS_SOON: lazy_gettext("Your membership renews soon"),
-    News.LINK: lazy_gettext("Your link to renew"),
-    News.PAST_DUE: lazy_gettext("Your membership needs a payment"),
-    News.LAST_CALL: lazy_gettext("Your membership is about to end"),
+    MemberNews.CANCELLED: lazy_gettext("Your membership will end"),
+    MemberNews.ENDED: lazy_gettext("Your membership has ended"),
+    MemberNews.PAUSED: lazy_gettext("Your membership is paused"),
+    MemberNews.RESUMED: lazy_gettext("Your membership goes on"),
+    MemberNews.NEW_PLAN: lazy_gettext("Your membership is changing"),
+    MemberNews.NEW_PRICE: lazy_gettext("A new price for your membership"),
+    MemberNews.NEW_CARD: lazy_gettext("Your new card is saved"),
+    MemberNews.CARD_REFUSED: lazy_gettext("We could not keep your new card"),
+    MemberNews.RENEWS_SOON: lazy_gettext("Your membership renews soon"),
+    MemberNews.LINK: lazy_gettext("Your link to renew"),
+    MemberNews.PAST_DUE: lazy_gettext("Your membership needs a payment"),
+    MemberNews.LAST_CALL: lazy_gettext("Your membership is about to end"),
 }
-_ASK_TO_PAY = (News.LINK, News.PAST_DUE, News.LAST_CALL)
+_ASK_TO_PAY = (MemberNews.LINK, MemberNews.PAST_DUE, MemberNews.LAST_CALL)
 
 
 def _about_a_membership(job: Job) -> Letter | None:
-    membership, news = db.session.get_one(Membership, job.subject_id), News(job.details["news"])
+    membership, news = (
+        db.session.get_one(Membership, job.subject_id),
+        MemberNews(job.details["news"]),
+    )
     state = membership.status_at(clock.now())
     is_outdated = _ONLY_WHILE.get(news, state) is not state
-    is_outdated |= news is News.RENEWS_SOON and not membership.will_continue
-    if is_outdated or (membership.ended_at and news is not News.ENDED):
+    is_outdated |= news is MemberNews.RENEWS_SOON and not membership.will_continue
+    if is_outdated or (membership.ended_at and news is not MemberNews.ENDED):
         return None
     # Translators: an email's subject. %(news)s is such as "Your membership is paused".
     subject = gettext(
@@ -57,19 +60,19 @@ def _about_a_membership(job: Job) -> Letter | None:
     )
     if news in _ASK_TO_PAY:
         return _asking_to_pay(membership, subject)
-    is_of_its_plan = news in (News.NEW_PLAN, News.NEW_PRICE)
+    is_of_its_plan = news in (MemberNews.NEW_PLAN, MemberNews.NEW_PRICE)
     lost = member_seats.not_covered(membership) if is_of_its_plan and membership.is_renewing else []
     paragraphs = [
         member_terms.what_is_changing(membership) if is_of_its_plan else "",
         _released(lost),
-        (membership.card_problem or "") if news is News.CARD_REFUSED else "",
-        _with_any_card(membership) if news is News.CARD_REFUSED else "",
+        (membership.card_problem or "") if news is MemberNews.CARD_REFUSED else "",
+        _with_any_card(membership) if news is MemberNews.CARD_REFUSED else "",
         member_terms.what_comes_next(membership),
         *changes.ending_sentences(job.details),
-        _seats_at_risk(membership) if news in (News.CANCELLED, News.PAUSED) else "",
+        _seats_at_risk(membership) if news in (MemberNews.CANCELLED, MemberNews.PAUSED) else "",
     ]
     link = gettext("See, change or cancel your membership"), membership_state.url_of(membership)
-    if news is News.ENDED:
+    if news is MemberNews.ENDED:
         link = gettext("Join again"), absolute_url("/pricing")
     elif not membership.is_renewing:
         link = gettext("See your membership"), link[1]

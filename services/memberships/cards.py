@@ -18,7 +18,7 @@ from rules.stripe_facts import CardPage
 from services.catalogue import catalogue
 from services.context import settings, stripe
 from services.grants import member_terms, membership_state
-from services.grants.membership_state import News
+from services.grants.membership_state import MemberNews
 
 
 def can_be_changed(membership: Membership) -> bool:
@@ -83,12 +83,12 @@ def _keep_or_refuse_card(membership: Membership, session: str, page: CardPage) -
             locked.card_problem = problem
             membership_state.forget_card(page.card)
             membership_state.record(locked, "A new card was refused.", BUYER)
-            membership_state.tell(locked, News.CARD_REFUSED)
+            membership_state.tell(locked, MemberNews.CARD_REFUSED)
         else:
             locked.stripe_customer = page.customer
             membership_state.set_card(locked, page.card)
             membership_state.record(locked, "Saved a new card.", BUYER)
-            membership_state.tell(locked, News.NEW_CARD)
+            membership_state.tell(locked, MemberNews.NEW_CARD)
 
 
 def _problem_with(card: SavedCard, membership: Membership) -> str | None:

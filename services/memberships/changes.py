@@ -22,7 +22,7 @@ from services import locks
 from services.catalogue import catalogue
 from services.checkout import bookings
 from services.grants import kinds, membership_state, periods
-from services.grants.membership_state import News
+from services.grants.membership_state import MemberNews
 from services.live_mode import counts_as_real
 from services.memberships import period_orders, timetable
 from services.orders import orders
@@ -97,11 +97,11 @@ def pause(membership: Membership, until: datetime | None, actor: Actor) -> None:
         check_pause(locked, until)
         advance(locked, MembershipState.PAUSED)
         locked.resumes_at, locked.grace_until, locked.renews_at = until, None, locked.paid_until
-        locked.told = [each for each in locked.told if each == News.PAUSED]
+        locked.told = [each for each in locked.told if each == MemberNews.PAUSED]
         day = f" until {catalogue.current().day(until)}" if until else ""
         membership_state.revise(locked, f"Paused{day}.", actor)
         membership_state.review_seats(locked)  # a pause that has begun may now end later
-        membership_state.tell(locked, News.PAUSED)
+        membership_state.tell(locked, MemberNews.PAUSED)
 
 
 def take_by_hand(

@@ -20,7 +20,7 @@ from rules.regions import STANDARD
 from rules.wording import count
 from services.catalogue import catalogue
 from services.grants import member_terms, membership_state
-from services.grants.membership_state import News
+from services.grants.membership_state import MemberNews
 from services.live_mode import counts_as_real
 from services.orders import quotes
 from services.orders.quotes import Cart
@@ -77,7 +77,7 @@ def change(membership: Membership, plan: Plan, actor: Actor) -> None:
         with speaking(None):  # its history is for staff
             chosen = f"{member_terms.name_of(plan)}, {member_terms.price_of(plan)}"
         membership_state.revise(locked, f"Its next period is {chosen}.", actor)
-        membership_state.tell(locked, News.NEW_PLAN)
+        membership_state.tell(locked, MemberNews.NEW_PLAN)
 
 
 def on_old_terms(product: str) -> Iterator[tuple[Membership, Plan]]:
@@ -113,7 +113,7 @@ def move_to_todays_terms(product: str, actor: Actor) -> int:
             locked.announced_plan = plan
             locked.announced_from = locked.paid_until if is_cheaper else clock.now() + NOTICE_AHEAD
             membership_state.record(locked, f"Announced {_described(plan)}.", actor)
-            membership_state.tell(locked, News.NEW_PRICE)
+            membership_state.tell(locked, MemberNews.NEW_PRICE)
             moved += 1
     return moved
 

@@ -14,7 +14,7 @@ from rules.periods import GRACE, LAST_CALL, LINK_AHEAD, NOTICE_AHEAD, first_wort
 from rules.verdict import Reason
 from services.catalogue import catalogue
 from services.grants import member_terms, membership_state, periods
-from services.grants.membership_state import LockedMembership, News
+from services.grants.membership_state import LockedMembership, MemberNews
 from services.memberships import tries
 
 _MONTHS_IN_A_YEAR = 12
@@ -42,14 +42,14 @@ def apply_due_changes(membership: LockedMembership, order: Order | None) -> None
     if membership.state is MembershipState.PAUSED:
         if membership.resumes_at and membership.resumes_at <= now:
             restart(membership, WORKER)
-        elif membership.paid_until <= now and _is_first_time(membership, News.PAUSED):
+        elif membership.paid_until <= now and _is_first_time(membership, MemberNews.PAUSED):
             membership_state.record(membership, "Its pause began.", WORKER)
             membership_state.review_seats(membership)
     if membership.state is MembershipState.ACTIVE and not order:
         _skip_missed_periods(membership)
     notice_at = _notice_at(membership)
     if notice_at and notice_at <= now < (membership.resumes_at or membership.renews_at):
-        _tell_once(membership, News.RENEWS_SOON)
+        _tell_once(membership, MemberNews.RENEWS_SOON)
     if membership.plan_starts_at and membership.plan_starts_at <= now:
         membership.plan_starts_at = None
         membership_state.record(membership, "Its new plan began.", WORKER)
@@ -65,7 +65,7 @@ def restart(membership: LockedMembership, actor: Actor) -> None:
     # be newer than a cancellation that is noted at Stripe.
     note = membership_state.record if actor is WORKER else membership_state.revise
     note(membership, "Resumed.", actor)
-    membership_state.tell(membership, News.RESUMED)
+    membership_state.tell(membership, MemberNews.RESUMED)
 
 
 def ask_to_pay(membership: LockedMembership, order: Order) -> None:
@@ -78,7 +78,7 @@ def ask_to_pay(membership: LockedMembership, order: Order) -> None:
     if membership.card and not tries.failures(order):
         return
     if now < membership.renews_at:
-        _tell_once(membership, News.LINK, order)
+        _tell_once(membership, MemberNews.LINK, order)
     elif advance(membership, MembershipState.PAST_DUE):
         # If the shop was late to ask, the member still has their whole week.
         is_late = order.deadline < now + GRACE - timedelta(days=1)
@@ -86,14 +86,16 @@ def ask_to_pay(membership: LockedMembership, order: Order) -> None:
         membership_state.record(membership, "Its renewal is past due.", WORKER)
     if membership.grace_until:
         is_last = membership.grace_until - LAST_CALL <= now
-        _tell_once(membership, News.LAST_CALL if is_last else News.PAST_DUE, order)
+        _tell_once(membership, MemberNews.LAST_CALL if is_last else MemberNews.PAST_DUE, order)
 
 
 def next_step_at(membership: Membership, order: Order | None) -> datetime | None:
     """The earliest time at which something is due for it."""
     now = clock.now()
     times = [membership.resumes_at, membership.grace_until, membership.plan_starts_at]
-    will_pause = membership.state is MembershipState.PAUSED and News.PAUSED not in membership.told
+    will_pause = (
+        membership.state is MembershipState.PAUSED and MemberNews.PAUSED not in membership.told
+    )
     if will_pause or membership.state is MembershipState.ENDING:
         times.append(membership.paid_until)
     if order:
@@ -144,7 +146,7 @@ def _skip_missed_periods(membership: LockedMembership) -> None:
         membership_state.record(membership, skipped, WORKER)
 
 
-def _tell_once(membership: LockedMembership, news: News, order: Order | None = None) -> None:
+def _tell_once(membership: LockedMembership, news: MemberNews, order: Order | None = None) -> None:
     if _is_first_time(membership, f"{news} {order.public_id}" if order else news):
         membership_state.tell(membership, news)
 

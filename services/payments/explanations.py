@@ -77,7 +77,7 @@ def _named(dates: Collection[ClassDate]) -> str:
     )
 
 
-def way_on_with_the_card(quote: Quote) -> str:
+def label_of_offer(quote: Quote) -> str:
     """The label of the button that offers a refused buyer a price that their card can pay."""
     total = show(quote.total, quote.currency)
     if quote.card_countries and quote.placed.country:
