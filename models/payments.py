@@ -45,7 +45,7 @@ class Attempt(Base):
     order_id: Mapped[int] = mapped_column(sa.ForeignKey("orders.id"), index=True)
     state: Mapped[AttemptState]
     terms: Mapped[Terms] = mapped_column(sa.JSON)
-    # Its time, coarsely. The session's expiry follows from it, so a resent request is identical.
+    # The hour it was made in. The page's expiry follows from it, so a resent request is the same.
     bucket: Mapped[int]
     # The id of the saved card, if this is a charge. A charge has no page.
     charged_card: Mapped[str | None]
@@ -157,7 +157,7 @@ class Payment(Base):
     # Of a payment for a membership.
     stripe_customer: Mapped[str | None]
     saved_card: Mapped[SavedCard | None] = mapped_column(Value(SavedCard))
-    # Part of the idempotency key, since Stripe would replay its error under the old one.
+    # After a few of these the idempotency key changes, since Stripe replays an error.
     server_errors: Mapped[int] = mapped_column(default=0)
     # Whether the buyer has seen the refusal's dialog, and whether its email has been queued.
     refusal_shown: Mapped[bool] = mapped_column(default=False)
@@ -240,7 +240,7 @@ class Refund(Base):
     failure: Mapped[str | None]
     # Another email tells the buyer of it.
     quiet: Mapped[bool] = mapped_column(default=False)
-    # Part of the idempotency key, since Stripe would replay its error under the old one.
+    # After a few of these the idempotency key changes, since Stripe replays an error.
     server_errors: Mapped[int] = mapped_column(default=0)
     created_at: Mapped[datetime]
 

@@ -63,7 +63,7 @@ def send(refund_id: int) -> None:
                 _apply(order, payment, [], WORKER)
                 return
             if not error.busy:
-                refund.server_errors += 1  # which gives the next try a new idempotency key
+                refund.server_errors += 1
         raise
     with lock(payment.order) as order:
         _apply(order, payment, [made], WORKER)
