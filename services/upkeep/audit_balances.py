@@ -19,7 +19,7 @@ def codes() -> Iterator[Check]:
             Reservation.code_id == Code.id,
             Reservation.order.has(Order.state.in_(states)),
             # Going live gives back the uses of test orders.
-            sa.or_(Reservation.released_at.is_(None), Reservation.order.has(live=True)),
+            sa.or_(Reservation.released_at.is_(None), Reservation.order.has(counts_as_real())),
         )
 
     sales, checkouts = used_by(*SOLD), used_by(*IN_CHECKOUT)
