@@ -40,9 +40,10 @@ def summary(people: Sequence[Person], currency: str) -> str:
     for holding in (it for person in people for it in person.holdings):
         sums[holding.what] += holding.number
     new = count(sum(person.is_new for person in people), "new customer")
+    credits = f" {count(sums[Held.CREDITS], 'credit')}," if sums[Held.CREDITS] else ""
     return (
-        f"{new}, {count(sums[Held.CREDITS], 'credit')}, {show(sums[Held.GIFT], currency)} in gift "
-        f"balances and {count(sums[Held.PRODUCT], 'owned product')}"
+        f"{new},{credits} {show(sums[Held.GIFT], currency)} in gift balances and "
+        f"{count(sums[Held.PRODUCT], 'owned product')}"
     )
 
 

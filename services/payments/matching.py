@@ -83,7 +83,7 @@ def news_of(order: Order) -> str:
     if any(not each.public_id and each.is_owed for each in order.refunds):
         how = "meant to be refunded in Stripe's dashboard"
     if order.state is OrderState.PAID:
-        task = "Say what in the order it was for."
+        task = "Say which part of the order it was for."
     elif any(map(kinds.refundable, order.lines)):
         task = "Say which credits it was for."
     else:

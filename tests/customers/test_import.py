@@ -34,7 +34,7 @@ HELD = [
     ("zoe", "gift-card", "gift_card", 125_000),
     ("zoe", "three-pack", "credits", 16),
 ]
-NOTHING = "Imported 0 new customers, 0 credits, £0 in gift balances and 0 owned products."
+NOTHING = "Imported 0 new customers, £0 in gift balances and 0 owned products."
 
 
 @pytest.fixture(autouse=True)
