@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from rules.catalogue_change import plan
 from rules.items import Item, units_of
-from rules.money import round_half_up, show, spread
+from rules.money import in_full, round_half_up, show, spread, unit_of
 from rules.placement import Placement
 from rules.quote import Discount, make_quote
 from tests.support.world import sample
@@ -38,9 +38,31 @@ def test_amounts_are_shown_as_stripe_counts_them(amount, currency, shown):
     assert show(amount, currency) == shown
 
 
+@pytest.mark.parametrize(
+    ("amount", "currency", "shown"),
+    [
+        (1500, "GBP", "£15.00"),
+        (3000, "JPY", "¥3,000"),
+        (2500_00, "ISK", "ISK\xa02,500"),
+        (2500_50, "ISK", "ISK\xa02,500.50"),
+    ],
+)
+def test_a_column_has_the_decimals_of_its_currency_and_hides_no_fraction(amount, currency, shown):
+    assert in_full(amount, currency) == shown
+
+
+def test_kronur_are_shared_whole_unless_stripe_has_given_a_fraction():
+    assert (unit_of("ISK", 300, 500), unit_of("ISK", 300, 550), unit_of("GBP", 300)) == (100, 1, 1)
+
+
 @pytest.mark.parametrize(("value", "rounded"), [(Fraction(2449, 10), 240), (245, 250), (255, 260)])
 def test_halves_round_up(value, rounded):
     assert round_half_up(Fraction(value), 10) == rounded
+
+
+def test_a_spread_is_exact_where_a_float_would_not_be_and_ties_go_to_the_earliest():
+    assert spread(999_999_999_999, [10**11 + 1] * 2) == [500_000_000_000, 499_999_999_999]
+    assert spread(7, [1, 1, 1]) == [3, 2, 2]
 
 
 @given(
