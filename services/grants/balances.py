@@ -197,6 +197,12 @@ def drawn_by(lines: Iterable[Line]) -> list[Draw]:
     return _draws(BalanceEntry.line_id.in_(ids)) if ids else []
 
 
+def that_paid_for(line: Line) -> Balance:
+    """Also once its credit has been restored."""
+    drawn = sa.select(BalanceEntry.balance_id).filter_by(line_id=line.id)
+    return db.session.scalars(sa.select(Balance).where(Balance.id.in_(drawn))).one()
+
+
 def lines_paid_from(balance_id: int) -> Sequence[Line]:
     ids = [each.line_id for each in _draws(BalanceEntry.balance_id == balance_id)]
     return db.session.scalars(sa.select(Line).where(Line.id.in_(ids)).order_by(Line.id)).all()

@@ -65,7 +65,7 @@ class ClassCredits(WithBalance):
                 "You have %(num)d credits for %(classes)s, until %(when)s.",
                 balance.balance,
                 classes=classes,
-                when=shop.when(grant.valid_until),
+                when=shop.until(grant.valid_until),
             )
         else:
             has = ngettext(

@@ -14,9 +14,9 @@ from rules.language import gettext, ngettext
 from services.catalogue import catalogue
 from services.classes import waitlist, waitlist_requests
 from services.context import absolute_url
-from services.grants import kinds
+from services.grants import balances, kinds
 from services.mail import calendars
-from services.mail.order_words import link_to, what_to_bring
+from services.mail.order_words import link_to, no_longer_valid, what_to_bring
 from services.mail.post import Letter
 from services.orders import orders
 from services.payments import explanations
@@ -189,31 +189,35 @@ def _moved(job: Job) -> Letter | None:
 
 
 def _credit(job: Job) -> Letter | None:
-    line = db.session.get_one(Line, job.subject_id)
-    now_has = _what_comes_back([line]) or kinds.describe([line])
+    lines = [db.session.get_one(Line, it) for it in job.details.get("lines", [job.subject_id])]
+    now_has = [*_what_comes_back(lines), *kinds.describe(lines)]
     if job.details.get("released"):
         now_has = [gettext("Your membership no longer pays for this seat, so we have released it.")]
     if not now_has:
         return None
+    order = lines[0].order
     return Letter(
-        line.order.email,
-        gettext("Your seat is cancelled: %(name)s", name=line.title(catalogue.current())),
-        now_has,
-        link_to(line.order),
-        calendars=calendars.cancellations(line.order, [line]),
+        order.email,
+        gettext("Your seat is cancelled: %(name)s", name=lines[0].title(catalogue.current())),
+        [*now_has, *(no_longer_valid(lines) if len(lines) > 1 else [])],
+        link_to(order),
+        calendars=calendars.cancellations(order, lines),
     )
 
 
 def _what_comes_back(lines: list[Line]) -> list[str]:
-    no_longer_counts = gettext(
-        "Your membership paid for it, and it no longer counts as one of your classes."
-    )
-    are_back = gettext(
-        "Each credit that you used is back under its code, if that has not expired or been "
-        "refunded."
-    )
-    said = (no_longer_counts if it.membership_id else are_back for it in lines if it.by_credit)
-    return list(dict.fromkeys(said))
+    return list(dict.fromkeys(_of_its_credit(line) for line in lines if line.by_credit))
+
+
+def _of_its_credit(line: Line) -> str:
+    if line.membership_id:
+        return gettext(
+            "Your membership paid for it, and it no longer counts as one of your classes."
+        )
+    balance = balances.that_paid_for(line)
+    if balance.is_open and not balance.grant.has_expired(clock.now()):
+        return gettext("Each credit that you used is back under its code.")
+    return gettext("The credit that paid for it is no longer valid, so it cannot be used again.")
 
 
 WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {

@@ -67,3 +67,15 @@ def _in_brief(lines: Iterable[Line]) -> str:
     return ngettext(
         "%(name)s and %(num)d more", "%(name)s and %(num)d more", len(others), name=name
     )
+
+
+def no_longer_valid(ended: list[Line]) -> list[str]:
+    return ["\n".join([gettext("No longer valid:"), *map(_told_apart, ended)])] if ended else []
+
+
+def _told_apart(line: Line) -> str:
+    """A party's seats share a title, and the buyer must know whose pass has ended."""
+    # Translators: a pass is a ticket for a class.
+    code = line.pass_code and gettext("pass %(code)s", code=line.pass_code)
+    whose, title = ", ".join(filter(None, [line.attendee, code])), line.title(catalogue.current())
+    return f"{title} ({whose})" if whose else title

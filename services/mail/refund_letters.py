@@ -10,9 +10,8 @@ from models.receipts import ReceiptKind
 from models.states import OrderState, RefundState
 from rules.language import gettext
 from rules.money import show
-from services.catalogue import catalogue
 from services.mail import calendars
-from services.mail.order_words import about_order
+from services.mail.order_words import about_order, no_longer_valid
 from services.mail.post import Letter
 from services.payments import explanations
 
@@ -24,7 +23,7 @@ def _refund(job: Job) -> Letter | None:
     if not is_decided or refund.quiet or not refund.payment.kept:
         return None
     amount, ended = show(refund.amount, order.currency), _void_lines(order)
-    paragraphs = [*_how_it_goes_back(refund, amount), *_no_longer_valid(ended)]
+    paragraphs = [*_how_it_goes_back(refund, amount), *no_longer_valid(ended)]
     if order.state is OrderState.PAID:
         paragraphs.append(
             gettext("The rest of your order stands.") if ended else gettext("Your order stands.")
@@ -97,7 +96,7 @@ def _refund_withheld(job: Job) -> Letter | None:
     return about_order(
         order,
         gettext("A refund to you is held up"),
-        [text, *_no_longer_valid(ended)],
+        [text, *no_longer_valid(ended)],
         naming=ended,
         calendars=calendars.cancellations(order, ended),
     )
@@ -116,7 +115,7 @@ def _ended(job: Job) -> Letter | None:
     return about_order(
         order,
         gettext("No longer valid"),
-        [*_no_longer_valid(ended), *credit, text],
+        [*no_longer_valid(ended), *credit, text],
         naming=ended,
         calendars=calendars.cancellations(order, ended),
     )
@@ -142,18 +141,6 @@ def _is_attached(document: Receipt) -> str:
 
 def _void_lines(order: Order) -> list[Line]:
     return [line for line in order.lines if line.is_void]
-
-
-def _no_longer_valid(ended: list[Line]) -> list[str]:
-    return ["\n".join([gettext("No longer valid:"), *map(_told_apart, ended)])] if ended else []
-
-
-def _told_apart(line: Line) -> str:
-    """A party's seats share a title, and the buyer must know whose pass has ended."""
-    # Translators: a pass is a ticket for a class.
-    code = line.pass_code and gettext("pass %(code)s", code=line.pass_code)
-    whose, title = ", ".join(filter(None, [line.attendee, code])), line.title(catalogue.current())
-    return f"{title} ({whose})" if whose else title
 
 
 WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {

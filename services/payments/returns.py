@@ -158,9 +158,9 @@ def carry_out(
     for line in planned.exchanged:
         CREDITS.give_for_seat(order, line)
         timeline.record(order, TimelineKind.CREDITED, actor, line.title(catalogue.current()))
-    for line in planned.ending:
-        if (line.by_credit or line in planned.exchanged) and not quiet:
-            jobs.enqueue(JobKind.MAIL_CREDIT, line.id, order)
+    credited = [line for line in planned.ending if line.by_credit or line in planned.exchanged]
+    if credited and not quiet:
+        tell_of_credits(order, credited)
     untold = [line.id for line in planned.money if not line.by_credit]
     if untold and not (planned.to_send or quiet):  # there will be no refund email to tell them
         ended = {"lines": untold}
@@ -169,6 +169,14 @@ def carry_out(
         )
     matching.match(order, actor)
     ledger.catch_up(order)
+
+
+def tell_of_credits(
+    order: FullyLockedOrder, lines: Sequence[Line], *, released: bool = False
+) -> None:
+    """One email for these seats. A second call for the same ones does nothing."""
+    ids = sorted(line.id for line in lines)
+    jobs.enqueue(JobKind.MAIL_CREDIT, ids[0], order, details={"lines": ids, "released": released})
 
 
 def _require_possible(order: Order, lines: Sequence[Line]) -> None:

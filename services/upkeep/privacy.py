@@ -48,6 +48,7 @@ from services.locks import LockedOrder
 from services.memberships import changes
 from services.orders import consents, orders
 from services.orders.public_order import PublicOrder
+from services.payments import returns
 
 # Tables whose rows are about nothing but the person.
 _THEIR_OWN = (
@@ -143,6 +144,11 @@ def consequences_of_erasing(email: str) -> list[str]:
             for date in dict.fromkeys(coming)
             if not date.is_off(now)
         )
+        if extras := _extras_on_member_seats(order):
+            said.append(
+                f"{show(extras, order.currency)} of add-ons on their membership's seats is "
+                f"refunded (order {order.public_id})."
+            )
         said += kinds.after_erasure(order)
         said += (
             f"{each.title} keeps the company, its address and its VAT number, for your accounts."
@@ -271,10 +277,25 @@ def _require_finished(theirs: Iterable[Order]) -> None:
                 f"They are still owed {show(owed, order.currency)}, for order {order.public_id}. "
                 "See to that first, while you can reach them."
             )
+        if order.tender_by_hand and _extras_on_member_seats(order):
+            raise Invalid(
+                "They paid by hand for add-ons on a seat of their membership (order "
+                f"{order.public_id}). Refund that seat first, while you can reach them."
+            )
         if _is_unfinished(order):
             raise Invalid(
                 f"Order {order.public_id} is not finished. Cancel it, or wait, and then try again."
             )
+
+
+def _extras_on_member_seats(order: Order) -> int:
+    """What goes back when their membership ends, and its coming seats are released."""
+    coming = [
+        line
+        for line in order.passes
+        if line.membership_id and line.seats[0].date.starts_at > clock.now()
+    ]
+    return returns.plan(order, coming, as_credit=False).to_send if coming else 0
 
 
 def _is_unfinished(order: Order) -> bool:
