@@ -97,7 +97,7 @@ def edit_product(slug: str | None = None) -> ResponseReturnValue:
         saved=saved,
         slug=key,
         preview=preview,
-        can_be_deleted=slug and not catalogue.what_keeps(slug),
+        can_be_deleted=slug and not catalogue.why_not_deletable(slug),
     )
 
 

@@ -10,7 +10,7 @@ from blueprints.answers import done
 from blueprints.staff.access import actor
 from rules.wording import count
 from services.customers import customers
-from services.upkeep import privacy
+from services.upkeep import personal_data, privacy
 
 blueprint = Blueprint("privacy", __name__)
 
@@ -31,7 +31,7 @@ def page() -> ResponseReturnValue:
     form = erase if is_erasing else export
     with form.answering():
         if export.validate_on_submit():
-            found = privacy.export(export.email.data, actor())
+            found = personal_data.export(export.email.data, actor())
             return Response(
                 json.dumps(found, indent=2, default=str, ensure_ascii=False),
                 headers={"Content-Disposition": "attachment; filename=person.json"},

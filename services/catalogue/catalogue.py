@@ -136,7 +136,7 @@ def product_row(slug: str) -> ProductRow:
     return row
 
 
-def what_keeps(slug: str) -> str | None:
+def why_not_deletable(slug: str) -> str | None:
     """Why this product cannot be deleted, if it cannot."""
     its_id = sa.select(ProductRow.id).filter_by(slug=slug).scalar_subquery()
     its_dates = sa.select(ClassDate.id).where(ClassDate.product_id == its_id)
@@ -163,7 +163,7 @@ def what_keeps(slug: str) -> str | None:
 def delete(product: ProductRow, actor: Actor) -> None:
     """Call it inside `changing_the_shop`, after deleting the rows of the product's files."""
     db.session.refresh(product, with_for_update=True)  # so that no order for it can begin
-    if reason := what_keeps(product.slug):
+    if reason := why_not_deletable(product.slug):
         raise Invalid(f"{product.name} cannot be deleted. {reason}")
     timeline.note(actor, f"Deleted the product {product.name}")
     for model in (ClassDate, VariantRow):

@@ -28,7 +28,7 @@ class Country:
     # These two are keyed by the number of the period's day or week.
     visitors: Counter[int] = field(default_factory=Counter)
     revenue: Counter[int] = field(default_factory=Counter)
-    # By currency. It came in while the shop had another currency, so it has no rate.
+    # Money that has no rate, since it came in while the shop had another currency.
     unconverted: Counter[str] = field(default_factory=Counter)
     saw_a_discount: int = 0
     sales_to_visitors: int = 0  # since the shop began to count visitors

@@ -29,7 +29,7 @@ class ChartPeriod:
 
     @property
     def before(self) -> "ChartPeriod":
-        """As many spans again, which end where these begin."""
+        """The period of the same length that ends where this one begins."""
         length = timedelta(len(self.starts) * self.days_to_a_span)
         return ChartPeriod([start - length for start in self.starts], self.days_to_a_span)
 

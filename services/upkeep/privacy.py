@@ -1,14 +1,12 @@
-"""Export or erase what the shop holds about one person."""
+"""Erase what the shop holds about one person."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator
 
 import sqlalchemy as sa
 
 from gateways import clock
 from models import (
     Activation,
-    Balance,
     BalanceEntry,
     CartRow,
     Code,
@@ -16,20 +14,14 @@ from models import (
     CustomerNote,
     Job,
     Line,
-    Membership,
     MergedCustomer,
     Order,
     Receipt,
     SentMail,
-    SignIn,
-    SignInLink,
-    Subscriber,
-    WaitlistEntry,
-    WaitlistRequest,
 )
 from models.database import db, rows_changed, transaction
 from models.jobs import JobKind
-from models.states import IN_CHECKOUT, JobState, OrderState
+from models.states import IN_CHECKOUT
 from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.errors import Invalid
@@ -37,85 +29,27 @@ from rules.money import show
 from rules.text import folded
 from rules.verdict import Reason
 from rules.wording import count
-from services import locks, search, timeline
+from services import jobs, locks, search, timeline
 from services.catalogue import catalogue
 from services.checkout import checkout
-from services.customers import attendance, customers, notes
-from services.grants import balances, kinds, licences, member_terms, membership_state
+from services.customers import customers, notes
+from services.grants import kinds, member_terms, membership_state
 from services.grants.gift_cards import GIFT_CARDS
-from services.grants.public_membership import PublicMembership
 from services.locks import LockedOrder
-from services.memberships import changes
-from services.orders import consents, orders
-from services.orders.public_order import PublicOrder
+from services.orders import orders
 from services.payments import returns
-
-# Tables whose rows are about nothing but the person.
-_THEIR_OWN = (
-    CartRow,
-    Subscriber,
-    SignIn,
-    SignInLink,
-    WaitlistEntry,
-    WaitlistRequest,
-    SentMail,
-    MergedCustomer,
-)
-_NOT_EXPORTED = (
-    "id",
-    "secret",
-    "back",
-    "sent_by",
-    "browser",
-    "retrying",
-    "has_corrections",
-    "paid_order_id",
-    "gift_card",
-    "search_text",
-    "subject_id",
-    "former_id",
-    "customer_id",
-)
-
-
-def export(email: str, actor: Actor) -> dict[str, Any]:
-    with transaction():
-        timeline.note(actor, "Exported one person's details")
-    customer, emails = _person(email)
-
-    def rows(model: Any) -> list[dict[str, Any]]:
-        columns = [column for column in model.__table__.c if column.name not in _NOT_EXPORTED]
-        return [
-            dict(row)
-            for row in db.session.execute(
-                sa.select(*columns).where(model.email.in_(emails))
-            ).mappings()
-        ]
-
-    others = {model.__tablename__: rows(model) for model in (Customer, Code, *_THEIR_OWN)}
-    gifts = _gifts_to(emails)
-    others["gifts_to_them"] = [{"name": it.attendee, **it.answers} for it in gifts]
-    others["balances_of_those_gifts"] = [_described_balance(it.balance) for it in gifts]
-    others["notes"] = [
-        {"at": it.at, "by": it.by, "text": it.text}
-        for it in (notes.of(customer) if customer else [])
-    ]
-    others["attendance"] = [
-        {"date": it.date.ref, "order": it.order_id, "seats": it.seats, "arrived": it.arrived}
-        | {"outcome": it.outcome}
-        for it in (attendance.of(customer) if customer else [])
-    ]
-    others["memberships"] = [_described_membership(it) for it in _memberships(emails)]
-    return {"email": email, "orders": [_described(order) for order in _orders(emails)], **others}
+from services.upkeep import personal_data
 
 
 def consequences_of_erasing(email: str) -> list[str]:
     """Raises if they cannot be erased yet."""
-    customer, emails = _person(email)
-    theirs = _orders(emails)
+    customer, emails = personal_data.customer_and_emails(email)
+    theirs = personal_data.orders_of(emails)
     _require_finished(order for order in theirs if not order.is_unpaid_renewal)
-    has_rows = (sa.exists().where(model.email == email) for model in (Code, *_THEIR_OWN))
-    gifts = _gifts_to(emails)
+    has_rows = (
+        sa.exists().where(model.email == email) for model in (Code, *personal_data.PERSONAL_TABLES)
+    )
+    gifts = personal_data.gifts_to(emails)
     if not (customer or theirs or gifts or db.session.scalar(sa.select(sa.or_(*has_rows)))):
         raise Invalid(f"The shop holds nothing under {email}.")
     shop, now = catalogue.current(), clock.now()
@@ -126,7 +60,7 @@ def consequences_of_erasing(email: str) -> list[str]:
     said += (
         f"Their membership {member_terms.name_of(it.plan)} ends now, with no refund. Its card is "
         f"removed{', and the coming seats that it paid for are released' * shop.has_classes}."
-        for it in _memberships(emails)
+        for it in personal_data.memberships_of(emails)
         if not it.ended_at
     )
     for order in theirs:
@@ -182,16 +116,20 @@ def _seats_in_their_name(theirs: list[Order]) -> Iterator[Line]:
 
 
 def erase(email: str, actor: Actor) -> int:
-    """Amounts, countries and receipt numbers stay, for the accounts. Returns how many orders."""
-    for order in _orders(_person(email)[1]):
+    """Returns how many orders were theirs.
+
+    Amounts, countries and receipt numbers stay, for the accounts.
+    """
+    for order in personal_data.orders_of(personal_data.customer_and_emails(email)[1]):
         if order.is_unpaid_renewal:
             checkout.withdraw(order, actor, Reason.REPLACED)
     with transaction():
-        _, emails = _person(email)
-        locked = [locks.take(order) for order in _orders(emails)]
-        gifts = [(locks.take(line.order), line) for line in _gifts_to(emails)]
-        memberships = [membership_state.lock(it.id) for it in _memberships(emails)]
-        still_theirs = _orders(emails)  # unless just corrected
+        _, emails = personal_data.customer_and_emails(email)
+        locked = [locks.take(order) for order in personal_data.orders_of(emails)]
+        gifts = [(locks.take(line.order), line) for line in personal_data.gifts_to(emails)]
+        memberships = [membership_state.lock(it.id) for it in personal_data.memberships_of(emails)]
+        # An order's email may just have been corrected.
+        still_theirs = personal_data.orders_of(emails)
         _require_finished(theirs := [order for order in locked if order in still_theirs])
         browsers = {order.browser for order in theirs}
         rows_changed(sa.delete(CartRow).where(CartRow.browser.in_(browsers - {None})))
@@ -211,31 +149,11 @@ def erase(email: str, actor: Actor) -> int:
         # Without its address, a personal code would work for anyone.
         personal = sa.update(Code).where(Code.email.in_(emails))
         rows_changed(personal.values(email=None, expires_at=clock.now()))
-        for model in _THEIR_OWN:
+        for model in personal_data.PERSONAL_TABLES:
             rows_changed(sa.delete(model).where(model.email.in_(emails)))
         _forget_customer(emails)
         timeline.note(actor, "Erased one person's details")
     return len(theirs)
-
-
-def _person(email: str) -> tuple[Customer | None, list[str]]:
-    """With every address of theirs."""
-    customer = customers.by_email(email)
-    return customer, customers.emails_of(customer) if customer else [email]
-
-
-def _memberships(emails: Collection[str]) -> Sequence[Membership]:
-    theirs = sa.select(Membership).where(Membership.email.in_(emails))
-    return db.session.scalars(theirs.order_by(Membership.id)).all()
-
-
-def _described_membership(membership: Membership) -> dict[str, Any]:
-    return PublicMembership.of(membership).model_dump(mode="json") | {
-        "name": membership.name,
-        "plan": vars(membership.plan),
-        "card": membership.card and membership.card.label,
-        "history": [{"at": it.at, "what": it.what} for it in changes.history(membership)],
-    }
 
 
 def _forget_customer(emails: Collection[str]) -> None:
@@ -248,26 +166,10 @@ def _forget_customer(emails: Collection[str]) -> None:
 
 
 def _forget_reasons(lines: Iterable[Line]) -> None:
-    """Why staff changed a balance can be personal. The figures stay, and the timeline says who."""
+    """Erase staff's reasons for changing a balance, which can be personal. The figures stay."""
     if ids := [line.balance.id for line in lines if line.balance]:
         entries = sa.update(BalanceEntry).where(BalanceEntry.balance_id.in_(ids))
         rows_changed(entries.values(note=None))
-
-
-def _orders(emails: Collection[str]) -> list[Order]:
-    """With the unpaid tries that led to them, which may be under a mistyped address."""
-    found: list[Order] = []
-    condition: sa.ColumnElement[bool] = Order.email.in_(emails)
-    while more := db.session.scalars(sa.select(Order).where(condition)).all():
-        found += more
-        earlier = {order.previous_id for order in more} - {None, *(order.id for order in found)}
-        condition = sa.and_(Order.id.in_(earlier), Order.state == OrderState.CANCELLED)
-    return sorted(found, key=lambda order: order.id)
-
-
-def _gifts_to(emails: Collection[str]) -> Sequence[Line]:
-    query = sa.select(Line).where(Line.gives == GIFT_CARDS.name).order_by(Line.id)
-    return db.session.scalars(query.where(Line.answers["email"].as_string().in_(emails))).all()
 
 
 def _require_finished(theirs: Iterable[Order]) -> None:
@@ -299,53 +201,10 @@ def _extras_on_member_seats(order: Order) -> int:
 
 
 def _is_unfinished(order: Order) -> bool:
-    untold = sa.exists().where(
-        Job.order_id == order.id, Job.kind == JobKind.APP_EVENT, Job.state == JobState.WAITING
+    """An event that waits for the seller's app counts, since erasing would delete it."""
+    return order.state in IN_CHECKOUT or jobs.any_waiting(
+        JobKind.APP_EVENT, Job.order_id == order.id
     )
-    return order.state in IN_CHECKOUT or bool(db.session.scalar(sa.select(untold)))
-
-
-def _described(order: Order) -> dict[str, Any]:
-    return PublicOrder.of(order).model_dump(mode="json") | {
-        "name": order.name,
-        "billing": order.billing and vars(order.billing),
-        "documents": [{"number": it.number, "to": it.addressee.text} for it in order.receipts],
-        "consents": [
-            {"at": it.at, "title": it.title, "text": consents.body_of(it)} for it in order.consents
-        ],
-        "placed_at": order.created_at,
-        "visitor_country": order.country,
-        "utm_source": order.utm_source,
-        "utm_campaign": order.utm_campaign,
-        "card_countries": [payment.card_country for payment in order.payments],
-        "declines": [[decline.code, decline.card_country] for decline in order.declines],
-        "lines": [
-            {
-                "title": line.title(catalogue.current()),
-                "attendee": line.attendee,
-                "answers": line.answers,
-                "amount": line.amount,
-                "devices": [it.device for grant in line.grants for it in licences.devices(grant)],
-            }
-            | ({"balance": _described_balance(line.balance)} if line.balance else {})
-            for line in order.lines
-        ],
-        "timeline": [
-            {"at": entry.at, "what": entry.what, "detail": entry.detail} for entry in order.timeline
-        ],
-    }
-
-
-def _described_balance(balance: Balance | None) -> dict[str, Any]:
-    """Gift money is in minor units of its currency. Credits have none."""
-    if balance is None:
-        return {}
-    entries = [
-        {"at": entry.at, "what": entry.why, "change": entry.change, "note": entry.note}
-        for entry, _ in balances.history(balance)
-    ]
-    left = {"left": balance.usable_at(clock.now()), "currency": balance.currency}
-    return left | {"expires": balance.grant.valid_until, "history": entries}
 
 
 def forget_buyer(order: LockedOrder) -> None:

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from rules.actors import COMMAND_LINE
-from services.upkeep import privacy, retention
+from services.upkeep import personal_data, privacy, retention
 from tests.shop.test_statements import counting
 from tests.support.clients import CONSENT, PACK, seats
 from tests.support.languages import offer, speaker
@@ -283,7 +283,7 @@ def test_export_erasure_and_retention(world):
     visitor = world.visitor()
     visitor.check_out(visitor.add(), email="left@example.com")
     with world.app.app_context():
-        [order] = privacy.export("buyer@example.com", COMMAND_LINE)["orders"]
+        [order] = personal_data.export("buyer@example.com", COMMAND_LINE)["orders"]
         privacy.erase("buyer@example.com", COMMAND_LINE)
     assert [(it["title"], it["text"]) for it in order["consents"]] == [("Terms", "Clay shrinks.")]
     world.skip(2 * DAY)
