@@ -6,7 +6,6 @@ import time
 
 from flask import Blueprint, Response, g, request
 from flask.typing import ResponseReturnValue
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy.exc import SQLAlchemyError
 
 from blueprints.api.endpoint import require_key
@@ -14,7 +13,6 @@ from gateways import logs
 from models import database
 from services import disk, last_seen
 from services.catalogue import catalogue
-from services.reports.metrics import ShopCollector
 
 blueprint = Blueprint("health", __name__)
 log = logging.getLogger("holdfirst.requests")
@@ -40,6 +38,11 @@ def healthz() -> ResponseReturnValue:
 
 @blueprint.get("/metrics")
 def metrics() -> Response:
+    # Most shops collect no metrics, and are spared the library.
+    from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+    from services.reports.metrics import ShopCollector
+
     require_key()
     return Response(generate_latest(ShopCollector()), content_type=CONTENT_TYPE_LATEST)
 

@@ -66,11 +66,12 @@ class Server(BaseApplication):  # type: ignore[misc]
 
     def load(self) -> Flask:
         # The objects that exist by now are never freed, so the garbage collector can skip them.
+        gc.collect()
         gc.freeze()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         # glibc gives each thread a heap of its own, which adds 10 MB to a worker for no gain.
         if set_malloc_option := getattr(ctypes.CDLL(None), "mallopt", None):
-            set_malloc_option(_M_ARENA_MAX, 2)
+            set_malloc_option(_M_ARENA_MAX, 1)
         files, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(files, min(_OPEN_FILES, most)), most))
         return self._app

@@ -18,6 +18,8 @@ _BUNDLED = Path(__file__).parent / "vendor" / "countries.mmdb"
 _crawlers = CrawlerDetect()
 # The patterns take seconds on a user agent of a few KB.
 _USER_AGENT_READ = 256
+# This compiles the patterns. Otherwise each of a worker's first requests would, all at once.
+_crawlers.is_crawler("Holdfirst")
 
 
 def is_crawler(user_agent: str) -> bool:

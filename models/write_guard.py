@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from flask_sqlalchemy.session import Session
-from sqlalchemy.orm import InstanceState, Mapper, QueryableAttribute
+from sqlalchemy.orm import InstanceState, Mapper, QueryableAttribute, RelationshipProperty
 
 from models.base import AppendOnly, Base
 
@@ -45,9 +45,10 @@ def _require_transaction(session: sa.orm.Session, *_: object) -> None:
 @sa.event.listens_for(Base, "mapper_configured", propagate=True)
 def _watch_attributes(mapper: Mapper[Base], model: type[Base]) -> None:
     """Refuse to change a stored row outside a transaction, where the change would be lost."""
-    for name in mapper.attrs.keys():  # noqa: SIM118 - iterating gives the values
+    for name, mapped in mapper.attrs.items():
         attribute: QueryableAttribute[object] = getattr(model, name)
-        for change in ("set", "append", "remove"):
+        is_list = isinstance(mapped, RelationshipProperty) and mapped.uselist
+        for change in ("append", "remove") if is_list else ("set",):
             sa.event.listen(attribute, change, _check_row, raw=True)
 
 

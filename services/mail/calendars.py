@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from email.utils import parseaddr
 from textwrap import shorten
+from typing import TYPE_CHECKING
 
-import icalendar
 import sqlalchemy as sa
 
 from gateways import clock
@@ -23,6 +23,9 @@ from rules.markdown import summary
 from services.catalogue import catalogue
 from services.context import accounts
 from services.orders import orders
+
+if TYPE_CHECKING:  # a shop with no classes never needs its 2 MB
+    from icalendar import Calendar, Event
 
 _FEED_IS_FETCHED_EVERY = timedelta(hours=1)
 
@@ -127,15 +130,19 @@ def _content(order: Order, dates: Iterable[ClassDate], method: str | None) -> by
     return content
 
 
-def _calendar() -> icalendar.Calendar:
-    calendar = icalendar.Calendar()
+def _calendar() -> "Calendar":
+    from icalendar import Calendar
+
+    calendar = Calendar()
     calendar.add("prodid", "-//Holdfirst//EN")
     calendar.add("version", "2.0")
     return calendar
 
 
-def _event(date: ClassDate, uid: str, changes: int = 0) -> icalendar.Event:
-    event = icalendar.Event()
+def _event(date: ClassDate, uid: str, changes: int = 0) -> "Event":
+    from icalendar import Event
+
+    event = Event()
     event.add("uid", uid)
     event.add("sequence", changes + date.revision + date.place_changes + bool(date.cancelled_at))
     if date.where:
