@@ -21,6 +21,7 @@ from rules.catalogue_file import parse_toml
 from rules.stripe_facts import EVENTS
 from rules.verdict import Reason
 from sandbox.account import Switches
+from services.grants.base import GrantKind
 from services.orders.public_order import PublicOrder
 from settings import Settings
 from tests.support.world import ROOT
@@ -52,7 +53,7 @@ def first_column(page, heading=None):
     text = (
         PAGES[page].partition(f"# {heading}\n")[2].partition("\n#")[0] if heading else PAGES[page]
     )
-    return {name for cell in re.findall(r"^\| (.*?) \|", text, re.M) for name in quoted(cell)}
+    return {name for cell in re.findall(r"^ *\| (.*?) \|", text, re.M) for name in quoted(cell)}
 
 
 @pytest.fixture
@@ -176,3 +177,12 @@ def test_the_files_and_functions_that_maintainers_are_sent_to_exist():
             assert f"/{name}\n" in known, name
         else:
             assert set(re.findall(r"\w+", name)) <= words, name
+    assert first_column("internals.md") <= set(vars(GrantKind))
+
+
+def test_each_function_in_the_reading_order_is_in_its_file():
+    rows = re.findall(r"^\| `(\S+\.py)` \| (.*?) \|", PAGES["architecture.md"], re.M)
+    assert rows
+    for file, functions in rows:
+        source = (ROOT / ("" if file.startswith("blueprints") else "services") / file).read_text()
+        assert all(f"def {name}(" in source for name in quoted(functions)), (file, functions)
