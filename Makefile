@@ -5,7 +5,7 @@ BIN := .venv/bin
 # Or each of the many processes that the tests start would compile the whole shop again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-postgresql bench histories install-trial lint format translations screenshots
+.PHONY: demo test test-postgresql bench histories mutants install-trial lint format translations screenshots
 
 demo: .venv/shop static/vendor
 	@$(BIN)/holdfirst demo --port $(PORT)
@@ -60,6 +60,12 @@ static/vendor: package-lock.json $(wildcard static/*.mjs)
 # 10,000 random histories: 500 for each of twenty seeds. DATABASE=postgresql takes twice as long.
 histories: .venv/dev
 	HISTORIES=500 SEEDS=20 $(BIN)/pytest -n 2 -rP --show-capture=stdout tests/histories -k "any_history and $(DATABASE)"
+
+# Changes the rules for money, balances and renewals, one piece at a time, and lists the changes that
+# no test notices. ARGS="'rules.tax.*'" chooses some.
+mutants: .venv/dev static/vendor
+	$(BIN)/mutmut run $(ARGS)
+	$(BIN)/mutmut results | sed '/not checked/d'
 
 # Installs and upgrades in a fresh Debian root. It needs root, debootstrap and systemd-container.
 install-trial:
