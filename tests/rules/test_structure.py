@@ -49,7 +49,14 @@ def undeclared(paths, *requirements):
 
     text = "".join((ROOT / name).read_text() for name in requirements)
     declared = set(map(plain, re.findall(r"^[\w.-]+", text, re.MULTILINE)))
-    ours = {*FOLDERS, "bench", "examples", "tests", *(path.stem for path in ROOT.glob("*.py"))}
+    ours = {
+        *FOLDERS,
+        "bench",
+        "examples",
+        "tests",
+        "tools",
+        *(path.stem for path in ROOT.glob("*.py")),
+    }
     packages = packages_distributions()
     return {
         name

@@ -216,6 +216,7 @@ def test_the_funnel_says_whether_it_was_the_price_or_the_cards(world, staff):
         "5",
         "1",
         "0",
+        "0",
         "5 × transaction not allowed, India",
     ]
     assert "points to the cards, not the price" in page.text
