@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
-from functools import reduce
 
 import sqlalchemy as sa
 
@@ -17,7 +16,7 @@ from rules.credits import Credits
 from rules.errors import CodeUnavailable
 from rules.language import gettext, ngettext
 from rules.products import Kind
-from rules.wording import count
+from rules.wording import count, listed
 from services import jobs
 from services.catalogue import catalogue
 from services.grants import balances
@@ -58,7 +57,7 @@ class ClassCredits(WithBalance):
         shop, balance = catalogue.current(), balance_of(grant)
         if not balance.usable_at(clock.now()):
             return None
-        classes = reduce(_either, (shop.products[slug].name for slug in balance.classes))
+        classes = listed((shop.products[slug].name for slug in balance.classes), "or")
         if grant.valid_until:
             has = ngettext(
                 "You have %(num)d credit for %(classes)s, until %(when)s.",
@@ -87,10 +86,6 @@ class ClassCredits(WithBalance):
 
     def faults(self) -> Mapping[str, sa.ColumnElement[bool]]:
         return {"has credits with no balance": ~Grant.balance.has()}
-
-
-def _either(one: str, other: str) -> str:
-    return gettext("%(one)s or %(other)s", one=one, other=other)
 
 
 def spendable(text: str, own_order: Order | None) -> Credits | None:

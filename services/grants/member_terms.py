@@ -61,7 +61,7 @@ def what_it_gives(product: Product) -> str:
     products, terms = catalogue.current().products, product.terms_of(product.default_variant)
     gives = [listed(products[slug].name for slug in product.contains)] * bool(product.contains)
     if classes := [products[slug].name for slug in terms["classes"]]:
-        gives.insert(0, _seats_in(_either(classes), terms.get("credits"), product.interval))
+        gives.insert(0, _seats_in(listed(classes, "or"), terms.get("credits"), product.interval))
     return reduce(_both, gives) if gives else ""
 
 
@@ -81,10 +81,6 @@ def _seats_in(classes: str, seats: int | None, interval: Interval | None) -> str
         seats,
         classes=classes,
     )
-
-
-def _either(names: Sequence[str]) -> str:
-    return reduce(lambda a, b: gettext("%(one)s or %(other)s", one=a, other=b), names)
 
 
 def _both(first: str, second: str) -> str:
@@ -133,7 +129,7 @@ def _how_it_is_paid(card_countries: list[str], methods: list[str]) -> list[str]:
         said.append(
             gettext(
                 "If you pay with %(methods)s, we email you a link to pay, %(days)d days ahead.",
-                methods=_either(by_link),
+                methods=listed(by_link, "or"),
                 days=LINK_AHEAD.days,
             )
         )
