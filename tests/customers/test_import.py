@@ -102,7 +102,9 @@ def test_what_came_in_can_be_seen_spent_and_ended(world):
         assert world.api.checkout(drop_in(), code=code)["status"] == "paid"
     assert world.api.checkout({"product": "verbal-pack"}, gift_card=card)["status"] == "paid"
     assert (world.credits(), balance(world, card)) == (17, 250)
-    assert world.staff().get(f"/staff/orders/{order['id']}").status == 200
+    staff = world.staff()
+    assert staff.get(f"/staff/orders/{order['id']}").status == 200
+    assert "ann@example.com" in staff.get("/staff/gift-cards").text_of("tbody")
     world.api.refund(order)
     assert (world.credits(), world.api.order(order)["status"]) == (16, "refunded")
     assert import_customers(world, SAMPLE).endswith(f"{NOTHING}\n")
