@@ -26,6 +26,9 @@ db = SQLAlchemy(
     metadata=Base.metadata, session_options={"expire_on_commit": False, "class_": GuardedSession}
 )
 
+# In a session's info: the rows that `models.inserts` has added in this transaction.
+INSERTED = "inserted"
+
 # One for each request at work and each background task of a process, so that none waits for one.
 _CONNECTIONS = 36
 _SQLITE_BUSY_SECONDS = 30
@@ -100,15 +103,20 @@ def transaction(*, rereading: bool = True) -> Iterator[None]:
     # SQLite has no row locks: IMMEDIATE makes writers queue before they read anything.
     begin = "BEGIN IMMEDIATE" if on_sqlite() else "BEGIN ISOLATION LEVEL READ COMMITTED"
     session.info[WRITING] = True
+    inserted: list[Base] = []
+    session.info[INSERTED] = inserted
     try:
         session.connection().execution_options(**{WRITING: True}).exec_driver_sql(begin)
         yield
         session.commit()
     except BaseException:
         session.rollback()
+        for row in inserted:
+            if row in session:
+                session.expunge(row)  # SQLite gives its id to the next row
         raise
     finally:
-        del session.info[WRITING]
+        del session.info[WRITING], session.info[INSERTED]
 
 
 def lock_name(name: str) -> None:

@@ -14,7 +14,7 @@ from sqlalchemy.orm import MANYTOONE, RelationshipProperty, make_transient_to_de
 from sqlalchemy.orm.attributes import set_committed_value
 
 from models.base import Base
-from models.database import db, id_of, on_sqlite
+from models.database import INSERTED, db, id_of, on_sqlite
 
 Row = TypeVar("Row", bound=Base)
 
@@ -51,6 +51,7 @@ def insert_each(model: type[Row], given: Sequence[Mapping[str, Any]]) -> list[Ro
         session.add(row)
         _link(row, values)
         rows.append(row)
+    session.info[INSERTED] += rows
     return rows
 
 

@@ -66,7 +66,8 @@ def _run_alembic(connection: sa.Connection) -> None:
 
 def _begin(connection: sa.Connection) -> None:
     if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+        # Its answer is read, since SQLite cannot commit while a statement is unfinished.
+        connection.exec_driver_sql("PRAGMA journal_mode = WAL").all()
         # SQLite alters a table by copying and dropping it, which foreign keys would refuse.
         connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
         connection.exec_driver_sql("BEGIN IMMEDIATE")

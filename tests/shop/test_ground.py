@@ -1,4 +1,5 @@
 import socket
+from contextlib import suppress
 
 import pytest
 import sqlalchemy as sa
@@ -9,7 +10,9 @@ from sqlalchemy.exc import IntegrityError
 
 from models import Order, Series
 from models.database import db, transaction
+from models.inserts import insert
 from models.states import OrderState
+from rules.errors import SoldOut
 from services import context
 from tests.support.clients import PACK, address_for
 
@@ -114,3 +117,13 @@ def test_a_shop_with_no_catalogue_says_so_and_is_healthy(world):
     assert "nothing on sale yet" in page.text
     assert page.all("main a") == ["sign in to set it up"]
     assert world.visitor().get("/healthz").status == 200
+
+
+def test_a_row_that_was_rolled_back_does_not_stand_in_the_way_of_the_next(world):
+    with world.app.app_context():
+        with suppress(SoldOut), transaction():
+            undone = insert(Series, prefix="A", last=1)
+            raise SoldOut("Too late.")
+        with transaction():
+            kept = insert(Series, prefix="B", last=2)
+        assert (undone in db.session, db.session.get(Series, kept.id).prefix) == (False, "B")
