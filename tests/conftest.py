@@ -10,7 +10,7 @@ from werkzeug.security import generate_password_hash
 
 from sandbox.server import Sandbox
 from tests.support.buckets import NewBucket, S3Server
-from tests.support.databases import Postgres
+from tests.support.databases import DATABASES, Postgres
 from tests.support.mailbox import Mailbox
 from tests.support.world import Rig, World
 
@@ -61,9 +61,7 @@ def chromium():
     return next(filter(None, map(shutil.which, names)), None) or lacking("Chromium")
 
 
-@pytest.fixture(
-    scope="session", params=["sqlite", pytest.param("postgresql", marks=pytest.mark.postgresql)]
-)
+@pytest.fixture(scope="session", params=DATABASES)
 def new_database(request):
     """Gives the URL of an empty database, or None for SQLite in the data folder."""
     if request.param == "sqlite":

@@ -3,13 +3,14 @@
 import pytest
 
 from tests.support import books
+from tests.support.databases import DATABASES
 from tests.support.old_shops import nothing_is_lost
 from tests.support.pdfs import text_of
 from tests.support.studio import COURSE, FIRST, SECOND, drop_in
 from tests.support.world import MINUTE
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=DATABASES)
 def shop(open_old_shop, request):
     with open_old_shop(f"eventful-{request.param}") as opened:
         opened.owner = opened.visitor()
@@ -81,7 +82,7 @@ def test_its_classes_keep_their_history(shop):
     ]
 
 
-@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+@pytest.mark.parametrize("database", DATABASES)
 def test_its_second_tries_are_joined_and_a_stranded_waitlist_is_gathered(open_old_shop, database):
     waiting = [
         (7, "ann", "waiting"),

@@ -4,13 +4,14 @@ import pytest
 
 from services.catalogue import catalogue, inventory, pictures
 from services.storage import storage
+from tests.support.databases import DATABASES
 from tests.support.pictures import PLACE, from_a_phone
 from tests.support.world import MINUTE
 
 IMAGES = {"numerical-pack": from_a_phone(), "verbal-pack": b"RIFF, which was all that was checked"}
 
 
-@pytest.mark.parametrize("source", ["sqlite", "postgresql"])
+@pytest.mark.parametrize("source", DATABASES)
 def test_each_becomes_a_picture_once_and_staff_are_told_of_one_that_cannot(open_old_shop, source):
     named = "UPDATE products SET image = slug || '.jpg'"
     with open_old_shop(source, after_running=[named]) as shop:

@@ -122,8 +122,8 @@ def test_a_shop_with_no_catalogue_says_so_and_is_healthy(world):
 def test_a_row_that_was_rolled_back_does_not_stand_in_the_way_of_the_next(world):
     with world.app.app_context():
         with suppress(SoldOut), transaction():
-            undone = insert(Series, prefix="A", last=1)
+            undone = insert(Series, prefix="A", last=0)
             raise SoldOut("Too late.")
         with transaction():
-            kept = insert(Series, prefix="B", last=2)
+            kept = insert(Series, prefix="B", last=0)
         assert (undone in db.session, db.session.get(Series, kept.id).prefix) == (False, "B")
