@@ -23,9 +23,8 @@ class Whereabouts:
 class Placement:
     region: Region
     country: str | None = None  # that its prices are shown for
-    # The visitor chose this region. Its prices may be under those of their own region even with no
-    # discount, so they need the card check.
-    by_hand: bool = False
+    # Its prices may be under their own region's even with no discount, so they need the card check.
+    chosen_by_visitor: bool = False
 
 
 def place(shop: Catalogue, who: Whereabouts) -> Placement:
@@ -33,7 +32,7 @@ def place(shop: Catalogue, who: Whereabouts) -> Placement:
     has_discount = shop.is_discounted(own.region)
     # Where some prices are well above standard, leaving for standard needs the check too.
     is_mixed = shop.has_dearer(own.region, shop.standard, beyond=1 / DISCOUNTED_BELOW)
-    opted_out = Placement(shop.standard, by_hand=is_mixed) if has_discount else own
+    opted_out = Placement(shop.standard, chosen_by_visitor=is_mixed) if has_discount else own
     if who.opted_out:
         return opted_out
     if who.card_from is None:
@@ -44,22 +43,22 @@ def place(shop: Catalogue, who: Whereabouts) -> Placement:
     if shop.is_discounted(named):
         is_dearer = has_discount and shop.has_dearer(named, own.region)
         if named.can_be_chosen or who.card_was_seen or is_dearer:
-            return Placement(named, who.card_from, by_hand=True)
+            return Placement(named, who.card_from, chosen_by_visitor=True)
         if has_discount and not takes_only_own_cards(own.region.slug):
             return own  # their card passes that region's check
         named = shop.standard
     if shop.has_dearer(opted_out.region, named):
-        return Placement(named, who.card_from, by_hand=True)
+        return Placement(named, who.card_from, chosen_by_visitor=True)
     return opted_out
 
 
 def place_in(shop: Catalogue, region: Region, who: Whereabouts) -> Placement:
     """For a region that staff have picked, or that an earlier order or a waitlist place had."""
     opted_out = for_any_card(shop, who)
-    by_hand = who.country is not None and region is not shop.region_for(who.country)
+    chosen_by_visitor = who.country is not None and region is not shop.region_for(who.country)
     if region is opted_out.region:
-        by_hand = opted_out.by_hand
-    return Placement(region, who.card_from or who.country, by_hand)
+        chosen_by_visitor = opted_out.chosen_by_visitor
+    return Placement(region, who.card_from or who.country, chosen_by_visitor)
 
 
 def for_any_card(shop: Catalogue, who: Whereabouts) -> Placement:

@@ -149,7 +149,8 @@ def make_quote(
     by_credit = _covered(listed, discount if isinstance(discount, Credits) else None, own_credits)
     payable = {unit: 0 if unit in by_credit else amount for unit, amount in listed.items()}
     is_checked = any(
-        payable[unit] and (prices[unit].discounted or priced_in.by_hand) for unit in priced
+        payable[unit] and (prices[unit].discounted or priced_in.chosen_by_visitor)
+        for unit in priced
     )
     off = discount if isinstance(discount, Discount) else None
     amounts = _after_discount(payable, currency, off) if off else payable

@@ -13,7 +13,7 @@ from services.classes import cancellations, waitlist
 @endpoint("POST", "/dates/<ref>/waitlist", 201)
 def join_waitlist(ref: str, body: WaitlistBody) -> Date:
     """Put a party on a full date's waitlist."""
-    party = waitlist.Party(body.email, body.seats, body.name, known_country(body.country))
+    party = waitlist.WaitingParty(body.email, body.seats, body.name, known_country(body.country))
     waitlist.join(dates.get(ref), party)
     return Date.of(ref)
 

@@ -47,7 +47,7 @@ def about(shop: Catalogue, who: Whereabouts, prices: Sequence[Price]) -> Notice:
     switch = "standard", use_any_card
     if who.opted_out:
         switch = "regional", _way_back_to(opted_in)
-    if any(price.amount and (price.discounted or placed.by_hand) for price in prices):
+    if any(price.amount and (price.discounted or placed.chosen_by_visitor) for price in prices):
         region, first = placed.region, [placed.country] if placed.country else []
         countries = list(dict.fromkeys([*first, *region.countries]))
         ways = card_check.ways_to_pay(region.slug, countries, region.local_methods)

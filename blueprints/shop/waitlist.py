@@ -25,9 +25,11 @@ class PartyForm(forms.Form):
     name = fields.Text(lazy_gettext("Name"))
     seats = fields.Whole(lazy_gettext("Seats"), (1, MOST_SEATS_FOR_VISITORS), default=1)
 
-    def party(self, email: str) -> waitlist.Party:
+    def party(self, email: str) -> waitlist.WaitingParty:
         """If the visitor has chosen another region's prices, any offer will be at those."""
-        party = waitlist.Party(email, self.seats.data, self.name.data or None, visitor.country())
+        party = waitlist.WaitingParty(
+            email, self.seats.data, self.name.data or None, visitor.country()
+        )
         who = visitor.whereabouts()
         if (placed := placement.place(shop(), who)).region is shop().region_for(who.country):
             return party

@@ -35,7 +35,7 @@ _OFFER_LASTS = timedelta(hours=12)
 
 
 @dataclass(frozen=True)
-class Party:
+class WaitingParty:
     """Each field is a column of the entry."""
 
     email: str
@@ -66,7 +66,7 @@ def date_to_wait_for(date: ClassDate, seats: int, email: str | None = None) -> C
     return date
 
 
-def join(date: ClassDate, party: Party, *, from_network: str | None = None) -> WaitlistEntry:
+def join(date: ClassDate, party: WaitingParty, *, from_network: str | None = None) -> WaitlistEntry:
     """Put a party on the waitlist. Their address must be confirmed, or given by staff or the API.
 
     `from_network` is a visitor's network. Joining again changes only the party's size, language and

@@ -13,13 +13,13 @@ from rules.errors import NotFound
 from rules.language import gettext
 from services import jobs, limits, tokens
 from services.classes import waitlist
-from services.classes.waitlist import Party
+from services.classes.waitlist import WaitingParty
 from services.limits import Asker
 
 _LASTS = timedelta(days=2)
 
 
-def ask(date: ClassDate, party: Party, asker: Asker) -> None:
+def ask(date: ClassDate, party: WaitingParty, asker: Asker) -> None:
     date = waitlist.date_to_wait_for(date, party.seats)
     limits.spend_on_mail("waitlist", party.email, asker, about=date.ref)
     request = WaitlistRequest(date=date, **vars(party))

@@ -153,7 +153,7 @@ def _placement(cart: Cart, shop: Catalogue, gift: GiftMoney | None) -> Placement
     region = shop.every_region.get(cart.region or "")
     who = cart.whereabouts
     placed = place_in(shop, region, who) if region else place(shop, who)
-    is_checked = placed.by_hand or shop.is_discounted(placed.region)
+    is_checked = placed.chosen_by_visitor or shop.is_discounted(placed.region)
     if gift and cart.by_visitor and placed.region.currency != gift.currency and not is_checked:
         return Placement(shop.standard)
     return placed

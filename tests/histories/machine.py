@@ -110,7 +110,7 @@ class Shop(Buying):
     def join_a_waitlist(self, ref, name, party):
         self.service(
             lambda: waitlist.join(
-                dates.get(ref), waitlist.Party(f"{name}@example.com", party, country="IN")
+                dates.get(ref), waitlist.WaitingParty(f"{name}@example.com", party, country="IN")
             )
         )
 

@@ -15,10 +15,10 @@ CLASSES = {"march": "wheel-taster", "april": "wheel-taster", "online": "intervie
 PACK = Item(product="numerical-pack")
 
 
-def quote(*items, country="GB", shop=SHOP, by_hand=False, **more):
+def quote(*items, country="GB", shop=SHOP, chosen=False, **more):
     return make_quote(
         shop,
-        Placement(shop.region_for(country), country, by_hand),
+        Placement(shop.region_for(country), country, chosen),
         units_of(shop, items, CLASSES, None),
         **more,
     )
@@ -53,7 +53,7 @@ def test_a_total_that_no_payment_can_carry_is_refused():
 
 
 @pytest.mark.parametrize(
-    ("items", "country", "by_hand", "currency", "checked", "mixed"),
+    ("items", "country", "chosen", "currency", "checked", "mixed"),
     [
         ([PACK], "IN", False, "INR", True, False),
         ([PACK], "US", False, "USD", False, False),
@@ -63,9 +63,9 @@ def test_a_total_that_no_payment_can_carry_is_refused():
     ],
 )
 def test_the_card_is_checked_only_for_a_price_that_needs_it(
-    items, country, by_hand, currency, checked, mixed
+    items, country, chosen, currency, checked, mixed
 ):
-    made = quote(*items, country=country, by_hand=by_hand)
+    made = quote(*items, country=country, chosen=chosen)
     assert (made.currency, bool(made.card_countries), made.mixed) == (currency, checked, mixed)
 
 
