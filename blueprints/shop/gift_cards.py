@@ -40,6 +40,7 @@ def page(code: str) -> str:
 
 
 def _find(text: str) -> Balance:
-    if (card := gift_cards.find(carts.checked_code(text, visitor.asker()))) is None:
+    _, card = carts.check_code(text, visitor.asker())
+    if card is None:
         raise NotFound(gettext("We do not know that gift card. Check it for typing mistakes."))
     return card

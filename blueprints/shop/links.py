@@ -50,7 +50,7 @@ def use_code(token: str) -> Response:
     def apply(offer: Order) -> Order:
         if not offer.is_offer:
             raise NotFound(gettext("This link takes no code."))
-        code = carts.checked_code(request.form.get("code", ""), visitor.asker())
+        code, _ = carts.check_code(request.form.get("code", ""), visitor.asker())
         uses_credits = {"use": True, "keep": False}.get(request.form.get("credits", ""))
         if uses_credits and offer.email != visitor.signed_in_email():
             raise Invalid(gettext("Sign in first, to use your credits."))

@@ -135,6 +135,5 @@ def _number_of(variant: Variant, add_on: Variant | None = None) -> str:
 
 def with_code(cart: Cart, text: str) -> Cart:
     """The cart with the typed code, which may be a discount's or a gift card's."""
-    if not (code := carts.checked_code(text, visitor.asker())):
-        return cart
-    return quotes.with_code(cart, code)
+    code, _ = carts.check_code(text, visitor.asker())
+    return quotes.with_code(cart, code) if code else cart

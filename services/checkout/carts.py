@@ -8,7 +8,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from gateways import clock
-from models import CartRow, Order
+from models import Balance, CartRow, Order
 from models.database import built_once, db, rows_changed, transaction, upsert
 from models.states import UNPAID, OrderState
 from rules.billing import Billing
@@ -144,27 +144,30 @@ def _guests_by_date(items: list[Item]) -> dict[str, list[Guest]]:
 
 def enter_code(cart: SavedCart, text: str, asker: Asker) -> None:
     """Put a typed code in the cart. It may be a gift card's, which is kept beside any other."""
-    code = checked_code(text, asker)
-    if card := gift_cards.find(code):
+    code, card = check_code(text, asker)
+    if card:
         cart.gift_card = card.grant.code or ""
     else:
         cart.code = code
 
 
-def checked_code(text: str, asker: Asker) -> str:
+def check_code(text: str, asker: Asker) -> tuple[str, Balance | None]:
     """Clean up a code that a visitor typed, and count it against their limit if it is unknown.
 
-    Every typed code must come through here, so that codes cannot be guessed. Raises Throttled.
+    Returns the code, and its gift card if it has one. Every typed code must come through here, so
+    that codes cannot be guessed. Raises Throttled.
     """
-    if code := clean_code(text)[:_LONGEST_CODE]:
-        tries = (
-            limits.WRONG_CODE_IN_BROWSER.on(asker.browser),
-            limits.WRONG_CODE_FROM_NETWORK.on(asker.network),
-        )
-        limits.spend(*tries)
-        if codes.find(code) or credits.find(code) or gift_cards.find(code):
-            limits.uncount(*tries)
-    return code
+    if not (code := clean_code(text)[:_LONGEST_CODE]):
+        return "", None
+    tries = (
+        limits.WRONG_CODE_IN_BROWSER.on(asker.browser),
+        limits.WRONG_CODE_FROM_NETWORK.on(asker.network),
+    )
+    limits.spend(*tries)
+    card = gift_cards.find(code)
+    if card or codes.find(code) or credits.find(code):
+        limits.uncount(*tries)
+    return code, card
 
 
 def forget(browser: str) -> None:
