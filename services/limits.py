@@ -173,8 +173,3 @@ def _mail_tries(purpose: str, email: str, browser: str) -> tuple[Try, Try]:
 
 def _digest(subject: str) -> str:
     return hashlib.sha256(subject.encode()).hexdigest()[:32]
-
-
-def forget_old() -> None:
-    with transaction():
-        rows_changed(sa.delete(Counter).where(Counter.resets_at < clock.now()))

@@ -36,8 +36,3 @@ def end(secret: str) -> None:
 def end_all(member: StaffMember) -> None:
     """Needs a transaction."""
     rows_changed(sa.delete(SignIn).where(SignIn.member_id == member.id))
-
-
-def forget_old() -> None:
-    with transaction():
-        rows_changed(sa.delete(SignIn).where(SignIn.ends_at <= clock.now()))

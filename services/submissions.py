@@ -11,7 +11,6 @@ from models.database import db, rows_changed, transaction, upsert
 from rules.errors import Unavailable
 from rules.language import gettext
 
-_REMEMBERED = timedelta(days=1)
 _WORKER_HAS_DIED_AFTER = timedelta(minutes=2)
 _LOOKS, _SECONDS_BETWEEN_LOOKS = 100, 0.1
 
@@ -42,11 +41,6 @@ def finish(key: str, led_to: str) -> None:
 def drop(key: str) -> None:
     with transaction(rereading=False):
         rows_changed(sa.delete(Submission).filter_by(key=key))
-
-
-def forget_old() -> None:
-    with transaction():
-        rows_changed(sa.delete(Submission).where(Submission.created_at < clock.now() - _REMEMBERED))
 
 
 def _claim(key: str, form: str) -> bool:

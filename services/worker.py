@@ -16,13 +16,12 @@ from gateways.sellers_app import AppError
 from models import Job
 from models.jobs import AWAITED_MAIL, OTHER_BULK_MAIL, STAFF_MAIL, URGENT_BULK_MAIL, JobKind
 from rules.errors import KeyRefused, NotSetUp, NotYet, UpstreamError
-from services import jobs, last_seen, limits, search, sign_ins, submissions, visits
+from services import jobs, last_seen, search, visits
 from services.books import fetching, months
 from services.catalogue import catalogue, gallery, rates
-from services.checkout import carts, successors
-from services.classes import cancellations, credit_bookings, notices, waitlist, waitlist_requests
+from services.checkout import successors
+from services.classes import cancellations, credit_bookings, notices, waitlist
 from services.context import accounts, settings
-from services.customers import sign_in_links
 from services.grants import credits
 from services.imports import uploads
 from services.mail import sending
@@ -123,13 +122,7 @@ def keep_house() -> None:
     if last_seen.note(last_seen.WORKER):
         jobs.follow_clock_back()
         storage.forget_unfinished()
-        carts.forget_old()
-        limits.forget_old()
-        uploads.forget_old()
-        sign_in_links.forget_old()
-        sign_ins.forget_old()
-        submissions.forget_old()
-        waitlist_requests.forget_old()
+        retention.forget_short_lived()
         credits.queue_reminders()
         stripe_key.check_again()
         gallery.convert_old_images()

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable
 from copy import deepcopy
-from datetime import timedelta
 
 import sqlalchemy as sa
 
@@ -23,7 +22,6 @@ from services.grants import codes, credits, gift_cards
 from services.limits import Asker
 from services.orders import orders
 
-_KEPT_FOR = timedelta(days=30)
 _LONGEST_CODE = 64
 _NOT_CONTENT = ("id", "browser", "changed_at")
 _COLUMNS = [each.name for each in CartRow.__table__.c if each.name not in _NOT_CONTENT]
@@ -173,11 +171,6 @@ def check_code(text: str, asker: Asker) -> tuple[str, Balance | None]:
 def forget(browser: str) -> None:
     with transaction():
         rows_changed(sa.delete(CartRow).filter_by(browser=browser))
-
-
-def forget_old() -> None:
-    with transaction():
-        rows_changed(sa.delete(CartRow).where(CartRow.changed_at < clock.now() - _KEPT_FOR))
 
 
 def _with_link_sent_for(order: Order) -> Order:

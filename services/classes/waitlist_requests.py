@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from gateways import clock
 from models import ClassDate, WaitlistRequest
-from models.database import db, id_of, rows_changed, transaction
+from models.database import db, id_of, transaction
 from models.jobs import JobKind
 from rules.errors import NotFound
 from rules.language import gettext
@@ -16,7 +16,7 @@ from services.classes import waitlist
 from services.classes.waitlist import WaitingParty
 from services.limits import Asker
 
-_LASTS = timedelta(days=2)
+LASTS = timedelta(days=2)
 
 
 def ask(date: ClassDate, party: WaitingParty, asker: Asker) -> None:
@@ -34,17 +34,10 @@ def by_secret(secret: str) -> WaitlistRequest | None:
 
 
 def token_of(request: WaitlistRequest) -> str:
-    return tokens.make("waitlist request", request.secret, _LASTS)
+    return tokens.make("waitlist request", request.secret, LASTS)
 
 
 def by_token(token: str) -> WaitlistRequest:
     if (request := by_secret(tokens.read("waitlist request", token) or "")) is None:
         raise NotFound(gettext("This link has expired. You can ask to join the waitlist again."))
     return request
-
-
-def forget_old() -> None:
-    with transaction():
-        rows_changed(
-            sa.delete(WaitlistRequest).where(WaitlistRequest.created_at < clock.now() - _LASTS)
-        )

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from gateways import clock
 from models import SignIn, SignInLink
-from models.database import db, rows_changed, transaction
+from models.database import db, transaction
 from models.jobs import JobKind
 from rules.errors import NotFound
 from rules.language import gettext
@@ -80,10 +80,3 @@ def use_link(token: str) -> UsedLink:
     raise NotFound(
         gettext("This link has been used, or has expired. Ask for a new one under Orders.")
     )
-
-
-def forget_old() -> None:
-    with transaction():
-        rows_changed(
-            sa.delete(SignInLink).where(SignInLink.created_at < clock.now() - timedelta(days=1))
-        )

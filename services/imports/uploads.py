@@ -1,13 +1,9 @@
 """A file in the dashboard: kept while staff look at its preview, then imported by a job."""
 
-from datetime import timedelta
-
-import sqlalchemy as sa
-
 from gateways import clock
 from gateways.sheet_reader import read_sheets
 from models import ClassDate, Job, Upload
-from models.database import db, rows_changed, transaction
+from models.database import db, transaction
 from models.jobs import JobKind
 from rules.actors import Actor, staff_actor
 from rules.errors import Invalid, NotFound, ShopError
@@ -21,8 +17,6 @@ from services import jobs
 from services.catalogue import catalogue
 from services.imports import customer_imports, imports
 
-# A file is full of names, so it is kept no longer than a preview needs.
-_KEPT_FOR = timedelta(days=1)
 # The percentage of the progress bar that is for reading. The rest is for saving.
 _READING = 50
 _RESUMED = "It was interrupted, and these figures leave out what it had saved by then. "
@@ -118,8 +112,3 @@ def run(job: Job) -> None:
         with transaction():
             nothing = "Nothing more" if was_cut_short else "Nothing"
             end(f"{nothing} was imported. {error}", succeeded=False)
-
-
-def forget_old() -> None:
-    with transaction():
-        rows_changed(sa.delete(Upload).where(Upload.created_at < clock.now() - _KEPT_FOR))

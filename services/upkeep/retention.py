@@ -7,7 +7,9 @@ import sqlalchemy as sa
 from gateways import clock
 from models import (
     Attempt,
+    CartRow,
     ClassDate,
+    Counter,
     Decline,
     Job,
     Line,
@@ -16,13 +18,19 @@ from models import (
     Reservation,
     Seat,
     SentMail,
+    SignIn,
+    SignInLink,
+    Submission,
     Subscriber,
     TimelineEntry,
+    Upload,
     WaitlistEntry,
+    WaitlistRequest,
 )
 from models.database import db, rows_changed, transaction
 from models.states import JobState, OrderState, PaymentState
 from services import locks
+from services.classes import waitlist_requests
 from services.context import settings
 from services.locks import lock
 from services.upkeep import privacy
@@ -53,22 +61,43 @@ _TO_DELETE = _ABANDONED.where(
 ).with_for_update(skip_locked=True)
 
 
+def forget_short_lived() -> None:
+    now = clock.now()
+    yesterday = now - timedelta(days=1)
+    _run_each(
+        sa.delete(CartRow).where(CartRow.changed_at < now - timedelta(days=30)),
+        sa.delete(Counter).where(Counter.resets_at < now),
+        # A file to import is full of names, so it is kept no longer than a preview needs.
+        sa.delete(Upload).where(Upload.created_at < yesterday),
+        sa.delete(SignInLink).where(SignInLink.created_at < yesterday),
+        sa.delete(SignIn).where(SignIn.ends_at <= now),
+        sa.delete(Submission).where(Submission.created_at < yesterday),
+        sa.delete(WaitlistRequest).where(
+            WaitlistRequest.created_at < now - waitlist_requests.LASTS
+        ),
+    )
+
+
 def apply() -> None:
     now = clock.now()
     old = now - timedelta(days=settings().retention_days)
     finished = sa.select(Job.id).where(Job.state == JobState.DONE, Job.run_at < old)
     old_mail = sa.select(SentMail.id).where(SentMail.at < old)
     past_dates = sa.select(ClassDate.id).where(ClassDate.starts_at < old)
-    for statement in (
+    _run_each(
         sa.delete(Job).where(Job.id.in_(finished.limit(_JOBS_TO_A_RUN))),
         sa.delete(SentMail).where(SentMail.id.in_(old_mail.limit(_JOBS_TO_A_RUN))),
         sa.delete(WaitlistEntry).where(WaitlistEntry.date_id.in_(past_dates)),
         sa.delete(Subscriber).where(Subscriber.confirmed_at.is_(None), Subscriber.asked_at < old),
-    ):
-        with transaction():
-            rows_changed(statement)
+    )
     _anonymise_abandoned(old)
     _delete_abandoned(min(old, now - _FUNNEL_NEEDS))
+
+
+def _run_each(*statements: sa.Delete) -> None:
+    for statement in statements:
+        with transaction():
+            rows_changed(statement)
 
 
 def _anonymise_abandoned(before: datetime) -> None:
