@@ -9,8 +9,10 @@ from models import Balance, BalanceEntry, Grant
 from models.grants import BalanceChange
 from models.inserts import insert_all
 from models.states import BalanceState, GrantState
+from services.grants import seats
 from services.grants.base import GrantKind
 from services.grants.credits import REMINDER_AHEAD
+from services.grants.passes import PASSES
 
 
 class Given(NamedTuple):
@@ -20,10 +22,12 @@ class Given(NamedTuple):
     number: int = 0
     classes: Sequence[str] = ()
     currency: str | None = None
+    barcode: str | None = None  # that a pass had in the other system
 
 
 def grant_all(by_line_id: Mapping[int, Given]) -> None:
     """Needs the transaction that wrote these lines."""
+    seats.confirm_all([line_id for line_id, each in by_line_id.items() if each.kind is PASSES])
     now = clock.now()
     grants = [
         {
@@ -31,6 +35,7 @@ def grant_all(by_line_id: Mapping[int, Given]) -> None:
             "kind": each.kind.name,
             "state": GrantState.VALID,
             "code": each.kind.new_code(),
+            "barcode": each.barcode,
             "valid_from": now,
             "valid_until": each.valid_until,
         }

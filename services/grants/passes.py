@@ -6,9 +6,7 @@ import sqlalchemy as sa
 
 from gateways import clock
 from models import Grant, Line, Seat
-from models.inserts import insert_all
 from models.lines import PASS
-from models.states import GrantState
 from rules.passes import new_pass_code
 from rules.products import Kind
 from rules.verdict import Reason
@@ -52,18 +50,6 @@ class Passes(GrantKind):
 
     def faults(self) -> Mapping[str, sa.ColumnElement[bool]]:
         return {"has a pass with no code": Grant.code.is_(None)}
-
-    def grant_imported(self, barcodes: Mapping[int, str | None]) -> None:
-        """`barcodes` has an entry for each line, by id. Needs the transaction that wrote them."""
-        seats.confirm_all(barcodes)
-        valid = {"kind": self.name, "state": GrantState.VALID, "valid_from": clock.now()}
-        insert_all(
-            Grant,
-            [
-                valid | {"line_id": line_id, "code": self.new_code(), "barcode": barcode}
-                for line_id, barcode in barcodes.items()
-            ],
-        )
 
 
 def _seats_of(lines: Iterable[Line]) -> list[Seat]:

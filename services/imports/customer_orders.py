@@ -18,7 +18,7 @@ from rules.importing.customer_products import Choice, Products, every_choice
 from rules.importing.customers import Held, Holding, days_valid
 from rules.products import LineTerms, Product
 from services.catalogue import catalogue
-from services.grants import imported, kinds
+from services.grants import kinds
 from services.grants.credits import CREDITS
 from services.grants.gift_cards import GIFT_CARDS
 from services.grants.imported import Given
@@ -84,8 +84,7 @@ def write(people: Sequence[Person], gift_card: Product | None, actor: Actor) -> 
             for part in products.owned_parts(holding.choice)
         ]
     )
-    fulfil_imported(order_ids, {}, actor)
-    imported.grant_all(writer.given)
+    fulfil_imported(order_ids, writer.given, actor)
 
 
 class _Lines:

@@ -10,6 +10,8 @@ from rules.actors import Actor
 from rules.importing.bookings import Booking
 from services.catalogue import catalogue
 from services.grants import kinds, seats
+from services.grants.imported import Given
+from services.grants.passes import PASSES
 from services.imports import earlier, paid_orders
 from services.payments.fulfil import fulfil_imported
 
@@ -38,8 +40,8 @@ def write(
     line_ids = insert_all(Line, lines)
     held = {each.id: seats.hold_for_lines(each.id, line_ids) for each in dates}
     seat_ids = iter(held[date.id])
-    barcodes = (place.barcode for booking in bookings for place in booking.places)
-    fulfil_imported(order_ids, dict(zip(line_ids, barcodes, strict=True)), actor)
+    passes = (Given(PASSES, barcode=place.barcode) for each in bookings for place in each.places)
+    fulfil_imported(order_ids, dict(zip(line_ids, passes, strict=True)), actor)
     arrivals = []
     for order_id, booking in zip(order_ids, bookings, strict=True):
         own = dict(enumerate(islice(seat_ids, len(booking.places))))

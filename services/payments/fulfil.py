@@ -20,7 +20,7 @@ from rules.verdict import Reason
 from services import jobs, timeline
 from services.customers import customers
 from services.grants import codes, kinds
-from services.grants.passes import PASSES
+from services.grants.imported import Given, grant_all
 from services.locks import LockedOrder
 from services.orders import app_events, orders
 from services.payments import ledger, receipts, refusals
@@ -67,12 +67,10 @@ def pay_without_stripe(
     fulfil(order, actor)
 
 
-def fulfil_imported(
-    order_ids: Sequence[int], barcodes: Mapping[int, str | None], actor: Actor
-) -> None:
+def fulfil_imported(order_ids: Sequence[int], given: Mapping[int, Given], actor: Actor) -> None:
     """Fulfil many imported orders in a few statements, so that the shop is not locked for long.
 
-    Needs the transaction that wrote them. `barcodes` has an entry for each of their lines, by id.
+    Needs the transaction that wrote them. `given` has an entry for each of their lines, by id.
     They were paid for and confirmed elsewhere, so no mail goes out.
     """
     now = clock.now()
@@ -84,7 +82,7 @@ def fulfil_imported(
         customer_id=customers.id_for(Order.email),
         confirmation_done=True,
     )
-    PASSES.grant_imported(barcodes)
+    grant_all(given)
     entry = {"at": now, "what": TimelineKind.PAID, "who": actor.name, "detail": "imported"}
     db.session.execute(
         sa.insert(TimelineEntry), [entry | {"order_id": order} for order in order_ids]
