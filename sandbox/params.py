@@ -8,7 +8,6 @@ from functools import cache
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import stripe
-from typing_extensions import is_typeddict
 
 from sandbox.errors import BadParameter
 
@@ -44,7 +43,7 @@ def _convert(value: Any, kind: Any, name: str) -> Any:
         return _first_that_fits(value, arguments, name)
     if isinstance(value, str):
         return _scalar(value, kind, name)
-    if is_typeddict(kind):
+    if hasattr(kind, "__required_keys__"):  # a TypedDict
         return _object(value, kind, name)
     if origin is list and list(value) == [str(index) for index in range(len(value))]:
         return [_convert(item, arguments[0], f"{name}[{index}]") for index, item in value.items()]
