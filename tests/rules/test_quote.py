@@ -7,7 +7,7 @@ from rules.items import MOST_ITEMS, MOST_SEATS, Item, units_of
 from rules.methods import LOCAL_METHODS
 from rules.money import LARGEST_AMOUNT, show
 from rules.placement import Placement
-from rules.quote import Discount, GiftMoney, is_of_nothing_to_pay, make_quote
+from rules.quote import Discount, GiftMoney, has_nothing_to_pay, make_quote
 from tests.support.world import sample
 
 SHOP = plan(sample(), None).catalogue
@@ -141,7 +141,7 @@ def test_a_gift_card_pays_all_or_leaves_enough_for_stripe(price, balance, paid, 
     made = quote(PACK, own_price=price, gift=GiftMoney("GC", balance, "GBP"))
     assert (made.gift_amount, made.gift_left) == (paid, left)
     assert made.gift_card == ("GC" if paid else None)
-    assert is_of_nothing_to_pay(made.fingerprint) == (paid == price)
+    assert has_nothing_to_pay(made.fingerprint) == (paid == price)
 
 
 def test_with_no_gift_card_nothing_is_paid_by_one_or_left_on_one():
