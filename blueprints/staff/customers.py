@@ -5,6 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from blueprints import fields, forms
 from blueprints.answers import done
+from blueprints.layout import shop
 from blueprints.member_view import MembershipView
 from blueprints.staff import lists
 from blueprints.staff.access import actor
@@ -41,9 +42,9 @@ class MergeForm(forms.Form):
 def page() -> ResponseReturnValue:
     return lists.respond(
         "customers",
-        lists.with_classes_only(_VIEWS, "credits"),
+        {key: name for key, name in _VIEWS.items() if key != "credits" or shop().has_classes},
         lambda view: people.listing(lists.search(), view),
-        lists.with_classes_only(_COLUMNS, "Credits"),
+        _COLUMNS,
         uses_index=False,
     )
 

@@ -105,7 +105,7 @@ def _columns(
         [*(each.text for each in date.product.asked), *date.product.waivers, *waivers, *answered]
     )
     answers = {f"Q: {one_line(each)}": partial(_answer, each) for each in asked}
-    choices = {"Chosen": lambda row: "; ".join(chosen.get(row.line.id, []))} if chosen else {}
+    choices = {"Chosen": lambda row: "; ".join(chosen.get(row.line.id, []))}
     return {**_ROSTER_COLUMNS, **answers, **choices}
 
 

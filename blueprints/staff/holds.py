@@ -32,8 +32,7 @@ _COLUMNS: lists.Columns = {
 
 @blueprint.get("")
 def page() -> ResponseReturnValue:
-    columns = lists.with_classes_only(_COLUMNS, "Seats")
-    return lists.respond("holds", _VIEWS, partial(queries.holds, lists.search()), columns)
+    return lists.respond("holds", _VIEWS, partial(queries.holds, lists.search()), _COLUMNS)
 
 
 @blueprint.post("/<order_id>/extend")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from io import StringIO
-from typing import Any, AnyStr, TypeVar
+from typing import Any, AnyStr
 
 from defusedcsv import csv
 from flask import Response, render_template, request, stream_with_context
@@ -25,8 +25,8 @@ _LONGEST_SEARCH = 100
 _LAST_PAGE = 100_000
 _FLUSH_AT = 64_000
 
-T = TypeVar("T")
-# A CSV's headings, each with how to get its cell from a row.
+# A CSV's headings, each with how to get its cell from a row. Programs read them, so they are the
+# same whatever the shop sells.
 Columns = Mapping[str, Callable[[Any], object]]
 
 
@@ -37,11 +37,6 @@ class DayFilter:
     labels: list[str]  # of the dates that it can be filtered by
     label: str
     problem: str = ""
-
-
-def with_classes_only(parts: Mapping[str, T], name: str) -> Mapping[str, T]:
-    """A list's views or columns, less that one unless the shop has classes."""
-    return {key: each for key, each in parts.items() if key != name or shop().has_classes}
 
 
 def search() -> str:

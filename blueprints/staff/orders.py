@@ -82,5 +82,4 @@ _COLUMNS: lists.Columns = {
 
 @blueprint.get("")
 def page() -> ResponseReturnValue:
-    columns = lists.with_classes_only(_COLUMNS, "Exchanged for credit")
-    return lists.respond("orders", _VIEWS, partial(queries.orders, lists.search()), columns)
+    return lists.respond("orders", _VIEWS, partial(queries.orders, lists.search()), _COLUMNS)

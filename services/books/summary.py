@@ -193,7 +193,8 @@ def arrival_of(payout: Payout) -> str:
     return day_in_words(payout.arrives_at)
 
 
-def of_what_is_owed(report: Report, money: Money) -> list[Table]:
+def of_what_is_owed(report: Report, money: Money, *, for_a_page: bool = False) -> list[Table]:
+    """A page leaves out credits if the shop has none. An export always has every column."""
     gift_cards, credits, value, refunds = (
         liabilities.by_currency(report.closing.owed, name)
         for name in ("gift_cards", "credits", "credits_value", "refunds")
@@ -206,7 +207,7 @@ def of_what_is_owed(report: Report, money: Money) -> list[Table]:
         "Paid for those credits": lambda it: money(value[it], it),
         "Unpaid refunds": lambda it: money(refunds[it], it),
     }
-    if not (shop.has_classes or any(credits.values())):
+    if for_a_page and not (shop.has_classes or any(credits.values())):
         del columns["Credits"], columns["Paid for those credits"]
     rows = [[cell(it) for cell in columns.values()] for it in sorted(gift_cards) or [shop.currency]]
     return [

@@ -1,12 +1,16 @@
-"""A shop that sells one ebook sees nothing of classes or memberships."""
+"""A shop that sells one ebook sees nothing of classes or memberships in its pages and emails.
+
+Its exports are not searched for such words. Programs read those, so they have every column whatever
+the shop sells.
+"""
 
 import re
 from io import BytesIO
 from urllib.parse import parse_qs, urlsplit
-from zipfile import ZipFile
 
 from services.catalogue import samples
 from tests.support import staff_mail
+from tests.support.books import download
 from tests.support.clients import AGREE, seats
 from tests.support.new_shop import claimed, connect_mail, connect_stripe
 from tests.support.people import page_of
@@ -15,7 +19,7 @@ from tests.support.world import DAY
 
 OF_CLASSES = (
     r"rosters?|doors?|seats?|class(es)?|courses?|waitlists?|teachers?|packs?|"
-    r"(?<!Debit,)credits?(?! note)|"  # the accountant's word is another
+    r"credits?(?! note)|"  # the accountant's word is another
     r"pass(es)?|book(ings?|ed)|walk-ins?|attend\w*|no-shows?|venues?|timetables?|schedules?|"
     r"studios?|waivers?"
 )
@@ -57,12 +61,9 @@ def ebook_shop(world):
 
 
 def wording_of(page):
-    """All that a person can read, hear or download there."""
-    if page.response.mimetype == "application/zip":
-        files = ZipFile(BytesIO(page.response.data))
-        return " ".join(files.read(it).decode() for it in files.namelist() if it.endswith(".csv"))
-    if page.response.mimetype == "text/csv":
-        return page.response.text
+    """All that a person can read or hear there."""
+    if page.response.mimetype in ("application/zip", "text/csv"):
+        return ""
     for unseen in page.html.select(f"script, style, {KINDS}"):
         unseen.extract()
     spoken = "placeholder", "aria-label", "title", "alt", "data-label", "data-confirm", "hx-confirm"
@@ -121,10 +122,22 @@ def menu_of(browser):
     return set(browser.get("/staff/profile").all("#menu a"))
 
 
-def test_no_page_export_or_email_speaks_of_classes_or_memberships(world):
+def test_no_page_or_email_speaks_of_classes_or_memberships(world):
     texts = everything_seen(world, *ebook_shop(world))
-    assert {"/staff/team", "/staff/setup/live", "/staff/orders?format=csv"} < texts.keys()
+    assert {"/staff/team", "/staff/setup/live"} < texts.keys()
     assert mentions(f"{OF_CLASSES}|{OF_MEMBERSHIPS}", texts) == []
+
+
+def test_exports_have_the_same_columns_as_a_studios(world):
+    def headings(owner):
+        lists = (f"/staff/{name}?format=csv" for name in ("orders", "holds", "customers"))
+        owed = re.search(r"Currency,Gift cards.*", download(owner)["summary.csv"].decode())[0]
+        return [owed, *(owner.get(url).response.text.splitlines()[0] for url in lists)]
+
+    of_a_studio = headings(world.staff())
+    owner = claimed(world)
+    assert "Rosters" not in menu_of(owner)
+    assert headings(owner) == of_a_studio
 
 
 def test_a_subscription_and_a_bundle_bring_no_word_of_classes(world):
