@@ -19,6 +19,7 @@ from rules.catalogue import Catalogue
 from rules.products import Variant
 from services.catalogue import catalogue
 from services.context import absolute_url
+from services.customers import purchases
 from services.grants import licences, member_terms, stock
 
 blueprint = Blueprint("layout", __name__)
@@ -74,6 +75,7 @@ def _prepare_templates(state: BlueprintSetupState) -> None:
         is_sold_out=_is_sold_out,
         devices_of=licences.devices,
         key_works=licences.works,
+        has_ended=purchases.has_ended,
         what_it_gives=member_terms.what_it_gives,
         countries=countries.COUNTRIES,
         country_names=countries.country_names,

@@ -58,6 +58,12 @@ def given_by(membership: Membership) -> list[str]:
     return _in_force(Order.membership_id == membership.id)
 
 
+def has_ended(line: Line) -> bool:
+    """Whether its buyer has lost it. What a void period included may come with another period."""
+    membership = line.is_void and line.is_included and line.order.membership
+    return line.product.slug not in given_by(membership) if membership else line.is_void
+
+
 def owned(email: str | None, browser: str | None) -> list[str]:
     """The slugs of the products that they have bought outright, and not through a membership."""
     return _in_force(sa.and_(_placed_by(email, browser), Order.membership_id.is_(None)))

@@ -10,6 +10,7 @@ from models.receipts import ReceiptKind
 from models.states import OrderState, RefundState
 from rules.language import gettext
 from rules.money import show
+from services.customers import purchases
 from services.mail import calendars
 from services.mail.order_words import about_order, no_longer_valid
 from services.mail.post import Letter
@@ -22,7 +23,7 @@ def _refund(job: Job) -> Letter | None:
     is_decided = refund.is_sent or refund.by_hand or refund.is_to_gift_card
     if not is_decided or refund.quiet or not refund.payment.kept:
         return None
-    amount, ended = show(refund.amount, order.currency), _void_lines(order)
+    amount, ended = show(refund.amount, order.currency), _ended_lines(order)
     paragraphs = [*_how_it_goes_back(refund, amount), *no_longer_valid(ended)]
     if order.state is OrderState.PAID:
         paragraphs.append(
@@ -82,7 +83,7 @@ def _refund_failed(job: Job) -> Letter | None:
         order,
         gettext("A refund to you failed"),
         [text],
-        naming=_void_lines(order),
+        naming=_ended_lines(order),
         documents=[each for each in cancellations if each.refund is refund],
     )
 
@@ -92,7 +93,7 @@ def _refund_withheld(job: Job) -> Letter | None:
     if refund.state is not RefundState.WITHHELD:
         return None
     order, text = refund.payment.order, explanations.money_withheld(refund.payment)
-    ended = _void_lines(order)
+    ended = _ended_lines(order)
     return about_order(
         order,
         gettext("A refund to you is held up"),
@@ -104,7 +105,7 @@ def _refund_withheld(job: Job) -> Letter | None:
 
 def _ended(job: Job) -> Letter | None:
     order = db.session.get_one(Order, job.subject_id)
-    ended = [line for line in order.lines if line.id in job.details["lines"]]
+    ended = [line for line in _ended_lines(order) if line.id in job.details["lines"]]
     text = gettext(
         "Its price has gone back to you already, or is owed to you, so nothing more is refunded."
     )
@@ -139,8 +140,8 @@ def _is_attached(document: Receipt) -> str:
     return gettext("%(document)s is attached.", document=document.title)
 
 
-def _void_lines(order: Order) -> list[Line]:
-    return [line for line in order.lines if line.is_void]
+def _ended_lines(order: Order) -> list[Line]:
+    return [line for line in order.lines if purchases.has_ended(line)]
 
 
 WRITERS: dict[JobKind, Callable[[Job], Letter | None]] = {

@@ -269,6 +269,21 @@ def test_refunding_the_current_period_ends_the_membership(world):
     assert (member.standing[0], len(charges(world))) == ("ended", 1)
 
 
+@pytest.mark.parametrize("is_the_present_one", [False, True])
+def test_a_refund_says_that_the_app_has_ended_only_if_it_has(world, is_the_present_one):
+    member = Member(world, "library")
+    if not is_the_present_one:
+        go_to(world, "01-15", year=2031)
+    world.api.refund(member.order)
+    world.finish()
+    letter = next(it for it in world.mail.messages if it["Subject"].startswith("A refund"))
+    ended = text_of(letter).partition("No longer valid:")[2]
+    tags = world.visitor().get(member.order["url"]).all(".receipt .tag")
+    assert ("glaze-app" not in member.products) == is_the_present_one
+    assert ("Glaze library" in ended, "Glaze calculator" in ended) == (True, is_the_present_one)
+    assert len(tags) == 1 + is_the_present_one
+
+
 def test_a_customer_that_was_deleted_at_stripe_gets_a_link(world):
     member = Member(world)
     [customer] = world.stripe.account.all("customer")
