@@ -45,6 +45,10 @@ class Switches:
 
 
 class Account:
+    """Its test mode, which keeps the clock and the switches for both modes."""
+
+    live = False
+
     def __init__(self, on_event: Callable[[Json], None]) -> None:
         self.lock = threading.RLock()
         self.switches = Switches()
@@ -52,11 +56,10 @@ class Account:
         # What Stripe knows of an object but does not show, by the object's id.
         self.hidden: defaultdict[str, Json] = defaultdict(dict)
         self.stopped_at: float | None = None
-        self.sends_live_events = False
         self._ahead = 0.0
         self._timers: list[tuple[int, Callable[[], object]]] = []
         self._next_timer = float("inf")
-        self._on_event = on_event
+        self.on_event = on_event
 
     def now(self) -> int:
         return int((self.stopped_at or time.time()) + self._ahead)
@@ -82,7 +85,7 @@ class Account:
                     action()
 
     def add(self, kind: type[stripe.StripeObject], **values: object) -> Json:
-        made = shapes.new(kind, self.now(), **values)
+        made = shapes.new(kind, self.now(), live=self.live, **values)
         self.objects[made["id"]] = made
         return made
 
@@ -113,12 +116,28 @@ class Account:
         if (wanted := self.switches.subscribed_events) is not None and event_type not in wanted:
             return
         if self.switches.thin_payloads:
-            thin = {"id": shapes.new_id("evt"), "object": "v2.core.event", "livemode": False}
+            thin = {"id": shapes.new_id("evt"), "object": "v2.core.event", "livemode": self.live}
             related = {"id": subject["id"], "type": subject["object"]}
-            self._on_event(thin | {"type": f"v1.{event_type}", "related_object": related})
+            self.on_event(thin | {"type": f"v1.{event_type}", "related_object": related})
             return
         snapshot = json.loads(json.dumps(subject))
         event = shapes.new(stripe.Event, self.now(), type=event_type, data={"object": snapshot})
         event |= {"api_version": stripe.api_version, "pending_webhooks": 1}
-        event["livemode"] = self.sends_live_events
-        self._on_event(event | {"request": {"id": None, "idempotency_key": None}})
+        event["livemode"] = self.live
+        self.on_event(event | {"request": {"id": None, "idempotency_key": None}})
+
+
+class LiveAccount(Account):
+    """The same account's live mode. It has its own objects, balance and events."""
+
+    live = True
+
+    def __init__(self, test: Account) -> None:
+        super().__init__(test.on_event)
+        self._test, self.lock, self.switches = test, test.lock, test.switches
+
+    def now(self) -> int:
+        return self._test.now()
+
+    def at(self, moment: int, action: Callable[[], object]) -> None:
+        self._test.at(moment, action)

@@ -50,12 +50,15 @@ def route(method: str, rule: str, params_type: type, version: str = "v1") -> Cal
 
 def _serve(work: Work, params_type: type) -> Response:
     body = (request.get_data() if request.method == "POST" else request.query_string).decode()
-    account, fields = state().account, parse_qsl(body, keep_blank_values=True)
-    key = request.authorization and request.authorization.token
+    fields = parse_qsl(body, keep_blank_values=True)
+    key = (request.authorization and request.authorization.token) or ""
+    account = state().live_account if keys.is_live(key) else state().account
     expanded = [value for name, value in fields if name.startswith("expand[")]
-    call = Call(request.method, request.path, body, request.headers.get("Idempotency-Key"))
+    call = Call(
+        request.method, request.path, body, request.headers.get("Idempotency-Key"), account.live
+    )
     state().desk.calls.append(call)
-    keys.check(account, key or "", request.method, request.path, expanded)
+    keys.check(account, key, request.method, request.path, expanded)
 
     def checked_work() -> Json:
         given = params.parse(fields, params_type)
@@ -180,15 +183,10 @@ route("GET", "/balance_transactions", sdk.BalanceTransactionListParams)(
 def list_endpoints(account: Account, given: Json) -> Json:
     """An endpoint with thin payloads belongs to the second version of the API alone."""
     found = _lister("webhook_endpoint")(account, given)
-    ours = [each for each in found["data"] if each["livemode"] == _has_live_key()]
-    return found | {"data": [] if account.switches.thin_payloads else ours}
+    return found | {"data": []} if account.switches.thin_payloads else found
 
 
-@route("POST", "/webhook_endpoints", sdk.WebhookEndpointCreateParams)
-def create_endpoint(account: Account, given: Json) -> Json:
-    return endpoints.create(account, given, live=_has_live_key())
-
-
+route("POST", "/webhook_endpoints", sdk.WebhookEndpointCreateParams)(endpoints.create)
 route("DELETE", "/webhook_endpoints/<endpoint_id>", sdk.WebhookEndpointDeleteParams)(
     endpoints.delete
 )
@@ -198,10 +196,6 @@ route("DELETE", "/webhook_endpoints/<endpoint_id>", sdk.WebhookEndpointDeletePar
 def read_account(account: Account, _given: Json) -> Json:
     enabled = account.switches.charges_enabled
     return blank(stripe.Account, id="acct_sandbox", object="account", charges_enabled=enabled)
-
-
-def _has_live_key() -> bool:
-    return keys.is_live((request.authorization and request.authorization.token) or "")
 
 
 @route("GET", "/core/event_destinations", EventDestinationListParams, "v2")

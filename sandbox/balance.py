@@ -1,7 +1,6 @@
 """The account's balance, which is in pounds: its transactions, their fees, and daily payouts."""
 
 import stripe
-from babel.numbers import get_currency_precision
 
 from sandbox.account import Account
 from sandbox.errors import ApiError
@@ -14,7 +13,15 @@ _AVAILABLE_AFTER, _ARRIVES_AFTER, _RECONCILED_AFTER = 3 * _DAY, 2 * _DAY, 3600
 # A British account's prices: a part of the amount, and 20p.
 _AT_HOME, _FROM_ABROAD, _FOR_CONVERSION, _FIXED_FEE = 0.015, 0.0325, 0.02, 20
 # Roughly how many are a pound. Any other currency is taken to be a hundred.
-_TO_A_POUND = {"usd": 1.27, "eur": 1.17, "inr": 112.0, "brl": 7.2, "jpy": 195.0, "pln": 5.0}
+_TO_A_POUND = {
+    **{"usd": 1.27, "eur": 1.17, "inr": 112.0, "brl": 7.2, "jpy": 195.0, "pln": 5.0, "chf": 1.1},
+    **{"huf": 450.0, "idr": 21000.0, "krw": 1800.0, "clp": 1200.0, "cop": 5200.0, "vnd": 33000.0},
+    **dict.fromkeys("aud cad nzd sgd".split(), 1.9),
+    **dict.fromkeys("aed ils myr pen ron sar".split(), 5.0),
+    **dict.fromkeys("cny dkk hkd nok sek".split(), 11.0),
+    **dict.fromkeys("czk mxn thb try twd zar".split(), 33.0),
+}
+_NO_DECIMALS = "bif clp djf gnf jpy kmf krw mga pyg rwf vnd vuv xaf xof xpf".split()
 _CATEGORIES = {
     "payment": "charge",
     "payment_failure_refund": "charge_failure",
@@ -140,13 +147,17 @@ def _arrive(payout: Json) -> None:
         payout["status"] = "paid"
 
 
+def minor_per_major(currency: str) -> int:
+    """As Stripe counts them. It has hundredths of a forint or a rupiah, which nobody shows."""
+    return 1 if currency in _NO_DECIMALS else 100
+
+
 def _rate(account: Account, currency: str) -> float:
     """Pence for one minor unit. It drifts, so a refund seldom costs what its charge brought."""
     if currency == SETTLES_IN:
         return 1
-    minor_units = 1 if get_currency_precision(currency.upper()) == 0 else 100
     drift = 1 + account.now() // _DAY % 7 / 500
-    return 100 * drift / (_TO_A_POUND.get(currency, 100.0) * minor_units)
+    return 100 * drift / (_TO_A_POUND.get(currency, 100.0) * minor_per_major(currency))
 
 
 def _midnight(moment: int) -> int:

@@ -28,7 +28,7 @@ def clear_faults() -> Json:
 @blueprint.post("/switches")
 def set_switches() -> Json:
     account = state().account
-    account.switches = replace(account.switches, **request.get_json())
+    vars(account.switches).update(vars(replace(account.switches, **request.get_json())))
     return vars(account.switches)
 
 
@@ -74,7 +74,7 @@ def deliver(event_id: str) -> Json:
 
 @blueprint.post("/sessions/<session_id>/debit")
 def finish_debit(session_id: str) -> Json:
-    with (account := state().account).lock:
+    with (account := state().account_with(session_id)).lock:
         session = account.get("checkout.session", session_id)
         paying.finish_debit(account, session, succeeds=request.get_json()["succeeds"])
         return session
@@ -82,21 +82,22 @@ def finish_debit(session_id: str) -> Json:
 
 @blueprint.post("/payment_intents/<intent_id>/dispute")
 def dispute(intent_id: str) -> Json:
-    with (account := state().account).lock:
+    with (account := state().account_with(intent_id)).lock:
         intent = account.get("payment_intent", intent_id)
         return disputes.stage(account, intent, **request.get_json())
 
 
 @blueprint.post("/refunds/<refund_id>/fail")
 def fail_refund(refund_id: str) -> Json:
-    with (account := state().account).lock:
+    with (account := state().account_with(refund_id)).lock:
         refunds.fail(account, refund := account.get("refund", refund_id))
         return refund
 
 
 @blueprint.post("/payouts")
 def pay_out_by_hand() -> Json:
-    with (account := state().account).lock:
+    account = state().live_account if "live" in request.args else state().account
+    with account.lock:
         if (payout := balance.pay_out(account)) is None:
             raise ApiError("Nothing is available to pay out.")
         return payout
@@ -104,13 +105,13 @@ def pay_out_by_hand() -> Json:
 
 @blueprint.post("/payouts/<payout_id>/fail")
 def fail_payout(payout_id: str) -> Json:
-    with (account := state().account).lock:
+    with (account := state().account_with(payout_id)).lock:
         balance.fail_payout(account, payout := account.get("payout", payout_id))
         return payout
 
 
 @blueprint.post("/payment_methods/<method_id>")
 def change_card(method_id: str) -> Json:
-    with (account := state().account).lock:
+    with (account := state().account_with(method_id)).lock:
         method = account.get("payment_method", method_id)
         return customers.change_card(account, method, **request.get_json())

@@ -50,7 +50,8 @@ def post_to(url: str) -> Post:
 
 class Courier:
     def __init__(self, secret: str, post: Post | None) -> None:
-        self.secret, self.post = secret, post
+        self.secret, self.live_secret, self.post = secret, secret, post
+        self.deaf_modes: set[bool] = set()  # each `livemode` whose last endpoint was deleted
         self.mode: Mode = "send" if post else "hold"
         self.delay = 0.0
         self.copies = 1
@@ -62,7 +63,8 @@ class Courier:
     def accept(self, event: Json) -> None:
         with self._changed:
             self.events.append(event)
-            for _ in range(0 if self.mode == "drop" else self.copies):
+            is_dropped = self.mode == "drop" or event["livemode"] in self.deaf_modes
+            for _ in range(0 if is_dropped else self.copies):
                 self._queue.append(Parcel(event, time.monotonic() + self.delay))
             self._changed.notify_all()
 
@@ -77,8 +79,9 @@ class Courier:
         payload = json.dumps(
             event | {"id": new_id("evt")} if under_new_id else event, indent=2
         ).encode()
+        secret = self.live_secret if event["livemode"] else self.secret
         # Real time, whatever the account's clock says: that is what the SDK checks its age against.
-        signed = signature(payload, self.secret, int(time.time()))
+        signed = signature(payload, secret, int(time.time()))
         headers = {"Stripe-Signature": signed, "Content-Type": "application/json"}
         return self.post(payload, headers) if self.post else 0
 

@@ -24,6 +24,7 @@ class Call:
     path: str
     body: str
     key: str | None
+    live: bool
     at: float = field(default_factory=time.monotonic, compare=False)
 
 
@@ -66,7 +67,7 @@ class FrontDesk:
         self.faults: list[Fault] = []
         self.calls: list[Call] = []
         self._account = account
-        self._keys: dict[str, _Remembered] = {}
+        self._keys: dict[tuple[bool, str | None], _Remembered] = {}
         self._creations: deque[float] = deque()
         self._changing: set[str] = set()
         self._lock = threading.Lock()
@@ -107,9 +108,11 @@ class FrontDesk:
                 return None
             if len(call.key) > _LONGEST_KEY:
                 raise ApiError("An idempotency key has at most 255 characters.")
-            first = self._keys.get(call.key)
+            first = self._keys.get((call.live, call.key))
             if first is None or first.until < self._account.now():
-                self._keys[call.key] = _Remembered(call, self._account.now() + _KEY_LASTS)
+                self._keys[call.live, call.key] = _Remembered(
+                    call, self._account.now() + _KEY_LASTS
+                )
                 return None
         if first.call != call:
             raise ApiError(
@@ -126,20 +129,20 @@ class FrontDesk:
                 skipped = fault.status and fault.when == "before"
                 answer = Answer(200, "" if skipped else json.dumps(work()))
         except (BadParameter, _Locked):
-            self._keys.pop(call.key or "", None)
+            self._keys.pop((call.live, call.key), None)
             raise
         except ApiError as error:
             answer = _refusal(error)
         if fault.status:
             answer = _refusal(injected(fault.status))
         if call.key and call.method == "POST":
-            self._keys[call.key].answer = answer  # a 500 too
+            self._keys[call.live, call.key].answer = answer  # a 500 too
         return answer
 
     @contextmanager
     def _holding_its_object(self, call: Call, fault: Fault) -> Iterator[None]:
         """While a request changes an object, any other on that object is refused, even a read."""
-        subject = next(iter(re.findall(r"\b(?:pi|cs_test)_\w+", call.path)), None)
+        subject = next(iter(re.findall(r"\b(?:pi|cs)_\w+", call.path)), None)
         with self._lock:
             if subject in self._changing:
                 raise _Locked("Another request holds this object.", 429, code="lock_timeout")

@@ -6,7 +6,7 @@ from babel.numbers import format_currency
 from flask import Blueprint, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
-from sandbox import paying
+from sandbox import balance, paying
 from sandbox.errors import ApiError
 from sandbox.methods import COUNTRY_CARDS, LISTED_CARDS, METHODS
 from sandbox.shapes import Json
@@ -15,7 +15,6 @@ from sandbox.state import state
 blueprint = Blueprint("page", __name__)
 
 _WEBHOOK_PATIENCE_SECONDS = 10
-_NO_DECIMALS = "bif clp djf gnf jpy kmf krw mga pyg rwf vnd vuv xaf xof xpf".split()
 
 
 @blueprint.get("/pay/<session_id>")
@@ -25,7 +24,7 @@ def show(session_id: str) -> str:
 
 @blueprint.post("/pay/<session_id>")
 def pay(session_id: str) -> ResponseReturnValue:
-    session, account = _session(session_id), state().account
+    session, account = _session(session_id), state().account_with(session_id)
     number = request.form.get("test_card") or request.form.get("number", "")
     try:
         with account.lock:
@@ -40,7 +39,7 @@ def pay(session_id: str) -> ResponseReturnValue:
 
 @blueprint.route("/pay/<session_id>/voucher", methods=["GET", "POST"])
 def voucher(session_id: str) -> str:
-    session, account = _session(session_id), state().account
+    session, account = _session(session_id), state().account_with(session_id)
     with account.lock:
         intent = account.get("payment_intent", session["payment_intent"])
         if request.method == "POST" and intent["next_action"]:
@@ -50,20 +49,20 @@ def voucher(session_id: str) -> str:
 
 def _session(session_id: str) -> Json:
     state().account.run_timers()
-    return state().account.get("checkout.session", session_id)
+    return state().account_with(session_id).get("checkout.session", session_id)
 
 
 def _render(session: Json, problem: str | None = None, *, unpaid_voucher: bool = False) -> str:
     currency = session["currency"] or "gbp"
 
     def money(amount: int) -> str:
-        major = Decimal(amount) / (1 if currency in _NO_DECIMALS else 100)
+        major = Decimal(amount) / balance.minor_per_major(currency)
         return format_currency(major, currency.upper(), locale="en")
 
     return render_template(
         "pay.html",
         page=session,
-        lines=state().account.hidden[session["id"]].get("line_items", []),
+        lines=state().account_with(session["id"]).hidden[session["id"]].get("line_items", []),
         methods={name: METHODS[name] for name in paying.methods_shown(session)},
         cards=LISTED_CARDS,
         country_cards=COUNTRY_CARDS,

@@ -37,11 +37,12 @@ def blank(kind: type, **values: Any) -> Json:
     return _blank(kind) | values
 
 
-def new(kind: Any, created: int, **values: Any) -> Json:
+def new(kind: Any, created: int, *, live: bool = False, **values: Any) -> Json:
     name = kind.OBJECT_NAME
-    mode = {"livemode": False} if "livemode" in _blank(kind) else {}
+    mode = {"livemode": live} if "livemode" in _blank(kind) else {}
     age = {"created": created} if "created" in _blank(kind) else {}
-    return blank(kind, **{"id": new_id(_ID_PREFIXES[name]), **mode, **age} | values, object=name)
+    prefix = _ID_PREFIXES[name].replace("test", "live") if live else _ID_PREFIXES[name]
+    return blank(kind, **{"id": new_id(prefix), **mode, **age} | values, object=name)
 
 
 def new_id(prefix: str) -> str:

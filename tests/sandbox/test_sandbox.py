@@ -246,3 +246,35 @@ def test_a_card_takes_twelve_digits_and_other_methods_fewer(api):
     with pytest.raises(stripe.InvalidRequestError) as refusal:
         create(api, **line(10**12, "eur"))
     assert refusal.value.code == "amount_too_large"
+
+
+def test_live_mode_has_nothing_of_test_modes(sandbox, side, api):
+    side.switches.takes_live_keys = True
+    live = stripe.StripeClient("sk_live_x", base_addresses={"api": sandbox.url}).v1
+    pages = [create(each, key="the same") for each in (api, live)]
+    for page in pages:
+        side.pay(page.url)
+        side.refund_in_dashboard(page.url, amount=100)
+        side.dispute(page.url)
+    side.account.advance(5 * 86400)
+    assert [(page.id[:7], page.livemode) for page in pages] == [
+        ("cs_test", False),
+        ("cs_live", True),
+    ]
+    for name in ("payment_intents", "charges", "refunds", "disputes", "balance_transactions"):
+        ours, theirs = ({it.id for it in getattr(each, name).list()} for each in (api, live))
+        assert len(ours) == len(theirs) > len(ours & theirs) == 0
+    assert {it.status for it in live.balance_transactions.list()} == {"available"}
+    for key, page in ((live, pages[0]), (api, pages[1])):
+        with pytest.raises(stripe.InvalidRequestError, match="No such"):
+            key.checkout.sessions.retrieve(page.id)
+    completed = [it for it in side.courier.events if it["type"] == "checkout.session.completed"]
+    assert [it["livemode"] for it in completed] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("currency", "amount"), [("huf", 4500_00), ("idr", 210_000_00), ("jpy", 1950), ("aud", 19_00)]
+)
+def test_about_ten_pounds_settles_as_about_ten_pounds(side, api, currency, amount):
+    side.pay(create(api, **line(amount, currency)).url)
+    assert api.balance_transactions.list().data[0].amount == pytest.approx(1000, rel=0.05)

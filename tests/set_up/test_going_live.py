@@ -8,8 +8,10 @@ from services import worker
 from services.context import accounts
 from services.staff_mail import alerts
 from services.upkeep import doctor, modes, nightly
+from tests.support import books
 from tests.support.clients import PACK, seats
 from tests.support.keeping import Keeper
+from tests.support.members import Member, load_memberships
 from tests.support.mischief import Crash, crash
 from tests.support.new_shop import (
     LIVE_KEY,
@@ -20,7 +22,7 @@ from tests.support.new_shop import (
     connect_stripe,
     endpoints,
 )
-from tests.support.world import MINUTE
+from tests.support.world import DAY, MINUTE
 
 
 def go_live(owner, key=LIVE_KEY, **typed):
@@ -137,7 +139,7 @@ def test_a_live_shop_takes_only_another_live_key_of_the_same_account(world, sell
     order = world.buy(PACK)
     assert "The shop is live, so it needs a live one." in connect_stripe(seller, TEST_KEY).text
     connect_stripe(seller, "sk_live_rolled")
-    del world.stripe.account.objects[world.stripe.intent(order["page"])["id"]]
+    del world.stripe.live_account.objects[world.stripe.intent(order["page"])["id"]]
     assert "another Stripe account" in connect_stripe(seller, "sk_live_other").text
     assert accounts_of(world.app).stripe_secret_key == "sk_live_rolled"
 
@@ -218,3 +220,43 @@ def test_a_test_purchase_gives_back_its_use_of_a_code(world, seller, is_refunded
     assert world.api.code_state(code) == "available"
     assert world.buy(PACK, code=code)["status"] == "paid"
     assert world.api.code_state(code) == "redeemed"
+
+
+def trade_in_test_mode(world):
+    """It leaves an order in each state in which the shop would ask Stripe about it again."""
+    load_memberships(world)
+    Member(world, email="member@example.com")
+    Member(world, email="leaver@example.com").press("#change-card")
+    sold, disputed, refunded = (world.buy(seats()) for _ in range(3))
+    world.stripe.dispute(disputed["page"])
+    world.finish()
+    books.fetch(world)
+    world.api.checkout(seats())
+    world.stripe.pay(world.api.checkout(PACK)["checkout_url"])
+    world.stripe.drop_events()
+    world.api.refund(refunded)
+    return sold
+
+
+def test_a_live_shop_leaves_its_test_payments_alone_and_its_books_agree(world, seller):
+    sold = trade_in_test_mode(world)
+    go_live(seller)
+    world.stripe.desk.calls.clear()
+    world.mail.reset()
+    real = world.buy(seats(2), email="real@example.com")
+    world.api.refund(real, passes=real["passes"][:1])
+    world.stripe.refund_in_dashboard(sold["page"])
+    seller.get(f"/staff/orders/{sold['id']}")
+    world.visitor().get(sold["url"])
+    for seconds in (2 * MINUTE, DAY, 32 * DAY, DAY):
+        world.skip(seconds)
+        world.finish()
+    books.fetch(world)
+    asked = " ".join(call.path + call.body for call in world.stripe.calls())
+    assert [it for it in world.stripe.account.all("payment_intent") if it["id"] in asked] == []
+    assert {each["To"] for each in world.mail.messages} == {"real@example.com"}
+    assert (world.audit(stripe=True), world.concerns()) == ([], [])
+    assert world.sql("SELECT kind FROM jobs WHERE state != 'done'") == []
+    assert world.sql("SELECT id FROM attempts WHERE next_check_at IS NOT NULL") == []
+    assert books.totals(world)[:2] == (9000, 4500)
+    assert books.report(world)["agrees_with_stripe"] is True

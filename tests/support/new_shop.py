@@ -49,4 +49,4 @@ def accounts_of(app):
 
 
 def endpoints(world):
-    return world.stripe.account.all("webhook_endpoint")
+    return world.stripe.in_both_modes("webhook_endpoint")

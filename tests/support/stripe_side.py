@@ -27,22 +27,28 @@ class StripeSide:
     """Pages are named by their URL."""
 
     def __init__(self, sandbox):
-        self.account = sandbox.state.account
+        self.account, self.live_account = sandbox.state.account, sandbox.state.live_account
+        self._account_with = sandbox.state.account_with
         self.courier = sandbox.state.courier
         self.desk = sandbox.state.desk
         self.switches = self.account.switches
 
     def session(self, url):
-        return self.account.get("checkout.session", url.rpartition("/")[2])
+        session_id = url.rpartition("/")[2]
+        return self._account_with(session_id).get("checkout.session", session_id)
 
     def intent(self, url):
-        return self.account.objects[self.session(url)["payment_intent"]]
+        intent_id = self.session(url)["payment_intent"]
+        return self._account_with(intent_id).objects[intent_id]
 
     def params(self, url):
         return self.account.hidden[self.session(url)["id"]]
 
     def open_pages(self):
-        return [page for page in self.account.all("checkout.session") if page["status"] == "open"]
+        return [page for page in self.in_both_modes("checkout.session") if page["status"] == "open"]
+
+    def in_both_modes(self, kind):
+        return self.account.all(kind) + self.live_account.all(kind)
 
     def refunds(self):
         return [(refund["amount"], refund["status"]) for refund in self.account.all("refund")]
@@ -115,6 +121,7 @@ class StripeSide:
             statuses += [self.courier.deliver(event) for event in events]
         return statuses
 
-    def _do(self, action, *arguments, **named):
-        with self.account.lock:
-            return action(self.account, *arguments, **named)
+    def _do(self, action, subject, *arguments, **named):
+        account = self._account_with(subject.get("id") or subject["payment_intent"])
+        with account.lock:
+            return action(account, subject, *arguments, **named)
