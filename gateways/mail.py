@@ -122,8 +122,10 @@ def _signed_in(smtp_url: str, timeout: float) -> Iterator[smtplib.SMTP]:
         if url.username:
             server.login(unquote(url.username), unquote(url.password or ""))
         assert server.sock
-        server.sock.settimeout(timeout)
+        connection = server.sock
+        connection.settimeout(timeout)
         yield server
         # A failed goodbye must not make us send an accepted message again.
         with suppress(OSError):
+            connection.settimeout(at_first)
             server.quit()

@@ -28,6 +28,7 @@ _FIRST_RETRY = timedelta(seconds=5)
 _LONGEST_GAP = timedelta(hours=1)
 # About three days' worth. After that the job waits for staff.
 _MOST_TRIES = 84
+_TRIES_TO_THE_LONGEST_GAP = 11
 STUCK_AT = 3  # tries, after which the overview lists a job
 
 MAIL_GIVEN_UP = sa.and_(Job.state == JobState.FAILED, Job.kind.in_(MAIL))
@@ -180,11 +181,13 @@ def postpone(job: Job, error: str, *, for_ever: bool = False) -> None:
         return
     with transaction():
         job.runner, job.error = None, error
+        if for_ever:  # or after a long outage, its first failure of its own would be its last
+            job.tries = min(job.tries, _TRIES_TO_THE_LONGEST_GAP)
         job.run_at = clock.now() + growing_gap(_FIRST_RETRY, job.tries - 1, _LONGEST_GAP)
 
 
 def give_up(job: Job, error: str) -> None:
-    """A job with an order is left for staff to see on its page. Any other is dropped."""
+    """It is left for staff, unless it is an email with no order on whose page to mend it."""
     is_past_mending = job.kind.is_mail and not job.order_id
     with transaction():
         advance(

@@ -23,26 +23,38 @@ _SECONDS_BETWEEN_COMPLAINTS = 60
 
 class Ticker:
     def __init__(
-        self, app: Flask, gaps: Mapping[Task, float], stopping: threading.Event, at_last: Task
+        self,
+        app: Flask,
+        gaps: Mapping[Task, float],
+        stopping: threading.Event,
+        *,
+        to_the_end: Task,
+        at_last: Task,
     ) -> None:
-        """`gaps` has the seconds between each task's runs. `at_last` runs after them all."""
-        self._app, self._stopping, self._at_last = app, stopping, at_last
+        """`gaps` has the seconds between each task's runs.
+
+        `to_the_end` goes on until the other tasks have finished. `at_last` runs after them all.
+        """
+        self._app, self._at_last = app, at_last
         self._quiet_until: dict[object, float] = {}
-        self._threads = [
-            threading.Thread(target=self._repeat, args=pair, daemon=True) for pair in gaps.items()
-        ]
-        for thread in self._threads:
+        stopped = threading.Event()
+        self._threads: dict[threading.Event, list[threading.Thread]] = {stopping: [], stopped: []}
+        for task, gap in gaps.items():
+            until = stopped if task == to_the_end else stopping
+            thread = threading.Thread(target=self._repeat, args=(task, gap, until), daemon=True)
+            self._threads[until].append(thread)
             thread.start()
 
     def stop(self) -> None:
         """Jobs under way are finished, and no more are taken."""
-        self._stopping.set()
-        for thread in self._threads:
-            thread.join()
+        for event, threads in self._threads.items():
+            event.set()
+            for thread in threads:
+                thread.join()
         self._run(self._at_last, _SECONDS_WHEN_STOPPING)
 
-    def _repeat(self, task: Task, gap: float) -> None:
-        while not self._stopping.wait(gap):
+    def _repeat(self, task: Task, gap: float, until: threading.Event) -> None:
+        while not until.wait(gap):
             self._run(task, _SECONDS_FOR_THE_DATABASE)
 
     def _run(self, task: Task, patience: int) -> None:

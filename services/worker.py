@@ -163,7 +163,8 @@ def start(app: Flask, *, jobs_too: bool = True) -> Ticker:
             alerts.keep_watch: _WATCH_SECONDS,
             summaries.queue_due: _WATCH_SECONDS,
         }
-    return Ticker(app, gaps, _stopping, at_last=visits.save)
+    # A job that lost its lease while we wait for it to finish would be run again elsewhere.
+    return Ticker(app, gaps, _stopping, to_the_end=renew_leases, at_last=visits.save)
 
 
 def stop_taking_jobs() -> None:

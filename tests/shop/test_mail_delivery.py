@@ -1,7 +1,10 @@
 """Getting a message to the mail server, and in a form that every reader takes."""
 
 import re
+import smtplib
 import ssl
+import threading
+from datetime import timedelta
 from email import message_from_bytes
 from email.header import decode_header, make_header
 
@@ -10,6 +13,7 @@ import trustme
 from aiosmtpd.smtp import AuthResult
 
 from gateways import mail, pdf
+from services import jobs, worker
 from services.upkeep import doctor
 from tests.support.clients import PACK, seats
 from tests.support.mailbox import Mailbox, free_port
@@ -105,6 +109,50 @@ def test_no_email_is_given_up_because_the_server_is_down(world):
     world.configure()
     world.wait(HOUR)
     assert (len(world.mail.messages), world.concerns()) == (1, [])
+
+
+def test_an_outage_uses_up_none_of_an_emails_tries(world):
+    world.configure(smtp_url=f"smtp://127.0.0.1:{free_port()}")
+    world.buy(PACK)
+    world.sql("UPDATE jobs SET tries = 100")
+    world.wait(HOUR)
+    world.configure()
+    world.mail.answers[BUYER] = "450 4.2.0 Greylisted"
+    world.wait(HOUR)
+    world.mail.answers.clear()
+    world.wait(HOUR)
+    assert (world.mail.asked_for, len(world.mail.messages)) == ([BUYER] * 2, 1)
+
+
+def test_a_stopping_worker_keeps_the_lease_of_an_email_that_it_is_sending(world, monkeypatch):
+    sending, renewed, outcome = threading.Event(), threading.Event(), []
+
+    def send_slowly():
+        sending.set()
+        worker._stopping.wait()
+        for _ in range(2):  # the first renewal may have begun before the stop
+            renewed.clear()
+            outcome.append(renewed.wait(2))
+
+    monkeypatch.setattr(jobs, "LEASE", timedelta(seconds=0.1))
+    monkeypatch.setattr(worker, "_TICK_SECONDS", 0.01)
+    monkeypatch.setattr(worker, "_stopping", threading.Event())
+    monkeypatch.setattr(worker, "TASKS", [send_slowly])
+    monkeypatch.setattr(worker, "renew_leases", renewed.set)
+    ticker = worker.start(world.app)
+    sending.wait()
+    ticker.stop()
+    assert outcome == [True, True]
+
+
+def test_the_goodbye_is_not_waited_for_as_long_as_a_message(world, monkeypatch):
+    monkeypatch.setattr(mail, "_TIMEOUT_TO_SIGN_IN", 0.5)
+    waits, say_goodbye = [], smtplib.SMTP.quit
+    monkeypatch.setattr(
+        smtplib.SMTP, "quit", lambda it: (waits.append(it.sock.gettimeout()), say_goodbye(it))
+    )
+    world.buy(PACK)
+    assert waits == [0.5]
 
 
 def test_an_email_with_no_order_that_is_given_up_leaves_the_overview(world):
