@@ -23,6 +23,8 @@ from rules.tax import StripeTax
 from rules.verdict import Reason
 from rules.wording import spaced
 
+TEST_SESSION = "cs_test_"  # how the id of a Checkout Session begins in Stripe's test mode
+
 
 class Attempt(Base):
     """One try at paying an order: a Checkout Session, or a charge of a saved card.
@@ -78,6 +80,11 @@ class Attempt(Base):
     @property
     def method(self) -> str:
         return self.terms["method"]
+
+    @property
+    def is_a_test(self) -> bool:
+        """Cash makes an order live, even if a page was opened for it in test mode first."""
+        return not self.order.live or (self.session_id or "").startswith(TEST_SESSION)
 
     @property
     def awaits_page(self) -> bool:

@@ -41,9 +41,11 @@ def open_page(membership: Membership, back: str) -> str:
         needed = which_cards(plan.region, plan.card_countries)
         # Translators: the cards are such as "a card issued in India".
         notice += " " + gettext("That price needs %(cards)s.", cards=needed)
+    customer = membership.stripe_customer
     body = member_requests.card_page_body(
         catalogue.current().shop_id,
-        membership.stripe_customer,
+        # It may have been deleted at Stripe, or made in test mode.
+        customer if customer and stripe().read_copy(customer) else None,
         membership.email,
         notice,
         back,

@@ -72,7 +72,7 @@ def settle(
 
 
 def _read(attempt: Attempt) -> Reading:
-    if accounts().live and not attempt.order.live:
+    if accounts().live and attempt.is_a_test:
         # A live key cannot read a test page, and no real money is at stake.
         return Reading("expired", None)
     if attempt.session_id:

@@ -23,7 +23,10 @@ def breaches() -> list[Breach]:
         sa.select(Payment)
         .where(Payment.intent_id.is_not(None), Payment.order.has(Order.live == accounts().live))
         .options(
-            joinedload(Payment.order), selectinload(Payment.refunds), selectinload(Payment.disputes)
+            joinedload(Payment.order),
+            joinedload(Payment.attempt),
+            selectinload(Payment.refunds),
+            selectinload(Payment.disputes),
         )
         .execution_options(populate_existing=True)
     )
@@ -32,6 +35,8 @@ def breaches() -> list[Breach]:
         disputes[dispute.intent_id].append(dispute)
     found = []
     for payment in db.session.scalars(recorded):
+        if accounts().live and payment.attempt and payment.attempt.is_a_test:
+            continue
         for promise, detail in (
             *_differences(payment, theirs.pop(payment.intent_id or "", None)),
             *_dispute_differences(payment, disputes[payment.intent_id]),

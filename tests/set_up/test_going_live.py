@@ -260,3 +260,37 @@ def test_a_live_shop_leaves_its_test_payments_alone_and_its_books_agree(world, s
     assert world.sql("SELECT id FROM attempts WHERE next_check_at IS NOT NULL") == []
     assert books.totals(world)[:2] == (9000, 4500)
     assert books.report(world)["agrees_with_stripe"] is True
+
+
+@pytest.mark.parametrize("card_was_refused", [True, False])
+def test_a_cash_sale_outlives_the_test_page_that_was_tried_first(world, seller, card_was_refused):
+    link = world.api.link(PACK, country="IN")
+    page = world.visitor().fill_in(link["url"], "button[name=method]").location
+    if card_was_refused:
+        world.stripe.pay(page)
+    else:
+        world.stripe.switches.approval_outlives_page = True
+        world.stripe.begin_approval(page)
+    world.finish()
+    seller.act(f"/staff/orders/{link['id']}", "/cash")
+    go_live(seller)
+    world.wait(DAY)
+    assert (world.api.outcome(link), world.audit(stripe=True)) == ("paid", [])
+    assert world.sql("SELECT id FROM attempts WHERE next_check_at IS NOT NULL") == []
+
+
+def test_a_member_who_paid_in_cash_and_saved_a_test_card_can_save_a_real_one(world, seller):
+    load_memberships(world)
+    seller.fill_in("/staff/orders/new?item=product:club", email="gil@example.com", payment="cash")
+    [(token,)] = world.sql("SELECT token FROM orders")
+
+    def save_a_card():
+        page = world.visitor().fill_in(f"/orders/{token}/membership", "#change-card").location
+        world.visitor().get(world.stripe.pay(page))
+
+    save_a_card()
+    go_live(seller)
+    save_a_card()
+    world.skip(31 * DAY)
+    world.finish()
+    assert [it["amount_received"] for it in world.stripe.in_both_modes("payment_intent")] == [3200]
