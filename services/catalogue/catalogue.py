@@ -14,6 +14,7 @@ from models import (
     ClassDate,
     Line,
     Membership,
+    Order,
     ProductRow,
     Shop,
     Upload,
@@ -21,7 +22,7 @@ from models import (
     WaitlistEntry,
 )
 from models.database import db, rows_changed, transaction
-from models.states import BalanceState
+from models.states import IN_CHECKOUT, BalanceState
 from rules.actors import COMMAND_LINE, Actor
 from rules.catalogue import Catalogue
 from rules.catalogue_change import Change, plan
@@ -127,6 +128,12 @@ def _require_no_gift_money(currency: str) -> None:
             "shop.currency",
             f"gift cards have {show(int(left), currency)} on them, which could not be spent; void "
             "them first, and issue others in the new currency",
+        )
+    has_a_card = sa.or_(Order.gift_amount > 0, Order.lines.any(gives="gift_card"))
+    if db.session.scalar(sa.select(sa.exists().where(Order.state.in_(IN_CHECKOUT), has_a_card))):
+        raise invalid(
+            "shop.currency",
+            "a gift card is being bought or spent in an unpaid order; wait until that has ended",
         )
 
 

@@ -27,6 +27,7 @@ from rules.errors import CodeUnavailable, GiftCardUnavailable, Invalid
 from rules.language import gettext
 from rules.money import round_half_up, smallest_amount
 from services import jobs, timeline
+from services.catalogue import catalogue
 from services.grants.base import GrantKind
 from services.locks import LockedOrder, lock
 
@@ -133,7 +134,12 @@ def restore_money(order: LockedOrder, amount: int | None = None) -> None:
 
 def can_take_money_back(order: LockedOrder) -> bool:
     drawn = money_drawn_by(order)
-    return drawn is not None and _lock(Balance.id == drawn.balance_id)[0].is_open
+    return drawn is not None and takes_refunds(_lock(Balance.id == drawn.balance_id)[0])
+
+
+def takes_refunds(card: Balance) -> bool:
+    """Money on a card that has ended, or that is in the shop's old currency, could not be spent."""
+    return card.is_open and card.currency == catalogue.current().currency
 
 
 def money_drawn_by(order: Order) -> MoneyDrawn | None:

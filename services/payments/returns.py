@@ -37,9 +37,9 @@ class Return:
 
     @property
     def is_stuck(self) -> bool:
-        """Whether some of it is due to a gift card that has ended, so that staff must repay it."""
+        """Whether some of it is due to a gift card that cannot take it, so staff must repay it."""
         cards = (gift_cards.that_paid(it.order) for it in self.by_tender if it.is_gift_card)
-        return any(card and not card.is_open for card in cards)
+        return any(card and not balances.takes_refunds(card) for card in cards)
 
     @property
     def credits(self) -> int:

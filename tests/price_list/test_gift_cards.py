@@ -363,3 +363,24 @@ def test_going_live_ends_test_cards_and_keys_and_what_such_a_card_paid_for(world
     assert (balance(world, code), world.api.seats(MARCH)["sold"], world.audit()) == (0, 0, [])
     assert not licence(world, "validate", key).json["valid"]
     world.audited = False  # the sandbox takes no live key
+
+
+@pytest.mark.parametrize("is_being", ["bought", "spent"])
+def test_the_currency_cannot_change_while_a_card_is_in_a_checkout(world, staff, is_being):
+    if is_being == "bought":
+        world.api.checkout(GIFT)
+    else:
+        world.api.checkout(family(3), gift_card=gift_card(world)[0])
+    assert "an unpaid order" in staff.fill_in("/staff/catalogue/shop", currency="EUR").text
+    assert world.api.get("/prices").json["currency"] == "GBP"
+
+
+def test_no_refund_goes_to_a_card_in_the_shops_old_currency(world, staff):
+    code, _ = gift_card(world)
+    order = world.buy(family(3), gift_card=code)
+    staff.fill_in("/staff/catalogue/shop", currency="EUR")
+    world.api.refund(order)
+    world.finish()
+    assert balance(world, code) == 0
+    assert any("£50 cannot go back" in text_of(each) for each in world.mail.messages)
+    assert "£50" in staff.get("/staff").text_of("#attention")
