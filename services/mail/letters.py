@@ -18,6 +18,7 @@ from services.grants import balances, gift_cards, kinds, membership_state
 from services.mail import calendars, class_letters, member_letters, personal_letters, refund_letters
 from services.mail.order_words import about_order, link_to, what_to_bring
 from services.mail.post import Letter
+from services.memberships import plan_changes
 from services.orders import consents, orders
 from services.payments import explanations
 
@@ -74,8 +75,12 @@ def _returned(job: Job) -> Letter | None:
     link = _way_on(order)
     if order.tenders:
         paragraphs.append(gettext("The order is paid for by another payment, and stands."))
-    elif reason is Reason.CARD_COUNTRY and order.is_renewal:
-        paragraphs.append(gettext("Pay with another card, or change to the price for any card."))
+    elif reason is Reason.CARD_COUNTRY and order.is_renewal and order.membership:
+        paragraphs.append(
+            gettext("Pay with another card, or change to the price for any card.")
+            if plan_changes.way_on_with_any_card(order.membership)
+            else gettext("You could try another card.")
+        )
     elif reason is Reason.CARD_COUNTRY:
         # Translators: %(ways)s is a phrase such as "UPI, or a card issued in India".
         advice = gettext(

@@ -200,6 +200,20 @@ def test_a_member_can_leave_a_checked_price_for_the_one_that_takes_any_card(worl
     assert taken(world)[1:] == [3200]
 
 
+@pytest.mark.parametrize("on_sale", [True, False])
+def test_the_price_for_any_card_is_spoken_of_only_if_there_is_one(world, on_sale):
+    world.turn_parity_on()
+    change_plan(world, "club", regional=True)
+    member = Member(world, card=number_for("BR"), country="BR")
+    change_plan(world, "club", regional=True, on_sale=on_sale)
+    bank(world, country="US")
+    go_to(world, "02-15")
+    member.pay_link(US)
+    world.wait(HOUR)
+    assert subjects(world)[-1] == "We could not accept your card"
+    assert ("any card" in text_of(world.mail.messages[-1])) == on_sale
+
+
 def test_a_member_whose_card_is_now_from_a_dearer_country_is_shown_the_way_on(world):
     world.turn_parity_on()
     change_plan(world, "club", regional=True)
