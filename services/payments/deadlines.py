@@ -40,7 +40,8 @@ class Timekeeper:
     def act_on(self, order: Order) -> None:
         if order.state is OrderState.PENDING and order.has_seats:
             self.end_hold(order)
-        if order.state in UNPAID and order.closes_at <= clock.now():
+        # A renewal is left to its membership's step, which first looks for a payment at Stripe.
+        if order.state in UNPAID and order.closes_at <= clock.now() and not order.is_unpaid_renewal:
             self._close(order)
         with lock(order) as locked:
             _schedule(locked)

@@ -33,8 +33,7 @@ Amounts = Mapping[Line | None, int]
 def left_by_gift_card(order: Order) -> Counter[Line | None]:
     """How much of each line's amount the gift card does not pay."""
     amounts: Counter[Line | None] = Counter({line: line.amount for line in order.lines})
-    goods: Amounts = {line: line.amount for line in order.lines if not line.product.kind.is_money}
-    return amounts - _share(order, order.gift_amount, goods, amounts)
+    return amounts - _share(order, order.gift_amount, amounts)
 
 
 def of_sale(order: Order, tender: Payment) -> Parts:

@@ -9,6 +9,7 @@ from rules.items import Item, units_of
 from rules.money import in_full, round_half_up, show, spread, unit_of
 from rules.placement import Placement
 from rules.quote import Discount, make_quote
+from rules.tax import rate_label
 from tests.support.world import sample
 
 
@@ -109,3 +110,7 @@ def test_kronur_stay_whole_through_rates_and_discounts():
         Discount("X", percent=33),
     )
     assert (quote.list_amounts[quote.units[0]], quote.total) == (1714_00, 1148_00)
+
+
+def test_a_rate_that_is_not_known_is_shown_as_a_dash():
+    assert [rate_label(rate) for rate in (None, "0", "5.5")] == ["–", "0%", "5.5%"]
