@@ -27,7 +27,7 @@ from services.catalogue import catalogue, files
 from services.checkout import bookings, checkout
 from services.classes import door
 from services.grants import codes
-from services.nurture import nurture
+from services.nurture import steps
 from services.orders import orders
 from services.orders.placing import Buyer
 from services.orders.public_order import PublicOrder
@@ -84,7 +84,7 @@ class History:
             "message": "Thank you for looking round.",
             "valid_days": 7,
         }
-        nurture.save_step(NurtureStep(), Discount(percent=10), self._actor, **offer)
+        steps.save(NurtureStep(), Discount(percent=10), self._actor, **offer)
         for slug, text in _SAMPLE_PAPERS.items():
             files.add(catalogue.product_row(slug), "sample-paper.txt", BytesIO(text), self._actor)
         self._sell_packs()

@@ -40,7 +40,7 @@ from services.checkout import carts, checkout, successors
 from services.checkout.saved_cart import SavedCart
 from services.context import accounts, settings
 from services.customers import sign_in_links
-from services.nurture import nurture
+from services.nurture import subscribers
 from services.orders import attempts, card_testing, consents, details, orders
 from services.orders.placing import Buyer
 from services.payments import stages
@@ -107,7 +107,7 @@ def _check_out(cart: SavedCart, form: CheckoutForm, method: str) -> Order:
         cart.retrying, cart.has_corrections = None, False
         visitor.save_cart()
     if cart.wants_offers:
-        nurture.ask_at_checkout(form.email.data, asker)
+        subscribers.ask_at_checkout(form.email.data, asker)
     return order
 
 

@@ -7,7 +7,7 @@ from blueprints import forms, visitor
 from blueprints.answers import done
 from blueprints.guards import csrf
 from rules.language import gettext
-from services.nurture import news, nurture
+from services.nurture import news, subscribers
 
 blueprint = Blueprint("offers", __name__, url_prefix="/offers")
 
@@ -17,7 +17,7 @@ def ask() -> ResponseReturnValue:
     form = forms.EmailForm()
     with form.answering():
         if form.validate_on_submit():
-            nurture.ask(form.email.data, visitor.asker())
+            subscribers.ask(form.email.data, visitor.asker())
             # The same for every address, so that nobody learns who has bought.
             message = gettext(
                 "Thank you. Our offers are for people who have neither bought from us nor had "
@@ -31,7 +31,7 @@ def ask() -> ResponseReturnValue:
 def confirm(token: str) -> ResponseReturnValue:
     if not forms.is_posted():
         return _page(gettext("Offers by email"), gettext("Yes, send me offers"))
-    nurture.confirm(token)
+    subscribers.confirm(token)
     return done(gettext("That is confirmed."), url_for("pricing.page"))
 
 
@@ -39,7 +39,7 @@ def confirm(token: str) -> ResponseReturnValue:
 def stop(token: str) -> ResponseReturnValue:
     if not forms.is_posted():
         return _page(gettext("Stop our offers"), gettext("Unsubscribe"))
-    nurture.unsubscribe(token)
+    subscribers.unsubscribe(token)
     # No redirect: one-click unsubscribing does not allow one.
     return _page(gettext("You will get no more offers"))
 

@@ -9,7 +9,7 @@ from blueprints.staff import lists
 from blueprints.staff.access import actor, back
 from blueprints.staff.codes import DiscountForm
 from models import NurtureStep
-from services.nurture import nurture
+from services.nurture import steps
 from services.reports import lists as queries
 
 blueprint = Blueprint("nurture", __name__, url_prefix="/nurture")
@@ -40,14 +40,14 @@ def page() -> ResponseReturnValue:
         _VIEWS,
         lambda view: queries.subscribers(lists.search(), unsubscribed=bool(view)),
         _COLUMNS,
-        steps=nurture.steps(),
+        steps=steps.in_order(),
     )
 
 
 @blueprint.route("/steps/new", methods=["GET", "POST"])
 @blueprint.route("/steps/<id:step_id>", methods=["GET", "POST"])
 def edit(step_id: int | None = None) -> ResponseReturnValue:
-    step = nurture.step(step_id) if step_id else NurtureStep()
+    step = steps.get(step_id) if step_id else NurtureStep()
     saved = {name: getattr(step, name) for name in (*_OF_THE_EMAIL, *_OF_THE_DISCOUNT)}
     shown = saved | {"amount": step.amount and lists.major(step.amount, step.currency or "")}
     form = StepForm(edits=saved, data={name: it for name, it in shown.items() if it is not None})
@@ -55,12 +55,12 @@ def edit(step_id: int | None = None) -> ResponseReturnValue:
         if form.validate_on_submit():
             discount, values = form.discount(), {name: form[name].data for name in _OF_THE_EMAIL}
             form.refuse_if_stale({name: (vars(discount) | values)[name] for name in saved})
-            nurture.save_step(step, discount, actor(), **values)
+            steps.save(step, discount, actor(), **values)
             return done("The step is saved.", url_for(".page"))
     return form.page("staff/nurture_step.html")
 
 
 @blueprint.post("/steps/<id:step_id>/remove")
 def remove(step_id: int) -> ResponseReturnValue:
-    nurture.remove_step(nurture.step(step_id), actor())
+    steps.remove(steps.get(step_id), actor())
     return back("The step is removed.")

@@ -14,7 +14,7 @@ from services.context import absolute_url
 from services.customers import purchases, sign_in_links
 from services.mail.order_words import link_to
 from services.mail.post import Letter
-from services.nurture import news, nurture
+from services.nurture import news, steps, subscribers
 from services.staff import team
 
 
@@ -65,9 +65,9 @@ def _password(job: Job) -> Letter | None:
 
 def _consent(job: Job) -> Letter | None:
     person = db.session.get(Subscriber, job.subject_id)
-    if person is None or person.confirmed_at or nurture.has_bought(person):
+    if person is None or person.confirmed_at or subscribers.has_bought(person):
         return None
-    url = nurture.consent_url(person)
+    url = subscribers.consent_url(person)
     text = gettext(
         "Someone, we hope you, asked us to send offers to this address. If it was not you, "
         "do nothing, and you will hear no more."
@@ -86,11 +86,11 @@ def _nurture_step(job: Job) -> Letter | None:
         db.session.get(Subscriber, job.subject_id),
         db.session.get(NurtureStep, job.details["step"]),
     )
-    if not (person and due) or person.unsubscribed_at or nurture.has_bought(person):
+    if not (person and due) or person.unsubscribed_at or subscribers.has_bought(person):
         return None
     paragraphs, url = [due.message], absolute_url("/pricing")
     if due.percent or due.amount:
-        code = nurture.personal_code(job, person, due)
+        code = steps.personal_code(job, person, due)
         worth = (
             rate_label(str(code.percent))
             if code.percent
@@ -107,7 +107,7 @@ def _nurture_step(job: Job) -> Letter | None:
             )
         )
         url += f"?code={code.code}"
-    stop = nurture.unsubscribe_url(person)
+    stop = subscribers.unsubscribe_url(person)
     return Letter(
         person.email,
         due.subject,
