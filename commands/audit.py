@@ -4,7 +4,7 @@ import click
 
 from commands.shop import in_shop
 from rules.wording import count
-from services.upkeep import attention, audit_stripe
+from services.upkeep import audit_stripe, order_concerns
 from services.upkeep.audit import Breach, breaches
 
 # Stripe knows of a payment a moment before we do, so a difference counts only if it lasts.
@@ -21,7 +21,7 @@ def audit(stripe: bool) -> None:
     """
     with in_shop():
         found = breaches() + (_lasting_differences() if stripe else [])
-        for concern in attention.about_orders():
+        for concern in order_concerns.find():
             order = f"order {concern.order.public_id}: " if concern.order else ""
             click.echo(f"For staff: {order}{concern.text}")
     for breach in found:

@@ -20,7 +20,7 @@ from services.orders import orders
 from services.payments import disputes, matching, repairs, returns
 from services.payments.repairs import Remedy
 from services.payments.returns import Return
-from services.upkeep import attention
+from services.upkeep import order_concerns
 
 blueprint = Blueprint("order", __name__, url_prefix="/orders/<order_id>")
 
@@ -52,7 +52,7 @@ def page(order_id: str) -> ResponseReturnValue:
         news_of_unmatched=matching.news_of,
         returnable=returns.returnable(order, actor()),
         unsent=unsent.of(order),
-        unfinished=attention.unfinished_for(order),
+        unfinished=order_concerns.unfinished_for(order),
     )
 
 
@@ -125,7 +125,7 @@ def take_by_hand(order_id: str, how: str) -> ResponseReturnValue:
 @blueprint.post("/check")
 def check(order_id: str) -> ResponseReturnValue:
     repairs.try_again(order := orders.by_id(order_id), actor())
-    if unsent.of(order) or attention.unfinished_for(order):
+    if unsent.of(order) or order_concerns.unfinished_for(order):
         return back_with_problem(
             "What is unfinished is being tried again, and is listed until it is done."
         )

@@ -13,7 +13,7 @@ from models import Job, Order, Payment
 from models.database import db
 from models.states import JobState
 from services import last_seen
-from services.upkeep import attention
+from services.upkeep import attention, order_concerns
 
 
 class ShopCollector(Collector):
@@ -31,7 +31,7 @@ class ShopCollector(Collector):
             name: dict(db.session.execute(query).all()) for name, query in queries.items()
         }
         figures["needs_attention", "kind"] = dict(
-            Counter(each.kind for each in (*attention.about_the_shop(), *attention.about_orders()))
+            Counter(each.kind for each in (*attention.about_the_shop(), *order_concerns.find()))
         )
         figures["silence_seconds", "of"] = {
             name: (now - at).total_seconds()

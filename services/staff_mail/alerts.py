@@ -19,7 +19,7 @@ from services.context import absolute_url, accounts
 from services.mail.post import Letter, Row, Section
 from services.staff import mail_choices
 from services.upkeep import attention
-from services.upkeep.attention import Concern
+from services.upkeep.concerns import Concern
 
 # How long a concern must last before it is emailed. Problems come in groups, and some pass by
 # themselves.

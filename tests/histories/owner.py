@@ -7,7 +7,7 @@ from gateways import clock
 from models.access import Role
 from rules.actors import COMMAND_LINE
 from services.staff import mail_choices, team
-from services.upkeep import attention
+from services.upkeep import order_concerns
 from tests.support.mailbox import text_of
 from tests.support.staff_mail import OWNER, mail_to, watch
 from tests.support.world import DAY, HOUR, PASSWORD
@@ -35,7 +35,7 @@ def check_what_they_were_told(world):
     summed = re.findall(r"(?m)^\[Test\] .*: (\d+) sale", "".join(_emails(world, "daily summary")))
     assert sum(map(int, summed)) == len(sold)
     with world.app.app_context():
-        waiting = {each.order.public_id for each in attention.about_orders() if each.order}
+        waiting = {each.order.public_id for each in order_concerns.find() if each.order}
     assert not sold or waiting <= set(re.findall(r"/staff/orders/(\S+)", "".join(alerts)))
 
 

@@ -8,7 +8,7 @@ from rules.errors import Invalid
 from services.orders import orders
 from services.payments import disputes, matching, repairs, returns
 from services.payments.repairs import Remedy
-from services.upkeep import attention
+from services.upkeep import order_concerns
 
 
 class Staff:
@@ -20,7 +20,7 @@ class Staff:
     def see_to_the_list(self, *, generously, by_hand):
         with self.world.app.app_context():
             for public_id in {
-                each.order.public_id: 1 for each in attention.about_orders() if each.order
+                each.order.public_id: 1 for each in order_concerns.find() if each.order
             }:
                 order = orders.by_id(public_id)
                 self._match(order, generously)

@@ -18,7 +18,7 @@ from services import worker
 from services.catalogue import catalogue
 from services.context import install
 from services.staff import api_keys, team
-from services.upkeep import attention, audit, audit_stripe
+from services.upkeep import audit, audit_stripe, order_concerns
 from settings import IsolatedSettings
 from tests.support.clients import SellersApp, Visitor
 from tests.support.mailbox import link_in
@@ -217,7 +217,7 @@ class World:
 
     def concerns(self):
         with self.app.app_context():
-            return [concern.kind for concern in attention.about_orders()]
+            return [concern.kind for concern in order_concerns.find()]
 
     @contextmanager
     def statements(self):
