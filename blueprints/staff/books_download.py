@@ -1,6 +1,7 @@
 """A month for an accountant, as one ZIP file that is sent while it is being made."""
 
 from collections.abc import Iterable, Iterator
+from io import RawIOBase
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
@@ -36,21 +37,15 @@ _JOURNAL_HEADINGS = (
 )
 
 
-class _Pipe:
+class _Pipe(RawIOBase):
     """ZipFile writes here, and the response takes what has come."""
 
     def __init__(self) -> None:
         self._written: list[bytes] = []
 
-    def write(self, content: bytes) -> int:
+    def write(self, content: Any) -> int:
         self._written.append(content)
         return len(content)
-
-    def flush(self) -> None:
-        pass
-
-    def close(self) -> None:
-        pass
 
     def drain(self) -> Iterator[bytes]:
         content, self._written = b"".join(self._written), []
