@@ -133,7 +133,7 @@ def _on_sale() -> dict[str, str]:
         f"date:{date.ref}": (
             f"{products[date.product].name}, {shop().briefly(date.starts_at)} ({date.left} left)"
         )
-        for date in queries.class_dates("", view="").slice(0, _MOST_DATES)
+        for date in queries.class_dates("", view="")[:_MOST_DATES]
         if date.product in products and not date.cancelled_at
     }
     others = (each for each in products.values() if not each.kind.has_dates)

@@ -26,7 +26,6 @@ from rules.search import matches
 from rules.text import folded
 from services.catalogue import catalogue, files, inventory, rates
 from services.classes import notices, shop_changes
-from services.reports.listing import InMemory
 
 blueprint = Blueprint("catalogue", __name__, url_prefix="/catalogue")
 blueprint.add_app_template_global(small_prices.warnings, "small_prices")
@@ -39,7 +38,7 @@ def page() -> str:
         "staff/catalogue/index.html",
         doubts=rates.doubts(shop()),
         bare=files.products_with_nothing_to_give(),
-        **lists.page_of(InMemory(found)),
+        **lists.page_of(found),
     )
 
 

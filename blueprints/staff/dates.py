@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 from flask import Blueprint, request, url_for
 from flask.typing import ResponseReturnValue
@@ -18,7 +19,6 @@ from services.classes import cancellations, rosters, waitlist
 from services.context import absolute_url
 from services.orders import details, orders
 from services.reports import lists as queries
-from services.reports.listing import InMemory
 
 blueprint = Blueprint("dates", __name__, url_prefix="/dates")
 
@@ -113,7 +113,7 @@ def _answer(question: str, row: rosters.Row) -> str | None:
     return row.line.answers.get(question)
 
 
-def _rows(parties: list[rosters.Party], view: str) -> InMemory:
+def _rows(parties: list[rosters.Party], view: str) -> list[Any]:
     rows = [row for party in parties if party.matches(lists.search()) for row in party.rows]
     wanted = {"unnamed": lambda row: not row.line.attendee, "absent": lambda row: not row.is_in}
-    return InMemory(list(filter(wanted.get(view), rows)))
+    return list(filter(wanted.get(view), rows))

@@ -12,7 +12,6 @@ from rules.search import matches
 from rules.wording import spaced
 from services import visits
 from services.reports import by_campaign, by_country, funnel
-from services.reports.listing import InMemory
 from services.reports.period import ChartPeriod
 
 blueprint = Blueprint("funnel", __name__)
@@ -69,19 +68,19 @@ def page() -> ResponseReturnValue:
         if matches(lists.search(), row.source, row.name)
     ]
     if request.args.get("format") == "csv" and lists.chosen("by") == "campaign":
-        return lists.as_csv("campaigns", InMemory(campaigns), _OF_A_CAMPAIGN)
+        return lists.as_csv("campaigns", campaigns, _OF_A_CAMPAIGN)
     regions = [
         row for row in funnel.by_region(period.since) if matches(lists.search(), _name_of(row))
     ]
     if request.args.get("format") == "csv" and lists.chosen("by") != "country":
-        return lists.as_csv("funnel", InMemory(regions), _OF_A_REGION)
+        return lists.as_csv("funnel", regions, _OF_A_REGION)
     visits.save()  # so that an owner who has just looked at the shop is counted
     everywhere = by_country.countries(period, shop())
     found = [each for each in everywhere if matches(lists.search(), each.name)]
     return lists.respond(
         "funnel",
         {},
-        lambda _: InMemory(found),
+        lambda _: found,
         _OF_A_COUNTRY,
         period=period,
         together=by_country.together(found),

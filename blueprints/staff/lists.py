@@ -18,7 +18,7 @@ from rules.money import minor_per_major, to_major
 from rules.text import one_line
 from rules.wording import day_in_words
 from services import search as index
-from services.reports.listing import Days, InMemory, Listing, Query, Summary
+from services.reports.listing import Days, Listing, Query, Summary
 
 PAGE_SIZE = 50
 _LONGEST_SEARCH = 100
@@ -79,7 +79,7 @@ def within_days(listing: Listing) -> tuple[Listing, DayFilter | None]:
     try:
         return listing.where(days().cover(listing.dates[label])), DayFilter(labels, label)
     except Invalid as problem:
-        return InMemory([]), DayFilter(labels, label, str(problem))
+        return [], DayFilter(labels, label, str(problem))
 
 
 def respond(
@@ -109,7 +109,7 @@ def respond(
     html = render_template(
         f"staff/{name}.html",
         views=views,
-        found_under=[view for view in others if within_days(listing_of(view))[0].slice(0, 1)],
+        found_under=[view for view in others if within_days(listing_of(view))[0][:1]],
         day_filter=day_filter,
         search_is_complete=is_complete,
         **page,
@@ -121,7 +121,7 @@ def respond(
 def page_of(listing: Listing, size: int = PAGE_SIZE) -> dict[str, Any]:
     number = min(max(1, request.args.get("page", 1, type=int)), _LAST_PAGE)
     # One row more than fits tells whether there is a next page, with no count of them all.
-    rows = listing.slice((number - 1) * size, size + 1)
+    rows = listing[(number - 1) * size : number * size + 1]
     return {"rows": rows[:size], "page_number": number, "has_more": len(rows) > size}
 
 

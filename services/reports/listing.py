@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta
 from functools import reduce
-from typing import Any, Protocol, Self
+from typing import Any, Self
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
@@ -39,23 +39,6 @@ class Days:
         return datetime.combine(day, time(), self.timezone)
 
 
-class Listing(Protocol):
-    def slice(self, start: int, size: int) -> Sequence[Any]: ...
-
-    def __iter__(self) -> Iterator[Any]: ...
-
-
-@dataclass(frozen=True)
-class InMemory:
-    rows: Sequence[Any]
-
-    def slice(self, start: int, size: int) -> Sequence[Any]:
-        return self.rows[start : start + size]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.rows)
-
-
 @dataclass(frozen=True)
 class Query:
     select: sa.Select[*tuple[Any, ...]]
@@ -66,10 +49,9 @@ class Query:
     def where(self, condition: sa.ColumnElement[bool]) -> Self:
         return replace(self, select=self.select.where(condition))
 
-    def slice(self, start: int, size: int) -> Sequence[Any]:
-        return [
-            self.make(*row) for row in db.session.execute(self.select.offset(start).limit(size))
-        ]
+    def __getitem__(self, part: slice) -> Sequence[Any]:
+        rows = db.session.execute(self.select.slice(part.start, part.stop))
+        return [self.make(*row) for row in rows]
 
     def __iter__(self) -> Iterator[Any]:
         keyed = self.select.add_columns(self.key).order_by(None).order_by(self.key).limit(_CHUNK)
@@ -90,11 +72,15 @@ class Summary:
     def where(self, condition: sa.ColumnElement[bool]) -> Self:
         return replace(self, condition=sa.and_(self.condition, condition))
 
-    def slice(self, start: int, size: int) -> Sequence[Any]:
-        return self.add_up(self.condition)[start : start + size]
+    def __getitem__(self, part: slice) -> Sequence[Any]:
+        return self.add_up(self.condition)[part]
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.add_up(self.condition))
+
+
+# Each can be sliced for a page, and looped over for an export.
+Listing = Sequence[Any] | Query | Summary
 
 
 def matching(search: str, *columns: Any) -> sa.ColumnElement[bool]:
