@@ -29,27 +29,20 @@ def _sign_in(job: Job) -> Letter | None:
             "Confirm that this is your address, and then finish your order. This link works once, "
             "for an hour. If you did not ask for it, you can ignore it."
         )
-        return Letter(
-            link.email,
-            gettext("Confirm your address"),
-            [text],
-            (gettext("Confirm"), f"{url}?to=book"),
-        )
-    if link.back:
+        subject, button = gettext("Confirm your address"), (gettext("Confirm"), f"{url}?to=book")
+    elif link.back:
         text = gettext(
             "This link signs you in, and leads back to your order. It works once, for an hour. "
             "If you did not ask for it, you can ignore it."
         )
-        return Letter(
-            link.email, gettext("Your link to sign in"), [text], (gettext("Sign in"), url)
+        subject, button = gettext("Your link to sign in"), (gettext("Sign in"), url)
+    else:
+        text = gettext(
+            "This link opens your orders. It works once, for an hour. If you did not ask for it, "
+            "you can ignore it."
         )
-    text = gettext(
-        "This link opens your orders. It works once, for an hour. If you did not ask for it, "
-        "you can ignore it."
-    )
-    return Letter(
-        link.email, gettext("Your link to your orders"), [text], (gettext("Open your orders"), url)
-    )
+        subject, button = gettext("Your link to your orders"), (gettext("Open your orders"), url)
+    return Letter(link.email, subject, [text], button)
 
 
 def _password(job: Job) -> Letter | None:
