@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 from flask import Blueprint, request, url_for
 from flask.typing import ResponseReturnValue
@@ -113,7 +112,7 @@ def _answer(question: str, row: rosters.Row) -> str | None:
     return row.line.answers.get(question)
 
 
-def _rows(parties: list[rosters.Party], view: str) -> list[Any]:
+def _rows(parties: list[rosters.Party], view: str) -> list[rosters.Row]:
     rows = [row for party in parties if party.matches(lists.search()) for row in party.rows]
     wanted = {"unnamed": lambda row: not row.line.attendee, "absent": lambda row: not row.is_in}
     return list(filter(wanted.get(view), rows))
