@@ -2,21 +2,25 @@ PYTHON ?= python3
 PORT ?= 8000
 DATABASE ?= sqlite
 BIN := .venv/bin
+# Three workers keep two cores busy while tests wait on servers and timers.
+PYTEST := $(BIN)/pytest -n 3 --dist worksteal
 # Or each of the many processes that the tests start would compile the whole shop again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-postgresql bench histories mutants install-trial lint format translations screenshots
+.PHONY: demo test test-browser test-postgresql bench histories mutants install-trial lint format translations screenshots
 
 demo: .venv/shop static/vendor
 	@$(BIN)/holdfirst demo --port $(PORT)
 
-# Three workers keep two cores busy while tests wait on servers and timers.
+# Each test is in one of the next three targets.
 test: .venv/dev static/vendor
-	$(BIN)/pytest -n 3 --dist worksteal -m "not postgresql" $(ARGS)
+	$(PYTEST) -m "not postgresql" --ignore tests/browser $(ARGS)
 
-# The tests that `make test` runs on SQLite, again on PostgreSQL.
+test-browser: .venv/dev static/vendor
+	$(PYTEST) -m "not postgresql" $(or $(ARGS),tests/browser)
+
 test-postgresql: .venv/dev static/vendor
-	$(BIN)/pytest -n 3 --dist worksteal -m postgresql $(ARGS)
+	$(PYTEST) -m postgresql $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

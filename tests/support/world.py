@@ -29,11 +29,20 @@ SAMPLE = ROOT / "examples" / "shop.toml"
 START = datetime(2030, 1, 15, 10, 20, tzinfo=UTC)
 PASSWORD = "correct horse"
 MINUTE, HOUR, DAY = 60, 3600, 86400
-_EMPTYING = [f"DELETE FROM {table.name}" for table in reversed(Order.metadata.sorted_tables)]
+_TABLES = Order.metadata.sorted_tables
 
 
 def sample():
     return parse_toml(SAMPLE.read_bytes())
+
+
+def _keep_more_statements(_dialect, _record, _arguments, options):
+    options["cached_statements"] = 5000
+
+
+def _skip_waiting_for_the_disk(connection, _record):
+    """The tests' PostgreSQL does the same."""
+    connection.execute("PRAGMA synchronous = OFF")
 
 
 class Rig:
@@ -60,12 +69,33 @@ class Rig:
         self.app.testing = True
         with self.app.app_context():
             migrate.upgrade()
-            # A run uses more statements than the usual 500, and would keep compiling them again.
+            # A run uses more statements than a shop keeps, and would compile each many times.
             db.engine.update_execution_options(compiled_cache={})
-            if not database_url:  # as the tests' PostgreSQL does, skip waiting for the disk
-                sa.event.listen(
-                    db.engine, "connect", lambda link, _: link.execute("PRAGMA synchronous = OFF")
+            if not database_url:
+                sa.event.listen(db.engine, "do_connect", _keep_more_statements)
+                sa.event.listen(db.engine, "connect", _skip_waiting_for_the_disk)
+        self._sample_rows = self._api_key = None
+
+    def start_afresh(self):
+        """Leaves only the sample catalogue and an API key, which it returns.
+
+        They are made once, and copied after that.
+        """
+        with self.app.app_context():
+            with transaction():
+                connection = db.session.connection()
+                for table in reversed(_TABLES):
+                    connection.exec_driver_sql(f"DELETE FROM {table.name}")
+                for table, rows in self._sample_rows or ():
+                    connection.execute(table.insert(), rows)
+            if self._sample_rows is None:
+                catalogue.apply(sample())
+                self._api_key = api_keys.create("tests")
+                found = (
+                    (each, db.session.execute(each.select()).mappings().all()) for each in _TABLES
                 )
+                self._sample_rows = [(table, rows) for table, rows in found if rows]
+        return self._api_key
 
     def __enter__(self):
         return self
@@ -91,12 +121,7 @@ class World:
     def __enter__(self):
         self.connect()
         self.set_clock(START)
-        with self.app.app_context():
-            with transaction():
-                for statement in _EMPTYING:
-                    db.session.connection().exec_driver_sql(statement)
-            catalogue.apply(sample())
-            self.api = SellersApp(self.app, api_keys.create("tests"))
+        self.api = SellersApp(self.app, self.rig.start_afresh())
         return self
 
     def __exit__(self, *_):
