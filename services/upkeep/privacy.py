@@ -184,6 +184,12 @@ def _require_finished(theirs: Iterable[Order]) -> None:
                 "They paid by hand for add-ons on a seat of their membership (order "
                 f"{order.public_id}). Refund that seat first, while you can reach them."
             )
+        is_frozen = order.stripe_tender and order.stripe_tender.frozen_by_dispute
+        if is_frozen and _extras_on_member_seats(order):
+            raise Invalid(
+                "A dispute keeps Stripe from refunding the add-ons on a seat of their membership "
+                f"(order {order.public_id}). See to that first, while you can reach them."
+            )
         if _is_unfinished(order):
             raise Invalid(
                 f"Order {order.public_id} is not finished. Cancel it, or wait, and then try again."

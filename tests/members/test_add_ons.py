@@ -67,3 +67,20 @@ def test_erasing_a_member_names_the_fees_that_go_back_and_leaves_none_owed(world
     owner.press(asked, AGREE)
     world.finish()
     assert (world.stripe.refunds(), world.concerns()) == ([(650, "succeeded")], [])
+
+
+def test_a_member_is_not_erased_while_a_dispute_would_keep_their_fees_from_going_back(world):
+    Member(world)
+    order, owner = book(world), world.staff()
+
+    def erase(dispute):
+        world.stripe.dispute(order["page"], dispute)
+        world.finish()
+        return owner.fill_in("/staff/privacy", "#erasing .primary", erase="buyer@example.com")
+
+    assert "A dispute keeps Stripe from refunding" in erase(None).text
+    assert world.sql("SELECT email FROM customers") == [("buyer@example.com",)]
+    erase("won")
+    world.finish()
+    assert world.sql("SELECT email FROM customers") == []
+    assert world.stripe.refunds() == [(650, "succeeded")]
