@@ -16,7 +16,7 @@ from models import ClassDate, WaitlistEntry
 from models.database import db, rows_changed, transaction, upsert
 from models.jobs import JobKind
 from models.orders import Channel
-from models.states import WaitlistState, advance
+from models.states import OrderState, WaitlistState, advance
 from rules.actors import SWEEP, Actor
 from rules.emails import mailbox_of
 from rules.errors import Invalid, NotFound, OrderClosed, SoldOut
@@ -139,13 +139,13 @@ def leave(entry: WaitlistEntry) -> None:
 
 
 def move_places(old_email: str, new_email: str) -> None:
-    """Needs a transaction. Where both wait for one date, the earlier place is kept."""
+    """Needs a transaction. For one date, an open offer is kept, or else the earlier place."""
     waiting = sa.select(WaitlistEntry).filter_by(email=old_email, state=WaitlistState.WAITING)
     for entry in db.session.scalars(waiting).all():
         same_date = sa.select(WaitlistEntry).filter_by(date_id=entry.date_id, email=new_email)
         if other := db.session.scalar(same_date):
             is_ahead = other.state is WaitlistState.WAITING and other.id < entry.id
-            if is_ahead or other.state is WaitlistState.OFFERED:
+            if is_ahead or (other.order and other.order.state is OrderState.PENDING):
                 db.session.delete(entry)
                 continue
             db.session.delete(other)

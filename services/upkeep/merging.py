@@ -46,7 +46,10 @@ def consequences(old: Customer, kept: Customer) -> list[str]:
         WaitlistEntry.email == old.email, WaitlistEntry.state == WaitlistState.WAITING
     )
     if db.session.scalar(sa.select(is_waiting)):
-        said.append(f"Their places on waitlists move to {kept.email}, which is emailed each one.")
+        said.append(
+            f"Their places on waitlists move to {kept.email}, which is emailed each one. Where "
+            "both wait for one date, only the earlier place is kept."
+        )
     if consent.has_unsubscribed(old.email, kept.email):
         said.append("One of them has unsubscribed, so neither address gets news or offers.")
     return [*said, f"It cannot be undone. If {old.email} buys again, that makes a new record."]

@@ -2,6 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.support.clients import AGREE, PACK, seats
 from tests.support.mailbox import link_in
 from tests.support.people import (
@@ -15,7 +17,7 @@ from tests.support.people import (
 )
 from tests.support.price_list import GIFT
 from tests.support.studio import FIRST
-from tests.support.world import DAY
+from tests.support.world import DAY, HOUR
 
 
 def emails(world):
@@ -108,3 +110,18 @@ def test_places_on_waitlists_move_and_the_earlier_of_two_is_kept(world, staff):
     world.api.refund(full)
     world.finish()
     assert world.sql("SELECT email FROM orders WHERE state = 'pending'") == [(ANN,)]
+
+
+@pytest.mark.parametrize("is_offer_open", [True, False])
+def test_a_place_on_a_waitlist_gives_way_only_to_an_offer_that_is_open(world, staff, is_offer_open):
+    bring_in_people(world, {ANN: None, OLD: None})
+    full = world.buy(seats(2, FIRST))
+    for email in (ANN, "other@example.com", OLD):
+        world.api.post(f"/dates/{FIRST}/waitlist", {"email": email, "seats": 2})
+    world.api.refund(full)
+    world.finish()
+    if not is_offer_open:
+        world.wait(13 * HOUR)
+    merge(world, staff)
+    hers = world.sql("SELECT state FROM waitlist WHERE email != 'other@example.com'")
+    assert hers == [("offered" if is_offer_open else "waiting",)]
