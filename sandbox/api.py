@@ -28,6 +28,7 @@ from sandbox import (
 from sandbox.account import Account
 from sandbox.errors import BadParameter
 from sandbox.front_desk import AnswerLost, Call
+from sandbox.listener import SOCKET
 from sandbox.shapes import Json, blank, new_id
 from sandbox.state import state
 
@@ -67,7 +68,7 @@ def _serve(work: Work, params_type: type) -> Response:
     try:
         answer = state().desk.handle(call, checked_work)
     except AnswerLost:
-        request.environ["werkzeug.socket"].shutdown(socket.SHUT_RDWR)
+        request.environ[SOCKET].shutdown(socket.SHUT_RDWR)
         return Response()
     response = Response(
         answer.body, answer.status, {"Request-Id": new_id("req")}, "application/json"

@@ -5,21 +5,16 @@ import threading
 import stripe
 from flask import Flask
 from werkzeug.exceptions import NotFound
-from werkzeug.serving import WSGIRequestHandler, make_server
 
 from sandbox import api, controls, page
 from sandbox.courier import post_to
 from sandbox.errors import ApiError
+from sandbox.listener import Listener
 from sandbox.state import State
 
 # More than one, so that events overlap and overtake each other as Stripe's do.
 _COURIERS = 3
 _TICK_SECONDS = 0.1
-
-
-class _Quiet(WSGIRequestHandler):
-    def log_request(self, code: int | str = "-", size: int | str = "-") -> None:
-        pass
 
 
 class Sandbox:
@@ -37,11 +32,9 @@ class Sandbox:
         self._app.register_error_handler(ApiError, lambda error: (error.body, error.status))
         unknown = ApiError("The sandbox does not have this request URL.").body
         self._app.register_error_handler(NotFound, lambda _: (unknown, 404))
-        self._server = make_server(
-            "127.0.0.1", port, self._app, threaded=True, request_handler=_Quiet
-        )
+        self._server = Listener(port, self._app)
         self._stopping = threading.Event()
-        self.url = f"http://127.0.0.1:{self._server.port}"
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
         self.reset(webhook_url)
 
     def reset(self, webhook_url: str | None = None) -> None:
@@ -63,6 +56,7 @@ class Sandbox:
     def stop(self) -> None:
         self._stopping.set()
         self._server.shutdown()
+        self._server.server_close()
 
     def _carry_events(self) -> None:
         while not self._stopping.is_set():

@@ -2,6 +2,8 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 import requests
@@ -278,3 +280,11 @@ def test_live_mode_has_nothing_of_test_modes(sandbox, side, api):
 def test_about_ten_pounds_settles_as_about_ten_pounds(side, api, currency, amount):
     side.pay(create(api, **line(amount, currency)).url)
     assert api.balance_transactions.list().data[0].amount == pytest.approx(1000, rel=0.05)
+
+
+def test_a_connection_stays_open_for_the_next_call(sandbox, side):
+    with closing(HTTPConnection(sandbox.url.removeprefix("http://"))) as connection:
+        for method, status in (("POST", 400), ("GET", 200)):
+            connection.request(method, "/v1/refunds", headers={"Authorization": "Bearer sk_test_x"})
+            answer = connection.getresponse()
+            assert (answer.status, bool(answer.read()), answer.will_close) == (status, True, False)
