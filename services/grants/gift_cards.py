@@ -123,8 +123,7 @@ def version_of(grant: Grant) -> str:
 
 def find(text: str) -> Balance | None:
     code = regrouped(text, len(_PREFIX), *_GROUPS)
-    found = balances.by_code(code) if code.startswith(f"{_PREFIX}-") else None
-    return found if found and found.currency else None
+    return balances.by_code(code) if code.startswith(f"{_PREFIX}-") else None
 
 
 def get(card_id: int) -> Balance:

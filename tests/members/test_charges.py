@@ -58,6 +58,16 @@ def test_a_charge_that_stripe_does_not_have_is_given_up_after_ten_minutes(world,
     assert [is_in_doubt_after(10 * MINUTE - 1), is_in_doubt_after(1)] == [True, False]
 
 
+def test_nothing_is_charged_for_an_order_whose_membership_has_just_been_paused(world, member):
+    with world.app.app_context():
+        membership = changes.by_id(member.id)
+        order = period_orders.place(membership, membership.renews_at, WORKER)
+        changes.pause(membership, None, WORKER)
+        charges.charge(order, 0, WORKER)
+    assert world.stripe.calls(CHARGE) == []
+    world.work()
+
+
 def test_nothing_is_charged_by_a_worker_that_has_not_seen_the_last_attempt(world, member):
     bank(world, unattended_decline="insufficient_funds")
     world.work()
@@ -110,3 +120,15 @@ def test_a_restored_backup_of_a_paused_membership_returns_the_payment_made_since
     go_to(world, "02-15", hour=13)
     world.wait(MINUTE)
     assert (member.standing[0], world.stripe.takings()) == ("paused", 3200)
+
+
+def test_a_restored_backup_keeps_a_renewal_that_was_paid_by_upi(world):
+    member = Member(world, "library", INDIA, country="IN", method="upi")
+    go_to(world, "01-09", year=2031)
+    restore, browser = back_up(world), world.visitor()
+    link = member.page.html.select_one("#membership a.primary")["href"]
+    world.stripe.pay(browser.fill_in(link, "[name=method][value=upi]").location, method="upi")
+    world.finish()
+    restore()
+    go_to(world, "01-16", year=2031)
+    assert member.standing == ("active", "2032-01-15")

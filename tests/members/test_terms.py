@@ -4,9 +4,10 @@ from datetime import UTC, datetime
 
 import pytest
 
+from services.grants import member_seats
 from services.memberships import changes
 from tests.support.clients import AGREE, seats
-from tests.support.members import Member, change_plan, go_to, on, taken
+from tests.support.members import Member, change_plan, go_to, on, subjects, taken
 from tests.support.stripe_side import INDIA, US
 from tests.support.world import sample
 
@@ -66,11 +67,14 @@ def test_a_renewal_has_todays_rate_or_else_the_last_for_its_currency(world, curr
 
 def test_refunding_a_period_that_was_paid_ahead_keeps_the_present_one(world):
     member = Member(world)
-    world.skip(60)
+    staff = world.staff()
     for _ in range(2):
-        world.staff(email=f"owner{_}@shop.example").fill_in(f"{member.staff_url}/by-hand", AGREE)
+        staff.fill_in(f"{member.staff_url}/by-hand", AGREE)
+    member.cancel()
     world.api.refund(world.api.get("/orders").json["orders"][0])
     assert member.standing == ("ending", "2030-03-15")
+    go_to(world, "03-15")
+    assert subjects(world)[-1] == "Your membership has ended"
 
 
 def test_a_seat_that_a_test_membership_pays_for_is_a_test_even_if_staff_book_it(world):
@@ -107,3 +111,12 @@ def test_the_cart_names_the_membership_that_pays_and_says_when_it_no_longer_does
     assert "Clay club, for classes until 15 February 2030" in cart.text_of("#credits")
     cart = browser.get(f"/buy/{on('02-19')}")
     assert "not paid for after 15 February 2030" in cart.text_of("#unused-credits")
+
+
+def test_a_seat_stays_paid_for_if_the_shop_moves_its_class_into_the_next_period(world):
+    member = Member(world)
+    book(world, "02-12")
+    world.staff().fill_in(f"/staff/dates/{on('02-12')}/edit", starts="2030-02-20T18:00")
+    go_to(world, "02-15")
+    with world.app.app_context():
+        assert member_seats.not_covered(changes.by_id(member.id)) == []

@@ -193,3 +193,20 @@ def test_a_new_card_gets_all_its_own_tries(world):
     member.new_card(SAVED_THEN_DECLINED)
     assert steps(world, 2) == [("02-17 10:20", "charge"), ("02-19 10:20", "charge")]
     assert [day for day, _ in charges(world)[1:4]] == ["02-15", "02-16", "02-16"]
+
+
+def test_a_member_whose_payment_is_being_settled_is_not_past_due(world):
+    member = Member(world, card=INDIA)
+    go_to(world, "02-14")
+    world.stripe.fail(CAPTURE, status=500, times=99)
+    member.pay_link(INDIA)
+    go_to(world, "02-15")
+    assert (member.standing[0], subjects(world, 1)) == ("active", ["Your link to renew"])
+
+
+def test_the_time_of_a_pause_is_not_taken_for_an_outage(world):
+    member = Member(world)
+    world.staff().fill_in(f"{member.staff_url}/pause")
+    go_to(world, "04-20")
+    changes = world.sql("SELECT what FROM membership_changes ORDER BY id")
+    assert changes[1:] == [("Paused.",), ("Its pause began.",)]

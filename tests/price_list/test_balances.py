@@ -147,3 +147,25 @@ def test_credits_are_not_taken_for_a_gift_card(world, staff):
     code = buy_pack(world)
     assert staff.get(newest_pack(world)[0].replace("credits", "gift-cards")).status == 404
     assert "do not know" in world.api.try_checkout(PACK, gift_card=code).json["message"]
+
+
+def test_a_booking_that_test_credits_pay_for_is_a_test_even_if_staff_make_it(world, staff):
+    buy_pack(world)
+    typed = {"email": "buyer@example.com", "credits": "y", "payment": "cash"}
+    staff.fill_in(f"/staff/orders/new?item=date:{FIRST}", **typed)
+    assert world.sql("SELECT total FROM orders WHERE NOT live ORDER BY id") == [(4800,), (0,)]
+
+
+def test_a_checkout_keeps_its_gift_money_through_a_dispute_that_is_already_won(world):
+    code, order = gift_card(world)
+    link = world.api.link(family(2), gift_card=code)
+    for status in (None, "won"):
+        world.stripe.dispute(order["page"], status)
+    world.finish()
+    assert world.api.order(link)["status"] == "pending"
+
+
+def test_a_gift_card_is_not_taken_for_credits(world):
+    code, _ = gift_card(world)
+    with world.app.app_context():
+        assert credits.find(code) is None
