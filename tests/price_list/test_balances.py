@@ -106,7 +106,7 @@ def test_the_confirmation_and_the_warning_before_erasure_say_what_is_left(world)
     [mail] = (text_of(it) for it in world.mail.messages if it["To"] == "buyer@example.com")
     said = " ".join(mail.split())
     assert (
-        "You have 3 credits for Evening drop-in, until Mon 15 April 2030, 11:20 BST. "
+        "You have 3 credits for Evening drop-in, until 15 Apr 2030, 11:20. "
         f"Sign in when you book, or enter this code: {newest_pack(world)[1]}"
     ) in said
     card = order["gift_cards"][0]
