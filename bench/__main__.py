@@ -46,8 +46,8 @@ def main(databases: list[str], parts: list[str], rounds: int, seconds: float) ->
                 old = stage.enter_context(released.serve(stage.folder / "released", *its_own))
                 _report_speed(speed.measure(stage, old, rounds, seconds), stage.memory)
         if "scale" in parts:
-            with _stage(database) as stage:
-                figures = scale.measure(stage, (10_000, 100_000))
+            with _stage(database) as smaller, _stage(database) as larger:
+                figures = scale.measure((smaller, larger), (10_000, 100_000))
             _compare("10,000 orders", "100,000 orders", figures)
         if "large" in parts:
             with _stage(database) as stage:

@@ -8,7 +8,7 @@ from functools import partial
 import sqlalchemy as sa
 from flask.testing import FlaskClient
 
-from bench import scale
+from bench import history, scale
 from bench.stage import Stage
 from models import Order
 from models.database import db
@@ -29,14 +29,15 @@ def measure(stage: Stage, sizes: tuple[int, int]) -> dict[str, list[float]]:
         smaller = months.before(months.current())
         larger = months.before(smaller)
     client = scale.signed_in(stage)
-    templates = scale.template_rows(stage, client)
-    templates[0] |= _its_balance_transaction(stage, larger)
+    seat = {"date": "interview-march"}
+    sale = history.real_order(stage, seat) | _its_balance_transaction(stage, larger)
+    templates = [history.real_order(stage, seat, history.US_CARD), *[sale] * 9]
     made = 0
     for month, sales in zip((smaller, larger), sizes, strict=True):
         numbers = range(made, made := made + sales * 10 // 9 + 1)
-        scale.add_history(stage, templates, numbers, partial(_within, month, numbers))
+        history.add_copies(stage, templates, numbers, partial(_within, month, numbers))
     older = range(made, made + _OLDER_ORDERS)
-    scale.add_history(stage, templates, older, lambda n: larger.start - timedelta(minutes=10 * n))
+    history.add_copies(stage, templates, older, lambda n: larger.start - timedelta(minutes=10 * n))
     found = [_figures(stage, client, month) for month in (smaller, larger)]
     return {name: [each[name] for each in found] for name in found[0]}
 

@@ -3,77 +3,74 @@
 import statistics
 import time
 import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from functools import partial
-from typing import Any
 
-import requests
-import sqlalchemy as sa
 from flask.testing import FlaskClient
 
-from bench.stage import Stage, add_date
+from bench.history import US_CARD, Template, add_copies, call_api, real_order
+from bench.stage import ROOT, Stage, add_date
 from gateways import clock
 from gateways.sheet_reader import read_sheets
-from models import Line, Order
 from models.access import Role
-from models.database import db, refresh_statistics, transaction
-from models.states import UNPAID
 from rules.actors import COMMAND_LINE
+from rules.catalogue_file import parse_toml
 from rules.importing.booking_layout import BOOKINGS
 from rules.importing.layout import Answers
 from rules.importing.tables import find_table
-from rules.verdict import Reason
-from services import search, worker
-from services.catalogue import dates
+from services import worker
+from services.books import months
+from services.catalogue import catalogue, dates
 from services.imports import imports
-from services.locks import lock
-from services.orders import orders
 from services.staff import sign_in, team
 from tests.support.large_shop import bookings
 
-_PAGES = (
-    "/ /holds /holds?view=late /refusals /codes /dates /dates/wheel-march/roster /orders "
-    "/orders?view=paid /funnel /activity /events"
-).split()
-_SEARCHES = {
-    "Orders, a word in none, ms": "/staff/orders?q=nobody",
-    "Orders, a word in one, ms": "/staff/orders?q=no9001buyer",
-    "Orders, a word in all, ms": "/staff/orders?q=example.com",
-    "Refusals, a word in all, ms": "/staff/refusals?q=example.com",
-    "Activity, a word in none, ms": "/staff/activity?view=all&q=nobody",
-    "Activity, a word in all, ms": "/staff/activity?view=all&q=placed",
-}
-_TABLES = (
-    "orders lines seats grants attempts payments ledger ledger_lines receipts timeline".split()
+_VIEWS = (
+    "/products/wheel-taster",
+    "/door/wheel-march/list",
+    "/staff/dates/wheel-march/roster",
+    "/staff/news/numerical-pack",
+    "/staff/holds?view=late",
+    "/staff/orders?view=paid",
+    # Searches that match nothing, one row and every row.
+    *(
+        f"/staff/{name}?q={word}"
+        for name in ("orders", "customers", "members", "gift-cards")
+        for word in ("nobody", "no9004buyer", "example.com")
+    ),
+    "/staff/refusals?q=example.com",
+    "/staff/activity?view=all&q=nobody",
+    "/staff/activity?view=all&q=placed",
 )
+_LEFT_OUT = ("/staff/doctor",)  # it calls Stripe and the mail server
 _ORDERS_A_DAY = 100
-_CHUNK = 5000
 _REPEATS = 9
 
 
-def measure(stage: Stage, sizes: tuple[int, int]) -> dict[str, list[float]]:
-    """Each figure, at the smaller size and at the larger."""
-    client, made = signed_in(stage), 0
-    figures: dict[str, list[float]] = {}
-    templates = template_rows(stage, client)
-    for size in sizes:
-        add_history(stage, templates, range(made, made := size), _at_a_steady_rate)
-        timed: dict[str, Callable[[], object]] = {
-            f"/staff{path}, ms": partial(get, client, f"/staff{path}".rstrip("/"))
-            for path in _PAGES
-        }
-        timed |= {name: partial(get, client, path) for name, path in _SEARCHES.items()}
-        timed["Checkout, ms"] = partial(_check_out, stage, client, "wheel-april")
-        timed["Sweep, ms"] = partial(_sweep, stage)
-        found = {name: milliseconds_for(action) for name, action in timed.items()}
-        found |= _export(client)
-        _withdraw_open_orders(stage)
-        for name, value in found.items():
-            figures.setdefault(name, []).append(value)
-    # Last, or its bookings would be among the newest orders of the larger size.
-    return figures | {
-        "Import (5,000 and 50,000 rows), s": [_import(stage, size // 2) for size in sizes]
+def measure(stages: Sequence[Stage], sizes: Sequence[int]) -> dict[str, list[float]]:
+    """Each figure, in a shop of each size. The shops take turns, so they share the same noise."""
+    clients = [signed_in(stage) for stage in stages]
+    timed = [_fill(*each) for each in zip(stages, clients, sizes, strict=True)]
+    figures = {}
+    for name in timed[0]:
+        turns = [[seconds_for(shop[name]) for shop in timed] for _ in range(_REPEATS)]
+        figures[f"{name}, ms"] = [1000 * min(times) for times in zip(*turns, strict=True)]
+    exports = [_export(client) for client in clients]
+    figures |= {name: [each[name] for each in exports] for name in exports[0]}
+    imported = [_import(stage, size // 2) for stage, size in zip(stages, sizes, strict=True)]
+    return figures | {"Import (half as many rows as orders), s": imported}
+
+
+def _fill(stage: Stage, client: FlaskClient, size: int) -> dict[str, Callable[[], object]]:
+    """Gives the shop that many orders, and returns what to time in it."""
+    templates = _ten_orders(stage)
+    add_copies(stage, templates, range(size), _at_a_steady_rate)
+    pages = _pages(stage, client, templates)
+    return {
+        **{name: partial(get, client, url) for name, url in pages.items()},
+        "Sweep": partial(_sweep, stage),
+        "Checkout": partial(_check_out, stage, client),
     }
 
 
@@ -100,20 +97,11 @@ def get(client: FlaskClient, path: str) -> None:
         raise RuntimeError(f"{path} answered {status}")
 
 
-def _check_out(stage: Stage, client: FlaskClient, ref: str, **more: str) -> Any:
-    body = {"items": [{"date": ref}], "email": "buyer@example.com", **more}
-    return client.post(
-        "/api/v1/checkouts", json=body, headers={"Authorization": f"Bearer {stage.key}"}
-    ).json["checkout_url"]  # type: ignore[index]
-
-
-def _withdraw_open_orders(stage: Stage) -> None:
-    """So that the pages list as many holds at the next size as they did at this one."""
-    with stage.app.app_context():
-        while order := db.session.scalar(sa.select(Order).where(Order.state.in_(UNPAID))):
-            with lock(order) as locked:
-                orders.cancel(locked, Reason.WITHDRAWN, COMMAND_LINE)
-    _sweep(stage)
+def _check_out(stage: Stage, client: FlaskClient) -> None:
+    body = {"items": [{"date": "wheel-april"}], "email": "buyer@example.com"}
+    headers = {"Authorization": f"Bearer {stage.key}"}
+    if (status := client.post("/api/v1/checkouts", json=body, headers=headers).status_code) != 201:
+        raise RuntimeError(f"A checkout answered {status}")
 
 
 def _sweep(stage: Stage) -> None:
@@ -122,88 +110,48 @@ def _sweep(stage: Stage) -> None:
             task()
 
 
-def template_rows(stage: Stage, client: FlaskClient) -> list[dict[sa.Table, dict[str, Any]]]:
-    """The rows of a real sale and of a real refusal, one from each table."""
-    for card in ("4000003560000008", "4242424242424242"):
-        requests.post(
-            _check_out(stage, client, "interview-march", country="IN"),
-            {"number": card},
-            allow_redirects=False,
-            timeout=30,
-        )
+def _ten_orders(stage: Stage) -> list[Template]:
+    """Five seats, a refusal, a download with a code, a pack, a gift card and a membership."""
     with stage.app.app_context():
-        refused, sold = db.session.scalars(sa.select(Order.id).order_by(Order.id.desc()).limit(2))
-        return [dict(_rows_of(order_id)) for order_id in (sold, refused)]
+        for name in ("studio", "price-list", "memberships"):
+            catalogue.apply(parse_toml((ROOT / "examples" / f"{name}.toml").read_bytes()))
+    seat, code = {"date": "interview-march"}, call_api(stage, "codes", {"percent": 10})["code"]
+    return [
+        real_order(stage, seat, US_CARD),
+        real_order(stage, {"product": "numerical-pack"}, code=code),
+        *(real_order(stage, {"product": slug}) for slug in ("three-pack", "gift", "club")),
+        *[real_order(stage, seat)] * 5,
+    ]
 
 
-def _rows_of(order_id: int) -> Iterator[tuple[sa.Table, dict[str, Any]]]:
-    its_line = sa.select(Line.id).filter_by(order_id=order_id).scalar_subquery()
-    owners = {"order_id": order_id, "line_id": its_line, "id": order_id}
-    for name in _TABLES:
-        table = Order.metadata.tables[name]
-        column = next(each for each in owners if each in table.c)
-        found = db.session.execute(table.select().where(table.c[column] == owners[column]))
-        if row := found.mappings().first():
-            yield table, dict(row)
+def _pages(stage: Stage, client: FlaskClient, templates: list[Template]) -> dict[str, str]:
+    """Each page whose URL has no id in it, and one of each main kind that has."""
+    routes = (each for each in stage.app.url_map.iter_rules() if not each.arguments)
+    plain = (each.rule for each in routes if "GET" in (each.methods or ()))
+    rows = [{table.name: row for table, row in each.items()} for each in templates]
+    _, _, pack, gift, member, seat, *_ = rows
+    with stage.app.app_context():
+        last_month = months.before(months.current()).name
+    return {
+        **{url: url for url in plain if url not in _LEFT_OUT and _is_a_page(client, url)},
+        **{url: url for url in _VIEWS},
+        "A buyer's order": f"/orders/{seat['orders']['token']}",
+        "An order": f"/staff/orders/{seat['orders']['public_id']}",
+        "A customer": f"/staff/customers/{seat['customers']['id']}",
+        "A pack's credits": f"/staff/credits/{pack['balances']['id']}",
+        "A gift card": f"/staff/gift-cards/{gift['balances']['id']}",
+        "A member": f"/staff/members/{member['memberships']['public_id']}",
+        "Last month": f"/staff/books/{last_month}",
+    }
+
+
+def _is_a_page(client: FlaskClient, url: str) -> bool:
+    answer = client.get(url)
+    return (answer.status_code, answer.mimetype) == (200, "text/html")
 
 
 def _at_a_steady_rate(number: int) -> datetime:
     return clock.now() - timedelta(days=number / _ORDERS_A_DAY)
-
-
-def add_history(
-    stage: Stage,
-    templates: list[dict[sa.Table, dict[str, Any]]],
-    numbers: range,
-    time_of: Callable[[int], datetime],
-) -> None:
-    """Copies, one in ten a refusal, on one old date."""
-    add_date(stage.app, "history", 100_000)
-    with stage.app.app_context(), transaction():
-        date_id = dates.get("history").id
-        for start in range(numbers.start, numbers.stop, _CHUNK):
-            for table in templates[0]:
-                chunk = range(start, min(start + _CHUNK, numbers.stop))
-                rows = ((templates[n % 10 == 0].get(table), n) for n in chunk)
-                db.session.execute(
-                    table.insert(), [_copy(row, n, date_id, time_of(n)) for row, n in rows if row]
-                )
-    with stage.app.app_context():
-        refresh_statistics()
-        while not search.catch_up():
-            pass
-        refresh_statistics()
-
-
-def _copy(row: dict[str, Any], number: int, date_id: int, at: datetime) -> dict[str, Any]:
-    # Negative ids, so that older orders have lower ones, as real orders do.
-    row_id = -1 - number
-    copy = row | {
-        name: row_id
-        for name in ("id", "order_id", "line_id", "attempt_id", "payment_id", "entry_id")
-        if name in row
-    }
-    copy |= {
-        name: at
-        for name, value in row.items()
-        if value and name in ("at", "created_at", "paid_at", "issued_at")
-    }
-    unique = (
-        "public_id",
-        "token",
-        "code",
-        "session_id",
-        "intent_id",
-        "email",
-        "number",
-        "stripe_id",
-    )
-    copy |= {name: f"no{number}{row[name]}" for name in unique if row.get(name)}
-    return copy | {
-        name: value
-        for name, value in (("date_id", date_id), ("next_check_at", None), ("indexed_at", None))
-        if name in row
-    }
 
 
 def _export(client: FlaskClient) -> dict[str, float]:
