@@ -17,6 +17,7 @@ _TIMEOUT_WHILE_SOMEONE_WAITS = 15
 # A server may wait for the recipient before it refuses our own account or sender. Mail that is
 # refused so must still go out once the owner has put that right.
 _SIGN_IN_FIRST = 530
+_SEND_THE_MESSAGE = 354
 _ADDRESS = re.compile(rb"\S+@\S+")
 _ABOUT_THE_SENDER = re.compile(rb"^5\.1\.[78]\b|sender|authenticat", re.IGNORECASE)
 _NO_SUCH_MAILBOX = re.compile(rb"^5\.1\.|user unknown|unknown user|no such", re.IGNORECASE)
@@ -45,12 +46,30 @@ class ServerUnusable(MailError):
     """No message can be sent, so this one is not to blame, however long that lasts."""
 
 
+class Unanswered(MailError):
+    """The message was sent and no answer came, so it may have been delivered."""
+
+
+class _Smtp(smtplib.SMTP):
+    """smtplib's errors do not say how far a message had got."""
+
+    last_code = 0
+
+    def getreply(self) -> tuple[int, bytes]:
+        self.last_code, text = super().getreply()
+        return self.last_code, text
+
+
+class _SmtpOverTls(_Smtp, smtplib.SMTP_SSL):
+    pass
+
+
 class Outbox:
     """Sends over one connection, which is opened for the first message and after any failure."""
 
     def __init__(self, smtp_url: str, timeout: float = _TIMEOUT_SECONDS) -> None:
         self._url, self._timeout, self._connection = smtp_url, timeout, ExitStack()
-        self._server: smtplib.SMTP | None = None
+        self._server: _Smtp | None = None
 
     def send(self, message: EmailMessage) -> None:
         with _translated_errors():
@@ -61,7 +80,10 @@ class Outbox:
                 sender, to = (message[name].addresses[0].addr_spec for name in ("From", "To"))
                 self._server.sendmail(sender, [to], message.as_bytes())
             except OSError:
+                is_unanswered = self._server.last_code == _SEND_THE_MESSAGE
                 self.close()
+                if is_unanswered:
+                    raise Unanswered("The mail server took it, but gave no answer.") from None
                 raise
 
     def close(self) -> None:
@@ -107,14 +129,14 @@ def _blames_recipient(text: bytes) -> bool:
 
 
 @contextmanager
-def _signed_in(smtp_url: str, timeout: float) -> Iterator[smtplib.SMTP]:
+def _signed_in(smtp_url: str, timeout: float) -> Iterator[_Smtp]:
     url = urlsplit(smtp_url)
     host, port = url.hostname or "", url.port or _USUAL_PORTS[url.scheme]
     at_first = min(timeout, _TIMEOUT_TO_SIGN_IN)
     server = (
-        smtplib.SMTP_SSL(host, port, timeout=at_first, context=ssl.create_default_context())
+        _SmtpOverTls(host, port, timeout=at_first, context=ssl.create_default_context())
         if url.scheme == "smtps"
-        else smtplib.SMTP(host, port, timeout=at_first)
+        else _Smtp(host, port, timeout=at_first)
     )
     with closing(server):
         if url.scheme == "smtp+starttls":

@@ -118,5 +118,10 @@ class Job(Base):
     order: Mapped[Order | None] = relationship()
 
     @property
+    def may_have_arrived(self) -> bool:
+        """Whether the mail server has taken this email without answering."""
+        return "may_have_arrived" in self.details
+
+    @property
     def occasion(self) -> str:
         return "".join(self.key.split(":", 2)[2:])

@@ -186,6 +186,16 @@ def postpone(job: Job, error: str, *, for_ever: bool = False) -> None:
         job.run_at = clock.now() + growing_gap(_FIRST_RETRY, job.tries - 1, _LONGEST_GAP)
 
 
+def retry_once(job: Job, error: str) -> None:
+    """For an email that may have arrived, of which each further try may be a copy."""
+    if job.may_have_arrived:
+        give_up(job, error)
+        return
+    with transaction():
+        job.details = job.details | {"may_have_arrived": True}
+    postpone(job, error)
+
+
 def give_up(job: Job, error: str) -> None:
     """It is left for staff, unless it is an email with no order on whose page to mend it."""
     is_past_mending = job.kind.is_mail and not job.order_id

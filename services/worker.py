@@ -11,7 +11,7 @@ from functools import partial
 from flask import Flask
 
 from gateways import logs
-from gateways.mail import MailError, Outbox, RecipientRefused, ServerUnusable
+from gateways.mail import MailError, Outbox, RecipientRefused, ServerUnusable, Unanswered
 from gateways.sellers_app import AppError
 from models import Job
 from models.jobs import AWAITED_MAIL, OTHER_BULK_MAIL, STAFF_MAIL, URGENT_BULK_MAIL, JobKind
@@ -200,6 +200,9 @@ def _run(job: Job, handle: Callable[[Job], None]) -> None:
     except RecipientRefused as error:
         log.warning("Job %s is given up: %s", key, error)
         jobs.give_up(job, str(error))
+    except Unanswered as error:
+        log.warning("Job %s may have been delivered: %s", key, error)
+        jobs.retry_once(job, str(error))
     except (AppError, MailError, NotSetUp, NotYet, UpstreamError) as error:
         log.warning("Job %s is postponed: %s", key, error)
         waits_for_owner = isinstance(error, KeyRefused | NotSetUp | ServerUnusable)

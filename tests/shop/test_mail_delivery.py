@@ -155,6 +155,17 @@ def test_the_goodbye_is_not_waited_for_as_long_as_a_message(world, monkeypatch):
     assert waits == [0.5]
 
 
+def test_an_email_that_is_taken_without_an_answer_goes_twice_at_most(world):
+    world.mail.hangs_up_at = "RCPT"  # an outage, whose tries do not count
+    order, staff = world.buy(PACK), world.staff()
+    for world.mail.hangs_up_at in ["RCPT"] * 2 + ["DATA"] * 4:
+        world.wait(HOUR)
+    assert [each["To"] for each in world.mail.messages].count(BUYER) == 2
+    assert world.concerns() == ["mail"]
+    for page in ("/staff", f"/staff/orders/{order['id']}"):
+        assert "An email may not have arrived. The mail server" in staff.get(page).text
+
+
 def test_an_email_with_no_order_that_is_given_up_leaves_the_overview(world):
     world.buy(PACK)
     world.mail.answers[BUYER] = "452 4.2.2 Mailbox full"

@@ -47,6 +47,7 @@ class Mailbox:
         # The answer to give for a recipient, and every recipient that was asked for.
         self.answers, self.asked_for = {}, []
         self.connections, self.seconds_each = set(), 0
+        self.hangs_up_at = None  # "RCPT", or "DATA" once it has kept the message
 
     @property
     def subjects(self):
@@ -56,18 +57,22 @@ class Mailbox:
     def news(self):
         return list(map(news_in, self.subjects))
 
-    async def handle_RCPT(self, _server, _session, envelope, address, _options):
+    async def handle_RCPT(self, server, _session, envelope, address, _options):
         self.asked_for.append(address)
         envelope.rcpt_tos.append(address)
+        if self.hangs_up_at == "RCPT":
+            server.transport.abort()
         return self.answers.get(address, "250 OK")
 
-    async def handle_DATA(self, _server, session, envelope):
+    async def handle_DATA(self, server, session, envelope):
         self.connections.add(session)
         await asyncio.sleep(self.seconds_each)
         if self.refusing:
             return "451 Try again later"
         self.sources.append(envelope.content)
         self.messages.append(message_from_bytes(envelope.content, policy=policy.default))
+        if self.hangs_up_at == "DATA":
+            server.transport.abort()
         return "250 OK"
 
 
