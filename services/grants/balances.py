@@ -20,7 +20,7 @@ from models import Balance, BalanceEntry, Grant, Line, Order
 from models.database import db, id_of, rows_changed
 from models.grants import BalanceChange
 from models.jobs import JobKind
-from models.states import IN_CHECKOUT, BalanceState, advance
+from models.states import IN_CHECKOUT, BalanceState, OrderState, advance
 from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.errors import CodeUnavailable, GiftCardUnavailable, Invalid
@@ -212,6 +212,15 @@ def that_paid_for(line: Line) -> Balance:
 def lines_paid_from(balance_id: int) -> Sequence[Line]:
     ids = [each.line_id for each in _draws(BalanceEntry.balance_id == balance_id)]
     return db.session.scalars(sa.select(Line).where(Line.id.in_(ids)).order_by(Line.id)).all()
+
+
+def sales_paid_from(cards: Iterable[Balance]) -> dict[str, int]:
+    """The gift money that each order which still stands has drawn, by the order's public id."""
+    net = sa.func.sum(BalanceEntry.change)
+    query = sa.select(Order.public_id, net).join(BalanceEntry, BalanceEntry.order_id == Order.id)
+    query = query.where(BalanceEntry.balance_id.in_(card.id for card in cards))
+    query = query.where(Order.state == OrderState.PAID).group_by(Order.id).having(net < 0)
+    return {order: -int(change) for order, change in db.session.execute(query.order_by(Order.id))}
 
 
 def checkouts_drawing_on(balance_id: int) -> Sequence[Order]:

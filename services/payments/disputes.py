@@ -10,9 +10,9 @@ from models.timeline import TimelineKind
 from rules.actors import Actor
 from rules.money import show
 from rules.stripe_facts import DisputeFact, DisputeStatus
-from rules.wording import count
+from rules.wording import count, listed
 from services import timeline
-from services.grants import kinds
+from services.grants import balances, kinds
 from services.locks import LockedOrder, lock
 
 
@@ -67,7 +67,18 @@ def news_of(dispute: Dispute) -> str:
     access = " What the order gave has ended." if ended else ""
     if ended and (kept := sum(line.is_exchanged for line in order.lines)):
         access += f" They keep {count(kept, 'credit')} that it does not cover."
-    return f"A dispute of {amount} was lost.{access}"
+    return f"A dispute of {amount} was lost.{access}{news_of_gift_cards(order)}"
+
+
+def news_of_gift_cards(order: Order) -> str:
+    """What the gift cards of an order that has lost money have bought, to end a message with."""
+    cards = [line.balance for line in order.lines if line.balance and line.balance.currency]
+    if not (order.lost and cards and (sales := balances.sales_paid_from(cards))):
+        return ""
+    its = "Its gift card has" if len(cards) == 1 else "Its gift cards have"
+    spent = show(sum(sales.values()), order.currency)
+    orders = f"{'order' if len(sales) == 1 else 'orders'} {listed(sales)}"
+    return f" {its} paid {spent} towards {orders}. What that bought stays valid."
 
 
 def dismiss(order: Order, dispute_id: int, status_seen: str, actor: Actor) -> bool:

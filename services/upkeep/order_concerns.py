@@ -107,7 +107,8 @@ def _unmatched_money(most: int | None) -> Iterator[Concern]:
         at_stripe = [each.id for each in order.refunds if not each.public_id]
         key = f"order {order.id}, loss {max(lost, default=0)}, refund {max(at_stripe, default=0)}"
         kind = "dispute" if order.lost else "partial refund"
-        yield Concern(kind, matching.news_of(order), order, key=key)
+        news = matching.news_of(order) + disputes.news_of_gift_cards(order)
+        yield Concern(kind, news, order, key=key)
 
 
 def _disputes(most: int | None) -> Iterator[Concern]:
@@ -134,7 +135,8 @@ def _orders(most: int | None, condition: sa.ColumnElement[bool]) -> Sequence[Ord
 
 def _jobs(most: int | None) -> Iterator[Concern]:
     for job in _some(most, Job, Job.order, jobs.MAIL_GIVEN_UP, Job.order_id.is_not(None)):
-        yield _keyed_by_job(job, Concern("mail", f"An email was not sent. {job.error}", job.order))
+        fate = "may not have arrived" if job.may_have_arrived else "was not sent"
+        yield _keyed_by_job(job, Concern("mail", f"An email {fate}. {job.error}", job.order))
     for job in _some(
         most, Job, Job.order, _UNDONE, Job.tries >= jobs.STUCK_AT, Job.error.is_not(None)
     ):

@@ -177,6 +177,18 @@ def test_a_dispute_on_its_purchase_freezes_it(world, staff, outcome, left):
     assert balance(world, code) == left
 
 
+@pytest.mark.parametrize("lost", [{}, {"amount": 3000}], ids=["all", "part"])
+def test_staff_are_told_what_a_card_had_bought_when_its_dispute_is_lost(world, staff, lost):
+    code, order = gift_card(world)
+    kept, refunded = (world.api.checkout(drop_in(), gift_card=code) for _ in range(2))
+    world.api.refund(refunded)
+    world.stripe.dispute(order["page"], **lost)
+    world.stripe.dispute(order["page"], "lost")
+    world.finish()
+    told = f"Its gift card has paid £20 towards order {kept['id']}. What that bought stays valid"
+    assert told in staff.get("/staff").text
+
+
 def test_guesses_are_limited_wherever_a_code_is_typed(world):
     code, _ = gift_card(world)
     visitor = world.visitor()
