@@ -8,6 +8,7 @@ import re
 import secrets
 import shutil
 import zipfile
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from io import BytesIO
@@ -30,6 +31,8 @@ KEPT_FILES = f"{BACKUPS}/{FILES}"
 _SCRATCH = f"{BACKUPS}/unfinished"
 _OURS = re.compile(r"nightly-\d{8}T\d{6}Z-[0-9a-f]{12}\.zip")
 _PROOF = ".json"
+# In a backup's list, in place of the size of a file that it needs from a bucket that was down.
+_IN_THE_BUCKET = -1
 
 
 def names_in(store: Store) -> list[str]:
@@ -88,6 +91,10 @@ def _store(store: Store, name: str, scratch: Path) -> None:
 def _keep_files(store: Store, names: set[str]) -> dict[str, int]:
     """Copies only what no earlier night has. A file that the shop has lost stops no backup."""
     kept = store.sizes(KEPT_FILES)
+    if not isinstance(store, Folder):  # for those that were made while it could not be used
+        names = names | _files_needed_in(stores.folder())
+    elif settings().bucket:
+        kept = dict.fromkeys(names, _IN_THE_BUCKET) | kept
     for source in _within_reach(store):
         for name, size in source.sizes(FILES).items():
             if name in names and kept.get(name, -1) < size:
@@ -116,7 +123,8 @@ def _prove(store: Store, name: str, scratch: Path) -> dict[str, int]:
     try:
         stored = store.path(key) if isinstance(store, Folder) else fetch(store, name, scratch)
         _database, listed = archives.prove(stored, scratch)
-        archives.require_files(listed, store.sizes(KEPT_FILES))
+        beside = {file: size for file, size in listed.items() if size != _IN_THE_BUCKET}
+        archives.require_files(beside, store.sizes(KEPT_FILES))
     except Exception:
         store.delete(key)  # or each new try would leave another
         raise
@@ -128,23 +136,36 @@ def prune(made_in: Store, just_proved: str) -> None:
 
     Going by number, and not by age, means that neither a wrong clock nor a run of failures can
     delete the last ones. Backups in the data folder, from before the shop had a bucket, count too.
+    But none replaces a better one, so the newest that are whole, and the bucket's newest, stay.
     """
+
+    def newest(names: Iterable[str]) -> list[str]:
+        in_turn = sorted(names, key=lambda name: (name == just_proved, name), reverse=True)
+        return in_turn[: settings().backups_kept]
+
     every_store = _within_reach(made_in)
-    others = sorted({name for it in every_store for name in names_in(it)} - {just_proved})
-    kept = {just_proved, *others[::-1][: settings().backups_kept - 1]}
+    proved = {name: listed for it in every_store for name, listed in _lists_in(it).items()}
+    whole = (name for name, listed in proved.items() if _IN_THE_BUCKET not in listed.values())
+    kept = {just_proved, *newest(proved), *newest(whole), *newest(names_in(made_in))}
     for store in every_store:
         for name in sorted(store.sizes(BACKUPS), reverse=True):  # a proof before its backup
             backup = name.removesuffix(_PROOF)
-            is_old = backup in others or backup < min(kept)  # the latter may have no proof
+            is_old = backup in proved or backup < min(kept)  # the latter may have no proof
             if _OURS.fullmatch(backup) and is_old and backup not in kept:
                 store.delete(f"{BACKUPS}/{name}")
-        for name in store.sizes(KEPT_FILES).keys() - _files_needed_in(store):
+        needed = _files_needed_in(store) | _files_needed_in(stores.folder())
+        for name in store.sizes(KEPT_FILES).keys() - needed:
             store.delete(f"{KEPT_FILES}/{name}")
 
 
 def _files_needed_in(store: Store) -> set[str]:
-    needed: set[str] = set()
+    return {file for listed in _lists_in(store).values() for file in listed}
+
+
+def _lists_in(store: Store) -> dict[str, dict[str, int]]:
+    """Each proved backup's list of files."""
+    lists = {}
     for name in names_in(store):
         with store.open(f"{BACKUPS}/{name}{_PROOF}") as content:
-            needed.update(json.load(content))
-    return needed
+            lists[name] = json.load(content)
+    return lists

@@ -138,6 +138,51 @@ def test_while_the_bucket_cannot_be_used_one_a_night_is_made_on_the_machine(
         assert downloaded(app, link) == b"%PDF"
 
 
+def test_an_outage_costs_no_backup_in_the_bucket_and_no_file_of_one_made_meanwhile(
+    bucket_shop, bucket, world, tmp_path, new_database
+):
+    shop = bucket_shop
+    shop.configure(backups_kept=3)
+    shop.add("old.pdf", b"old")
+    shop.tick()
+    shop.night()
+    before = shop.backups()
+    shop.add("new.pdf", b"new")  # which no backup in the bucket has
+    links = shop.links(world.buy(PACK))
+    shop.use(bucket.url_with("wrong"))
+    shop.night()
+    shop.night()
+    last = max((shop.folder / "backups").glob("*.zip"))
+    shop.remove_files()
+    shop.use(bucket.url)
+    shop.tick(HOUR)
+    assert shop.backups()[:2] == before
+    shop.night()
+    for key in bucket.keys("files/"):  # what the outage left behind
+        with shop.app.app_context():
+            storage.discard(key.removeprefix("files/"))
+    with shop.new_machine(tmp_path / "new", new_database(), bucket_url=bucket.url) as app:
+        with app.app_context():
+            backups.restore(last)
+        assert sorted(downloaded(app, link) for link in links) == [b"new", b"old"]
+    shop.night()
+    assert (shop.stored("backups"), bucket.keys("backups/files/")) == ([], [])
+
+
+def test_backups_that_lack_the_buckets_files_replace_no_whole_one(shop, bucket):
+    shop.configure(backups_kept=1)
+    shop.add()
+    shop.tick()
+    [whole] = shop.backups()
+    shop.use(bucket.url)
+    shop.add("in-the-bucket.pdf")
+    shop.use(bucket.url_with("wrong"))
+    shop.night()
+    shop.night()
+    here = [name for name in shop.stored("backups") if name.endswith(".zip")]
+    assert (here[0], len(here)) == (whole, 2)
+
+
 @pytest.mark.parametrize("has_the_url", [True, False])
 def test_only_the_buckets_secret_opens_the_shops_key(
     bucket_shop, bucket, tmp_path, new_database, caplog, has_the_url
