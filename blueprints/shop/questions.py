@@ -1,15 +1,17 @@
 """Read the answers and choices for each seat or copy. Each one's fields share a prefix."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from flask import request
 
 from blueprints import forms
 from models import Order
 from rules.actors import BUYER
+from rules.language import speaking, spoken
 from rules.products import Product
 from rules.questions import Question
 from rules.text import one_line
+from services.catalogue import catalogue
 from services.checkout.saved_cart import Choice
 from services.orders import details
 
@@ -29,8 +31,20 @@ def posted_answers(
         if (name := _field_of(question.text, f"{prefix}-ask")) in request.form
         and question.takes(answer := one_line(request.form[name])[:_LONGEST_ANSWER])
     }
-    ticked = (each for each in waivers if _field_of(each, f"{prefix}-accept") in request.form)
-    return typed | dict.fromkeys(ticked, "accepted")
+    return typed | {
+        waiver: "accepted" if words == waiver else f"accepted as “{words}”"
+        for waiver in waivers
+        for words in _wordings_of(waiver)
+        if _field_of(words, f"{prefix}-accept") in request.form
+    }
+
+
+def _wordings_of(waiver: str) -> Iterator[str]:
+    """A tick counts if it is for the waiver's present words in any of the shop's languages."""
+    for code in dict.fromkeys([spoken(), *catalogue.current().offered_languages]):
+        with speaking(code):
+            words = catalogue.current().as_asked(waiver)
+        yield words
 
 
 def _field_of(words: str, prefix: str) -> str:

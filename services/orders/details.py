@@ -32,12 +32,13 @@ def change_language(order: Order, code: str) -> None:
 
 
 def save_answers(order: Order, answers: Mapping[int, Mapping[str, str]], actor: Actor) -> None:
-    """`answers` is by line id. An accepted waiver or a required answer cannot be blanked."""
+    """`answers` is by line id. An accepted waiver cannot change, nor a required answer be blank."""
     with lock(order) as locked:
         before = [line.answers for line in order.lines]
         for line in order.lines:
             merged = line.answers | dict(answers.get(line.id, {}))
-            blanked = questions.unanswered(line.product.asked, merged)
-            line.answers = merged | {it: line.answers[it] for it in blanked if it in line.answers}
+            accepted = [it for it in line.waivers if it not in line.unaccepted]
+            stay = *accepted, *questions.unanswered(line.product.asked, merged)
+            line.answers = merged | {it: line.answers[it] for it in stay if it in line.answers}
         if before != [line.answers for line in order.lines]:
             timeline.record(locked, TimelineKind.DETAILS_CHANGED, actor, "answers")

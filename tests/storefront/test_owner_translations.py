@@ -8,6 +8,7 @@ from rules.catalogue_file import LONGEST_PAGE, parse_toml
 from rules.errors import FieldsInvalid
 from rules.language import LANGUAGES, PSEUDO
 from services.catalogue import catalogue
+from tests.support.clients import seats
 from tests.support.languages import offer, speaker
 from tests.support.world import sample
 
@@ -169,10 +170,32 @@ def test_a_language_that_is_turned_off_keeps_its_translations(world, owner):
     assert owner.get(TERMS).all("textarea[name]") == ["Keine Erstattung."]
 
 
-def test_questions_and_waivers_are_shown_translated_and_answered_in_the_original(world, owner):
+def test_a_waiver_is_recorded_in_the_words_that_were_ticked_and_stays_so(world, owner):
+    def translate(words):
+        taster = sample()["products"]["wheel-taster"] | {"waivers": ["It is hot."]}
+        texts = {"de": {"questions": {"It is hot.": words}}}
+        world.load({"products": {"wheel-taster": taster}, "translations": texts})
+
+    def tick(page):
+        box = page.html.select_one("[type=checkbox][name*='-accept-']")["name"]
+        buyer.press(page, "form[action$='/answers'] button", **{box: "on"})
+        return owner.spreadsheet("/staff/dates/wheel-march/roster.csv")[0]["Q: It is hot."]
+
+    translate("Warm.")
+    buyer, url = speaker(world, "de"), world.buy(seats())["url"] + "?lang=de"
+    stale = buyer.get(url)
+    translate("Heiß.")
+    assert tick(stale) == ""
+    assert tick(buyer.get(url)) == "accepted as “Heiß.”"
+    translate("Sehr heiß.")
+    assert tick(buyer.get(url)) == "accepted as “Heiß.”"
+
+
+def test_questions_and_waivers_are_shown_translated_and_filed_under_the_original(world, owner):
     asks = {"questions": [{"text": "Hand?", "choices": ["Left"]}], "waivers": ["It is hot."]}
     taster = sample()["products"]["wheel-taster"] | asks
-    texts = {"Hand?": "Welche Hand?", "Left": "Links", "It is hot.": "Es ist heiß. " * 20}
+    hot = "Es ist heiß. " * 20
+    texts = {"Hand?": "Welche Hand?", "Left": "Links", "It is hot.": hot}
     world.load({"products": {"wheel-taster": taster}, "translations": {"de": {"questions": texts}}})
     buyer = speaker(world, "de")
     cart = buyer.get("/buy/wheel-march")
@@ -182,7 +205,7 @@ def test_questions_and_waivers_are_shown_translated_and_answered_in_the_original
     world.stripe.pay(buyer.check_out(cart, **answers).location)
     world.finish()
     [row] = owner.spreadsheet("/staff/dates/wheel-march/roster.csv")
-    assert (row["Q: Hand?"], row["Q: It is hot."]) == ("Left", "accepted")
+    assert (row["Q: Hand?"], row["Q: It is hot."]) == ("Left", f"accepted as “{hot.strip()}”")
     assert "Links" in owner.get("/staff/languages/de/questions").html.decode()
     world.load({"products": {"wheel-taster": taster | {"waivers": ["It is very hot."]}}})
     assert "It is very hot." in speaker(world, "de").get("/buy/wheel-march").text
