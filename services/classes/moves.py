@@ -36,7 +36,11 @@ def choices(line: Line, *, unlisted_too: bool = False) -> list[Availability]:
     if not (line.is_single_seat and line.date):
         return []
     others = ClassDate.product_id == line.product_id, ClassDate.id != line.date.id
-    return dates.upcoming(*others, unlisted_too=unlisted_too)
+    found = dates.upcoming(*others, unlisted_too=unlisted_too)
+    if not line.membership_id:
+        return found
+    paid_for = member_seats.dates_to_move_to(line, (date.ref for date in found))
+    return [date for date in found if date.ref in paid_for]
 
 
 def move(line: Line, to: ClassDate, actor: Actor) -> None:

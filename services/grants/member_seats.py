@@ -113,6 +113,20 @@ def claim(order: LockedOrder, lines: Iterable[Line]) -> None:
             order.live = order.live and membership.live
 
 
+def dates_to_move_to(line: Line, refs: Iterable[str]) -> set[str]:
+    """Those of these dates on which its membership would still pay for this seat."""
+    membership = db.session.get_one(Membership, line.membership_id)
+    allowances = list(_allowances(membership))
+    _fill(allowances, (it for it in _seats_of(membership, allowances) if it is not line))
+    return {
+        date.ref
+        for date in db.session.scalars(sa.select(ClassDate).where(ClassDate.ref.in_(refs)))
+        if (allowance := _allowance_at(_counts_at(date), allowances))
+        and line.product.slug in allowance.classes
+        and allowance.has_room_on(date)
+    }
+
+
 def not_covered(membership: Membership) -> list[Line]:
     """The coming seats that it no longer pays for. The oldest bookings are covered first."""
     allowances, now = list(_allowances(membership)), clock.now()

@@ -58,6 +58,8 @@ def test_a_seat_moves_only_into_a_period_that_has_room(world):
     book(world, "02-19", 2)
     order = book(world, "01-22")
     change = f"{order['url']}/passes/{order['passes'][0]}/change"
+    offered = [each["value"] for each in world.visitor().get(change).html.select("[name=date]")]
+    assert (offered[0], offered[-1]) == (on("01-15"), on("02-14"))
     for day in ("02-21", "03-19"):
         assert "no seat left for that date" in world.visitor().fill_in(change, date=on(day)).text
     world.visitor().fill_in(change, date=on("01-24"))
