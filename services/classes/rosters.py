@@ -66,7 +66,7 @@ _SHORTEST_CODE_OF_LETTERS = 5
 @dataclass(frozen=True)
 class Row:
     seat: Seat
-    number: int  # within its party
+    number: int | None  # within its party, unless it is the only seat
     arrival: Arrival | None  # of this very seat
     # It has an arrival, or its whole party is in.
     is_in: bool
@@ -87,8 +87,9 @@ class Row:
 
     @property
     def label(self) -> str:
-        """An unnamed seat is a numbered guest, so that nobody is mistaken for the buyer."""
-        return self.line.attendee or f"Guest {self.number} of {self.order.buyer}"
+        """In a party, an unnamed seat is a numbered guest, so nobody is taken for the buyer."""
+        buyer = self.order.buyer
+        return self.line.attendee or (f"Guest {self.number} of {buyer}" if self.number else buyer)
 
 
 @dataclass(frozen=True)
@@ -226,5 +227,6 @@ def party(order: Order, seats: list[Seat], arrivals: list[Arrival]) -> Party:
     rows = []
     for number, seat in enumerate(seats, 1):
         is_in = seat.id in came.named or inside == len(seats)
-        rows.append(Row(seat, number, came.named.get(seat.id), is_in, "" if is_in else so_far))
+        place = number if len(seats) > 1 else None
+        rows.append(Row(seat, place, came.named.get(seat.id), is_in, "" if is_in else so_far))
     return Party(order, rows, came)

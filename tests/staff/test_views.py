@@ -161,6 +161,11 @@ def test_bad_input_is_shown_beside_its_field_and_what_was_typed_is_kept(world, s
     )
 
 
+def test_a_lone_unnamed_seat_goes_by_its_buyers_name(world, staff):
+    world.buy(seats(), name="Anna")
+    assert staff.get(ROSTER).all("tbody td:first-child") == ["Anna unnamed"]
+
+
 def test_a_roster_has_a_row_for_every_paid_seat_and_a_seat_can_be_renamed(world, staff):
     world.buy(seats(2, names=["Asha"]), name="Ravi")
     world.api.checkout(seats(3))
