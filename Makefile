@@ -68,6 +68,7 @@ histories: .venv/dev
 # Changes the rules for money, balances and renewals, one piece at a time, and lists the changes that
 # no test notices. ARGS="'rules.tax.*'" chooses some.
 mutants: .venv/dev static/vendor
+	$(BIN)/pip install --quiet mutmut==3.10.0
 	$(BIN)/mutmut run $(ARGS)
 	$(BIN)/mutmut results | sed '/not checked/d'
 
