@@ -139,7 +139,7 @@ def test_questions_are_asked_per_seat_and_reach_the_roster_and_its_export(world)
     world.finish()
     staff, roster = world.staff(), f"/staff/dates/{COURSE[2]}/roster"
     assert "Any allergies? =nuts" in staff.get(roster).text
-    assert [list(row.values())[-2:] for row in staff.spreadsheet(f"{roster}.csv")] == [
+    assert [list(row.values())[-3:-1] for row in staff.spreadsheet(f"{roster}.csv")] == [
         ["'=nuts", "accepted"],
         ["", "accepted"],
     ]
