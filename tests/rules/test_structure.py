@@ -3,6 +3,7 @@
 import ast
 import re
 import sys
+import tomllib
 from importlib.metadata import packages_distributions
 
 from rules.products import Kind
@@ -98,3 +99,8 @@ def test_only_the_catalogue_and_the_kinds_of_grant_name_a_kind_of_product():
 def test_each_kind_of_product_gives_one_kind_of_grant():
     plain = [each for each in KINDS.values() if each.needs_term is None]
     assert sorted(kind for each in plain for kind in each.sold_as) == sorted(Kind)
+
+
+def test_every_file_that_is_listed_for_mutation_testing_exists():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["mutmut"]["only_mutate"]
+    assert [name for name in listed if not (ROOT / name).is_file()] == []
