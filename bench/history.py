@@ -11,7 +11,6 @@ from bench.stage import Stage, add_date
 from models import Order
 from models.database import db, refresh_statistics, transaction
 from services import search
-from services.catalogue import dates
 
 # The rows of one order, at most one from each table.
 Template = dict[sa.Table, dict[str, Any]]
@@ -21,11 +20,12 @@ _COPIED = (
     "orders lines seats grants attempts payments ledger ledger_lines receipts timeline customers "
     "memberships membership_changes balances balance_entries reservations codes"
 ).split()
-_UNIQUE = "public_id token code session_id intent_id email number stripe_id".split()
-_TIMES = "at created_at paid_at issued_at joined_at".split()
+_UNIQUE = "public_id token code session_id intent_id email number stripe_id search_text".split()
+_TIMES = "at created_at paid_at issued_at joined_at reserved_at changed_at".split()
 # So that the worker has nothing to do for a copy, apart from indexing its words.
 _CLEARED = "next_check_at next_step_at indexed_at".split()
 _CHUNK = 5000
+_ORDERS_A_DATE = 100
 
 
 def call_api(stage: Stage, path: str, body: dict[str, Any]) -> Any:
@@ -45,10 +45,10 @@ def real_order(
     order = call_api(stage, "checkouts", body)
     requests.post(order["checkout_url"], {"number": card}, allow_redirects=False, timeout=30)
     with stage.app.app_context():
-        return _rows_of(order["id"])
+        return rows_of(order["id"])
 
 
-def _rows_of(public_id: str) -> Template:
+def rows_of(public_id: str) -> Template:
     """The order, and what is joined to it through the tables that are copied."""
     tables = [Order.metadata.tables[name] for name in _COPIED]
     joins = [(key.parent, key.column) for table in tables for key in table.foreign_keys]
@@ -68,16 +68,16 @@ def _rows_of(public_id: str) -> Template:
 def add_copies(
     stage: Stage, templates: Sequence[Template], numbers: range, time_of: Callable[[int], datetime]
 ) -> None:
-    """The templates take turns. Every seat is on one old date."""
-    add_date(stage.app, "history", 100_000)
+    """The templates take turns. The seats of each hundred orders share an old date."""
+    add_date(stage.app, "history", _ORDERS_A_DATE)
     with stage.app.app_context(), transaction():
-        date_id = dates.get("history").id
+        date_ids = _add_old_dates(numbers, time_of)
         for start in range(numbers.start, numbers.stop, _CHUNK):
             chunk = range(start, min(start + _CHUNK, numbers.stop))
             turns = [(n, templates[n % len(templates)]) for n in chunk]
             for table in Order.metadata.sorted_tables:
                 if rows := [
-                    _copy(it, table, n, date_id, time_of(n)) for n, it in turns if table in it
+                    _copy(it, table, n, date_ids[n], time_of(n)) for n, it in turns if table in it
                 ]:
                     db.session.execute(table.insert(), rows)
     with stage.app.app_context():
@@ -85,6 +85,15 @@ def add_copies(
         while not search.catch_up():
             pass
         refresh_statistics()
+
+
+def _add_old_dates(numbers: range, time_of: Callable[[int], datetime]) -> dict[int, int]:
+    """Returns the id of the date for each order's number."""
+    table, firsts = Order.metadata.tables["dates"], numbers[::_ORDERS_A_DATE]
+    model = db.session.execute(table.select().filter_by(ref="history")).mappings().one()
+    rows = [{**model, "id": -1 - n, "ref": f"history-{n}", "starts_at": time_of(n)} for n in firsts]
+    db.session.execute(table.insert(), rows)
+    return {n: -1 - firsts[place // _ORDERS_A_DATE] for place, n in enumerate(numbers)}
 
 
 def _copy(

@@ -66,6 +66,8 @@ def _fill(stage: Stage, client: FlaskClient, size: int) -> dict[str, Callable[[]
     """Gives the shop that many orders, and returns what to time in it."""
     templates = _ten_orders(stage)
     add_copies(stage, templates, range(size), _at_a_steady_rate)
+    with stage.app.app_context():
+        months.keep_up()  # or the worker would close them all while the pages are timed
     pages = _pages(stage, client, templates)
     return {
         **{name: partial(get, client, url) for name, url in pages.items()},
@@ -132,6 +134,7 @@ def _pages(stage: Stage, client: FlaskClient, templates: list[Template]) -> dict
     _, _, pack, gift, member, seat, *_ = rows
     with stage.app.app_context():
         last_month = months.before(months.current()).name
+    a_month_ago = clock.now().date() - timedelta(days=30)
     return {
         **{url: url for url in plain if url not in _LEFT_OUT and _is_a_page(client, url)},
         **{url: url for url in _VIEWS},
@@ -141,6 +144,7 @@ def _pages(stage: Stage, client: FlaskClient, templates: list[Template]) -> dict
         "A pack's credits": f"/staff/credits/{pack['balances']['id']}",
         "A gift card": f"/staff/gift-cards/{gift['balances']['id']}",
         "A member": f"/staff/members/{member['memberships']['public_id']}",
+        "Teachers, 30 days": f"/staff/dates/teachers?from={a_month_ago}",
         "Last month": f"/staff/books/{last_month}",
     }
 
