@@ -22,13 +22,14 @@ from models.nurture import NurtureStep, Subscriber
 from models.orders import Order
 from models.payments import Attempt, Decline, Dispute, Payment, Refund
 from models.receipts import Receipt, Series
-from models.search import ORDER_WORDS, TIMELINE_WORDS
+from models.search import CUSTOMER_WORDS, ORDER_WORDS, TIMELINE_WORDS
 from models.submissions import Submission
 from models.timeline import TimelineEntry
 from models.visits import Visits
 from models.waitlists import WaitlistEntry, WaitlistRequest
 
 __all__ = [
+    "CUSTOMER_WORDS",
     "ORDER_WORDS",
     "TIMELINE_WORDS",
     "AcceptedText",

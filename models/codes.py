@@ -43,7 +43,7 @@ class Code(Base):
     redeemed: Mapped[int] = mapped_column(default=0)
     starts_at: Mapped[datetime | None]
     expires_at: Mapped[datetime | None]
-    created_at: Mapped[datetime]
+    created_at: Mapped[datetime] = mapped_column(index=True)
     # The key of the nurture job that sends it.
     sent_by: Mapped[str | None] = mapped_column(unique=True)
 

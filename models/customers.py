@@ -5,7 +5,7 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column
 
-from models.base import Base
+from models.base import Base, only_where
 from models.jobs import JobKind
 
 
@@ -13,12 +13,16 @@ class Customer(Base):
     """One for each email address that has a paid order, or that was imported."""
 
     __tablename__ = "customers"
-    # Ids are never reused, since a link to unsubscribe names a customer by id.
-    __table_args__ = ({"sqlite_autoincrement": True},)
+    __table_args__ = (
+        sa.Index("customers_not_indexed", "id", **only_where("indexed_at IS NULL")),
+        # Ids are never reused, since a link to unsubscribe names a customer by id.
+        {"sqlite_autoincrement": True},
+    )
 
     email: Mapped[str] = mapped_column(unique=True)
     name: Mapped[str | None]
     search_text: Mapped[str]  # those two, as rules.search.searchable gives them
+    indexed_at: Mapped[datetime | None]  # None until services.search has that text
     is_imported: Mapped[bool] = mapped_column(default=False)
     unsubscribed_at: Mapped[datetime | None]
     created_at: Mapped[datetime]

@@ -1,4 +1,4 @@
-"""The words by which orders and timeline entries are found. They can be made again at any time."""
+"""The words by which orders, customers and timeline entries are found. They can be made again."""
 
 import sqlalchemy as sa
 
@@ -18,5 +18,6 @@ def _words_of(name: str, table: str) -> sa.Table:
     )
 
 
+CUSTOMER_WORDS = _words_of("customer_words", "customers")
 ORDER_WORDS = _words_of("order_words", "orders")
 TIMELINE_WORDS = _words_of("timeline_words", "timeline")

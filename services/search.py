@@ -1,4 +1,4 @@
-"""Find orders and timeline entries by their words, in a time that does not grow with the shop.
+"""Find orders, customers and timeline entries by their words, however large the shop is.
 
 A sale writes nothing to the index. The worker indexes it afterwards, and a search first indexes
 whatever the worker has not reached.
@@ -6,7 +6,7 @@ whatever the worker has not reached.
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -15,11 +15,14 @@ import sqlalchemy as sa
 
 from gateways import clock
 from models import (
+    CUSTOMER_WORDS,
     ORDER_WORDS,
     TIMELINE_WORDS,
     Attempt,
+    Customer,
     Grant,
     Line,
+    Membership,
     Order,
     Payment,
     Receipt,
@@ -39,7 +42,7 @@ _CHANGES_OFTEN_FOR = timedelta(minutes=1)
 # A term with fewer rows is looked up. For a commoner one, the newest rows soon fill a page.
 _RARE = 500
 _LAST_CHARACTER = "\U0010ffff"
-_NOT_INDEXED = sa.select(Order.id).where(Order.indexed_at.is_(None)).order_by(Order.id.desc())
+_GIFT_FOR = " "  # begins the word for a gift's address. No search has it in a term.
 _ENTRY_HAS_NO_WORDS = ~sa.exists().where(TIMELINE_WORDS.c.row_id == TimelineEntry.id)
 
 
@@ -47,24 +50,51 @@ def of_orders(search: str, order_id: Any = Order.id) -> sa.ColumnElement[bool]:
     return _matching(search, ORDER_WORDS, order_id)
 
 
+def of_memberships(search: str) -> sa.ColumnElement[bool]:
+    """Those with an order that matches."""
+    theirs = sa.select(Order.membership_id).where(of_orders(search))
+    if any(_if_rare(_rows_with(term, ORDER_WORDS)) is not None for term in terms_of(search)):
+        return Membership.id.in_(theirs)
+    its_own = theirs.where(Order.membership_id == Membership.id).limit(1)
+    return its_own.scalar_subquery().is_not(None)
+
+
+def of_customers(search: str) -> sa.ColumnElement[bool]:
+    return _matching(search, CUSTOMER_WORDS, Customer.id)
+
+
+def orders_that_may_give_to(emails: Collection[str]) -> sa.CompoundSelect[Any]:
+    """The ids of every order with a gift for one of these addresses, and of some others.
+
+    Those that are waiting to be indexed are among them, so it needs no `catch_up`.
+    """
+    words = [_GIFT_FOR + email for email in emails]
+    return sa.union_all(
+        sa.select(ORDER_WORDS.c.row_id).where(ORDER_WORDS.c.word.in_(words)),
+        sa.select(Order.id).where(Order.indexed_at.is_(None)),
+    )
+
+
 def of_timeline(search: str) -> sa.ColumnElement[bool]:
     return _matching(search, TIMELINE_WORDS, TimelineEntry.id)
 
 
 def catch_up() -> bool:
-    """Before a search. False if some orders are still left, as just after a large import."""
+    """Before a search. False if some rows are still left, as just after a large import."""
     of_the_shop = TimelineEntry.order_id.is_(None)
     if db.session.scalar(
         sa.select(TimelineEntry.id).where(of_the_shop, _ENTRY_HAS_NO_WORDS).limit(1)
     ):
         with transaction(rereading=False):
             _index_timeline(of_the_shop)
-    return _index(_NOT_INDEXED, _BATCHES_FOR_A_SEARCH)
+    finished = [_index(model, sa.true(), _BATCHES_FOR_A_SEARCH) for model in _INDEXERS]
+    return all(finished)
 
 
 def keep_up() -> None:
-    is_quiet = Order.created_at < clock.now() - _CHANGES_OFTEN_FOR
-    _index(_NOT_INDEXED.where(is_quiet), _BATCHES_FOR_THE_WORKER)
+    for model in _INDEXERS:
+        is_quiet = model.created_at < clock.now() - _CHANGES_OFTEN_FOR
+        _index(model, is_quiet, _BATCHES_FOR_THE_WORKER)
 
 
 def forget(order: LockedOrder) -> None:
@@ -76,10 +106,8 @@ def _matching(search: str, table: sa.Table, row_id: Any) -> sa.ColumnElement[boo
     """It chooses the plan itself, since neither database knows how common a prefix is."""
     conditions: list[sa.ColumnElement[bool]] = []
     for term in terms_of(search):
-        rows = sa.select(table.c.row_id).where(
-            table.c.word >= term, table.c.word < term + _LAST_CHARACTER
-        )
-        if len(ids := db.session.scalars(rows.limit(_RARE)).all()) < _RARE:
+        rows = _rows_with(term, table)
+        if (ids := _if_rare(rows)) is not None:
             conditions.append(row_id.in_(ids))
         else:
             its_own = rows.where(table.c.row_id == row_id).limit(1).correlate_except(table)
@@ -87,20 +115,49 @@ def _matching(search: str, table: sa.Table, row_id: Any) -> sa.ColumnElement[boo
     return sa.and_(sa.true(), *conditions)
 
 
-def _index(waiting: sa.Select[int], batches: int) -> bool:
+def _rows_with(term: str, table: sa.Table) -> sa.Select[int]:
+    begins_with_it = table.c.word >= term, table.c.word < term + _LAST_CHARACTER
+    return sa.select(table.c.row_id).where(*begins_with_it)
+
+
+def _if_rare(rows: sa.Select[int]) -> Sequence[int] | None:
+    ids = db.session.scalars(rows.limit(_RARE)).all()
+    return ids if len(ids) < _RARE else None
+
+
+def _index(model: type[Order | Customer], which: sa.ColumnElement[bool], batches: int) -> bool:
+    waiting = sa.select(model.id).where(model.indexed_at.is_(None), which).order_by(model.id.desc())
     for _ in range(batches):
         if not db.session.scalars(waiting.limit(1)).all():
             return True
         with transaction(rereading=False):
-            # Locked, so that an order which changes meanwhile is marked again afterwards.
+            # Locked, so that a row which changes meanwhile is marked again afterwards.
             free = waiting.limit(_BATCH).with_for_update(skip_locked=True, key_share=True)
             if not (ids := db.session.scalars(free).all()):
                 return True
-            rows_changed(sa.delete(ORDER_WORDS).where(ORDER_WORDS.c.row_id.in_(ids)))
-            _add(ORDER_WORDS, _words_of_orders(ids))
-            _index_timeline(TimelineEntry.order_id.in_(ids))
-            rows_changed(sa.update(Order).where(Order.id.in_(ids)).values(indexed_at=clock.now()))
+            _INDEXERS[model](ids)
+            rows_changed(sa.update(model).where(model.id.in_(ids)).values(indexed_at=clock.now()))
     return not db.session.scalars(waiting.limit(1)).all()
+
+
+def _index_orders(ids: Sequence[int]) -> None:
+    rows_changed(sa.delete(ORDER_WORDS).where(ORDER_WORDS.c.row_id.in_(ids)))
+    _add(ORDER_WORDS, _words_of_orders(ids))
+    _index_timeline(TimelineEntry.order_id.in_(ids))
+
+
+def _index_customers(ids: Sequence[int]) -> None:
+    rows_changed(sa.delete(CUSTOMER_WORDS).where(CUSTOMER_WORDS.c.row_id.in_(ids)))
+    texts = db.session.execute(
+        sa.select(Customer.id, Customer.search_text).where(Customer.id.in_(ids))
+    )
+    _add(CUSTOMER_WORDS, {row_id: endings_of(*text.split()) for row_id, text in texts})
+
+
+_INDEXERS: dict[type[Order | Customer], Callable[[Sequence[int]], None]] = {
+    Order: _index_orders,
+    Customer: _index_customers,
+}
 
 
 def _words_of_orders(ids: Sequence[int]) -> dict[int, set[str]]:
@@ -110,6 +167,7 @@ def _words_of_orders(ids: Sequence[int]) -> dict[int, set[str]]:
         (endings_of, Order.id, sa.select(Order.public_id, Order.name, Order.email)),
         (endings_of, Order.id, sa.select(Order.reference, Order.imported_as, Order.code)),
         (endings_of, Order.id, sa.select(Order.billing["company"].as_string())),
+        (endings_of, Order.id, sa.select(Membership.public_id).join_from(Order, Order.membership)),
         (endings_of, Line.order_id, sa.select(Line.attendee)),
         (words_of, Line.order_id, sa.select(Grant.code, Grant.barcode).join(Line)),
         (words_of, Receipt.order_id, sa.select(Receipt.number)),
@@ -120,6 +178,10 @@ def _words_of_orders(ids: Sequence[int]) -> dict[int, set[str]]:
             query.add_columns(order_id).where(order_id.in_(ids))
         ):
             words[found] |= split(*texts)
+    gifts = sa.select(Line.order_id, Line.answers["email"].as_string())
+    for found, email in db.session.execute(gifts.where(Line.order_id.in_(ids))):
+        if email:
+            words[found].add(_GIFT_FOR + email)
     return words
 
 

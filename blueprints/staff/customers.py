@@ -45,7 +45,6 @@ def page() -> ResponseReturnValue:
         {key: name for key, name in _VIEWS.items() if key != "credits" or shop().has_classes},
         lambda view: people.listing(lists.search(), view),
         _COLUMNS,
-        uses_index=False,
     )
 
 

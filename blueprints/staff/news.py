@@ -50,7 +50,8 @@ def stop(news_id: int) -> ResponseReturnValue:
 @blueprint.route("/<slug>", methods=["GET", "POST"])
 def write(slug: str) -> ResponseReturnValue:
     product = news.product(slug)
-    form, audience = NoticeForm(obj=news.draft_for(product)), news.audience(product)
+    form = NoticeForm(obj=news.draft_for(product))
+    audience = news.audience(product, exactly=request.method == "POST")
     with form.answering():
         if form.validate_on_submit():
             text = form.subject.data, form.message.data

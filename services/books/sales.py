@@ -77,11 +77,14 @@ class Figures:
 
 
 def groups(month: Month) -> list[Group]:
+    # Looked up for each line, since to join them PostgreSQL would read those of every month.
+    way = sa.select(WAY).where(Payment.id == LedgerEntry.payment_id).correlate(LedgerEntry)
+    country = sa.select(Order.tax_country).where(Order.id == LedgerEntry.order_id)
     alike = [
         LedgerEntry.currency,
         CAUSE.label("cause"),
-        WAY.label("way"),
-        Order.tax_country,
+        way.label("way"),
+        country.label("country"),
         Line.product_id,
         Line.gives,
         Line.tax_rate,
@@ -90,8 +93,6 @@ def groups(month: Month) -> list[Group]:
     each = (
         sa.select(*alike, LedgerLine.amount, LedgerLine.tax)
         .join_from(LedgerEntry, LedgerLine)
-        .join(Payment, Payment.id == LedgerEntry.payment_id)
-        .join(Order, Order.id == LedgerEntry.order_id)
         .outerjoin(Line, Line.id == LedgerLine.line_id)
         .where(month.has(LedgerEntry.at), counts_as_real(LedgerEntry.live))
         .subquery()

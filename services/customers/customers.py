@@ -124,6 +124,7 @@ def _adopting() -> sa.Executable:
         "search_text": sa.case(
             (Customer.name.is_(None), new.excluded.search_text), else_=Customer.search_text
         ),
+        "indexed_at": sa.case((Customer.name.is_not(None), Customer.indexed_at)),
     }
     return new.on_conflict_do_update(index_elements=["email"], set_=named).returning(Customer.id)
 

@@ -16,6 +16,7 @@ from rules.text import folded
 from services.grants import balances
 from services.grants.licences import LICENCES, works
 from services.live_mode import counts_as_real
+from services.search import orders_that_may_give_to
 
 _BALANCES = balances.WITH_ORDER.order_by(Balance.id.desc())
 _GIFT_CARDS = _BALANCES.where(Balance.currency.is_not(None)).options(
@@ -79,7 +80,8 @@ def gift_cards(customer: Customer, emails: Collection[str]) -> HeldGiftCards:
 
 def _gift_cards_sent_to(emails: Collection[str]) -> Sequence[Balance]:
     query = _GIFT_CARDS.where(Line.answers["email"].as_string().in_(emails))
-    return db.session.scalars(query).all()
+    likely = Line.order_id.in_(orders_that_may_give_to(emails))
+    return db.session.scalars(query.where(likely)).all()
 
 
 def licences(customer: Customer) -> list[tuple[Grant, int]]:

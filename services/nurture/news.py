@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from gateways import clock
-from models import Customer, Job, Line, News, Order, ProductRow, SentMail, StaffMember
+from models import Customer, Job, Line, News, Order, ProductRow, SentMail, StaffMember, VariantRow
 from models.database import db, lock_name, transaction
 from models.jobs import JobKind
 from models.lines import LINE_IS_VALID
@@ -27,6 +27,7 @@ from services.customers.consent import IS_UNSUBSCRIBED
 from services.live_mode import counts_as_real
 
 _BATCH = 200
+_SALES_FOR_A_GLANCE = 1000
 _MOST_WAITING = 2000  # as when the mail server is down
 _NO_COPY_WITHIN = timedelta(days=1)
 _IS_WAITING = sa.and_(Job.state == JobState.WAITING, Job.kind == JobKind.MAIL_NEWS)
@@ -35,6 +36,7 @@ _IS_WAITING = sa.and_(Job.state == JobState.WAITING, Job.kind == JobKind.MAIL_NE
 class Audience(NamedTuple):
     readers: int
     unsubscribed: int
+    there_may_be_more: bool
 
 
 def owners(product: ProductRow) -> sa.Subquery:
@@ -57,11 +59,25 @@ def product(slug: str) -> ProductRow:
     return found
 
 
-def audience(about: ProductRow) -> Audience:
-    counts = sa.select(sa.func.count(Customer.id), sa.func.count(sa.case((IS_UNSUBSCRIBED, 1))))
-    is_owner = Customer.id.in_(sa.select(owners(about).c.customer_id))
-    everyone, unsubscribed = db.session.execute(counts.where(is_owner)).one()
-    return Audience(everyone - unsubscribed, unsubscribed)
+def audience(about: ProductRow, *, exactly: bool) -> Audience:
+    """Unless it is to be exact, the count stops after `_SALES_FOR_A_GLANCE`."""
+    variants = sa.select(VariantRow.id).filter_by(product_id=about.id)
+    # The same people as `owners`, but found from the product, so that other sales are not read.
+    sales = (
+        sa.select(Order.customer_id)
+        .join_from(Line, Line.order)
+        .where(Line.variant_id.in_(db.session.scalars(variants).all()), LINE_IS_VALID)
+        .where(counts_as_real(), is_current_at(clock.now()))
+        .limit(None if exactly else _SALES_FOR_A_GLANCE)
+        .subquery()
+    )
+    person = Customer.id.distinct()
+    has_unsubscribed = sa.case((IS_UNSUBSCRIBED, Customer.id)).distinct()
+    counts = sa.select(sa.func.count(), sa.func.count(person), sa.func.count(has_unsubscribed))
+    counts = counts.select_from(sales).outerjoin(Customer, Customer.id == sales.c.customer_id)
+    read, everyone, unsubscribed = db.session.execute(counts).one()
+    is_cut_short = not exactly and read == _SALES_FOR_A_GLANCE
+    return Audience(everyone - unsubscribed, unsubscribed, is_cut_short)
 
 
 def draft_for(about: ProductRow) -> News | None:

@@ -27,17 +27,14 @@ def takings(since: datetime, *conditions: sa.ColumnElement[bool]) -> dict[str, i
 def code_results(since: datetime) -> tuple[dict[str, int], dict[str, int]]:
     """How many codes were sent and used since then, and the takings that they brought."""
     sent = sa.select(sa.func.count()).where(Code.sent_by.is_not(None), Code.created_at >= since)
+    # Not EXISTS, for which PostgreSQL would read every paid order.
+    paid_at = sa.select(Order.paid_at).where(Order.id == Reservation.order_id).scalar_subquery()
     state = sa.case(
         (Reservation.released_at.is_not(None), "Released"),
-        (Reservation.order.has(Order.paid_at.is_not(None)), "Redeemed"),
+        (paid_at.is_not(None), "Redeemed"),
         else_="Reserved",
     )
-    uses = (
-        sa.select(state.label("state"))
-        .join_from(Reservation, Code)
-        .where(Reservation.changed_at >= since)
-        .subquery()
-    )
+    uses = sa.select(state.label("state")).where(Reservation.changed_at >= since).subquery()
     counted: dict[str, int] = dict(
         db.session.execute(sa.select(uses, sa.func.count()).group_by(uses.c.state)).all()
     )

@@ -8,15 +8,15 @@ from fractions import Fraction
 import sqlalchemy as sa
 
 from gateways import clock
-from models import Membership, Order
+from models import Membership
 from models.database import db
 from models.states import RENEWING, MembershipState
 from rules.money import round_half_up, smallest_amount
 from rules.search import terms_of
 from services.catalogue import catalogue
 from services.live_mode import counts_as_real
-from services.reports.listing import Dates, Query, matching
-from services.search import of_orders
+from services.reports.listing import Dates, Query
+from services.search import of_memberships
 
 RECENT = timedelta(days=30)
 
@@ -39,10 +39,7 @@ def listing(search: str, state: str) -> Query:
     else:
         query = query.where(Membership.ended_at.is_(None))
     if terms_of(search):
-        by_an_order = sa.select(Order.membership_id).where(of_orders(search, Order.id))
-        query = query.where(
-            sa.or_(Membership.id.in_(by_an_order), matching(search, Membership.public_id))
-        )
+        query = query.where(of_memberships(search))
     dates: Dates = {
         "Joined": Membership.joined_at,
         "Paid until": Membership.paid_until,

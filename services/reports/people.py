@@ -30,6 +30,7 @@ from services.customers.attendance import Booking, Outcome
 from services.grants import holdings, membership_state
 from services.live_mode import counts_as_real
 from services.reports.listing import Dates, Query, matching
+from services.search import of_customers
 
 MOST_SHOWN = 30  # of a person's orders, past classes and emails
 
@@ -83,8 +84,9 @@ def listing(search: str, view: str) -> Query:
     )
     for term in terms_of(search):
         merged = sa.select(MergedCustomer.customer_id).where(matching(term, MergedCustomer.email))
-        has_term = Customer.search_text.contains(term, autoescape=True)
-        query = query.where(sa.or_(has_term, Customer.id.in_(merged)))
+        # Read first, since a subquery after OR would have every customer looked at.
+        by_former_address = Customer.id.in_(db.session.scalars(merged).all())
+        query = query.where(sa.or_(of_customers(term), by_former_address))
     views = {"credits": credits > 0, "unsubscribed": consent.IS_UNSUBSCRIBED}
     query = query.where(views.get(view, sa.true()))
     dates: Dates = {"Added": Customer.created_at, "Last order": last_bought}

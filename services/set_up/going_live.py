@@ -20,23 +20,23 @@ from services.upkeep import modes, nightly
 
 # A request that began with the test key, on any machine, has ended by then.
 _STRAGGLERS_WITHIN = timedelta(minutes=1)
+_MOST_COUNTED = 1000
 
 
 @dataclass(frozen=True)
 class Consequences:
     test_orders: int
     kept_orders: int
+    there_may_be_more: bool  # of either, since only the latest orders are counted
     samples: list[str]
 
 
 def consequences() -> Consequences:
     names = [each.name for each in samples.on_sale()]
-    return Consequences(_paid_orders(live=False), _paid_orders(live=True), names)
-
-
-def _paid_orders(*, live: bool) -> int:
-    paid = sa.select(sa.func.count()).where(Order.live == live, Order.paid_at.is_not(None))
-    return db.session.scalars(paid).one()
+    paid = sa.select(Order.live).where(Order.paid_at.is_not(None)).order_by(Order.paid_at.desc())
+    modes_of = list(db.session.scalars(paid.limit(_MOST_COUNTED)))
+    is_cut_short = len(modes_of) == _MOST_COUNTED
+    return Consequences(modes_of.count(False), modes_of.count(True), is_cut_short, names)
 
 
 def go_live(key: str, signing_secret: str, actor: Actor) -> None:

@@ -57,6 +57,7 @@ _NOT_EXPORTED = (
     "paid_order_id",
     "gift_card",
     "search_text",
+    "indexed_at",
     "subject_id",
     "former_id",
     "customer_id",

@@ -2,20 +2,27 @@
 
 import gzip
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 import sqlalchemy as sa
 
+from bench import history
+from gateways import clock
 from models.database import db
 from rules.countries import in_sentence
-from services import worker
+from services import search, worker
 from services.context import context
+from services.nurture import news
+from services.reports import members
+from services.set_up import going_live
 from tests.support.clients import PACK, seats
 from tests.support.door import Phone
 from tests.support.importing import bring_in
 from tests.support.large_shop import BIG_DATE, bookings, countries, large_catalogue
-from tests.support.people import ANN, NEWS, page_of
+from tests.support.members import load_memberships
+from tests.support.people import ANN, NEWS, bring_in_people, page_of
+from tests.support.price_list import price_list
 from tests.support.studio import COURSE, studio
 
 GZIP = {"Accept-Encoding": "gzip, br"}
@@ -75,6 +82,8 @@ def test_a_customers_page_and_an_email_of_news_cost_no_more_beside_a_large_impor
     staff, pages = world.staff(), ("/staff/customers", page_of(world, ANN))
 
     def costs(subject):
+        with world.app.app_context():
+            assert search.catch_up()  # as the worker does within seconds
         staff.fill_in(NEWS, subject=subject, message="It is out.")
         with sqlite_steps(world) as steps:
             assert [staff.get(page).status for page in pages] == [200, 200]
@@ -87,6 +96,83 @@ def test_a_customers_page_and_an_email_of_news_cost_no_more_beside_a_large_impor
     before = costs("Version 2")
     bring_in(world, bookings(1000), BIG_DATE)
     assert costs("Version 3") < before * 1.2 + 500
+
+
+@pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
+def test_staffs_pages_cost_no_more_with_a_longer_history(world, monkeypatch):
+    world.audited = False  # copied rows take no seats, and Stripe knows nothing of them
+    monkeypatch.setattr(search, "_RARE", 20)
+    monkeypatch.setattr(news, "_SALES_FOR_A_GLANCE", 20)
+    monkeypatch.setattr(going_live, "_MOST_COUNTED", 20)
+    load_memberships(world)
+    world.load(price_list())
+    orders = [
+        world.buy(PACK, code=world.api.issue_code(percent=10)),
+        world.buy({"product": "gift", "gift": {"email": "bo@example.com"}}),
+        world.buy({"product": "club"}),
+        world.buy(seats()),
+    ]
+    with world.app.app_context():
+        templates = [history.rows_of(order["id"]) for order in orders]
+    owner, now = world.staff(), clock.now()
+    searches = ("nobody", "no6buyer", "example.com")
+    pages = [
+        NEWS,
+        "/staff/codes",
+        "/staff/setup/live",
+        "/staff/dates/teachers?from=2029-12-15",
+        page_of(world, "buyer@example.com"),
+        *(f"/staff/{name}?q={word}" for name in ("customers", "members") for word in searches),
+    ]
+    # The figures above the list are sums over every member.
+    monkeypatch.setattr(members, "figures", lambda: members.Figures({}, 0, 0, 0, 0))
+
+    def costs(numbers):
+        history.add_copies(world, templates, numbers, lambda days: now - timedelta(days))
+        found = {}
+        for path in pages:
+            owner.get(path)
+            with sqlite_steps(world) as steps:
+                assert owner.get(path).status == 200
+            found[path] = sum(steps)
+        return found
+
+    before, after = costs(range(240)), costs(range(240, 1000))
+    assert {
+        path: (cost, after[path]) for path, cost in before.items() if after[path] > cost * 1.2 + 300
+    } == {}
+
+
+def test_a_count_that_stops_early_says_so_and_news_is_counted_whole_before_it_goes(
+    world, monkeypatch
+):
+    monkeypatch.setattr(news, "_SALES_FOR_A_GLANCE", 2)
+    monkeypatch.setattr(going_live, "_MOST_COUNTED", 2)
+    for name in ("ann", "bo", "cy"):
+        world.buy(PACK, email=f"{name}@example.com")
+    owner = world.staff()
+    assert "the 2 paid orders or more that" in owner.get("/staff/setup/live").text_of("main")
+    assert "at least 2 owners" in owner.get(NEWS).text_of("#audience")
+    asked = owner.fill_in(NEWS, "main .primary", agree=False, subject="Hello", message="It is out.")
+    assert "It goes to 3 owners" in asked.text_of("#audience")
+
+
+def test_the_index_finds_a_late_name_a_membership_and_a_gifts_recipient(world):
+    load_memberships(world)
+    world.load(price_list())
+    bring_in_people(world, {ANN: None})
+    owner, gift = world.staff(), {"product": "gift", "gift": {"email": ANN}}
+
+    def found(name, text):
+        return len(owner.get(f"/staff/{name}?q={text}").all("tbody tr"))
+
+    assert (found("customers", "nn@exam"), found("customers", "oppel")) == (1, 0)
+    number = world.buy({"product": "club"}, email=ANN, name="Ann Köppel")["membership"]
+    assert (found("customers", "oppel"), found("members", number[-8:])) == (1, 1)
+    world.buy(gift)
+    waiting = owner.get(page_of(world, ANN)).all("#gift-balance")
+    assert found("orders", ANN) == 1  # and the search has indexed the gift
+    assert owner.get(page_of(world, ANN)).all("#gift-balance") == waiting == ["£50"]
 
 
 def test_the_pricing_page_and_the_catalogue_are_bounded_and_reach_every_product(world):

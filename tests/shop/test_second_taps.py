@@ -24,7 +24,14 @@ from tests.support.timetable import a_class
 from tests.support.world import HOUR, MINUTE, PASSWORD
 
 # They count tries, or note that something was looked at.
-BOOKKEEPING = ("counters", "submissions", "last_seen", "order_words", "timeline_words")
+BOOKKEEPING = (
+    "counters",
+    "submissions",
+    "last_seen",
+    "order_words",
+    "timeline_words",
+    "customer_words",
+)
 MAIN = "main .primary"
 
 

@@ -5,6 +5,7 @@ from io import BytesIO
 
 import pytest
 
+from services import search
 from tests.support.clients import AGREE, PACK, seats
 from tests.support.stripe_side import US
 from tests.support.studio import COURSE, FIRST, SECOND, drop_in, sent_since, studio
@@ -21,10 +22,12 @@ def owner(world):
 
 def asked(world, browser, *where, **typed):
     """The page that shows the consequences, having changed nothing."""
-    unchanged = world.dump(but=["order_words", "timeline_words", "orders"])
+    with world.app.app_context():
+        search.catch_up()  # or a page that searches would do it
+    unchanged = world.dump()
     page = browser.fill_in(*where, agree=False, **typed)
     assert page.all(AGREE), page.text
-    assert world.dump(but=["order_words", "timeline_words", "orders"]) == unchanged
+    assert world.dump() == unchanged
     return page
 
 
