@@ -71,11 +71,13 @@ def audience(about: ProductRow, *, exactly: bool) -> Audience:
         .limit(None if exactly else _SALES_FOR_A_GLANCE)
         .subquery()
     )
-    person = Customer.id.distinct()
-    has_unsubscribed = sa.case((IS_UNSUBSCRIBED, Customer.id)).distinct()
-    counts = sa.select(sa.func.count(), sa.func.count(person), sa.func.count(has_unsubscribed))
-    counts = counts.select_from(sales).outerjoin(Customer, Customer.id == sales.c.customer_id)
-    read, everyone, unsubscribed = db.session.execute(counts).one()
+    # Looked up for each sale, since to join them PostgreSQL would read every customer.
+    unwilling = sa.select(Customer.id).where(Customer.id == sales.c.customer_id, IS_UNSUBSCRIBED)
+    people = (
+        sa.func.count(each.distinct())
+        for each in (sales.c.customer_id, unwilling.scalar_subquery())
+    )
+    read, everyone, unsubscribed = db.session.execute(sa.select(sa.func.count(), *people)).one()
     is_cut_short = not exactly and read == _SALES_FOR_A_GLANCE
     return Audience(everyone - unsubscribed, unsubscribed, is_cut_short)
 
