@@ -73,11 +73,12 @@ def audience(about: ProductRow, *, exactly: bool) -> Audience:
     )
     # Looked up for each sale, since to join them PostgreSQL would read every customer.
     unwilling = sa.select(Customer.id).where(Customer.id == sales.c.customer_id, IS_UNSUBSCRIBED)
-    people = (
-        sa.func.count(each.distinct())
-        for each in (sales.c.customer_id, unwilling.scalar_subquery())
+    counts = sa.select(
+        sa.func.count(),
+        sa.func.count(sales.c.customer_id.distinct()),
+        sa.func.count(unwilling.scalar_subquery().distinct()),
     )
-    read, everyone, unsubscribed = db.session.execute(sa.select(sa.func.count(), *people)).one()
+    read, everyone, unsubscribed = db.session.execute(counts).one()
     is_cut_short = not exactly and read == _SALES_FOR_A_GLANCE
     return Audience(everyone - unsubscribed, unsubscribed, is_cut_short)
 
