@@ -42,6 +42,9 @@ class Connection(psycopg.Connection[Any]):
         connection = cls.connect(**{"connect_timeout": patience, **options})
         connection.patience, connection.cursor_factory = patience, _Cursor
         connection.adapters.register_dumper(str, _TextWithoutNul)
+        # Compiling a report's query takes longer than running it.
+        connection.execute("SET jit = off")
+        connection.commit()
         return connection
 
     def is_alive(self) -> bool:

@@ -175,6 +175,11 @@ def test_the_index_finds_a_late_name_a_membership_and_a_gifts_recipient(world):
     assert owner.get(page_of(world, ANN)).all("#gift-balance") == waiting == ["£50"]
 
 
+@pytest.mark.parametrize("new_database", ["postgresql"], indirect=True)
+def test_postgresql_does_not_compile_queries(world):
+    assert world.sql("SELECT current_setting('jit')") == [("off",)]
+
+
 def test_the_pricing_page_and_the_catalogue_are_bounded_and_reach_every_product(world):
     world.load(large_catalogue(110, 60, 8))
     visitor, owner, seen = world.visitor(), world.staff(), []
