@@ -132,7 +132,7 @@ travellers = {
 }
 
 # Nor into these, where one sale's money goes back in several ways.
-_steps = st.lists(
+steps_back = st.lists(
     st.tuples(
         st.sampled_from(
             [
@@ -146,7 +146,7 @@ _steps = st.lists(
     min_size=2,
     max_size=5,
 )
-piecemeal_returns = {"items": st.sampled_from(CARTS), "steps": _steps, "trouble": mischief}
+piecemeal_returns = {"items": st.sampled_from(CARTS), "steps": steps_back, "trouble": mischief}
 
 # Nor into these, where a gift card pays and then something befalls it or what it paid for.
 gift_card_lives = {

@@ -14,14 +14,51 @@ from services.grants import credit_changes, credits, gift_card_changes, gift_car
 from services.orders.quotes import Cart
 from services.upkeep import merging
 from tests.histories.buying import pick
-from tests.histories.choices import GIFT, gift_card_lives, mischief, picks
+from tests.histories.choices import GIFT, gift_card_lives, mischief, picks, steps_back
 from tests.histories.machine import Shop
 from tests.support import stripe_side as side
 
 CREDIT_STEPS = [-2, -1, 1, 3, "new last day", "credit is spent", "refund", "refund at Stripe"]
 
 
+# Single moves seldom line up into these, so each history begins with one.
+_rare = {
+    "what": st.sampled_from(["licence", "launch code", "move", "failed refund"]),
+    "steps": steps_back,
+    "trouble": mischief,
+}
+
+
 class ShopWithGifts(Shop):
+    @initialize(**_rare)
+    def begin_with_something_rare(self, **how):
+        self.something_rare_happens_and_money_goes_back(**how)
+
+    @rule(**_rare)
+    def something_rare_happens_and_money_goes_back(self, what, steps, trouble):
+        if what == "licence":
+            bought = self.buy_at_home(Cart([Item(product="app", variant="team")], "GB"), True)
+            for device in "xyz":
+                self.a_key_is_used(device, False, trouble)
+        elif what == "launch code":
+            for is_paid in (True, False, True, True):  # it has three uses
+                cart = Cart([Item(product="verbal-pack")], "GB", code="LAUNCH")
+                bought = self.buy_at_home(cart, is_paid, trouble)
+        elif what == "move":
+            bought = self.buy_at_home(Cart([Item(date="b", add_ons=("glaze",))], "GB"), True)
+            if bought:
+                self.a_seat_moves(0, trouble)
+        else:
+            cart = Cart([Item(product="both")], "GB")
+            bought = self.buy_at_home(cart, True, card=side.REFUND_FAILS)
+            steps = [("refund", 0, True), *steps]
+        for step, amount, heard in steps if bought and bought[0] else ():
+            self.record.paid_in_time.discard(bought[1])
+            with suppress(ApiError):
+                self.go_back(*bought, step, amount)
+            if heard:
+                self.run(self.world.finish, trouble)
+
     @initialize(**gift_card_lives)
     def begin_with_a_gift_card(self, **how):
         self.a_gift_card_is_bought_and_spent(**how)
@@ -43,13 +80,13 @@ class ShopWithGifts(Shop):
                     self.go_back(*found, what, amount)
             self.run(self.world.finish, trouble)
 
-    def buy_at_home(self, cart, is_paid, trouble=None):
+    def buy_at_home(self, cart, is_paid, trouble=None, card=side.UK):
         """Its page, if it has one, and its order."""
         pages, orders = len(self.pages), len(self.orders)
         self.buy(f"buyer-{orders}", cart, "card", trouble)
         url = next(iter(self.pages[pages:]), None)
         if url and is_paid:
-            self.pay_page(url, side.UK)
+            self.pay_page(url, card)
             self.stripe.deliver_events()
         return self.orders[orders:] and (url if is_paid else None, self.orders[-1])
 

@@ -39,6 +39,13 @@ _joining = {
 _trouble = st.none() | st.tuples(
     st.sampled_from(["crash", "crash", "worker", "webhooks", "link", "cancel"]), st.integers(0, 16)
 )
+_booking = {
+    "who": _who,
+    "days": st.sampled_from([2, 9, 33]),
+    "number": st.integers(1, 2),
+    "then": st.sampled_from([None, "cancel", "pause", RefundChoice.NOTHING]),
+    "trouble": _trouble,
+}
 
 
 class Members(RuleBasedStateMachine):
@@ -84,14 +91,16 @@ class Members(RuleBasedStateMachine):
         first=st.fixed_dictionaries(_joining),
         second=st.fixed_dictionaries(_joining),
         late=st.booleans(),
+        booking=st.fixed_dictionaries(_booking | {"then": st.none() | _booking["then"]}),
     )
-    def two_people_join(self, first, second, late):
+    def two_people_join(self, first, second, late, booking):
         books.set_rate(self.world, 19)
         self.world.skip(16 * DAY * late)  # to the 31st
         for number, how in enumerate((first, second)):
             email = f"member-{number}@example.com"
             self.members.append(members.Member(self.world, card=BRAZIL, email=email, **how))
         self.restore = members.back_up(self.world)
+        self.a_member_books(**booking)  # now, since later moves soon leave the last class behind
 
     @rule(
         who=_who,
@@ -197,13 +206,7 @@ class Members(RuleBasedStateMachine):
         )
         self.stripe.deliver_events()
 
-    @rule(
-        who=_who,
-        days=st.sampled_from([2, 9, 33]),
-        number=st.integers(1, 2),
-        then=st.sampled_from([None, "cancel", "pause", RefundChoice.NOTHING]),
-        trouble=_trouble,
-    )
+    @rule(**_booking)
     def a_member_books(self, who, days, number, then, trouble):
         after, email = clock.now() + timedelta(days=days), self.members[who].email
         later = "SELECT ref FROM dates WHERE ref LIKE 'drop%' AND ref > :ref ORDER BY ref"
@@ -317,6 +320,7 @@ class Members(RuleBasedStateMachine):
                 "found at Stripe": "timeline WHERE what = 'found_at_stripe'",
                 "cancellations found at Stripe": "membership_changes WHERE what LIKE 'It had%'",
                 "authorisations released": "payments WHERE state = 'released'",
+                "seats booked": "lines WHERE membership_id > 0",
                 "seats released": "lines JOIN seats ON line_id = lines.id "
                 "WHERE membership_id > 0 AND state = 'released'",
             }.items():
