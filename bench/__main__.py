@@ -35,7 +35,7 @@ _AGAINST = {
     multiple=True,
     default=["speed", "scale", "large", "renewals", "month"],
 )
-@click.option("--rounds", default=3, type=click.IntRange(1, 10))
+@click.option("--rounds", default=9, type=click.IntRange(1, 10))
 @click.option("--seconds", default=3.0, help="Of each round.")
 def main(databases: list[str], parts: list[str], rounds: int, seconds: float) -> None:
     for database in databases:

@@ -166,6 +166,7 @@ def measure(stage: Stage, first_release: Served, rounds: int, seconds: float) ->
         )
     time.sleep(2)
     stage.memory["after everything"] = stage.shop.megabytes
+    stage.memory["of that not shared"] = stage.shop.unshared_megabytes
     stage.memory["at the height of a rush"] = stage.shop.most_megabytes
     return results
 

@@ -54,6 +54,11 @@ class Served:
         return float(max(worker.memory_info().rss for worker in self.process.children())) / 2**20
 
     @property
+    def unshared_megabytes(self) -> float:
+        """What one more worker would add. The rest is shared with the process that forked it."""
+        return float(max(each.memory_full_info().uss for each in self.process.children())) / 2**20
+
+    @property
     def most_megabytes(self) -> float:
         """At any moment so far, as Linux has recorded it."""
         files = (Path(f"/proc/{each.pid}/status").read_text() for each in self.process.children())

@@ -7,6 +7,7 @@ work at once (blueprints/capacity.py), and is given a request only when all of i
 import errno
 import math
 import socket
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +22,7 @@ from werkzeug.wsgi import get_content_length
 
 from blueprints.capacity import IS_DOWNLOAD
 from blueprints.guards import LARGEST_BODY
+from commands import memory
 from services import worker as background
 
 THREADS = 256
@@ -110,8 +112,14 @@ class Worker(ThreadWorker):  # type: ignore[misc]
             self._has_been_crowded = True
         elif self._has_been_crowded and not needed:
             self._has_been_crowded = False
-            self.tpool.shutdown(wait=False)
+            crowded: ThreadPoolExecutor = self.tpool
             self.tpool: ThreadPoolExecutor = self.get_thread_pool()
+            threading.Thread(target=_end_threads, args=(crowded,), daemon=True).start()
+
+
+def _end_threads(pool: ThreadPoolExecutor) -> None:
+    pool.shutdown()
+    memory.give_back()
 
 
 def _wait_for_body(environ: dict[str, Any]) -> None:

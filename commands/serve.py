@@ -1,5 +1,3 @@
-import ctypes
-import gc
 import logging
 import os
 import resource
@@ -13,7 +11,7 @@ from flask import Flask
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
-from commands import http_worker
+from commands import http_worker, memory
 from commands.shop import migrated_app
 from models.database import disconnect
 from services import worker as background
@@ -27,8 +25,6 @@ from settings import Settings
 # form that the proxy was sending at that moment would get a 502.
 _KEEP_ALIVE_SECONDS = 150
 _OPEN_FILES = 4096  # the usual 1,024 is too few for gunicorn's 1,000 connections
-_M_ARENA_MAX = -8  # from glibc's malloc.h
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # at the usual 700, a request meets the collector many times
 
 log = logging.getLogger(__name__)
 
@@ -65,13 +61,7 @@ class Server(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, value)
 
     def load(self) -> Flask:
-        # The objects that exist by now are never freed, so the garbage collector can skip them.
-        gc.collect()
-        gc.freeze()
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-        # glibc gives each thread a heap of its own, which adds 10 MB to a worker for no gain.
-        if set_malloc_option := getattr(ctypes.CDLL(None), "mallopt", None):
-            set_malloc_option(_M_ARENA_MAX, 1)
+        memory.prepare_for_workers()
         files, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(files, min(_OPEN_FILES, most)), most))
         return self._app

@@ -1,0 +1,27 @@
+"""What a worker gives back after a busy moment."""
+
+import platform
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.world import ROOT
+
+# Every hundredth block stays in use, so that glibc cannot simply shorten its heap.
+A_BUSY_MOMENT = """
+import psutil
+from commands import memory
+
+blocks = [b"x" * 4000 + bytes(number % 9) for number in range(10_000)]
+blocks = blocks[99::100]
+before = psutil.Process().memory_info().rss
+memory.give_back()
+print(before - psutil.Process().memory_info().rss)
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc keeps freed memory")
+def test_memory_that_was_freed_among_memory_in_use_goes_back_to_the_system():
+    given_back = subprocess.check_output([sys.executable, "-c", A_BUSY_MOMENT], cwd=ROOT)
+    assert int(given_back) > 30_000_000
