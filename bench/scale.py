@@ -134,7 +134,6 @@ def _pages(stage: Stage, client: FlaskClient, templates: list[Template]) -> dict
     _, _, pack, gift, member, seat, *_ = rows
     with stage.app.app_context():
         last_month = months.before(months.current()).name
-    a_month_ago = clock.now().date() - timedelta(days=30)
     return {
         **{url: url for url in plain if url not in _LEFT_OUT and _is_a_page(client, url)},
         **{url: url for url in _VIEWS},
@@ -144,7 +143,7 @@ def _pages(stage: Stage, client: FlaskClient, templates: list[Template]) -> dict
         "A pack's credits": f"/staff/credits/{pack['balances']['id']}",
         "A gift card": f"/staff/gift-cards/{gift['balances']['id']}",
         "A member": f"/staff/members/{member['memberships']['public_id']}",
-        "Teachers, 30 days": f"/staff/dates/teachers?from={a_month_ago}",
+        "Teachers": client.get("/staff/dates/teachers").location,
         "Last month": f"/staff/books/{last_month}",
     }
 

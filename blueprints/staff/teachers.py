@@ -1,13 +1,18 @@
 """Classes, seats and attendance, by teacher."""
 
-from flask import Blueprint
+from datetime import timedelta
+
+from flask import Blueprint, redirect, request
 from flask.typing import ResponseReturnValue
 
+from blueprints.layout import shop
 from blueprints.staff import lists
+from gateways import clock
 from services.reports import by_teacher
 
 blueprint = Blueprint("teachers", __name__, url_prefix="/dates/teachers")
 
+_OPENS_ON = timedelta(days=30)  # a sum of every class would get slower year by year
 _COLUMNS: lists.Columns = {
     "Teacher": lambda row: row.name,
     "Classes": lambda row: row.classes,
@@ -26,6 +31,8 @@ _COLUMNS: lists.Columns = {
 
 @blueprint.get("")
 def page() -> ResponseReturnValue:
+    if not request.args:
+        return redirect(f"{request.path}?from={shop().day_of(clock.now() - _OPENS_ON)}")
     return lists.respond(
         "teachers", {}, lambda _: by_teacher.listing(lists.search()), _COLUMNS, uses_index=False
     )

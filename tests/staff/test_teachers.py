@@ -70,6 +70,16 @@ def test_each_teacher_has_their_classes_seats_and_attendance(world, term):
     assert staff.get(f"{REPORT}?from=2030-02-04&to=2030-02-01&format=csv").status == 422
 
 
+def test_it_opens_on_the_last_30_days_and_empty_days_count_every_class(world, term):
+    world.buy(seats(2, "feb-1"))
+    world.set_clock(datetime(2030, 3, 5, 12, tzinfo=UTC))
+    staff = world.staff("staff")
+    opened = staff.get(REPORT)
+    assert opened.html.find("input", {"name": "from"})["value"] == "2030-02-03"
+    assert opened.all("tbody tr")[1].startswith("Ann 3 (2 to come) 0 of 24")
+    assert staff.get(f"{REPORT}?from=&to=").all("tbody tr")[1].startswith("Ann 5 (2 to come) 2 of")
+
+
 def test_nobody_is_a_no_show_until_the_class_is_over(world, term):
     order = world.buy(seats(2, "feb-1"))
     go_to(world, 1, 11)
