@@ -1,6 +1,7 @@
 PYTHON ?= python3
 PORT ?= 8000
 DATABASE ?= sqlite
+HISTORIES ?= 250
 BIN := .venv/bin
 # Three workers keep two cores busy while tests wait on servers and timers.
 PYTEST := $(BIN)/pytest -n 3 --dist worksteal
@@ -61,9 +62,9 @@ screenshots: .venv/dev static/vendor
 static/vendor: package-lock.json $(wildcard static/*.mjs)
 	npm ci --ignore-scripts=false --include=dev
 
-# 10,000 random histories: 500 for each of twenty seeds. DATABASE=postgresql takes twice as long.
+# 10,000 random histories: 250 for each of two state machines and twenty seeds.
 histories: .venv/dev
-	HISTORIES=500 SEEDS=20 $(BIN)/pytest -n 2 -rP --show-capture=stdout tests/histories -k "any_history and $(DATABASE)"
+	HISTORIES=$(HISTORIES) SEEDS=20 $(BIN)/pytest -n 2 -rP --show-capture=stdout tests/histories -k "any_history and $(DATABASE)"
 
 # Changes the rules for money, balances and renewals, one piece at a time, and lists the changes that
 # no test notices. ARGS="'rules.tax.*'" chooses some.

@@ -27,6 +27,12 @@ gc.set_threshold(50_000)  # the usual 700 spends much of a run in the collector
 NOTHING_SKIPPED = bool(os.environ.get("CI"))
 
 
+def pytest_itemcollected(item):
+    """Leaves to `make test-postgresql` each test that has that server as a fixture or parameter."""
+    if "postgres" in item.fixturenames or "postgresql" in item.name:
+        item.add_marker("postgresql")
+
+
 def lacking(what):
     if NOTHING_SKIPPED:
         pytest.fail(f"{what} is not installed, and CI skips nothing")

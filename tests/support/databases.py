@@ -10,10 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
-import pytest
 
-# As a test's parameters. `make test` runs the first, and `make test-postgresql` the second.
-DATABASES = ["sqlite", pytest.param("postgresql", marks=pytest.mark.postgresql)]
+DATABASES = ["sqlite", "postgresql"]
 
 
 def _programs():
