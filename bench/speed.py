@@ -149,13 +149,13 @@ def measure(stage: Stage, first_release: Served, rounds: int, seconds: float) ->
         ("Whole purchase", stage.shop, partial(work.purchase, shop=stage.shop.url), 8),
         (FIRST_RELEASE, first_release, partial(work.purchase, shop=first_release.url), 8),
     )
+    results |= _while_stripe_is_slow(work, rounds * seconds / 2)
     work.issue_passes()
     alternate(
         ("Floor: hold", stage.floor, work.floor_hold, 32),
         ("Checkout", stage.shop, work.checkout, 32),
         ("Check-in", stage.shop, work.check_in, 32),
     )
-    results |= _while_stripe_is_slow(work, rounds * seconds / 2)
     for n in range(1, rounds + 1):
         add_date(stage.app, f"rush-{n}")
         results.setdefault("Floor: rush", Result()).measure(
