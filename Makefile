@@ -3,8 +3,8 @@ PORT ?= 8000
 DATABASE ?= sqlite
 HISTORIES ?= 250
 BIN := .venv/bin
-# Four workers keep two cores busy while tests wait on servers and timers.
-PYTEST := $(BIN)/pytest -n 4 --dist worksteal
+# Five workers keep two cores busy while tests wait on servers and timers.
+PYTEST := $(BIN)/pytest -n 5 --dist worksteal
 # Or each of the many processes that the tests start would compile the whole shop again.
 unexport PYTHONDONTWRITEBYTECODE
 

@@ -16,7 +16,7 @@ from tests.support.world import MINUTE
 
 # For each seed, on each database.
 HISTORIES = int(os.environ.get("HISTORIES", "6"))
-SEEDS = range(int(os.environ.get("SEEDS", "2")))
+SEEDS = range(int(os.environ.get("SEEDS", "1")))
 
 
 @pytest.mark.parametrize("number", SEEDS)

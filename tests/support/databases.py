@@ -1,4 +1,4 @@
-"""A PostgreSQL server of the tests' own, on a socket in a temporary folder."""
+"""Empty databases: a SQLite file, or a PostgreSQL server of the tests' own on a socket."""
 
 import os
 import secrets
@@ -7,11 +7,32 @@ import signal
 import subprocess
 import tempfile
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import psycopg
+import sqlalchemy as sa
+
+from models import migrate
+from settings import IsolatedSettings
 
 DATABASES = ["sqlite", "postgresql"]
+
+
+def start_migrated(data_dir):
+    """Gives a new SQLite shop its tables, which is far quicker than running every migration."""
+    file = Path(sa.make_url(IsolatedSettings(data_dir=data_dir).database).database)
+    if not file.exists():
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.write_bytes(_migrated_sqlite())
+
+
+@cache
+def _migrated_sqlite():
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "empty"
+        migrate.upgrade(sa.create_engine(f"sqlite:///{file}", isolation_level="AUTOCOMMIT"))
+        return file.read_bytes()
 
 
 def _programs():

@@ -11,6 +11,7 @@ from contextlib import suppress
 import requests
 
 from tests.support import forked
+from tests.support.databases import start_migrated
 from tests.support.mailbox import free_port
 from tests.support.stripe_side import StripeSide
 from tests.support.world import PASSWORD, ROOT, SAMPLE
@@ -95,6 +96,8 @@ class LiveShop:
         file.write_text(
             SAMPLE.read_text().replace("capacity = 8", f"capacity = {capacity}", 1) + more
         )
+        if not self.settings["database_url"]:
+            start_migrated(self.settings["data_dir"])
         self.run("catalogue", "load", file)
         self.key = self.run("api-key", "create", "tests").stdout.strip()
         return self

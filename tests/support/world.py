@@ -21,6 +21,7 @@ from services.staff import api_keys, team
 from services.upkeep import audit, audit_stripe, order_concerns
 from settings import IsolatedSettings
 from tests.support.clients import SellersApp, Visitor
+from tests.support.databases import start_migrated
 from tests.support.mailbox import link_in
 from tests.support.stripe_side import UK, StripeSide
 
@@ -65,6 +66,8 @@ class Rig:
             mail_from="Kiln & Quiz <hello@shop.example>",
             **more,
         )
+        if not database_url:
+            start_migrated(folder)
         self.app = create_app(self.settings)
         self.app.testing = True
         with self.app.app_context():
