@@ -3,22 +3,24 @@ PORT ?= 8000
 DATABASE ?= sqlite
 HISTORIES ?= 250
 BIN := .venv/bin
-# Five workers keep two cores busy while tests wait on servers and timers.
-PYTEST := $(BIN)/pytest -n 5 --dist worksteal
+# Three workers keep two cores busy while tests wait on servers and timers.
+PYTEST := $(BIN)/pytest -n 3 --dist worksteal
+# These start the real server, and wait on real time.
+LIVE := tests/live tests/deploy tests/browser
 # Or each of the many processes that the tests start would compile the whole shop again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-browser test-postgresql bench histories mutants install-trial lint format translations screenshots
+.PHONY: demo test test-live test-postgresql bench histories mutants install-trial lint format translations screenshots
 
 demo: .venv/shop static/vendor
 	@$(BIN)/holdfirst demo --port $(PORT)
 
 # Each test is in one of the next three targets.
 test: .venv/dev static/vendor
-	$(PYTEST) -m "not postgresql" --ignore tests/browser $(ARGS)
+	$(PYTEST) -m "not postgresql" $(addprefix --ignore=,$(LIVE)) $(ARGS)
 
-test-browser: .venv/dev static/vendor
-	$(PYTEST) -m "not postgresql" $(or $(ARGS),tests/browser)
+test-live: .venv/dev static/vendor
+	$(PYTEST) -m "not postgresql" $(or $(ARGS),$(LIVE))
 
 test-postgresql: .venv/dev static/vendor
 	$(PYTEST) -m postgresql $(ARGS)
