@@ -59,6 +59,22 @@ def test_pictures_are_added_described_and_moved_without_losing_typing_or_focus(o
     expect(descriptions).to_have_count(2)
 
 
+def test_a_button_that_is_pressed_the_moment_it_has_moved_does_what_it_now_says(owner):
+    _, page = owner
+    page.goto(f"{PRODUCT}/gallery")
+    files = [chosen(f"photo-{n}.jpg", plain(400 + n, 600)) for n in range(3)]
+    page.get_by_label("Add pictures").set_input_files(files)
+    press(page, "Upload the pictures")
+    later = page.get_by_label("Later: picture 1")
+    first = later.get_attribute("id")
+    later.evaluate(
+        """button => addEventListener(
+            "htmx:afterSwap", () => setTimeout(() => button.click()), { once: true })"""
+    )
+    later.press("Enter")
+    expect(page.get_by_label("Later: picture 3")).to_have_id(first)
+
+
 def test_a_product_is_described_grouped_moved_and_translated(owner):
     world, page = owner
     offer(world, "de", "hi")
