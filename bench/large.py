@@ -16,6 +16,7 @@ from bench.load import for_seconds
 from bench.scale import bring_in, milliseconds_for, signed_in
 from bench.speed import Work
 from bench.stage import Stage
+from models.database import refresh_statistics
 from rules.actors import COMMAND_LINE
 from services.catalogue import catalogue, files
 from tests.support.large_shop import BIG_DATE, bookings, countries, large_catalogue
@@ -39,6 +40,7 @@ def growth(stage: Stage) -> dict[str, list[float]]:
         with stage.app.app_context():
             catalogue.apply(large_catalogue(products, regions, 20))
             bring_in(BIG_DATE, bookings(seats))
+            refresh_statistics()  # as PostgreSQL would by itself within a minute
         for name, value in (*_pages(client), *_door_poll(client)):
             figures.setdefault(name, []).append(value)
         for country in countries(regions) * 3:
