@@ -43,7 +43,10 @@ def go_quiet(world):
         }
         for event in last_words.values():
             courier.deliver(event)
-        if not world.sql(_UNFINISHED):
+        # A refund that has only just been made can still fail, and that event must be heard too.
+        account = world.stripe.account
+        is_settling = any(each["created"] >= account.now() for each in account.all("refund"))
+        if not (is_settling or world.sql(_UNFINISHED)):
             return
     waiting = world.sql("SELECT kind, error FROM jobs WHERE state <> 'done'")
     raise AssertionError(f"the shop never went quiet: {waiting}")
