@@ -233,6 +233,7 @@ class Buying(RuleBasedStateMachine):
     def time_passes(self, seconds, worker, trouble):
         self.world.skip(seconds)
         self.record.faults += seconds > 7 * DAY  # an authorisation runs out
+        self.record.old_news |= owner.sales_that_may_go_untold(self.world)
         if worker:
             self.run(self.world.work, trouble)
 

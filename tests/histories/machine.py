@@ -355,7 +355,7 @@ class Shop(Buying):
             self.banks_answer(succeeds=True)  # an approval can start a debit
             reckoning.go_quiet(self.world)
             reckoning.end_the_disputes(self.world)
-            owner.check_what_they_were_told(self.world)
+            owner.check_what_they_were_told(self.world, self.record.old_news)
             reckoning.clear_the_list(self.world, self.staff, self.generous)
             reckoning.check_the_books(self.world, self.record, self.staff)
             self.tally.update(reckoning.outcomes(self.world))

@@ -28,6 +28,8 @@ class Record:
     crashes: int = 0
     # Anything that may bring such a payment to nothing.
     faults: int = 0
+    # Sales whose email to the owner waited three days for the worker, and so is not sent.
+    old_news: set = field(default_factory=set)
     # Confirmations that staff asked for again, by order.
     resent: Counter = field(default_factory=Counter)
 
