@@ -7,6 +7,7 @@ from hypothesis import Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
 from services import worker
+from services.memberships import renewals
 from tests.histories.gifts import ShopWithGifts
 from tests.histories.members import Members
 from tests.support.clients import seats
@@ -21,7 +22,8 @@ SEEDS = range(int(os.environ.get("SEEDS", "1")))
 
 @pytest.mark.parametrize("number", SEEDS)
 @pytest.mark.parametrize("machine", [ShopWithGifts, Members], ids=["shop", "members"])
-def test_after_any_history_the_books_are_right(rig, machine, number):
+def test_after_any_history_the_books_are_right(rig, machine, number, monkeypatch):
+    monkeypatch.setattr(renewals, "SECONDS_FOR_EACH", 0)  # the sandbox needs no such pace
     tally = Counter()
 
     @seed(number)
