@@ -51,7 +51,14 @@ class Balance(Base):
     """
 
     __tablename__ = "balances"
-    __table_args__ = (sa.CheckConstraint("balance >= 0", name="not_overdrawn"),)
+    __table_args__ = (
+        sa.CheckConstraint("balance >= 0", name="not_overdrawn"),
+        sa.Index(
+            "gift_cards_for_figures",
+            *("currency", "state", "balance"),
+            **only_where("currency IS NOT NULL"),
+        ),
+    )
 
     grant_id: Mapped[int] = mapped_column(sa.ForeignKey("grants.id"), unique=True)
     state: Mapped[BalanceState]

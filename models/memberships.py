@@ -18,6 +18,12 @@ if TYPE_CHECKING:
 
 class Membership(Base):
     __tablename__ = "memberships"
+    __table_args__ = (
+        # All that the figures above the list of members add up, so that they read no row.
+        sa.Index(
+            "memberships_for_figures", "ended_at", "product", "currency", "state", "live", "amount"
+        ),
+    )
 
     public_id: Mapped[str] = mapped_column(unique=True)
     state: Mapped[MembershipState] = mapped_column(index=True)

@@ -135,8 +135,8 @@ def get(card_id: int) -> Balance:
 def outstanding() -> dict[str, int]:
     """What can still be spent on all gift cards, by currency."""
     query = sa.select(Balance.currency, sa.func.sum(Balance.balance)).group_by(Balance.currency)
-    found = db.session.execute(query.where(Balance.state == BalanceState.OPEN))
-    return {currency: int(amount) for currency, amount in found if currency}
+    query = query.where(Balance.currency.is_not(None), Balance.state == BalanceState.OPEN)
+    return {str(currency): int(amount) for currency, amount in db.session.execute(query)}
 
 
 def that_paid(order: Order) -> Balance | None:

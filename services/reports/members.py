@@ -1,6 +1,6 @@
 """The list of members, and its figures."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import timedelta
 from fractions import Fraction
@@ -50,25 +50,25 @@ def listing(search: str, state: str) -> Query:
 
 def figures() -> Figures:
     is_real, since = counts_as_real(Membership.live), clock.now() - RECENT
+    by = Membership.product, Membership.currency, Membership.state
+    query = sa.select(*by, sa.func.count(), sa.func.sum(Membership.amount)).group_by(*by)
+    members: Counter[MembershipState] = Counter()
+    revenue: dict[str, Fraction] = defaultdict(Fraction)
+    for slug, currency, state, number, amount in db.session.execute(
+        query.where(Membership.ended_at.is_(None), is_real)
+    ):
+        members[state] += number
+        if state in RENEWING:
+            interval = catalogue.current().products[slug].interval
+            revenue[currency] += Fraction(int(amount), interval.months if interval else 1)
 
     def how_many(condition: sa.ColumnElement[bool]) -> int:
         return db.session.scalars(sa.select(sa.func.count()).where(condition, is_real)).one()
 
     return Figures(
-        _monthly_revenue(),
-        members=how_many(Membership.ended_at.is_(None)),
-        past_due=how_many(Membership.state == MembershipState.PAST_DUE),
+        {code: round_half_up(total, smallest_amount(code)) for code, total in revenue.items()},
+        members=members.total(),
+        past_due=members[MembershipState.PAST_DUE],
         joiners=how_many(Membership.joined_at > since),
         leavers=how_many(Membership.ended_at > since),
     )
-
-
-def _monthly_revenue() -> dict[str, int]:
-    by = Membership.product, Membership.currency
-    query = sa.select(*by, sa.func.sum(Membership.amount)).group_by(*by)
-    query = query.where(Membership.state.in_(RENEWING), counts_as_real(Membership.live))
-    exact: dict[str, Fraction] = defaultdict(Fraction)
-    for slug, currency, amount in db.session.execute(query):
-        interval = catalogue.current().products[slug].interval
-        exact[currency] += Fraction(int(amount), interval.months if interval else 1)
-    return {code: round_half_up(total, smallest_amount(code)) for code, total in exact.items()}
