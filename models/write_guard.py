@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from flask_sqlalchemy.session import Session
-from sqlalchemy.orm import InstanceState, Mapper, QueryableAttribute, RelationshipProperty
+from sqlalchemy.orm import InstanceState, Mapper, QueryableAttribute
 
 from models.base import AppendOnly, Base
 
@@ -42,18 +42,13 @@ def _require_transaction(session: sa.orm.Session, *_: object) -> None:
         raise RuntimeError(_OUTSIDE)
 
 
-@sa.event.listens_for(Base, "mapper_configured", propagate=True)
-def _watch_attributes(mapper: Mapper[Base], model: type[Base]) -> None:
-    """Refuse to change a stored row outside a transaction, where the change would be lost."""
-    for name, mapped in mapper.attrs.items():
-        attribute: QueryableAttribute[object] = getattr(model, name)
-        is_list = isinstance(mapped, RelationshipProperty) and mapped.uselist
-        for change in ("append", "remove") if is_list else ("set",):
-            sa.event.listen(attribute, change, _check_row, raw=True)
-
-
+# On the class of all attributes, since a listener for each would take 1.5 MB.
+@sa.event.listens_for(QueryableAttribute, "set", raw=True)
+@sa.event.listens_for(QueryableAttribute, "append", raw=True)
+@sa.event.listens_for(QueryableAttribute, "remove", raw=True)
 def _check_row(row: InstanceState[Base], *_: object) -> None:
-    if row.key and row.session:
+    """Refuse to change a stored row outside a transaction, where the change would be lost."""
+    if row.key and isinstance(row.session, GuardedSession):
         _require_transaction(row.session)
 
 
