@@ -69,10 +69,7 @@ def message(name: str) -> Response:
         if content_id := image["Content-ID"]:
             embedded = f"data:image/png;base64,{base64.b64encode(image.get_content()).decode()}"
             html = html.replace(f"cid:{content_id.strip('<>')}", embedded)
-    return Response(html)
-
-
-message.talisman_view_options = {"content_security_policy": _MAIL_POLICY}  # type: ignore[attr-defined]
+    return Response(html, headers={"Content-Security-Policy": _MAIL_POLICY})
 
 
 def _sent() -> dict[str, Path]:

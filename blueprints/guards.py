@@ -1,7 +1,8 @@
 """What protects every route: size limits, CSRF, security headers and trust in proxies."""
 
+from functools import partial
+
 from flask import Flask, Response, request, session
-from flask_talisman import Talisman
 from flask_wtf import CSRFProtect
 from werkzeug.middleware.proxy_fix import ProxyFix
 from werkzeug.routing import IntegerConverter
@@ -27,35 +28,42 @@ def install(app: Flask, settings: Settings) -> None:
         # This compares Referer with Host, which many proxies rewrite. The token is the check.
         WTF_CSRF_SSL_STRICT=False,
         SESSION_COOKIE_SECURE=settings.https,
+        SESSION_COOKIE_SAMESITE="Lax",
     )
     app.url_map.converters["id"] = _RowId
     uploads.install(app)  # before the CSRF check, which reads the body
     csrf.init_app(app)
-    Talisman(
-        app,
-        force_https=False,  # TLS ends at the proxy
-        session_cookie_secure=settings.https,
-        strict_transport_security_include_subdomains=False,
-        frame_options="DENY",
-        referrer_policy="same-origin",  # anyone who has an order's URL can open the order
-        content_security_policy=_content_policy(settings),
-    )
+    app.after_request(partial(_protect, _security_headers(settings)))
     app.after_request(_keep_private)
     if trusted := settings.trusted_proxies:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=trusted, x_proto=1)  # type: ignore[method-assign]
 
 
-def _content_policy(settings: Settings) -> dict[str, list[str]]:
+def _security_headers(settings: Settings) -> dict[str, str]:
     # Browsers apply form-action to the redirect that follows a form, too.
     payment_pages = [settings.stripe_checkout_origin, settings.stripe_api_base]
+    content_policy = [
+        "default-src 'self'",
+        "worker-src 'self' blob:",  # the door's QR scanner
+        "object-src 'none'",
+        "base-uri 'none'",
+        "frame-ancestors 'none'",
+        " ".join(["form-action 'self'", *payment_pages, *settings.return_origins]),
+    ]
     return {
-        "default-src": ["'self'"],
-        "worker-src": ["'self'", "blob:"],  # the door's QR scanner
-        "object-src": ["'none'"],
-        "base-uri": ["'none'"],
-        "frame-ancestors": ["'none'"],
-        "form-action": ["'self'", *payment_pages, *settings.return_origins],
-    }
+        "Content-Security-Policy": "; ".join(content_policy),
+        "Permissions-Policy": "browsing-topics=()",
+        "Referrer-Policy": "same-origin",  # anyone who has an order's URL can open the order
+        "X-Content-Type-Options": "nosniff",
+        "X-Frame-Options": "DENY",
+    } | ({"Strict-Transport-Security": f"max-age={YEAR_SECONDS}"} if settings.https else {})
+
+
+def _protect(headers: dict[str, str], response: Response) -> Response:
+    """A view can set any of these headers for itself."""
+    its_own = set(response.headers.keys())
+    response.headers.extend(each for each in headers.items() if each[0] not in its_own)
+    return response
 
 
 def _keep_private(response: Response) -> Response:

@@ -1,5 +1,6 @@
 import logging
 from collections import Counter
+from contextlib import contextmanager
 
 import pytest
 from pydantic import SecretStr
@@ -9,7 +10,9 @@ from gateways.logs import JsonLines
 from models.database import disconnect
 from rules.errors import NotSetUp
 from services.upkeep import modes
+from settings import IsolatedSettings
 from tests.support.clients import PACK, Visitor, seats
+from tests.support.databases import start_migrated
 from tests.support.stripe_side import CREATE, REFUND_FAILS
 from tests.support.studio import drop_in, studio
 from tests.support.world import DAY, MINUTE
@@ -83,6 +86,29 @@ def test_pages_have_a_strict_policy_and_leak_no_referrer(world):
         "unsafe" in policy,
     ) == (True, True, False)
     assert (headers["X-Frame-Options"], headers["Referrer-Policy"]) == ("DENY", "same-origin")
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+@pytest.mark.parametrize("path", ["/staff/login", "/static/missing.css", "/api/v1/orders"])
+def test_only_a_shop_on_https_tells_browsers_to_insist_on_it(tmp_path, scheme, path):
+    with shop_at(f"{scheme}://localhost", tmp_path) as app:
+        headers = app.test_client().get(path).headers
+    assert headers.get("Strict-Transport-Security") == {"https": "max-age=31536000"}.get(scheme)
+    assert headers.getlist("X-Content-Type-Options") == ["nosniff"]
+
+
+def test_the_cookie_is_hidden_from_scripts_other_sites_and_plain_http(tmp_path):
+    with shop_at("https://localhost", tmp_path) as app:
+        cookie = app.test_client().get("/staff/login").headers["Set-Cookie"]
+    assert {"Secure", "HttpOnly", "SameSite=Lax"} <= set(cookie.split("; "))
+
+
+@contextmanager
+def shop_at(url, folder):
+    start_migrated(folder)
+    app = create_app(IsolatedSettings(data_dir=folder, public_url=url))
+    yield app
+    disconnect(app)
 
 
 @pytest.mark.parametrize(
