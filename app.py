@@ -21,6 +21,7 @@ from blueprints import (
     staff,
     webhooks,
 )
+from blueprints.tuned_flask import TunedFlask
 from models import database
 from services import context
 from settings import Settings
@@ -31,7 +32,7 @@ _AREAS = (layout, errors, *shop.AREAS, webhooks, api, staff, first_owner, door, 
 def create_app(settings: Settings | None = None) -> Flask:
     settings = settings or Settings.from_environment()
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    app = Flask(__name__)
+    app = TunedFlask(__name__)
     app.config.update(
         SECRET_KEY=settings.signing_key(),
         SESSION_COOKIE_NAME="holdfirst",

@@ -6,7 +6,7 @@ Every write happens inside `transaction()`.
 
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
@@ -53,6 +53,12 @@ def disconnect(app: Flask) -> None:
     """Before a fork: two processes must never share a connection."""
     with app.app_context():
         db.engine.dispose()
+
+
+def close_idle_connections(app: Flask) -> None:
+    """Each keeps about 1 MB on SQLite, or a process of the server on PostgreSQL."""
+    with app.app_context():
+        db.engine.pool.dispose()
 
 
 def wait_at_most(seconds: int) -> None:
@@ -159,6 +165,14 @@ def built_once(build: Callable[..., sa.Executable]) -> Callable[..., sa.Executab
     """
     cached = cache(lambda _on_sqlite, *arguments: build(*arguments))
     return lambda *arguments: cached(on_sqlite(), *arguments)
+
+
+def read_rows(statement: sa.Executable, values: Mapping[str, Any]) -> Sequence[Any]:
+    """For a request's only statement, which would take less time than making a session for it."""
+    if db.session.registry.has():
+        return db.session.connection().execute(statement, values).all()
+    with db.engine.connect() as connection:
+        return connection.execute(statement, values).all()
 
 
 def rows_changed(statement: sa.Update | sa.Delete, values: Mapping[str, Any] | None = None) -> int:

@@ -42,7 +42,7 @@ def save() -> None:
     ]
     theirs = sa.select(Visits).where(sa.tuple_(*columns).in_(keys)).order_by(*columns)
     with transaction():
-        db.session.connection().execute(upsert(Visits).values(blank).on_conflict_do_nothing())
+        db.session.connection().execute(upsert(Visits).on_conflict_do_nothing(), blank)
         for row in db.session.scalars(theirs.with_for_update()).all():
             row.marks = headcount.with_marks(row.marks, marks[row.day, row.country, row.discounted])
             row.visitors = max(row.visitors, headcount.visitors_in(row.marks))

@@ -13,7 +13,7 @@ from gateways import clock
 from models import ClassDate, Line, Order, ProductRow, Seat, Shop, WaitlistEntry
 from models.base import Moment
 from models.catalogue import particulars_of
-from models.database import db
+from models.database import db, read_rows
 from models.states import OrderState, SeatState, WaitlistState
 from rules.catalogue import Catalogue
 from rules.errors import NotFound
@@ -124,7 +124,7 @@ def next_of(
         return [], None
     surely_open = clock.now() + timedelta(minutes=max(cutoffs))
     wanted = {"surely_open": surely_open, "most": most}
-    rows = db.session.connection().execute(_next_query(tuple(slugs)), wanted).all()
+    rows = read_rows(_next_query(tuple(slugs)), wanted)
     read = ((Availability(*fields), first) for *fields, first, _ in rows)
     found = [date for date, first in read if _is_open(first, date.cutoff_minutes)]
     return found, rows[0][-1] if rows else None
