@@ -3,9 +3,6 @@
 from dataclasses import dataclass
 from typing import Self
 
-from stdnum import vatin
-from stdnum.exceptions import InvalidChecksum, ValidationError
-
 from rules.language import gettext
 from rules.text import one_line
 
@@ -32,6 +29,9 @@ def clean_vat_number(text: str) -> str:
         return ""
     if len(text) > LONGEST_VAT_NUMBER:
         raise ValueError(gettext("That is too long for a VAT number."))
+    from stdnum import vatin
+    from stdnum.exceptions import InvalidChecksum, ValidationError
+
     try:
         return str(vatin.validate("".join(text.split()).upper()))
     except InvalidChecksum:

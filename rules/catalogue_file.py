@@ -220,7 +220,7 @@ Activations = Annotated[Count, Field(gt=0, le=1000)]
 
 
 class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, defer_build=True)
 
 
 class ShopEntry(_Table):

@@ -57,7 +57,9 @@ def _optional(default: Any, **more: Any) -> Any:
 
 
 class Body(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, str_strip_whitespace=True)
+    model_config = ConfigDict(
+        extra="forbid", strict=True, str_strip_whitespace=True, defer_build=True
+    )
 
 
 class GiftBody(Body):

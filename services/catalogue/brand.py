@@ -7,7 +7,6 @@ from typing import IO, Any
 
 import sqlalchemy as sa
 
-from gateways import logos
 from models import Shop
 from models.database import db
 from rules.actors import Actor
@@ -16,7 +15,6 @@ from rules.storefront import Picture
 from services.catalogue import catalogue, pictures
 
 PICTURES = ("logo", "icon", "picture")
-_FITTED_BY = {"logo": logos.as_logo, "icon": logos.as_icon}
 
 
 def document_with(texts: Mapping[str, Any]) -> dict[str, Any]:
@@ -55,7 +53,9 @@ def save(
 
 @contextmanager
 def _stored(content: IO[bytes], name: str) -> Iterator[Picture]:
-    if fit := _FITTED_BY.get(name):
+    from gateways import logos
+
+    if fit := {"logo": logos.as_logo, "icon": logos.as_icon}.get(name):
         content = fit(pictures.copies(content, name)[0].content)
     with pictures.stored(content, name) as picture:
         yield picture

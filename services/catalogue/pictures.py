@@ -5,13 +5,15 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
-from gateways import pictures
 from rules.catalogue import Catalogue
 from rules.errors import invalid
 from rules.storefront import Picture
 from services.storage import storage
+
+if TYPE_CHECKING:
+    from gateways.pictures import Copy
 
 LARGEST_MEGABYTES = 25
 LARGE, SMALL = 1600, 640  # the longer side, in pixels
@@ -33,8 +35,10 @@ def all_of(shop: Catalogue) -> list[Picture]:
     return [*filter(None, (shop.brand.logo, shop.brand.icon, shop.brand.picture)), *of_products]
 
 
-def copies(content: IO[bytes], field: str) -> list[pictures.Copy]:
+def copies(content: IO[bytes], field: str) -> list["Copy"]:
     """The larger and the smaller copy. A problem is reported under `field`."""
+    from gateways import pictures
+
     if content.seek(0, os.SEEK_END) > LARGEST_MEGABYTES * 1_000_000:
         raise invalid(field, f"That picture is over {LARGEST_MEGABYTES} MB. Save a smaller copy.")
     content.seek(0)

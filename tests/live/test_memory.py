@@ -1,4 +1,4 @@
-"""What a worker gives back after a busy moment."""
+"""What a worker does not load, and what it gives back after a busy moment."""
 
 import platform
 import subprocess
@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.support.live import environment
 from tests.support.world import ROOT
 
 # Every hundredth block stays in use, so that glibc cannot simply shorten its heap.
@@ -19,6 +20,20 @@ before = psutil.Process().memory_info().rss
 memory.give_back()
 print(before - psutil.Process().memory_info().rss)
 """
+
+A_SHOP_STARTS = "import sys, app, commands; app.create_app(); print(*sys.modules)"
+# Each would add up to several megabytes to every worker, though many shops never use it.
+LOADED_WHEN_NEEDED = {
+    *("alembic", "clevercsv", "coloraide", "icalendar", "minio", "PIL", "prometheus_client"),
+    *("psycopg", "python_calamine", "segno", "stdnum", "typst", "charset_normalizer.api"),
+}
+
+
+def test_a_shop_starts_without_the_libraries_that_it_may_never_need(tmp_path):
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", A_SHOP_STARTS], cwd=ROOT, env=environment(data_dir=tmp_path)
+    )
+    assert LOADED_WHEN_NEEDED.intersection(loaded.decode().split()) == set()
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc keeps freed memory")
