@@ -164,7 +164,7 @@ def measure(stage: Stage, first_release: Served, rounds: int, seconds: float) ->
         results.setdefault("Rush", Result()).measure(
             stage.shop, partial(_run, partial(work.checkout, ref=f"rush-{n}"), 500, 0)
         )
-    time.sleep(2)
+    time.sleep(8)  # until the workers have let go of what the rush took
     stage.memory["after everything"] = stage.shop.megabytes
     stage.memory["of that not shared"] = stage.shop.unshared_megabytes
     stage.memory["at the height of a rush"] = stage.shop.most_megabytes

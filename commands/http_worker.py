@@ -23,10 +23,13 @@ from werkzeug.wsgi import get_content_length
 from blueprints.capacity import IS_DOWNLOAD
 from blueprints.guards import LARGEST_BODY
 from commands import memory
+from models.database import close_idle_connections
 from services import worker as background
 
-THREADS = 256
+THREADS = 192  # of which downloads can have 128
 _THREADS_KEPT = 48  # after a rush. Each of the others would keep 50 kB for good.
+_SECONDS_UNTIL_A_RUSH_IS_OVER = 5
+_SECONDS_UNTIL_MEMORY_GOES_BACK = 10  # after a request. It takes a few hundredths of a second.
 _SECONDS_TO_SEND_OR_READ = 300  # a whole request, or a whole page
 _SECONDS_WHEN_CROWDED = 2
 _SECONDS_WHEN_STOPPING = 3  # no new client is served meanwhile, and a download can be resumed
@@ -47,7 +50,8 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         self._awaited: dict[socket.socket, float] = {}
         self._downloading: set[socket.socket] = set()
         self._hang_up_on_all_at = math.inf
-        self._has_been_crowded = False
+        self._rush_is_over_at = math.inf
+        self._give_back_at = math.inf
 
     def load_wsgi(self) -> None:
         super().load_wsgi()
@@ -55,7 +59,8 @@ class Worker(ThreadWorker):  # type: ignore[misc]
         self.wsgi: Callable[..., Any] = self._call_app
 
     def handle(self, conn: Any) -> Any:
-        self._awaited[conn.sock] = time.monotonic()
+        now = self._awaited[conn.sock] = time.monotonic()
+        self._give_back_at = min(self._give_back_at, now + _SECONDS_UNTIL_MEMORY_GOES_BACK)
         try:
             if not (stays_open := super().handle(conn)):
                 _close_gracefully(conn.sock)
@@ -77,12 +82,15 @@ class Worker(ThreadWorker):  # type: ignore[misc]
 
     def _call_app(self, environ: dict[str, Any], start_response: Callable[..., Any]) -> Any:
         client = environ["gunicorn.socket"]
-        client.settimeout(_SECONDS_WITHOUT_PROGRESS)
+        # Only uploads and downloads need a timeout, which would slow each write of a page.
+        if environ["REQUEST_METHOD"] != "GET":
+            client.settimeout(_SECONDS_WITHOUT_PROGRESS)
         _wait_for_body(environ)
         environ["wsgi.file_wrapper"] = _SeekableFile
         self._awaited.pop(client, None)
         answer = self._app(environ, start_response)
         if environ.get(IS_DOWNLOAD):
+            client.settimeout(_SECONDS_WITHOUT_PROGRESS)
             self._downloading.add(client)
         else:
             self._awaited[client] = time.monotonic()
@@ -90,6 +98,7 @@ class Worker(ThreadWorker):  # type: ignore[misc]
 
     def murder_pending(self) -> None:
         """gunicorn calls this at least once a second, to drop clients that have sent nothing."""
+        self._give_back_memory_if_due()
         is_full = self.nr_conns >= self.worker_connections
         if time.monotonic() > self._hang_up_on_all_at:
             for client in (*self._awaited.copy(), *self._downloading.copy()):
@@ -107,19 +116,25 @@ class Worker(ThreadWorker):  # type: ignore[misc]
                 break
             _hang_up(client)
 
+    def _give_back_memory_if_due(self) -> None:
+        if time.monotonic() > self._give_back_at:
+            self._give_back_at = math.inf
+            memory.give_back()
+
     def _let_spare_threads_go(self, needed: int) -> None:
         if needed > _THREADS_KEPT:
-            self._has_been_crowded = True
-        elif self._has_been_crowded and not needed:
-            self._has_been_crowded = False
+            self._rush_is_over_at = time.monotonic() + _SECONDS_UNTIL_A_RUSH_IS_OVER
+        elif time.monotonic() > self._rush_is_over_at and not needed:
+            self._rush_is_over_at = math.inf
             crowded: ThreadPoolExecutor = self.tpool
             self.tpool: ThreadPoolExecutor = self.get_thread_pool()
-            threading.Thread(target=_end_threads, args=(crowded,), daemon=True).start()
+            threading.Thread(target=self._tidy_up, args=(crowded,), daemon=True).start()
 
-
-def _end_threads(pool: ThreadPoolExecutor) -> None:
-    pool.shutdown()
-    memory.give_back()
+    def _tidy_up(self, crowded: ThreadPoolExecutor) -> None:
+        """Let go of the threads, the database connections and the memory that a rush took."""
+        crowded.shutdown()
+        close_idle_connections(self.app.wsgi())
+        memory.give_back()
 
 
 def _wait_for_body(environ: dict[str, Any]) -> None:

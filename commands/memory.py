@@ -5,21 +5,22 @@ import gc
 
 _M_ARENA_MAX = -8  # from glibc's malloc.h
 _OBJECTS_BETWEEN_COLLECTIONS = 5000  # at the usual 700, a request meets the collector many times
+_COLLECTIONS_BETWEEN_DEEPER_ONES = 1  # at the usual 10, finished orders would pile up by megabytes
 
 
 def prepare_for_workers() -> None:
     """Call this once the app is loaded, and before the workers are forked."""
     # The objects that exist by now are never freed, so the garbage collector can skip them.
-    gc.collect()
+    give_back()
     gc.freeze()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, _COLLECTIONS_BETWEEN_DEEPER_ONES)
     # glibc gives each thread a heap of its own, which adds 10 MB to a worker for no gain.
     _tell_glibc("mallopt", _M_ARENA_MAX, 1)
-    give_back()
 
 
 def give_back() -> None:
-    """Return freed memory to the system. glibc would keep whatever a busy moment once needed."""
+    """Return unused memory to the system. glibc would keep whatever a busy moment once needed."""
+    gc.collect()
     _tell_glibc("malloc_trim", 0)
 
 

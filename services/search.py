@@ -36,8 +36,8 @@ from rules.passes import bare
 from rules.search import endings_of, terms_of, words_of
 from services.locks import LockedOrder
 
-_BATCH = 200
-_BATCHES_FOR_A_SEARCH, _BATCHES_FOR_THE_WORKER = 10, 2
+_BATCH = 50  # the words of 200 orders would add 4 MB to a worker
+_BATCHES_FOR_A_SEARCH, _BATCHES_FOR_THE_WORKER = 40, 8
 _CHANGES_OFTEN_FOR = timedelta(minutes=1)
 # A term with fewer rows is looked up. For a commoner one, the newest rows soon fill a page.
 _RARE = 500

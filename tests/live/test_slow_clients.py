@@ -5,6 +5,7 @@ import shutil
 import signal
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
@@ -178,12 +179,23 @@ def test_behind_caddy_an_idle_connection_is_still_open_for_the_next_form(shop):
     browser.close()
 
 
-def test_the_threads_that_a_crowd_needed_end_when_it_has_gone(shop, client):
+def test_the_threads_and_connections_that_a_crowd_needed_end_when_it_has_gone(shop, client):
     [worker] = psutil.Process(shop.server.pid).children()
+
+    def connections():
+        return sum(each.path.endswith("-wal") for each in worker.open_files())
+
+    with ThreadPoolExecutor(16) as visitors:
+        eventually(
+            lambda: (
+                all(visitors.map(requests.get, [f"{shop.url}/pricing"] * 64)) and connections() > 12
+            )
+        )
+    at_most = connections()
     crowd = [client("GET /pricing HTTP/1.1\r\n") for _ in range(100)]
     eventually(lambda: worker.num_threads() > 100)
     time.sleep(1.5)  # the server looks at its crowd once a second
     for each in crowd:
         each.close()
-    eventually(lambda: worker.num_threads() < 30)
+    eventually(lambda: worker.num_threads() < 30 and connections() < at_most / 2)
     assert sells(shop)
