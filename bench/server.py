@@ -2,7 +2,6 @@
 
 import mmap
 import os
-import struct
 import sys
 
 import sqlalchemy as sa
@@ -21,13 +20,13 @@ _BARE = {"worker_class": "gthread", "threads": 16, "post_worker_init": lambda _w
 
 def main(which: str, port: str, counter_file: str) -> None:
     with open(counter_file, "r+b") as file:
-        counter = mmap.mmap(file.fileno(), 0)
+        # Not `struct.pack_into`, which clears a count before it writes, while the bench may read.
+        counts = memoryview(mmap.mmap(file.fileno(), 0)).cast("q")
 
     @sa.event.listens_for(sa.Engine, "before_cursor_execute")
     def count(_connection: object, _cursor: object, statement: str, *_: object) -> None:
         if not statement.startswith("BEGIN"):  # the floor's driver sends its own unseen
-            at = os.getpid() % SLOTS * 8
-            struct.pack_into("q", counter, at, struct.unpack_from("q", counter, at)[0] + 1)
+            counts[os.getpid() % SLOTS] += 1
 
     logs.start()
     capacities = [ROOMY, *[RUSH_SEATS] * RUSH_DATES]
