@@ -9,6 +9,8 @@ from tests.support.stripe_side import INDIA, UK, US
 def follow_the_link_to_sign_in(tabs, page):
     mail = tabs.open("/demo/mail")
     mail.locator("li", has_text="member@example.com").get_by_role("link", name="Your link").click()
+    policy = mail.request.get(mail.url).headers["content-security-policy"]
+    assert (policy.startswith("default-src 'none'"), "'self'" in policy) == (True, False)
     page.goto(mail.locator("a[href*='/account/sign-in/']").first.get_attribute("href"))
     press(page, "Sign me in")
 
