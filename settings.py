@@ -7,18 +7,19 @@ import tempfile
 from contextlib import suppress
 from email.utils import parseaddr
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 from urllib.parse import unquote, urlsplit
 
 from pydantic import (
     AfterValidator,
+    BaseModel,
     BeforeValidator,
+    ConfigDict,
     Field,
     SecretStr,
     ValidationError,
     model_validator,
 )
-from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from rules.bucket_url import BucketUrl, parse_bucket_url
 from rules.errors import NotSetUp
@@ -95,12 +96,10 @@ Origin = Annotated[str, AfterValidator(_origin)]
 Seconds = Annotated[float, Field(gt=0, le=366 * 86400)]
 
 
-class ServerSettings(BaseSettings):
-    """Those that only the environment can give."""
+class ServerSettings(BaseModel):
+    """Those that an owner cannot set in a browser."""
 
-    model_config = SettingsConfigDict(
-        env_prefix=PREFIX, env_ignore_empty=True, str_strip_whitespace=True
-    )
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, validate_default=True)
 
     data_dir: Path = Path("data")
     database_url: Annotated[str, AfterValidator(_database_url)] | None = Field(None, repr=False)
@@ -119,7 +118,7 @@ class ServerSettings(BaseSettings):
     geoip_file: Path | None = None
     rates_url: Annotated[str, AfterValidator(_web_address)] = _ECB_RATES
     proxies: int | None = Field(None, ge=0)
-    return_origins: Annotated[list[Origin], NoDecode, BeforeValidator(_comma_separated)] = []
+    return_origins: Annotated[list[Origin], BeforeValidator(_comma_separated)] = []
     seats_per_address: int = Field(50, gt=0)
     free_seats_per_person: int = Field(6, gt=0)
     free_seats_per_address: int = Field(20, gt=0)
@@ -141,8 +140,11 @@ class ServerSettings(BaseSettings):
 
     @classmethod
     def from_environment(cls) -> Self:
+        """Nothing else reads it, so a demo or a test can never reach a real shop."""
+        variables = {name.upper(): value for name, value in os.environ.items()}
+        given = {name: variables.get(PREFIX + name.upper()) for name in cls.model_fields}
         try:
-            return cls()
+            return cls.model_validate({name: value for name, value in given.items() if value})
         except ValidationError as error:
             lines = [
                 f"{PREFIX}{name.upper()}: {problem}" if name else problem
@@ -213,13 +215,3 @@ class Settings(ServerSettings):
             for name in names
             if (value := getattr(self, name))
         }
-
-
-class IsolatedSettings(Settings):
-    """Ignores the environment, so that a demo or a test can never reach a real shop."""
-
-    @classmethod
-    def settings_customise_sources(
-        cls, *_: Any, **sources: Any
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return (sources["init_settings"],)

@@ -30,7 +30,8 @@ def main(which: str, port: str, counter_file: str) -> None:
 
     logs.start()
     capacities = [ROOMY, *[RUSH_SEATS] * RUSH_DATES]
-    app = create_app() if which == "shop" else floor.create_app(Settings().database, capacities)
+    database = Settings.from_environment().database
+    app = create_app() if which == "shop" else floor.create_app(database, capacities)
     more = {} if which == "shop" else _BARE
     Server(app, f"127.0.0.1:{port}", 2, jobs=which == "shop", **more).run()
 

@@ -22,7 +22,7 @@ from models.database import disconnect
 from rules.stripe_facts import EVENTS
 from services.catalogue import catalogue
 from services.staff import api_keys
-from settings import IsolatedSettings
+from settings import Settings
 from tests.support.mailbox import free_port
 
 ROOT = Path(__file__).parent.parent
@@ -85,7 +85,7 @@ class Stage(ExitStack):
             "backups_kept": "0",  # or the first would be made during a measurement
             "retention_days": "36500",  # its made-up history goes back years
         }
-        self.app = create_app(IsolatedSettings.model_validate(settings))
+        self.app = create_app(Settings.model_validate(settings))
         self.key = _stock(self.app)
         self._start(
             "sandbox",

@@ -21,7 +21,7 @@ from rules.catalogue_file import parse_toml
 from rules.codes import random_code
 from services.catalogue import catalogue
 from services.staff import api_keys
-from settings import IsolatedSettings, Settings
+from settings import Settings
 
 if TYPE_CHECKING:
     from sandbox.state import State
@@ -71,7 +71,7 @@ def demo(port: int) -> None:
 
 
 def _settings(folder: Path, url: str, stripe_url: str, secret: str, mail_port: int) -> Settings:
-    return IsolatedSettings.model_validate(
+    return Settings.model_validate(
         {
             "data_dir": folder,
             "backups_kept": 0,

@@ -5,7 +5,7 @@ import sys
 
 import sqlalchemy as sa
 
-from settings import IsolatedSettings
+from settings import Settings
 from tests.support.clients import PACK
 from tests.support.live import LiveShop, environment, eventually
 from tests.support.world import ROOT
@@ -30,7 +30,7 @@ def test_a_snapshot_is_put_back_over_a_migration(tmp_path, new_database, sandbox
         revision = database("revision")
 
         where = {name: shop.settings[name] for name in ("data_dir", "database_url")}
-        engine = sa.create_engine(IsolatedSettings(**where).database, poolclass=sa.NullPool)
+        engine = sa.create_engine(Settings(**where).database, poolclass=sa.NullPool)
         with engine.begin() as migration:
             migration.exec_driver_sql("CREATE TABLE later (order_id integer REFERENCES orders)")
             migration.exec_driver_sql("ALTER TABLE orders RENAME COLUMN token TO later")

@@ -10,7 +10,7 @@ from gateways.logs import JsonLines
 from models.database import disconnect
 from rules.errors import NotSetUp
 from services.upkeep import modes
-from settings import IsolatedSettings
+from settings import Settings
 from tests.support.clients import PACK, Visitor, seats
 from tests.support.databases import start_migrated
 from tests.support.stripe_side import CREATE, REFUND_FAILS
@@ -106,7 +106,7 @@ def test_the_cookie_is_hidden_from_scripts_other_sites_and_plain_http(tmp_path):
 @contextmanager
 def shop_at(url, folder):
     start_migrated(folder)
-    app = create_app(IsolatedSettings(data_dir=folder, public_url=url))
+    app = create_app(Settings(data_dir=folder, public_url=url))
     yield app
     disconnect(app)
 

@@ -14,14 +14,14 @@ import psycopg
 import sqlalchemy as sa
 
 from models import migrate
-from settings import IsolatedSettings
+from settings import Settings
 
 DATABASES = ["sqlite", "postgresql"]
 
 
 def start_migrated(data_dir):
     """Gives a new SQLite shop its tables, which is far quicker than running every migration."""
-    file = Path(sa.make_url(IsolatedSettings(data_dir=data_dir).database).database)
+    file = Path(sa.make_url(Settings(data_dir=data_dir).database).database)
     if not file.exists():
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         file.write_bytes(_migrated_sqlite())

@@ -19,7 +19,7 @@ from services.catalogue import catalogue
 from services.context import install
 from services.staff import api_keys, team
 from services.upkeep import audit, audit_stripe, order_concerns
-from settings import IsolatedSettings
+from settings import Settings
 from tests.support.clients import SellersApp, Visitor
 from tests.support.databases import start_migrated
 from tests.support.mailbox import link_in
@@ -51,7 +51,7 @@ class Rig:
 
     def __init__(self, folder, database_url, sandbox, mailbox, **more):
         self.sandbox, self.mailbox = sandbox, mailbox
-        self.settings = IsolatedSettings(
+        self.settings = Settings(
             data_dir=folder,
             database_url=database_url,
             public_url="http://localhost",
