@@ -61,8 +61,8 @@ def _security_headers(settings: Settings) -> dict[str, str]:
 
 def _protect(headers: dict[str, str], response: Response) -> Response:
     """A view can set any of these headers for itself."""
-    its_own = set(response.headers.keys())
-    response.headers.extend(each for each in headers.items() if each[0] not in its_own)
+    for name, value in headers.items():
+        response.headers.setdefault(name, value)
     return response
 
 
