@@ -105,7 +105,7 @@ def _report_speed(results: dict[str, Result], memory: dict[str, float]) -> None:
         ["Work", "A second", "p50, ms", "p99, ms", "CPU, ms", "Statements", "Ratio"],
         (row(*each) for each in results.items()),
     )
-    readings = ", ".join(f"{megabytes:.0f} MB {when}" for when, megabytes in memory.items())
+    readings = ", ".join(f"{megabytes:.1f} MB {when}" for when, megabytes in memory.items())
     click.echo(f"\nThe larger worker's resident memory: {readings}.")
 
 

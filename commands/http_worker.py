@@ -26,7 +26,7 @@ from commands import memory
 from models.database import close_idle_connections
 from services import worker as background
 
-THREADS = 192  # of which downloads can have 128
+THREADS = 160  # of which downloads can have 128
 _THREADS_KEPT = 48  # after a rush. Each of the others would keep 50 kB for good.
 _SECONDS_UNTIL_A_RUSH_IS_OVER = 5
 _SECONDS_UNTIL_MEMORY_GOES_BACK = 10  # after a request. It takes a few hundredths of a second.

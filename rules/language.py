@@ -16,8 +16,6 @@ from pathlib import Path
 from typing import cast
 
 from babel import Locale
-from babel.messages.mofile import write_mo
-from babel.messages.pofile import read_po
 from babel.support import LazyProxy
 
 FOLDER = Path(__file__).with_name("translations")
@@ -114,6 +112,9 @@ def _translations_into(code: str) -> NullTranslations:
         return _Pseudo()
     if code == ENGLISH or code not in LANGUAGES:  # an order can outlast its language's file
         return NullTranslations()
+    from babel.messages.mofile import write_mo
+    from babel.messages.pofile import read_po
+
     with (FOLDER / f"{code}.po").open("rb") as source:
         write_mo(compiled := BytesIO(), read_po(source))
     return GNUTranslations(BytesIO(compiled.getvalue()))
