@@ -7,7 +7,6 @@ import sys
 import sqlalchemy as sa
 
 from app import create_app
-from bench import floor
 from commands.serve import Server
 from gateways import logs
 from settings import Settings
@@ -29,11 +28,14 @@ def main(which: str, port: str, counter_file: str) -> None:
             counts[os.getpid() % SLOTS] += 1
 
     logs.start()
-    capacities = [ROOMY, *[RUSH_SEATS] * RUSH_DATES]
-    database = Settings.from_environment().database
-    app = create_app() if which == "shop" else floor.create_app(database, capacities)
-    more = {} if which == "shop" else _BARE
-    Server(app, f"127.0.0.1:{port}", 2, jobs=which == "shop", **more).run()
+    if which == "shop":
+        Server(create_app(), f"127.0.0.1:{port}", 2, jobs=True).run()
+    else:
+        from bench import floor  # or its tables would count in the shop's memory
+
+        capacities = [ROOMY, *[RUSH_SEATS] * RUSH_DATES]
+        app = floor.create_app(Settings.from_environment().database, capacities)
+        Server(app, f"127.0.0.1:{port}", 2, jobs=False, **_BARE).run()
 
 
 if __name__ == "__main__":
