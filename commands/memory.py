@@ -5,7 +5,8 @@ import gc
 
 _M_ARENA_MAX = -8  # from glibc's malloc.h
 _OBJECTS_BETWEEN_COLLECTIONS = 5000  # at the usual 700, a request meets the collector many times
-_COLLECTIONS_BETWEEN_DEEPER_ONES = 1  # at the usual 10, finished orders would pile up by megabytes
+# At the usual 10 and 10, finished orders would pile up by megabytes.
+_COLLECTIONS_BETWEEN_DEEPER_ONES = 1, 2
 
 
 def prepare_for_workers() -> None:
@@ -13,7 +14,7 @@ def prepare_for_workers() -> None:
     # The objects that exist by now are never freed, so the garbage collector can skip them.
     give_back()
     gc.freeze()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, _COLLECTIONS_BETWEEN_DEEPER_ONES)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, *_COLLECTIONS_BETWEEN_DEEPER_ONES)
     # glibc gives each thread a heap of its own, which adds 10 MB to a worker for no gain.
     _tell_glibc("mallopt", _M_ARENA_MAX, 1)
 
