@@ -139,7 +139,7 @@ class _Planner(ProductPlanner):
 
     def _translations(self, catalogue: Catalogue) -> dict[str, dict[str, str]]:
         """An empty text removes a translation."""
-        originals = owner_texts.texts_of(catalogue)
+        originals = owner_texts.texts_of(catalogue) if self.file.translations else {}
         found = {code: dict(texts) for code, texts in self.before.translations.items()}
         for code, texts in self.file.translations.items():
             for place, text in texts.items():

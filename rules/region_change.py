@@ -136,10 +136,13 @@ class RegionPlanner:
         # A parity price can go wrong only by growing in another currency.
         by_factor = sorted(catalogue.parity_regions, key=lambda region: region.factor)
         converted = {each.currency: each for each in by_factor if each.follows_ecb}.values()
-        regions = catalogue.standard, *catalogue.regions.values(), *converted
+        regions = [catalogue.standard, *catalogue.regions.values(), *converted]
+        changed = [each for each in regions if each != self.before.every_region.get(each.slug)]
         for product in catalogue.products.values():
+            # A price whose product and region are both as they were was checked when it was saved.
+            is_kept = product is self.before.products.get(product.slug)
             for variant in (each for each in product.variants if each.on_sale):
-                self._check_price(catalogue, product, variant, regions)
+                self._check_price(catalogue, product, variant, changed if is_kept else regions)
 
     def _check_price(
         self, catalogue: Catalogue, product: Product, variant: Variant, regions: Iterable[Region]

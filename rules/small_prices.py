@@ -7,13 +7,20 @@ currency that the Stripe account settles in, which we can only guess from the ca
 from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import takewhile
+from typing import NamedTuple
 
 from rules.catalogue import Catalogue
 from rules.money import LEAST_PAYMENTS, show
-from rules.products import Product
+from rules.products import Product, Variant
 from rules.regions import Price, Region, in_minor_units
 
 _MOST_NAMED = 3
+
+
+class _Offer(NamedTuple):
+    product: Product
+    variant: Variant
 
 
 def warnings(shop: Catalogue) -> dict[str, str]:
@@ -26,11 +33,13 @@ def _warnings(shop: Catalogue) -> Iterator[tuple[str, str]]:
         return
     least = show(LEAST_PAYMENTS[shop.settles_in[0]], shop.settles_in[0])
     too_small = defaultdict(list)
-    by_price = sorted(shop.on_sale, key=lambda product: product.price)
+    offers = (_Offer(it, variant) for it in shop.on_sale for variant in it.variants_on_sale(None))
+    by_price = sorted(offers, key=lambda offer: offer.variant.price)
+    fixed = [offer for offer in by_price if offer.variant.fixed_prices]
     # A parity price is too small only if the standard one is.
     for region in shop.standard, *(each for each in shop.regions.values() if each.countries):
         floor = shop.least_worth * in_minor_units(region.rate, shop.currency, region.currency)
-        for product, price in _under(floor, shop, by_price, region):
+        for product, price in _under(floor, shop, region, by_price, fixed):
             too_small[product.slug].append(f"{show(price.amount, price.currency)} ({region.name})")
     for product in shop.on_sale:
         if under := too_small.get(product.slug):
@@ -43,19 +52,16 @@ def _warnings(shop: Catalogue) -> Iterator[tuple[str, str]]:
 
 
 def _under(
-    floor: Fraction, shop: Catalogue, by_price: list[Product], region: Region
+    floor: Fraction, shop: Catalogue, region: Region, by_price: list[_Offer], fixed: list[_Offer]
 ) -> Iterator[tuple[Product, Price]]:
-    formula_clears_it = False  # once it does for one price, it does for each dearer one
-    for product in by_price:
-        # Only a product with one price, by the formula, tells anything of the others.
-        is_plain = (
-            region.slug not in product.default_variant.fixed_prices and not product.variants[1:]
-        )
-        if not (product.regional or region is shop.standard) or (formula_clears_it and is_plain):
-            continue
-        for variant in product.variants_on_sale(None):
-            price = shop.first_price(product, region, variant)
-            if 0 < price.amount < floor:
-                yield product, price
-            elif price.amount and is_plain:
-                formula_clears_it = True
+    """Once the region's formula clears the floor for one price, it does for each dearer one."""
+    cheap = takewhile(
+        lambda offer: region.price(offer.variant.price, shop.currency, None).amount < floor,
+        by_price,
+    )
+    suspects = [offer for offer in cheap if region.slug not in offer.variant.fixed_prices]
+    suspects += [offer for offer in fixed if region.slug in offer.variant.fixed_prices]
+    for product, variant in suspects:
+        price = shop.first_price(product, region, variant)
+        if 0 < price.amount < floor and (product.regional or region is shop.standard):
+            yield product, price
