@@ -64,7 +64,7 @@ def prices() -> Response:
 def timetable() -> Response:
     listing = schedule.listing_asked_for()
     most = min(max(1, request.args.get("limit", _USUAL_ROWS, type=int)), _MOST_ROWS)
-    shown = listing.starting_at(listing.starts()[:most])[:most]
+    shown = listing.soonest(most)
     region = place(shop(), visitor.browsing(shop())).region
     return jsonify(
         language=language(),

@@ -139,7 +139,7 @@ def write(ref: str) -> ResponseReturnValue:
             subject, message = form.subject.data, form.message.data
             sent = notices.write_to(date, subject, message, submission_key(), actor())
             return _to_roster(date, f"It is on its way to {count(sent, 'buyer')}.", sends_mail=True)
-    return form.page("staff/dates/write.html", date=date, buyers=len(notices.readers_of(date)))
+    return form.page("staff/dates/write.html", date=date, buyers=notices.count_readers([date]))
 
 
 @blueprint.route("/lines/<id:line_id>/move", methods=["GET", "POST"])

@@ -1,6 +1,6 @@
 """Dates, and how full they are."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache, lru_cache
@@ -18,7 +18,7 @@ from models.states import OrderState, SeatState, WaitlistState
 from rules.catalogue import Catalogue
 from rules.errors import NotFound
 from rules.language import gettext
-from rules.products import Kind
+from rules.products import Kind, Product
 
 # Building a statement costs more than running it, so the busiest are built once.
 _NOW = sa.bindparam("now", callable_=clock.now, type_=Moment)
@@ -28,6 +28,7 @@ _SIBLING = aliased(ClassDate)
 
 # A date's own teacher, or else its product's.
 TEACHER = sa.func.coalesce(sa.func.nullif(ClassDate.teacher, ""), ProductRow.teacher)
+_IS_TO_COME = sa.and_(ClassDate.starts_at > _NOW, ClassDate.cancelled_at.is_(None))
 _IS_LISTED = ClassDate.unlisted == sa.false()
 _IS_BOOKED_WHOLE = sa.or_(*(ProductRow.kind == kind for kind in Kind if kind.is_booked_whole))
 
@@ -101,11 +102,12 @@ def find_all(refs: Collection[str]) -> dict[str, ClassDate]:
     return {ref: known[ref] for ref in refs if ref in known}
 
 
-def upcoming(*conditions: sa.ColumnElement[bool], unlisted_too: bool = False) -> list[Availability]:
-    """Those of these dates that can still be booked."""
-    return _still_open(
-        _upcoming_query().where(*conditions, sa.true() if unlisted_too else _IS_LISTED)
-    )
+def upcoming(
+    *conditions: sa.ColumnElement[bool], unlisted_too: bool = False, most: int | None = None
+) -> list[Availability]:
+    """Those of these dates that can still be booked. With `most`, give `is_open_for` too."""
+    query = _upcoming_query().where(*conditions, sa.true() if unlisted_too else _IS_LISTED)
+    return _still_open(query.limit(most))
 
 
 def upcoming_among(refs: Collection[str]) -> list[Availability]:
@@ -131,12 +133,22 @@ def next_of(
 
 
 def starts_of(*conditions: sa.ColumnElement[bool]) -> list[datetime]:
-    """When those of these dates that can still be booked start, in order. It counts no seats."""
-    starts = _upcoming_query().with_only_columns(
-        ClassDate.starts_at, ProductRow.cutoff_minutes, _first_start()
+    """The times at which these dates start, in order and once each. It counts no seats."""
+    query = sa.select(ClassDate.starts_at).join(ClassDate.product).where(_IS_TO_COME, *conditions)
+    return list(db.session.scalars(query.distinct().order_by(ClassDate.starts_at)))
+
+
+def is_open_for(classes: Iterable[Product]) -> sa.ColumnElement[bool]:
+    """`_is_open` as a condition, for a query that has too many rows to read them all.
+
+    It names each cut-off, since the two databases have no common way to add minutes to a time.
+    """
+    now, cutoffs = clock.now(), sorted({each.cutoff_minutes for each in classes})
+    each_open = (
+        (ProductRow.cutoff_minutes == minutes) & (_first_start() > now + timedelta(minutes=minutes))
+        for minutes in cutoffs
     )
-    rows = db.session.connection().execute(starts.where(*conditions, _IS_LISTED))
-    return [start for start, cutoff, first in rows if _is_open(first, cutoff)]
+    return sa.or_(sa.false(), *each_open)
 
 
 def _still_open(query: sa.Executable, **values: object) -> list[Availability]:
@@ -164,9 +176,7 @@ def of_product(slug: str) -> list[ClassDate]:
 
 
 def to_come(*conditions: sa.ColumnElement[bool]) -> list[ClassDate]:
-    query = sa.select(ClassDate).where(
-        ClassDate.starts_at > clock.now(), ClassDate.cancelled_at.is_(None), *conditions
-    )
+    query = sa.select(ClassDate).where(_IS_TO_COME, *conditions)
     return list(db.session.scalars(query.order_by(ClassDate.starts_at, ClassDate.id)))
 
 
@@ -214,8 +224,7 @@ def _starts_of_its_product() -> sa.Select[datetime]:
 
 @cache
 def _upcoming_query() -> sa.Select[*tuple[Any, ...]]:
-    to_come = sa.and_(ClassDate.starts_at > _NOW, ClassDate.cancelled_at.is_(None))
-    return availability_query().add_columns(_first_start()).where(to_come)
+    return availability_query().add_columns(_first_start()).where(_IS_TO_COME)
 
 
 @cache

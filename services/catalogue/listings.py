@@ -1,6 +1,5 @@
 """The dates that the public sees, for one class or teacher or for all."""
 
-from collections import Counter
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -42,7 +41,11 @@ class Listing:
         return [by_key[key] for key in sorted(by_key)]
 
     def starts(self) -> list[datetime]:
-        return dates.starts_of(*self._wanted)
+        """When the dates that can still be booked start."""
+        return dates.starts_of(*self._wanted, dates.is_open_for(self.classes))
+
+    def soonest(self, most: int) -> list[dates.Availability]:
+        return dates.upcoming(*self._wanted, dates.is_open_for(self.classes), most=most)
 
     def starting_at(self, starts: list[datetime]) -> list[dates.Availability]:
         """`starts` is a slice of `starts()`. Seats are counted only for those."""
@@ -63,6 +66,7 @@ class Listing:
 
     def _spellings(self, *conditions: sa.ColumnElement[bool]) -> list[str]:
         """Every spelling of a teacher's name, the most used first."""
-        query = sa.select(dates.TEACHER).select_from(ClassDate).join(ClassDate.product)
-        uses = Counter(db.session.scalars(query.where(self._is_public, *conditions)))
+        query = sa.select(dates.TEACHER.label("spelling"), sa.func.count()).select_from(ClassDate)
+        query = query.join(ClassDate.product).where(self._is_public, *conditions)
+        uses = dict(db.session.execute(query.group_by("spelling")).all())
         return sorted(filter(None, uses), key=lambda name: (-uses[name], name))

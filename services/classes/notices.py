@@ -20,6 +20,7 @@ from services.catalogue import dates
 from services.grants import seats
 
 _REMINDER_AHEAD = timedelta(hours=24)
+_PAID = (SeatState.CONFIRMED,)
 
 
 def orders_on(
@@ -46,11 +47,10 @@ def announce_new_time(job: Job) -> None:
 
 def who_is_emailed(on: Collection[ClassDate], *, of_new_time: bool) -> list[str]:
     """The consequence that staff are shown before such a change. Empty if nobody has booked."""
-    states = [SeatState.CONFIRMED, SeatState.HELD] if of_new_time else [SeatState.CONFIRMED]
-    addresses = [order.email for order in _booked_on([d.id for d in on], *states) if order.email]
+    readers = count_readers(on, (*_PAID, SeatState.HELD) if of_new_time else _PAID)
     news = "the new time" if of_new_time else "the new venue or teacher"
-    buyers = count(len(set(addresses)), "buyer")
-    return [f"We email {buyers} about {news}, for each booking of theirs."] if addresses else []
+    buyers = count(readers, "buyer")
+    return [f"We email {buyers} about {news}, for each booking of theirs."] if readers else []
 
 
 def dates_in_a_new_place(edited: Product) -> list[ClassDate]:
@@ -85,12 +85,22 @@ def announce_new_place(job: Job) -> None:
 def _booked_on(
     date_ids: Collection[int], *states: SeatState, details: Sequence[ExecutableOption] = ()
 ) -> Sequence[Order]:
-    seated = sa.select(Line.order_id).join(Line.seats).where(Seat.date_id.in_(date_ids))
-    query = sa.select(Order).where(Order.id.in_(seated.where(Seat.state.in_(states))))
+    query = sa.select(Order).where(_has_seat_on(date_ids, states))
     return db.session.scalars(query.options(*details).order_by(Order.id)).all()
 
 
-def readers_of(date: ClassDate) -> list[Order]:
+def _has_seat_on(date_ids: Collection[int], states: Sequence[SeatState]) -> sa.ColumnElement[bool]:
+    seated = sa.select(Line.order_id).join(Line.seats).where(Seat.date_id.in_(date_ids))
+    return Order.id.in_(seated.where(Seat.state.in_(states)))
+
+
+def count_readers(on: Collection[ClassDate], states: Sequence[SeatState] = _PAID) -> int:
+    """How many email addresses the orders on these dates have."""
+    query = sa.select(sa.func.count(Order.email.distinct())).where(Order.email != "")
+    return db.session.scalars(query.where(_has_seat_on([each.id for each in on], states))).one()
+
+
+def _readers_of(date: ClassDate) -> list[Order]:
     """The date's paid orders, one for each email address."""
     paid = orders_on(date, SeatState.CONFIRMED)
     return list({order.email: order for order in paid if order.email}.values())
@@ -99,7 +109,7 @@ def readers_of(date: ClassDate) -> list[Order]:
 def write_to(date: ClassDate, subject: str, message: str, once: str, actor: Actor) -> int:
     """Returns how many people it goes to. A repeat with the same `once` sends nothing more."""
     with transaction():
-        people = readers_of(date)
+        people = _readers_of(date)
         for order in people:
             details = {"subject": subject, "message": message}
             jobs.enqueue(

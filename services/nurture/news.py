@@ -19,6 +19,8 @@ from models.states import JobState
 from rules.actors import Actor
 from rules.errors import Invalid, NotFound
 from rules.language import gettext
+from rules.products import Product
+from rules.text import folded
 from services import jobs, timeline, tokens
 from services.catalogue import catalogue
 from services.context import absolute_url
@@ -46,10 +48,10 @@ def owners(product: ProductRow) -> sa.Subquery:
     return bought.where(has_it, counts_as_real(), is_current_at(clock.now())).subquery()
 
 
-def products() -> list[ProductRow]:
+def products() -> list[Product]:
     """The products that can have news: those that a buyer keeps, on sale or not."""
-    rows = db.session.scalars(sa.select(ProductRow).order_by(ProductRow.name, ProductRow.id))
-    return [each for each in rows if not each.kind.is_used_up]
+    kept = (each for each in catalogue.current().products.values() if not each.kind.is_used_up)
+    return sorted(kept, key=lambda product: folded(product.name))
 
 
 def product(slug: str) -> ProductRow:

@@ -7,6 +7,7 @@ import pytest
 
 from services import search
 from tests.support.clients import AGREE, PACK, seats
+from tests.support.importing import bring_in
 from tests.support.stripe_side import US
 from tests.support.studio import COURSE, FIRST, SECOND, drop_in, sent_since, studio
 from tests.support.world import HOUR, MINUTE
@@ -195,6 +196,15 @@ def test_a_new_venue_is_emailed_once_to_each_buyer_unless_the_box_is_unticked(
     world.wait(HOUR)
     assert sent_since(world, 3) == [(name, "New venue or teacher") for name in told]
     assert "The boathouse" in world.mail.messages[-1].get_body().get_content()
+
+
+def test_a_message_to_a_class_counts_each_paid_address_once(world, owner):
+    bring_in(world, "Name,Email,Seats\nAnn Lee,ann@example.com,1\nCy Poole,,1\n")
+    world.buy(seats(), email="ann@example.com")
+    world.api.checkout(seats(), email="unpaid@example.com")
+    url = "/staff/dates/wheel-march/write"
+    assert owner.get(url).text_of("main .primary") == "Send it to 1 buyer"
+    assert "on its way to 1 buyer" in owner.fill_in(url, subject="Aprons", message="Bring.").text
 
 
 def test_cash_is_taken_only_after_its_price_is_shown_and_two_packs_are_two(world, owner):

@@ -6,7 +6,7 @@ from rules.language import PSEUDO
 from tests.support.clients import seats
 from tests.support.languages import escaped, offer, speaker, text_in
 from tests.support.large_shop import large_catalogue
-from tests.support.timetable import WEEK, events_in, timetable
+from tests.support.timetable import WEEK, a_class, events_in, timetable
 from tests.support.world import sample
 
 TYPED = "Throwing Glazing Wheel room Yard Zoë Ravi Europe London"
@@ -53,6 +53,19 @@ def test_an_empty_result_says_so_and_leads_back(world, query):
     assert "match your choice" in page.text_of("#no-dates")
     assert refs(world.visitor().get(page.html.select_one("#no-dates a")["href"]))
     assert events_in(world.visitor().get(f"/schedule.ics?{query}")) == {}
+
+
+def test_a_date_past_its_cut_off_or_of_a_course_that_has_begun_takes_no_place_in_a_list(world):
+    closed = a_class("Closed", ("closed-1", "04-09T10:00"), cutoff_minutes=7 * 24 * 60)
+    begun = a_class("Begun", ("begun-1", "04-01T10:00"), ("begun-2", "04-16T10:00"), kind="course")
+    late = a_class("Late", ("late-1", "04-23T10:00"), cutoff_minutes=60)
+    world.load({"products": {"closed": closed, "begun": begun, "late": late}})
+    world.set_clock(datetime(2030, 4, 7, tzinfo=UTC))
+    visitor = world.visitor()
+    page = visitor.get("/schedule")
+    assert (refs(page), page.all("#filter-week option")) == (["late-1"], ["Week of 22 April 2030"])
+    [row] = visitor.get("/embed/timetable?limit=1").response.json["dates"]
+    assert row["name"] == "Late"
 
 
 def test_the_feed_has_only_what_is_public(world):
