@@ -66,6 +66,7 @@ def demo(world):
 def test_every_command_and_option_that_is_named_exists():
     lines = (line.removeprefix("sudo ") for line in quoted(EVERYTHING) + shell_lines(EVERYTHING))
     named = set()
+    holdfirst.list_commands(click.Context(holdfirst))  # which loads them all
     for line in (each for each in lines if re.match(r"(\.venv/bin/)?holdfirst [a-z]", each)):
         command, words = holdfirst, line.partition("#")[0].split()[1:]
         while isinstance(command, click.Group) and words:

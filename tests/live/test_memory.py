@@ -22,11 +22,11 @@ print(before - psutil.Process().memory_info().rss)
 """
 
 A_SHOP_STARTS = "import sys, app, commands; app.create_app(); print(*sys.modules)"
-# Each would add up to several megabytes to every worker, though many shops never use it.
+# Each would add up to several megabytes to every worker, though many never use it.
 LOADED_WHEN_NEEDED = {
     *("alembic", "clevercsv", "coloraide", "icalendar", "minio", "PIL", "prometheus_client"),
-    *("psycopg", "python_calamine", "segno", "stdnum", "typst", "charset_normalizer.api"),
-    "babel.messages",
+    *("psycopg", "python_calamine", "segno", "stdnum", "typst", "charset_normalizer"),
+    *("babel.messages", "chardet", "commands.upkeep"),
 }
 
 
