@@ -53,8 +53,8 @@ def main(databases: list[str], parts: list[str], rounds: int, seconds: float) ->
             with _stage(database) as stage:
                 slow = large.among_downloads(stage, rounds * seconds)
             _table(["Work", "Figure"], ([name, f"{value:.1f}"] for name, value in slow.items()))
-            with _stage(database) as stage:
-                _compare("A usual shop", "Ten times that", large.growth(stage))
+            with _stage(database) as smaller, _stage(database) as larger:
+                _compare("A usual shop", "Ten times that", large.growth((smaller, larger)))
         if "renewals" in parts:
             with _stage(database) as stage:
                 found = renewals.measure(stage, 1000)

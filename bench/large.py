@@ -1,10 +1,9 @@
 """A usual shop beside one ten times its size, and a shop among slow downloads."""
 
 import asyncio
-import gzip
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
 from functools import partial
 from io import BytesIO
 from urllib.parse import urlsplit
@@ -13,7 +12,7 @@ import requests
 from flask.testing import FlaskClient
 
 from bench.load import for_seconds
-from bench.scale import bring_in, milliseconds_for, signed_in
+from bench.scale import bring_in, get, in_turns, pages_of, signed_in
 from bench.speed import Work
 from bench.stage import Stage
 from models.database import refresh_statistics
@@ -23,52 +22,56 @@ from tests.support.large_shop import BIG_DATE, bookings, countries, large_catalo
 
 # Products, regions, and seats sold on one date. Every other product is a class of 20 dates.
 SIZES = ((50, 15, 200), (500, 150, 2000))
-_PAGES = (
-    "/pricing",
-    "/products/wheel-taster",
-    "/schedule",
-    "/staff/catalogue",
-    f"/door/{BIG_DATE}/list",
+_DOOR_LIST = f"/door/{BIG_DATE}/list"
+_VIEWS = (
+    _DOOR_LIST,
+    "/embed/prices",
+    "/embed/timetable",
+    "/staff/week?day=2030-02-04",
+    "/staff/catalogue/regions/india/edit",
+    "/staff/catalogue/products/new?kind=membership",
 )
 _PHONES, _PHONES_TO_AN_ORDER, _FILE_BYTES, _BYTES_A_SECOND = 100, 5, 200_000_000, 250_000
 
 
-def growth(stage: Stage) -> dict[str, list[float]]:
-    client = signed_in(stage)
-    figures: dict[str, list[float]] = {}
-    for products, regions, seats in SIZES:
-        with stage.app.app_context():
-            catalogue.apply(large_catalogue(products, regions, 20))
-            bring_in(BIG_DATE, bookings(seats))
-            refresh_statistics()  # as PostgreSQL would by itself within a minute
-        for name, value in (*_pages(client), *_door_poll(client)):
-            figures.setdefault(name, []).append(value)
-        for country in countries(regions) * 3:
-            headers = {"CF-IPCountry": country, "User-Agent": "Mozilla/5.0 Chrome/140.0"}
-            requests.get(
-                f"{stage.shop.url}/pricing", headers=headers, timeout=60
-            ).raise_for_status()
-        figures.setdefault("A worker that has served every region, MB", []).append(
-            stage.shop.megabytes
-        )
+def growth(stages: Sequence[Stage]) -> dict[str, list[float]]:
+    """Each figure, in a shop of each of SIZES."""
+    clients = [signed_in(stage) for stage in stages]
+    timed = [_fill(*each) for each in zip(stages, clients, SIZES, strict=True)]
+    figures = in_turns(timed)
+    for path in ("/pricing", _DOOR_LIST):
+        sent = (client.get(path, headers={"Accept-Encoding": "gzip"}).data for client in clients)
+        figures[f"{path}, kB compressed"] = [len(each) / 1000 for each in sent]
+    figures["A worker that has served every region, MB"] = [
+        _megabytes_after_visits(stage, regions)
+        for stage, (_, regions, _) in zip(stages, SIZES, strict=True)
+    ]
     return figures
 
 
-def _pages(client: FlaskClient) -> Iterator[tuple[str, float]]:
-    for path in _PAGES:
-        yield f"{path}, ms", milliseconds_for(partial(client.get, path))
-        yield f"{path}, kB", len(page := client.get(path).data) / 1000
-        if path.startswith(("/pricing", "/door")):
-            sent = client.get(path, headers={"Accept-Encoding": "gzip"}).data
-            assert len(gzip.decompress(sent)) == len(page)
-            yield f"{path}, kB compressed", len(sent) / 1000
+def _fill(
+    stage: Stage, client: FlaskClient, size: tuple[int, int, int]
+) -> dict[str, Callable[[], object]]:
+    """Gives the shop that size, and returns what to time in it."""
+    products, regions, seats = size
+    with stage.app.app_context():
+        catalogue.apply(large_catalogue(products, regions, 20))
+        bring_in(BIG_DATE, bookings(seats))
+        refresh_statistics()  # as PostgreSQL would by itself within a minute
+    urls = *pages_of(stage, client, slug="hall", ref=BIG_DATE), *_VIEWS
+    poll = {"HX-Request": "true"}
+    poll["If-None-Match"] = client.get(_DOOR_LIST, headers=poll).headers["ETag"]
+    assert client.get(_DOOR_LIST, headers=poll).status_code == 304
+    return {url: partial(get, client, url) for url in urls} | {
+        "An unchanged door poll": partial(client.get, _DOOR_LIST, headers=poll)
+    }
 
 
-def _door_poll(client: FlaskClient) -> Iterator[tuple[str, float]]:
-    path, poll = f"/door/{BIG_DATE}/list", {"HX-Request": "true"}
-    poll["If-None-Match"] = client.get(path, headers=poll).headers["ETag"]
-    assert client.get(path, headers=poll).status_code == 304
-    yield "An unchanged door poll, ms", milliseconds_for(partial(client.get, path, headers=poll))
+def _megabytes_after_visits(stage: Stage, regions: int) -> float:
+    for country in countries(regions) * 3:
+        headers = {"CF-IPCountry": country, "User-Agent": "Mozilla/5.0 Chrome/140.0"}
+        requests.get(f"{stage.shop.url}/pricing", headers=headers, timeout=60).raise_for_status()
+    return stage.shop.megabytes
 
 
 def among_downloads(stage: Stage, seconds: float) -> dict[str, float]:

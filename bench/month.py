@@ -1,5 +1,6 @@
 """How long a month takes to open and to download, and the memory that the download needs."""
 
+import statistics
 import time
 import tracemalloc
 from datetime import datetime, timedelta
@@ -20,6 +21,7 @@ from services.books.summary import Report
 from services.catalogue import catalogue
 
 _OLDER_ORDERS = 40_000
+_OPENINGS = 9
 
 
 def measure(stage: Stage, sizes: tuple[int, int]) -> dict[str, list[float]]:
@@ -65,10 +67,10 @@ def _figures(stage: Stage, client: FlaskClient, month: Month) -> dict[str, float
     def download() -> None:
         sizes.append(sum(map(len, client.get(f"{url}/download").iter_encoded())))
 
-    opening, seconds = (
-        scale.milliseconds_for(partial(scale.get, client, url)),
-        scale.seconds_for(download),
+    opening = statistics.median(
+        1000 * scale.seconds_for(partial(scale.get, client, url)) for _ in range(_OPENINGS)
     )
+    seconds = scale.seconds_for(download)
     tracemalloc.start()
     download()
     peak = tracemalloc.get_traced_memory()[1]

@@ -1,9 +1,8 @@
 """How time and memory grow with the shop's history, and with a file's rows."""
 
-import statistics
 import time
 import tracemalloc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -49,13 +48,10 @@ _REPEATS = 9
 
 
 def measure(stages: Sequence[Stage], sizes: Sequence[int]) -> dict[str, list[float]]:
-    """Each figure, in a shop of each size. The shops take turns, so they share the same noise."""
+    """Each figure, in a shop of each size."""
     clients = [signed_in(stage) for stage in stages]
     timed = [_fill(*each) for each in zip(stages, clients, sizes, strict=True)]
-    figures = {}
-    for name in timed[0]:
-        turns = [[seconds_for(shop[name]) for shop in timed] for _ in range(_REPEATS)]
-        figures[f"{name}, ms"] = [1000 * min(times) for times in zip(*turns, strict=True)]
+    figures = in_turns(timed)
     exports = [_export(client) for client in clients]
     figures |= {name: [each[name] for each in exports] for name in exports[0]}
     imported = [_import(stage, size // 2) for stage, size in zip(stages, sizes, strict=True)]
@@ -76,8 +72,13 @@ def _fill(stage: Stage, client: FlaskClient, size: int) -> dict[str, Callable[[]
     }
 
 
-def milliseconds_for(action: Callable[[], object]) -> float:
-    return 1000 * statistics.median(seconds_for(action) for _ in range(_REPEATS))
+def in_turns(shops: Sequence[Mapping[str, Callable[[], object]]]) -> dict[str, list[float]]:
+    """The best time of each action in each shop. The shops take turns, to share the same noise."""
+    figures = {}
+    for name in shops[0]:
+        turns = [[seconds_for(shop[name]) for shop in shops] for _ in range(_REPEATS)]
+        figures[f"{name}, ms"] = [1000 * min(times) for times in zip(*turns, strict=True)]
+    return figures
 
 
 def seconds_for(action: Callable[[], object]) -> float:
@@ -128,15 +129,12 @@ def _ten_orders(stage: Stage) -> list[Template]:
 
 def _pages(stage: Stage, client: FlaskClient, templates: list[Template]) -> dict[str, str]:
     """Each page whose URL has no id in it, and one of each main kind that has."""
-    routes = (each for each in stage.app.url_map.iter_rules() if not each.arguments)
-    plain = (each.rule for each in routes if "GET" in (each.methods or ()))
     rows = [{table.name: row for table, row in each.items()} for each in templates]
     _, _, pack, gift, member, seat, *_ = rows
     with stage.app.app_context():
         last_month = months.before(months.current()).name
     return {
-        **{url: url for url in plain if url not in _LEFT_OUT and _is_a_page(client, url)},
-        **{url: url for url in _VIEWS},
+        **{url: url for url in (*pages_of(stage, client), *_VIEWS)},
         "A buyer's order": f"/orders/{seat['orders']['token']}",
         "An order": f"/staff/orders/{seat['orders']['public_id']}",
         "A customer": f"/staff/customers/{seat['customers']['id']}",
@@ -148,8 +146,19 @@ def _pages(stage: Stage, client: FlaskClient, templates: list[Template]) -> dict
     }
 
 
+def pages_of(stage: Stage, client: FlaskClient, **values: str) -> list[str]:
+    """The URL of each page that needs no more than these values."""
+    urls = stage.app.url_map.bind("")
+    found = (
+        urls.build(route.endpoint, {name: values[name] for name in route.arguments}, "GET")
+        for route in stage.app.url_map.iter_rules()
+        if "GET" in (route.methods or ()) and route.arguments <= values.keys()
+    )
+    return [url for url in dict.fromkeys(found) if url not in _LEFT_OUT and _is_a_page(client, url)]
+
+
 def _is_a_page(client: FlaskClient, url: str) -> bool:
-    answer = client.get(url)
+    answer = client.get(url, buffered=True)
     return (answer.status_code, answer.mimetype) == (200, "text/html")
 
 
