@@ -26,7 +26,7 @@ A_SHOP_STARTS = "import sys, app, commands; app.create_app(); print(*sys.modules
 LOADED_WHEN_NEEDED = {
     *("alembic", "clevercsv", "coloraide", "icalendar", "minio", "PIL", "prometheus_client"),
     *("psycopg", "python_calamine", "segno", "stdnum", "typst", "charset_normalizer"),
-    *("babel.messages", "chardet", "commands.upkeep"),
+    *("babel.messages", "chardet", "commands.upkeep", "pdb"),
 }
 
 
