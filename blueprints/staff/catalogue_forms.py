@@ -24,6 +24,9 @@ from rules.text import folded
 
 _UNLISTED = "Unlisted: only those who have its link can book it"
 
+# One mistyped rate can be a problem for every product.
+_MOST_PROBLEMS, _MORE_PROBLEMS = 5, "There are more problems besides these."
+
 
 class EntryForm(forms.Form):
     # Where its entry is in a catalogue file, such as "products.wheel".
@@ -51,9 +54,11 @@ class EntryForm(forms.Form):
         table, _, slug = path.partition(".")
         if table not in ("products", "regions") or f"{path}.".startswith(f"{self.place}."):
             super().add_problem(path.removeprefix(f"{self.place}."), problem)
-        else:
+        elif len(self.form_errors) < _MOST_PROBLEMS:
             other = getattr(shop(), table)[slug.partition(".")[0]]
             super().add_problem("", f"{other.name}: {problem}")
+        elif _MORE_PROBLEMS not in self.form_errors:
+            self.form_errors.append(_MORE_PROBLEMS)
 
 
 class ShopForm(EntryForm):

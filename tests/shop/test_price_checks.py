@@ -31,6 +31,14 @@ def test_a_change_to_the_regions_is_checked_against_products_that_it_does_not_na
         plan(change, before.catalogue)
 
 
+def test_a_rate_that_spoils_every_price_names_the_first_few(world):
+    world.load(large_catalogue(30, 0, 0))
+    page = world.staff().fill_in("/staff/catalogue/regions/india/edit", rate="999999999")
+    *named, last = page.all("form [role=alert] p")
+    assert ["too much for Stripe" in each for each in named] == [True] * 5
+    assert last == "There are more problems besides these."
+
+
 def test_no_page_works_out_every_products_price_in_every_region(world, monkeypatch):
     products, regions = 60, 40
     world.load(large_catalogue(products, regions, 0))
