@@ -1,6 +1,7 @@
 """A usual shop beside one ten times its size, and a shop among slow downloads."""
 
 import asyncio
+import gzip
 import statistics
 import time
 from collections.abc import Callable, Sequence
@@ -40,8 +41,7 @@ def growth(stages: Sequence[Stage]) -> dict[str, list[float]]:
     timed = [_fill(*each) for each in zip(stages, clients, SIZES, strict=True)]
     figures = in_turns(timed)
     for path in ("/pricing", _DOOR_LIST):
-        sent = (client.get(path, headers={"Accept-Encoding": "gzip"}).data for client in clients)
-        figures[f"{path}, kB compressed"] = [len(each) / 1000 for each in sent]
+        figures[f"{path}, kB compressed"] = [_kilobytes_sent(client, path) for client in clients]
     figures["A worker that has served every region, MB"] = [
         _megabytes_after_visits(stage, regions)
         for stage, (_, regions, _) in zip(stages, SIZES, strict=True)
@@ -65,6 +65,12 @@ def _fill(
     return {url: partial(get, client, url) for url in urls} | {
         "An unchanged door poll": partial(client.get, _DOOR_LIST, headers=poll)
     }
+
+
+def _kilobytes_sent(client: FlaskClient, path: str) -> float:
+    sent = client.get(path, headers={"Accept-Encoding": "gzip"}).data
+    assert len(gzip.decompress(sent)) == len(client.get(path).data)
+    return len(sent) / 1000
 
 
 def _megabytes_after_visits(stage: Stage, regions: int) -> float:
