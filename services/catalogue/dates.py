@@ -102,12 +102,11 @@ def find_all(refs: Collection[str]) -> dict[str, ClassDate]:
     return {ref: known[ref] for ref in refs if ref in known}
 
 
-def upcoming(
-    *conditions: sa.ColumnElement[bool], unlisted_too: bool = False, most: int | None = None
-) -> list[Availability]:
-    """Those of these dates that can still be booked. With `most`, give `is_open_for` too."""
-    query = _upcoming_query().where(*conditions, sa.true() if unlisted_too else _IS_LISTED)
-    return _still_open(query.limit(most))
+def upcoming(*conditions: sa.ColumnElement[bool], unlisted_too: bool = False) -> list[Availability]:
+    """Those of these dates that can still be booked."""
+    return _still_open(
+        _upcoming_query().where(*conditions, sa.true() if unlisted_too else _IS_LISTED)
+    )
 
 
 def upcoming_among(refs: Collection[str]) -> list[Availability]:
@@ -134,12 +133,12 @@ def next_of(
 
 def starts_of(*conditions: sa.ColumnElement[bool]) -> list[datetime]:
     """The times at which these dates start, in order and once each. It counts no seats."""
-    query = sa.select(ClassDate.starts_at).join(ClassDate.product).where(_IS_TO_COME, *conditions)
+    query = sa.select(ClassDate.starts_at).join(ClassDate.product).where(*conditions)
     return list(db.session.scalars(query.distinct().order_by(ClassDate.starts_at)))
 
 
-def is_open_for(classes: Iterable[Product]) -> sa.ColumnElement[bool]:
-    """`_is_open` as a condition, for a query that has too many rows to read them all.
+def can_be_booked(classes: Iterable[Product]) -> sa.ColumnElement[bool]:
+    """What `upcoming` asks of a date's time, for a query that has too many rows to read them all.
 
     It names each cut-off, since the two databases have no common way to add minutes to a time.
     """
@@ -148,7 +147,7 @@ def is_open_for(classes: Iterable[Product]) -> sa.ColumnElement[bool]:
         (ProductRow.cutoff_minutes == minutes) & (_first_start() > now + timedelta(minutes=minutes))
         for minutes in cutoffs
     )
-    return sa.or_(sa.false(), *each_open)
+    return _IS_TO_COME & sa.or_(sa.false(), *each_open)
 
 
 def _still_open(query: sa.Executable, **values: object) -> list[Availability]:

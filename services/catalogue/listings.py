@@ -42,10 +42,10 @@ class Listing:
 
     def starts(self) -> list[datetime]:
         """When the dates that can still be booked start."""
-        return dates.starts_of(*self._wanted, dates.is_open_for(self.classes))
+        return dates.starts_of(*self._wanted, dates.can_be_booked(self.classes))
 
     def soonest(self, most: int) -> list[dates.Availability]:
-        return dates.upcoming(*self._wanted, dates.is_open_for(self.classes), most=most)
+        return dates.availability(*self._wanted, dates.can_be_booked(self.classes), most=most)
 
     def starting_at(self, starts: list[datetime]) -> list[dates.Availability]:
         """`starts` is a slice of `starts()`. Seats are counted only for those."""
