@@ -12,6 +12,7 @@ from services import worker
 from services.books import fetching, journal, months
 from services.books.summary import Report
 from tests.support.pdfs import text_of
+from tests.support.staff import sign_in
 from tests.support.world import HOUR, sample
 
 JANUARY, FEBRUARY = "2030-01", "2030-02"
@@ -140,3 +141,11 @@ def check_every_month(world, *, has_lost_orders=False):
     on_cards = {currency: it for currency, it in world.sql(f"{cards} GROUP BY currency") if it}
     assert of_account("Gift cards owed") == on_cards
     assert sum(each.gift_cards for each in owed) == sum(on_cards.values())
+
+
+def month_page(owner, month=JANUARY):
+    page = owner.get(f"/staff/books/{month}")
+    if "/login" in page.url:
+        sign_in(owner)
+        return owner.get(f"/staff/books/{month}")
+    return page
