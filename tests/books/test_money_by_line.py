@@ -3,11 +3,9 @@
 import pytest
 
 from tests.support.books import set_product
-from tests.support.clients import PACK
+from tests.support.clients import PACK, VERBAL
 from tests.support.stripe_side import REFUND_FAILS
 from tests.support.world import MINUTE
-
-VERBAL = {"product": "verbal-pack"}
 
 
 @pytest.fixture(autouse=True)

@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 from rules import tax
 from rules.errors import FieldsInvalid
 from tests.support.books import document, report, set_product, set_rate, tables_of, totals
-from tests.support.clients import PACK, seats
+from tests.support.clients import PACK, VERBAL, seats
 from tests.support.members import Member, go_to, load_memberships, memberships
 from tests.support.price_list import APP, BUNDLE, GIFT, change, gift_card
 from tests.support.stripe_side import REFUND_FAILS
 from tests.support.world import MINUTE
 
-VERBAL, EBOOK = {"product": "verbal-pack"}, "txcd_10302000"
+EBOOK = "txcd_10302000"
 
 
 def rows(world, order, number):

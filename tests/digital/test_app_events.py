@@ -1,10 +1,8 @@
 import pytest
 
-from tests.support.clients import PACK
+from tests.support.clients import PACK, VERBAL
 from tests.support.sellers_app import listening
 from tests.support.world import HOUR
-
-VERBAL = {"product": "verbal-pack"}
 
 
 @pytest.fixture

@@ -5,14 +5,12 @@ from datetime import UTC, datetime
 from pydantic import SecretStr
 
 from sandbox.methods import number_for as card_from
-from tests.support.clients import PACK, seats
+from tests.support.clients import PACK, VERBAL, seats
 from tests.support.people import THREE_PACK, newest_pack
 from tests.support.price_list import BUNDLE, GIFT, family, price_list
 from tests.support.stripe_side import INDIA, US
 from tests.support.studio import drop_in, studio
 from tests.support.world import DAY, MINUTE, sample
-
-VERBAL = {"product": "verbal-pack"}
 
 
 def caption(page):

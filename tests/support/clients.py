@@ -19,6 +19,7 @@ BROWSER = (
 AGREE = "button[name=agreed]"
 CONSENT = ".consent input"
 PACK = {"product": "numerical-pack"}
+VERBAL = {"product": "verbal-pack"}
 
 
 def seats(count=1, date="wheel-march", **more):
