@@ -4,7 +4,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from rules.qr import qr_png
-from tests.support.browsing import CHROMIUM_FLAGS, PHONE, Tabs, inspect, press, sign_in
+from tests.support.browsing import CHROMIUM_FLAGS, PHONE, Tabs, go_back, inspect, press, sign_in
 from tests.support.world import ROOT
 
 DOOR = "/door/interview-march"
@@ -83,7 +83,7 @@ def test_two_phones_agree(tabs, demo):
     one.get_by_label("Name").fill("Walk In")
     press(one, "Show a QR code")
     inspect(one, "door-walk-in")
-    one.go_back()
+    go_back(one)
     expect(one.get_by_label("Name")).to_be_empty()
     one.goto("/door")
     inspect(one, "door-dates")

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support.browsing import PHONE, inspect, pay_with, press, sign_in
+from tests.support.browsing import PHONE, go_back, inspect, pay_with, press, sign_in
 from tests.support.stripe_side import INDIA, UK, US
 
 
@@ -62,7 +62,7 @@ def test_a_member_joins_books_with_credits_changes_card_and_plan_and_cancels(tab
     inspect(page, "member-cancel")
     press(page, "Cancel my membership")
     expect(page.locator("#membership .tag")).to_have_text("ending")
-    page.go_back()
+    go_back(page)
     expect(page.get_by_role("button", name="Keep my membership")).to_be_visible()
 
 

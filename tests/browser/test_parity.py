@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 from playwright.sync_api import expect
 
-from tests.support.browsing import PHONE, inspect, press, sign_in, view_as
+from tests.support.browsing import PHONE, go_back, inspect, press, sign_in, view_as
 from tests.support.live import eventually
 
 
@@ -27,7 +27,7 @@ def test_a_card_from_brazil_is_refused_nigerias_price_and_pays_its_own(tabs):
     inspect(page, "parity-refusal")
     page.get_by_role("link", name="Buy for R$59, the price in Brazil").click()
     expect(page.get_by_label("Email for")).to_have_value("parity@example.com")
-    page.go_back()
+    go_back(page)
     page.go_forward()
     press(page, "Pay R$59 by card")
     pay_from(page, "Brazil")
@@ -106,6 +106,6 @@ def test_enter_in_the_table_saves_nothing_and_after_back_the_table_follows_the_f
     page.get_by_label("Factor for Türkiye").press("Enter")
     expect(page.locator("#price-TR")).to_contain_text("TRY 700")
     page.get_by_role("link", name="Overview").click()
-    page.go_back()
+    go_back(page)
     expect(page.locator("#price-TR")).to_contain_text("TRY 700")
     assert demo.api("/prices?country=TR") == before

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browsing import PHONE, inspect, press, sign_in
+from tests.support.browsing import PHONE, go_back, inspect, press, sign_in
 from tests.support.live import eventually
 
 DONE_BEFORE = "has not been done again"
@@ -38,7 +38,7 @@ def test_back_and_the_same_button_do_nothing_more(tabs, demo, path, typed, butto
         page.get_by_role("textbox", name=re.compile(f"^{label}")).first.fill(text)
     press(page, button)
     expect(page.locator("#toasts .good")).to_be_visible()
-    page.go_back()
+    go_back(page)
     expect(page.get_by_role("textbox", name=re.compile(f"^{label}")).first).to_have_value(text)
     press(page, button)
     expect(page.locator("#toasts")).to_contain_text(DONE_BEFORE)
@@ -53,7 +53,7 @@ def test_a_reload_makes_no_second_key_and_sends_no_form_again(tabs, demo):
     page.wait_for_load_state()
     page.reload()
     page.get_by_role("link", name="Orders").click()
-    page.go_back()
+    go_back(page)
     expect(page.get_by_role("cell", name="Reloaded")).to_have_count(1)
     assert len(posts) == 1
 
@@ -99,5 +99,5 @@ def test_a_walk_in_form_comes_back_empty_and_then_sells_again(tabs, demo):
         page.get_by_label("Name").fill("Guest")
         press(page, "Paid in cash")
         expect(page.locator("main")).to_contain_text("Paid £20 in cash")
-        page.go_back()
+        go_back(page)
     assert demo.api("/dates/interview-march")["sold"] == sold + 2

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browsing import PHONE, inspect, press
+from tests.support.browsing import PHONE, go_back, inspect, press
 
 SEAT = "Name for seat"
 
@@ -32,7 +32,7 @@ def pay(page):
 @pytest.mark.parametrize("way", ["add something else", "the menu", "a reload", "Back twice"])
 def test_a_correction_made_after_the_payment_page_is_kept(cart, way):
     pay(cart)
-    cart.go_back()
+    go_back(cart)
     assert typed_in(cart) == ["Ann", "Bob", "ann@exmaple.com"]
     if way == "Back twice":
         cart.get_by_role("link", name="Schedule").click()
@@ -42,8 +42,8 @@ def test_a_correction_made_after_the_payment_page_is_kept(cart, way):
     if way == "a reload":
         cart.reload()
     elif way == "Back twice":
-        cart.go_back()
-        cart.go_back()
+        go_back(cart)
+        go_back(cart)
     else:
         cart.get_by_text("Schedule" if way == "the menu" else "Add something else").click()
         cart.get_by_role("link", name="Cart").click()
@@ -92,7 +92,7 @@ def test_on_a_phone_a_problem_is_in_view_and_back_still_works_after_it(cart, lab
     cart.get_by_label("Email for").fill("ann@example.com")
     cart.keyboard.press("Enter")
     cart.wait_for_url(lambda url: "/cart" not in url)
-    cart.go_back()
+    go_back(cart)
     assert typed_in(cart) == ["Ann", "Bob", "ann@example.com"]
 
 

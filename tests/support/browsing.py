@@ -69,6 +69,14 @@ def press(page, name, *, accept=True, **more):
     button.click()
 
 
+def go_back(page):
+    """It lets the page load first: a loading page replaces its own entry in the history, and
+    Playwright would take that for the end of the way back.
+    """
+    page.wait_for_load_state()
+    page.go_back()
+
+
 def view_as(page, country):
     page.get_by_label("View as").select_option(label=country)
     press(page, "Go", exact=True)
