@@ -37,6 +37,15 @@ def test_money_that_went_back_at_stripe_is_moved_before_the_rest_is_sent(world):
     assert kept(world) == {"numerical-pack": (0, 0), "verbal-pack": (1000, 0)}
 
 
+def test_even_one_penny_that_went_back_at_stripe_is_moved(world):
+    order = world.buy(PACK, VERBAL)
+    world.stripe.refund_in_dashboard(order["page"], amount=3)
+    world.finish()
+    assert kept(world) == {"numerical-pack": (1498, 250), "verbal-pack": (999, 0)}
+    world.api.refund(order, products=["numerical-pack"])
+    assert kept(world) == {"numerical-pack": (1497, 250), "verbal-pack": (1000, 0)}
+
+
 def test_money_lost_meanwhile_moves_to_the_line_whose_refund_then_fails(world):
     order = world.buy(PACK, VERBAL, card=REFUND_FAILS)
     world.api.refund(order, products=["verbal-pack"])
