@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from rules.actors import WORKER
+from rules.checkout_request import ATTEMPT_KEY
 from rules.errors import OrderClosed
 from services.memberships import changes, period_orders, renewals
 from services.payments import charges
@@ -56,6 +57,19 @@ def test_a_charge_that_stripe_does_not_have_is_given_up_after_ten_minutes(world,
     world.stripe.fail(CHARGE, lose=True)
     world.work()
     assert [is_in_doubt_after(10 * MINUTE - 1), is_in_doubt_after(1)] == [True, False]
+
+
+def test_a_lost_charge_is_not_taken_for_an_earlier_one_that_bears_its_number(world, member):
+    bank(world, unattended_decline="insufficient_funds")
+    world.work()
+    world.stripe.fail(CHARGE, lose=True)
+    world.wait(DAY)
+    with world.app.app_context():
+        declined, lost = period_orders.open_order(changes.by_id(member.id)).attempts
+        intents = world.stripe.account.all("payment_intent")
+        [earlier] = (each for each in intents if each["id"] == declined.intent_id)
+        earlier["metadata"][ATTEMPT_KEY] = str(lost.id)  # a restored backup uses numbers again
+        assert (charges.find(lost, WORKER), charges.is_in_doubt(lost)) == (False, True)
 
 
 def test_nothing_is_charged_for_an_order_whose_membership_has_just_been_paused(world, member):

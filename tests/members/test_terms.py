@@ -120,3 +120,9 @@ def test_a_seat_stays_paid_for_if_the_shop_moves_its_class_into_the_next_period(
     go_to(world, "02-15")
     with world.app.app_context():
         assert member_seats.not_covered(changes.by_id(member.id)) == []
+
+
+def test_classes_added_to_a_membership_that_had_none_are_not_given_in_this_period(world):
+    Member(world, "library")
+    change_plan(world, "library", classes=["drop-in"], credits=2)
+    assert book(world, "01-22")["due"] == 2000

@@ -122,3 +122,11 @@ def test_one_order_cannot_free_anothers_device(world):
 def test_the_cart_shows_a_code_against_the_bundle_and_not_against_its_parts(world):
     cart = world.visitor().get(f"/buy/everything?code={world.api.issue_code(percent=10)}")
     assert cart.all(".receipt tr:not(.saving)") == ["The whole shelf £44 £39.60", "Total £39.60"]
+
+
+def test_a_code_shows_a_bundle_as_one_price_beside_the_other_items(world):
+    visitor = world.visitor()
+    visitor.get("/buy/everything")
+    visitor.get("/buy/three-pack")
+    cart = visitor.apply(world.api.issue_code(percent=10))
+    assert cart.all(".receipt td") == ["£44 £39.60", "£48 £43.20", "£9.20", "£82.80"]

@@ -396,3 +396,22 @@ def test_no_refund_goes_to_a_card_in_the_shops_old_currency(world, staff):
     assert balance(world, code) == 0
     assert any("£50 cannot go back" in text_of(each) for each in world.mail.messages)
     assert "£50" in staff.get("/staff").text_of("#attention")
+
+
+def test_a_cart_can_spend_what_its_own_hold_drew_and_what_it_left(world):
+    change(world, "glaze-app", price="50.10")
+    code, _ = gift_card(world)
+    visitor = world.visitor()
+    visitor.check_out(visitor.get(f"/buy/glaze-app?code={code}"))
+    assert balance(world, code) == 20
+    assert visitor.add().all("[name=method]") == ["Pay £15.10"]
+
+
+def test_staff_are_not_told_of_an_order_that_has_given_the_cards_money_back(world, staff):
+    code, order = gift_card(world)
+    party = world.buy(family(3), gift_card=code)
+    world.api.refund(party, passes=party["passes"][:2])
+    world.stripe.dispute(order["page"], "lost")
+    world.finish()
+    told = staff.get("/staff").text
+    assert ("was lost" in told, "Its gift card has paid" in told) == (True, False)
