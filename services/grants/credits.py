@@ -58,21 +58,14 @@ class ClassCredits(WithBalance):
         if not balance.usable_at(clock.now()):
             return None
         classes = listed((shop.products[slug].name for slug in balance.classes), "or")
-        if grant.valid_until:
-            has = ngettext(
-                "You have %(num)d credit for %(classes)s, until %(when)s.",
-                "You have %(num)d credits for %(classes)s, until %(when)s.",
-                balance.balance,
-                classes=classes,
-                when=shop.until(grant.valid_until),
-            )
-        else:
-            has = ngettext(
-                "You have %(num)d credit for %(classes)s.",
-                "You have %(num)d credits for %(classes)s.",
-                balance.balance,
-                classes=classes,
-            )
+        assert grant.valid_until  # all credits expire
+        has = ngettext(
+            "You have %(num)d credit for %(classes)s, until %(when)s.",
+            "You have %(num)d credits for %(classes)s, until %(when)s.",
+            balance.balance,
+            classes=classes,
+            when=shop.until(grant.valid_until),
+        )
         how = gettext("Sign in when you book, or enter this code:")
         return f"{has} {how}\n{grant.code}"
 
@@ -125,8 +118,8 @@ def _as_credits(found: Sequence[Balance], own_order: Order | None) -> Iterator[C
         line, until = balance.grant.line, balance.grant.valid_until
         is_pack = line.gives == CREDITS.name
         name = shop.name_of(line.product) if is_pack else gettext("A cancelled seat")
-        if until:
-            name = gettext("%(name)s, until %(day)s", name=name, day=shop.until(until))
+        assert until
+        name = gettext("%(name)s, until %(day)s", name=name, day=shop.until(until))
         yield Credits(
             balance.balance + drawn,
             balance.classes,
